@@ -1,0 +1,13 @@
+/* The copy kernel on the CPU. */
+#include "kernels/copy/copy.h"
+
+#include <string.h>
+
+static void copy(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_copy_arguments *a = arguments;
+    memcpy(a->to, a->from, a->words * sizeof(uint32_t));
+}
+
+const nt_kernel nt_copy_kernel = {"copy", sizeof(nt_copy_arguments), NT_SAME_BUILDS(copy),
+                                  NT_CUDA(nt_copy_cuda)};

@@ -1,0 +1,46 @@
+/* The activation functions, one value at a time, for the scalar twin and the GPU. */
+#ifndef NT_KERNELS_DENSE_ACTIVATION_H
+#define NT_KERNELS_DENSE_ACTIVATION_H
+
+#include <math.h>
+
+#include "kernels/support/portable.h"
+
+typedef enum nt_activation {
+    NT_LINEAR,
+    NT_RELU,
+    NT_CRELU,
+    NT_TANH,
+    NT_SIGMOID,
+    NT_SILU,
+    NT_GELU,
+} nt_activation;
+
+NT_SHARED float nt_sigmoid(float x) {
+    return 1 / (1 + expf(-x));
+}
+
+NT_SHARED float nt_normal_cdf(float x) {
+    return 0.5F * erfcf(x * -0.70710678F);
+}
+
+NT_SHARED float nt_activate(nt_activation activation, float x) {
+    switch (activation) {
+    case NT_RELU:
+        return x < 0 ? 0 : x;
+    case NT_CRELU:
+        return x < 0 ? 0 : x > 1 ? 1 : x;
+    case NT_TANH:
+        return tanhf(x);
+    case NT_SIGMOID:
+        return nt_sigmoid(x);
+    case NT_SILU:
+        return x * nt_sigmoid(x);
+    case NT_GELU:
+        return x * nt_normal_cdf(x);
+    default:
+        return x;
+    }
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* Leaky integrate-and-fire networks. docs/spiking.md defines the arithmetic, which gives the same
+ * bits on every back end. A tick is three kernels:
+ *
+ *   sweep    (act)     noise, drive, stimulation, leak, threshold and rates
+ *   spread   (settle)  plasticity, the next noise, and on the GPU marks the spikes' edges
+ *   deliver  (settle)  adds each target's inputs in source order
+ *
+ * On the GPU, sweep changes no state, so it is safe to run twice. A fourth kernel, rebuild,
+ * derives the working tables from the state after that was written from outside. */
+#ifndef NT_KERNELS_LIF_LIF_H
+#define NT_KERNELS_LIF_LIF_H
+
+#include "kernels/support/kernel.h"
+
+NT_BEGIN_C
+
+/* Neurons are grouped in tiles: a CUDA block's share, and the unit that CPU threads split. */
+#define NT_LIF_TILE 512
+#define NT_LIF_TILE_WORDS (NT_LIF_TILE / 32)
+
+/* The `last_spike` of a neuron that has not fired. */
+#define NT_LIF_NEVER (INT64_MIN / 2)
+
+typedef struct nt_lif_plasticity {
+    double trace_ticks;
+    double pair_ticks;
+    int64_t window_ticks;
+    double potentiation;
+    double depression;
+    double learning_rate;
+    double restoring;
+    double min_gain;
+    double max_gain;
+} nt_lif_plasticity;
+
+typedef struct nt_lif_constants {
+    double decay; /* holds an f32 value */
+    double threshold;
+    double floor;
+    double synapse_scale;
+    double noise_amount;
+    double rate_alpha;
+    double ticks_per_second;
+    int64_t refractory_ticks;
+    nt_lif_plasticity plasticity;
+} nt_lif_constants;
+
+typedef struct nt_lif_stimulus {
+    double amount;
+    int64_t cap_ticks;
+} nt_lif_stimulus;
+
+/* Each tick, `neuron` gets element `element` of a drive, or a stimulus. */
+typedef struct nt_lif_injection {
+    uint32_t neuron;
+    uint32_t source;
+    uint32_t element;
+} nt_lif_injection;
+
+/* The members that one rate group has in one tile. */
+typedef struct nt_lif_tally {
+    uint32_t group;
+    uint32_t tile;
+    uint32_t members[NT_LIF_TILE_WORDS];
+} nt_lif_tally;
+
+typedef struct nt_lif_rate_group {
+    uint32_t size;
+    uint32_t tallies;
+} nt_lif_rate_group;
+
+/* A neuron with a rate of its own. */
+typedef struct nt_lif_watch {
+    uint32_t neuron;
+    uint32_t channel;
+} nt_lif_watch;
+
+/* A plastic edge. */
+typedef struct nt_lif_slot {
+    uint32_t source;
+    uint32_t target;
+    uint32_t edge;
+} nt_lif_slot;
+
+/* What stays the same from tick to tick, on every back end. */
+typedef struct nt_lif_tables {
+    const nt_lif_injection *injections; /* by neuron, then in the model's order */
+    const uint32_t *injection_start;    /* [neurons + 1] */
+    const nt_lif_tally *tallies;        /* by tile */
+    const uint32_t *tally_start;        /* [tiles + 1] */
+    const nt_lif_rate_group *groups;
+    const nt_lif_watch *watches; /* by tile */
+    const uint32_t *watch_start; /* [tiles + 1] */
+    const nt_lif_slot *slots;    /* by edge */
+    const float *baseline;
+} nt_lif_tables;
+
+/* What a snapshot saves. */
+typedef struct nt_lif_state {
+    float *v;
+    int64_t *last_spike;
+    int64_t *tick;
+    uint32_t *random;
+    int64_t *remaining; /* [stimuli] */
+    double *rates;      /* the groups, then the watches */
+    float *gain;        /* [slots] */
+    float *trace;
+    int64_t *touched;
+} nt_lif_state;
+
+/* The tuned kernels replace an edge's weight by a code, whose addend is ready to use. Slot s has
+ * code s; other edges of equal weight share one. */
+typedef struct nt_lif_codes {
+    uint32_t count;
+    const float *weight;
+    double *addend;
+} nt_lif_codes;
+
+/* The edges by source, as the scalar twin reads them. */
+typedef struct nt_lif_rows {
+    const uint32_t *start; /* [neurons + 1] */
+    const uint32_t *targets;
+    const float *weights;
+} nt_lif_rows;
+
+/* The GPU numbers edges by target, sources ascending, and keeps a bit for each. A tile's edges
+ * start at a multiple of 64, so that one block owns each word. */
+typedef struct nt_lif_gpu {
+    const uint32_t *row_start; /* [neurons + 1] */
+    const uint32_t *position;  /* of each edge */
+    const uint32_t *in_start;  /* [neurons + 1] */
+    const uint32_t *in_code;   /* at each position */
+    uint32_t *marks;           /* the positions whose source fired */
+    uint32_t *kick_counts;     /* [neurons] */
+    float *pending_v;
+    int64_t *pending_tick;
+    uint32_t jump[32]; /* the columns of the bit matrix that skips one tick's draws */
+} nt_lif_gpu;
+
+typedef struct nt_lif_cpu nt_lif_cpu;
+
+typedef struct nt_lif_arguments {
+    uint32_t neurons;
+    uint32_t tiles;
+    uint32_t kicks;
+    uint32_t drives;
+    uint32_t stimuli;
+    uint32_t groups;
+    uint32_t watches;
+    uint32_t slots;
+    const nt_lif_constants *constants;
+    const nt_lif_stimulus *stimulus; /* [stimuli] */
+
+    const float *const *sources; /* the drives' values, then the stimuli's */
+    const float *reward;         /* NULL for none */
+    uint32_t *spikes_out;        /* whole tiles of bits */
+    float *group_rates_out;
+    float *neuron_rates_out;
+
+    nt_lif_tables tables;
+    nt_lif_state state;
+    uint32_t *spikes; /* this tick's bits */
+    double *pending_rates;
+    uint64_t *group_counts; /* 0 between ticks */
+    uint32_t *draws;        /* [kicks]: the generator's outputs for the coming tick */
+
+    nt_lif_codes codes;
+    nt_lif_rows rows;
+    nt_lif_cpu *cpu;
+    nt_lif_gpu gpu;
+} nt_lif_arguments;
+
+extern const nt_kernel nt_lif_sweep_kernel;
+extern const nt_kernel nt_lif_spread_kernel;
+extern const nt_kernel nt_lif_deliver_kernel;
+extern const nt_kernel nt_lif_rebuild_kernel;
+
+NT_SIMD_DECLARE(nt_cpu_function, nt_lif_sweep);
+NT_SIMD_DECLARE(nt_cpu_function, nt_lif_spread);
+NT_SIMD_DECLARE(nt_cpu_function, nt_lif_deliver);
+NT_SIMD_DECLARE(nt_cpu_function, nt_lif_rebuild);
+nt_cuda_function nt_lif_sweep_cuda, nt_lif_spread_cuda, nt_lif_deliver_cuda, nt_lif_rebuild_cuda;
+
+NT_END_C
+
+#endif

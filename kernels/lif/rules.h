@@ -1,0 +1,153 @@
+/* The LIF arithmetic for one neuron, edge or rate, shared by every back end. Expressions are
+ * evaluated in f64 as written, and rounded to f32 only where they are stored. */
+#ifndef NT_KERNELS_LIF_RULES_H
+#define NT_KERNELS_LIF_RULES_H
+
+#include "kernels/lif/lif.h"
+#include "kernels/support/exact_math.h"
+
+NT_SHARED uint32_t nt_xorshift(uint32_t x) {
+    x ^= x << 13;
+    x ^= x >> 17;
+    return x ^ (x << 5);
+}
+
+NT_SHARED bool nt_lif_fired(const uint32_t *spikes, uint32_t neuron) {
+    return spikes[neuron / 32] >> (neuron % 32) & 1;
+}
+
+NT_SHARED float nt_lif_add(float v, double amount) {
+    return (float)((double)v + amount);
+}
+
+/* The ticks that a stimulus has left, this one included. */
+NT_SHARED int64_t nt_lif_stimulus_ticks(const nt_lif_arguments *a, uint32_t stimulus) {
+    double asked = a->sources[a->drives + stimulus][0];
+    int64_t cap = a->stimulus[stimulus].cap_ticks;
+    int64_t ticks = a->state.remaining[stimulus];
+    if (asked > (double)ticks)
+        ticks = asked < (double)cap ? (int64_t)asked : cap;
+    return ticks < cap ? ticks : cap;
+}
+
+NT_SHARED void nt_lif_commit_stimulus(const nt_lif_arguments *a, uint32_t stimulus) {
+    int64_t ticks = nt_lif_stimulus_ticks(a, stimulus);
+    a->state.remaining[stimulus] = ticks > 0 ? ticks - 1 : 0;
+}
+
+/* An idle stimulus gives -0, the one addend that changes no value's bits. */
+NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection) {
+    if (injection.source < a->drives)
+        return a->sources[injection.source][injection.element];
+    uint32_t stimulus = injection.source - a->drives;
+    double amount = a->stimulus[stimulus].amount;
+    return nt_lif_stimulus_ticks(a, stimulus) > 0 ? amount : -0.0;
+}
+
+NT_SHARED bool nt_lif_refractory(const nt_lif_constants *c, int64_t last_spike, int64_t tick) {
+    return last_spike >= tick - c->refractory_ticks;
+}
+
+/* Leaks and tests one neuron. Returns whether it spikes. */
+NT_SHARED bool nt_lif_update(const nt_lif_constants *c, float *v, float baseline, bool refractory) {
+    double leaked = (double)*v * c->decay;
+    double u = refractory ? leaked : leaked + baseline;
+    bool spikes = !refractory && u >= c->threshold;
+    *v = spikes ? 0 : (float)u;
+    return spikes;
+}
+
+NT_SHARED double nt_lif_addend(const nt_lif_constants *c, float weight, float gain) {
+    return (double)weight * gain * c->synapse_scale;
+}
+
+/* Rounding keeps order, so the floor can be applied after it, in f32, which is quicker. */
+NT_SHARED float nt_lif_receive(float v, double addend, float floor) {
+    float sum = nt_lif_add(v, addend);
+    return sum > floor ? sum : floor;
+}
+
+/* Leaves rate number `index` pending, and returns it for the port. */
+NT_SHARED float nt_lif_rate(const nt_lif_arguments *a, uint32_t index, uint32_t count,
+                            uint32_t size) {
+    const nt_lif_constants *c = a->constants;
+    double rate = a->state.rates[index];
+    rate += (count * c->ticks_per_second / size - rate) * c->rate_alpha;
+    a->pending_rates[index] = rate;
+    return (float)rate;
+}
+
+NT_SHARED void nt_lif_refresh_addend(const nt_lif_arguments *a, uint32_t code) {
+    float gain = code < a->slots ? a->state.gain[code] : 1;
+    a->codes.addend[code] = nt_lif_addend(a->constants, a->codes.weight[code], gain);
+}
+
+NT_SHARED double nt_lif_clamp(double x, double low, double high) {
+    return x < low ? low : x > high ? high : x;
+}
+
+/* The last trace decay worked out, since most slots of a reward tick share theirs. */
+typedef struct nt_lif_fade {
+    int64_t ticks;
+    double factor;
+} nt_lif_fade;
+
+#define NT_LIF_NO_FADE                                                                             \
+    { 0, 1 }
+
+NT_SHARED void nt_lif_touch(const nt_lif_arguments *a, uint32_t slot, int64_t tick, double change,
+                            nt_lif_fade *fade) {
+    double trace = a->state.trace[slot];
+    int64_t ticks = tick - a->state.touched[slot];
+    if (trace != 0 && ticks != fade->ticks) {
+        fade->ticks = ticks;
+        fade->factor = nt_exact_exp(-(double)ticks / a->constants->plasticity.trace_ticks);
+    }
+    a->state.trace[slot] = (float)nt_lif_clamp(trace * fade->factor + change, -1, 1);
+    a->state.touched[slot] = tick;
+}
+
+/* `neuron`, one end of `slot`, spikes at `tick`. */
+NT_SHARED void nt_lif_observe_end(const nt_lif_arguments *a, uint32_t slot, uint32_t neuron,
+                                  int64_t tick) {
+    const nt_lif_plasticity *p = &a->constants->plasticity;
+    nt_lif_slot ends = a->tables.slots[slot];
+    bool is_target = neuron == ends.target;
+    int64_t other = a->state.last_spike[is_target ? ends.source : ends.target];
+    if (other < tick - p->window_ticks)
+        return;
+    double size = is_target ? p->potentiation : -p->depression;
+    nt_lif_fade fade = NT_LIF_NO_FADE;
+    nt_lif_touch(a, slot, tick, size * nt_exact_exp(-(double)(tick - other) / p->pair_ticks),
+                 &fade);
+}
+
+NT_SHARED void nt_lif_observe(const nt_lif_arguments *a, uint32_t slot, int64_t tick) {
+    nt_lif_slot ends = a->tables.slots[slot];
+    uint32_t lower = ends.source < ends.target ? ends.source : ends.target;
+    uint32_t higher = ends.source < ends.target ? ends.target : ends.source;
+    bool lower_fired = nt_lif_fired(a->spikes, lower);
+    bool higher_fired = nt_lif_fired(a->spikes, higher);
+    if (lower_fired)
+        nt_lif_observe_end(a, slot, lower, tick);
+    if (higher_fired)
+        nt_lif_observe_end(a, slot, higher, tick);
+}
+
+/* 0 for no reward, which NaN also means. */
+NT_SHARED float nt_lif_reward(const nt_lif_arguments *a) {
+    float reward = a->reward ? *a->reward : 0;
+    return reward == reward ? reward : 0;
+}
+
+/* `squashed` is the tanh of the reward. */
+NT_SHARED void nt_lif_reinforce(const nt_lif_arguments *a, uint32_t slot, int64_t tick,
+                                double squashed, nt_lif_fade *fade) {
+    const nt_lif_plasticity *p = &a->constants->plasticity;
+    double gain = a->state.gain[slot];
+    nt_lif_touch(a, slot, tick, 0, fade);
+    gain = gain + p->learning_rate * squashed * a->state.trace[slot] - p->restoring * (gain - 1);
+    a->state.gain[slot] = (float)nt_lif_clamp(gain, p->min_gain, p->max_gain);
+}
+
+#endif

@@ -1,0 +1,121 @@
+/* The rest of a LIF tick for the vector builds, driven by the lists of spikes. */
+#include "kernels/lif/cpu.h"
+#include "kernels/lif/host.h"
+#include "kernels/support/vector.h"
+
+/* How many spikes ahead a row's offset, and then its edges, are fetched. */
+#define OFFSETS_AHEAD 16
+#define ROWS_AHEAD 6
+
+static void place_kicks(const nt_lif_arguments *a) {
+    for (uint32_t kick = 0; kick < a->kicks; ++kick)
+        a->cpu->kicked[kick] = a->draws[kick] % a->neurons;
+}
+
+static void observe_spikes(const nt_lif_arguments *a, const nt_lif_part *part) {
+    const nt_lif_cpu *cpu = a->cpu;
+    for (uint32_t k = 0; k < part->spike_count; ++k) {
+        __builtin_prefetch(&cpu->incident_start[part->spikes[k + OFFSETS_AHEAD]]);
+        uint32_t neuron = part->spikes[k];
+        for (uint32_t i = cpu->incident_start[neuron]; i < cpu->incident_start[neuron + 1]; ++i)
+            nt_lif_observe_end(a, cpu->incident[i], neuron, *a->state.tick);
+    }
+}
+
+void NT_SIMD_NAME(nt_lif_spread)(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_arguments *a = arguments;
+    if (nt_lif_reinforce_all(a)) {
+        for (uint32_t slot = 0; slot < a->slots; ++slot)
+            nt_lif_refresh_addend(a, slot);
+    }
+    for (unsigned part = 0; a->slots && part < a->cpu->part_count; ++part)
+        observe_spikes(a, &a->cpu->parts[part]);
+    nt_lif_commit(a);
+    place_kicks(a);
+}
+
+static inline void start_rest(const nt_lif_arguments *a, nt_lif_part *part, uint32_t neuron,
+                              int64_t last_spike) {
+    float *bias = &a->cpu->bias[neuron];
+    part->resting[part->resting_count++] = (nt_lif_resting){last_spike, neuron, *bias};
+    *bias = -0.0F;
+}
+
+static void update_rests(const nt_lif_arguments *a, nt_lif_part *part) {
+    const nt_lif_constants constants = *a->constants;
+    int64_t next_tick = *a->state.tick;
+    for (uint32_t k = 0; k < part->spike_count; ++k) {
+        a->state.last_spike[part->spikes[k]] = next_tick - 1;
+        start_rest(a, part, part->spikes[k], next_tick - 1);
+    }
+    uint32_t count = part->resting_count;
+    uint32_t kept = 0;
+    for (uint32_t k = 0; k < count; ++k) {
+        nt_lif_resting resting = part->resting[k];
+        if (nt_lif_refractory(&constants, resting.last_spike, next_tick))
+            part->resting[kept++] = resting;
+        else
+            a->cpu->bias[resting.neuron] = resting.baseline;
+    }
+    part->resting_count = kept;
+}
+
+/* Always inlined, so that each width gets its own loop. */
+static inline __attribute__((always_inline)) void
+deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, const nt_lif_part *from, bool wide) {
+    const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
+    const char *edges = to->edges;
+    const uint32_t *row_start = to->row_start;
+    const uint32_t *spikes = from->spikes;
+    const double *addends = a->codes.addend;
+    const unsigned code_bits = to->code_bits;
+    const uint64_t code_mask = (UINT64_C(1) << code_bits) - 1;
+    const float floor = (float)a->constants->floor;
+    float *v = a->state.v + to->first;
+    for (uint32_t k = 0, count = from->spike_count; k < count; ++k) {
+        __builtin_prefetch(&row_start[spikes[k + OFFSETS_AHEAD]]);
+        const char *coming = edges + row_start[spikes[k + ROWS_AHEAD]] * edge_bytes;
+        for (size_t line = 0; line < 4; ++line)
+            __builtin_prefetch(coming + line * NT_CACHE_LINE);
+        for (size_t e = row_start[spikes[k]], end = row_start[spikes[k] + 1]; e < end; ++e) {
+            uint64_t edge = wide ? ((const uint64_t *)edges)[e] : ((const uint32_t *)edges)[e];
+            float *target = &v[edge >> code_bits];
+            *target = nt_lif_receive(*target, addends[edge & code_mask], floor);
+        }
+    }
+}
+
+static void deliver_part(const void *arguments, unsigned index) {
+    const nt_lif_arguments *a = arguments;
+    nt_lif_part *part = &a->cpu->parts[index];
+    update_rests(a, part);
+    for (unsigned from = 0; from < a->cpu->part_count; ++from) {
+        if (part->wide)
+            deliver_rows(a, part, &a->cpu->parts[from], true);
+        else
+            deliver_rows(a, part, &a->cpu->parts[from], false);
+    }
+}
+
+void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target) {
+    nt_parallel_for(target, deliver_part, arguments);
+}
+
+void NT_SIMD_NAME(nt_lif_rebuild)(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_arguments *a = arguments;
+    memcpy(a->cpu->bias, a->tables.baseline, a->neurons * sizeof(float));
+    for (unsigned index = 0; index < a->cpu->part_count; ++index) {
+        nt_lif_part *part = &a->cpu->parts[index];
+        part->resting_count = 0;
+        for (uint32_t i = part->first; i < part->end; ++i) {
+            if (nt_lif_refractory(a->constants, a->state.last_spike[i], *a->state.tick))
+                start_rest(a, part, i, a->state.last_spike[i]);
+        }
+    }
+    for (uint32_t code = 0; code < a->codes.count; ++code)
+        nt_lif_refresh_addend(a, code);
+    nt_lif_draw(a);
+    place_kicks(a);
+}

@@ -1,0 +1,142 @@
+/* The LIF kernel between sweep and deliver, whose blocks have three independent jobs, and the
+ * kernel that rebuilds the working tables. */
+#include "kernels/lif/rules.h"
+#include "kernels/support/block.cuh"
+
+namespace {
+
+__host__ __device__ uint32_t blocks_for(size_t threads) {
+    return uint32_t(nt_divide_up(threads, NT_LIF_TILE));
+}
+
+__host__ __device__ uint32_t commit_blocks(const nt_lif_arguments &a) {
+    size_t rates = size_t(a.groups) + a.watches;
+    return blocks_for(nt_max_size(nt_max_size(a.kicks, a.stimuli), nt_max_size(rates, 1)));
+}
+
+/* Lane k holds draw k of the coming tick, and jumps a whole tick's draws ahead. */
+__device__ void advance_noise(const nt_lif_arguments &a, uint32_t lane) {
+    uint32_t used = a.draws[lane];
+    uint32_t next = 0;
+#pragma unroll
+    for (unsigned bit = 0; bit < 32; ++bit)
+        next ^= used >> bit & 1 ? a.gpu.jump[bit] : 0;
+    a.draws[lane] = next;
+    atomicSub(&a.gpu.kick_counts[used % a.neurons], 1);
+    atomicAdd(&a.gpu.kick_counts[next % a.neurons], 1);
+    if (lane == a.kicks - 1)
+        *a.state.random = used;
+}
+
+__device__ void commit(const nt_lif_arguments &a, uint32_t block, uint32_t blocks) {
+    /* The jobs start from opposite ends, so that few threads have two. */
+    uint32_t index = block * NT_LIF_TILE + threadIdx.x;
+    uint32_t from_end = blocks * NT_LIF_TILE - 1 - index;
+    if (index < a.kicks)
+        advance_noise(a, index);
+    if (index < a.groups + a.watches)
+        a.state.rates[index] = a.pending_rates[index];
+    if (from_end < a.stimuli)
+        nt_lif_commit_stimulus(&a, from_end);
+    if (index == 0)
+        *a.state.tick = *a.gpu.pending_tick + 1;
+}
+
+__device__ void learn(const nt_lif_arguments &a, uint32_t block) {
+    __shared__ float reward;
+    if (threadIdx.x == 0)
+        reward = nt_lif_reward(&a);
+    int64_t tick = *a.gpu.pending_tick;
+    uint32_t slot = block * NT_LIF_TILE + threadIdx.x;
+    __syncthreads();
+    if (slot >= a.slots)
+        return;
+    if (reward != 0) {
+        nt_lif_fade fade = NT_LIF_NO_FADE;
+        nt_lif_reinforce(&a, slot, tick, nt_exact_tanh(reward), &fade);
+        nt_lif_refresh_addend(&a, slot);
+    }
+    nt_lif_observe(&a, slot, tick);
+}
+
+/* Lays the rows of the tile's spikes end to end, so that all threads share a hub's edges. */
+__device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
+    constexpr unsigned IN_FLIGHT = 4;
+    __shared__ uint32_t warp_sums[NT_LIF_TILE / NT_WARP];
+    __shared__ uint32_t offsets[NT_LIF_TILE];
+    __shared__ uint32_t shifts[NT_LIF_TILE]; /* from a place in that line to an edge */
+    uint32_t i = tile * NT_LIF_TILE + threadIdx.x;
+    uint32_t begin = a.gpu.row_start[min(i, a.neurons)];
+    uint32_t end = a.gpu.row_start[min(i + 1, a.neurons)];
+    uint32_t total = 0;
+    uint32_t offset =
+        nt_block_exclusive_scan(nt_lif_fired(a.spikes, i) ? end - begin : 0, warp_sums, total);
+    offsets[threadIdx.x] = offset;
+    shifts[threadIdx.x] = begin - offset;
+    __syncthreads();
+
+    for (uint32_t base = threadIdx.x; base < total; base += IN_FLIGHT * NT_LIF_TILE) {
+        uint32_t positions[IN_FLIGHT];
+#pragma unroll
+        for (unsigned k = 0; k < IN_FLIGHT; ++k) {
+            uint32_t place = base + k * NT_LIF_TILE;
+            if (place >= total)
+                break;
+            uint32_t owner = 0;
+#pragma unroll
+            for (unsigned stride = NT_LIF_TILE / 2; stride; stride /= 2)
+                owner += offsets[owner + stride] <= place ? stride : 0;
+            positions[k] = a.gpu.position[place + shifts[owner]];
+        }
+#pragma unroll
+        for (unsigned k = 0; k < IN_FLIGHT; ++k) {
+            if (base + k * NT_LIF_TILE < total)
+                atomicOr(&a.gpu.marks[positions[k] / 32], 1U << positions[k] % 32);
+        }
+    }
+}
+
+__global__ void __launch_bounds__(NT_LIF_TILE, 3)
+    spread(const __grid_constant__ nt_lif_arguments a, nt_gate) {
+    uint32_t learners = blocks_for(a.slots);
+    uint32_t committers = commit_blocks(a);
+    if (blockIdx.x < learners)
+        learn(a, blockIdx.x);
+    else if (blockIdx.x < learners + committers)
+        commit(a, blockIdx.x - learners, committers);
+    else
+        mark(a, blockIdx.x - learners - committers);
+}
+
+/* Block 0 redraws the noise; every block refreshes addends. */
+__global__ void rebuild(const __grid_constant__ nt_lif_arguments a, nt_gate) {
+    nt_team team = nt_whole_grid();
+    for (uint32_t code = team.thread(); code < a.codes.count; code += team.threads())
+        nt_lif_refresh_addend(&a, code);
+    if (blockIdx.x != 0)
+        return;
+    for (uint32_t kick = threadIdx.x; kick < a.kicks; kick += blockDim.x)
+        atomicExch(&a.gpu.kick_counts[a.draws[kick] % a.neurons], 0);
+    __syncthreads();
+    uint32_t x = *a.state.random;
+    for (uint32_t kick = 0; threadIdx.x == 0 && kick < a.kicks; ++kick) {
+        a.draws[kick] = x = nt_xorshift(x);
+        atomicAdd(&a.gpu.kick_counts[x % a.neurons], 1);
+    }
+}
+
+} // namespace
+
+nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
+    const auto &a = *static_cast<const nt_lif_arguments *>(arguments);
+    nt_launch launch = {};
+    launch.function = reinterpret_cast<const void *>(spread);
+    launch.blocks = blocks_for(a.slots) + commit_blocks(a) + a.tiles;
+    launch.threads = NT_LIF_TILE;
+    return launch;
+}
+
+nt_launch nt_lif_rebuild_cuda(const void *arguments, const nt_target *target) {
+    return nt_launch_over(rebuild, static_cast<const nt_lif_arguments *>(arguments)->codes.count,
+                          target);
+}

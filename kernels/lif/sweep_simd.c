@@ -1,0 +1,86 @@
+/* The LIF sweep on vectors. A first pass leaks every neuron and lists the few that may have
+ * reached the threshold; the scalar rule then decides those. */
+#include "kernels/lif/cpu.h"
+#include "kernels/lif/host.h"
+#include "kernels/support/vector.h"
+
+#define RUN 64
+
+/* The largest f32 at or below the threshold. Rounding keeps order, so a potential that rounds to
+ * less than this is below the threshold. */
+static float certain_below(double threshold) {
+    float rounded = (float)threshold;
+    return rounded > threshold ? nextafterf(rounded, -INFINITY) : rounded;
+}
+
+/* Leaks RUN neurons, but for the candidates, which it leaves alone and returns as bits. The
+ * product of two f32 values is exact in f64, so fusing it with the sum changes nothing. */
+static inline uint64_t leak_run(float *v, const float *bias, double decay, nt_vec limit) {
+    uint64_t quiet = 0;
+#pragma GCC unroll 16
+    for (unsigned i = 0; i < RUN; i += NT_LANES) {
+        nt_vec old = nt_vec_load(v + i);
+        nt_vec u = nt_vec_fma_f64(old, decay, nt_vec_load(bias + i));
+        nt_mask below = nt_vec_less(u, limit);
+        nt_vec_store(v + i, nt_vec_select(below, u, old));
+        quiet |= (uint64_t)nt_mask_bits(below) << i;
+    }
+    return ~quiet;
+}
+
+/* Writes three entries whether or not there are as many, so that the usual run has no branch. */
+static inline uint32_t *list_bits(uint32_t *list, uint32_t first, uint64_t bits) {
+    uint32_t *end = list + __builtin_popcountll(bits);
+    for (int i = 0; i < 3; ++i, bits &= bits - 1)
+        *list++ = first + (uint32_t)__builtin_ctzll(bits | UINT64_C(1) << 63);
+    for (; bits; bits &= bits - 1)
+        *list++ = first + (uint32_t)__builtin_ctzll(bits);
+    return end;
+}
+
+static uint32_t list_candidates(const nt_lif_arguments *a, const nt_lif_part *part) {
+    float *v = a->state.v;
+    const float *bias = a->cpu->bias;
+    double decay = a->constants->decay;
+    nt_vec limit = nt_vec_splat(certain_below(a->constants->threshold));
+    uint32_t *list = part->spikes;
+    uint32_t end = part->end;
+    uint32_t i = part->first;
+    for (; i + RUN <= end; i += RUN)
+        list = list_bits(list, i, leak_run(v + i, bias + i, decay, limit));
+    for (; i < end; ++i)
+        *list++ = i;
+    return (uint32_t)(list - part->spikes);
+}
+
+static void sweep_part(const void *arguments, unsigned index) {
+    const nt_lif_arguments *a = arguments;
+    const nt_lif_constants constants = *a->constants;
+    nt_lif_part *part = &a->cpu->parts[index];
+    float *v = a->state.v;
+    for (uint32_t kick = 0; kick < a->kicks; ++kick) {
+        uint32_t i = a->cpu->kicked[kick];
+        if (i - part->first < part->end - part->first)
+            v[i] = nt_lif_add(v[i], constants.noise_amount);
+    }
+    nt_lif_inject(a, part->first, part->end);
+
+    uint32_t candidates = list_candidates(a, part);
+    memset(a->spikes + part->first / 32, 0,
+           nt_divide_up(part->end - part->first, 32) * sizeof *a->spikes);
+    uint32_t count = 0;
+    for (uint32_t k = 0; k < candidates; ++k) {
+        uint32_t i = part->spikes[k];
+        float bias = a->cpu->bias[i];
+        if (nt_lif_update(&constants, &v[i], bias, signbit(bias))) {
+            a->spikes[i / 32] |= 1U << i % 32;
+            part->spikes[count++] = i;
+        }
+    }
+    part->spike_count = count;
+}
+
+void NT_SIMD_NAME(nt_lif_sweep)(const void *arguments, const nt_target *target) {
+    nt_parallel_for(target, sweep_part, arguments);
+    nt_lif_publish(arguments);
+}

@@ -1,0 +1,82 @@
+/* Warp and block collectives with a fixed order of operations. */
+#ifndef NT_KERNELS_SUPPORT_BLOCK_CUH
+#define NT_KERNELS_SUPPORT_BLOCK_CUH
+
+#include "kernels/support/kernel.h"
+
+constexpr unsigned NT_WARP = 32;
+constexpr unsigned NT_ALL_LANES = 0xffffffffU;
+
+/* The blocks that share a piece of work: a whole grid, or the one block of a chain. */
+struct nt_team {
+    unsigned block;
+    unsigned blocks;
+
+    __device__ unsigned thread() const {
+        return block * blockDim.x + threadIdx.x;
+    }
+    __device__ unsigned threads() const {
+        return blocks * blockDim.x;
+    }
+    __device__ unsigned warp() const {
+        return thread() / NT_WARP;
+    }
+    __device__ unsigned warps() const {
+        return threads() / NT_WARP;
+    }
+};
+
+static inline __device__ nt_team nt_whole_grid() {
+    return {blockIdx.x, gridDim.x};
+}
+
+static inline __device__ unsigned nt_lane() {
+    return threadIdx.x % NT_WARP;
+}
+
+/* Every lane gets the sum. */
+template <class T>
+static inline __device__ T nt_warp_sum(T value) {
+#pragma unroll
+    for (int distance = NT_WARP / 2; distance; distance /= 2)
+        value += __shfl_xor_sync(NT_ALL_LANES, value, distance);
+    return value;
+}
+
+static inline __device__ uint32_t nt_warp_inclusive_scan(uint32_t value) {
+#pragma unroll
+    for (unsigned distance = 1; distance < NT_WARP; distance *= 2) {
+        uint32_t below = __shfl_up_sync(NT_ALL_LANES, value, distance);
+        if (nt_lane() >= distance)
+            value += below;
+    }
+    return value;
+}
+
+/* The sum of `value` over the threads before this one. `warp_sums` is shared memory, a word for
+ * each warp; a barrier must pass before it is used again. */
+static inline __device__ uint32_t nt_block_exclusive_scan(uint32_t value, uint32_t *warp_sums,
+                                                          uint32_t &total) {
+    unsigned warp = threadIdx.x / NT_WARP;
+    uint32_t within = nt_warp_inclusive_scan(value);
+    if (nt_lane() == NT_WARP - 1)
+        warp_sums[warp] = within;
+    __syncthreads();
+    uint32_t own = nt_lane() < blockDim.x / NT_WARP ? warp_sums[nt_lane()] : 0;
+    uint32_t across = nt_warp_inclusive_scan(own);
+    total = __shfl_sync(NT_ALL_LANES, across, NT_WARP - 1);
+    return __shfl_sync(NT_ALL_LANES, across - own, int(warp)) + within - value;
+}
+
+/* A launch with a thread for each of `count` items, up to what keeps the device full. */
+template <class Function>
+static inline nt_launch nt_launch_over(Function *function, size_t count, const nt_target *target) {
+    nt_launch launch = {};
+    launch.function = reinterpret_cast<const void *>(function);
+    launch.threads = 256;
+    size_t wanted = nt_divide_up(nt_max_size(count, 1), launch.threads);
+    launch.blocks = unsigned(nt_min_size(wanted, size_t(target->multiprocessors) * 8));
+    return launch;
+}
+
+#endif

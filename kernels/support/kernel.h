@@ -1,0 +1,74 @@
+/* What a kernel is to a back end: one struct of arguments, a CPU function and a CUDA launch. */
+#ifndef NT_KERNELS_SUPPORT_KERNEL_H
+#define NT_KERNELS_SUPPORT_KERNEL_H
+
+#include "kernels/support/executor.h"
+#include "kernels/support/simd.h"
+
+NT_BEGIN_C
+
+typedef struct nt_kernel nt_kernel;
+
+/* Where a plan's kernels run. */
+typedef struct nt_target {
+    bool cuda;
+    unsigned multiprocessors; /* CUDA */
+    nt_simd simd;             /* CPU */
+    nt_executor *executor;    /* CPU; NULL means the calling thread alone */
+} nt_target;
+
+/* The second argument of every CUDA kernel. The back end sets it for the last kernel of act, which
+ * tells the host through it that the outputs are readable. See gate.cuh. */
+typedef struct nt_gate {
+    uint32_t *done;    /* in host memory; NULL for any other kernel */
+    uint32_t *arrived; /* in device memory: counts blocks, and is 0 between kernels */
+} nt_gate;
+
+/* How to launch one step on the GPU. */
+typedef struct nt_launch {
+    const void *function; /* takes (arguments, nt_gate) */
+    unsigned blocks;
+    unsigned threads;
+    size_t shared_bytes;
+    bool gated; /* the function ends with nt_gate_leave */
+    /* An nt_link_kind, if the work is small enough to join a one-block chain. */
+    int link;
+    /* Where the step before is this kernel of the same node, `merged_function` does both. */
+    const nt_kernel *merges_after;
+    const void *merged_function;
+} nt_launch;
+
+typedef void nt_cpu_function(const void *arguments, const nt_target *target);
+typedef nt_launch nt_cuda_function(const void *arguments, const nt_target *target);
+
+struct nt_kernel {
+    const char *name;
+    size_t argument_size;
+    nt_cpu_function *cpu[NT_SIMD_COUNT];
+    nt_cuda_function *cuda;
+};
+
+#if NT_WITH_CUDA
+#define NT_CUDA(function) function
+#else
+#define NT_CUDA(function) NULL
+#endif
+
+/* The `cpu` of a kernel whose one plain function serves every instruction set. */
+#define NT_SAME_BUILDS(function)                                                                   \
+    { function, function, function, function }
+
+static inline unsigned nt_target_threads(const nt_target *target) {
+    return target->executor ? target->executor->threads : 1;
+}
+
+static inline void nt_parallel_for(const nt_target *target, nt_task *task, const void *context) {
+    if (target->executor)
+        target->executor->parallel_for(target->executor, task, context);
+    else
+        task(context, 0);
+}
+
+NT_END_C
+
+#endif

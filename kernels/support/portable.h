@@ -1,0 +1,43 @@
+/* Spellings that let one header serve C11 host code and CUDA device code. */
+#ifndef NT_KERNELS_SUPPORT_PORTABLE_H
+#define NT_KERNELS_SUPPORT_PORTABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define NT_BEGIN_C extern "C" {
+#define NT_END_C }
+#else
+#define NT_BEGIN_C
+#define NT_END_C
+#endif
+
+/* A function that both back ends compile from the same text. */
+#ifdef __CUDACC__
+#define NT_SHARED static inline __host__ __device__
+#else
+#define NT_SHARED static inline
+#endif
+
+#define NT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define NT_CACHE_LINE 64
+
+NT_SHARED size_t nt_divide_up(size_t value, size_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+NT_SHARED size_t nt_round_up(size_t value, size_t multiple) {
+    return nt_divide_up(value, multiple) * multiple;
+}
+
+NT_SHARED size_t nt_min_size(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+NT_SHARED size_t nt_max_size(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+#endif

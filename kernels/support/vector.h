@@ -1,0 +1,56 @@
+/* The vector layer: NT_LANES floats, with C's arithmetic and comparison operators, plus the few
+ * operations that each instruction set spells differently. Only *_simd.c files include it. */
+#ifndef NT_KERNELS_SUPPORT_VECTOR_H
+#define NT_KERNELS_SUPPORT_VECTOR_H
+
+#include <string.h>
+
+#include "kernels/support/portable.h"
+
+#if defined(NT_BUILD_AVX512)
+#include "kernels/support/vector_avx512.h"
+#elif defined(NT_BUILD_AVX2)
+#include "kernels/support/vector_avx2.h"
+#elif defined(NT_BUILD_NEON)
+#include "kernels/support/vector_neon.h"
+#else
+#error "vector.h belongs in *_simd.c files, which the build compiles once per instruction set"
+#endif
+
+/* Each of those headers gives NT_LANES, NT_SIMD_NAME, nt_vec, nt_mask, and:
+ *   splat(x)                  x in every lane
+ *   load_first(p, n)          n < NT_LANES floats, then zeros; reads no further
+ *   store_first(p, n, v)      writes no further
+ *   fma(a, b, c)              a b + c, rounded once
+ *   fma_f64(a, k, c)          the same with a double k, rounded to f64 and then to f32
+ *   min(a, b), max(a, b)      b where it is NaN
+ *   less(a, b)                a mask, false for NaN
+ *   select(mask, a, b)        a where the mask is set
+ *   mask_bits(mask)           lane i as bit i
+ *   sum(v)                    in a fixed order */
+
+typedef uint32_t nt_vec_bits __attribute__((vector_size(sizeof(nt_vec))));
+
+static inline nt_vec nt_vec_load(const float *from) {
+    nt_vec value;
+    memcpy(&value, from, sizeof value);
+    return value;
+}
+
+static inline void nt_vec_store(float *to, nt_vec value) {
+    memcpy(to, &value, sizeof value);
+}
+
+/* A whole vector, or the `remaining` floats at the end of an array. */
+static inline nt_vec nt_vec_load_up_to(const float *from, size_t remaining) {
+    return remaining >= NT_LANES ? nt_vec_load(from) : nt_vec_load_first(from, remaining);
+}
+
+static inline void nt_vec_store_up_to(float *to, size_t remaining, nt_vec value) {
+    if (remaining >= NT_LANES)
+        nt_vec_store(to, value);
+    else
+        nt_vec_store_first(to, remaining, value);
+}
+
+#endif
