@@ -1,0 +1,86 @@
+/* A back end turns a plan into something to replay, and owns the frames and the kernels' memory. */
+#ifndef NT_GRAPHS_BACKEND_H
+#define NT_GRAPHS_BACKEND_H
+
+#include "graphs/steps.h"
+
+/* Single ticks alternate between two frames. When act returns, the settle before it is over, so
+ * the host can fill that frame while this one's settle still reads its own. */
+#define NT_SLOTS 2
+
+/* Free-running replays a span of many frames at once. Spans alternate between two banks. */
+#define NT_BANKS 2
+
+typedef struct nt_backend nt_backend;
+
+typedef struct nt_backend_calls {
+    /* Moves an arena to where kernels run. The back end must be closed before the arena goes. */
+    bool (*place)(nt_backend *backend, nt_arena *arena, nt_failure *failure);
+    /* Makes the frames and programs of a placed plan. Earlier ones stay if this fails. */
+    bool (*compile)(nt_backend *backend, const nt_plan *plan, nt_failure *failure);
+
+    /* The tick path. Act returns once the outputs are readable; settle may still be running. */
+    bool (*act)(nt_backend *backend, unsigned slot, nt_failure *failure);
+    bool (*settle)(nt_backend *backend, unsigned slot, nt_failure *failure);
+    bool (*span_start)(nt_backend *backend, unsigned bank, nt_failure *failure);
+    bool (*span_wait)(nt_backend *backend, unsigned bank, nt_failure *failure);
+
+    /* These wait for all work so far. Tensors that were written need a rebuild before a tick. */
+    bool (*read)(nt_backend *backend, void *to, const void *from, size_t bytes,
+                 nt_failure *failure);
+    bool (*write)(nt_backend *backend, void *to, const void *from, size_t bytes,
+                  nt_failure *failure);
+    bool (*rebuild)(nt_backend *backend, nt_failure *failure);
+
+    void (*close)(nt_backend *backend);
+} nt_backend_calls;
+
+/* Frames in one block of memory: all their inputs, then all their outputs. */
+typedef struct nt_frames {
+    char *memory;
+    size_t count;
+    size_t input_stride;
+    size_t output_stride;
+} nt_frames;
+
+struct nt_backend {
+    const nt_backend_calls *calls;
+    nt_target target;
+    char description[128];
+
+    /* Set by compile. */
+    nt_frames slots;
+    nt_frames banks[NT_BANKS]; /* with no frames where spans gain nothing */
+    unsigned act_launches;     /* kernels, or CPU calls */
+    unsigned settle_launches;
+    size_t device_bytes;
+};
+
+static inline nt_frames nt_frames_for(const nt_plan *plan, size_t count) {
+    return (nt_frames){.count = count,
+                       .input_stride =
+                           nt_round_up(nt_max_size(plan->input_bytes, 1), NT_CACHE_LINE),
+                       .output_stride = nt_max_size(plan->output_bytes, NT_CACHE_LINE)};
+}
+
+static inline size_t nt_frames_bytes(const nt_frames *frames) {
+    return frames->count * (frames->input_stride + frames->output_stride);
+}
+
+static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
+    return (nt_frame){frames->memory + index * frames->input_stride,
+                      frames->memory + frames->count * frames->input_stride +
+                          index * frames->output_stride};
+}
+
+nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_failure *failure);
+
+typedef struct nt_cuda_settings {
+    int device;
+    bool graphs;
+    int64_t timeout_ns;
+} nt_cuda_settings;
+
+nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure);
+
+#endif

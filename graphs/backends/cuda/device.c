@@ -1,0 +1,154 @@
+/* Opens a GPU, moves arenas onto it, and waits for it without ever hanging. */
+#include "graphs/backends/cuda/device.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+
+#define BLOCK_ALIGNMENT 256
+
+bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure) {
+    if (error == cudaSuccess)
+        return true;
+    return nt_fail(failure,
+                   error == cudaErrorMemoryAllocation ? NT_FAILED_MEMORY : NT_FAILED_DEVICE,
+                   "CUDA could not %s: %s", doing, cudaGetErrorString(error));
+}
+
+int nt_device_enter(const nt_device *device) {
+    int host_device = device->settings.device;
+    cudaGetDevice(&host_device);
+    if (host_device != device->settings.device)
+        cudaSetDevice(device->settings.device);
+    return host_device;
+}
+
+void nt_device_leave(const nt_device *device, int host_device) {
+    if (host_device != device->settings.device)
+        cudaSetDevice(host_device);
+}
+
+static bool find_device(int wanted, nt_failure *failure) {
+    int count = 0;
+    cudaError_t error = cudaGetDeviceCount(&count);
+    if (error == cudaErrorInsufficientDriver)
+        return nt_fail(failure, NT_FAILED_DEVICE,
+                       "no GPU can be used: the NVIDIA driver is missing, or older than CUDA %d",
+                       CUDART_VERSION / 1000);
+    if (!nt_cuda_check(error, "find a GPU", failure))
+        return false;
+    return (wanted >= 0 && wanted < count) ||
+           nt_fail(failure, NT_FAILED_DEVICE,
+                   "there is no GPU number %d: CUDA sees %d, counted from 0", wanted, count);
+}
+
+bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure) {
+    struct cudaDeviceProp properties;
+    if (!find_device(device->settings.device, failure) ||
+        !nt_cuda_check(cudaGetDeviceProperties(&properties, device->settings.device),
+                       "describe the GPU", failure))
+        return false;
+    if (!properties.canMapHostMemory || !properties.unifiedAddressing)
+        return nt_fail(failure, NT_FAILED_DEVICE, "%s cannot map host memory", properties.name);
+    backend->target =
+        (nt_target){.cuda = true, .multiprocessors = (unsigned)properties.multiProcessorCount};
+    snprintf(backend->description, sizeof backend->description, "%.100s, %s", properties.name,
+             device->settings.graphs ? "graphs" : "graphs off");
+
+    int host_device = nt_device_enter(device);
+    int lowest = 0;
+    int highest = 0;
+    bool opened =
+        nt_cuda_check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "open the GPU",
+                      failure) &&
+        nt_cuda_check(cudaStreamCreateWithPriority(&device->stream, cudaStreamNonBlocking, highest),
+                      "create a stream", failure);
+    nt_device_leave(device, host_device);
+    return opened;
+}
+
+void nt_device_close(nt_device *device) {
+    if (device->stream)
+        cudaStreamDestroy(device->stream);
+}
+
+bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
+    if (arena->exhausted)
+        return nt_fail_memory(failure);
+    size_t total = BLOCK_ALIGNMENT;
+    for (size_t i = 0; i < arena->count; ++i)
+        total += nt_round_up(arena->blocks[i].bytes, BLOCK_ALIGNMENT);
+    if (!nt_cuda_check(cudaMalloc(&arena->device_memory, total), "allocate device memory", failure))
+        return false;
+    char *address = arena->device_memory;
+    for (size_t i = 0; i < arena->count; ++i) {
+        const nt_arena_block *block = &arena->blocks[i];
+        if (!nt_cuda_check(cudaMemcpyAsync(address, block->image, block->bytes,
+                                           cudaMemcpyHostToDevice, device->stream),
+                           "upload the model", failure))
+            return false;
+        nt_arena_bind(block, address);
+        address += nt_round_up(block->bytes, BLOCK_ALIGNMENT);
+    }
+    if (!nt_device_drain(device, failure))
+        return false;
+    for (size_t i = 0; i < arena->count; ++i) {
+        free(arena->blocks[i].image);
+        arena->blocks[i].image = NULL;
+    }
+    return true;
+}
+
+void *nt_device_map(size_t bytes, nt_failure *failure) {
+    void *memory = NULL;
+    if (!nt_cuda_check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "pin host memory",
+                       failure))
+        return NULL;
+    return memset(memory, 0, bytes);
+}
+
+static bool give_up(nt_device *device, nt_failure *failure) {
+    device->hung = true;
+    return nt_fail(failure, NT_FAILED_DEVICE, "the GPU did not answer within %lld ms",
+                   (long long)(device->settings.timeout_ns / NT_MILLISECOND_NS));
+}
+
+static bool is_set(const uint32_t *done) {
+    return __atomic_load_n(done, __ATOMIC_ACQUIRE);
+}
+
+bool nt_device_await(nt_device *device, const uint32_t *done, nt_failure *failure) {
+    const int64_t start = nt_now_ns();
+    /* Asking the driver takes a lock, so a healthy tick is over long before the first time. */
+    int64_t next_query = start + 10 * NT_MILLISECOND_NS;
+    for (;;) {
+        for (int spin = 0; spin < 256; ++spin) {
+            if (is_set(done))
+                return true;
+            nt_spin_pause();
+        }
+        int64_t now = nt_now_ns();
+        if (now < next_query)
+            continue;
+        next_query = now + NT_MILLISECOND_NS;
+        cudaError_t state = cudaStreamQuery(device->stream);
+        if (state != cudaErrorNotReady && !nt_cuda_check(state, "run a tick", failure))
+            return false;
+        if (now - start > device->settings.timeout_ns && !is_set(done))
+            return give_up(device, failure);
+    }
+}
+
+bool nt_device_drain(nt_device *device, nt_failure *failure) {
+    const int64_t start = nt_now_ns();
+    for (;;) {
+        bool late = nt_now_ns() - start > device->settings.timeout_ns;
+        cudaError_t state = cudaStreamQuery(device->stream);
+        if (state != cudaErrorNotReady)
+            return nt_cuda_check(state, "finish its work", failure);
+        if (late)
+            return give_up(device, failure);
+    }
+}

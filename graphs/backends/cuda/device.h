@@ -1,0 +1,37 @@
+/* One GPU as the CUDA back end uses it: a stream of our own, memory, and bounded waits. */
+#ifndef NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
+#define NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
+
+#include <cuda_runtime_api.h>
+
+#include "graphs/backend.h"
+
+typedef struct nt_device {
+    nt_cuda_settings settings;
+    cudaStream_t stream;
+    bool hung; /* it did not answer in time, so no call that waits for it is safe */
+} nt_device;
+
+/* True for cudaSuccess. Otherwise says "CUDA could not <doing>: <reason>". */
+bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure);
+
+/* Also fills the back end's target and description. */
+bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure);
+void nt_device_close(nt_device *device);
+
+/* The host may have another device current. Calls on ours stand between these two. */
+int nt_device_enter(const nt_device *device);
+void nt_device_leave(const nt_device *device, int host_device);
+
+bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure);
+
+/* Zeroed, pinned host memory that kernels reach at the same address. Release with cudaFreeHost. */
+void *nt_device_map(size_t bytes, nt_failure *failure);
+
+/* Spins until a kernel has set `done`. */
+bool nt_device_await(nt_device *device, const uint32_t *done, nt_failure *failure);
+
+/* Waits until the stream is empty. */
+bool nt_device_drain(nt_device *device, nt_failure *failure);
+
+#endif

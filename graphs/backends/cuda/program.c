@@ -1,0 +1,121 @@
+/* Joins steps into as few launches as it can, and builds their graph node by node. Stream capture
+ * is avoided because the host's other threads can spoil it. */
+#include "graphs/backends/cuda/program.h"
+
+#include <string.h>
+
+#include "kernels/chain/chain.h"
+
+static nt_cuda_call *add_chain(nt_program *program) {
+    nt_chain_arguments *chain = nt_pool_take(&program->steps.arguments, 1, sizeof *chain);
+    if (!chain)
+        return NULL;
+    nt_cuda_call *call = &program->calls[program->call_count++];
+    *call = (nt_cuda_call){.launch = nt_chain_launch(), .arguments = chain};
+    return call;
+}
+
+static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_step *step,
+                     nt_link_kind kind) {
+    bool open = last && last->launch.function == nt_chain_launch().function &&
+                ((nt_chain_arguments *)last->arguments)->count < NT_CHAIN_LINKS;
+    nt_cuda_call *call = open ? last : add_chain(program);
+    if (!call)
+        return false;
+    nt_chain_arguments *chain = call->arguments;
+    nt_link *link = &chain->links[chain->count++];
+    link->kind = kind;
+    memcpy(&link->arguments, step->arguments, step->kernel->argument_size);
+    return true;
+}
+
+static bool add_step(nt_program *program, size_t index, const nt_target *target) {
+    const nt_kernel_step *step = &program->steps.items[index];
+    nt_cuda_call *last = index ? &program->calls[program->call_count - 1] : NULL;
+    nt_launch launch = step->kernel->cuda(step->arguments, target);
+    if (launch.link)
+        return add_link(program, last, step, (nt_link_kind)launch.link);
+    if (index && step[-1].kernel == launch.merges_after && step[-1].node == step->node) {
+        launch.function = launch.merged_function;
+        --program->call_count;
+    }
+    program->calls[program->call_count++] =
+        (nt_cuda_call){.launch = launch, .arguments = step->arguments};
+    return true;
+}
+
+static bool make_calls(nt_program *program, const nt_target *target, nt_gate gate) {
+    program->calls =
+        nt_pool_take(&program->steps.arguments, program->steps.count + 1, sizeof *program->calls);
+    if (!program->calls)
+        return false;
+    for (size_t i = 0; i < program->steps.count; ++i) {
+        if (!add_step(program, i, target))
+            return false;
+    }
+    if (!gate.done)
+        return true;
+    if (!(program->call_count && program->calls[program->call_count - 1].launch.gated) &&
+        !add_chain(program))
+        return false;
+    program->calls[program->call_count - 1].gate = gate;
+    return true;
+}
+
+static cudaError_t add_nodes(const nt_program *program, cudaGraph_t graph) {
+    cudaGraphNode_t before = NULL;
+    cudaError_t error = cudaSuccess;
+    for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
+        nt_cuda_call *call = &program->calls[i];
+        void *parameters[] = {call->arguments, &call->gate};
+        struct cudaKernelNodeParams node = {.func = (void *)call->launch.function,
+                                            .gridDim = {call->launch.blocks, 1, 1},
+                                            .blockDim = {call->launch.threads, 1, 1},
+                                            .sharedMemBytes = (unsigned)call->launch.shared_bytes,
+                                            .kernelParams = parameters};
+        cudaGraphNode_t added = NULL;
+        error =
+            cudaGraphAddKernelNode(&added, graph, before ? &before : NULL, before != NULL, &node);
+        before = added;
+    }
+    return error;
+}
+
+bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
+                      nt_gate gate, nt_failure *failure) {
+    if (!make_calls(program, target, gate))
+        return nt_fail_memory(failure);
+    if (!device->settings.graphs || !program->call_count)
+        return true;
+    cudaGraph_t graph = NULL;
+    if (!nt_cuda_check(cudaGraphCreate(&graph, 0), "create a graph", failure))
+        return false;
+    bool built =
+        nt_cuda_check(add_nodes(program, graph), "add a kernel to a graph", failure) &&
+        nt_cuda_check(cudaGraphInstantiateWithFlags(&program->graph, graph, 0),
+                      "instantiate a graph", failure) &&
+        nt_cuda_check(cudaGraphUpload(program->graph, device->stream), "upload a graph", failure);
+    cudaGraphDestroy(graph);
+    return built;
+}
+
+bool nt_program_launch(const nt_program *program, const nt_device *device, nt_failure *failure) {
+    if (program->graph)
+        return nt_cuda_check(cudaGraphLaunch(program->graph, device->stream), "launch a graph",
+                             failure);
+    cudaError_t error = cudaSuccess;
+    for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
+        nt_cuda_call *call = &program->calls[i];
+        void *parameters[] = {call->arguments, &call->gate};
+        error = cudaLaunchKernel(call->launch.function, (dim3){call->launch.blocks, 1, 1},
+                                 (dim3){call->launch.threads, 1, 1}, parameters,
+                                 call->launch.shared_bytes, device->stream);
+    }
+    return nt_cuda_check(error, "launch a kernel", failure);
+}
+
+void nt_program_release(nt_program *program) {
+    if (program->graph)
+        cudaGraphExecDestroy(program->graph);
+    nt_steps_release(&program->steps);
+}

@@ -1,0 +1,32 @@
+/* A loaded or generated network: neurons, weighted edges and named groups. */
+#ifndef NT_GRAPHS_CONNECTOME_H
+#define NT_GRAPHS_CONNECTOME_H
+
+#include "graphs/keys.h"
+#include "graphs/names.h"
+
+typedef struct nt_neuron_group {
+    const char *name;
+    const uint32_t *members; /* a list of ids keeps its order and repeats; others ascend */
+    uint32_t count;
+    const uint32_t *distinct; /* the members without repeats */
+    uint32_t distinct_count;
+} nt_neuron_group;
+
+typedef struct nt_connectome {
+    uint32_t neurons;
+    uint32_t edges;
+    nt_names ids;        /* numbered as the neurons are */
+    uint32_t *row_start; /* [neurons + 1]; edges are ordered by source, then target */
+    uint32_t *targets;
+    float *weights;
+    nt_neuron_group *groups;
+    size_t group_count;
+} nt_connectome;
+
+/* Returns NULL with a failure of `kind` at `place` if there is none. */
+const nt_neuron_group *nt_connectome_group(const nt_connectome *connectome, const char *name,
+                                           nt_failure_kind kind, const nt_place *place,
+                                           nt_failure *failure);
+
+#endif

@@ -1,0 +1,77 @@
+/* Key tables: what a part of a model file may say. The runtime checks the file against a table
+ * and fills a record, which is a struct of nt_value fields. */
+#ifndef NT_GRAPHS_KEYS_H
+#define NT_GRAPHS_KEYS_H
+
+#include "kernels/support/failure.h"
+
+typedef enum nt_key_type {
+    NT_KEY_INTEGER,    /* in `integer` */
+    NT_KEY_NUMBER,     /* in `number`; finite */
+    NT_KEY_FLAG,       /* 0 or 1 in `integer` */
+    NT_KEY_DURATION,   /* nanoseconds in `integer` */
+    NT_KEY_TICKS,      /* a duration, as whole periods in `integer`; a default is rounded */
+    NT_KEY_TEXT,       /* in `text` */
+    NT_KEY_CHOICE,     /* in `text`, and its position among `choices` in `integer` */
+    NT_KEY_SOURCE,     /* an input, a node or node.port, in `text` */
+    NT_KEY_RECORD,     /* `data` is a record of `table` */
+    NT_KEY_CONNECTOME, /* stands for the runtime's connectome keys; `data` is an nt_connectome */
+    NT_KEY_TREE,       /* left to the runtime to read; `data` is the parsed YAML */
+} nt_key_type;
+
+enum {
+    NT_KEY_REQUIRED = 1 << 0,
+    NT_KEY_LIVE = 1 << 1,       /* the op's derive is all that a change needs */
+    NT_KEY_LIST = 1 << 2,       /* `items`; one item may stand without brackets */
+    NT_KEY_NAMED = 1 << 3,      /* a mapping, whose keys become the `name`s of `items` */
+    NT_KEY_ABOVE_LEAST = 1 << 4 /* `least` itself is out of range */
+};
+
+typedef struct nt_key_table nt_key_table;
+
+typedef struct nt_key {
+    const char *name;
+    size_t offset;
+    nt_key_type type;
+    unsigned flags;
+    const char *fallback; /* the default, as a model would spell it; commas separate a list's */
+    double least;         /* with `most`, the range; both 0 for any value */
+    double most;
+    const char *const *choices; /* ended by NULL */
+    const nt_key_table *table;
+    const char *help;
+} nt_key;
+
+struct nt_key_table {
+    const nt_key *keys;
+    size_t count;
+    size_t record_size;
+    bool short_form; /* a bare value stands for the first key */
+};
+
+/* The start of a key's initialiser, for the field of the same name. */
+#define NT_KEY(record, field, key_type)                                                            \
+    .name = #field, .offset = offsetof(record, field), .type = key_type
+#define NT_KEY_TABLE(record, array)                                                                \
+    .keys = (array), .count = NT_COUNT(array), .record_size = sizeof(record)
+
+typedef struct nt_value nt_value;
+struct nt_value {
+    nt_place place; /* where it stands, or for a default where its record does */
+    bool given;
+    int64_t integer;
+    double number;
+    const char *text;
+    const void *data;
+    const nt_value *items;
+    size_t count;
+    const char *name;
+    nt_place name_place;
+};
+
+/* Limits that several tables share. */
+#define NT_MOST_CHANNELS (1 << 24)
+#define NT_MOST_NEURONS (1 << 28)
+#define NT_MOST_EDGES 4000000000.0
+
+#endif

@@ -1,0 +1,49 @@
+/* A checked model: what the runtime read from its file, and a plan is made from. */
+#ifndef NT_GRAPHS_MODEL_H
+#define NT_GRAPHS_MODEL_H
+
+#include "graphs/keys.h"
+
+typedef struct nt_op nt_op;
+
+typedef enum nt_input_hold {
+    NT_HOLD_LEVEL,
+    NT_HOLD_EVENT,
+    NT_HOLD_TARGET,
+} nt_input_hold;
+
+typedef struct nt_model_input {
+    const char *name;
+    uint32_t size;
+    nt_input_hold hold;
+    const char *const *columns; /* [size], or NULL */
+} nt_model_input;
+
+typedef struct nt_model_node {
+    const char *name;
+    nt_place place;
+    const nt_op *op;
+    const void *config; /* a record of the op's key table */
+} nt_model_node;
+
+typedef struct nt_model_output {
+    const char *name;
+    const nt_value *source;
+    const char *const *columns; /* or NULL */
+    size_t column_count;
+} nt_model_output;
+
+typedef struct nt_model {
+    int64_t period_ns;
+    uint32_t seed;
+    const nt_model_input *inputs;
+    size_t input_count;
+    const nt_model_node *nodes;
+    size_t node_count;
+    const nt_model_output *outputs;
+    size_t output_count;
+    const nt_value *taps;
+    size_t tap_count;
+} nt_model;
+
+#endif

@@ -1,0 +1,113 @@
+/* op: lif. Its keys. */
+#include <float.h>
+
+#include "graphs/ops/lif/node.h"
+
+#define LIVE NT_KEY_LIVE
+#define REQUIRED NT_KEY_REQUIRED
+#define POSITIVE .least = 0, .most = DBL_MAX
+
+static const nt_key noise_keys[] = {
+    {NT_KEY(nt_lif_noise_config, kicks, NT_KEY_INTEGER), .flags = REQUIRED,
+     .most = NT_MOST_CHANNELS, .help = "Neurons drawn at random each tick."},
+    {NT_KEY(nt_lif_noise_config, amount, NT_KEY_NUMBER), .flags = REQUIRED | LIVE,
+     .help = "What a kick adds to the voltage."},
+};
+
+static const nt_key drive_keys[] = {
+    {NT_KEY(nt_lif_feed_config, from, NT_KEY_SOURCE), .flags = REQUIRED,
+     .help = "A value for each member of the group, or one for them all."},
+    {NT_KEY(nt_lif_feed_config, group, NT_KEY_TEXT), .flags = REQUIRED,
+     .help = "The neurons that it is added to."},
+};
+
+static const nt_key stimulate_keys[] = {
+    {NT_KEY(nt_lif_feed_config, from, NT_KEY_SOURCE), .flags = REQUIRED,
+     .help = "One value: for how many ticks to stimulate, from this one on."},
+    {NT_KEY(nt_lif_feed_config, group, NT_KEY_TEXT), .flags = REQUIRED,
+     .help = "The neurons to stimulate."},
+    {NT_KEY(nt_lif_feed_config, amount, NT_KEY_NUMBER), .flags = REQUIRED | LIVE,
+     .help = "What each of those ticks adds to the voltage."},
+    {NT_KEY(nt_lif_feed_config, cap, NT_KEY_TICKS), .flags = LIVE, .fallback = "10s",
+     .help = "The longest stimulation that the input can ask for."},
+};
+
+static const nt_key rates_keys[] = {
+    {NT_KEY(nt_lif_rates_config, groups, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "Groups whose mean rates make the port `rates`."},
+    {NT_KEY(nt_lif_rates_config, neurons, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "Groups whose neurons each get a channel of the port `neuron_rates`."},
+    {NT_KEY(nt_lif_rates_config, alpha, NT_KEY_NUMBER), .flags = LIVE | NT_KEY_ABOVE_LEAST,
+     .fallback = "0.04", .most = 1, .help = "The share of each new tick in the running mean."},
+};
+
+#define PLASTIC(field, type) NT_KEY(nt_lif_plasticity_config, field, type)
+
+static const nt_key plasticity_keys[] = {
+    {PLASTIC(pre, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that plastic edges leave."},
+    {PLASTIC(post, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that they reach."},
+    {PLASTIC(budget, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_EDGES,
+     .help = "Keep only this many, the heaviest. Without it, all are kept."},
+    {PLASTIC(reward, NT_KEY_SOURCE), .flags = REQUIRED,
+     .help = "One value; gains change at ticks where it is not 0."},
+    {PLASTIC(trace, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "5s", POSITIVE,
+     .help = "Time constant of the eligibility trace."},
+    {PLASTIC(pair, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "20ms", POSITIVE,
+     .help = "Time constant of a spike pair's effect."},
+    {PLASTIC(window, NT_KEY_TICKS), .flags = LIVE, .fallback = "100ms",
+     .help = "Spikes further apart do not pair."},
+    {PLASTIC(potentiation, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.1",
+     .help = "Added to the trace when the target follows the source."},
+    {PLASTIC(depression, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.05",
+     .help = "Taken from it when the source follows the target."},
+    {PLASTIC(learning_rate, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.002", POSITIVE,
+     .help = "Scales tanh(reward) times the trace."},
+    {PLASTIC(restoring, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.0001", .most = 1,
+     .help = "How far each reward tick pulls a gain back to 1."},
+    {PLASTIC(min_gain, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.9", .help = "The least gain."},
+    {PLASTIC(max_gain, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1.1",
+     .help = "The greatest gain."},
+};
+
+static const nt_key_table noise = {NT_KEY_TABLE(nt_lif_noise_config, noise_keys)};
+static const nt_key_table drive = {NT_KEY_TABLE(nt_lif_feed_config, drive_keys)};
+static const nt_key_table stimulate = {NT_KEY_TABLE(nt_lif_feed_config, stimulate_keys)};
+static const nt_key_table rates = {NT_KEY_TABLE(nt_lif_rates_config, rates_keys)};
+static const nt_key_table plasticity = {NT_KEY_TABLE(nt_lif_plasticity_config, plasticity_keys)};
+
+#define LIF(field, type) NT_KEY(nt_lif_config, field, type)
+
+static const nt_key keys[] = {
+    {LIF(connectome, NT_KEY_CONNECTOME)},
+    {LIF(tau, NT_KEY_DURATION), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "20ms", POSITIVE,
+     .help = "Time constant of the leak."},
+    {LIF(threshold, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1",
+     .help = "A neuron spikes at or above it, and resets to 0."},
+    {LIF(refractory, NT_KEY_TICKS), .flags = LIVE, .fallback = "2ms",
+     .help = "For how long after a spike it cannot spike."},
+    {LIF(floor, NT_KEY_NUMBER), .flags = LIVE,
+     .help = "No spike pushes a voltage below it. Without it, there is no floor."},
+    {LIF(synapse_scale, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1",
+     .help = "Voltage per unit of edge weight."},
+    {LIF(baseline_max, NT_KEY_NUMBER), .fallback = "0", .most = FLT_MAX,
+     .help = "Each neuron gets a fixed input a tick, drawn between 0 and this."},
+    {LIF(noise, NT_KEY_RECORD), .table = &noise, .help = "Random kicks."},
+    {LIF(drive, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &drive,
+     .help = "Values added to voltages each tick."},
+    {LIF(stimulate, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &stimulate,
+     .help = "Timed pulses."},
+    {LIF(rates, NT_KEY_RECORD), .table = &rates, .help = "Running firing rates, in Hz."},
+    {LIF(plasticity, NT_KEY_RECORD), .table = &plasticity,
+     .help = "Reward-modulated STDP on the excitatory edges between two groups."},
+};
+
+const nt_op nt_lif_op = {
+    .name = "lif",
+    .help = "A network of leaky integrate-and-fire neurons.",
+    .keys = {NT_KEY_TABLE(nt_lif_config, keys)},
+    .data_size = sizeof(nt_lif_node),
+    .reads_once = true,
+    .describe = nt_lif_describe,
+    .lay_out = nt_lif_node_lay_out,
+    .emit = nt_lif_emit,
+};

@@ -1,0 +1,53 @@
+/* op: lif. What its files share: the records of its keys, and a node's own data. */
+#ifndef NT_GRAPHS_OPS_LIF_NODE_H
+#define NT_GRAPHS_OPS_LIF_NODE_H
+
+#include "graphs/op.h"
+#include "kernels/lif/layout.h"
+
+typedef struct nt_lif_noise_config {
+    nt_value kicks, amount;
+} nt_lif_noise_config;
+
+/* An entry of `drive`, which has the first two keys, or of `stimulate`. */
+typedef struct nt_lif_feed_config {
+    nt_value from, group, amount, cap;
+} nt_lif_feed_config;
+
+typedef struct nt_lif_rates_config {
+    nt_value groups, neurons, alpha;
+} nt_lif_rates_config;
+
+typedef struct nt_lif_plasticity_config {
+    nt_value pre, post, budget, reward, trace, pair, window, potentiation, depression,
+        learning_rate, restoring, min_gain, max_gain;
+} nt_lif_plasticity_config;
+
+typedef struct nt_lif_config {
+    nt_value connectome, tau, threshold, refractory, floor, synapse_scale, baseline_max, noise,
+        drive, stimulate, rates, plasticity;
+} nt_lif_config;
+
+typedef struct nt_lif_node {
+    nt_lif_arguments arguments;
+    nt_lif_network network;
+    const nt_signal **sources; /* the drives, then the stimuli */
+    const nt_signal *reward;
+    const nt_signal *spikes;
+    const nt_signal *group_rates;
+    const nt_signal *neuron_rates;
+    /* Fingerprints of the neurons, the stimulated groups, the rates and the plastic edges. */
+    uint64_t neuron_meaning;
+    uint64_t stimulus_meaning;
+    uint64_t rate_meaning;
+    uint64_t slot_meaning;
+} nt_lif_node;
+
+/* Resolves the node's sources, groups and plastic edges into its network and counts. */
+bool nt_lif_wire(nt_node *node, nt_failure *failure);
+
+bool nt_lif_describe(nt_node *node, nt_failure *failure);
+bool nt_lif_node_lay_out(nt_node *node);
+void nt_lif_emit(const nt_node *node, nt_emitter *emitter);
+
+#endif

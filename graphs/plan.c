@@ -1,0 +1,163 @@
+/* Makes a plan from a model: follows the wiring, orders the nodes and lays out their memory. */
+#include "graphs/plan.h"
+
+#include "graphs/op.h"
+#include "graphs/suggest.h"
+#include "kernels/support/random.h"
+
+size_t nt_element_bytes(nt_element element, size_t count) {
+    if (element == NT_ELEMENT_BIT)
+        return nt_divide_up(count, 32) * sizeof(uint32_t);
+    return count * (element == NT_ELEMENT_F64 || element == NT_ELEMENT_I64 ? 8 : 4);
+}
+
+void *nt_bound_address(const void *binding) {
+    void *address = NULL;
+    memcpy(&address, binding, sizeof address);
+    return address;
+}
+
+static nt_node *find_node(const nt_plan *plan, const char *name, size_t length) {
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        if (strncmp(plan->nodes[i].name, name, length) == 0 && !plan->nodes[i].name[length])
+            return &plan->nodes[i];
+    }
+    return NULL;
+}
+
+nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name) {
+    for (nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (strcmp(signal->name, name) == 0)
+            return signal;
+    }
+    const nt_node *node = find_node(plan, name, strlen(name));
+    return node ? node->main_port : NULL;
+}
+
+nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name) {
+    nt_tensor *tensor = plan->tensors;
+    while (tensor && strcmp(tensor->name, name) != 0)
+        tensor = tensor->next;
+    return tensor;
+}
+
+/* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
+ * order in which they can run. */
+static bool describe_node(nt_node *node, nt_failure *failure) {
+    if (node->stage == NT_NODE_DESCRIBED)
+        return true;
+    nt_plan *plan = node->plan;
+    node->stage = NT_NODE_DESCRIBING;
+    node->data = nt_pool_take(&plan->pool, 1, node->op->data_size);
+    if (!node->data)
+        return nt_fail_memory(failure);
+    if (!node->op->describe(node, failure))
+        return false;
+    if (node->arena.exhausted || !node->summary)
+        return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place, "out of memory for node '%s'",
+                          node->name);
+    node->stage = NT_NODE_DESCRIBED;
+    plan->order[plan->ordered++] = node;
+    plan->work_ns += node->work_ns;
+    return true;
+}
+
+static void explain_unknown_source(const nt_plan *plan, const nt_node *node, const nt_value *source,
+                                   nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = source->text};
+    for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (signal->node == node && signal->element == NT_ELEMENT_F32)
+            nt_suggestion_offer(&suggestion, signal->name);
+    }
+    for (size_t i = 0; !node && i < plan->node_count; ++i)
+        nt_suggestion_offer(&suggestion, plan->nodes[i].name);
+    nt_failure_set(failure, NT_FAILED_MODEL, &source->place, "unknown %s '%s'",
+                   node ? "port" : "input or node", source->text);
+    nt_suggestion_append(&suggestion, failure);
+}
+
+nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
+    nt_node *node = find_node(plan, source->text, strcspn(source->text, "."));
+    if (node && node->stage == NT_NODE_DESCRIBING) {
+        nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
+                       "'%s' closes a loop: node '%s' would need its own output within one tick",
+                       source->text, node->name);
+        return NULL;
+    }
+    if (node && !describe_node(node, failure))
+        return NULL;
+    nt_signal *signal = nt_plan_find_signal(plan, source->text);
+    if (!signal) {
+        explain_unknown_source(plan, node, source, failure);
+    } else if (signal->element != NT_ELEMENT_F32) {
+        nt_failure_set(
+            failure, NT_FAILED_MODEL, &source->place,
+            "'%s' holds spikes, and numbers are needed here; give the node `rates` and use those",
+            signal->name);
+        return NULL;
+    }
+    return signal;
+}
+
+static bool add_input(nt_plan *plan, const nt_model_input *input) {
+    nt_signal *signal = nt_pool_take(&plan->pool, 1, sizeof *signal);
+    if (!signal)
+        return false;
+    *signal = (nt_signal){.name = input->name,
+                          .size = input->size,
+                          .bytes = nt_element_bytes(NT_ELEMENT_F32, input->size),
+                          .meaning = nt_hash_text(input->size, input->name),
+                          .input_offset = plan->input_bytes};
+    for (uint32_t i = 0; input->columns && i < input->size; ++i)
+        signal->meaning = nt_hash_text(signal->meaning, input->columns[i]);
+    plan->input_bytes += nt_round_up(signal->bytes, 16);
+    NT_APPEND(nt_signal, plan->signals, signal);
+    return true;
+}
+
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure) {
+    plan->model = model;
+    plan->nodes = nt_pool_take(&plan->pool, model->node_count, sizeof(nt_node));
+    plan->order = nt_pool_take(&plan->pool, model->node_count, sizeof(nt_node *));
+    if (!plan->nodes || !plan->order)
+        return nt_fail_memory(failure);
+    plan->node_count = model->node_count;
+    for (size_t i = 0; i < model->node_count; ++i) {
+        const nt_model_node *node = &model->nodes[i];
+        plan->nodes[i] = (nt_node){.plan = plan,
+                                   .name = node->name,
+                                   .place = node->place,
+                                   .op = node->op,
+                                   .config = node->config};
+    }
+    for (size_t i = 0; i < model->input_count; ++i) {
+        if (!add_input(plan, &model->inputs[i]))
+            return nt_fail_memory(failure);
+    }
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        if (!describe_node(&plan->nodes[i], failure))
+            return false;
+    }
+    return nt_plan_export(plan, failure);
+}
+
+bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure) {
+    plan->target = *target;
+    if (target->cuda && !NT_ARENA_ADD(&plan->arena, plan->staged_inputs, plan->input_bytes))
+        return nt_fail_memory(failure);
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        nt_node *node = plan->order[i];
+        if (node->op->lay_out && !node->op->lay_out(node))
+            return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,
+                              "out of memory for node '%s'", node->name);
+    }
+    return true;
+}
+
+void nt_plan_release(nt_plan *plan) {
+    for (size_t i = 0; i < plan->node_count; ++i)
+        nt_arena_release(&plan->nodes[i].arena);
+    nt_arena_release(&plan->arena);
+    nt_pool_release(&plan->pool);
+    *plan = (nt_plan){0};
+}

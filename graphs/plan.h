@@ -1,0 +1,162 @@
+/* A plan: a model's nodes in running order, with their signals, tensors and frame layout.
+ *
+ * It is made in two stages. nt_plan_describe gives shapes and an estimate of the work, from which
+ * the runtime picks a target; nt_plan_lay_out then builds what that target needs. */
+#ifndef NT_GRAPHS_PLAN_H
+#define NT_GRAPHS_PLAN_H
+
+#include "graphs/connectome.h"
+#include "graphs/model.h"
+#include "kernels/support/arena.h"
+#include "kernels/support/kernel.h"
+#include "kernels/support/memory.h"
+
+typedef struct nt_plan nt_plan;
+typedef struct nt_node nt_node;
+
+/* The values equal those of the public nt_type. */
+typedef enum nt_element {
+    NT_ELEMENT_F32,
+    NT_ELEMENT_F64,
+    NT_ELEMENT_U32,
+    NT_ELEMENT_I64,
+    NT_ELEMENT_BIT,
+} nt_element;
+
+/* The values equal those of the public nt_role. */
+typedef enum nt_tensor_role {
+    NT_TENSOR_CONSTANT,  /* follows from the model */
+    NT_TENSOR_PARAMETER, /* learned */
+    NT_TENSOR_STATE,     /* carried from tick to tick */
+} nt_tensor_role;
+
+/* A value that flows each tick: a model input, or a port of a node. */
+typedef struct nt_signal nt_signal;
+struct nt_signal {
+    nt_signal *next;
+    const char *name; /* `input` or `node.port` */
+    nt_node *node;    /* NULL for an input */
+    nt_element element;
+    uint32_t size;
+    size_t bytes;
+    uint64_t meaning; /* a fingerprint of what its channels are */
+    void *storage;    /* a port's memory, unless it lives in the frame alone */
+    bool consumed;    /* a node reads it */
+    bool staged;      /* an input that a GPU should copy to its own memory first */
+    bool published;   /* it has a place among the frame's outputs */
+    size_t input_offset;
+    size_t output_offset;
+};
+
+#define NT_MOST_RANK 3
+
+/* Named memory, with one layout on every target. Scratch is not named: it is just arena blocks. */
+typedef struct nt_tensor nt_tensor;
+struct nt_tensor {
+    nt_tensor *next;
+    const char *name; /* `node.tensor` */
+    nt_node *node;
+    nt_element element;
+    nt_tensor_role role;
+    unsigned rank;
+    size_t shape[NT_MOST_RANK];
+    size_t count;
+    size_t bytes;
+    uint64_t meaning;      /* a fingerprint: values carry over only where it is equal */
+    const void *binding;   /* the address of the pointer to it */
+    const void *after_act; /* the same, for its value between act and settle */
+};
+
+typedef enum nt_export_kind {
+    NT_EXPORT_OUTPUT,
+    NT_EXPORT_SPIKES,
+    NT_EXPORT_TAP,
+} nt_export_kind;
+
+/* Something that the host can read from each frame. */
+typedef struct nt_export nt_export;
+struct nt_export {
+    nt_export *next;
+    const char *name;
+    nt_export_kind kind;
+    nt_element element;
+    size_t count;
+    size_t offset;
+    const char *const *columns;
+    const nt_signal *signal; /* one of these two */
+    const nt_tensor *tensor;
+};
+
+struct nt_node {
+    nt_plan *plan;
+    const char *name;
+    nt_place place;
+    const nt_op *op;
+    const void *config;
+    void *data; /* the op's own, zeroed */
+    nt_arena arena;
+    enum {
+        NT_NODE_NEW,
+        NT_NODE_DESCRIBING,
+        NT_NODE_DESCRIBED
+    } stage;
+
+    /* Set by the op's describe. */
+    nt_signal *main_port; /* what the node's bare name means; by default its first port */
+    const char *summary;
+    double work_ns; /* roughly, for a tick on one CPU core */
+    const nt_connectome *connectome;
+};
+
+struct nt_plan {
+    const nt_model *model;
+    nt_target target;
+    nt_pool pool;
+    nt_node *nodes;  /* as the model lists them */
+    nt_node **order; /* each after its sources */
+    size_t node_count;
+    size_t ordered;
+    nt_signal *signals; /* the model's inputs come first */
+    nt_tensor *tensors;
+    nt_export *exports;
+    size_t input_bytes; /* of a frame */
+    size_t output_bytes;
+    double work_ns;
+    nt_arena arena;
+    char *staged_inputs; /* a GPU's copy of a frame's inputs */
+};
+
+/* `plan` starts zeroed, and needs nt_plan_release whatever these return. */
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure);
+bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure);
+void nt_plan_release(nt_plan *plan);
+
+/* Lets a signal or tensor ride in the frame. `place` is NULL when the host asks. */
+const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *place,
+                             nt_failure *failure);
+
+/* Gives the model's outputs, every spike port and the model's taps their places in the frame. */
+bool nt_plan_export(nt_plan *plan, nt_failure *failure);
+
+/* Finds the f32 signal that `source` names, describing its node first if need be. */
+nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure);
+
+/* These return NULL if there is none. */
+nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name);
+nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name);
+
+size_t nt_element_bytes(nt_element element, size_t count);
+
+/* The pointer at `binding`, once its arena is placed. */
+void *nt_bound_address(const void *binding);
+
+/* Appends `item` to a list linked by `next`. */
+#define NT_APPEND(type, head, item)                                                                \
+    do {                                                                                           \
+        type **tail = &(head); /* NOLINT(bugprone-macro-parentheses) */                            \
+        while (*tail)                                                                              \
+            tail = &(*tail)->next;                                                                 \
+        *tail = (item);                                                                            \
+    } while (0)
+
+#endif
