@@ -1,0 +1,279 @@
+/* The top level of a model: its keys, inputs, nodes and outputs. */
+#include "runtime/config/model_file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "graphs/op.h"
+#include "graphs/suggest.h"
+#include "runtime/config/record.h"
+#include "runtime/formats/number.h"
+#include "runtime/system/files.h"
+
+#define MODEL_VERSION 1
+#define MOST_FILE_BYTES ((size_t)64 << 20)
+#define MOST_NAMES 1024
+
+typedef struct input_record {
+    nt_value size, columns, kind;
+} input_record;
+
+typedef struct output_record {
+    nt_value from, columns;
+} output_record;
+
+typedef struct model_record {
+    nt_value version, period, seed, backend, launch, inputs, nodes, outputs, taps;
+} model_record;
+
+const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
+static const char *const launches[] = {"on_time", NULL};
+static const char *const holds[] = {"level", "event", "target", NULL};
+
+static const nt_key input_keys[] = {
+    {NT_KEY(input_record, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+     .help = "The number of channels."},
+    {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The channels' names, in place of `size`."},
+    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
+     .help = "At a tick with no write: the last value, 0, or no label."},
+};
+
+static const nt_key output_keys[] = {
+    {NT_KEY(output_record, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
+     .help = "What it shows."},
+    {NT_KEY(output_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The channels' names."},
+};
+
+static const nt_key_table input_table = {NT_KEY_TABLE(input_record, input_keys),
+                                         .short_form = true};
+static const nt_key_table output_table = {NT_KEY_TABLE(output_record, output_keys),
+                                          .short_form = true};
+
+static const nt_key model_keys[] = {
+    {NT_KEY(model_record, version, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
+     .most = MODEL_VERSION, .help = "The version of this file format."},
+    {NT_KEY(model_record, period, NT_KEY_DURATION), .flags = NT_KEY_REQUIRED, .least = 1e-6,
+     .most = 3600, .help = "The time from one tick to the next."},
+    {NT_KEY(model_record, seed, NT_KEY_INTEGER), .fallback = "1", .least = 1, .most = UINT32_MAX,
+     .help = "Seeds noise, first weights and generated networks."},
+    {NT_KEY(model_record, backend, NT_KEY_CHOICE), .fallback = "auto", .choices = nt_backend_names,
+     .help = "Where it runs. `auto` goes by the work in a tick."},
+    {NT_KEY(model_record, launch, NT_KEY_CHOICE), .fallback = "on_time", .choices = launches,
+     .help = "When a GPU launches act."},
+    {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &input_table,
+     .help = "What the host writes."},
+    {NT_KEY(model_record, nodes, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_REQUIRED,
+     .help = "Each has an `op`, and that op's keys."},
+    {NT_KEY(model_record, outputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &output_table,
+     .help = "What the host reads."},
+    {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "Tensors or ports to read every tick."},
+};
+
+const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys)};
+
+static bool check_name(const nt_value *item, nt_failure *failure) {
+    const char *name = item->name;
+    size_t good = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (!good || name[good] || good > 64)
+        return nt_fail_model(failure, &item->name_place,
+                             "'%.80s' cannot be a name: use 1 to 64 letters, digits, '_' and '-'",
+                             name);
+    if (nt_same_ignoring_case(name, "tick"))
+        return nt_fail_model(failure, &item->name_place,
+                             "'%s' cannot be a name: logs use it for the tick's number", name);
+    return true;
+}
+
+/* Checks a section's names, and takes an array for its entries. */
+static void *start_section(const nt_reader *reader, const nt_value *section, size_t entry_size) {
+    if (section->count > MOST_NAMES) {
+        nt_failure_set(reader->failure, NT_FAILED_MODEL, &section->place,
+                       "a model can have at most %d each of inputs, nodes and outputs", MOST_NAMES);
+        return NULL;
+    }
+    for (size_t i = 0; i < section->count; ++i) {
+        if (!check_name(&section->items[i], reader->failure))
+            return NULL;
+    }
+    void *entries = nt_pool_take(reader->pool, section->count, entry_size);
+    if (!entries)
+        (void)nt_fail_memory(reader->failure);
+    return entries;
+}
+
+static bool read_columns(const nt_reader *reader, const nt_value *list,
+                         const char *const **columns) {
+    if (!list->count)
+        return true;
+    const char **names = nt_pool_take(reader->pool, list->count, sizeof *names);
+    for (size_t i = 0; names && i < list->count; ++i)
+        names[i] = list->items[i].text;
+    *columns = names;
+    return names || nt_fail_memory(reader->failure);
+}
+
+static bool read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    nt_model_input *inputs = start_section(reader, section, sizeof *inputs);
+    for (size_t i = 0; inputs && i < section->count; ++i) {
+        const nt_value *item = &section->items[i];
+        const input_record *record = item->data;
+        size_t size = record->size.given ? (size_t)record->size.integer : record->columns.count;
+        if (!size)
+            return nt_fail_model(reader->failure, &item->name_place,
+                                 "input '%s' needs a 'size' or 'columns'", item->name);
+        if (record->columns.given && record->columns.count != size)
+            return nt_fail_model(reader->failure, &record->columns.place,
+                                 "input '%s' has size %zu, but %zu columns", item->name, size,
+                                 record->columns.count);
+        inputs[i] =
+            (nt_model_input){item->name, (uint32_t)size, (nt_input_hold)record->kind.integer, NULL};
+        if (!read_columns(reader, &record->columns, &inputs[i].columns))
+            return false;
+    }
+    model->inputs = inputs;
+    model->input_count = section->count;
+    return inputs;
+}
+
+static bool read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    nt_model_output *outputs = start_section(reader, section, sizeof *outputs);
+    for (size_t i = 0; outputs && i < section->count; ++i) {
+        const output_record *record = section->items[i].data;
+        outputs[i] =
+            (nt_model_output){section->items[i].name, &record->from, NULL, record->columns.count};
+        if (!read_columns(reader, &record->columns, &outputs[i].columns))
+            return false;
+    }
+    model->outputs = outputs;
+    model->output_count = section->count;
+    return outputs;
+}
+
+static const nt_op *find_op(const nt_value *node, nt_failure *failure) {
+    const nt_tree *name = nt_tree_get(node->data, "op");
+    nt_suggestion suggestion = {.unknown = name && name->text ? name->text : ""};
+    for (const nt_op *const *op = nt_ops; *op; ++op) {
+        if (strcmp((*op)->name, suggestion.unknown) == 0)
+            return *op;
+        nt_suggestion_offer(&suggestion, (*op)->name);
+    }
+    if (name && name->text)
+        nt_failure_set(failure, NT_FAILED_MODEL, &name->place, "unknown op '%.80s'", name->text);
+    else
+        nt_failure_set(failure, NT_FAILED_MODEL, &node->name_place, "node '%s' needs the key 'op'",
+                       node->name);
+    nt_suggestion_append(&suggestion, failure);
+    return NULL;
+}
+
+static bool read_node(const nt_reader *reader, const nt_value *item, const nt_model *model,
+                      nt_model_node *node) {
+    for (size_t i = 0; i < model->input_count; ++i) {
+        if (strcmp(model->inputs[i].name, item->name) == 0)
+            return nt_fail_model(reader->failure, &item->name_place,
+                                 "'%s' names both an input and a node", item->name);
+    }
+    *node = (nt_model_node){
+        .name = item->name, .place = item->name_place, .op = find_op(item, reader->failure)};
+    if (!node->op)
+        return false;
+    char title[96];
+    snprintf(title, sizeof title, "node '%s'", item->name);
+    node->config = nt_read_record(reader, &node->op->keys, item->data,
+                                  &(nt_subject){title, item->name_place, "op"});
+    return node->config;
+}
+
+static bool read_nodes(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    if (!section->count)
+        return nt_fail_model(reader->failure, &section->place, "a model needs at least one node");
+    nt_model_node *nodes = start_section(reader, section, sizeof *nodes);
+    for (size_t i = 0; nodes && i < section->count; ++i) {
+        if (!read_node(reader, &section->items[i], model, &nodes[i]))
+            return false;
+    }
+    model->nodes = nodes;
+    model->node_count = section->count;
+    return nodes;
+}
+
+/* This comes first, since a newer file's other keys would be unknown here. */
+static bool check_version(const nt_tree *root, nt_failure *failure) {
+    const nt_tree *version = nt_tree_get(root, "version");
+    int64_t number = 0;
+    if (version && version->text && nt_parse_integer(version->text, &number) &&
+        number > MODEL_VERSION)
+        return nt_fail_model(
+            failure, &version->place,
+            "this model has version %s, and this neurotick reads up to %d; upgrade neurotick",
+            version->text, MODEL_VERSION);
+    return true;
+}
+
+static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *failure) {
+    nt_reader reader = {&file->pool, failure, 0};
+    if (!check_version(root, failure))
+        return false;
+    const model_record *record = nt_read_record(&reader, &nt_model_keys, root,
+                                                &(nt_subject){"the model", root->place, NULL});
+    if (!record)
+        return false;
+    nt_model *model = &file->model;
+    reader.period_ns = model->period_ns = record->period.integer;
+    model->seed = (uint32_t)record->seed.integer;
+    model->taps = record->taps.items;
+    model->tap_count = record->taps.count;
+    file->backend = (nt_backend_choice)record->backend.integer;
+    return read_inputs(&reader, &record->inputs, model) &&
+           read_nodes(&reader, &record->nodes, model) &&
+           read_outputs(&reader, &record->outputs, model);
+}
+
+/* Data comes last, so that a slip in any key is reported before a long load. */
+static bool load_data(nt_model_file *file, const nt_model_request *request, const char *path,
+                      nt_failure *failure) {
+    const nt_model *model = &file->model;
+    file->connectomes = nt_pool_take(&file->pool, model->node_count, sizeof *file->connectomes);
+    if (!file->connectomes)
+        return nt_fail_memory(failure);
+    nt_loader loader = {
+        {path, request->data_directory}, request->progress, model->seed, &file->pool, failure};
+    for (size_t i = 0; i < model->node_count; ++i) {
+        const nt_model_node *node = &model->nodes[i];
+        for (const nt_key *key = node->op->keys.keys;
+             key < node->op->keys.keys + node->op->keys.count; ++key) {
+            if (key->type != NT_KEY_CONNECTOME)
+                continue;
+            nt_value *value = nt_record_value((void *)node->config, key);
+            if (!nt_connectome_load(&file->connectomes[i], value, &loader))
+                return false;
+            value->data = &file->connectomes[i];
+        }
+    }
+    return true;
+}
+
+bool nt_model_file_read(nt_model_file *file, const nt_model_request *request, nt_failure *failure) {
+    const char *path = nt_pool_text(&file->pool, request->path, strlen(request->path));
+    if (!path)
+        return nt_fail_memory(failure);
+    size_t length = request->text ? strlen(request->text) : 0;
+    const char *text = request->text
+                           ? request->text
+                           : nt_file_read(path, MOST_FILE_BYTES, &length, &file->pool, failure);
+    const nt_tree *root =
+        text ? nt_tree_parse(text, length, path, true, &file->pool, failure) : NULL;
+    for (size_t i = 0; root && i < request->override_count; ++i)
+        root = nt_tree_override(root, request->overrides[i], &file->pool, failure);
+    return root && read_model(file, root, failure) && load_data(file, request, path, failure);
+}
+
+void nt_model_file_release(nt_model_file *file) {
+    for (size_t i = 0; file->connectomes && i < file->model.node_count; ++i)
+        nt_connectome_release(&file->connectomes[i]);
+    nt_pool_release(&file->pool);
+    *file = (nt_model_file){0};
+}

@@ -1,0 +1,115 @@
+/* Applies "dotted.path=value" to a tree. The nodes along the path are copied, so that what an
+ * alias shares elsewhere stays as it is. */
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "runtime/config/tree.h"
+#include "runtime/formats/number.h"
+
+#define MOST_STEPS 32
+
+typedef struct override {
+    nt_place place;
+    const nt_tree *value;
+    const char *steps[MOST_STEPS];
+    size_t step_count;
+    nt_pool *pool;
+    nt_failure *failure;
+} override;
+
+/* A copy with room for one more entry. A missing or null `tree` becomes an empty map. */
+static nt_tree *copy_with_room(const override *o, const nt_tree *tree) {
+    size_t count = tree ? tree->count : 0;
+    nt_tree *copy = nt_pool_take(o->pool, 1, sizeof *copy);
+    const nt_tree **entries = nt_pool_take(o->pool, 2 * (count + 1), sizeof(nt_tree *));
+    if (!copy || !entries) {
+        (void)nt_fail_memory(o->failure);
+        return NULL;
+    }
+    *copy =
+        tree && !nt_tree_is_null(tree) ? *tree : (nt_tree){.kind = NT_TREE_MAP, .place = o->place};
+    for (size_t i = 0; i < count; ++i) {
+        entries[i] = tree->items[i];
+        entries[count + 1 + i] = tree->keys ? tree->keys[i] : NULL;
+    }
+    copy->items = entries;
+    copy->keys = copy->kind == NT_TREE_MAP ? entries + count + 1 : NULL;
+    return copy;
+}
+
+static bool find_in_list(const override *o, const nt_tree *list, const char *step, size_t *index) {
+    int64_t number = 0;
+    if (!nt_parse_integer(step, &number) || number < 0 || (size_t)number >= list->count)
+        return nt_fail_model(o->failure, &o->place,
+                             "'%s' is not a position in a list of %zu; they count from 0", step,
+                             list->count);
+    *index = (size_t)number;
+    return true;
+}
+
+static bool find_in_map(const override *o, nt_tree *map, size_t depth, size_t *index) {
+    const char *step = o->steps[depth];
+    nt_suggestion suggestion = {.unknown = step};
+    for (*index = 0; *index < map->count; ++*index) {
+        if (strcmp(map->keys[*index]->text, step) == 0)
+            return true;
+        nt_suggestion_offer(&suggestion, map->keys[*index]->text);
+    }
+    /* One key cannot make a whole node or input, so this is a slip in its name. */
+    if (depth == 1 && o->step_count > 2 &&
+        (strcmp(o->steps[0], "nodes") == 0 || strcmp(o->steps[0], "inputs") == 0))
+        return nt_fail_suggesting(o->failure, NT_FAILED_MODEL, &o->place, &suggestion,
+                                  "there is no '%s' in '%s'", step, o->steps[0]);
+    nt_tree *key = nt_pool_take(o->pool, 1, sizeof *key);
+    if (!key)
+        return nt_fail_memory(o->failure);
+    *key = (nt_tree){.place = o->place, .text = step};
+    map->keys[map->count++] = key;
+    return true;
+}
+
+static const nt_tree *apply(const override *o, const nt_tree *tree, size_t depth) {
+    if (depth == o->step_count)
+        return o->value;
+    nt_tree *copy = copy_with_room(o, tree);
+    if (!copy)
+        return NULL;
+    if (copy->kind == NT_TREE_SCALAR) {
+        nt_failure_set(o->failure, NT_FAILED_MODEL, &o->place,
+                       "'%s' is a single value, with no '%s' inside",
+                       depth ? o->steps[depth - 1] : "the model", o->steps[depth]);
+        return NULL;
+    }
+    size_t index = 0;
+    if (!(copy->kind == NT_TREE_LIST ? find_in_list(o, copy, o->steps[depth], &index)
+                                     : find_in_map(o, copy, depth, &index)))
+        return NULL;
+    copy->items[index] = apply(o, copy->items[index], depth + 1);
+    return copy->items[index] ? copy : NULL;
+}
+
+static bool parse(override *o, const char *assignment) {
+    size_t length = strcspn(assignment, "=");
+    char *path = nt_pool_text(o->pool, assignment, length);
+    o->place.file = nt_pool_format(o->pool, "override '%.200s'", assignment);
+    if (!path || !o->place.file)
+        return nt_fail_memory(o->failure);
+    if (!assignment[length])
+        return nt_fail_model(o->failure, &o->place,
+                             "write it as PATH=VALUE, such as nodes.brain.threshold=1.2");
+    while (path) {
+        const char *step = strsep(&path, ".");
+        if (!*step || o->step_count == MOST_STEPS)
+            return nt_fail_model(o->failure, &o->place, "a path is 1 to 32 keys joined by dots");
+        o->steps[o->step_count++] = step;
+    }
+    const char *value = assignment + length + 1;
+    o->value = nt_tree_parse(value, strlen(value), o->place.file, false, o->pool, o->failure);
+    return o->value;
+}
+
+const nt_tree *nt_tree_override(const nt_tree *root, const char *assignment, nt_pool *pool,
+                                nt_failure *failure) {
+    override o = {.pool = pool, .failure = failure};
+    return parse(&o, assignment) ? apply(&o, root, 0) : NULL;
+}

@@ -1,0 +1,33 @@
+/* Checks a part of the tree against a key table, and fills the table's record. */
+#ifndef NT_RUNTIME_CONFIG_RECORD_H
+#define NT_RUNTIME_CONFIG_RECORD_H
+
+#include "graphs/keys.h"
+#include "runtime/config/tree.h"
+
+typedef struct nt_reader {
+    nt_pool *pool;
+    nt_failure *failure;
+    int64_t period_ns; /* for NT_KEY_TICKS */
+} nt_reader;
+
+/* What is being read, for messages. */
+typedef struct nt_subject {
+    const char *title;     /* such as "node 'brain'" */
+    nt_place place;        /* of its name */
+    const char *extra_key; /* a key that the caller has read itself, or NULL */
+} nt_subject;
+
+/* Returns the record, or NULL. An NT_KEY_CONNECTOME value gets the record of the connectome keys,
+ * for the caller to load. */
+void *nt_read_record(const nt_reader *reader, const nt_key_table *table, const nt_tree *tree,
+                     const nt_subject *subject);
+
+/* Reads one value of a key whose type is not a record or a tree. */
+bool nt_read_scalar(const nt_reader *reader, const nt_key *key, const char *text, nt_value *value);
+
+static inline nt_value *nt_record_value(void *record, const nt_key *key) {
+    return (nt_value *)((char *)record + key->offset);
+}
+
+#endif

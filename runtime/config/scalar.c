@@ -1,0 +1,96 @@
+/* Reads single values by their key's type and range. */
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "runtime/config/record.h"
+#include "runtime/formats/number.h"
+
+static bool fail_type(const nt_reader *reader, const nt_key *key, const nt_value *value,
+                      const char *expected) {
+    return nt_fail_model(reader->failure, &value->place, "'%s' must be %s, not '%.80s'", key->name,
+                         expected, value->text);
+}
+
+static bool check_range(const nt_reader *reader, const nt_key *key, const nt_value *value,
+                        double number, const char *unit) {
+    bool above = key->flags & NT_KEY_ABOVE_LEAST;
+    if (key->least == 0 && key->most == 0)
+        return true;
+    if (number > key->most)
+        return nt_fail_model(reader->failure, &value->place, "'%s' must be at most %.12g%s, not %s",
+                             key->name, key->most, unit, value->text);
+    if (above ? number <= key->least : number < key->least)
+        return nt_fail_model(reader->failure, &value->place, "'%s' must be %s %.12g%s, not %s",
+                             key->name, above ? "above" : "at least", key->least, unit,
+                             value->text);
+    return true;
+}
+
+static bool read_duration(const nt_reader *reader, const nt_key *key, nt_value *value) {
+    if (!nt_parse_duration(value->text, &value->integer))
+        return fail_type(reader, key, value, "a duration with its unit, such as 250us, 2ms or 5s");
+    value->number = (double)value->integer / 1e9;
+    if (!check_range(reader, key, value, value->number, "s"))
+        return false;
+    if (key->type != NT_KEY_TICKS)
+        return true;
+    int64_t period = reader->period_ns;
+    if (value->given && value->integer % period != 0) {
+        return nt_fail_model(
+            reader->failure, &value->place,
+            "'%s' counts in ticks, and %s is not a whole number of periods of %.9gms", key->name,
+            value->text, (double)period / 1e6);
+    }
+    value->integer = (value->integer + period / 2) / period;
+    value->integer += value->integer == 0 && value->number > 0;
+    return true;
+}
+
+static bool read_flag(const nt_reader *reader, const nt_key *key, nt_value *value) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < NT_COUNT(words); ++i) {
+        if (nt_same_ignoring_case(value->text, words[i])) {
+            value->integer = (int64_t)(i % 2);
+            return true;
+        }
+    }
+    return fail_type(reader, key, value, "true or false");
+}
+
+static bool read_choice(const nt_reader *reader, const nt_key *key, nt_value *value) {
+    nt_suggestion suggestion = {.unknown = value->text};
+    for (value->integer = 0; key->choices[value->integer]; ++value->integer) {
+        if (strcmp(key->choices[value->integer], value->text) == 0)
+            return true;
+        nt_suggestion_offer(&suggestion, key->choices[value->integer]);
+    }
+    return nt_fail_suggesting(reader->failure, NT_FAILED_MODEL, &value->place, &suggestion,
+                              "unknown %s '%.80s'", key->name, value->text);
+}
+
+bool nt_read_scalar(const nt_reader *reader, const nt_key *key, const char *text, nt_value *value) {
+    value->text = text;
+    if (!*text)
+        return nt_fail_model(reader->failure, &value->place, "'%s' has no value", key->name);
+    switch (key->type) {
+    case NT_KEY_INTEGER:
+        if (!nt_parse_integer(text, &value->integer))
+            return fail_type(reader, key, value, "a whole number");
+        return check_range(reader, key, value, (double)value->integer, "");
+    case NT_KEY_NUMBER:
+        if (!nt_parse_number(text, &value->number) || !(fabs(value->number) <= FLT_MAX))
+            return fail_type(reader, key, value, "a finite number");
+        return check_range(reader, key, value, value->number, "");
+    case NT_KEY_DURATION:
+    case NT_KEY_TICKS:
+        return read_duration(reader, key, value);
+    case NT_KEY_FLAG:
+        return read_flag(reader, key, value);
+    case NT_KEY_CHOICE:
+        return read_choice(reader, key, value);
+    default:
+        return true;
+    }
+}

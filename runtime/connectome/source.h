@@ -1,0 +1,36 @@
+/* The keys that say where a network comes from, and loading it by them. */
+#ifndef NT_RUNTIME_CONNECTOME_SOURCE_H
+#define NT_RUNTIME_CONNECTOME_SOURCE_H
+
+#include "graphs/connectome.h"
+#include "runtime/formats/csv.h"
+#include "runtime/system/files.h"
+
+typedef struct nt_columns_config {
+    nt_value pre, post, weight, transmitter, id;
+} nt_columns_config;
+
+typedef struct nt_generate_config {
+    nt_value neurons, degree, spread, weight, inhibitory, seed, groups;
+} nt_generate_config;
+
+typedef struct nt_connectome_config {
+    nt_value edges, neurons, columns, inhibitory, generate, groups;
+} nt_connectome_config;
+
+extern const nt_key_table nt_connectome_keys;
+
+typedef struct nt_loader {
+    nt_search_path search;
+    nt_progress progress;
+    uint32_t seed;
+    nt_pool *pool; /* outlives the connectome, and holds its groups */
+    nt_failure *failure;
+} nt_loader;
+
+/* `source` holds an nt_connectome_config. `connectome` starts zeroed, and needs
+ * nt_connectome_release whatever this returns. */
+bool nt_connectome_load(nt_connectome *connectome, const nt_value *source, const nt_loader *loader);
+void nt_connectome_release(nt_connectome *connectome);
+
+#endif

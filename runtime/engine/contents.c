@@ -1,0 +1,124 @@
+/* What an engine holds, for the host to list: nodes, groups, neuron ids and tensors. */
+#include <string.h>
+
+#include "graphs/op.h"
+#include "graphs/suggest.h"
+#include "runtime/engine/engine.h"
+
+_Static_assert((int)NT_STATE == (int)NT_TENSOR_STATE, "roles are tensor roles");
+
+static bool list_node(nt_engine *engine, const nt_node *node, nt_engine_node *entry) {
+    const nt_connectome *connectome = node->connectome;
+    size_t groups = connectome ? connectome->group_count : 0;
+    *entry = (nt_engine_node){{node->name, node->op->name, node->summary, node->arena.bytes},
+                              connectome,
+                              nt_pool_take(&engine->pool, groups, sizeof(nt_group_info))};
+    for (size_t i = 0; entry->groups && i < groups; ++i) {
+        const nt_neuron_group *group = &connectome->groups[i];
+        entry->groups[i] = (nt_group_info){group->name, group->members, group->count};
+    }
+    engine->info.model_bytes += node->arena.bytes;
+    return entry->groups;
+}
+
+bool nt_engine_list_contents(nt_engine *engine) {
+    const nt_plan *plan = &engine->plan;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        ++engine->tensor_count;
+    nt_engine_tensor *entry = engine->tensors =
+        nt_pool_take(&engine->pool, engine->tensor_count, sizeof *entry);
+    engine->nodes = nt_pool_take(&engine->pool, plan->node_count, sizeof *engine->nodes);
+    if (!entry || !engine->nodes)
+        return nt_fail_memory(&engine->failure);
+    for (const nt_tensor *t = plan->tensors; t; t = t->next)
+        *entry++ = (nt_engine_tensor){
+            {t->name, (nt_type)t->element, (nt_role)t->role, t->rank, t->shape, t->count, t->bytes},
+            t};
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        if (!list_node(engine, plan->order[i], &engine->nodes[i]))
+            return nt_fail_memory(&engine->failure);
+    }
+    engine->info.period_ns = plan->model->period_ns;
+    engine->info.node_count = plan->node_count;
+    engine->info.model_bytes += plan->arena.bytes;
+    return true;
+}
+
+const nt_engine_info *nt_describe(const nt_engine *engine) {
+    return &engine->info;
+}
+
+const nt_node_info *nt_node_at(const nt_engine *engine, size_t index) {
+    return index < engine->info.node_count ? &engine->nodes[index].info : NULL;
+}
+
+const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index) {
+    return index < engine->tensor_count ? &engine->tensors[index].info : NULL;
+}
+
+const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name) {
+    nt_suggestion suggestion = {.unknown = name ? name : ""};
+    for (size_t i = 0; i < engine->tensor_count; ++i) {
+        if (strcmp(engine->tensors[i].info.name, suggestion.unknown) == 0)
+            return &engine->tensors[i].info;
+    }
+    for (size_t i = 0; i < engine->tensor_count; ++i)
+        nt_suggestion_offer(&suggestion, engine->tensors[i].info.name);
+    (void)nt_fail_suggesting(&engine->failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
+                             "the model has no tensor '%s'", suggestion.unknown);
+    return NULL;
+}
+
+/* The network called `name`, or for NULL the only one. */
+static const nt_engine_node *find_network(const nt_engine *engine, const char *name) {
+    const nt_engine_node *found = NULL;
+    for (const nt_engine_node *node = engine->nodes; node < engine->nodes + engine->info.node_count;
+         ++node) {
+        if (!node->connectome || (name && strcmp(node->info.name, name) != 0))
+            continue;
+        if (found)
+            return NULL;
+        found = node;
+    }
+    return found;
+}
+
+static const nt_engine_node *require_network(nt_engine *engine, const char *name) {
+    return nt_spikes(engine, name) == NT_NO_PORT ? NULL : find_network(engine, name);
+}
+
+const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *name) {
+    const nt_engine_node *network = require_network(engine, node);
+    const nt_neuron_group *group =
+        network ? nt_connectome_group(network->connectome, name ? name : "", NT_FAILED_ARGUMENT,
+                                      NULL, &engine->failure)
+                : NULL;
+    return group ? &network->groups[group - network->connectome->groups] : NULL;
+}
+
+const nt_group_info *nt_group_at(const nt_engine *engine, const char *node, size_t index) {
+    const nt_engine_node *network = find_network(engine, node);
+    return network && index < network->connectome->group_count ? &network->groups[index] : NULL;
+}
+
+const char *nt_neuron_id(const nt_engine *engine, const char *node, uint32_t neuron) {
+    const nt_engine_node *network = find_network(engine, node);
+    return network && neuron < network->connectome->neurons
+               ? nt_names_text(&network->connectome->ids, neuron)
+               : NULL;
+}
+
+nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id, uint32_t *neuron) {
+    const nt_engine_node *network = require_network(engine, node);
+    if (!network)
+        return nt_engine_status(engine, false);
+    if (!id || !neuron)
+        return nt_engine_status(
+            engine, nt_engine_refuse(engine, "nt_neuron_index was given a NULL pointer"));
+    uint32_t found = nt_names_find(&network->connectome->ids, id, strlen(id));
+    if (found == NT_NO_NAME)
+        return nt_engine_status(engine, nt_engine_refuse(engine, "node '%s' has no neuron '%s'",
+                                                         network->info.name, id));
+    *neuron = found;
+    return NT_OK;
+}

@@ -1,0 +1,169 @@
+/* nt_run: ticks at the model's cadence, or as fast as possible. */
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+#include "runtime/system/realtime.h"
+
+#define DEFAULT_SPIN_NS (200 * NT_MICROSECOND_NS)
+
+typedef struct run {
+    nt_engine *engine;
+    nt_run_options options;
+    uint64_t remaining; /* ticks that have not been given their inputs */
+    bool ended;
+} run;
+
+static bool goes_on(run *r) {
+    r->ended =
+        r->ended || !r->remaining || atomic_load_explicit(&r->engine->stop, memory_order_relaxed);
+    return !r->ended;
+}
+
+/* Returns whether the tick should run. */
+static bool begin_tick(run *r, uint64_t tick) {
+    if (goes_on(r) && r->options.before && !r->options.before(r->engine, tick, r->options.user))
+        r->ended = true;
+    r->remaining -= !r->ended;
+    return !r->ended;
+}
+
+static void report_tick(run *r) {
+    if (r->options.after && !r->options.after(r->engine, r->engine->tick - 1, r->options.user))
+        r->ended = true;
+}
+
+static bool finish_tick(run *r) {
+    if (!nt_engine_act(r->engine))
+        return false;
+    report_tick(r);
+    return nt_engine_settle(r->engine);
+}
+
+static bool run_free(run *r) {
+    while (begin_tick(r, r->engine->tick)) {
+        if (!finish_tick(r))
+            return false;
+    }
+    return true;
+}
+
+static bool run_real_time(run *r) {
+    nt_engine *engine = r->engine;
+    nt_statistics *statistics = &engine->statistics;
+    const int64_t period = engine->file.model.period_ns;
+    const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
+    for (int64_t deadline = nt_now_ns(); goes_on(r);) {
+        int64_t late = nt_wait_until(deadline, spin, &engine->stop) - deadline;
+        if (!begin_tick(r, engine->tick))
+            break;
+        if (!finish_tick(r))
+            return false;
+        nt_histogram_add(&statistics->wake, late);
+        int64_t missed = (nt_now_ns() - deadline) / period;
+        nt_counter_add(&statistics->overruns, missed > 0);
+        nt_counter_add(&statistics->skipped_periods, (uint64_t)missed);
+        deadline += (missed + 1) * period;
+    }
+    return true;
+}
+
+/* Returns how many of the bank's frames got their inputs. */
+static size_t fill_bank(run *r, const nt_frames *bank, uint64_t first_tick) {
+    size_t filled = 0;
+    for (; filled < bank->count && begin_tick(r, first_tick + filled); ++filled)
+        nt_engine_fill_frame(r->engine, nt_frames_at(bank, filled));
+    return filled;
+}
+
+static bool finish_span(run *r, unsigned bank, int64_t *since) {
+    nt_engine *engine = r->engine;
+    nt_backend *backend = engine->backend;
+    if (!nt_engine_checked(engine, backend->calls->span_wait(backend, bank, &engine->failure)))
+        return false;
+    const nt_frames *frames = &backend->banks[bank];
+    int64_t now = nt_now_ns();
+    for (size_t i = 0; i < frames->count; ++i) {
+        nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
+        engine->outputs = nt_frames_at(frames, i).outputs;
+        engine->has_ticked = true;
+        ++engine->tick;
+        report_tick(r);
+    }
+    *since = now;
+    return true;
+}
+
+/* Runs the frames of a bank that did not fill, one by one, and leaves the next inputs as they are.
+ */
+static bool finish_singly(run *r, const nt_frames *bank, size_t filled) {
+    nt_engine *engine = r->engine;
+    size_t bytes = engine->plan.input_bytes;
+    char *held = nt_frames_at(bank, filled).inputs;
+    memcpy(held, engine->inputs, bytes);
+    bool good = true;
+    for (size_t i = 0; good && i < filled; ++i) {
+        memcpy(engine->inputs, nt_frames_at(bank, i).inputs, bytes);
+        good = finish_tick(r);
+    }
+    memcpy(engine->inputs, held, bytes);
+    return good;
+}
+
+/* The host fills one bank while the device works through the other. */
+static bool run_spans(run *r) {
+    nt_engine *engine = r->engine;
+    nt_backend *backend = engine->backend;
+    int64_t since = nt_now_ns();
+    size_t in_flight = 0;
+    for (unsigned bank = 0;; bank = (bank + 1) % NT_BANKS) {
+        const nt_frames *frames = &backend->banks[bank];
+        size_t filled = fill_bank(r, frames, engine->tick + in_flight);
+        bool whole = filled == frames->count;
+        if (whole &&
+            !nt_engine_checked(engine, backend->calls->span_start(backend, bank, &engine->failure)))
+            return false;
+        if (in_flight && !finish_span(r, (bank + NT_BANKS - 1) % NT_BANKS, &since))
+            return false;
+        if (!whole)
+            return finish_singly(r, frames, filled);
+        in_flight = filled;
+    }
+}
+
+static bool run_paced(run *r) {
+    switch (r->options.pace) {
+    case NT_PACE_REAL_TIME:
+        return run_real_time(r);
+    case NT_PACE_FREE:
+        return run_free(r);
+    case NT_PACE_OPEN_LOOP:
+        r->engine->driver = NT_DRIVEN_OPEN_LOOP;
+        return r->engine->backend->banks[0].count ? run_spans(r) : run_free(r);
+    }
+    return nt_engine_refuse(r->engine, "%d is not a pace", (int)r->options.pace);
+}
+
+nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
+    run r = {.engine = engine};
+    if (!nt_engine_outside_run(engine, "nt_run") ||
+        !nt_read_sized(&r.options, sizeof r.options, options, "nt_run_options", &engine->failure) ||
+        !nt_engine_settle(engine))
+        return nt_engine_status(engine, false);
+    r.remaining = r.options.ticks ? r.options.ticks : UINT64_MAX;
+    nt_realtime realtime = {.pin = r.options.pin,
+                            .cpu = r.options.cpu,
+                            .priority = r.options.priority,
+                            .lock_memory = r.options.lock_memory,
+                            .workers = engine->workers};
+    engine->driver = NT_DRIVEN_BY_RUN;
+    bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
+    nt_realtime_leave(&realtime);
+    engine->driver = NT_DRIVEN_BY_HOST;
+    atomic_store(&engine->stop, false);
+    return nt_engine_status(engine, ran);
+}
+
+void nt_stop(nt_engine *engine) {
+    atomic_store(&engine->stop, true);
+}

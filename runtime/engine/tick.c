@@ -1,0 +1,111 @@
+/* One tick, driven by the host, and the statistics of all of them. */
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+
+bool nt_engine_checked(nt_engine *engine, bool succeeded) {
+    if (!succeeded && engine->failure.kind == NT_FAILED_DEVICE && !engine->faulted) {
+        engine->faulted = true;
+        engine->fault = engine->failure;
+    }
+    return succeeded;
+}
+
+bool nt_engine_healthy(nt_engine *engine) {
+    if (engine->faulted)
+        engine->failure = engine->fault;
+    return !engine->faulted;
+}
+
+bool nt_engine_outside_run(nt_engine *engine, const char *name) {
+    return engine->driver == NT_DRIVEN_BY_HOST ||
+           nt_engine_refuse(engine, "%s cannot be called from within nt_run", name);
+}
+
+bool nt_engine_settle(nt_engine *engine) {
+    if (!nt_engine_healthy(engine))
+        return false;
+    if (!engine->unsettled)
+        return true;
+    int64_t start = nt_now_ns();
+    nt_backend *backend = engine->backend;
+    if (!nt_engine_checked(engine, backend->calls->settle(backend, engine->slot, &engine->failure)))
+        return false;
+    engine->unsettled = false;
+    nt_histogram_add(&engine->statistics.settle, nt_now_ns() - start);
+    return true;
+}
+
+bool nt_engine_act(nt_engine *engine) {
+    if (!nt_engine_settle(engine))
+        return false;
+    int64_t start = nt_now_ns();
+    nt_backend *backend = engine->backend;
+    engine->slot = (engine->slot + 1) % NT_SLOTS;
+    nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
+    nt_engine_fill_frame(engine, frame);
+    if (!nt_engine_checked(engine, backend->calls->act(backend, engine->slot, &engine->failure)))
+        return false;
+    engine->outputs = frame.outputs;
+    engine->unsettled = engine->has_ticked = true;
+    ++engine->tick;
+    nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
+    return true;
+}
+
+bool nt_engine_reach_boundary(nt_engine *engine) {
+    if (engine->driver == NT_DRIVEN_OPEN_LOOP)
+        return nt_engine_refuse(
+            engine,
+            "calls that block cannot be made from an open-loop run; use a tap, or NT_PACE_FREE");
+    return nt_engine_settle(engine);
+}
+
+nt_status nt_act(nt_engine *engine) {
+    return nt_engine_status(engine,
+                            nt_engine_outside_run(engine, "nt_act") && nt_engine_act(engine));
+}
+
+nt_status nt_settle(nt_engine *engine) {
+    return nt_engine_status(engine,
+                            nt_engine_outside_run(engine, "nt_settle") && nt_engine_settle(engine));
+}
+
+nt_status nt_step(nt_engine *engine) {
+    return nt_engine_status(engine, nt_engine_outside_run(engine, "nt_step") &&
+                                        nt_engine_act(engine) && nt_engine_settle(engine));
+}
+
+uint64_t nt_tick(const nt_engine *engine) {
+    return engine->tick;
+}
+
+void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
+    const nt_statistics *s = &engine->statistics;
+    nt_stats ours = {.overruns = nt_counter_get(&s->overruns),
+                     .skipped_periods = nt_counter_get(&s->skipped_periods),
+                     .act = nt_histogram_summary(&s->act),
+                     .settle = nt_histogram_summary(&s->settle),
+                     .wake = nt_histogram_summary(&s->wake)};
+    ours.ticks = ours.act.count;
+    if (ours.ticks)
+        ours.tick_ns =
+            (double)(nt_counter_get(&s->act.total_ns) + nt_counter_get(&s->settle.total_ns)) /
+            (double)ours.ticks;
+    memset(stats, 0, size);
+    memcpy(stats, &ours, nt_min_size(size, sizeof ours));
+}
+
+size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity) {
+    return nt_histogram_list(&engine->statistics.act, buckets, capacity);
+}
+
+void nt_stats_clear(nt_engine *engine) {
+    nt_statistics *s = &engine->statistics;
+    nt_counter_set(&s->overruns, 0);
+    nt_counter_set(&s->skipped_periods, 0);
+    nt_histogram_clear(&s->act);
+    nt_histogram_clear(&s->settle);
+    nt_histogram_clear(&s->wake);
+}

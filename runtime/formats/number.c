@@ -1,0 +1,77 @@
+/* Numbers and durations from text. */
+#include "runtime/formats/number.h"
+
+#include <locale.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With up to 15 digits, the digits and the power of ten are exact, so one division rounds right. */
+static const char *scan_short_decimal(const char *text, double *value) {
+    const char *c = text + (*text == '-' || *text == '+');
+    int64_t digits = 0;
+    int count = 0;
+    double scale = 1;
+    for (bool fraction = false; count <= 15; ++c) {
+        if (*c >= '0' && *c <= '9') {
+            digits = digits * 10 + (*c - '0');
+            scale *= fraction ? 10 : 1;
+            ++count;
+        } else if (*c == '.' && !fraction) {
+            fraction = true;
+        } else {
+            break;
+        }
+    }
+    if (!count || count > 15 || *c == 'e' || *c == 'E')
+        return NULL;
+    *value = (*text == '-' ? -(double)digits : (double)digits) / scale;
+    return c;
+}
+
+const char *nt_scan_number(const char *text, double *value) {
+    const char *end = scan_short_decimal(text, value);
+    if (end)
+        return end;
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return NULL;
+    char *stop = NULL;
+    *value = strtod_l(text, &stop, plain);
+    freelocale(plain);
+    return stop == text ? NULL : stop;
+}
+
+bool nt_parse_number(const char *text, double *value) {
+    const char *end = nt_scan_number(text, value);
+    return end && !*end;
+}
+
+bool nt_parse_integer(const char *text, int64_t *value) {
+    double number = 0;
+    if (!nt_parse_number(text, &number) || !(fabs(number) <= 0x1p53) || number != floor(number))
+        return false;
+    *value = (int64_t)number;
+    return true;
+}
+
+bool nt_parse_duration(const char *text, int64_t *nanoseconds) {
+    static const struct {
+        const char *name;
+        double nanoseconds;
+    } units[] = {{"ns", 1},          {"us", 1e3}, {"\xc2\xb5s", 1e3},
+                 {"\xce\xbcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+    double number = 0;
+    const char *unit = nt_scan_number(text, &number);
+    if (!unit || !(number >= 0))
+        return false;
+    unit += strspn(unit, " ");
+    for (size_t i = 0; i < NT_COUNT(units); ++i) {
+        bool matches = strcmp(unit, units[i].name) == 0 || (!*unit && number == 0);
+        if (matches && number * units[i].nanoseconds <= 0x1p60) {
+            *nanoseconds = llround(number * units[i].nanoseconds);
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,20 @@
+/* Reads decimal numbers the same way in every locale. */
+#ifndef NT_RUNTIME_FORMATS_NUMBER_H
+#define NT_RUNTIME_FORMATS_NUMBER_H
+
+#include "kernels/support/portable.h"
+
+/* Reads a number at the start of `text`, and returns where it ends, or NULL if there is none.
+ * "nan" and "inf" count, so callers that need a finite value check for one. */
+const char *nt_scan_number(const char *text, double *value);
+
+/* The whole of `text` must be the number. */
+bool nt_parse_number(const char *text, double *value);
+
+/* The same for a whole number of at most 2^53, which may be spelled as 1e6 or 3.0. */
+bool nt_parse_integer(const char *text, int64_t *value);
+
+/* A number and a unit: ns, us, ms or s. A bare 0 needs none. At most 2^60 ns. */
+bool nt_parse_duration(const char *text, int64_t *nanoseconds);
+
+#endif

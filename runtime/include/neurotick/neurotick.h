@@ -1,0 +1,328 @@
+/* neurotick: runs a neural model inside a real-time loop.
+ *
+ * Threads. An engine is used by one thread at a time, except for the calls marked [any thread].
+ * Engines are independent of each other.
+ *
+ * Time. A call marked [tick] allocates nothing, takes no lock and does no I/O, even when it fails;
+ * on a GPU, the driver's launch call is the one exception. A call marked [blocks] first settles
+ * the tick under way and waits for the device.
+ *
+ * Errors. A call that fails returns a status other than NT_OK, NULL or NT_NO_PORT, and changes
+ * nothing; nt_last_error then has the reason. After NT_ERROR_DEVICE, close the engine.
+ *
+ * Compatibility. Structs only ever grow at their end. Those that you fill start with their own
+ * size, and 0 in any other field means its default. Returned pointers belong to the engine, and
+ * last until it is closed unless the call says otherwise. */
+#ifndef NEUROTICK_NEUROTICK_H
+#define NEUROTICK_NEUROTICK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define NT_API __attribute__((visibility("default")))
+
+/* Such as "0.1.0". */
+NT_API const char *nt_version(void);
+
+typedef enum nt_status {
+    NT_OK,
+    NT_ERROR_MODEL,    /* the model file or an override */
+    NT_ERROR_DATA,     /* a file that the model names */
+    NT_ERROR_ARGUMENT, /* a wrong call */
+    NT_ERROR_MEMORY,
+    NT_ERROR_DEVICE, /* the back end is not there, or has failed */
+    NT_ERROR_SYSTEM, /* the operating system refused something */
+} nt_status;
+
+typedef struct nt_error {
+    nt_status status;
+    char message[1024];
+} nt_error;
+
+/* ---- Opening ---- */
+
+typedef struct nt_engine nt_engine;
+
+typedef struct nt_options {
+    size_t size;                  /* sizeof(nt_options) */
+    const char *data_directory;   /* searched for data files before the model's own folder */
+    const char *backend;          /* "auto", "cpu" or "cuda"; overrides the model's */
+    const char *simd;             /* "scalar", "avx2", "avx512" or "neon"; default: the best */
+    const char *const *overrides; /* each "dotted.path=value" */
+    size_t override_count;
+    unsigned threads;          /* for the CPU back end, the caller's included; default 1 */
+    int device;                /* the CUDA device's number */
+    int64_t device_timeout_ns; /* how long a GPU may take to answer; default 2 s */
+    /* Called from within nt_open while a data file loads, last with a fraction of 1. */
+    void (*progress)(void *user, const char *file, double fraction);
+    void *user;
+    uint64_t no_graphs; /* not 0: launch CUDA kernels one by one */
+} nt_options;
+
+/* `options` and `error` may be NULL. */
+NT_API nt_engine *nt_open(const char *path, const nt_options *options, nt_error *error);
+
+/* Opens a model held in memory. `name` stands for its path, in messages and to find data files. */
+NT_API nt_engine *nt_open_text(const char *text, const char *name, const nt_options *options,
+                               nt_error *error);
+
+/* Accepts NULL. */
+NT_API void nt_close(nt_engine *engine);
+
+/* [tick] Why the last failed call failed. The text lasts until the next one does. */
+NT_API const char *nt_last_error(const nt_engine *engine);
+
+typedef struct nt_engine_info {
+    const char *backend; /* "cpu" or "cuda" */
+    const char *device;  /* such as "avx2, 2 threads" */
+    const char *reason;  /* why that back end */
+    int64_t period_ns;
+    size_t node_count;
+    size_t model_bytes;  /* tensors, tables and scratch */
+    size_t device_bytes; /* all that is held on a GPU */
+    unsigned act_launches;
+    unsigned settle_launches;
+} nt_engine_info;
+
+NT_API const nt_engine_info *nt_describe(const nt_engine *engine);
+
+typedef struct nt_node_info {
+    const char *name;
+    const char *op;
+    const char *summary;
+    size_t bytes;
+} nt_node_info;
+
+/* In running order; NULL past the last. */
+NT_API const nt_node_info *nt_node_at(const nt_engine *engine, size_t index);
+
+/* ---- Ports ---- */
+
+/* Handles count up from 0. */
+typedef int32_t nt_port;
+#define NT_NO_PORT (-1)
+
+typedef enum nt_type {
+    NT_F32,
+    NT_F64,
+    NT_U32,
+    NT_I64,
+    NT_BIT
+} nt_type;
+
+typedef enum nt_port_kind {
+    NT_PORT_INPUT,
+    NT_PORT_OUTPUT,
+    NT_PORT_SPIKES,
+    NT_PORT_TAP
+} nt_port_kind;
+
+/* What an input is at a tick for which it was not written. */
+typedef enum nt_input_kind {
+    NT_LEVEL,  /* its last value, at first 0 */
+    NT_EVENT,  /* 0 */
+    NT_TARGET, /* NaN, which means "no label" */
+} nt_input_kind;
+
+typedef struct nt_port_info {
+    const char *name;
+    nt_port_kind kind;
+    nt_type type;
+    size_t size;                /* channels, or neurons */
+    const char *const *columns; /* the channels' names, or NULL */
+    const char *node;           /* whose values these are; NULL for an input's */
+    nt_input_kind input_kind;
+} nt_port_info;
+
+NT_API nt_port nt_input(nt_engine *engine, const char *name);
+NT_API nt_port nt_output(nt_engine *engine, const char *name);
+
+/* A spiking node's spikes. `node` may be NULL if the model has just one. */
+NT_API nt_port nt_spikes(nt_engine *engine, const char *node);
+
+/* A tensor or node port, such as "brain.v", to read every tick, as act leaves it. A new tap must
+ * be made before the first tick; those in the model's `taps` can be looked up at any time. */
+NT_API nt_port nt_tap(nt_engine *engine, const char *name);
+
+/* [tick] NULL past the last port. */
+NT_API const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port);
+
+/* [tick] Sets an input for the next act. `count` must be the port's size. */
+NT_API nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count);
+
+/* [tick] Copies an f32 output or tap of the latest act. `count` must be the port's size. */
+NT_API nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count);
+
+/* [tick] An output, tap or spike port of the latest act, in place, until the next act. Spikes are
+ * uint32_t words: neuron i is bit i % 32 of word i / 32. */
+NT_API const void *nt_view(nt_engine *engine, nt_port port);
+
+/* [tick] Lists the first `capacity` spikes of the latest act, ascending. `*count` is the number of
+ * all of them; the port's size is always enough. */
+NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
+                                size_t *count);
+
+/* ---- Ticking ---- */
+
+/* [tick] Turns the inputs into outputs, and returns when they are readable. If the tick before
+ * was not settled, it is now, at the cost of latency. */
+NT_API nt_status nt_act(nt_engine *engine);
+
+/* [tick] Does the rest of the tick. Call it once the outputs have left. On a GPU it returns while
+ * the work goes on. */
+NT_API nt_status nt_settle(nt_engine *engine);
+
+/* [tick] Acts, then settles. */
+NT_API nt_status nt_step(nt_engine *engine);
+
+/* [tick] The number of the next tick to act, from 0. */
+NT_API uint64_t nt_tick(const nt_engine *engine);
+
+typedef enum nt_pace {
+    NT_PACE_REAL_TIME, /* a tick each period, on absolute deadlines; missed ones are skipped */
+    NT_PACE_FREE,      /* as fast as possible, one tick at a time */
+    /* The same results, for inputs that do not depend on outputs. A GPU replays many ticks at
+     * once, so `before` runs up to 64 ticks ahead of `after`, and those ticks still complete
+     * after a stop. The callbacks cannot make calls that block. */
+    NT_PACE_OPEN_LOOP,
+} nt_pace;
+
+/* Returns false to end the run. */
+typedef bool nt_tick_callback(nt_engine *engine, uint64_t tick, void *user);
+
+typedef struct nt_run_options {
+    size_t size;              /* sizeof(nt_run_options) */
+    uint64_t ticks;           /* 0: until stopped */
+    nt_tick_callback *before; /* writes inputs; false means that this tick does not run */
+    nt_tick_callback *after;  /* reads outputs, between act and settle */
+    void *user;
+    int64_t spin_ns; /* how long before a deadline to stop sleeping; default 200 us */
+    nt_pace pace;
+    int priority; /* 1 to 99: run under SCHED_FIFO */
+    int cpu;      /* with `pin`, the core to run on */
+    bool pin;
+    bool lock_memory; /* mlockall, which stays in force after the run */
+    bool reserved[2];
+} nt_run_options;
+
+/* Ticks on the calling thread, whose pinning and priority are put back afterwards. If either, or
+ * locking memory, is not permitted, it fails before the first tick. */
+NT_API nt_status nt_run(nt_engine *engine, const nt_run_options *options);
+
+/* [any thread, and signal handlers] Ends the current run, or else the next, at a tick's end. */
+NT_API void nt_stop(nt_engine *engine);
+
+/* ---- Statistics ---- */
+
+/* Percentiles are rounded up, by less than 1 %. */
+typedef struct nt_latency {
+    uint64_t count;
+    uint64_t mean_ns;
+    uint64_t p50_ns;
+    uint64_t p99_ns;
+    uint64_t p999_ns;
+    uint64_t max_ns;
+} nt_latency;
+
+typedef struct nt_stats {
+    uint64_t ticks;
+    uint64_t overruns;        /* real-time ticks that ended after the next one was due */
+    uint64_t skipped_periods; /* the deadlines that those passed */
+    double tick_ns;           /* the mean time in act plus settle */
+    nt_latency act;           /* where many ticks replay at once, each one's share of that time */
+    nt_latency settle;        /* on a GPU, the time to launch it */
+    nt_latency wake;          /* how long after its deadline a real-time tick began */
+} nt_stats;
+
+/* [any thread] `size` is sizeof(nt_stats). */
+NT_API void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size);
+
+typedef struct nt_bucket {
+    uint64_t up_to_ns;
+    uint64_t count;
+} nt_bucket;
+
+/* [any thread] Lists the first `capacity` buckets of act's latency that are not empty, ascending.
+ * Returns the number of all of them. */
+NT_API size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity);
+
+/* [tick] */
+NT_API void nt_stats_clear(nt_engine *engine);
+
+/* ---- Neurons. `node` may be NULL if the model has just one network. ---- */
+
+typedef struct nt_group_info {
+    const char *name;
+    const uint32_t *neurons; /* in the order of a drive's channels */
+    size_t count;
+} nt_group_info;
+
+NT_API const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *name);
+
+/* NULL past the last. */
+NT_API const nt_group_info *nt_group_at(const nt_engine *engine, const char *node, size_t index);
+
+/* [any thread] The id as its file spells it; NULL past the last neuron. */
+NT_API const char *nt_neuron_id(const nt_engine *engine, const char *node, uint32_t neuron);
+
+NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id,
+                                 uint32_t *neuron);
+
+/* ---- Tensors and snapshots ---- */
+
+typedef enum nt_role {
+    NT_CONSTANT,
+    NT_PARAMETER,
+    NT_STATE
+} nt_role;
+
+typedef struct nt_tensor_info {
+    const char *name; /* "node.tensor" */
+    nt_type type;
+    nt_role role;
+    size_t rank;
+    const size_t *shape;
+    size_t count;
+    size_t bytes;
+} nt_tensor_info;
+
+NT_API const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name);
+
+/* NULL past the last. */
+NT_API const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index);
+
+/* [blocks] `bytes` must be the tensor's. Constants cannot be written. */
+NT_API nt_status nt_tensor_read(nt_engine *engine, const char *name, void *data, size_t bytes);
+NT_API nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,
+                                 size_t bytes);
+
+typedef enum nt_reset_scope {
+    NT_RESET_STATE, /* keeps what was learned */
+    NT_RESET_ALL,   /* as just opened */
+} nt_reset_scope;
+
+/* [blocks] Also returns the tick and the inputs to their first values. */
+NT_API nt_status nt_reset(nt_engine *engine, nt_reset_scope scope);
+
+/* Parameters, state, held inputs and the tick, in memory. It outlives its engine. */
+typedef struct nt_snapshot nt_snapshot;
+
+/* [blocks] */
+NT_API nt_snapshot *nt_snapshot_take(nt_engine *engine);
+
+/* [blocks] Into any engine of the same model, on either back end. */
+NT_API nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot);
+
+/* Accepts NULL. */
+NT_API void nt_snapshot_free(nt_snapshot *snapshot);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,74 @@
+/* Whole-file reads, and the search for data files. */
+#include "runtime/system/files.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* Reads to the end rather than by size, so that pipes work too. */
+static bool read_all(FILE *file, const char *path, size_t most_bytes, char **bytes, size_t *length,
+                     nt_failure *failure) {
+    size_t capacity = 0;
+    for (*length = 0; !feof(file);) {
+        if (!nt_reserve(bytes, &capacity, *length + BUFSIZ, 1))
+            return nt_fail_memory(failure);
+        *length += fread(*bytes + *length, 1, capacity - *length, file);
+        if (ferror(file))
+            return nt_fail(failure, NT_FAILED_MODEL, "%s: cannot be read: %s", path,
+                           strerror(errno));
+        if (*length > most_bytes)
+            return nt_fail(failure, NT_FAILED_MODEL,
+                           "%s: is over %zu MiB, too large for a model file", path,
+                           most_bytes >> 20);
+    }
+    return true;
+}
+
+const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt_pool *pool,
+                         nt_failure *failure) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        nt_failure_set(failure, NT_FAILED_MODEL, NULL, "%s: cannot be opened: %s", path,
+                       strerror(errno));
+        return NULL;
+    }
+    char *bytes = NULL;
+    const char *text = NULL;
+    if (read_all(file, path, most_bytes, &bytes, length, failure)) {
+        text = nt_pool_text(pool, bytes, *length);
+        if (!text)
+            (void)nt_fail_memory(failure);
+    }
+    free(bytes);
+    fclose(file);
+    return text;
+}
+
+const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
+                         nt_pool *pool, nt_failure *failure) {
+    bool absolute = name[0] == '/';
+    const char *slash = strrchr(search->model_path, '/');
+    int folder_length = slash && !absolute ? (int)(slash + 1 - search->model_path) : 0;
+    const char *beside = nt_pool_format(pool, "%.*s%s", folder_length, search->model_path, name);
+    const char *first = search->data_directory && !absolute
+                            ? nt_pool_format(pool, "%s/%s", search->data_directory, name)
+                            : beside;
+    if (!beside || !first) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    if (access(first, F_OK) == 0 || errno == EACCES)
+        return first;
+    if (access(beside, F_OK) == 0)
+        return beside;
+    nt_failure_set(failure, NT_FAILED_DATA, asked_at, "cannot find '%s': there is no %s", name,
+                   first);
+    if (first != beside)
+        nt_failure_append(failure, " and no %s", beside);
+    else if (!absolute)
+        nt_failure_append(failure,
+                          "; put it there, or name its folder as the data directory (--data)");
+    return NULL;
+}

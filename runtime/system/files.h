@@ -1,0 +1,21 @@
+/* Reads a model file, and finds the data files that it names. */
+#ifndef NT_RUNTIME_SYSTEM_FILES_H
+#define NT_RUNTIME_SYSTEM_FILES_H
+
+#include "kernels/support/failure.h"
+#include "kernels/support/memory.h"
+
+typedef struct nt_search_path {
+    const char *model_path;
+    const char *data_directory; /* or NULL */
+} nt_search_path;
+
+/* Returns the file's bytes, or NULL with a failure of the model. */
+const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt_pool *pool,
+                         nt_failure *failure);
+
+/* Looks in the data directory, then beside the model. NULL with a failure at `asked_at`. */
+const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
+                         nt_pool *pool, nt_failure *failure);
+
+#endif

@@ -1,0 +1,29 @@
+/* Threads that share a tick's CPU work, with no lock and no system call on the caller's side. */
+#ifndef NT_RUNTIME_SYSTEM_WORKERS_H
+#define NT_RUNTIME_SYSTEM_WORKERS_H
+
+#include <pthread.h>
+#include <sched.h>
+
+#include "kernels/support/executor.h"
+#include "kernels/support/failure.h"
+
+#define NT_MOST_THREADS 256
+
+typedef struct nt_workers nt_workers;
+
+/* Starts `threads - 1` of them. They spin while ticks come, and doze once a few periods pass
+ * without one. */
+nt_workers *nt_workers_start(unsigned threads, int64_t period_ns, nt_failure *failure);
+
+/* These accept NULL, which stands for no workers. */
+void nt_workers_stop(nt_workers *workers);
+nt_executor *nt_workers_executor(nt_workers *workers);
+void nt_workers_set_affinity(nt_workers *workers, const cpu_set_t *cpus);
+
+/* Starts an ordinary thread that takes none of the host's signals, and none of its real-time
+ * priority. */
+bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
+                     nt_failure *failure);
+
+#endif
