@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(neurotick VERSION 0.1.0 LANGUAGES C)
+
+option(NEUROTICK_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(NEUROTICK_TESTS "Build the tests where cmocka is found" ${PROJECT_IS_TOP_LEVEL})
+option(NEUROTICK_WERROR "Treat warnings as errors" OFF)
+set(NEUROTICK_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
+set(NEUROTICK_TEST_DATA "" CACHE PATH "A folder with contract/ and data/, for the tests on real data")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+include(cmake/cuda.cmake)
+include(cmake/settings.cmake)
+include(cmake/library.cmake)
+
+add_subdirectory(tools)
+add_subdirectory(examples)
+if(NEUROTICK_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

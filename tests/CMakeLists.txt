@@ -1,0 +1,55 @@
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+find_library(CMOCKA_LIBRARY cmocka)
+if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
+    message(STATUS "neurotick tests: OFF, since cmocka was not found")
+    return()
+endif()
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRARY} ZLIB::ZLIB m)
+target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+target_compile_definitions(test_support PUBLIC
+    TEST_DATA="${NEUROTICK_TEST_DATA}" TEST_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+
+# add_c_test(folder/name [BOTH_BACKENDS] [LABELS ...]) builds folder/name_test.c. With
+# BOTH_BACKENDS it runs a second time on the GPU, under the label `gpu`.
+function(add_c_test path)
+    cmake_parse_arguments(TEST "BOTH_BACKENDS" "" "LABELS" ${ARGN})
+    get_filename_component(name ${path} NAME)
+    add_executable(${name}_test ${path}_test.c)
+    target_link_libraries(${name}_test PRIVATE test_support)
+    add_test(NAME ${name} COMMAND ${name}_test cpu)
+    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}")
+    if(TEST_BOTH_BACKENDS)
+        list(APPEND TEST_LABELS gpu)
+        add_test(NAME ${name}_cuda COMMAND ${name}_test cuda)
+        set_tests_properties(${name}_cuda PROPERTIES
+            SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}" RESOURCE_LOCK gpu)
+    endif()
+endfunction()
+
+add_c_test(kernels/exact_math LABELS exact)
+add_c_test(graphs/lif_rules BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/lif_twin BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/dense BOTH_BACKENDS LABELS exact)
+add_c_test(runtime/contract BOTH_BACKENDS LABELS exact data)
+add_c_test(runtime/model_errors)
+add_c_test(runtime/connectome)
+add_c_test(runtime/real_files LABELS data)
+add_c_test(runtime/engine BOTH_BACKENDS)
+add_c_test(runtime/run BOTH_BACKENDS LABELS threads)
+add_c_test(runtime/allocation BOTH_BACKENDS)
+
+add_test(NAME example_loop COMMAND example_loop ${PROJECT_SOURCE_DIR}/configs/demo.yaml)
+set_tests_properties(example_loop PROPERTIES PASS_REGULAR_EXPRESSION "tick 999: sensory 1[0-9][0-9] Hz")
+
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
+    foreach(path tools/command tools/tree)
+        get_filename_component(name ${path} NAME)
+        add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
+        set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
+            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>")
+    endforeach()
+endif()

@@ -1,0 +1,117 @@
+/* Interposes the allocator, to show that ticks allocate nothing. On a GPU the driver may, inside
+ * its launch call, so there only calls from this program's own code count. */
+#include <stdatomic.h>
+
+#include "tests/support/networks.h"
+
+static atomic_long allocations;
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, size_t),
+                                              void (*)(const volatile void *));
+/* NOLINTEND(bugprone-reserved-identifier) */
+
+static void on_allocate(const volatile void *memory, size_t size) {
+    (void)memory;
+    (void)size;
+    ++allocations;
+}
+
+static void on_free(const volatile void *memory) {
+    (void)memory;
+}
+
+__attribute__((constructor)) static void install_hooks(void) {
+    __sanitizer_install_malloc_and_free_hooks(on_allocate, on_free);
+}
+#else
+/* NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+void *__libc_memalign(size_t alignment, size_t size);
+extern const char __executable_start[], etext[];
+
+static void note(const char *caller) {
+    allocations += !testing_cuda() || (caller >= __executable_start && caller < etext);
+}
+
+#define INTERPOSED __attribute__((visibility("default")))
+
+INTERPOSED void *malloc(size_t size) {
+    note(__builtin_return_address(0));
+    return __libc_malloc(size);
+}
+
+INTERPOSED void *calloc(size_t count, size_t size) {
+    note(__builtin_return_address(0));
+    return __libc_calloc(count, size);
+}
+
+INTERPOSED void *realloc(void *memory, size_t size) {
+    note(__builtin_return_address(0));
+    return __libc_realloc(memory, size);
+}
+
+INTERPOSED void *aligned_alloc(size_t alignment, size_t size) {
+    note(__builtin_return_address(0));
+    return __libc_memalign(alignment, size);
+}
+
+INTERPOSED int posix_memalign(void **memory, size_t alignment, size_t size) {
+    note(__builtin_return_address(0));
+    *memory = __libc_memalign(alignment, size);
+    return !*memory;
+}
+/* NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name) */
+#endif
+
+static bool write_inputs(nt_engine *engine, uint64_t tick, void *user) {
+    (void)user;
+    float value = (float)(tick % 4);
+    put(engine, "x", (float[]){value, 0.1F, 0.2F, 0.3F});
+    put_one(engine, "reward", value);
+    put_one(engine, "pulse", value);
+    return true;
+}
+
+static bool read_outputs(nt_engine *engine, uint64_t tick, void *user) {
+    (void)tick;
+    (void)user;
+    float y[2];
+    uint32_t spikes[1200];
+    size_t count = 0;
+    check(engine, nt_read(engine, nt_output(engine, "y"), y, 2));
+    check(engine, nt_read_spikes(engine, nt_spikes(engine, NULL), spikes, 1200, &count));
+    assert_int_equal(nt_read(engine, nt_output(engine, "y"), y, 1), NT_ERROR_ARGUMENT);
+    return true;
+}
+
+TEST(ten_thousand_ticks_allocate_nothing) {
+    FOR_EACH_WAY(way) {
+        allocations = 0;
+        nt_engine *engine = open_text(SMALL_MODEL "taps: [net.v]", way);
+        assert_true(allocations > 50);
+        allocations = 0;
+        for (uint64_t tick = 0; tick < 10000; ++tick) {
+            write_inputs(engine, tick, NULL);
+            check(engine, nt_act(engine));
+            read_outputs(engine, tick, NULL);
+            check(engine, nt_settle(engine));
+        }
+        for (nt_pace pace = NT_PACE_REAL_TIME; pace <= NT_PACE_OPEN_LOOP; ++pace)
+            check(engine, nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options),
+                                                           .ticks = 100,
+                                                           .before = write_inputs,
+                                                           .after = read_outputs,
+                                                           .pace = pace}));
+        nt_stats stats;
+        nt_stats_read(engine, &stats, sizeof stats);
+        assert_int_equal(allocations, 0);
+        assert_int_equal(stats.ticks, 10300);
+        nt_close(engine);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing))

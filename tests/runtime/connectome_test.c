@@ -1,0 +1,206 @@
+/* Edge lists, neuron tables, groups and generated networks. */
+#include <unistd.h>
+#include <zlib.h>
+
+#include "kernels/support/random.h"
+#include "tests/support/networks.h"
+
+/* Such as "a>b:2 b>c:-1 ". */
+static const char *edges_of(const char *keys) {
+    nt_model_file file = {0};
+    const nt_connectome *c = load_network(&file, keys);
+    const char *text = "";
+    for (uint32_t source = 0; source < c->neurons; ++source) {
+        for (uint32_t edge = c->row_start[source]; edge < c->row_start[source + 1]; ++edge)
+            text = text_of("%s%s>%s:%g ", text, nt_names_text(&c->ids, source),
+                           nt_names_text(&c->ids, c->targets[edge]), c->weights[edge]);
+    }
+    nt_model_file_release(&file);
+    return text;
+}
+
+static const char *edges_in(const char *table) {
+    write_file("e.csv", table);
+    return edges_of("edges: e.csv");
+}
+
+TEST(each_source_s_format_gives_the_same_network) {
+    static const char *const tables[] = {
+        "pre,post,weight\n9,10,5\n10,9,-2.5\n",
+        "pre_root_id,post_root_id,neuropil,syn_count,nt_type\r\n10,9,AL,2.5,GABA\r\n9,10,AL,2,"
+        "ACH\r\n9,10,MB,3,ACH\r\n",
+        "bodyId_pre,bodyId_post,roi,weight\n9,10,\"a'L(R), b\",5\n10,9,\"two\nlines "
+        "\"\"here\"\"\",-2.5",
+        "Source,Target,Weight,Type\n9 , 10      ,5,chemical\n10 , 9 ,-2.5,5\" gap\n",
+        "pre\tpost\ttype\tsynapses\n9\t10\t\t5\n10\t9\tchemical\t-25e-1\n",
+        "\xef\xbb\xbf\n\"WEIGHT\";\"Post\";\"PRE\"\n\n5;10;9;\n;;\n\"-2.5\" ; \"9\";10\n\n",
+    };
+    for (size_t i = 0; i < NT_COUNT(tables); ++i)
+        assert_string_equal(edges_in(tables[i]), "9>10:5 10>9:-2.5 ");
+}
+
+TEST(ids_are_text_in_numeric_or_else_byte_order) {
+    assert_string_equal(edges_in("pre,post,weight\n720575940596125869,-3,1\n720575940596125868,-3,"
+                                 "2\n-20,007,3\n-3,7,4\n"),
+                        "-20>007:3 -3>7:4 720575940596125868>-3:2 720575940596125869>-3:1 ");
+    assert_string_equal(edges_in("pre,post,weight\n9,a,1\n10,a,2\na,9,3\nB,9,4\n"),
+                        "10>a:2 9>a:1 B>9:4 a>9:3 ");
+}
+
+TEST(the_model_can_name_columns_and_transmitters) {
+    write_file("e.csv", "a,b,n,nt,weight\nx,y,1,GLUT,9\ny,x,2,his,9\n");
+    assert_string_equal(edges_of("edges: e.csv, columns: {pre: b, post: a, weight: n, transmitter: "
+                                 "nt}, inhibitory: [HIS]"),
+                        "x>y:-2 y>x:1 ");
+    write_file("e.csv", "pre,post,weight,nt_type\nx,y,1,GABA\n");
+    assert_string_equal(edges_of("edges: e.csv, inhibitory: []"), "x>y:1 ");
+}
+
+static void write_gzip(const char *path, unsigned rows) {
+    gzFile file = gzopen(path, "wb");
+    gzputs(file, "pre,post,weight,note\n");
+    for (unsigned i = 0; i < rows; ++i)
+        gzprintf(file, "1,2,1,\"row\n%u\"\n", i);
+    gzclose(file);
+}
+
+static void count_progress(void *user, const char *file, double fraction) {
+    double *last = user;
+    assert_string_equal(file, "e.csv.gz");
+    assert_true(fraction >= *last && fraction <= 1);
+    *last = fraction;
+}
+
+TEST(gzip_streams_across_buffers_and_damage_is_noticed) {
+    write_gzip("e.csv.gz", 100000);
+    assert_string_equal(edges_of("edges: e.csv.gz"), "1>2:100000 ");
+    double progress = 0;
+    nt_close(open_text(
+        network_model("edges: e.csv.gz"),
+        &(nt_options){.size = sizeof(nt_options), .progress = count_progress, .user = &progress}));
+    assert_true(progress == 1);
+
+    FILE *file = fopen("e.csv.gz", "r+");
+    fseek(file, -6, SEEK_END);
+    fputs("xx", file);
+    fclose(file);
+    assert_refused(network_model("edges: e.csv.gz"), NULL, NT_ERROR_DATA,
+                   "e.csv.gz: the gzip file is damaged");
+    assert_int_equal(truncate("e.csv.gz", 100000), 0);
+    assert_refused(network_model("edges: e.csv.gz"), NULL, NT_ERROR_DATA,
+                   "e.csv.gz: the gzip file is cut short");
+}
+
+TEST(a_bad_table_is_refused_with_its_place) {
+    static const char *const cases[][2] = {
+        {"", "e.csv: is empty"},
+        {"from,to,weight\n", "e.csv:1:1: there is no 'pre' column"},
+        {"pre,post,weight,weight\n", "e.csv:1:1: columns 3 and 4 are both named 'weight'"},
+        {"pre,post,weight\na,b,1\n\na,zz,1\n", "e.csv:4:3: neuron 'zz' is not in n.csv"},
+        {"pre,post,weight\na,b,many\n",
+         "e.csv:2:5: the weight 'many' in column 'weight' is not a finite number"},
+        {"pre,post,weight\na,b,nan\n", "e.csv:2:5: the weight 'nan'"},
+        {"pre,post,weight\na,b,3e38\na,b,3e38\n",
+         "the weights from 'a' to 'b' add up to more than"},
+        {"pre,post,weight\na,b\n", "e.csv:2:1: this row has 2 fields, and the header has 3"},
+        {"pre,post,weight\na,b,1,5\n", "e.csv:2:1: this row has 4 fields"},
+        {"pre,post,weight\n,b,1\n", "e.csv:2:1: the id in column 'pre' is empty"},
+        {"pre,post,weight\n7.20576E+17,b,1\n",
+         "e.csv:2:1: id '7.20576E+17' has lost its digits, as happens in a spreadsheet"},
+        {"pre,post,weight\na,b,1\n\"a,b,1\na,b,1\n",
+         "e.csv:3: a quote that opens in this row is never closed"},
+        {"pre,post,weight\n\"a\"b,b,1\n", "e.csv:2: text follows a closing quote"},
+        {"pre,post,weight\ra,b,1\r", "e.csv:1: its lines end in a bare CR"},
+    };
+    write_file("n.csv", "name\na\nb\n");
+    const char *model = network_model("edges: e.csv, neurons: n.csv");
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        write_file("e.csv", cases[i][0]);
+        assert_refused(model, NULL, NT_ERROR_DATA, cases[i][1]);
+    }
+    write_file("n.csv", "name\na\na\n");
+    assert_refused(model, NULL, NT_ERROR_DATA, "n.csv:3:1: neuron 'a' is listed twice");
+    assert_refused(network_model("edges: none.csv"), NULL, NT_ERROR_DATA,
+                   "model.yaml:4:25: cannot find 'none.csv'");
+    assert_refused(network_model("edges: /tmp"), NULL, NT_ERROR_DATA,
+                   "/tmp: cannot be read: Is a directory");
+}
+
+static const char *with_groups(const char *groups) {
+    write_file("n.csv", "root_id,Class,side\n30,KCab,left\n4,KCg,right\n100,MBON,left\n7,,left\n");
+    write_file("e.csv", "pre,post,weight\n");
+    return text_of("edges: e.csv, neurons: n.csv, groups: {%s}", groups);
+}
+
+TEST(groups_match_unite_and_list) {
+    static const char *const cases[][2] = {
+        {"g: {class: MBON}", "100 "},
+        {"g: {class: [MBON, KCg, absent]}", "4 100 "},
+        {"g: {class: {prefix: KC}}", "4 30 "},
+        {"g: {class: {prefix: [KC, M]}, side: left}", "30 100 "},
+        {"g: {class: ''}", "7 "},
+        {"g: {id: {prefix: '1'}}", "100 "},
+        {"g: {ids: [100, 4, 100]}", "100 4 100 "},
+        {"g: {union: [h, i]}, h: [100, 7], i: {union: j}, j: {side: left}", "7 30 100 "},
+    };
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        nt_engine *engine = open_text(network_model(with_groups(cases[i][0])), NULL);
+        const nt_group_info *group = nt_group(engine, "net", "g");
+        const char *ids = "";
+        for (size_t k = 0; k < group->count; ++k)
+            ids = text_of("%s%s ", ids, nt_neuron_id(engine, NULL, group->neurons[k]));
+        assert_string_equal(ids, cases[i][1]);
+        nt_close(engine);
+    }
+}
+
+TEST(a_bad_group_is_refused) {
+    static const char *const cases[][2] = {
+        {"g: {class: MBNO}", "model.yaml:4:68: no neuron has class 'MBNO' (did you mean 'MBON'?), "
+                             "so group 'g' is empty"},
+        {"g: {class: MBON, side: right}", "group 'g' is empty: no neuron matches"},
+        {"g: {clas: MBON}", "n.csv has no column 'clas' (did you mean 'Class'?)"},
+        {"g: [4, 5]", "no neuron has id '5'"},
+        {"g: []", "group 'g' is empty"},
+        {"g: {union: [h]}, h: {union: g}", "is part of its own union"},
+        {"g: {union: [lefty]}, left: {side: left}", "unknown group 'lefty' (did you mean 'left'?)"},
+        {"g: {ids: [4], side: left}", "group 'g' must be one of"},
+        {"g: {class: {suffix: b}}", "expected a value, a list of values, or {prefix: TEXT}"},
+    };
+    for (size_t i = 0; i < NT_COUNT(cases); ++i)
+        assert_refused(network_model(with_groups(cases[i][0])), NULL, NT_ERROR_MODEL, cases[i][1]);
+}
+
+static uint64_t generated_hash(const char *settings, uint32_t *most_out, uint32_t *edges) {
+    nt_model_file file = {0};
+    const nt_connectome *c =
+        load_network(&file, text_of("generate: {neurons: 5000, degree: 10%s}", settings));
+    uint64_t hash = nt_hash(nt_hash(0, c->targets, c->edges * sizeof(uint32_t)), c->weights,
+                            c->edges * sizeof(float));
+    *most_out = 0;
+    *edges = c->edges;
+    for (uint32_t i = 0; i < c->neurons; ++i)
+        *most_out = (uint32_t)nt_max_size(*most_out, c->row_start[i + 1] - c->row_start[i]);
+    nt_model_file_release(&file);
+    return hash;
+}
+
+TEST(a_generated_network_is_seeded_and_heavy_tailed) {
+    uint32_t most_out = 0;
+    uint32_t edges = 0;
+    uint64_t hash = generated_hash("", &most_out, &edges);
+    assert_in_range(edges, 48000, 50000);
+    assert_true(most_out > 10 * edges / 5000);
+    assert_true(hash == generated_hash(", seed: 1", &most_out, &edges));
+    assert_true(hash != generated_hash(", seed: 2", &most_out, &edges));
+    generated_hash(", spread: 0", &most_out, &edges);
+    assert_int_equal(most_out, 10);
+}
+
+TEST_MAIN(cmocka_unit_test(each_source_s_format_gives_the_same_network),
+          cmocka_unit_test(ids_are_text_in_numeric_or_else_byte_order),
+          cmocka_unit_test(the_model_can_name_columns_and_transmitters),
+          cmocka_unit_test(gzip_streams_across_buffers_and_damage_is_noticed),
+          cmocka_unit_test(a_bad_table_is_refused_with_its_place),
+          cmocka_unit_test(groups_match_unite_and_list), cmocka_unit_test(a_bad_group_is_refused),
+          cmocka_unit_test(a_generated_network_is_seeded_and_heavy_tailed))

@@ -1,0 +1,28 @@
+/* Small networks for tests. */
+#ifndef NT_TESTS_SUPPORT_NETWORKS_H
+#define NT_TESTS_SUPPORT_NETWORKS_H
+
+#include "runtime/config/model_file.h"
+#include "tests/support/harness.h"
+
+/* A model whose one node, on line 4, has these keys in flow style. */
+const char *network_model(const char *keys);
+
+/* A lively network that uses every LIF feature, and a readout. */
+#define SMALL_MODEL                                                                                \
+    HEAD                                                                                           \
+        "inputs: {x: 4, pulse: {size: 1, kind: event}, reward: 1}\n"                               \
+        "nodes:\n  net:\n    op: lif\n"                                                            \
+        "    generate: {neurons: 1200, groups: {in: 4, middle: 1100, out: 20}}\n"                  \
+        "    synapse_scale: 0.005\n    baseline_max: 0.08\n    noise: {kicks: 20, amount: 0.4}\n"  \
+        "    drive: {from: x, group: in}\n    stimulate: {from: pulse, group: out, amount: 0.3}\n" \
+        "    rates: {groups: [in, middle], neurons: out}\n"                                        \
+        "    plasticity: {pre: middle, post: out, reward: reward}\n"                               \
+        "  head: {op: dense, from: net.neuron_rates, units: 2}\n"                                  \
+        "outputs: {rates: net.rates, y: head}\n"
+
+/* Loads a network without an engine, to look at its edges. `file` starts zeroed, and needs
+ * nt_model_file_release. */
+const nt_connectome *load_network(nt_model_file *file, const char *keys);
+
+#endif

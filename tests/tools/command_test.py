@@ -1,0 +1,182 @@
+"""The `neurotick` command, run as a user would run it."""
+
+import csv
+import json
+import os
+import pty
+import signal
+import struct
+import subprocess
+import tempfile
+import time
+import unittest
+from pathlib import Path
+
+NEUROTICK = os.environ["NEUROTICK"]
+ROOT = Path(__file__).resolve().parents[2]
+
+MODEL = """\
+version: 1
+period: 1ms
+inputs:
+  x: {size: 2}
+  named: {columns: [left, "right, far"]}
+  label: {size: 1, kind: target}
+nodes:
+  net:
+    op: lif
+    edges: edges.csv
+    groups: {both: {}}
+    refractory: 0ms
+    drive: {from: x, group: both}
+outputs:
+  echo: x
+  sides: {from: named, columns: [l, "r, far"]}
+  label: label
+"""
+HEADER = 'x.0,x.1,left,"right, far",label'
+
+
+class CommandTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        os.chdir(folder.name)
+        self.addCleanup(os.chdir, ROOT)
+        Path("m.yaml").write_text(MODEL)
+        Path("edges.csv").write_text('pre,post,weight\n720575940596125868,"b,c",0\n')
+
+    def call(self, line, status=0):
+        done = subprocess.run([NEUROTICK, *line.split()], capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def rows(self, path):
+        with open(path, newline="") as file:
+            return list(csv.reader(file))
+
+    def test_help_and_version(self):
+        self.assertRegex(self.call("--version").stdout, r"^neurotick \d+\.\d+\.\d+\n$")
+        self.assertIn("neurotick run", self.call("--help").stdout)
+        self.assertIn("--free-run", self.call("run --help").stdout)
+
+    def test_wrong_calls_exit_2(self):
+        for line, message in [
+            ("", "neurotick run"),
+            ("rnu m.yaml", "did you mean 'run'?"),
+            ("run", "name a model file"),
+            ("run m.yaml --tick 3", "did you mean '--ticks'?"),
+            ("run m.yaml --ticks", "--ticks needs a value"),
+            ("run m.yaml --ticks -1", "--ticks needs a whole number"),
+            ("run m.yaml --backend tpu", "--backend cannot be 'tpu'"),
+            ("run m.yaml --set period", "PATH=VALUE"),
+            ("check m.yaml m.yaml", "one argument too many"),
+        ]:
+            with self.subTest(line):
+                done = self.call(line, 2)
+                self.assertIn(message, done.stderr)
+                self.assertEqual(done.stdout, "")
+
+    def test_check_shows_the_model_or_its_fault(self):
+        shown = self.call("check m.yaml").stdout
+        for part in ["2 neurons, 1 edges", "back end  cpu", "f32 [2], input", "memory"]:
+            self.assertIn(part, shown)
+        Path("m.yaml").write_text(MODEL.replace("refractory", "refactory"))
+        self.assertIn("m.yaml:12:5: unknown key 'refactory'", self.call("check m.yaml", 1).stderr)
+
+    def test_data_is_found_in_the_data_folder_first(self):
+        Path("data").mkdir()
+        Path("data/edges.csv").write_text("pre,post,weight\na,b,1\nb,a,1\n")
+        self.assertIn("2 edges", self.call("check m.yaml --data data").stdout)
+        self.assertIn("1 edges", self.call("check m.yaml --data elsewhere").stdout)
+
+    def test_rows_hold_until_the_next_and_floats_round_trip(self):
+        Path("in.csv").write_text(
+            f"unused,tick,{HEADER}\nq,1,2,0.1,1e-40,16777216,\nq,3,0,2,3.4028235e38,-0.3,7\n"
+        )
+        self.call("run m.yaml --free-run --input in.csv --output out.csv --spikes s.csv")
+        header, *rows = self.rows("out.csv")
+        self.assertEqual(header, ["tick", "echo.0", "echo.1", "l", "r, far", "label"])
+        held = [2, 0.1, 1e-40, 16777216, float("nan")]
+        expected = [[0, 0, 0, 0, float("nan")], held, held, [0, 2, 3.4028234e38, -0.3, 7]]
+        self.assertEqual([row[0] for row in rows], ["0", "1", "2", "3"])
+        for row, values in zip(rows, expected, strict=True):
+            self.assertEqual(struct.pack("5f", *map(float, row[1:])), struct.pack("5f", *values))
+        first = "720575940596125868"
+        self.assertEqual(
+            self.rows("s.csv"), [["tick", "neuron"], ["1", first], ["2", first], ["3", "b,c"]]
+        )
+
+    def test_a_bad_input_log_leaves_the_old_output(self):
+        Path("out.csv").write_text("precious")
+        for log, message in [
+            ("x.0,x.1,left\n1,2,3\n", "in.csv:1:1: there is no column 'right, far'"),
+            (f"{HEADER}\n1,2,3,4,5\n1,oops,3,4,5\n", "in.csv:3:3: 'oops' in column 'x.1'"),
+            (f"{HEADER}\n1,,3,4,5\n", "in.csv:2:3: column 'x.1' is empty"),
+            (f"tick,{HEADER}\n4,1,2,3,4,5\n4,1,2,3,4,5\n", "in.csv:3:1: tick 4 does not come"),
+            (f"{HEADER}\n", "no rows"),
+        ]:
+            Path("in.csv").write_text(log)
+            self.assertIn(message, self.call("run m.yaml --input in.csv --output out.csv", 1).stderr)
+        self.assertEqual(Path("out.csv").read_text(), "precious")
+
+    def test_a_recording_that_cannot_be_kept_is_an_error(self):
+        self.assertIn("overwrite", self.call("run m.yaml --ticks 1 --output m.yaml", 1).stderr)
+        self.assertEqual(Path("m.yaml").read_text(), MODEL)
+        self.assertIn("No space", self.call("run m.yaml --free-run --output /dev/full", 1).stderr)
+
+    def test_free_running_drops_nothing(self):
+        self.call("run m.yaml --free-run --ticks 100000 --output out.csv")
+        self.assertEqual([int(row[0]) for row in self.rows("out.csv")[1:]], list(range(100000)))
+
+    def test_json_has_the_fixed_fields(self):
+        result = json.loads(self.call("run m.yaml --ticks=20 --json").stdout)
+        self.assertEqual((result["ticks"], result["backend"]), (20, "cpu"))
+        act = result["act_us"]
+        self.assertTrue(0 < act["p50"] <= act["p99"] <= act["p999"] <= act["max"])
+        self.assertGreaterEqual(result["seconds"], 0.019)
+        for name in ["tick_us", "overruns", "late_updates", "reloads", "reload_errors"]:
+            self.assertIn(name, result)
+        self.assertEqual(json.loads(self.call("run m.yaml --ticks 0 --json").stdout)["ticks"], 0)
+
+    def test_a_terminal_shows_status_and_ctrl_c_ends_cleanly(self):
+        ours, theirs = pty.openpty()
+        self.addCleanup(os.close, ours)
+        line = [NEUROTICK, "run", "m.yaml", "--output", "out.csv"]
+        process = subprocess.Popen(line, stderr=theirs)
+        self.addCleanup(process.kill)
+        os.close(theirs)
+        shown = b""
+        while b"overruns" not in shown:
+            shown += os.read(ours, 4096)
+        self.assertIn(b"loading edges.csv", shown)
+        process.send_signal(signal.SIGINT)
+        self.assertEqual(process.wait(60), 0)
+        time.sleep(0.1)
+        summary = os.read(ours, 65536).decode()
+        self.assertIn(f"{len(self.rows('out.csv')) - 1} ticks in", summary)
+        self.assertIn("p99.9", summary)
+
+    def test_bench_checks_and_then_times(self):
+        shown = self.call("bench m.yaml --ticks 50").stdout
+        self.assertRegex(shown, r"(?s)agrees with the scalar twin.*p99\.9.*free-running")
+        result = json.loads(self.call("bench fly-sized --ticks 20 --json").stdout)
+        self.assertEqual((result["case"], result["ticks"]), ("fly-sized", 20))
+
+    def test_every_shipped_config_runs(self):
+        configs = sorted((ROOT / "configs").glob("*.yaml"))
+        self.assertTrue(configs)
+        for config in configs:
+            with self.subTest(config.name):
+                os.symlink(config, config.name)
+                self.call(f"run {config.name} --free-run --ticks 100 --output out.csv")
+                last = [float(value) for value in self.rows("out.csv")[-1]]
+                self.assertEqual(last[0], 99)
+                self.assertTrue(all(abs(value) < 1e6 for value in last))
+
+    def test_the_key_reference_is_current(self):
+        self.assertEqual((ROOT / "docs/keys.md").read_text(), self.call("keys").stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()

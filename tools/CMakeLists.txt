@@ -1,0 +1,20 @@
+# The `neurotick` command. The configs that `neurotick bench` runs are compiled in.
+set(bench_models "")
+foreach(name fly-sized)
+    set(config ${PROJECT_SOURCE_DIR}/configs/${name}.yaml)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${config})
+    file(READ ${config} hex HEX)
+    string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
+    string(APPEND bench_models "{\"${name}\", \"${escaped}\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT bench_models.inc CONTENT "${bench_models}" @ONLY)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS neurotick/*.c)
+list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+add_library(neurotick_command_parts STATIC ${sources})
+target_link_libraries(neurotick_command_parts PUBLIC neurotick_internal neurotick_static)
+target_include_directories(neurotick_command_parts PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(neurotick_command neurotick/main.c)
+target_link_libraries(neurotick_command PRIVATE neurotick_command_parts)
+set_target_properties(neurotick_command PROPERTIES OUTPUT_NAME neurotick)

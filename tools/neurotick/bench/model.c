@@ -1,0 +1,146 @@
+/* Times a model as a host would feel it: at its cadence, and free-running. */
+#include "tools/neurotick/bench/model.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "kernels/support/memory.h"
+#include "kernels/support/processor.h"
+#include "runtime/engine/histogram.h"
+#include "tools/neurotick/console.h"
+
+#define DEFAULT_TICKS 5000
+
+typedef struct timing {
+    input_log inputs;
+    int64_t started;
+    uint64_t spikes;
+    nt_latency response; /* from before the inputs are written until the outputs are readable */
+    nt_stats paced;
+    double free_tick_ns;
+    nt_histogram histogram;
+} timing;
+
+/* Without a log, an input's channels hold a ramp from 0 to 0.2 that repeats every 16. */
+static bool make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *failure) {
+    float *values = input_log_add(inputs, engine, 0);
+    const nt_port_info *port = NULL;
+    for (nt_port i = 0; values && (port = nt_port_at(engine, i)); ++i) {
+        for (size_t k = 0; port->kind == NT_PORT_INPUT && k < port->size; ++k)
+            *values++ = (float)(0.2 * (double)(k % 16) / 15);
+    }
+    return values || nt_fail_memory(failure);
+}
+
+static bool feed(nt_engine *engine, uint64_t tick, void *user) {
+    input_log *inputs = &((timing *)user)->inputs;
+    input_log_feed(inputs, engine, tick % input_log_end(inputs));
+    return true;
+}
+
+static bool start_clock(nt_engine *engine, uint64_t tick, void *user) {
+    ((timing *)user)->started = nt_now_ns();
+    return feed(engine, tick, user);
+}
+
+static bool stop_clock(nt_engine *engine, uint64_t tick, void *user) {
+    (void)tick;
+    timing *t = user;
+    nt_histogram_add(&t->histogram, nt_now_ns() - t->started);
+    const nt_port_info *info = NULL;
+    for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
+        size_t count = 0;
+        if (info->kind == NT_PORT_SPIKES)
+            nt_read_spikes(engine, port, NULL, 0, &count);
+        t->spikes += count;
+    }
+    return true;
+}
+
+static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *failure) {
+    nt_run_options options = request_run_options(r);
+    options.ticks = r->ticks == NOT_GIVEN ? DEFAULT_TICKS : (uint64_t)r->ticks;
+    options.spin_ns = r->spin_ns == NOT_GIVEN ? nt_describe(engine)->period_ns : options.spin_ns;
+    options.user = t;
+    options.before = start_clock;
+    options.after = stop_clock;
+    nt_stats_clear(engine);
+    nt_status status = nt_run(engine, &options);
+    nt_stats_read(engine, &t->paced, sizeof t->paced);
+    t->response = nt_histogram_summary(&t->histogram);
+
+    options.pace = NT_PACE_OPEN_LOOP;
+    options.before = feed;
+    options.after = NULL;
+    int64_t start = nt_now_ns();
+    if (status == NT_OK)
+        status = nt_run(engine, &options);
+    t->free_tick_ns = (double)(nt_now_ns() - start) / (double)options.ticks;
+    return status == NT_OK ||
+           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
+}
+
+static void print_table(const timing *t, const nt_engine *engine, const char *name) {
+    const nt_engine_info *info = nt_describe(engine);
+    char title[64];
+    snprintf(title, sizeof title, "at %g Hz, us", (double)NT_SECOND_NS / (double)info->period_ns);
+    printf("%s on %s (%s)\n", name, info->backend, info->device);
+    printf("agrees with the scalar twin over %d ticks\n", BENCH_CHECKED_TICKS);
+    print_latency_header(stdout, title);
+    print_latency_row(stdout, "inputs to outputs", &t->response);
+    print_latency_row(stdout, "settle", &t->paced.settle);
+    printf("%" PRIu64 " ticks, %" PRIu64 " overruns", t->paced.ticks, t->paced.overruns);
+    if (t->spikes)
+        printf(", %.0f spikes a tick", (double)t->spikes / (double)t->paced.ticks);
+    printf("\nfree-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
+           (double)info->period_ns / t->free_tick_ns);
+}
+
+static void print_json(const timing *t, const nt_engine *engine, const char *name) {
+    printf("{");
+    print_text_json(stdout, "case", name);
+    printf(", ");
+    print_text_json(stdout, "backend", nt_describe(engine)->backend);
+    printf(", ");
+    print_text_json(stdout, "device", nt_describe(engine)->device);
+    printf(", ");
+    print_latency_json(stdout, "response_us", &t->response);
+    printf(", ");
+    print_latency_json(stdout, "settle_us", &t->paced.settle);
+    printf(", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 ", \"free_tick_us\": %.3f}\n",
+           t->paced.ticks, t->paced.overruns, t->free_tick_ns / 1000);
+}
+
+static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
+    nt_failure failure;
+    if (!(r->input ? input_log_read(&t->inputs, r->input, engine, &failure)
+                   : make_ramp(&t->inputs, engine, &failure)))
+        return report_failure(failure.message);
+    nt_options plain = request_engine_options(r);
+    plain.backend = "cpu";
+    plain.simd = "scalar";
+    plain.threads = 1;
+    nt_engine *twin = open_model(r, text, &plain);
+    if (!twin)
+        return EXIT_FAILED;
+    bool agree = bench_verify(engine, twin, &t->inputs, NT_PACE_FREE, &failure) &&
+                 bench_verify(engine, twin, &t->inputs, NT_PACE_OPEN_LOOP, &failure);
+    nt_close(twin);
+    if (!agree || !measure(t, engine, r, &failure))
+        return report_failure(failure.message);
+    (r->json ? print_json : print_table)(t, engine, r->model);
+    return EXIT_DONE;
+}
+
+int bench_model(const request *r, const char *text) {
+    timing *t = nt_allocate(1, sizeof *t);
+    if (!t)
+        return report_failure("out of memory");
+    nt_options options = request_engine_options(r);
+    nt_engine *engine = open_model(r, text, &options);
+    int status = engine ? check_and_time(t, engine, r, text) : EXIT_FAILED;
+    nt_close(engine);
+    input_log_release(&t->inputs);
+    free(t);
+    return status;
+}

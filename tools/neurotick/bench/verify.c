@@ -1,0 +1,69 @@
+/* Compares an engine with its scalar twin, tick by tick: spikes exactly, outputs within rounding.
+ */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "kernels/support/portable.h"
+#include "tools/neurotick/bench/model.h"
+
+#define TOLERANCE 1e-4
+
+typedef struct comparison {
+    nt_engine *twin;
+    input_log *inputs;
+    nt_failure *failure;
+    bool agree;
+} comparison;
+
+static bool floats_agree(const float *ours, const float *twins, size_t count) {
+    double error = 0;
+    double size = 0;
+    for (size_t i = 0; i < count; ++i) {
+        error += pow((double)ours[i] - twins[i], 2);
+        size += pow(twins[i], 2);
+    }
+    return sqrt(error) <= TOLERANCE * (1 + sqrt(size));
+}
+
+static bool feed(nt_engine *engine, uint64_t tick, void *user) {
+    input_log *inputs = ((comparison *)user)->inputs;
+    input_log_feed(inputs, engine, tick % input_log_end(inputs));
+    return true;
+}
+
+static bool compare(nt_engine *engine, uint64_t tick, void *user) {
+    comparison *c = user;
+    feed(c->twin, tick, c);
+    nt_step(c->twin);
+    const nt_port_info *info = NULL;
+    for (nt_port port = 0; c->agree && (info = nt_port_at(engine, port)); ++port) {
+        if (info->kind == NT_PORT_SPIKES)
+            c->agree = memcmp(nt_view(engine, port), nt_view(c->twin, port),
+                              nt_divide_up(info->size, 32) * sizeof(uint32_t)) == 0;
+        else if (info->kind == NT_PORT_OUTPUT)
+            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size);
+        if (!c->agree)
+            nt_failure_set(c->failure, NT_FAILED_DEVICE, NULL,
+                           "'%s' differs from the scalar twin's at tick %" PRIu64
+                           ", so nothing was timed",
+                           info->name, tick);
+    }
+    return c->agree;
+}
+
+bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace pace,
+                  nt_failure *failure) {
+    comparison c = {twin, inputs, failure, true};
+    nt_run_options options = {.size = sizeof options,
+                              .ticks = BENCH_CHECKED_TICKS,
+                              .before = feed,
+                              .after = compare,
+                              .user = &c,
+                              .pace = pace};
+    if (nt_reset(twin, NT_RESET_ALL) != NT_OK)
+        return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(twin));
+    if (nt_reset(engine, NT_RESET_ALL) != NT_OK || nt_run(engine, &options) != NT_OK)
+        return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
+    return c.agree;
+}

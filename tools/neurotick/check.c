@@ -1,0 +1,66 @@
+/* `neurotick check`: opens a model and shows what is in it. */
+#include "tools/neurotick/command.h"
+
+static const char *const type_names[] = {"f32", "f64", "u32", "i64", "bits"};
+
+static void print_bytes(size_t bytes) {
+    if (bytes < 1000000)
+        printf("%.1f kB", (double)bytes / 1e3);
+    else
+        printf("%.1f MB", (double)bytes / 1e6);
+}
+
+static void print_nodes(const nt_engine *engine) {
+    printf("\nnodes\n");
+    const nt_node_info *node = NULL;
+    for (size_t i = 0; (node = nt_node_at(engine, i)); ++i) {
+        printf("  %-24s %s: %s; ", node->name, node->op, node->summary);
+        print_bytes(node->bytes);
+        printf("\n");
+        const nt_group_info *group = NULL;
+        for (size_t k = 0; (group = nt_group_at(engine, node->name, k)); ++k)
+            printf("    group %-16s %zu\n", group->name, group->count);
+    }
+}
+
+static void print_ports(const nt_engine *engine) {
+    static const char *const kinds[] = {"input", "output", "spikes", "tap"};
+    static const char *const input_kinds[] = {", level", ", event", ", target"};
+    printf("\nports\n");
+    const nt_port_info *port = NULL;
+    for (nt_port i = 0; (port = nt_port_at(engine, i)); ++i)
+        printf("  %-24s %s [%zu], %s%s\n", port->name, type_names[port->type], port->size,
+               kinds[port->kind], port->kind == NT_PORT_INPUT ? input_kinds[port->input_kind] : "");
+}
+
+static void print_tensors(const nt_engine *engine) {
+    static const char *const roles[] = {"constant", "parameter", "state"};
+    printf("\ntensors\n");
+    const nt_tensor_info *tensor = NULL;
+    for (size_t i = 0; (tensor = nt_tensor_at(engine, i)); ++i) {
+        printf("  %-24s %s [", tensor->name, type_names[tensor->type]);
+        for (size_t axis = 0; axis < tensor->rank; ++axis)
+            printf("%s%zu", axis ? ", " : "", tensor->shape[axis]);
+        printf("], %s\n", roles[tensor->role]);
+    }
+}
+
+int command_check(const request *r) {
+    nt_options options = request_engine_options(r);
+    nt_engine *engine = open_model(r, NULL, &options);
+    if (!engine)
+        return EXIT_FAILED;
+    const nt_engine_info *info = nt_describe(engine);
+    printf("%s is a good model\n\n", r->model);
+    printf("period    %g ms\n", (double)info->period_ns / 1e6);
+    printf("back end  %s (%s): %s\n", info->backend, info->device, info->reason);
+    printf("kernels   %u in act, %u in settle\n", info->act_launches, info->settle_launches);
+    printf("memory    ");
+    print_bytes(info->device_bytes ? info->device_bytes : info->model_bytes);
+    printf("%s\n", info->device_bytes ? " on the GPU" : "");
+    print_nodes(engine);
+    print_ports(engine);
+    print_tensors(engine);
+    nt_close(engine);
+    return EXIT_DONE;
+}

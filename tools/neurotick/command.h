@@ -1,0 +1,69 @@
+/* The `neurotick` command: what was asked for, and the subcommands that do it. */
+#ifndef NT_TOOLS_NEUROTICK_COMMAND_H
+#define NT_TOOLS_NEUROTICK_COMMAND_H
+
+#include <stdio.h>
+
+#include <neurotick/neurotick.h>
+
+#include "kernels/support/failure.h"
+
+enum {
+    EXIT_DONE = 0,
+    EXIT_FAILED = 1,
+    EXIT_WRONG_CALL = 2
+};
+
+#define NOT_GIVEN (-1)
+
+typedef struct request {
+    const char *model;
+    const char *data;
+    const char *backend;
+    const char *simd;
+    const char **overrides; /* room for every argument */
+    size_t override_count;
+    const char *input;
+    const char *output;
+    const char *spikes;
+    const char *spikes_from;
+    int64_t threads;
+    int64_t device;
+    int64_t ticks;
+    int64_t cpu;
+    int64_t priority;
+    int64_t spin_ns;
+    int64_t device_timeout_ns;
+    bool no_graphs;
+    bool lock_memory;
+    bool free_run;
+    bool json;
+    bool help;
+} request;
+
+/* Bits that say which subcommands take an option. */
+enum {
+    FOR_CHECK = 1,
+    FOR_RUN = 2,
+    FOR_BENCH = 4
+};
+
+/* `r` starts zeroed but for `overrides`. */
+bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure);
+void request_print_options(FILE *to, unsigned command);
+
+nt_options request_engine_options(const request *r);
+nt_run_options request_run_options(const request *r);
+
+/* Opens the request's model, or `text` if that is given. Reports a failure itself. */
+nt_engine *open_model(const request *r, const char *text, const nt_options *options);
+
+/* Prints the message to stderr, and returns EXIT_FAILED. */
+int report_failure(const char *message);
+
+int command_check(const request *r);
+int command_run(const request *r);
+int command_bench(const request *r);
+int command_keys(const request *r);
+
+#endif

@@ -1,0 +1,84 @@
+/* The status line, failures, the loading line and latency tables. */
+#include "tools/neurotick/console.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+void console_status(const char *format, ...) {
+    struct winsize window = {0};
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+        return;
+    char line[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "\r%.*s\033[K", window.ws_col ? window.ws_col - 1 : 79, line);
+}
+
+void console_clear(void) {
+    console_status("%s", "");
+}
+
+int report_failure(const char *message) {
+    console_clear();
+    fprintf(stderr, "neurotick: %s\n", message);
+    return EXIT_FAILED;
+}
+
+static void show_progress(void *user, const char *file, double fraction) {
+    int *shown = user;
+    int percent = (int)(100 * fraction);
+    const char *slash = strrchr(file, '/');
+    if (percent != *shown)
+        console_status("loading %s %3d %%", slash ? slash + 1 : file, percent);
+    *shown = percent;
+}
+
+nt_engine *open_model(const request *r, const char *text, const nt_options *options) {
+    int shown = -1;
+    nt_options with_progress = *options;
+    with_progress.progress = show_progress;
+    with_progress.user = &shown;
+    nt_error error;
+    nt_engine *engine = text ? nt_open_text(text, r->model, &with_progress, &error)
+                             : nt_open(r->model, &with_progress, &error);
+    console_clear();
+    if (!engine)
+        report_failure(error.message);
+    return engine;
+}
+
+static double microseconds(uint64_t nanoseconds) {
+    return (double)nanoseconds / 1000;
+}
+
+void print_latency_header(FILE *to, const char *title) {
+    fprintf(to, "%-24s %9s %9s %9s %9s\n", title, "p50", "p99", "p99.9", "max");
+}
+
+void print_latency_row(FILE *to, const char *name, const nt_latency *latency) {
+    if (latency->count)
+        fprintf(to, "%-24s %9.1f %9.1f %9.1f %9.1f\n", name, microseconds(latency->p50_ns),
+                microseconds(latency->p99_ns), microseconds(latency->p999_ns),
+                microseconds(latency->max_ns));
+}
+
+void print_latency_json(FILE *to, const char *name, const nt_latency *latency) {
+    fprintf(to, "\"%s\": {\"p50\": %.3f, \"p99\": %.3f, \"p999\": %.3f, \"max\": %.3f}", name,
+            microseconds(latency->p50_ns), microseconds(latency->p99_ns),
+            microseconds(latency->p999_ns), microseconds(latency->max_ns));
+}
+
+void print_text_json(FILE *to, const char *name, const char *value) {
+    fprintf(to, "\"%s\": \"", name);
+    for (; *value; ++value) {
+        if (*value == '"' || *value == '\\' || (unsigned char)*value < ' ')
+            fprintf(to, "\\u%04x", (unsigned)*value);
+        else
+            fputc(*value, to);
+    }
+    fputc('"', to);
+}

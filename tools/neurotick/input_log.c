@@ -1,0 +1,159 @@
+/* Reads an input log, and plays it into an engine. */
+#include "tools/neurotick/input_log.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "runtime/formats/csv.h"
+#include "runtime/formats/number.h"
+
+/* The engine lists its inputs first. */
+static const nt_port_info *input_at(const nt_engine *engine, nt_port port) {
+    const nt_port_info *info = nt_port_at(engine, port);
+    return info && info->kind == NT_PORT_INPUT ? info : NULL;
+}
+
+static size_t input_width(const nt_engine *engine) {
+    size_t width = 0;
+    for (nt_port port = 0; input_at(engine, port); ++port)
+        width += input_at(engine, port)->size;
+    return width;
+}
+
+const char *channel_name(const nt_port_info *port, size_t channel, char (*buffer)[96]) {
+    if (port->columns)
+        return port->columns[channel];
+    if (port->size == 1)
+        return port->name;
+    snprintf(*buffer, sizeof *buffer, "%s.%zu", port->name, channel);
+    return *buffer;
+}
+
+typedef struct channel {
+    size_t column;
+    bool may_be_empty;
+} channel;
+
+static bool find_channels(const nt_csv *csv, const nt_engine *engine, channel *next,
+                          nt_failure *failure) {
+    const nt_port_info *input = NULL;
+    for (nt_port port = 0; (input = input_at(engine, port)); ++port) {
+        for (size_t k = 0; k < input->size; ++k, ++next) {
+            char buffer[96];
+            char numbered[96];
+            snprintf(numbered, sizeof numbered, "%s.0", input->name);
+            const char *names[] = {channel_name(input, k, &buffer),
+                                   input->size == 1 && !input->columns ? numbered : NULL, NULL};
+            next->may_be_empty = input->input_kind == NT_TARGET;
+            if (!nt_csv_find(csv, names, &next->column, failure))
+                return false;
+            if (next->column == NT_NO_COLUMN &&
+                !nt_csv_require(csv, names[0], NULL, &next->column, failure)) {
+                nt_failure_append(failure, "; input '%s' needs it", input->name);
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+float *input_log_add(input_log *log, const nt_engine *engine, uint64_t tick) {
+    if (!log->rows)
+        log->width = input_width(engine);
+    if (!nt_reserve(&log->ticks, &log->tick_capacity, log->rows + 1, sizeof *log->ticks) ||
+        !nt_reserve(&log->values, &log->value_capacity, (log->rows + 1) * log->width + 1,
+                    sizeof *log->values))
+        return NULL;
+    log->ticks[log->rows] = tick;
+    return log->values + log->rows++ * log->width;
+}
+
+static bool read_tick(const input_log *log, const nt_csv *csv, size_t column, uint64_t *tick,
+                      nt_failure *failure) {
+    const char *text = csv->fields[column].text;
+    int64_t number = 0;
+    if (!nt_parse_integer(text, &number) || number < 0)
+        return nt_fail_field(failure, csv, column, "tick '%.80s' is not a whole number from 0 up",
+                             text);
+    *tick = (uint64_t)number;
+    return *tick >= input_log_end(log) ||
+           nt_fail_field(failure, csv, column,
+                         "tick %s does not come after the row before; ticks must rise", text);
+}
+
+static bool read_values(const nt_csv *csv, const channel *channels, size_t width, float *values,
+                        nt_failure *failure) {
+    for (size_t k = 0; k < width; ++k) {
+        size_t column = channels[k].column;
+        const char *text = csv->fields[column].text;
+        double value = NAN;
+        if (!*text && !channels[k].may_be_empty)
+            return nt_fail_field(
+                failure, csv, column,
+                "column '%s' is empty here, which only an input of kind 'target' may be",
+                csv->header[column]);
+        if (*text && !nt_parse_number(text, &value))
+            return nt_fail_field(failure, csv, column, "'%.80s' in column '%s' is not a number",
+                                 text, csv->header[column]);
+        values[k] = (float)value;
+    }
+    return true;
+}
+
+static bool read_rows(input_log *log, nt_csv *csv, const nt_engine *engine, const channel *channels,
+                      nt_failure *failure) {
+    size_t tick_column = NT_NO_COLUMN;
+    if (!nt_csv_find(csv, (const char *[]){"tick", NULL}, &tick_column, failure))
+        return false;
+    nt_row row = NT_ROW_FAILED;
+    while ((row = nt_csv_next(csv, failure)) == NT_ROW_READ) {
+        uint64_t tick = nt_tick(engine) + log->rows;
+        if (tick_column != NT_NO_COLUMN && !read_tick(log, csv, tick_column, &tick, failure))
+            return false;
+        float *values = input_log_add(log, engine, tick);
+        if (!values)
+            return nt_fail_memory(failure);
+        if (!read_values(csv, channels, log->width, values, failure))
+            return false;
+    }
+    return row == NT_ROW_END &&
+           (log->rows || nt_fail_header(failure, csv, "there is a header, but no rows"));
+}
+
+bool input_log_read(input_log *log, const char *path, const nt_engine *engine,
+                    nt_failure *failure) {
+    channel *channels = nt_allocate(input_width(engine), sizeof *channels);
+    if (!channels)
+        return nt_fail_memory(failure);
+    nt_csv csv;
+    bool read = nt_csv_open(&csv, path, (nt_progress){0}, failure) &&
+                find_channels(&csv, engine, channels, failure) &&
+                read_rows(log, &csv, engine, channels, failure);
+    nt_csv_close(&csv);
+    free(channels);
+    return read;
+}
+
+void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick) {
+    if (log->reached && log->ticks[log->reached - 1] > tick)
+        log->reached = 0;
+    while (log->reached < log->rows && log->ticks[log->reached] <= tick)
+        ++log->reached;
+    if (!log->reached)
+        return;
+    const float *values = log->values + (log->reached - 1) * log->width;
+    const nt_port_info *input = NULL;
+    for (nt_port port = 0; (input = input_at(engine, port)); values += input->size, ++port)
+        nt_write(engine, port, values, input->size);
+}
+
+uint64_t input_log_end(const input_log *log) {
+    return log->rows ? log->ticks[log->rows - 1] + 1 : 0;
+}
+
+void input_log_release(input_log *log) {
+    free(log->values);
+    free(log->ticks);
+    *log = (input_log){0};
+}

@@ -1,0 +1,38 @@
+/* A CSV of inputs, read whole before the first tick so that ticks do no I/O and a bad row is
+ * found before anything runs. */
+#ifndef NT_TOOLS_NEUROTICK_INPUT_LOG_H
+#define NT_TOOLS_NEUROTICK_INPUT_LOG_H
+
+#include <neurotick/neurotick.h>
+
+#include "kernels/support/failure.h"
+
+/* A zeroed log has no rows, and feeds nothing. */
+typedef struct input_log {
+    size_t width; /* the channels of all inputs, in port order */
+    size_t rows;
+    float *values;
+    size_t value_capacity;
+    uint64_t *ticks; /* at which each row takes effect */
+    size_t tick_capacity;
+    size_t reached; /* rows at or before the tick last fed */
+} input_log;
+
+/* Without a `tick` column, rows count from the engine's next tick. */
+bool input_log_read(input_log *log, const char *path, const nt_engine *engine, nt_failure *failure);
+
+/* Adds a row for the caller to fill, or returns NULL. */
+float *input_log_add(input_log *log, const nt_engine *engine, uint64_t tick);
+
+/* Writes the row that holds at `tick`. */
+void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick);
+
+/* The tick after the last row's. */
+uint64_t input_log_end(const input_log *log);
+
+void input_log_release(input_log *log);
+
+/* The CSV name of a port's channel: its column, `name` for a lone one, or `name.N`. */
+const char *channel_name(const nt_port_info *port, size_t channel, char (*buffer)[96]);
+
+#endif

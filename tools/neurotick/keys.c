@@ -1,0 +1,72 @@
+/* `neurotick keys`: writes the model reference from the key tables. */
+#include <float.h>
+
+#include "graphs/op.h"
+#include "runtime/config/model_file.h"
+#include "tools/neurotick/command.h"
+
+static void print_type(const nt_key *key) {
+    static const char *const types[] = {[NT_KEY_INTEGER] = "integer",
+                                        [NT_KEY_NUMBER] = "number",
+                                        [NT_KEY_FLAG] = "true or false",
+                                        [NT_KEY_DURATION] = "duration",
+                                        [NT_KEY_TICKS] = "duration, whole ticks",
+                                        [NT_KEY_TEXT] = "text",
+                                        [NT_KEY_CHOICE] = "",
+                                        [NT_KEY_SOURCE] = "source",
+                                        [NT_KEY_RECORD] = "mapping",
+                                        [NT_KEY_TREE] = "mapping"};
+    printf("%s%s",
+           key->flags & NT_KEY_LIST    ? "list: "
+           : key->flags & NT_KEY_NAMED ? "by name: "
+                                       : "",
+           types[key->type]);
+    for (size_t i = 0; key->choices && key->choices[i]; ++i)
+        printf("%s`%s`", i ? ", " : "", key->choices[i]);
+    if (key->least == 0 && key->most == 0)
+        return;
+    const char *unit = key->type == NT_KEY_DURATION || key->type == NT_KEY_TICKS ? "s" : "";
+    printf(", %s %.12g%s", key->flags & NT_KEY_ABOVE_LEAST ? "above" : "from", key->least, unit);
+    if (key->most < FLT_MAX)
+        printf(" to %.12g%s", key->most, unit);
+}
+
+static void print_rows(const nt_key_table *table, const char *prefix) {
+    for (const nt_key *key = table->keys; key < table->keys + table->count; ++key) {
+        if (key->type == NT_KEY_CONNECTOME) {
+            print_rows(&nt_connectome_keys, prefix);
+            continue;
+        }
+        printf("| `%s%s` | ", prefix, key->name);
+        print_type(key);
+        if (key->fallback)
+            printf(" | `%s` | %s |\n", key->fallback, key->help);
+        else
+            printf(" | %s | %s |\n", key->flags & NT_KEY_REQUIRED ? "required" : "", key->help);
+        char inner[128];
+        snprintf(inner, sizeof inner, "%s%s%s.", prefix, key->name,
+                 key->flags & NT_KEY_NAMED  ? ".NAME"
+                 : key->flags & NT_KEY_LIST ? ".N"
+                                            : "");
+        if (key->table)
+            print_rows(key->table, inner);
+    }
+}
+
+static void print_table(const nt_key_table *table) {
+    printf("| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
+    print_rows(table, "");
+}
+
+int command_keys(const request *r) {
+    (void)r;
+    printf("# Model keys\n\nWritten by `neurotick keys`, from the tables that models are checked "
+           "against.\n"
+           "[Models](models.md) explains the types.\n\n## The top level\n\n");
+    print_table(&nt_model_keys);
+    for (const nt_op *const *op = nt_ops; *op; ++op) {
+        printf("\n## `op: %s`\n\n%s\n\n", (*op)->name, (*op)->help);
+        print_table(&(*op)->keys);
+    }
+    return EXIT_DONE;
+}

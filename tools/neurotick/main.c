@@ -1,0 +1,97 @@
+/* The `neurotick` command: picks the subcommand. */
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "tools/neurotick/command.h"
+
+typedef struct subcommand {
+    const char *name;
+    const char *arguments;
+    const char *help;
+    unsigned options;
+    int (*run)(const request *r);
+} subcommand;
+
+static const subcommand subcommands[] = {
+    {"run", "MODEL", "Run a model at its cadence.", FOR_RUN, command_run},
+    {"check", "MODEL", "Check a model, and show its nodes, shapes, memory and back end.", FOR_CHECK,
+     command_check},
+    {"bench", "[MODEL]",
+     "Check a model's results, then time it. Without one, time the built-in cases.", FOR_BENCH,
+     command_bench},
+    {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
+};
+
+static void print_usage(FILE *to) {
+    fputs("neurotick runs a neural model inside a real-time loop.\n\n", to);
+    for (const subcommand *s = subcommands; s < subcommands + NT_COUNT(subcommands); ++s)
+        fprintf(to, "  neurotick %-5s %-8s %s\n", s->name, s->arguments, s->help);
+    fputs("  neurotick --version\n\n"
+          "`neurotick COMMAND --help` lists a command's options.\n"
+          "Exit status: 0 done; 1 a bad model, data file or run; 2 a wrong call.\n",
+          to);
+}
+
+static int wrong_call(const char *message, const char *command) {
+    fprintf(stderr, "neurotick: %s\nSee `neurotick %s%s--help`.\n", message, command,
+            *command ? " " : "");
+    return EXIT_WRONG_CALL;
+}
+
+static int run_subcommand(const subcommand *s, request *r, int count, char **arguments) {
+    nt_failure failure;
+    if (!request_parse(r, s->options, count, arguments, &failure))
+        return wrong_call(failure.message, s->name);
+    if (r->help) {
+        printf("Usage: neurotick %s %s [OPTION]...\n%s\n\n", s->name, s->arguments, s->help);
+        request_print_options(stdout, s->options);
+        return EXIT_DONE;
+    }
+    if (!r->model && s->arguments[0] == 'M')
+        return wrong_call("name a model file", s->name);
+    if (r->model && !s->arguments[0])
+        return wrong_call("this command takes no model", s->name);
+    return s->run(r);
+}
+
+static int dispatch(request *r, int count, char **arguments) {
+    if (count < 2) {
+        print_usage(stderr);
+        return EXIT_WRONG_CALL;
+    }
+    const char *name = arguments[1];
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
+        print_usage(stdout);
+        return EXIT_DONE;
+    }
+    if (strcmp(name, "--version") == 0) {
+        printf("neurotick %s\n", nt_version());
+        return EXIT_DONE;
+    }
+    nt_suggestion suggestion = {.unknown = name};
+    for (const subcommand *s = subcommands; s < subcommands + NT_COUNT(subcommands); ++s) {
+        if (strcmp(s->name, name) == 0)
+            return run_subcommand(s, r, count - 2, arguments + 2);
+        nt_suggestion_offer(&suggestion, s->name);
+    }
+    nt_failure failure;
+    (void)nt_fail_suggesting(&failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
+                             "unknown command '%s'", name);
+    return wrong_call(failure.message, "");
+}
+
+int main(int count, char **arguments) {
+    /* A closed pipe is then a write error, which is reported like any other. */
+    signal(SIGPIPE, SIG_IGN);
+    request r = {.overrides = calloc((size_t)count + 1, sizeof(char *))};
+    int status = r.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
+    free(r.overrides);
+    if (fflush(stdout) != 0 && errno != EPIPE) {
+        fprintf(stderr, "neurotick: cannot write to stdout: %s\n", strerror(errno));
+        return EXIT_FAILED;
+    }
+    return status;
+}

@@ -1,0 +1,50 @@
+/* Records outputs and spikes as CSV. The ticking thread copies each tick into a ring, and another
+ * thread formats and writes, so that a slow disk never delays a tick. */
+#ifndef NT_TOOLS_NEUROTICK_RECORDER_H
+#define NT_TOOLS_NEUROTICK_RECORDER_H
+
+#include <stdatomic.h>
+
+#include "tools/neurotick/command.h"
+
+typedef struct recorded_file {
+    const char *path;
+    FILE *file;
+    int error; /* the first errno */
+} recorded_file;
+
+/* Starts zeroed. */
+typedef struct recorder {
+    nt_engine *engine;
+    recorded_file outputs;
+    recorded_file spikes;
+    nt_port first_output;
+    nt_port output_end;
+    nt_port spike_port;
+    const char *spike_node;
+    size_t spike_words;
+    const nt_port_info **output_ports;
+    bool lossless; /* wait for room, where real time would drop the tick */
+
+    char *ring; /* each record is the tick, the spike bits, then the outputs */
+    size_t record_bytes;
+    size_t capacity;
+    _Atomic uint64_t taken;
+    _Atomic uint64_t written;
+    uint64_t dropped;
+} recorder;
+
+/* Needs recorder_close whatever it returns. */
+bool recorder_open(recorder *rec, nt_engine *engine, const request *r, nt_failure *failure);
+
+/* For the ticking thread, after act. */
+void recorder_take(recorder *rec, uint64_t tick);
+
+/* For the other thread. Writes some of what waits, and returns whether there was any. A write
+ * error stops the run. */
+bool recorder_write(recorder *rec);
+
+/* Fails if anything was lost. */
+bool recorder_close(recorder *rec, nt_failure *failure);
+
+#endif

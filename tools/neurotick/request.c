@@ -1,0 +1,184 @@
+/* The command line's options: one table parses them and prints their help. */
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "kernels/support/simd.h"
+#include "runtime/config/model_file.h"
+#include "runtime/formats/number.h"
+#include "runtime/system/workers.h"
+#include "tools/neurotick/command.h"
+
+typedef enum option_type {
+    FLAG,
+    TEXT,
+    COUNT,
+    DURATION,
+    OVERRIDE
+} option_type;
+
+typedef struct option {
+    const char *name;
+    const char *value; /* as the help shows it */
+    option_type type;
+    unsigned commands;
+    size_t offset;
+    const char *help;
+    int64_t least;
+    int64_t most;
+    const char *const *choices;
+} option;
+
+#define ALL (FOR_CHECK | FOR_RUN | FOR_BENCH)
+#define TICKING (FOR_RUN | FOR_BENCH)
+#define AT(field) offsetof(request, field)
+
+static const option options[] = {
+    {"--data", "DIR", TEXT, ALL, AT(data),
+     .help = "look for data files here, then beside the model"},
+    {"--set", "PATH=VALUE", OVERRIDE, ALL, 0,
+     .help = "override a key, as in nodes.brain.threshold=1.2"},
+    {"--backend", "NAME", TEXT, ALL, AT(backend), "auto, cpu or cuda", .choices = nt_backend_names},
+    {"--threads", "N", COUNT, ALL, AT(threads), "CPU threads (default 1)", 1, NT_MOST_THREADS,
+     NULL},
+    {"--simd", "NAME", TEXT, ALL, AT(simd), "force scalar, avx2, avx512 or neon",
+     .choices = nt_simd_names},
+    {"--device", "N", COUNT, ALL, AT(device), "which GPU (default 0)", 0, 1023, NULL},
+    {"--device-timeout", "TIME", DURATION, ALL, AT(device_timeout_ns),
+     .help = "how long a GPU may take to answer (default 2s)"},
+    {"--no-graphs", NULL, FLAG, ALL, AT(no_graphs), .help = "launch CUDA kernels one by one"},
+    {"--ticks", "N", COUNT, FOR_RUN, AT(ticks),
+     "how many (default: to the end of --input, or Ctrl-C)", 0, INT64_MAX, NULL},
+    {"--ticks", "N", COUNT, FOR_BENCH, AT(ticks), "how many to time at each pace (default 5000)", 1,
+     100000000, NULL},
+    {"--free-run", NULL, FLAG, FOR_RUN, AT(free_run),
+     .help = "as fast as possible, dropping nothing"},
+    {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "the inputs, a row for each tick"},
+    {"--output", "OUT.csv", TEXT, FOR_RUN, AT(output), .help = "record the outputs"},
+    {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(spikes), .help = "record the spikes"},
+    {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(spikes_from),
+     .help = "whose spikes, if several nodes have them"},
+    {"--cpu", "N", COUNT, TICKING, AT(cpu), "pin the ticking thread to this core", 0, 65535, NULL},
+    {"--priority", "N", COUNT, TICKING, AT(priority), "tick under SCHED_FIFO, at 1 to 99", 1, 99,
+     NULL},
+    {"--lock-memory", NULL, FLAG, TICKING, AT(lock_memory),
+     .help = "keep the process out of swap (mlockall)"},
+    {"--spin", "TIME", DURATION, FOR_RUN, AT(spin_ns),
+     .help = "spin this long before each deadline (default 200us)"},
+    {"--spin", "TIME", DURATION, FOR_BENCH, AT(spin_ns),
+     .help = "spin this long before each deadline (default: never sleep)"},
+    {"--json", NULL, FLAG, TICKING, AT(json), .help = "print the results as JSON on stdout"},
+    {"--help", NULL, FLAG, ~0U, AT(help), .help = "show this help"},
+};
+
+#define refuse(failure, ...) nt_fail(failure, NT_FAILED_ARGUMENT, __VA_ARGS__)
+
+static bool check_choice(const option *o, const char *value, nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = value};
+    for (const char *const *choice = o->choices; *choice; ++choice) {
+        if (strcmp(*choice, value) == 0)
+            return true;
+        nt_suggestion_offer(&suggestion, *choice);
+    }
+    return nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion, "%s cannot be '%s'",
+                              o->name, value);
+}
+
+static bool store(request *r, const option *o, const char *value, nt_failure *failure) {
+    void *field = (char *)r + o->offset;
+    int64_t *number = field;
+    switch (o->type) {
+    case FLAG:
+        *(bool *)field = true;
+        return true;
+    case TEXT:
+        *(const char **)field = value;
+        return !o->choices || check_choice(o, value, failure);
+    case COUNT:
+        if (!nt_parse_integer(value, number) || *number < o->least)
+            return refuse(failure, "%s needs a whole number from %lld up, not '%s'", o->name,
+                          (long long)o->least, value);
+        return *number <= o->most ||
+               refuse(failure, "%s can be at most %lld", o->name, (long long)o->most);
+    case DURATION:
+        return nt_parse_duration(value, number) ||
+               refuse(failure, "%s needs a duration such as 200us or 2s, not '%s'", o->name, value);
+    case OVERRIDE:
+        r->overrides[r->override_count++] = value;
+        return strchr(value, '=') ||
+               refuse(failure, "%s needs PATH=VALUE, not '%s'", o->name, value);
+    }
+    return false;
+}
+
+static const option *find_option(unsigned command, const char *argument, nt_failure *failure) {
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(argument, "="),
+             strcmp(argument, "-h") == 0 ? "" : argument);
+    nt_suggestion suggestion = {.unknown = *name ? name : "--help"};
+    for (const option *o = options; o < options + NT_COUNT(options); ++o) {
+        if (!(o->commands & command))
+            continue;
+        if (strcmp(o->name, suggestion.unknown) == 0)
+            return o;
+        nt_suggestion_offer(&suggestion, o->name);
+    }
+    (void)refuse(failure, "unknown option '%s'", name);
+    if (suggestion.best)
+        nt_suggestion_append(&suggestion, failure);
+    return NULL;
+}
+
+bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure) {
+    r->ticks = r->cpu = r->spin_ns = NOT_GIVEN;
+    for (int i = 0; i < count; ++i) {
+        const char *argument = arguments[i];
+        if (argument[0] != '-' && r->model)
+            return refuse(failure, "'%s' is one argument too many: the model is '%s'", argument,
+                          r->model);
+        if (argument[0] != '-') {
+            r->model = argument;
+            continue;
+        }
+        const option *o = find_option(command, argument, failure);
+        if (!o)
+            return false;
+        const char *joined = strchr(argument, '=');
+        if (o->value && !joined && (i + 1 == count || strncmp(arguments[i + 1], "--", 2) == 0))
+            return refuse(failure, "%s needs a value: %s", o->name, o->value);
+        if (!o->value && joined)
+            return refuse(failure, "%s takes no value", o->name);
+        if (!store(r, o, joined ? joined + 1 : o->value ? arguments[++i] : "", failure))
+            return false;
+    }
+    return true;
+}
+
+void request_print_options(FILE *to, unsigned command) {
+    for (const option *o = options; o < options + NT_COUNT(options); ++o) {
+        if (o->commands & command)
+            fprintf(to, "  %s %-*s %s\n", o->name, 22 - (int)strlen(o->name),
+                    o->value ? o->value : "", o->help);
+    }
+}
+
+nt_options request_engine_options(const request *r) {
+    return (nt_options){.size = sizeof(nt_options),
+                        .data_directory = r->data,
+                        .backend = r->backend,
+                        .simd = r->simd,
+                        .overrides = r->overrides,
+                        .override_count = r->override_count,
+                        .threads = (unsigned)r->threads,
+                        .device = (int)r->device,
+                        .device_timeout_ns = r->device_timeout_ns,
+                        .no_graphs = r->no_graphs};
+}
+
+nt_run_options request_run_options(const request *r) {
+    return (nt_run_options){.size = sizeof(nt_run_options),
+                            .spin_ns = r->spin_ns == 0 ? 1 : r->spin_ns,
+                            .priority = (int)r->priority,
+                            .pin = r->cpu != NOT_GIVEN,
+                            .cpu = (int)r->cpu,
+                            .lock_memory = r->lock_memory};
+}

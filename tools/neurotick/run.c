@@ -1,0 +1,169 @@
+/* `neurotick run`: the main thread ticks, and a second one records and shows the status line. */
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/system/workers.h"
+#include "tools/neurotick/console.h"
+#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/recorder.h"
+
+#define STATUS_EVERY_NS (200 * NT_MILLISECOND_NS)
+#define SHOWN_CHANNELS 4
+
+typedef struct session {
+    nt_engine *engine;
+    input_log inputs;
+    recorder recorder;
+    atomic_bool finished;
+    /* The start of the first output, for the status line. */
+    nt_port shown_port;
+    const nt_port_info *shown;
+    _Atomic float shown_values[SHOWN_CHANNELS];
+} session;
+
+static _Atomic(nt_engine *) interruptible;
+
+static void interrupt(int number) {
+    (void)number;
+    nt_engine *engine = atomic_load(&interruptible);
+    if (engine)
+        nt_stop(engine);
+}
+
+/* The first signal ends the run cleanly, and a second one ends the process. */
+static void stop_on_signals(nt_engine *engine) {
+    atomic_store(&interruptible, engine);
+    struct sigaction action = {.sa_handler = interrupt,
+                               .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static bool before_tick(nt_engine *engine, uint64_t tick, void *user) {
+    input_log_feed(&((session *)user)->inputs, engine, tick);
+    return true;
+}
+
+static bool after_tick(nt_engine *engine, uint64_t tick, void *user) {
+    session *s = user;
+    recorder_take(&s->recorder, tick);
+    const float *values = s->shown ? nt_view(engine, s->shown_port) : NULL;
+    for (size_t k = 0; values && k < SHOWN_CHANNELS && k < s->shown->size; ++k)
+        atomic_store_explicit(&s->shown_values[k], values[k], memory_order_relaxed);
+    return true;
+}
+
+static void show_status(session *s) {
+    nt_stats stats;
+    nt_stats_read(s->engine, &stats, sizeof stats);
+    char values[160] = "";
+    if (s->shown)
+        snprintf(values, sizeof values, "  %s", s->shown->name);
+    for (size_t k = 0; s->shown && k < SHOWN_CHANNELS && k < s->shown->size; ++k)
+        snprintf(values + strlen(values), sizeof values - strlen(values), " %.3g",
+                 (double)atomic_load_explicit(&s->shown_values[k], memory_order_relaxed));
+    console_status("tick %" PRIu64 "  act p50 %.1f p99 %.1f us  overruns %" PRIu64 "%s",
+                   stats.ticks, (double)stats.act.p50_ns / 1000, (double)stats.act.p99_ns / 1000,
+                   stats.overruns, values);
+}
+
+static void *attend(void *user) {
+    session *s = user;
+    for (int64_t next_status = nt_now_ns() + STATUS_EVERY_NS;;) {
+        bool finished = atomic_load(&s->finished);
+        bool wrote = recorder_write(&s->recorder);
+        if (finished && !wrote)
+            return NULL;
+        if (nt_now_ns() >= next_status) {
+            show_status(s);
+            next_status = nt_now_ns() + STATUS_EVERY_NS;
+        }
+        if (!wrote)
+            nanosleep(&(struct timespec){.tv_nsec = 5 * NT_MILLISECOND_NS}, NULL);
+    }
+}
+
+static void print_summary(const nt_engine *engine, const nt_stats *stats, double seconds) {
+    const nt_engine_info *info = nt_describe(engine);
+    fprintf(
+        stderr, "%" PRIu64 " ticks in %.2f s on %s (%s), %.1f us a tick, %" PRIu64 " overruns\n",
+        stats->ticks, seconds, info->backend, info->device, stats->tick_ns / 1000, stats->overruns);
+    print_latency_header(stderr, "latency, us");
+    print_latency_row(stderr, "act", &stats->act);
+    print_latency_row(stderr, "settle", &stats->settle);
+    print_latency_row(stderr, "start after deadline", &stats->wake);
+}
+
+static void print_json(const nt_engine *engine, const nt_stats *stats, double seconds) {
+    printf("{\"ticks\": %" PRIu64 ", \"seconds\": %.6f, ", stats->ticks, seconds);
+    print_text_json(stdout, "backend", nt_describe(engine)->backend);
+    printf(", ");
+    print_text_json(stdout, "device", nt_describe(engine)->device);
+    printf(", ");
+    print_latency_json(stdout, "act_us", &stats->act);
+    printf(", ");
+    print_latency_json(stdout, "settle_us", &stats->settle);
+    printf(", ");
+    print_latency_json(stdout, "wake_us", &stats->wake);
+    printf(", \"tick_us\": %.3f, \"overruns\": %" PRIu64 ", \"skipped_periods\": %" PRIu64,
+           stats->tick_ns / 1000, stats->overruns, stats->skipped_periods);
+    /* No model has background updates or is reloaded, so there are none to count. */
+    printf(", \"late_updates\": 0, \"reloads\": 0, \"reload_errors\": 0}\n");
+}
+
+static nt_status tick(session *s, const request *r) {
+    nt_run_options options = request_run_options(r);
+    options.pace = r->free_run ? NT_PACE_OPEN_LOOP : NT_PACE_REAL_TIME;
+    options.before = before_tick;
+    options.after = after_tick;
+    options.user = s;
+    uint64_t end = input_log_end(&s->inputs);
+    if (r->ticks != NOT_GIVEN)
+        options.ticks = (uint64_t)r->ticks;
+    else if (end > nt_tick(s->engine))
+        options.ticks = end - nt_tick(s->engine);
+    bool endless = r->ticks == NOT_GIVEN && !r->input;
+    return options.ticks || endless ? nt_run(s->engine, &options) : NT_OK;
+}
+
+static bool run_session(session *s, const request *r, nt_failure *failure) {
+    for (nt_port port = 0; !s->shown && nt_port_at(s->engine, port); s->shown_port = port++)
+        s->shown = nt_port_at(s->engine, port)->kind == NT_PORT_OUTPUT ? nt_port_at(s->engine, port)
+                                                                       : NULL;
+    pthread_t attendant = 0;
+    if ((r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)) ||
+        !recorder_open(&s->recorder, s->engine, r, failure))
+        return false;
+    stop_on_signals(s->engine);
+    if (!nt_thread_start(&attendant, attend, s, failure))
+        return false;
+    int64_t start = nt_now_ns();
+    nt_status status = tick(s, r);
+    double seconds = (double)(nt_now_ns() - start) / NT_SECOND_NS;
+    atomic_store(&s->finished, true);
+    pthread_join(attendant, NULL);
+    console_clear();
+    if (status != NT_OK)
+        return nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
+    nt_stats stats;
+    nt_stats_read(s->engine, &stats, sizeof stats);
+    (r->json ? print_json : print_summary)(s->engine, &stats, seconds);
+    return true;
+}
+
+int command_run(const request *r) {
+    nt_options options = request_engine_options(r);
+    session s = {.engine = open_model(r, NULL, &options)};
+    if (!s.engine)
+        return EXIT_FAILED;
+    nt_failure failure;
+    int status = run_session(&s, r, &failure) ? EXIT_DONE : report_failure(failure.message);
+    if (!recorder_close(&s.recorder, &failure))
+        status = report_failure(failure.message);
+    atomic_store(&interruptible, NULL);
+    input_log_release(&s.inputs);
+    nt_close(s.engine);
+    return status;
+}
