@@ -14,8 +14,10 @@
 typedef struct nt_backend nt_backend;
 
 typedef struct nt_backend_calls {
-    /* Moves an arena to where kernels run. The back end must be closed before the arena goes. */
+    /* Moves an arena to where kernels run.  */
     bool (*place)(nt_backend *backend, nt_arena *arena, nt_failure *failure);
+    /* Frees the memory that placing took, if any. */
+    void (*release)(nt_backend *backend, nt_arena *arena);
     /* Makes the frames and programs of a placed plan. Earlier ones stay if this fails. */
     bool (*compile)(nt_backend *backend, const nt_plan *plan, nt_failure *failure);
 

@@ -11,12 +11,6 @@ size_t nt_element_bytes(nt_element element, size_t count) {
     return count * (element == NT_ELEMENT_F64 || element == NT_ELEMENT_I64 ? 8 : 4);
 }
 
-void *nt_bound_address(const void *binding) {
-    void *address = NULL;
-    memcpy(&address, binding, sizeof address);
-    return address;
-}
-
 static nt_node *find_node(const nt_plan *plan, const char *name, size_t length) {
     for (size_t i = 0; i < plan->node_count; ++i) {
         if (strncmp(plan->nodes[i].name, name, length) == 0 && !plan->nodes[i].name[length])

@@ -147,9 +147,6 @@ nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name);
 
 size_t nt_element_bytes(nt_element element, size_t count);
 
-/* The pointer at `binding`, once its arena is placed. */
-void *nt_bound_address(const void *binding);
-
 /* Appends `item` to a list linked by `next`. */
 #define NT_APPEND(type, head, item)                                                                \
     do {                                                                                           \

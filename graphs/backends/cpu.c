@@ -23,13 +23,23 @@ static programs *programs_of(nt_backend *backend) {
     return &((cpu_backend *)backend)->programs;
 }
 
+/* One block lets a model of a few megabytes share huge pages. */
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     (void)backend;
-    if (arena->exhausted)
+    arena->memory = arena->exhausted ? NULL : nt_allocate(nt_arena_extent(arena), 1);
+    if (!arena->memory)
         return nt_fail_memory(failure);
+    nt_arena_bind(arena);
     for (size_t i = 0; i < arena->count; ++i)
-        nt_arena_bind(&arena->blocks[i], arena->blocks[i].image);
+        memcpy(nt_bound_address(arena->blocks[i].binding), arena->blocks[i].image,
+               arena->blocks[i].bytes);
+    nt_arena_drop_images(arena);
     return true;
+}
+
+static void release_arena(nt_backend *backend, nt_arena *arena) {
+    (void)backend;
+    free(arena->memory);
 }
 
 static void release(programs *p) {
@@ -38,6 +48,7 @@ static void release(programs *p) {
         nt_steps_release(&p->settle[slot]);
     }
     nt_steps_release(&p->rebuild);
+    free(p->tables.memory);
     nt_arena_release(&p->tables);
     free(p->slots.memory);
 }
@@ -104,6 +115,7 @@ static void close_backend(nt_backend *backend) {
 
 static const nt_backend_calls calls = {
     .place = place,
+    .release = release_arena,
     .compile = compile,
     .act = act,
     .settle = settle,

@@ -9,6 +9,9 @@
 /* Entries past the end of a spike list that may be written or prefetched from. */
 #define NT_LIF_LIST_SLACK 32
 
+/* Entries past the last edge that may be read, since rows are copied in whole pieces. */
+#define NT_LIF_EDGE_SLACK 32
+
 /* A refractory neuron. */
 typedef struct nt_lif_resting {
     int64_t last_spike;

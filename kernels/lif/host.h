@@ -42,9 +42,9 @@ static inline bool nt_lif_reinforce_all(const nt_lif_arguments *a) {
     if (reward == 0)
         return false;
     double squashed = nt_exact_tanh(reward);
-    nt_lif_fade fade = NT_LIF_NO_FADE;
+
     for (uint32_t slot = 0; slot < a->slots; ++slot)
-        nt_lif_reinforce(a, slot, *a->state.tick, squashed, &fade);
+        nt_lif_reinforce(a, slot, *a->state.tick, squashed);
     return true;
 }
 

@@ -1,5 +1,4 @@
-/* Splits a LIF network into the parts of cpu.h. A CPU arena's images are its final memory, so
- * pointers inside one image can be bound to other blocks. */
+/* Splits a LIF network into the parts of cpu.h. */
 #include "kernels/lif/cpu.h"
 #include "kernels/lif/layout.h"
 #include "kernels/support/buckets.h"
@@ -18,8 +17,8 @@ static bool lay_out_part(nt_lif_part *part, const nt_lif_arguments *a, const nt_
     part->wide = part->code_bits + bits_to_hold(size) > 32;
 
     uint32_t *row_start = NT_ARENA_ADD(arena, part->row_start, (size_t)a->neurons + 1);
-    void *edges =
-        nt_arena_add(arena, &part->edges, count, part->wide ? sizeof(uint64_t) : sizeof(uint32_t));
+    void *edges = nt_arena_add(arena, &part->edges, count + NT_LIF_EDGE_SLACK,
+                               part->wide ? sizeof(uint64_t) : sizeof(uint32_t));
     NT_ARENA_ADD(arena, part->spikes, (size_t)size + NT_LIF_LIST_SLACK);
     NT_ARENA_ADD(arena, part->resting, size);
     if (arena->exhausted)

@@ -21,9 +21,15 @@ NT_BEGIN_C
 /* The `last_spike` of a neuron that has not fired. */
 #define NT_LIF_NEVER (INT64_MIN / 2)
 
+#define NT_LIF_TABULATED_TICKS 2048
+
+/* exp(-ticks / time_constant), with the commonest gaps worked out beforehand. */
+typedef struct nt_lif_fading {
+    double time_constant;
+    double after[NT_LIF_TABULATED_TICKS];
+} nt_lif_fading;
+
 typedef struct nt_lif_plasticity {
-    double trace_ticks;
-    double pair_ticks;
     int64_t window_ticks;
     double potentiation;
     double depression;
@@ -31,6 +37,8 @@ typedef struct nt_lif_plasticity {
     double restoring;
     double min_gain;
     double max_gain;
+    nt_lif_fading trace;
+    nt_lif_fading pair;
 } nt_lif_plasticity;
 
 typedef struct nt_lif_constants {
@@ -42,7 +50,7 @@ typedef struct nt_lif_constants {
     double rate_alpha;
     double ticks_per_second;
     int64_t refractory_ticks;
-    nt_lif_plasticity plasticity;
+
 } nt_lif_constants;
 
 typedef struct nt_lif_stimulus {
@@ -149,6 +157,7 @@ typedef struct nt_lif_arguments {
     uint32_t watches;
     uint32_t slots;
     const nt_lif_constants *constants;
+    const nt_lif_plasticity *plasticity;
     const nt_lif_stimulus *stimulus; /* [stimuli] */
 
     const float *const *sources; /* the drives' values, then the stimuli's */

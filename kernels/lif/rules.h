@@ -86,40 +86,35 @@ NT_SHARED double nt_lif_clamp(double x, double low, double high) {
     return x < low ? low : x > high ? high : x;
 }
 
-/* The last trace decay worked out, since most slots of a reward tick share theirs. */
-typedef struct nt_lif_fade {
-    int64_t ticks;
-    double factor;
-} nt_lif_fade;
+NT_SHARED double nt_lif_fade_exactly(const nt_lif_fading *fading, int64_t ticks) {
+    return nt_exact_exp(-(double)ticks / fading->time_constant);
+}
 
-#define NT_LIF_NO_FADE                                                                             \
-    { 0, 1 }
+NT_SHARED double nt_lif_fade(const nt_lif_fading *fading, int64_t ticks) {
+    return (uint64_t)ticks < NT_LIF_TABULATED_TICKS ? fading->after[ticks]
+                                                    : nt_lif_fade_exactly(fading, ticks);
+}
 
-NT_SHARED void nt_lif_touch(const nt_lif_arguments *a, uint32_t slot, int64_t tick, double change,
-                            nt_lif_fade *fade) {
+NT_SHARED void nt_lif_touch(const nt_lif_arguments *a, uint32_t slot, int64_t tick, double change) {
     double trace = a->state.trace[slot];
     int64_t ticks = tick - a->state.touched[slot];
-    if (trace != 0 && ticks != fade->ticks) {
-        fade->ticks = ticks;
-        fade->factor = nt_exact_exp(-(double)ticks / a->constants->plasticity.trace_ticks);
-    }
-    a->state.trace[slot] = (float)nt_lif_clamp(trace * fade->factor + change, -1, 1);
+    if (trace != 0)
+        trace *= nt_lif_fade(&a->plasticity->trace, ticks);
+    a->state.trace[slot] = (float)nt_lif_clamp(trace + change, -1, 1);
     a->state.touched[slot] = tick;
 }
 
 /* `neuron`, one end of `slot`, spikes at `tick`. */
 NT_SHARED void nt_lif_observe_end(const nt_lif_arguments *a, uint32_t slot, uint32_t neuron,
                                   int64_t tick) {
-    const nt_lif_plasticity *p = &a->constants->plasticity;
+    const nt_lif_plasticity *p = a->plasticity;
     nt_lif_slot ends = a->tables.slots[slot];
     bool is_target = neuron == ends.target;
     int64_t other = a->state.last_spike[is_target ? ends.source : ends.target];
     if (other < tick - p->window_ticks)
         return;
     double size = is_target ? p->potentiation : -p->depression;
-    nt_lif_fade fade = NT_LIF_NO_FADE;
-    nt_lif_touch(a, slot, tick, size * nt_exact_exp(-(double)(tick - other) / p->pair_ticks),
-                 &fade);
+    nt_lif_touch(a, slot, tick, size * nt_lif_fade(&p->pair, tick - other));
 }
 
 NT_SHARED void nt_lif_observe(const nt_lif_arguments *a, uint32_t slot, int64_t tick) {
@@ -142,10 +137,10 @@ NT_SHARED float nt_lif_reward(const nt_lif_arguments *a) {
 
 /* `squashed` is the tanh of the reward. */
 NT_SHARED void nt_lif_reinforce(const nt_lif_arguments *a, uint32_t slot, int64_t tick,
-                                double squashed, nt_lif_fade *fade) {
-    const nt_lif_plasticity *p = &a->constants->plasticity;
+                                double squashed) {
+    const nt_lif_plasticity *p = a->plasticity;
     double gain = a->state.gain[slot];
-    nt_lif_touch(a, slot, tick, 0, fade);
+    nt_lif_touch(a, slot, tick, 0);
     gain = gain + p->learning_rate * squashed * a->state.trace[slot] - p->restoring * (gain - 1);
     a->state.gain[slot] = (float)nt_lif_clamp(gain, p->min_gain, p->max_gain);
 }

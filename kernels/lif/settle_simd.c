@@ -3,9 +3,16 @@
 #include "kernels/lif/host.h"
 #include "kernels/support/vector.h"
 
-/* How many spikes ahead a row's offset, and then its edges, are fetched. */
-#define OFFSETS_AHEAD 16
-#define ROWS_AHEAD 6
+/* How many spikes ahead a neuron's own entries, and then the first lines of its row, are fetched.
+ */
+#define NEURONS_AHEAD 16
+#define ROWS_AHEAD 8
+#define ROW_LINES 3
+
+/* How many edges are queued before they are applied, and how far ahead their targets are fetched.
+ */
+#define QUEUE 128
+#define VOLTAGES_AHEAD 12
 
 static void place_kicks(const nt_lif_arguments *a) {
     for (uint32_t kick = 0; kick < a->kicks; ++kick)
@@ -15,7 +22,7 @@ static void place_kicks(const nt_lif_arguments *a) {
 static void observe_spikes(const nt_lif_arguments *a, const nt_lif_part *part) {
     const nt_lif_cpu *cpu = a->cpu;
     for (uint32_t k = 0; k < part->spike_count; ++k) {
-        __builtin_prefetch(&cpu->incident_start[part->spikes[k + OFFSETS_AHEAD]]);
+        __builtin_prefetch(&cpu->incident_start[part->spikes[k + NEURONS_AHEAD]]);
         uint32_t neuron = part->spikes[k];
         for (uint32_t i = cpu->incident_start[neuron]; i < cpu->incident_start[neuron + 1]; ++i)
             nt_lif_observe_end(a, cpu->incident[i], neuron, *a->state.tick);
@@ -46,6 +53,8 @@ static void update_rests(const nt_lif_arguments *a, nt_lif_part *part) {
     const nt_lif_constants constants = *a->constants;
     int64_t next_tick = *a->state.tick;
     for (uint32_t k = 0; k < part->spike_count; ++k) {
+        __builtin_prefetch(&a->state.last_spike[part->spikes[k + NEURONS_AHEAD]], 1);
+        __builtin_prefetch(&a->cpu->bias[part->spikes[k + NEURONS_AHEAD]], 1);
         a->state.last_spike[part->spikes[k]] = next_tick - 1;
         start_rest(a, part, part->spikes[k], next_tick - 1);
     }
@@ -61,41 +70,81 @@ static void update_rests(const nt_lif_arguments *a, nt_lif_part *part) {
     part->resting_count = kept;
 }
 
-/* Always inlined, so that each width gets its own loop. */
-static inline __attribute__((always_inline)) void
-deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, const nt_lif_part *from, bool wide) {
+/* Edges on their way to their targets. Laying rows end to end gives one long loop, which can fetch
+ * each voltage well before it is needed. */
+typedef struct queue {
+    size_t count;
+    union {
+        uint32_t narrow[QUEUE + 2 * NT_LIF_EDGE_SLACK];
+        uint64_t wide[QUEUE + 2 * NT_LIF_EDGE_SLACK];
+    } edges;
+} queue;
+
+/* Always inlined, so that each width gets its own loops. */
+#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
+
+FOR_EACH_WIDTH uint64_t queued(const queue *q, size_t index, bool wide) {
+    return wide ? q->edges.wide[index] : q->edges.narrow[index];
+}
+
+/* Applies all but the last `kept` edges, which move to the front. */
+FOR_EACH_WIDTH void drain(const nt_lif_arguments *a, const nt_lif_part *part, queue *q, size_t kept,
+                          bool wide) {
+    const double *addends = a->codes.addend;
+    const unsigned code_bits = part->code_bits;
+    const uint64_t code_mask = (UINT64_C(1) << code_bits) - 1;
+    const float floor = (float)a->constants->floor;
+    const size_t count = q->count - kept;
+    float *v = a->state.v + part->first;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; ++i) {
+        __builtin_prefetch(&v[queued(q, i + kept, wide) >> code_bits], 1);
+        uint64_t edge = queued(q, i, wide);
+        float *target = &v[edge >> code_bits];
+        *target = nt_lif_receive(*target, addends[edge & code_mask], floor);
+    }
+    const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
+    memmove(&q->edges, (char *)&q->edges + count * edge_bytes, kept * edge_bytes);
+    q->count = kept;
+}
+
+FOR_EACH_WIDTH void deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, bool wide) {
     const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
     const char *edges = to->edges;
     const uint32_t *row_start = to->row_start;
-    const uint32_t *spikes = from->spikes;
-    const double *addends = a->codes.addend;
-    const unsigned code_bits = to->code_bits;
-    const uint64_t code_mask = (UINT64_C(1) << code_bits) - 1;
-    const float floor = (float)a->constants->floor;
-    float *v = a->state.v + to->first;
-    for (uint32_t k = 0, count = from->spike_count; k < count; ++k) {
-        __builtin_prefetch(&row_start[spikes[k + OFFSETS_AHEAD]]);
-        const char *coming = edges + row_start[spikes[k + ROWS_AHEAD]] * edge_bytes;
-        for (size_t line = 0; line < 4; ++line)
-            __builtin_prefetch(coming + line * NT_CACHE_LINE);
-        for (size_t e = row_start[spikes[k]], end = row_start[spikes[k] + 1]; e < end; ++e) {
-            uint64_t edge = wide ? ((const uint64_t *)edges)[e] : ((const uint32_t *)edges)[e];
-            float *target = &v[edge >> code_bits];
-            *target = nt_lif_receive(*target, addends[edge & code_mask], floor);
+    queue q;
+    q.count = 0;
+    for (const nt_lif_part *from = a->cpu->parts; from < a->cpu->parts + a->cpu->part_count;
+         ++from) {
+        const uint32_t *spikes = from->spikes;
+        for (uint32_t k = 0, count = from->spike_count; k < count; ++k) {
+            __builtin_prefetch(&row_start[spikes[k + NEURONS_AHEAD]]);
+            const char *coming = edges + row_start[spikes[k + ROWS_AHEAD]] * edge_bytes;
+            for (size_t line = 0; line < ROW_LINES; ++line)
+                __builtin_prefetch(coming + line * NT_CACHE_LINE);
+            size_t end = row_start[spikes[k] + 1];
+            size_t first = row_start[spikes[k]];
+            do {
+                memcpy((char *)&q.edges + q.count * edge_bytes, edges + first * edge_bytes,
+                       NT_LIF_EDGE_SLACK * edge_bytes);
+                q.count += nt_min_size(end - first, NT_LIF_EDGE_SLACK);
+                if (q.count >= QUEUE)
+                    drain(a, to, &q, VOLTAGES_AHEAD, wide);
+                first += NT_LIF_EDGE_SLACK;
+            } while (first < end);
         }
     }
+    drain(a, to, &q, 0, wide);
 }
 
 static void deliver_part(const void *arguments, unsigned index) {
     const nt_lif_arguments *a = arguments;
     nt_lif_part *part = &a->cpu->parts[index];
     update_rests(a, part);
-    for (unsigned from = 0; from < a->cpu->part_count; ++from) {
-        if (part->wide)
-            deliver_rows(a, part, &a->cpu->parts[from], true);
-        else
-            deliver_rows(a, part, &a->cpu->parts[from], false);
-    }
+    if (part->wide)
+        deliver_rows(a, part, true);
+    else
+        deliver_rows(a, part, false);
 }
 
 void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target) {

@@ -52,8 +52,8 @@ __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
     if (slot >= a.slots)
         return;
     if (reward != 0) {
-        nt_lif_fade fade = NT_LIF_NO_FADE;
-        nt_lif_reinforce(&a, slot, tick, nt_exact_tanh(reward), &fade);
+
+        nt_lif_reinforce(&a, slot, tick, nt_exact_tanh(reward));
         nt_lif_refresh_addend(&a, slot);
     }
     nt_lif_observe(&a, slot, tick);

@@ -26,13 +26,39 @@ void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t co
     return image;
 }
 
-void nt_arena_bind(const nt_arena_block *block, void *address) {
-    memcpy(block->binding, &address, sizeof address);
+/* What a GPU's widest access needs. It is also whole cache lines. */
+static size_t padded(const nt_arena_block *block) {
+    return nt_round_up(nt_max_size(block->bytes, 1), 256);
+}
+
+size_t nt_arena_extent(const nt_arena *arena) {
+    size_t extent = 1;
+    for (size_t i = 0; i < arena->count; ++i)
+        extent += padded(&arena->blocks[i]);
+    return extent;
+}
+
+void nt_arena_bind(const nt_arena *arena) {
+    char *address = arena->memory;
+    for (size_t i = 0; i < arena->count; address += padded(&arena->blocks[i++]))
+        memcpy(arena->blocks[i].binding, &address, sizeof address);
+}
+
+void *nt_bound_address(const void *binding) {
+    void *address = NULL;
+    memcpy(&address, binding, sizeof address);
+    return address;
+}
+
+void nt_arena_drop_images(nt_arena *arena) {
+    for (size_t i = 0; i < arena->count; ++i) {
+        free(arena->blocks[i].image);
+        arena->blocks[i].image = NULL;
+    }
 }
 
 void nt_arena_release(nt_arena *arena) {
-    for (size_t i = 0; i < arena->count; ++i)
-        free(arena->blocks[i].image);
+    nt_arena_drop_images(arena);
     free(arena->blocks);
     *arena = (nt_arena){0};
 }

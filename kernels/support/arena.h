@@ -6,7 +6,7 @@
 #include "kernels/support/portable.h"
 
 typedef struct nt_arena_block {
-    void *image; /* NULL once a device holds the block */
+    void *image; /* NULL once the arena is placed */
     size_t bytes;
     void *binding; /* the address of a pointer */
 } nt_arena_block;
@@ -17,8 +17,8 @@ typedef struct nt_arena {
     size_t count;
     size_t capacity;
     size_t bytes;
-    bool exhausted;      /* an addition ran out of memory, so a run of them needs one check */
-    void *device_memory; /* belongs to the back end that placed the arena */
+    bool exhausted; /* an addition ran out of memory, so a run of them needs one check */
+    void *memory;   /* once placed; the back end frees it */
 } nt_arena;
 
 /* Returns the zeroed image, or NULL. `binding` must stay valid until the arena is placed. */
@@ -32,7 +32,17 @@ void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t co
 #define NT_ARENA_COPY(arena, field, items, count)                                                  \
     nt_arena_copy(arena, &(field), items, count, sizeof *(field))
 
-void nt_arena_bind(const nt_arena_block *block, void *address);
+/* The bytes that the blocks take when they lie end to end. */
+size_t nt_arena_extent(const nt_arena *arena);
+
+/* Lays the blocks out in `arena->memory`, and sets every bound pointer. A pointer inside an image
+ * can be bound too, so the images are moved only after this. */
+void nt_arena_bind(const nt_arena *arena);
+
+/* The pointer at `binding`, once its arena is bound. */
+void *nt_bound_address(const void *binding);
+
+void nt_arena_drop_images(nt_arena *arena);
 void nt_arena_release(nt_arena *arena);
 
 #endif

@@ -33,10 +33,10 @@ bool nt_reserve(void *array, size_t *capacity, size_t needed, size_t size) {
         return false;
     void *items = NULL;
     memcpy(&items, array, sizeof items);
-    items = realloc(items, bytes);
-    if (!items)
+    void *moved = realloc(items, bytes);
+    if (!moved)
         return false;
-    memcpy(array, &items, sizeof items);
+    memcpy(array, &moved, sizeof moved);
     *capacity = grown;
     return true;
 }

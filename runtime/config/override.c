@@ -81,8 +81,8 @@ static const nt_tree *apply(const override *o, const nt_tree *tree, size_t depth
         return NULL;
     }
     size_t index = 0;
-    if (!(copy->kind == NT_TREE_LIST ? find_in_list(o, copy, o->steps[depth], &index)
-                                     : find_in_map(o, copy, depth, &index)))
+    if (!(copy->keys ? find_in_map(o, copy, depth, &index)
+                     : find_in_list(o, copy, o->steps[depth], &index)))
         return NULL;
     copy->items[index] = apply(o, copy->items[index], depth + 1);
     return copy->items[index] ? copy : NULL;

@@ -5,7 +5,7 @@
 #include "graphs/suggest.h"
 #include "runtime/engine/engine.h"
 
-_Static_assert((int)NT_STATE == (int)NT_TENSOR_STATE, "roles are tensor roles");
+_Static_assert(+NT_STATE == +NT_TENSOR_STATE, "roles are tensor roles");
 
 static bool list_node(nt_engine *engine, const nt_node *node, nt_engine_node *entry) {
     const nt_connectome *connectome = node->connectome;

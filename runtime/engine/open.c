@@ -5,7 +5,7 @@
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
 
-_Static_assert((int)NT_ERROR_SYSTEM == (int)NT_FAILED_SYSTEM, "statuses are failure kinds");
+_Static_assert(+NT_ERROR_SYSTEM == +NT_FAILED_SYSTEM, "statuses are failure kinds");
 _Static_assert(sizeof(((nt_error *)0)->message) == sizeof(((nt_failure *)0)->message),
                "messages are copied whole");
 
@@ -127,8 +127,13 @@ nt_engine *nt_open_text(const char *text, const char *name, const nt_options *op
 void nt_close(nt_engine *engine) {
     if (!engine)
         return;
-    if (engine->backend)
-        engine->backend->calls->close(engine->backend);
+    nt_backend *backend = engine->backend;
+    if (backend) {
+        for (size_t i = 0; i < engine->plan.node_count; ++i)
+            backend->calls->release(backend, &engine->plan.nodes[i].arena);
+        backend->calls->release(backend, &engine->plan.arena);
+        backend->calls->close(backend);
+    }
     nt_workers_stop(engine->workers);
     nt_snapshot_free(engine->fresh);
     nt_plan_release(&engine->plan);

@@ -5,8 +5,8 @@
 #include "graphs/suggest.h"
 #include "runtime/engine/engine.h"
 
-_Static_assert((int)NT_BIT == (int)NT_ELEMENT_BIT, "types are elements");
-_Static_assert((int)NT_TARGET == (int)NT_HOLD_TARGET, "input kinds are holds");
+_Static_assert(+NT_BIT == +NT_ELEMENT_BIT, "types are elements");
+_Static_assert(+NT_TARGET == +NT_HOLD_TARGET, "input kinds are holds");
 
 static bool add_port(nt_engine *engine, nt_port_info info, size_t offset) {
     nt_engine_port *port = nt_pool_take(&engine->pool, 1, sizeof *port);

@@ -39,7 +39,7 @@ TEST(each_activation_and_size_agrees_with_f64) {
     static const unsigned shapes[][2] = {{1, 7}, {7, 1}, {130, 7}, {1100, 130}};
     float x[1100];
     uint64_t random = 3;
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         for (size_t i = 0; i < NT_COUNT(activations) * NT_COUNT(shapes); ++i) {
             const unsigned *shape = shapes[i % NT_COUNT(shapes)];
             const char *activation = activations[i / NT_COUNT(shapes)];
@@ -61,7 +61,7 @@ TEST(each_activation_and_size_agrees_with_f64) {
 }
 
 TEST(a_layer_drives_a_network_whose_rates_feed_another_in_the_same_tick) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_text(
             HEAD "inputs: {x: 1}\nnodes:\n"
                  "  layer: {op: dense, from: net.neuron_rates, units: 3}\n"

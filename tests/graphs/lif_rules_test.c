@@ -47,7 +47,7 @@ static bool spikes_at(const nt_options *way, const char *threshold, float drive)
 }
 
 TEST(the_threshold_is_reached_inclusively_and_in_f64) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         assert_true(spikes_at(way, "1", 1));
         assert_false(spikes_at(way, "1", nextafterf(1, 0)));
         /* 0.7F is just below 0.7, and 0.1F just above 0.1. */
@@ -59,7 +59,7 @@ TEST(the_threshold_is_reached_inclusively_and_in_f64) {
 
 TEST(a_refractory_neuron_leaks_and_receives_but_does_not_spike) {
     const double decay = (float)exp(-1 / 20.0);
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(way, "a,a,3\n", DRIVEN "    refractory: 2ms\n");
         assert_int_equal(tick(engine, 2, 0, 0), 1);
         assert_true(voltage(engine, 0) == 3);
@@ -72,7 +72,7 @@ TEST(a_refractory_neuron_leaks_and_receives_but_does_not_spike) {
 }
 
 TEST(the_floor_applies_to_each_edge_in_source_order) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine =
             open_network(way, "b,c,0.75\na,c,-10\n", NO_LEAK DRIVEN "    floor: -0.5\n");
         assert_int_equal(tick(engine, 1, 1, 0), 3);
@@ -82,7 +82,7 @@ TEST(the_floor_applies_to_each_edge_in_source_order) {
 }
 
 TEST(fractional_and_repeated_rows_make_one_f32_weight) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine =
             open_network(way, "a,b,-7.1\na,c,0.3\na,b,7.3\n",
                          NO_LEAK DRIVEN "    floor: -0.1\n    synapse_scale: 0.7\n");
@@ -95,7 +95,7 @@ TEST(fractional_and_repeated_rows_make_one_f32_weight) {
 
 /* 200 * 0.005 rounds to 1, while an FMA would keep the 2e-17 above it. */
 TEST(an_addend_is_rounded_before_it_is_added) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine =
             open_network(way, "a,b,200\n", NO_LEAK DRIVEN "    synapse_scale: 0.005\n");
         tick(engine, 1, -1, 0);
@@ -106,7 +106,7 @@ TEST(an_addend_is_rounded_before_it_is_added) {
 }
 
 TEST(drives_keep_their_order_and_repeats) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(
             way, "",
             NO_LEAK
@@ -125,7 +125,7 @@ TEST(stimulation_lasts_whole_ticks_up_to_its_cap) {
         float asked;
         float ticks;
     } cases[] = {{0.9F, 0}, {2.7F, 2}, {1e30F, 5}, {INFINITY, 5}, {-3, 0}, {NAN, 0}};
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(
             way, "", NO_LEAK "    stimulate: {from: one, group: cac, amount: 0.125, cap: 5ms}\n");
         for (size_t i = 0; i < NT_COUNT(cases); ++i) {
@@ -139,7 +139,7 @@ TEST(stimulation_lasts_whole_ticks_up_to_its_cap) {
 }
 
 TEST(noise_goes_on_from_the_baselines_and_can_kick_twice) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(
             way, "",
             NO_LEAK
@@ -165,7 +165,7 @@ TEST(noise_goes_on_from_the_baselines_and_can_kick_twice) {
 }
 
 TEST(rates_count_each_neuron_once) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(
             way, "",
             NO_LEAK DRIVEN "    rates: {groups: [all, cac], neurons: [cac, b], alpha: 0.5}\n"
@@ -212,7 +212,7 @@ static void check_pairing(nt_engine *engine) {
 }
 
 TEST(a_rewarded_pair_changes_its_gain_also_across_tick_2_to_the_32) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(way, "a,b,4\nb,a,4\n", PLASTIC ", learning_rate: 0.5}\n");
         check_pairing(engine);
         check(engine, nt_reset(engine, NT_RESET_ALL));
@@ -229,7 +229,7 @@ TEST(a_host_that_flushes_subnormals_changes_nothing) {
     const nt_float_mode flushing = 1U << 24;
 #endif
     const float expected = (float)(1e-40F * (double)(float)exp(-1 / 20.0));
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_network(way, "", DRIVEN);
         nt_float_mode before = nt_float_mode_swap(flushing);
         tick(engine, 1e-40F, 0, 0);

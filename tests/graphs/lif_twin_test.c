@@ -56,7 +56,7 @@ static double compare_with_twin(const char *model, uint64_t ticks) {
     nt_snapshot *third = nt_snapshot_take(twin);
     run(twin, &t, ticks - ticks / 3, NT_PACE_FREE);
     t.recording = false;
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_text(model, way);
         run(engine, &t, ticks / 3, NT_PACE_FREE);
         run(engine, &t, ticks - ticks / 3, NT_PACE_OPEN_LOOP);
@@ -128,7 +128,7 @@ TEST(a_hub_of_100000_edges_each_way) {
     enum {
         NEURONS = 100001
     };
-    FILE *file = fopen("hub.csv", "w");
+    FILE *file = open_file("hub.csv", "w");
     fputs("pre,post,weight\n", file);
     uint64_t random = 5;
     for (unsigned i = 0; i < NEURONS; ++i) {

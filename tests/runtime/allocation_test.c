@@ -89,7 +89,7 @@ static bool read_outputs(nt_engine *engine, uint64_t tick, void *user) {
 }
 
 TEST(ten_thousand_ticks_allocate_nothing) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         allocations = 0;
         nt_engine *engine = open_text(SMALL_MODEL "taps: [net.v]", way);
         assert_true(allocations > 50);

@@ -80,7 +80,7 @@ TEST(gzip_streams_across_buffers_and_damage_is_noticed) {
         &(nt_options){.size = sizeof(nt_options), .progress = count_progress, .user = &progress}));
     assert_true(progress == 1);
 
-    FILE *file = fopen("e.csv.gz", "r+");
+    FILE *file = open_file("e.csv.gz", "r+");
     fseek(file, -6, SEEK_END);
     fputs("xx", file);
     fclose(file);

@@ -89,7 +89,7 @@ static void check_contract(const char *name, const char *data, size_t ticks) {
     contract *c = scratch(1, sizeof *c);
     read_expected(c, name);
     assert_int_equal(c->count, ticks);
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_options options = *way;
         options.data_directory = data;
         nt_error error;

@@ -72,7 +72,7 @@ static void *watch_then_stop(void *engine) {
 }
 
 TEST(another_thread_can_watch_and_stop_a_run) {
-    FOR_EACH_WAY(way) {
+    FOR_EACH_WAY() {
         nt_engine *engine = open_text(SMALL_MODEL, way);
         pthread_t watcher = 0;
         pthread_create(&watcher, NULL, watch_then_stop, engine);

@@ -115,9 +115,17 @@ const char *text_of(const char *format, ...) {
     return kept;
 }
 
+FILE *open_file(const char *path, const char *mode) {
+    FILE *file = fopen(path, mode);
+    if (!file) {
+        perror(path);
+        abort();
+    }
+    return file;
+}
+
 void write_file(const char *path, const char *text) {
-    FILE *file = fopen(path, "w");
-    assert_non_null(file);
+    FILE *file = open_file(path, "w");
     fputs(text, file);
     assert_int_equal(fclose(file), 0);
 }

@@ -31,12 +31,14 @@ bool testing_cuda(void);
 /* Each way to run on the back end under test: every instruction set with 1 and 2 threads, or
  * graphs on and off. NULL past the last. The first is the one that users get. */
 const nt_options *way_at(size_t index);
-#define FOR_EACH_WAY(way) for (const nt_options *way = way_at(0); way; way = way_after(way))
+#define FOR_EACH_WAY() for (const nt_options *way = way_at(0); way; way = way_after(way))
 const nt_options *way_after(const nt_options *way);
 const char *way_name(const nt_options *way);
 
 extern const nt_options scalar_twin;
 
+/* Stops the program if it cannot be opened. */
+FILE *open_file(const char *path, const char *mode);
 void write_file(const char *path, const char *text);
 
 /* Text that lasts until exit. */

@@ -117,7 +117,9 @@ class CommandTest(unittest.TestCase):
             (f"{HEADER}\n", "no rows"),
         ]:
             Path("in.csv").write_text(log)
-            self.assertIn(message, self.call("run m.yaml --input in.csv --output out.csv", 1).stderr)
+            self.assertIn(
+                message, self.call("run m.yaml --input in.csv --output out.csv", 1).stderr
+            )
         self.assertEqual(Path("out.csv").read_text(), "precious")
 
     def test_a_recording_that_cannot_be_kept_is_an_error(self):

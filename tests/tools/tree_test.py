@@ -26,7 +26,9 @@ def wrong_includes(folder, text):
 
 
 def symbols(*flags):
-    listing = subprocess.check_output(["nm", "-D", *flags, os.environ["NEUROTICK_LIBRARY"]], text=True)
+    listing = subprocess.check_output(
+        ["nm", "-D", *flags, os.environ["NEUROTICK_LIBRARY"]], text=True
+    )
     return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
 
 
@@ -34,7 +36,9 @@ class TreeTest(unittest.TestCase):
     def test_includes_point_one_way(self):
         self.assertEqual(wrong_includes("kernels", '#include "graphs/plan.h"'), {"graphs"})
         for folder in MAY_INCLUDE:
-            sources = [p for p in (ROOT / folder).rglob("*") if p.suffix in {".c", ".h", ".cu", ".cuh"}]
+            sources = [
+                p for p in (ROOT / folder).rglob("*") if p.suffix in {".c", ".h", ".cu", ".cuh"}
+            ]
             self.assertTrue(sources)
             for path in sources:
                 self.assertEqual(wrong_includes(folder, path.read_text()), set(), path)

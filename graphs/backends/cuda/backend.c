@@ -8,22 +8,30 @@ typedef struct cuda_backend {
     nt_backend base;
     nt_device device;
     nt_schedule *schedule;
-    void **placed; /* the device memory of each arena */
-    size_t placed_count;
-    size_t placed_capacity;
     size_t placed_bytes;
 } cuda_backend;
 
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    if (!nt_reserve(&cuda->placed, &cuda->placed_capacity, cuda->placed_count + 1, sizeof(void *)))
-        return nt_fail_memory(failure);
     int host_device = nt_device_enter(&cuda->device);
     bool placed = nt_device_place(&cuda->device, arena, failure);
     nt_device_leave(&cuda->device, host_device);
-    cuda->placed[cuda->placed_count++] = arena->device_memory;
+
     cuda->placed_bytes += arena->bytes;
     return placed;
+}
+
+static void release(nt_backend *backend, nt_arena *arena) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    nt_failure ignored;
+    /* Freeing waits for running kernels, so a hung GPU keeps its memory. */
+    if (!arena->memory || cuda->device.hung ||
+        (!nt_device_drain(&cuda->device, &ignored) && cuda->device.hung))
+        return;
+    int host_device = nt_device_enter(&cuda->device);
+    cudaFree(arena->memory);
+    nt_device_leave(&cuda->device, host_device);
+    cuda->placed_bytes -= arena->bytes;
 }
 
 static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
@@ -103,21 +111,19 @@ static void close_backend(nt_backend *backend) {
     nt_failure ignored;
     if (device->stream && !device->hung)
         nt_device_drain(device, &ignored);
-    /* Freeing waits for running kernels, so a hung GPU keeps its memory. */
     if (device->stream && !device->hung) {
         int host_device = nt_device_enter(device);
         nt_schedule_free(cuda->schedule);
-        for (size_t i = 0; i < cuda->placed_count; ++i)
-            cudaFree(cuda->placed[i]);
         nt_device_close(device);
         nt_device_leave(device, host_device);
     }
-    free(cuda->placed);
+
     free(cuda);
 }
 
 static const nt_backend_calls calls = {
     .place = place,
+    .release = release,
     .compile = compile,
     .act = act,
     .settle = settle,

@@ -7,8 +7,6 @@
 
 #include "kernels/support/processor.h"
 
-#define BLOCK_ALIGNMENT 256
-
 bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure) {
     if (error == cudaSuccess)
         return true;
@@ -77,27 +75,20 @@ void nt_device_close(nt_device *device) {
 bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
     if (arena->exhausted)
         return nt_fail_memory(failure);
-    size_t total = BLOCK_ALIGNMENT;
-    for (size_t i = 0; i < arena->count; ++i)
-        total += nt_round_up(arena->blocks[i].bytes, BLOCK_ALIGNMENT);
-    if (!nt_cuda_check(cudaMalloc(&arena->device_memory, total), "allocate device memory", failure))
+    if (!nt_cuda_check(cudaMalloc(&arena->memory, nt_arena_extent(arena)), "allocate device memory",
+                       failure))
         return false;
-    char *address = arena->device_memory;
+    nt_arena_bind(arena);
     for (size_t i = 0; i < arena->count; ++i) {
         const nt_arena_block *block = &arena->blocks[i];
-        if (!nt_cuda_check(cudaMemcpyAsync(address, block->image, block->bytes,
-                                           cudaMemcpyHostToDevice, device->stream),
+        if (!nt_cuda_check(cudaMemcpyAsync(nt_bound_address(block->binding), block->image,
+                                           block->bytes, cudaMemcpyHostToDevice, device->stream),
                            "upload the model", failure))
             return false;
-        nt_arena_bind(block, address);
-        address += nt_round_up(block->bytes, BLOCK_ALIGNMENT);
     }
     if (!nt_device_drain(device, failure))
         return false;
-    for (size_t i = 0; i < arena->count; ++i) {
-        free(arena->blocks[i].image);
-        arena->blocks[i].image = NULL;
-    }
+    nt_arena_drop_images(arena);
     return true;
 }
 

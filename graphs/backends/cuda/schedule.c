@@ -104,8 +104,8 @@ void nt_schedule_free(nt_schedule *schedule) {
     for (unsigned bank = 0; bank < NT_BANKS; ++bank)
         nt_program_release(&schedule->spans[bank].program);
     nt_program_release(&schedule->rebuild);
-    cudaFree(schedule->scratch.device_memory);
-    cudaFree(schedule->tables.device_memory);
+    cudaFree(schedule->scratch.memory);
+    cudaFree(schedule->tables.memory);
     cudaFreeHost(schedule->mapped);
     nt_arena_release(&schedule->scratch);
     nt_arena_release(&schedule->tables);

@@ -4,20 +4,27 @@
 #include "kernels/lif/rules.h"
 #include "kernels/support/processor.h"
 
-static nt_lif_plasticity derive_plasticity(const nt_lif_plasticity_config *c) {
-    return (nt_lif_plasticity){.trace_ticks = (double)c->trace.integer,
-                               .pair_ticks = (double)c->pair.integer,
-                               .window_ticks = c->window.integer,
-                               .potentiation = c->potentiation.number,
-                               .depression = c->depression.number,
-                               .learning_rate = c->learning_rate.number,
-                               .restoring = c->restoring.number,
-                               .min_gain = c->min_gain.number,
-                               .max_gain = c->max_gain.number};
+static void tabulate(nt_lif_fading *fading, int64_t time_constant) {
+    fading->time_constant = (double)time_constant;
+    for (int64_t ticks = 0; ticks < NT_LIF_TABULATED_TICKS; ++ticks)
+        fading->after[ticks] = nt_lif_fade_exactly(fading, ticks);
+}
+
+static void derive_plasticity(const nt_lif_plasticity_config *c, nt_lif_plasticity *p) {
+    p->window_ticks = c->window.integer;
+    p->potentiation = c->potentiation.number;
+    p->depression = c->depression.number;
+    p->learning_rate = c->learning_rate.number;
+    p->restoring = c->restoring.number;
+    p->min_gain = c->min_gain.number;
+    p->max_gain = c->max_gain.number;
+    tabulate(&p->trace, c->trace.integer);
+    tabulate(&p->pair, c->pair.integer);
 }
 
 /* Every live key ends up here, in memory that the kernels read each tick. */
-static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_stimulus *stimuli) {
+static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_plasticity *plasticity,
+                   nt_lif_stimulus *stimuli) {
     const nt_lif_config *c = node->config;
     const nt_lif_noise_config *noise = c->noise.data;
     const nt_lif_rates_config *rates = c->rates.data;
@@ -32,7 +39,7 @@ static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_stim
                            .ticks_per_second = (double)NT_SECOND_NS / period_ns,
                            .refractory_ticks = c->refractory.integer};
     if (c->plasticity.given)
-        constants->plasticity = derive_plasticity(c->plasticity.data);
+        derive_plasticity(c->plasticity.data, plasticity);
     for (size_t i = 0; i < c->stimulate.count; ++i) {
         const nt_lif_feed_config *stimulus = c->stimulate.items[i].data;
         stimuli[i] = (nt_lif_stimulus){stimulus->amount.number, stimulus->cap.integer};
@@ -122,8 +129,9 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
     declare_slots(node);
     nt_lif_constants *constants = NT_ARENA_ADD(&node->arena, a->constants, 1);
     nt_lif_stimulus *stimuli = NT_ARENA_ADD(&node->arena, a->stimulus, a->stimuli);
-    if (constants && stimuli)
-        derive(node, constants, stimuli);
+    nt_lif_plasticity *plasticity = NT_ARENA_ADD(&node->arena, a->plasticity, a->slots != 0);
+    if (constants && plasticity && stimuli)
+        derive(node, constants, plasticity, stimuli);
     /* With about one neuron in a hundred firing each tick. */
     node->work_ns = 0.6 * a->neurons + 0.06 * node->connectome->edges;
     nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons, node->connectome->edges,
