@@ -43,6 +43,7 @@ typedef struct nt_frames {
     size_t count;
     size_t input_stride;
     size_t output_stride;
+    bool across_bus;
 } nt_frames;
 
 struct nt_backend {
@@ -72,7 +73,8 @@ static inline size_t nt_frames_bytes(const nt_frames *frames) {
 static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
     return (nt_frame){frames->memory + index * frames->input_stride,
                       frames->memory + frames->count * frames->input_stride +
-                          index * frames->output_stride};
+                          index * frames->output_stride,
+                      frames->across_bus};
 }
 
 nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_failure *failure);

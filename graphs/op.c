@@ -5,10 +5,8 @@
 
 const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure) {
     nt_signal *signal = nt_plan_source(node->plan, source, failure);
-    if (signal) {
+    if (signal)
         signal->consumed = true;
-        signal->staged |= !signal->node && !node->op->reads_once;
-    }
     return signal;
 }
 

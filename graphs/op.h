@@ -11,8 +11,6 @@ struct nt_op {
     const char *help;
     nt_key_table keys;
     size_t data_size;
-    /* Its kernels read each input value once, so a GPU can take them straight from the frame. */
-    bool reads_once;
 
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */

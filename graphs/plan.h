@@ -42,7 +42,6 @@ struct nt_signal {
     uint64_t meaning; /* a fingerprint of what its channels are */
     void *storage;    /* a port's memory, unless it lives in the frame alone */
     bool consumed;    /* a node reads it */
-    bool staged;      /* an input that a GPU should copy to its own memory first */
     bool published;   /* it has a place among the frame's outputs */
     size_t input_offset;
     size_t output_offset;

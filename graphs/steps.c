@@ -24,54 +24,39 @@ static bool lives_in_frame(const nt_signal *signal) {
     return signal->node && signal->published && !signal->consumed;
 }
 
-static bool is_staged(const nt_plan *plan, const nt_signal *signal) {
-    return signal->staged && plan->target.cuda;
-}
-
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
     if (!signal)
         return NULL;
     if (signal->node)
         return lives_in_frame(signal) ? emitter->frame.outputs + signal->output_offset
                                       : signal->storage;
-    const nt_plan *plan = emitter->plan;
-    return (is_staged(plan, signal) ? plan->staged_inputs : emitter->frame.inputs) +
+    return (emitter->frame.across_bus ? emitter->plan->staged_inputs : emitter->frame.inputs) +
            signal->input_offset;
 }
 
-void nt_steps_copy(nt_steps *steps, nt_arena *tables, void *to, const void *from, size_t bytes) {
-    nt_emitter emitter = {.steps = steps, .tables = tables};
-    nt_emit(&emitter, &nt_copy_kernel,
+static void emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
+    nt_emit(emitter, &nt_copy_kernel,
             &(nt_copy_arguments){.from = from, .to = to, .words = bytes / sizeof(uint32_t)});
 }
 
-/* One copy serves all staged inputs, since each copy waits for the bus. */
-static void stage_inputs(const nt_emitter *emitter) {
+/* Reads across the bus are slow, and those of one address queue up. So one copy serves them all. */
+static void stage_inputs(nt_emitter *emitter) {
     const nt_plan *plan = emitter->plan;
-    size_t begin = SIZE_MAX;
-    size_t end = 0;
-    for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
-        if (is_staged(plan, signal)) {
-            begin = nt_min_size(begin, signal->input_offset);
-            end = signal->input_offset + signal->bytes;
-        }
-    }
-    if (end)
-        nt_steps_copy(emitter->steps, emitter->tables, plan->staged_inputs + begin,
-                      emitter->frame.inputs + begin, end - begin);
+    if (emitter->frame.across_bus && plan->input_bytes)
+        emit_copy(emitter, plan->staged_inputs, emitter->frame.inputs, plan->input_bytes);
 }
 
-static void publish(const nt_emitter *emitter) {
+static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
         if (signal->published && !lives_in_frame(signal))
-            nt_steps_copy(emitter->steps, emitter->tables, outputs + signal->output_offset,
-                          nt_emit_address(emitter, signal), signal->bytes);
+            emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
+                      signal->bytes);
     }
     for (const nt_export *export = emitter->plan->exports; export; export = export->next) {
         if (export->tensor)
-            nt_steps_copy(emitter->steps, emitter->tables, outputs + export->offset,
-                          nt_bound_address(export->tensor->after_act), export->tensor->bytes);
+            emit_copy(emitter, outputs + export->offset,
+                      nt_bound_address(export->tensor->after_act), export->tensor->bytes);
     }
 }
 
@@ -85,6 +70,7 @@ void nt_plan_emit(const nt_plan *plan, nt_phase phase, nt_frame frame, nt_steps 
         emitter.node = plan->order[i];
         emitter.node->op->emit(emitter.node, &emitter);
     }
+    emitter.node = NULL;
     if (phase == NT_PHASE_ACT)
         publish(&emitter);
 }

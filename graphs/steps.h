@@ -14,6 +14,7 @@ typedef enum nt_phase {
 typedef struct nt_frame {
     char *inputs;
     char *outputs;
+    bool across_bus; /* a GPU reaches it in the host's memory */
 } nt_frame;
 
 typedef struct nt_kernel_step {
@@ -48,9 +49,6 @@ void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);
 /* Appends one phase of a placed plan. Running out of memory marks `tables` as exhausted. */
 void nt_plan_emit(const nt_plan *plan, nt_phase phase, nt_frame frame, nt_steps *steps,
                   nt_arena *tables);
-
-/* Appends a copy, with the same way of failing. */
-void nt_steps_copy(nt_steps *steps, nt_arena *tables, void *to, const void *from, size_t bytes);
 
 void nt_steps_release(nt_steps *steps);
 

@@ -11,6 +11,8 @@ constexpr unsigned THREADS = 1024;
 
 __global__ void __launch_bounds__(THREADS)
     chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
+    nt_touch_arguments(a);
+    nt_await_earlier();
     for (uint32_t i = 0; i < a.count; ++i) {
         const nt_link &link = a.links[i];
         switch (link.kind) {
@@ -34,6 +36,6 @@ nt_launch nt_chain_launch(void) {
     launch.function = reinterpret_cast<const void *>(chain);
     launch.blocks = 1;
     launch.threads = THREADS;
-    launch.gated = true;
+    launch.gated = launch.early = true;
     return launch;
 }

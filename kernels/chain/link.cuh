@@ -11,6 +11,7 @@ constexpr size_t NT_LINK_MOST_WORK = 32768;
 
 template <class Arguments>
 __global__ void nt_link_alone(const __grid_constant__ Arguments arguments, nt_gate gate) {
+    nt_await_earlier();
     nt_run(arguments, nt_whole_grid());
     nt_gate_leave(gate);
 }
@@ -19,7 +20,7 @@ template <class Arguments>
 static inline nt_launch nt_link_launch(nt_link_kind kind, size_t threads, size_t work,
                                        const nt_target *target) {
     nt_launch launch = nt_launch_over(nt_link_alone<Arguments>, threads, target);
-    launch.gated = true;
+    launch.gated = launch.early = true;
     launch.link = work <= NT_LINK_MOST_WORK ? kind : NT_LINK_NONE;
     return launch;
 }

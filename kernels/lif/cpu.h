@@ -7,7 +7,7 @@
 #include "kernels/lif/lif.h"
 
 /* Entries past the end of a spike list that may be written or prefetched from. */
-#define NT_LIF_LIST_SLACK 32
+#define NT_LIF_LIST_SLACK 64
 
 /* Entries past the last edge that may be read, since rows are copied in whole pieces. */
 #define NT_LIF_EDGE_SLACK 32

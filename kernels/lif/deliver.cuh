@@ -26,26 +26,78 @@ struct nt_lif_inbox {
     }
 };
 
+/* Adds a run of inputs in order. A hub's run is the longest chain of the whole tick, so each link
+ * waits for nothing but the one before. */
+static inline __device__ float nt_lif_receive_run(float v, const double *addends, uint32_t count,
+                                                  float floor) {
+    constexpr uint32_t AHEAD = 8;
+    uint32_t k = 0;
+    for (; k + AHEAD <= count; k += AHEAD) {
+        double loaded[AHEAD];
+#pragma unroll
+        for (uint32_t j = 0; j < AHEAD; ++j)
+            loaded[j] = addends[k + j];
+#pragma unroll
+        for (double addend : loaded)
+            v = nt_lif_receive(v, addend, floor);
+    }
+#pragma unroll 1
+    for (; k < count; ++k)
+        v = nt_lif_receive(v, addends[k], floor);
+    return v;
+}
+
+/* The positions of the edges that end in a tile, and at one thread's neuron. */
+struct nt_lif_in_edges {
+    uint32_t tile_begin, tile_end, begin, end;
+};
+
+static inline __device__ nt_lif_in_edges nt_lif_find_in_edges(const nt_lif_arguments &a) {
+    const uint32_t first = blockIdx.x * NT_LIF_TILE;
+    auto start = [&](uint32_t neuron) { return a.gpu.in_start[min(neuron, a.neurons)]; };
+    return {start(first), start(first + NT_LIF_TILE), start(first + threadIdx.x),
+            start(first + threadIdx.x + 1)};
+}
+
+static inline __device__ uint64_t *nt_lif_mark_word(const nt_lif_arguments &a, uint32_t chunk) {
+    return reinterpret_cast<uint64_t *>(a.gpu.marks) + chunk / 64 + threadIdx.x;
+}
+
+static inline __device__ uint64_t nt_lif_load_marks(const nt_lif_arguments &a, uint32_t chunk,
+                                                    uint32_t tile_end) {
+    return chunk + 64 * threadIdx.x < tile_end ? *nt_lif_mark_word(a, chunk) : 0;
+}
+
+/* What a thread's delivery starts from. It is loaded apart, so that other loads can overlap it. */
+struct nt_lif_delivery {
+    uint64_t first_marks;
+    uint32_t spikes;
+    float v;
+    double floor;
+};
+
+static inline __device__ nt_lif_delivery nt_lif_begin_delivery(const nt_lif_arguments &a,
+                                                               nt_lif_in_edges edges) {
+    const uint32_t i = blockIdx.x * NT_LIF_TILE + threadIdx.x;
+    return {nt_lif_load_marks(a, edges.tile_begin, edges.tile_end), a.spikes[i / 32],
+            i < a.neurons ? a.gpu.pending_v[i] : 0, a.constants->floor};
+}
+
 /* Every thread of the block calls this. Returns the voltage of its neuron once this tick's spikes
  * have arrived, and commits that and the neuron's own spike, which also goes into `last_spike`. */
 static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt_lif_inbox &inbox,
+                                                   nt_lif_in_edges edges, nt_lif_delivery start,
                                                    int64_t tick, int64_t &last_spike) {
-    const uint32_t first = blockIdx.x * NT_LIF_TILE;
-    const uint32_t i = first + threadIdx.x;
-    const bool real = i < a.neurons;
-    const uint32_t tile_begin = a.gpu.in_start[first];
-    const uint32_t tile_end = a.gpu.in_start[min(first + NT_LIF_TILE, a.neurons)];
-    const uint32_t begin = a.gpu.in_start[min(i, a.neurons)];
-    const uint32_t end = a.gpu.in_start[min(i + 1, a.neurons)];
-    const bool fired = nt_lif_fired(a.spikes, i);
-    const float floor = float(a.constants->floor);
-    float v = real ? a.gpu.pending_v[i] : 0;
-
+    const uint32_t i = blockIdx.x * NT_LIF_TILE + threadIdx.x;
+    const auto [tile_begin, tile_end, begin, end] = edges;
+    const auto floor = float(start.floor);
+    float v = start.v;
+    uint64_t marks = start.first_marks;
     for (uint32_t chunk = tile_begin; chunk < tile_end; chunk += NT_LIF_CHUNK) {
-        uint64_t *word = reinterpret_cast<uint64_t *>(a.gpu.marks) + chunk / 64 + threadIdx.x;
-        uint64_t marks = chunk + 64 * threadIdx.x < tile_end ? *word : 0;
+        if (chunk != tile_begin)
+            marks = nt_lif_load_marks(a, chunk, tile_end);
         if (marks)
-            *word = 0;
+            *nt_lif_mark_word(a, chunk) = 0;
         uint32_t total = 0;
         uint32_t next_rank = nt_block_exclusive_scan(__popcll(marks), inbox.warp_sums, total);
         inbox.marks[threadIdx.x] = marks;
@@ -62,15 +114,16 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
             uint32_t from = max(inbox.rank_of(begin, chunk, total), batch);
             uint32_t to = min(inbox.rank_of(end, chunk, total), batch_end);
             __syncthreads();
-            for (uint32_t k = from; k < to; ++k)
-                v = nt_lif_receive(v, inbox.addends[k - batch], floor);
+
+            if (from < to)
+                v = nt_lif_receive_run(v, inbox.addends + (from - batch), to - from, floor);
         }
         if (chunk + NT_LIF_CHUNK < tile_end)
             __syncthreads();
     }
-    if (real)
+    if (i < a.neurons)
         a.state.v[i] = v;
-    if (fired)
+    if (start.spikes >> i % 32 & 1)
         a.state.last_spike[i] = last_spike = tick;
     return v;
 }

@@ -21,27 +21,32 @@ NT_SHARED float nt_lif_add(float v, double amount) {
 }
 
 /* The ticks that a stimulus has left, this one included. */
-NT_SHARED int64_t nt_lif_stimulus_ticks(const nt_lif_arguments *a, uint32_t stimulus) {
-    double asked = a->sources[a->drives + stimulus][0];
-    int64_t cap = a->stimulus[stimulus].cap_ticks;
-    int64_t ticks = a->state.remaining[stimulus];
-    if (asked > (double)ticks)
-        ticks = asked < (double)cap ? (int64_t)asked : cap;
-    return ticks < cap ? ticks : cap;
+NT_SHARED int64_t nt_lif_stimulus_ticks(double asked, int64_t remaining, int64_t cap) {
+    if (asked > (double)remaining)
+        remaining = asked < (double)cap ? (int64_t)asked : cap;
+    return remaining < cap ? remaining : cap;
 }
 
-NT_SHARED void nt_lif_commit_stimulus(const nt_lif_arguments *a, uint32_t stimulus) {
-    int64_t ticks = nt_lif_stimulus_ticks(a, stimulus);
-    a->state.remaining[stimulus] = ticks > 0 ? ticks - 1 : 0;
+NT_SHARED void nt_lif_commit_stimulus(const nt_lif_arguments *a, uint32_t index) {
+    int64_t ticks = nt_lif_stimulus_ticks(*a->sources[a->drives + index], a->state.remaining[index],
+                                          a->stimulus[index].cap_ticks);
+    a->state.remaining[index] = ticks > 0 ? ticks - 1 : 0;
 }
 
 /* An idle stimulus gives -0, the one addend that changes no value's bits. */
-NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection) {
+NT_SHARED double nt_lif_injected_value(const nt_lif_arguments *a, nt_lif_injection injection,
+                                       double value) {
     if (injection.source < a->drives)
-        return a->sources[injection.source][injection.element];
-    uint32_t stimulus = injection.source - a->drives;
-    double amount = a->stimulus[stimulus].amount;
-    return nt_lif_stimulus_ticks(a, stimulus) > 0 ? amount : -0.0;
+        return value;
+    uint32_t index = injection.source - a->drives;
+    nt_lif_stimulus stimulus = a->stimulus[index];
+    return nt_lif_stimulus_ticks(value, a->state.remaining[index], stimulus.cap_ticks) > 0
+               ? stimulus.amount
+               : -0.0;
+}
+
+NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection) {
+    return nt_lif_injected_value(a, injection, a->sources[injection.source][injection.element]);
 }
 
 NT_SHARED bool nt_lif_refractory(const nt_lif_constants *c, int64_t last_spike, int64_t tick) {
@@ -67,14 +72,16 @@ NT_SHARED float nt_lif_receive(float v, double addend, float floor) {
     return sum > floor ? sum : floor;
 }
 
+NT_SHARED double nt_lif_next_rate(const nt_lif_constants *c, double rate, uint32_t count,
+                                  uint32_t size) {
+    return rate + (count * c->ticks_per_second / size - rate) * c->rate_alpha;
+}
+
 /* Leaves rate number `index` pending, and returns it for the port. */
 NT_SHARED float nt_lif_rate(const nt_lif_arguments *a, uint32_t index, uint32_t count,
                             uint32_t size) {
-    const nt_lif_constants *c = a->constants;
-    double rate = a->state.rates[index];
-    rate += (count * c->ticks_per_second / size - rate) * c->rate_alpha;
-    a->pending_rates[index] = rate;
-    return (float)rate;
+    a->pending_rates[index] = nt_lif_next_rate(a->constants, a->state.rates[index], count, size);
+    return (float)a->pending_rates[index];
 }
 
 NT_SHARED void nt_lif_refresh_addend(const nt_lif_arguments *a, uint32_t code) {

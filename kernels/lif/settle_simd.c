@@ -5,14 +5,14 @@
 
 /* How many spikes ahead a neuron's own entries, and then the first lines of its row, are fetched.
  */
-#define NEURONS_AHEAD 16
+#define NEURONS_AHEAD 24
 #define ROWS_AHEAD 8
-#define ROW_LINES 3
+#define ROW_LINES 2
 
 /* How many edges are queued before they are applied, and how far ahead their targets are fetched.
  */
-#define QUEUE 128
-#define VOLTAGES_AHEAD 12
+#define QUEUE 1024
+#define VOLTAGES_AHEAD 48
 
 static void place_kicks(const nt_lif_arguments *a) {
     for (uint32_t kick = 0; kick < a->kicks; ++kick)
@@ -121,7 +121,7 @@ FOR_EACH_WIDTH void deliver_rows(const nt_lif_arguments *a, const nt_lif_part *t
             __builtin_prefetch(&row_start[spikes[k + NEURONS_AHEAD]]);
             const char *coming = edges + row_start[spikes[k + ROWS_AHEAD]] * edge_bytes;
             for (size_t line = 0; line < ROW_LINES; ++line)
-                __builtin_prefetch(coming + line * NT_CACHE_LINE);
+                __builtin_prefetch(coming + line * NT_CACHE_LINE, 0, 0);
             size_t end = row_start[spikes[k] + 1];
             size_t first = row_start[spikes[k]];
             do {

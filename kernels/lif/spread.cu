@@ -2,6 +2,7 @@
  * kernel that rebuilds the working tables. */
 #include "kernels/lif/rules.h"
 #include "kernels/support/block.cuh"
+#include "kernels/support/gate.cuh"
 
 namespace {
 
@@ -32,6 +33,7 @@ __device__ void commit(const nt_lif_arguments &a, uint32_t block, uint32_t block
     /* The jobs start from opposite ends, so that few threads have two. */
     uint32_t index = block * NT_LIF_TILE + threadIdx.x;
     uint32_t from_end = blocks * NT_LIF_TILE - 1 - index;
+    nt_await_earlier();
     if (index < a.kicks)
         advance_noise(a, index);
     if (index < a.groups + a.watches)
@@ -44,6 +46,7 @@ __device__ void commit(const nt_lif_arguments &a, uint32_t block, uint32_t block
 
 __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
     __shared__ float reward;
+    nt_await_earlier();
     if (threadIdx.x == 0)
         reward = nt_lif_reward(&a);
     int64_t tick = *a.gpu.pending_tick;
@@ -59,29 +62,15 @@ __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
     nt_lif_observe(&a, slot, tick);
 }
 
-/* Lays the rows of the tile's spikes end to end, so that all threads share a hub's edges. */
-__device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
-    constexpr unsigned IN_FLIGHT = 4;
-    __shared__ uint32_t warp_sums[NT_LIF_TILE / NT_WARP];
-    __shared__ uint32_t offsets[NT_LIF_TILE];
-    __shared__ uint32_t shifts[NT_LIF_TILE]; /* from a place in that line to an edge */
-    uint32_t i = tile * NT_LIF_TILE + threadIdx.x;
-    uint32_t begin = a.gpu.row_start[min(i, a.neurons)];
-    uint32_t end = a.gpu.row_start[min(i + 1, a.neurons)];
-    uint32_t total = 0;
-    uint32_t offset =
-        nt_block_exclusive_scan(nt_lif_fired(a.spikes, i) ? end - begin : 0, warp_sums, total);
-    offsets[threadIdx.x] = offset;
-    shifts[threadIdx.x] = begin - offset;
-    __syncthreads();
-
+/* Each thread has IN_FLIGHT searches and loads under way at once. */
+template <unsigned IN_FLIGHT>
+__device__ void mark_places(const nt_lif_arguments &a, const uint32_t *offsets,
+                            const uint32_t *shifts, uint32_t total) {
     for (uint32_t base = threadIdx.x; base < total; base += IN_FLIGHT * NT_LIF_TILE) {
         uint32_t positions[IN_FLIGHT];
 #pragma unroll
         for (unsigned k = 0; k < IN_FLIGHT; ++k) {
-            uint32_t place = base + k * NT_LIF_TILE;
-            if (place >= total)
-                break;
+            uint32_t place = min(base + k * NT_LIF_TILE, total - 1);
             uint32_t owner = 0;
 #pragma unroll
             for (unsigned stride = NT_LIF_TILE / 2; stride; stride /= 2)
@@ -96,8 +85,32 @@ __device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
     }
 }
 
+/* Lays the rows of the tile's spikes end to end, so that all threads share a hub's edges. */
+__device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
+
+    __shared__ uint32_t warp_sums[NT_LIF_TILE / NT_WARP];
+    __shared__ uint32_t offsets[NT_LIF_TILE];
+    __shared__ uint32_t shifts[NT_LIF_TILE]; /* from a place in that line to an edge */
+    uint32_t i = tile * NT_LIF_TILE + threadIdx.x;
+    uint32_t begin = a.gpu.row_start[min(i, a.neurons)];
+    uint32_t end = a.gpu.row_start[min(i + 1, a.neurons)];
+    nt_await_earlier();
+    uint32_t total = 0;
+    uint32_t offset =
+        nt_block_exclusive_scan(nt_lif_fired(a.spikes, i) ? end - begin : 0, warp_sums, total);
+    offsets[threadIdx.x] = offset;
+    shifts[threadIdx.x] = begin - offset;
+    __syncthreads();
+
+    if (total <= NT_LIF_TILE)
+        mark_places<1>(a, offsets, shifts, total);
+    else
+        mark_places<6>(a, offsets, shifts, total);
+}
+
 __global__ void __launch_bounds__(NT_LIF_TILE, 3)
     spread(const __grid_constant__ nt_lif_arguments a, nt_gate) {
+    nt_touch_arguments(a);
     uint32_t learners = blocks_for(a.slots);
     uint32_t committers = commit_blocks(a);
     if (blockIdx.x < learners)
@@ -133,6 +146,7 @@ nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
     launch.function = reinterpret_cast<const void *>(spread);
     launch.blocks = blocks_for(a.slots) + commit_blocks(a) + a.tiles;
     launch.threads = NT_LIF_TILE;
+    launch.early = true;
     return launch;
 }
 

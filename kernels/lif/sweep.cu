@@ -9,8 +9,7 @@ constexpr unsigned WARPS = NT_LIF_TILE / NT_WARP;
 /* Three to a multiprocessor keeps a fly brain's 272 tiles resident on 132 of them. */
 constexpr unsigned RESIDENT_BLOCKS = 3;
 
-/* The last warps fetch the injections, since delivery keeps the first ones busiest. Neighbours
- * fetch neighbouring elements, which keeps reads of host memory few. */
+/* The last warps fetch the injections, since delivery keeps the first ones busiest. */
 __device__ uint32_t fetch_lane() {
     return NT_LIF_TILE - 1 - threadIdx.x;
 }
@@ -20,26 +19,50 @@ __device__ double fetch_injection(const nt_lif_arguments &a, uint32_t chunk, uin
     return index < end ? nt_lif_injected(&a, a.tables.injections[index]) : 0;
 }
 
+/* What a warp needs to count one group. Its first is fetched before the kernel waits. */
+struct tally_job {
+    uint32_t members[NT_LIF_TILE_WORDS];
+    uint32_t group;
+    nt_lif_rate_group info;
+};
+
+/* Tallies go to the warps that neither deliver much nor fetch injections. */
+__device__ uint32_t tally_lane() {
+    return (2 * WARPS - 3 - threadIdx.x / NT_WARP) % WARPS;
+}
+
+__device__ void fetch_tally(const nt_lif_arguments &a, uint32_t index, tally_job &job) {
+    const nt_lif_tally &tally = a.tables.tallies[index];
+    uint32_t group = tally.group;
+    uint32_t members = tally.members[nt_lane() % NT_LIF_TILE_WORDS];
+    nt_lif_rate_group info = a.tables.groups[group];
+
+    if (nt_lane() < NT_LIF_TILE_WORDS)
+        job.members[nt_lane()] = members;
+    if (nt_lane() == 0) {
+        job.group = group;
+        job.info = info;
+    }
+}
+
 /* A group's counter holds its spikes, and above them how many of its tiles have reported. The
  * tile that completes it works out the rate. */
-__device__ void count_groups(const nt_lif_arguments &a, const uint32_t *spikes, uint32_t first,
-                             uint32_t end) {
-    for (uint32_t index = first + threadIdx.x / NT_WARP; index < end; index += WARPS) {
-        const nt_lif_tally &tally = a.tables.tallies[index];
-        uint32_t group = tally.group;
-        uint32_t members = nt_lane() < NT_LIF_TILE_WORDS ? tally.members[nt_lane()] : 0;
-        uint32_t count = nt_warp_sum(__popc(members & spikes[nt_lane() % NT_LIF_TILE_WORDS]));
-        if (nt_lane() != 0)
-            continue;
-        nt_lif_rate_group info = a.tables.groups[group];
-        auto *counter = reinterpret_cast<unsigned long long *>(&a.group_counts[group]);
-        uint64_t report = 1ULL << 32 | count;
-        uint64_t sum = atomicAdd(counter, report) + report;
-        if (sum >> 32 == info.tallies) {
-            a.group_rates_out[group] = nt_lif_rate(&a, group, uint32_t(sum), info.size);
-            *counter = 0;
-        }
-    }
+__device__ void count_group(const nt_lif_arguments &a, const nt_lif_constants &constants,
+                            const uint32_t *spikes, const tally_job &job) {
+    uint32_t count = nt_warp_sum(
+        nt_lane() < NT_LIF_TILE_WORDS ? __popc(job.members[nt_lane()] & spikes[nt_lane()]) : 0);
+    if (nt_lane() != 0)
+        return;
+    auto *counter = reinterpret_cast<unsigned long long *>(&a.group_counts[job.group]);
+    double rate = a.state.rates[job.group];
+    uint64_t report = 1ULL << 32 | count;
+    uint64_t sum = atomicAdd(counter, report) + report;
+    if (sum >> 32 != job.info.tallies)
+        return;
+    rate = nt_lif_next_rate(&constants, rate, uint32_t(sum), job.info.size);
+    a.group_rates_out[job.group] = float(rate);
+    a.pending_rates[job.group] = rate;
+    *counter = 0;
 }
 
 __device__ void rate_neurons(const nt_lif_arguments &a, const uint32_t *spikes) {
@@ -59,6 +82,10 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
     sweep(const __grid_constant__ nt_lif_arguments a, nt_gate gate) {
     __shared__ double injected[NT_LIF_TILE];
     __shared__ uint32_t spikes[NT_LIF_TILE_WORDS];
+    __shared__ tally_job jobs[WARPS];
+    __shared__ nt_lif_constants constants;
+
+    nt_touch_arguments(a);
     const uint32_t first = blockIdx.x * NT_LIF_TILE;
     const uint32_t i = first + threadIdx.x;
     const bool real = i < a.neurons;
@@ -68,32 +95,53 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
     const uint32_t tile_end = a.tables.injection_start[min(first + NT_LIF_TILE, a.neurons)];
     const uint32_t begin = a.tables.injection_start[safe];
     const uint32_t end = a.tables.injection_start[safe + 1];
-    const uint32_t tally_begin = a.tables.tally_start[blockIdx.x];
+    const uint32_t first_tally = a.tables.tally_start[blockIdx.x] + tally_lane();
     const uint32_t tally_end = a.tables.tally_start[blockIdx.x + 1];
-    const uint32_t kicks = a.gpu.kick_counts[safe];
     const float baseline = a.tables.baseline[safe];
-    const int64_t tick = *a.state.tick;
-    int64_t last_spike = a.state.last_spike[safe];
-    float v = DELIVER || !real ? 0 : a.state.v[i];
-    injected[fetch_lane()] = fetch_injection(a, tile_begin, tile_end);
+    const bool injects = tile_begin + fetch_lane() < tile_end;
+    const nt_lif_injection injection =
+        injects ? a.tables.injections[tile_begin + fetch_lane()] : nt_lif_injection{};
+    const float *source = injects ? a.sources[injection.source] + injection.element : nullptr;
+    const nt_lif_in_edges edges = DELIVER ? nt_lif_find_in_edges(a) : nt_lif_in_edges{};
+    tally_job &job = jobs[threadIdx.x / NT_WARP];
+    if (threadIdx.x == NT_LIF_TILE - 2 * NT_WARP)
+        constants = *a.constants;
+    if (first_tally < tally_end)
+        fetch_tally(a, first_tally, job);
+    /* Without DELIVER the kernel before is not this node's, so only the inputs need waiting for.
+     * State is read past the L1 cache, which only the wait is known to empty. */
+    if constexpr (DELIVER)
+        nt_await_earlier();
+    const nt_lif_delivery delivery = DELIVER ? nt_lif_begin_delivery(a, edges) : nt_lif_delivery{};
+    const uint32_t kicks = __ldcg(&a.gpu.kick_counts[safe]);
+    const int64_t tick = __ldcg(a.state.tick);
+    int64_t last_spike = __ldcg(&a.state.last_spike[safe]);
+    float v = DELIVER || !real ? 0 : __ldcg(&a.state.v[i]);
+    if constexpr (!DELIVER)
+        nt_await_earlier();
+    injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, *source) : 0;
     if constexpr (DELIVER) {
         __shared__ nt_lif_inbox inbox;
-        v = nt_lif_deliver_tile(a, inbox, tick - 1, last_spike);
+        v = nt_lif_deliver_tile(a, inbox, edges, delivery, tick - 1, last_spike);
     }
 
+    __syncthreads();
+
+#pragma unroll 1
     for (uint32_t kick = 0; kick < kicks; ++kick)
-        v = nt_lif_add(v, a.constants->noise_amount);
+        v = nt_lif_add(v, constants.noise_amount);
     for (uint32_t chunk = tile_begin; chunk < tile_end; chunk += NT_LIF_TILE) {
         if (chunk != tile_begin) {
             __syncthreads();
             injected[fetch_lane()] = fetch_injection(a, chunk, tile_end);
+            __syncthreads();
         }
-        __syncthreads();
+#pragma unroll 1
         for (uint32_t k = max(begin, chunk); k < min(end, chunk + NT_LIF_TILE); ++k)
             v = nt_lif_add(v, injected[k - chunk]);
     }
     bool fires =
-        nt_lif_update(a.constants, &v, baseline, nt_lif_refractory(a.constants, last_spike, tick));
+        nt_lif_update(&constants, &v, baseline, nt_lif_refractory(&constants, last_spike, tick));
     if (real)
         a.gpu.pending_v[i] = v;
     if (i == 0)
@@ -108,8 +156,16 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
         uint32_t index = blockIdx.x * NT_LIF_TILE_WORDS + fetch_lane();
         a.spikes[index] = a.spikes_out[index] = spikes[fetch_lane()];
     }
-    count_groups(a, spikes, tally_begin, tally_end);
+
+    for (uint32_t index = first_tally; index < tally_end; index += WARPS) {
+        if (index != first_tally)
+            fetch_tally(a, index, job);
+        __syncwarp();
+        count_group(a, constants, spikes, job);
+        __syncwarp();
+    }
     rate_neurons(a, spikes);
+
     nt_gate_leave(gate);
 }
 
@@ -117,7 +173,10 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
     deliver(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     __shared__ nt_lif_inbox inbox;
     int64_t last_spike = 0;
-    nt_lif_deliver_tile(a, inbox, *a.state.tick - 1, last_spike);
+    const nt_lif_in_edges edges = nt_lif_find_in_edges(a);
+    nt_await_earlier();
+    nt_lif_deliver_tile(a, inbox, edges, nt_lif_begin_delivery(a, edges), *a.state.tick - 1,
+                        last_spike);
 }
 
 nt_launch launch_tiles(void (*function)(nt_lif_arguments, nt_gate), const void *arguments) {
@@ -125,6 +184,7 @@ nt_launch launch_tiles(void (*function)(nt_lif_arguments, nt_gate), const void *
     launch.function = reinterpret_cast<const void *>(function);
     launch.blocks = static_cast<const nt_lif_arguments *>(arguments)->tiles;
     launch.threads = NT_LIF_TILE;
+    launch.early = true;
     return launch;
 }
 

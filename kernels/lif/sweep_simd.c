@@ -5,6 +5,12 @@
 #include "kernels/support/vector.h"
 
 #define RUN 64
+/* In neurons. A network that outgrows the cache is faster with this than with the hardware alone.
+ */
+#define FETCH_AHEAD 512
+
+/* Neurons whose values stay in cache from one pass to the next. */
+#define STRETCH 8192
 
 /* The largest f32 at or below the threshold. Rounding keeps order, so a potential that rounds to
  * less than this is below the threshold. */
@@ -19,6 +25,10 @@ static inline uint64_t leak_run(float *v, const float *bias, double decay, nt_ve
     uint64_t quiet = 0;
 #pragma GCC unroll 16
     for (unsigned i = 0; i < RUN; i += NT_LANES) {
+        if (i % 16 == 0) {
+            __builtin_prefetch(v + i + FETCH_AHEAD, 1);
+            __builtin_prefetch(bias + i + FETCH_AHEAD);
+        }
         nt_vec old = nt_vec_load(v + i);
         nt_vec u = nt_vec_fma_f64(old, decay, nt_vec_load(bias + i));
         nt_mask below = nt_vec_less(u, limit);
@@ -38,46 +48,54 @@ static inline uint32_t *list_bits(uint32_t *list, uint32_t first, uint64_t bits)
     return end;
 }
 
-static uint32_t list_candidates(const nt_lif_arguments *a, const nt_lif_part *part) {
+/* Returns the end of the list. */
+static uint32_t *list_candidates(const nt_lif_arguments *a, uint32_t first, uint32_t end,
+                                 uint32_t *list) {
     float *v = a->state.v;
     const float *bias = a->cpu->bias;
     double decay = a->constants->decay;
     nt_vec limit = nt_vec_splat(certain_below(a->constants->threshold));
-    uint32_t *list = part->spikes;
-    uint32_t end = part->end;
-    uint32_t i = part->first;
+    uint32_t i = first;
     for (; i + RUN <= end; i += RUN)
         list = list_bits(list, i, leak_run(v + i, bias + i, decay, limit));
     for (; i < end; ++i)
         *list++ = i;
-    return (uint32_t)(list - part->spikes);
+    return list;
+}
+
+/* Appends the spikes of some neurons to `list`, and returns its end. */
+static uint32_t *sweep_stretch(const nt_lif_arguments *a, uint32_t first, uint32_t end,
+                               uint32_t *list) {
+    const nt_lif_constants constants = *a->constants;
+    const uint32_t *candidates_end = list_candidates(a, first, end, list);
+    memset(a->spikes + first / 32, 0, nt_divide_up(end - first, 32) * sizeof *a->spikes);
+    for (const uint32_t *candidate = list; candidate < candidates_end; ++candidate) {
+        uint32_t i = *candidate;
+        float bias = a->cpu->bias[i];
+        if (nt_lif_update(&constants, &a->state.v[i], bias, signbit(bias))) {
+            a->spikes[i / 32] |= 1U << i % 32;
+            *list++ = i;
+        }
+    }
+    return list;
 }
 
 static void sweep_part(const void *arguments, unsigned index) {
     const nt_lif_arguments *a = arguments;
-    const nt_lif_constants constants = *a->constants;
     nt_lif_part *part = &a->cpu->parts[index];
     float *v = a->state.v;
     for (uint32_t kick = 0; kick < a->kicks; ++kick) {
         uint32_t i = a->cpu->kicked[kick];
         if (i - part->first < part->end - part->first)
-            v[i] = nt_lif_add(v[i], constants.noise_amount);
+            v[i] = nt_lif_add(v[i], a->constants->noise_amount);
     }
-    nt_lif_inject(a, part->first, part->end);
-
-    uint32_t candidates = list_candidates(a, part);
-    memset(a->spikes + part->first / 32, 0,
-           nt_divide_up(part->end - part->first, 32) * sizeof *a->spikes);
-    uint32_t count = 0;
-    for (uint32_t k = 0; k < candidates; ++k) {
-        uint32_t i = part->spikes[k];
-        float bias = a->cpu->bias[i];
-        if (nt_lif_update(&constants, &v[i], bias, signbit(bias))) {
-            a->spikes[i / 32] |= 1U << i % 32;
-            part->spikes[count++] = i;
-        }
+    uint32_t *list = part->spikes;
+    for (uint32_t first = part->first; first < part->end; first += STRETCH) {
+        uint32_t end = (uint32_t)nt_min_size(first + STRETCH, part->end);
+        nt_lif_inject(a, first, end);
+        list = sweep_stretch(a, first, end, list);
     }
-    part->spike_count = count;
+    part->spike_count = (uint32_t)(list - part->spikes);
 }
 
 void NT_SIMD_NAME(nt_lif_sweep)(const void *arguments, const nt_target *target) {

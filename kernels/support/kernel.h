@@ -31,6 +31,7 @@ typedef struct nt_launch {
     unsigned threads;
     size_t shared_bytes;
     bool gated; /* the function ends with nt_gate_leave */
+    bool early; /* it begins with nt_await_earlier */
     /* An nt_link_kind, if the work is small enough to join a one-block chain. */
     int link;
     /* Where the step before is this kernel of the same node, `merged_function` does both. */

@@ -1,4 +1,5 @@
 /* The dense layer against f64, alone and wired to spiking networks. */
+#include "graphs/backends/cuda/arrival.h"
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 
@@ -80,5 +81,25 @@ TEST(a_layer_drives_a_network_whose_rates_feed_another_in_the_same_tick) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(each_activation_and_size_agrees_with_f64),
+/* The CUDA back end fills outputs with these bits, and takes their going as a sign of arrival. */
+TEST(an_output_may_hold_any_bits) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(
+            HEAD
+            "inputs: {x: 2}\nnodes: {layer: {op: dense, from: x, units: 1}}\noutputs: {echo: x}",
+            way);
+        for (uint32_t tick = 0; tick < 8; ++tick) {
+            const uint32_t bits[] = {tick, NT_NOT_ARRIVED};
+            float x[2];
+            memcpy(x, bits, sizeof x);
+            put(engine, "x", x);
+            step(engine, 1);
+            assert_memory_equal(output(engine, "echo"), bits, sizeof bits);
+        }
+        nt_close(engine);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(an_output_may_hold_any_bits),
+          cmocka_unit_test(each_activation_and_size_agrees_with_f64),
           cmocka_unit_test(a_layer_drives_a_network_whose_rates_feed_another_in_the_same_tick))

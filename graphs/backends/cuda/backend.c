@@ -41,11 +41,11 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     if (schedule) {
         nt_schedule_free(cuda->schedule);
         cuda->schedule = schedule;
-        backend->slots = schedule->slots;
+        backend->slots = schedule->frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
-            backend->banks[bank] = schedule->banks[bank];
-        backend->act_launches = (unsigned)schedule->act[0].program.call_count;
-        backend->settle_launches = (unsigned)schedule->settle[0].call_count;
+            backend->banks[bank] = schedule->spans[bank].host;
+        backend->act_launches = (unsigned)schedule->slots[0].act.call_count;
+        backend->settle_launches = (unsigned)schedule->slots[0].settle.call_count;
         backend->device_bytes =
             cuda->placed_bytes + schedule->scratch.bytes + schedule->tables.bytes;
     }
@@ -60,30 +60,83 @@ static bool launch(cuda_backend *cuda, const nt_program *program, nt_failure *fa
     return launched;
 }
 
-static bool start(cuda_backend *cuda, const nt_awaited *awaited, nt_failure *failure) {
-    __atomic_store_n(awaited->done, 0, __ATOMIC_RELEASE);
-    return launch(cuda, &awaited->program, failure);
+static void mark(nt_schedule *schedule, unsigned index) {
+    nt_slot *slot = &schedule->slots[index];
+    if (slot->marked)
+        return;
+    nt_output_words_mark(&schedule->output_words, nt_frames_at(&schedule->frames, index).outputs);
+    __atomic_store_n(slot->done, 0, __ATOMIC_RELEASE);
+    slot->marked = true;
 }
 
-static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
-    cuda_backend *cuda = (cuda_backend *)backend;
-    const nt_awaited *awaited = &cuda->schedule->act[slot];
-    return start(cuda, awaited, failure) && nt_device_await(&cuda->device, awaited->done, failure);
+typedef struct act_wait {
+    const nt_output_words *words;
+    const char *outputs;
+    const uint32_t *done;
+    nt_arrival arrival;
+} act_wait;
+
+static bool act_is_readable(void *context) {
+    act_wait *wait = context;
+    return nt_output_words_arrived(wait->words, wait->outputs, &wait->arrival) ||
+           __atomic_load_n(wait->done, __ATOMIC_ACQUIRE);
 }
 
-static bool settle(nt_backend *backend, unsigned slot, nt_failure *failure) {
+static bool act(nt_backend *backend, unsigned index, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return launch(cuda, &cuda->schedule->settle[slot], failure);
+    nt_schedule *schedule = cuda->schedule;
+    nt_slot *slot = &schedule->slots[index];
+    mark(schedule, index);
+    slot->marked = false;
+    act_wait wait = {.words = &schedule->output_words,
+                     .outputs = nt_frames_at(&schedule->frames, index).outputs,
+                     .done = slot->done};
+    return launch(cuda, &slot->act, failure) &&
+           nt_device_await(&cuda->device, act_is_readable, &wait, failure);
+}
+
+static bool settle(nt_backend *backend, unsigned index, nt_failure *failure) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    if (!launch(cuda, &cuda->schedule->slots[index].settle, failure))
+        return false;
+    mark(cuda->schedule, (index + 1) % NT_SLOTS);
+    return true;
+}
+
+/* Makes `to` wait for all that `from` has been given. */
+static bool hand_over(const nt_span *span, cudaStream_t from, cudaStream_t to,
+                      nt_failure *failure) {
+    return nt_cuda_check(cudaEventRecord(span->handed_over, from), "record an event", failure) &&
+           nt_cuda_check(cudaStreamWaitEvent(to, span->handed_over, 0), "order two streams",
+                         failure);
 }
 
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return start(cuda, &cuda->schedule->spans[bank], failure);
+    const nt_span *span = &cuda->schedule->spans[bank];
+    cudaStream_t ticks = cuda->device.stream;
+    nt_frame host = nt_frames_at(&span->host, 0);
+    nt_frame device = nt_frames_at(&span->device, 0);
+    size_t count = span->host.count;
+    int host_device = nt_device_enter(&cuda->device);
+    bool started =
+        nt_cuda_check(cudaMemcpyAsync(device.inputs, host.inputs, count * span->host.input_stride,
+                                      cudaMemcpyHostToDevice, span->copies),
+                      "copy inputs", failure) &&
+        hand_over(span, span->copies, ticks, failure) &&
+        nt_program_launch(&span->ticks, &cuda->device, failure) &&
+        hand_over(span, ticks, span->copies, failure) &&
+        nt_cuda_check(cudaMemcpyAsync(host.outputs, device.outputs,
+                                      count * span->host.output_stride, cudaMemcpyDeviceToHost,
+                                      span->copies),
+                      "copy outputs", failure);
+    nt_device_leave(&cuda->device, host_device);
+    return started;
 }
 
 static bool span_wait(nt_backend *backend, unsigned bank, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return nt_device_await(&cuda->device, cuda->schedule->spans[bank].done, failure);
+    return nt_device_drain_stream(&cuda->device, cuda->schedule->spans[bank].copies, failure);
 }
 
 /* Draining first keeps the copy, which can wait without bound, off a GPU that has hung. */

@@ -50,6 +50,7 @@ bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure)
         return false;
     if (!properties.canMapHostMemory || !properties.unifiedAddressing)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s cannot map host memory", properties.name);
+    device->starts_early = properties.major >= 9;
     backend->target =
         (nt_target){.cuda = true, .multiprocessors = (unsigned)properties.multiProcessorCount};
     snprintf(backend->description, sizeof backend->description, "%.100s, %s", properties.name,
@@ -106,17 +107,14 @@ static bool give_up(nt_device *device, nt_failure *failure) {
                    (long long)(device->settings.timeout_ns / NT_MILLISECOND_NS));
 }
 
-static bool is_set(const uint32_t *done) {
-    return __atomic_load_n(done, __ATOMIC_ACQUIRE);
-}
-
-bool nt_device_await(nt_device *device, const uint32_t *done, nt_failure *failure) {
+bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
+                     nt_failure *failure) {
     const int64_t start = nt_now_ns();
     /* Asking the driver takes a lock, so a healthy tick is over long before the first time. */
     int64_t next_query = start + 10 * NT_MILLISECOND_NS;
     for (;;) {
         for (int spin = 0; spin < 256; ++spin) {
-            if (is_set(done))
+            if (ready(context))
                 return true;
             nt_spin_pause();
         }
@@ -127,16 +125,16 @@ bool nt_device_await(nt_device *device, const uint32_t *done, nt_failure *failur
         cudaError_t state = cudaStreamQuery(device->stream);
         if (state != cudaErrorNotReady && !nt_cuda_check(state, "run a tick", failure))
             return false;
-        if (now - start > device->settings.timeout_ns && !is_set(done))
+        if (now - start > device->settings.timeout_ns && !ready(context))
             return give_up(device, failure);
     }
 }
 
-bool nt_device_drain(nt_device *device, nt_failure *failure) {
+bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *failure) {
     const int64_t start = nt_now_ns();
     for (;;) {
         bool late = nt_now_ns() - start > device->settings.timeout_ns;
-        cudaError_t state = cudaStreamQuery(device->stream);
+        cudaError_t state = cudaStreamQuery(stream);
         if (state != cudaErrorNotReady)
             return nt_cuda_check(state, "finish its work", failure);
         if (late)

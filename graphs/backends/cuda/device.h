@@ -9,7 +9,8 @@
 typedef struct nt_device {
     nt_cuda_settings settings;
     cudaStream_t stream;
-    bool hung; /* it did not answer in time, so no call that waits for it is safe */
+    bool hung;         /* it did not answer in time, so no call that waits for it is safe */
+    bool starts_early; /* a kernel can start before the one that it follows has ended */
 } nt_device;
 
 /* True for cudaSuccess. Otherwise says "CUDA could not <doing>: <reason>". */
@@ -28,10 +29,15 @@ bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure);
 /* Zeroed, pinned host memory that kernels reach at the same address. Release with cudaFreeHost. */
 void *nt_device_map(size_t bytes, nt_failure *failure);
 
-/* Spins until a kernel has set `done`. */
-bool nt_device_await(nt_device *device, const uint32_t *done, nt_failure *failure);
+/* Spins until `ready` says so, or the device faults or runs out of time. */
+bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
+                     nt_failure *failure);
 
-/* Waits until the stream is empty. */
-bool nt_device_drain(nt_device *device, nt_failure *failure);
+/* Waits until a stream is empty. */
+bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *failure);
+
+static inline bool nt_device_drain(nt_device *device, nt_failure *failure) {
+    return nt_device_drain_stream(device, device->stream, failure);
+}
 
 #endif

@@ -62,7 +62,21 @@ static bool make_calls(nt_program *program, const nt_target *target, nt_gate gat
     return true;
 }
 
-static cudaError_t add_nodes(const nt_program *program, cudaGraph_t graph) {
+/* An early start hides the launch of `to` behind the end of `from`. */
+static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNode_t to,
+                            bool early) {
+#if CUDART_VERSION >= 13000
+    cudaGraphEdgeData edge = {.from_port = cudaGraphKernelNodePortProgrammatic,
+                              .type = cudaGraphDependencyTypeProgrammatic};
+    return cudaGraphAddDependencies(graph, &from, &to, early ? &edge : NULL, 1);
+#else
+    (void)early;
+    return cudaGraphAddDependencies(graph, &from, &to, 1);
+#endif
+}
+
+static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
+                             cudaGraph_t graph) {
     cudaGraphNode_t before = NULL;
     cudaError_t error = cudaSuccess;
     for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
@@ -74,8 +88,9 @@ static cudaError_t add_nodes(const nt_program *program, cudaGraph_t graph) {
                                             .sharedMemBytes = (unsigned)call->launch.shared_bytes,
                                             .kernelParams = parameters};
         cudaGraphNode_t added = NULL;
-        error =
-            cudaGraphAddKernelNode(&added, graph, before ? &before : NULL, before != NULL, &node);
+        error = cudaGraphAddKernelNode(&added, graph, NULL, 0, &node);
+        if (error == cudaSuccess && before)
+            error = add_edge(graph, before, added, call->launch.early && device->starts_early);
         before = added;
     }
     return error;
@@ -91,7 +106,7 @@ bool nt_program_build(nt_program *program, const nt_device *device, const nt_tar
     if (!nt_cuda_check(cudaGraphCreate(&graph, 0), "create a graph", failure))
         return false;
     bool built =
-        nt_cuda_check(add_nodes(program, graph), "add a kernel to a graph", failure) &&
+        nt_cuda_check(add_nodes(program, device, graph), "add a kernel to a graph", failure) &&
         nt_cuda_check(cudaGraphInstantiateWithFlags(&program->graph, graph, 0),
                       "instantiate a graph", failure) &&
         nt_cuda_check(cudaGraphUpload(program->graph, device->stream), "upload a graph", failure);

@@ -19,65 +19,63 @@ static void *carve(char **memory, size_t bytes) {
 
 static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
                         nt_failure *failure) {
-    s->slots = nt_frames_for(plan, NT_SLOTS);
-    s->span_frames = nt_frames_for(plan, span_ticks(plan));
-    size_t bank_bytes = nt_frames_bytes(&s->span_frames);
-    char *memory = s->mapped = nt_device_map(nt_frames_bytes(&s->slots) + NT_BANKS * bank_bytes +
-                                                 (size_t)(NT_SLOTS + NT_BANKS) * NT_CACHE_LINE,
+    s->frames = nt_frames_for(plan, NT_SLOTS);
+    s->frames.across_bus = true;
+    nt_frames bank = nt_frames_for(plan, span_ticks(plan));
+    size_t bank_bytes = nt_frames_bytes(&bank);
+    char *memory = s->mapped = nt_device_map(nt_frames_bytes(&s->frames) + NT_BANKS * bank_bytes +
+                                                 (size_t)NT_SLOTS * NT_CACHE_LINE,
                                              failure);
     if (!memory)
         return false;
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
-        s->act[slot].done = carve(&memory, NT_CACHE_LINE);
-    s->slots.memory = carve(&memory, nt_frames_bytes(&s->slots));
-    for (unsigned bank = 0; bank < NT_BANKS; ++bank) {
-        s->spans[bank].done = carve(&memory, NT_CACHE_LINE);
-        s->banks[bank] = s->span_frames;
-        s->banks[bank].memory = carve(&memory, bank_bytes);
+    for (nt_slot *slot = s->slots; slot < s->slots + NT_SLOTS; ++slot)
+        slot->done = carve(&memory, NT_CACHE_LINE);
+    s->frames.memory = carve(&memory, nt_frames_bytes(&s->frames));
+    for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
+        span->host = span->device = bank;
+        span->host.memory = carve(&memory, bank_bytes);
+        NT_ARENA_ADD(&s->scratch, span->device.memory, bank_bytes);
+        if (!nt_cuda_check(cudaStreamCreateWithFlags(&span->copies, cudaStreamNonBlocking),
+                           "create a stream", failure) ||
+            !nt_cuda_check(cudaEventCreateWithFlags(&span->handed_over, cudaEventDisableTiming),
+                           "create an event", failure))
+            return false;
     }
-    NT_ARENA_ADD(&s->scratch, s->span_frames.memory, bank_bytes);
     NT_ARENA_ADD(&s->scratch, s->arrived, 1);
-    return nt_device_place(device, &s->scratch, failure);
-}
-
-static void emit_span(nt_schedule *s, const nt_plan *plan, unsigned bank) {
-    nt_steps *steps = &s->spans[bank].program.steps;
-    const nt_frames *frames = &s->span_frames;
-    nt_frame host = nt_frames_at(&s->banks[bank], 0);
-    nt_frame device = nt_frames_at(frames, 0);
-    nt_steps_copy(steps, &s->tables, device.inputs, host.inputs,
-                  frames->count * frames->input_stride);
-    for (size_t tick = 0; tick < frames->count; ++tick) {
-        nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(frames, tick), steps, &s->tables);
-        nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(frames, tick), steps, &s->tables);
-    }
-    nt_steps_copy(steps, &s->tables, host.outputs, device.outputs,
-                  frames->count * frames->output_stride);
+    return (nt_output_words_list(&s->output_words, plan) || nt_fail_memory(failure)) &&
+           nt_device_place(device, &s->scratch, failure);
 }
 
 static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,
                           nt_failure *failure) {
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
-        nt_frame frame = nt_frames_at(&s->slots, slot);
-        nt_plan_emit(plan, NT_PHASE_ACT, frame, &s->act[slot].program.steps, &s->tables);
-        nt_plan_emit(plan, NT_PHASE_SETTLE, frame, &s->settle[slot].steps, &s->tables);
+    for (unsigned i = 0; i < NT_SLOTS; ++i) {
+        nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(&s->frames, i), &s->slots[i].act.steps,
+                     &s->tables);
+        nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(&s->frames, i), &s->slots[i].settle.steps,
+                     &s->tables);
     }
-    for (unsigned bank = 0; bank < NT_BANKS; ++bank)
-        emit_span(s, plan, bank);
-    nt_plan_emit(plan, NT_PHASE_REBUILD, nt_frames_at(&s->slots, 0), &s->rebuild.steps, &s->tables);
+    for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
+        for (size_t tick = 0; tick < span->device.count; ++tick) {
+            nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(&span->device, tick), &span->ticks.steps,
+                         &s->tables);
+            nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(&span->device, tick),
+                         &span->ticks.steps, &s->tables);
+        }
+    }
+    nt_plan_emit(plan, NT_PHASE_REBUILD, nt_frames_at(&s->frames, 0), &s->rebuild.steps,
+                 &s->tables);
 
     const nt_target *target = &plan->target;
     const nt_gate silent = {0};
     bool built = nt_device_place(device, &s->tables, failure) &&
                  nt_program_build(&s->rebuild, device, target, silent, failure);
-    for (unsigned slot = 0; built && slot < NT_SLOTS; ++slot) {
-        built = nt_program_build(&s->act[slot].program, device, target,
-                                 (nt_gate){s->act[slot].done, s->arrived}, failure) &&
-                nt_program_build(&s->settle[slot], device, target, silent, failure);
+    for (nt_slot *slot = s->slots; built && slot < s->slots + NT_SLOTS; ++slot) {
+        built = nt_program_build(&slot->act, device, target, (nt_gate){slot->done, s->arrived},
+                                 failure) &&
+                nt_program_build(&slot->settle, device, target, silent, failure);
     }
-    for (unsigned bank = 0; built && bank < NT_BANKS; ++bank)
-        built = nt_program_build(&s->spans[bank].program, device, target,
-                                 (nt_gate){s->spans[bank].done, s->arrived}, failure);
+    for (nt_span *span = s->spans; built && span < s->spans + NT_BANKS; ++span)
+        built = nt_program_build(&span->ticks, device, target, silent, failure);
     return built;
 }
 
@@ -97,12 +95,18 @@ nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failur
 void nt_schedule_free(nt_schedule *schedule) {
     if (!schedule)
         return;
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
-        nt_program_release(&schedule->act[slot].program);
-        nt_program_release(&schedule->settle[slot]);
+    for (nt_slot *slot = schedule->slots; slot < schedule->slots + NT_SLOTS; ++slot) {
+        nt_program_release(&slot->act);
+        nt_program_release(&slot->settle);
     }
-    for (unsigned bank = 0; bank < NT_BANKS; ++bank)
-        nt_program_release(&schedule->spans[bank].program);
+    for (nt_span *span = schedule->spans; span < schedule->spans + NT_BANKS; ++span) {
+        nt_program_release(&span->ticks);
+        if (span->copies)
+            cudaStreamDestroy(span->copies);
+        if (span->handed_over)
+            cudaEventDestroy(span->handed_over);
+    }
+    free(schedule->output_words.ranges);
     nt_program_release(&schedule->rebuild);
     cudaFree(schedule->scratch.memory);
     cudaFree(schedule->tables.memory);

@@ -2,26 +2,36 @@
 #ifndef NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 #define NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 
+#include "graphs/backends/cuda/arrival.h"
 #include "graphs/backends/cuda/program.h"
 
-/* A program that tells the host when it is done, through a word with a cache line of its own. */
-typedef struct nt_awaited {
-    nt_program program;
-    uint32_t *done;
-} nt_awaited;
+/* One frame for single ticks. */
+typedef struct nt_slot {
+    nt_program act;
+    nt_program settle;
+    uint32_t *done; /* set by act's last kernel; it has a cache line of its own */
+    bool marked;    /* its outputs are ready for the next act */
+} nt_slot;
+
+/* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
+ * copies go on a stream of their own, while the other bank's ticks run. */
+typedef struct nt_span {
+    nt_frames host;
+    nt_frames device;
+    nt_program ticks;
+    cudaStream_t copies;
+    cudaEvent_t handed_over; /* between the two streams */
+} nt_span;
 
 typedef struct nt_schedule {
     void *mapped; /* the frames and the `done` words */
-    nt_frames slots;
-    nt_frames banks[NT_BANKS];
-    /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. */
-    nt_frames span_frames;
+    nt_frames frames;
+    nt_output_words output_words;
     uint32_t *arrived;
     nt_arena scratch;
     nt_arena tables;
-    nt_awaited act[NT_SLOTS];
-    nt_program settle[NT_SLOTS];
-    nt_awaited spans[NT_BANKS];
+    nt_slot slots[NT_SLOTS];
+    nt_span spans[NT_BANKS];
     nt_program rebuild;
 } nt_schedule;
 

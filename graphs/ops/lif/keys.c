@@ -106,7 +106,6 @@ const nt_op nt_lif_op = {
     .help = "A network of leaky integrate-and-fire neurons.",
     .keys = {NT_KEY_TABLE(nt_lif_config, keys)},
     .data_size = sizeof(nt_lif_node),
-    .reads_once = true,
     .describe = nt_lif_describe,
     .lay_out = nt_lif_node_lay_out,
     .emit = nt_lif_emit,

@@ -1,0 +1,57 @@
+/* Marks a frame's outputs, and looks for the marks. */
+#include "graphs/backends/cuda/arrival.h"
+
+#define LINE_WORDS (NT_CACHE_LINE / sizeof(uint32_t))
+#define LINES_AHEAD 24
+
+bool nt_output_words_list(nt_output_words *words, const nt_plan *plan) {
+    size_t exports = 0;
+    for (const nt_export *export = plan->exports; export; export = export->next)
+        ++exports;
+    words->ranges = nt_allocate(exports, sizeof *words->ranges);
+    /* Spikes go first: they are written early, and take the longest to look through. */
+    for (int spikes = 1; words->ranges && spikes >= 0; --spikes) {
+        for (const nt_export *export = plan->exports; export; export = export->next) {
+            size_t bytes = export->signal ? export->signal->bytes : export->tensor->bytes;
+            if ((export->kind == NT_EXPORT_SPIKES) == spikes)
+                words->ranges[words->count++] = (nt_word_range){
+                    export->offset / sizeof(uint32_t), (export->offset + bytes) / sizeof(uint32_t)};
+        }
+    }
+    return words->ranges;
+}
+
+void nt_output_words_mark(const nt_output_words *words, char *outputs) {
+    for (size_t i = 0; i < words->count; ++i) {
+        for (size_t word = words->ranges[i].first; word < words->ranges[i].end; ++word)
+            ((uint32_t *)outputs)[word] = NT_NOT_ARRIVED;
+    }
+}
+
+static inline bool any_marked(const uint32_t *words, size_t count) {
+    uint32_t marked = 0;
+#pragma GCC unroll 1
+    for (size_t i = 0; i < count; ++i)
+        marked |= words[i] == NT_NOT_ARRIVED;
+    return marked;
+}
+
+bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
+                             nt_arrival *arrival) {
+    /* The device writes behind the compiler's back, so nothing may be remembered from before. */
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    for (; arrival->range < words->count; ++arrival->range, arrival->word = 0) {
+        nt_word_range range = words->ranges[arrival->range];
+        const uint32_t *first = (const uint32_t *)outputs + range.first;
+        size_t count = range.end - range.first;
+        for (; arrival->word + LINE_WORDS <= count; arrival->word += LINE_WORDS) {
+            if (any_marked(first + arrival->word, LINE_WORDS))
+                return false;
+            __builtin_prefetch(first +
+                               nt_min_size(arrival->word + LINES_AHEAD * LINE_WORDS, count));
+        }
+        if (any_marked(first + arrival->word, count - arrival->word))
+            return false;
+    }
+    return words->count;
+}

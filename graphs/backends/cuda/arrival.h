@@ -1,0 +1,41 @@
+/* Sees a frame's outputs arrive, word by word.
+ *
+ * A `done` word can follow the outputs only after a fence, which costs a round trip on the bus. So
+ * the host fills the outputs with a marker beforehand, and takes them as soon as none is left. An
+ * output that happens to equal the marker just means waiting for `done`. For this to be right, act
+ * must write each output word once, and never read it. */
+#ifndef NT_GRAPHS_BACKENDS_CUDA_ARRIVAL_H
+#define NT_GRAPHS_BACKENDS_CUDA_ARRIVAL_H
+
+#include "graphs/plan.h"
+
+/* As a float it is a NaN that no arithmetic makes, and as spikes it is 24 of 32 neighbours. */
+#define NT_NOT_ARRIVED 0xffdeadb7U
+
+typedef struct nt_word_range {
+    size_t first;
+    size_t end;
+} nt_word_range;
+
+/* The words of a frame's outputs that act writes. */
+typedef struct nt_output_words {
+    nt_word_range *ranges;
+    size_t count;
+} nt_output_words;
+
+/* How far one wait has got. Starts zeroed. */
+typedef struct nt_arrival {
+    size_t range;
+    size_t word;
+} nt_arrival;
+
+/* False when out of memory. Release `ranges` with free. */
+bool nt_output_words_list(nt_output_words *words, const nt_plan *plan);
+
+void nt_output_words_mark(const nt_output_words *words, char *outputs);
+
+/* Whether there are outputs, and all have arrived. */
+bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
+                             nt_arrival *arrival);
+
+#endif
