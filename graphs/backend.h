@@ -13,6 +13,12 @@
 
 typedef struct nt_backend nt_backend;
 
+/* What one settle does about updates. */
+typedef struct nt_updating {
+    bool applies; /* the job in flight, for which it waits if need be */
+    bool starts;
+} nt_updating;
+
 typedef struct nt_backend_calls {
     /* Moves an arena to where kernels run.  */
     bool (*place)(nt_backend *backend, nt_arena *arena, nt_failure *failure);
@@ -23,16 +29,24 @@ typedef struct nt_backend_calls {
 
     /* The tick path. Act returns once the outputs are readable; settle may still be running. */
     bool (*act)(nt_backend *backend, unsigned slot, nt_failure *failure);
-    bool (*settle)(nt_backend *backend, unsigned slot, nt_failure *failure);
+    bool (*settle)(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure);
+    /* Optional: both at once, which lets a GPU launch settle while act runs. */
+    bool (*step)(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure);
+    bool (*job_done)(nt_backend *backend);
     bool (*span_start)(nt_backend *backend, unsigned bank, nt_failure *failure);
     bool (*span_wait)(nt_backend *backend, unsigned bank, nt_failure *failure);
 
     /* These wait for all work so far. Tensors that were written need a rebuild before a tick. */
+    bool (*finish)(nt_backend *backend, nt_failure *failure);
     bool (*read)(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure);
     bool (*write)(nt_backend *backend, void *to, const void *from, size_t bytes,
                   nt_failure *failure);
     bool (*rebuild)(nt_backend *backend, nt_failure *failure);
+
+    /* For benchmarks: runs `steps` `count` times, and gives how long each took on the device. */
+    bool (*time)(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
+                 nt_failure *failure);
 
     void (*close)(nt_backend *backend);
 } nt_backend_calls;
@@ -59,6 +73,15 @@ struct nt_backend {
     size_t device_bytes;
 };
 
+static inline unsigned nt_routine_slots(nt_routine routine) {
+    return routine < NT_ROUTINE_JOB ? NT_SLOTS : 1;
+}
+
+/* The settle that most ticks have. */
+static inline nt_routine nt_usual_settle(const nt_plan *plan) {
+    return plan->update_every == 1 ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE;
+}
+
 static inline nt_frames nt_frames_for(const nt_plan *plan, size_t count) {
     return (nt_frames){.count = count,
                        .input_stride =
@@ -77,7 +100,9 @@ static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
                       frames->across_bus};
 }
 
-nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_failure *failure);
+/* `sideline` is needed for plans whose updates have a delay. */
+nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline *sideline,
+                                nt_failure *failure);
 
 typedef struct nt_cuda_settings {
     int device;

@@ -4,7 +4,7 @@
 #include "graphs/plan.h"
 #include "graphs/suggest.h"
 
-static size_t take_frame_space(nt_plan *plan, size_t bytes) {
+size_t nt_plan_frame_space(nt_plan *plan, size_t bytes) {
     size_t offset = plan->output_bytes;
     plan->output_bytes += nt_round_up(bytes, NT_CACHE_LINE);
     return offset;
@@ -29,11 +29,11 @@ static nt_export *export_signal(nt_plan *plan, const char *name, nt_export_kind 
     if (!export)
         return NULL;
     if (!signal->published)
-        signal->output_offset = take_frame_space(plan, signal->bytes);
+        signal->output_offset = nt_plan_frame_space(plan, signal->bytes);
     signal->published = true;
     export->signal = signal;
     export->element = signal->element;
-    export->count = signal->size;
+    export->count = (size_t)signal->size * plan->model->batch;
     export->offset = signal->output_offset;
     return export;
 }
@@ -45,7 +45,7 @@ static nt_export *export_tensor(nt_plan *plan, const nt_tensor *tensor, nt_failu
     export->tensor = tensor;
     export->element = tensor->element;
     export->count = tensor->count;
-    export->offset = take_frame_space(plan, tensor->bytes);
+    export->offset = nt_plan_frame_space(plan, tensor->bytes);
     return export;
 }
 

@@ -36,6 +36,8 @@ typedef struct nt_model_output {
 typedef struct nt_model {
     int64_t period_ns;
     uint32_t seed;
+    uint32_t batch;
+    nt_place batch_place;
     const nt_model_input *inputs;
     size_t input_count;
     const nt_model_node *nodes;
@@ -44,6 +46,7 @@ typedef struct nt_model {
     size_t output_count;
     const nt_value *taps;
     size_t tap_count;
+    const nt_model_node *learner; /* the `learn` section, or NULL */
 } nt_model;
 
 #endif

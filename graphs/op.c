@@ -1,63 +1,177 @@
 /* The calls with which an op describes a node. */
 #include "graphs/op.h"
 
+#include "graphs/learner/passes.h"
 #include "kernels/support/random.h"
 
-const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure) {
+static void *take(nt_node *node, size_t size) {
+    void *record = nt_pool_take(&node->plan->pool, 1, size);
+    node->arena.exhausted |= !record;
+    return record;
+}
+
+/* `node.part`. A part with a dot in it is already a whole name. */
+static const char *full_name(nt_node *node, const char *prefix, const char *part) {
+    nt_pool *pool = &node->plan->pool;
+    const char *name = strchr(part, '.')
+                           ? nt_pool_format(pool, "%s", part)
+                           : nt_pool_format(pool, "%s.%s%s", node->name, prefix, part);
+    node->arena.exhausted |= !name;
+    return name;
+}
+
+static const nt_signal *connect(nt_node *node, const nt_value *source, bool differentiable,
+                                nt_failure *failure) {
     nt_signal *signal = nt_plan_source(node->plan, source, failure);
-    if (signal)
-        signal->consumed = true;
+    signal = signal ? nt_pass_signal(node->plan, node->pass->kind, signal, failure) : NULL;
+    if (!signal)
+        return NULL;
+    nt_edge *edge = take(node, sizeof *edge);
+    if (!edge) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    *edge = (nt_edge){.signal = signal, .differentiable = differentiable};
+    NT_APPEND(nt_edge, node->edges, edge);
+    signal->consumed = true;
     return signal;
 }
 
-/* Takes a record and the name `node.part` from the plan's pool. */
-static void *new_part(nt_node *node, size_t size, const char *part, const char **name) {
-    void *record = nt_pool_take(&node->plan->pool, 1, size);
-    *name = nt_pool_format(&node->plan->pool, "%s.%s", node->name, part);
-    node->arena.exhausted |= !record || !*name;
-    return node->arena.exhausted ? NULL : record;
+const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure) {
+    return connect(node, source, node->op->replayable, failure);
+}
+
+const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
+                              nt_failure *failure) {
+    const nt_signal *signal = connect(node, source, false, failure);
+    if (!signal || !size || signal->size == size)
+        return signal;
+    nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
+                   "'%s' has size %u, and size %u is needed here", source->text, signal->size,
+                   size);
+    return NULL;
+}
+
+const nt_edge *nt_node_edge(const nt_node *node, size_t index) {
+    const nt_edge *edge = node->edges;
+    while (!edge->differentiable || index--)
+        edge = edge->next;
+    return edge;
+}
+
+nt_sink nt_node_sink(const nt_node *node, size_t index) {
+    const nt_edge *edge = nt_node_edge(node, index);
+    return (nt_sink){edge->signal->node ? edge->signal->node->gradient : NULL, edge->adds};
 }
 
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
                         size_t capacity, uint64_t meaning) {
-    const char *full_name = NULL;
-    nt_signal *signal = new_part(node, sizeof *signal, name, &full_name);
-    if (!signal)
+    nt_signal *signal = take(node, sizeof *signal);
+    name = full_name(node, "", name);
+    if (!signal || !name)
         return NULL;
-    *signal = (nt_signal){.name = full_name,
+    *signal = (nt_signal){.name = name,
                           .node = node,
                           .element = element,
                           .size = size,
-                          .bytes = nt_element_bytes(element, capacity),
-                          .meaning = nt_hash_text(meaning + size, full_name)};
-    nt_arena_add(&node->arena, &signal->storage, signal->bytes, 1);
-    NT_APPEND(nt_signal, node->plan->signals, signal);
+                          .bytes = nt_element_bytes(element, capacity * nt_node_rows(node)),
+                          .meaning = nt_hash_text(meaning + size, name)};
+    nt_arena_scratch(&node->arena, &signal->storage, signal->bytes, 1);
+    if (node == node->live)
+        NT_APPEND(nt_signal, node->plan->signals, signal);
+    signal->live = nt_plan_find_signal(node->plan, name);
+    signal->live->twins[node->pass->kind] = signal;
     if (!node->main_port)
         node->main_port = signal;
     return signal;
 }
 
-void *nt_node_tensor(nt_node *node, nt_tensor_spec spec) {
-    const char *full_name = NULL;
-    nt_tensor *tensor = new_part(node, sizeof *tensor, spec.name, &full_name);
-    if (!tensor)
+nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
+    bool shared = node != node->live && spec.role != NT_TENSOR_STATE;
+    const char *name = full_name(node, node == node->live || shared ? "" : "shadow_", spec.name);
+    if (name && shared)
+        return nt_plan_find_tensor(node->plan, name);
+    nt_tensor *tensor = take(node, sizeof *tensor);
+    if (!tensor || !name)
         return NULL;
-    *tensor = (nt_tensor){.name = full_name,
+    void *binding = spec.binding ? spec.binding : &tensor->data;
+    *tensor = (nt_tensor){.name = name,
                           .node = node,
                           .element = spec.element,
                           .role = spec.role,
                           .count = spec.shape[0] != 0,
                           .meaning = nt_hash_text(spec.meaning, node->op->name),
-                          .binding = spec.binding,
-                          .after_act = spec.binding};
+                          .binding = binding,
+                          .after_act = binding};
     for (; tensor->rank < NT_MOST_RANK && spec.shape[tensor->rank]; ++tensor->rank) {
         tensor->shape[tensor->rank] = spec.shape[tensor->rank];
-        tensor->count *= spec.shape[tensor->rank];
+        node->arena.exhausted |=
+            __builtin_mul_overflow(tensor->count, spec.shape[tensor->rank], &tensor->count) ||
+            tensor->count > SIZE_MAX / 8;
     }
     tensor->bytes = nt_element_bytes(spec.element, tensor->count);
     if (tensor->count)
         NT_APPEND(nt_tensor, node->plan->tensors, tensor);
-    return nt_arena_add(&node->arena, spec.binding, tensor->bytes, 1);
+    tensor->image =
+        node->arena.exhausted ? NULL : nt_arena_add(&node->arena, binding, tensor->bytes, 1);
+    return tensor->image ? tensor : NULL;
+}
+
+nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
+                           uint64_t meaning) {
+    nt_tensor *tensor = nt_node_declare(
+        node, (nt_tensor_spec){
+                  name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER, {rows, columns}, meaning, NULL});
+    if (tensor)
+        tensor->trainable = true;
+    return tensor;
+}
+
+const nt_past *nt_node_past(nt_node *node, const char *name, const nt_signal *signal,
+                            uint32_t depth) {
+    return nt_node_past_of_rows(node, name, signal, depth, node->pass->streams);
+}
+
+const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_signal *signal,
+                                    uint32_t depth, uint32_t rows) {
+    nt_past *past = signal ? take(node, sizeof *past) : NULL;
+    if (!past)
+        return NULL;
+    *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * signal->size}};
+    if (node->pass->kind == NT_PASS_WINDOW)
+        return nt_pass_recall_past(node, past) ? past : NULL;
+    ((nt_signal *)signal)->consumed = true;
+    NT_APPEND(nt_past, node->plan->pasts, past);
+    nt_tensor_spec spec = {name,
+                           signal->element,
+                           NT_TENSOR_STATE,
+                           {depth, rows, signal->size},
+                           signal->meaning,
+                           &past->ring.values};
+    return nt_node_declare(node, spec) ? past : NULL;
+}
+
+bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure) {
+    return ticks->integer <= NT_MOST_PAST_TICKS ||
+           nt_fail_model(failure, &ticks->place,
+                         "%s is more than the 2^24 ticks that a model can look back", ticks->text);
+}
+
+const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor) {
+    bool may_change =
+        tensor && tensor->role != NT_TENSOR_CONSTANT && node->pass->kind == NT_PASS_WINDOW;
+    return may_change ? nt_pass_pin(node, tensor) : tensor;
+}
+
+const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint32_t parts) {
+    nt_partials *partials = tensor ? take(node, sizeof *partials) : NULL;
+    if (!partials)
+        return NULL;
+    *partials = (nt_partials){.tensor = tensor, .parts = parts};
+    if (parts > 1 || !tensor->gradient)
+        NT_ARENA_SCRATCH(&node->arena, partials->values, parts * tensor->count);
+    NT_APPEND(nt_partials, node->partials, partials);
+    return partials;
 }
 
 void nt_node_pending(nt_node *node, const void *binding, const void *pending) {
@@ -65,6 +179,16 @@ void nt_node_pending(nt_node *node, const void *binding, const void *pending) {
         if (tensor->binding == binding)
             tensor->after_act = pending;
     }
+}
+
+bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure) {
+    if (list->count > 1 && list->count != size)
+        return nt_fail_model(failure, &list->place,
+                             "this has %zu numbers; give one, or one for each of the %u channels",
+                             list->count, size);
+    for (size_t i = 0; values && list->count && i < size; ++i)
+        values[i] = (float)list->items[list->count > 1 ? i : 0].number;
+    return true;
 }
 
 uint64_t nt_node_seed(const nt_node *node) {

@@ -5,6 +5,7 @@
 
 #include "graphs/plan.h"
 #include "graphs/steps.h"
+#include "kernels/support/tasks.h"
 
 struct nt_op {
     const char *name;
@@ -12,10 +13,15 @@ struct nt_op {
     nt_key_table keys;
     size_t data_size;
 
+    /* It works on any number of rows, keeps its past through nt_node_past, and has one port and a
+     * backward phase. Then the learner can copy it; otherwise it records the node's ports. */
+    bool replayable;
+
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
     bool (*describe)(nt_node *node, nt_failure *failure);
-    /* Optional. Adds the tables and scratch of the plan's target. False when out of memory. */
+    /* Optional. Adds what depends on the target, or on how the node learns. False, or an exhausted
+     * arena, when out of memory. */
     bool (*lay_out)(nt_node *node);
     /* Appends the steps of one phase. Act must leave a GPU's state as it was. */
     void (*emit)(const nt_node *node, nt_emitter *emitter);
@@ -24,12 +30,47 @@ struct nt_op {
 /* Ended by NULL. */
 extern const nt_op *const nt_ops[];
 
-/* The f32 signal that a source key names, or NULL with a failure. */
+static inline uint32_t nt_node_rows(const nt_node *node) {
+    return node->pass->steps * node->pass->streams;
+}
+
+/* From lay_out on: whether this is the one among a node's copies that applies its own rule. */
+static inline bool nt_node_is_taught(const nt_node *node) {
+    const nt_node *shadow = node->live->copies[NT_PASS_SHADOW];
+    return node == (shadow ? shadow : node->live);
+}
+
+/* ---- Signals ---- */
+
+/* The f32 signal that a source key names, in the node's pass, or NULL with a failure. */
 const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure);
 
-/* Declares a port of `size` channels, whose kernels may write `capacity` of them. */
+/* The same for one that gets no gradient, such as a label. A `size` other than 0 is required. */
+const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
+                              nt_failure *failure);
+
+/* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. */
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
                         size_t capacity, uint64_t meaning);
+
+static inline nt_signal *nt_node_output(nt_node *node, const char *name, uint32_t size,
+                                        uint64_t meaning) {
+    return nt_node_port(node, name, NT_ELEMENT_F32, size, size, meaning);
+}
+
+/* The `depth` ticks of a signal before the pass's first step, as the state tensor `name`. Before a
+ * stream's start they hold nothing of meaning. NULL when out of memory. */
+const nt_past *nt_node_past(nt_node *node, const char *name, const nt_signal *signal,
+                            uint32_t depth);
+
+/* The same for a signal whose rows are not the pass's streams. */
+const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_signal *signal,
+                                    uint32_t depth, uint32_t rows);
+
+/* Fails unless a duration in ticks is short enough to keep a past for. */
+bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure);
+
+/* ---- Tensors. Each of these returns NULL when out of memory. ---- */
 
 typedef struct nt_tensor_spec {
     const char *name;
@@ -37,14 +78,50 @@ typedef struct nt_tensor_spec {
     nt_tensor_role role;
     size_t shape[NT_MOST_RANK]; /* ends at its first 0; a tensor of no elements is not listed */
     uint64_t meaning;
-    void *binding; /* the address of the pointer that will hold it */
+    void *binding; /* the address of the pointer that will hold it, or NULL */
 } nt_tensor_spec;
 
-/* Declares a tensor, and returns its zeroed host image to fill. NULL when out of memory. */
-void *nt_node_tensor(nt_node *node, nt_tensor_spec spec);
+/* Declares a tensor, whose zeroed `image` the op fills. A copy of a node gets the live one's
+ * tensor, unless that is state. */
+nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec);
+
+/* The image to fill: NULL for a copy of a node, as for a NULL tensor. */
+static inline void *nt_node_image(const nt_node *node, const nt_tensor *tensor) {
+    return tensor && tensor->node == node ? tensor->image : NULL;
+}
+
+static inline void *nt_node_tensor(nt_node *node, nt_tensor_spec spec) {
+    return nt_node_image(node, nt_node_declare(node, spec));
+}
+
+/* Declares an f32 parameter that gradients train. `columns` is 0 for a vector. */
+nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
+                           uint64_t meaning);
+
+/* For a tensor that changes in settle: one that stays the same while the node's pass runs. */
+const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor);
+
+/* In lay_out, for a node that goes backward: where it writes a parameter's gradient. */
+const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint32_t parts);
+
+static inline float *nt_partials_data(const nt_partials *partials) {
+    return !partials          ? NULL
+           : partials->values ? partials->values
+                              : nt_tensor_data(partials->tensor->gradient);
+}
 
 /* Says that act leaves the new value of the tensor at `binding` in the memory at `pending`. */
 void nt_node_pending(nt_node *node, const void *binding, const void *pending);
+
+/* ---- The rest ---- */
+
+/* The node's `index`-th source, counting calls of nt_node_source, and where its gradient goes. */
+const nt_edge *nt_node_edge(const nt_node *node, size_t index);
+nt_sink nt_node_sink(const nt_node *node, size_t index);
+
+/* Reads a key that has one number, or one for each channel. It leaves `values` as they are if the
+ * key has none, and only checks if they are NULL. */
+bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure);
 
 /* A seed for the node, which follows from the model's seed and the node's name. */
 uint64_t nt_node_seed(const nt_node *node);

@@ -37,22 +37,35 @@ nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name) {
 
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
  * order in which they can run. */
-static bool describe_node(nt_node *node, nt_failure *failure) {
+bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (node->stage == NT_NODE_DESCRIBED)
         return true;
     nt_plan *plan = node->plan;
+    if (!node->op->replayable && node != plan->learner && node->pass->streams > 1)
+        return nt_fail_model(failure, &plan->model->batch_place,
+                             "'batch' must be 1, since node '%s' (op: %s) runs a single stream",
+                             node->name, node->op->name);
     node->stage = NT_NODE_DESCRIBING;
     node->data = nt_pool_take(&plan->pool, 1, node->op->data_size);
     if (!node->data)
         return nt_fail_memory(failure);
     if (!node->op->describe(node, failure))
         return false;
+    if (node->main_port && node->main_port->bytes > NT_MOST_VALUES * sizeof(float))
+        return nt_fail_model(
+            failure, &node->place,
+            "node '%s' would have more than 2^30 values, for %u streams or windows of %u ticks",
+            node->name, node->pass->streams, node->pass->steps);
     if (node->arena.exhausted || !node->summary)
         return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place, "out of memory for node '%s'",
                           node->name);
     node->stage = NT_NODE_DESCRIBED;
-    plan->order[plan->ordered++] = node;
-    plan->work_ns += node->work_ns;
+    node->previous = plan->last;
+    *(plan->last ? &plan->last->next : &plan->first) = node;
+    plan->last = node;
+    /* A window goes forward and backward, but its products are large and so run faster. */
+    double share = node->pass->kind == NT_PASS_WINDOW ? 1.0 / plan->update_every : 1;
+    plan->work_ns += node->work_ns * nt_node_rows(node) * share;
     return true;
 }
 
@@ -78,7 +91,7 @@ nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *fai
                        source->text, node->name);
         return NULL;
     }
-    if (node && !describe_node(node, failure))
+    if (node && !nt_plan_describe_node(node, failure))
         return NULL;
     nt_signal *signal = nt_plan_find_signal(plan, source->text);
     if (!signal) {
@@ -93,13 +106,19 @@ nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *fai
     return signal;
 }
 
-static bool add_input(nt_plan *plan, const nt_model_input *input) {
+static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *failure) {
+    const size_t count = (size_t)input->size * plan->model->batch;
+    if (count > NT_MOST_VALUES)
+        return nt_fail_model(failure, &plan->model->batch_place,
+                             "input '%s' would have more than 2^30 values with this 'batch'",
+                             input->name);
     nt_signal *signal = nt_pool_take(&plan->pool, 1, sizeof *signal);
     if (!signal)
-        return false;
+        return nt_fail_memory(failure);
     *signal = (nt_signal){.name = input->name,
+                          .live = signal,
                           .size = input->size,
-                          .bytes = nt_element_bytes(NT_ELEMENT_F32, input->size),
+                          .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
                           .meaning = nt_hash_text(input->size, input->name),
                           .input_offset = plan->input_bytes};
     for (uint32_t i = 0; input->columns && i < input->size; ++i)
@@ -109,48 +128,63 @@ static bool add_input(nt_plan *plan, const nt_model_input *input) {
     return true;
 }
 
+static void start_node(nt_plan *plan, nt_node *node, const nt_model_node *given) {
+    *node = (nt_node){.plan = plan,
+                      .pass = &plan->passes[NT_PASS_LIVE],
+                      .live = node,
+                      .name = given->name,
+                      .place = given->place,
+                      .op = given->op,
+                      .config = given->config};
+}
+
 bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure) {
     plan->model = model;
-    plan->nodes = nt_pool_take(&plan->pool, model->node_count, sizeof(nt_node));
-    plan->order = nt_pool_take(&plan->pool, model->node_count, sizeof(nt_node *));
-    if (!plan->nodes || !plan->order)
+    plan->input_bytes = nt_clock_bytes(model->batch);
+    for (unsigned kind = 0; kind < NT_PASSES; ++kind)
+        plan->passes[kind] = (nt_pass){(nt_pass_kind)kind, 1, model->batch};
+    plan->nodes = nt_pool_take(&plan->pool, model->node_count + 1, sizeof(nt_node));
+    if (!plan->nodes)
         return nt_fail_memory(failure);
     plan->node_count = model->node_count;
-    for (size_t i = 0; i < model->node_count; ++i) {
-        const nt_model_node *node = &model->nodes[i];
-        plan->nodes[i] = (nt_node){.plan = plan,
-                                   .name = node->name,
-                                   .place = node->place,
-                                   .op = node->op,
-                                   .config = node->config};
-    }
+    for (size_t i = 0; i < model->node_count; ++i)
+        start_node(plan, &plan->nodes[i], &model->nodes[i]);
     for (size_t i = 0; i < model->input_count; ++i) {
-        if (!add_input(plan, &model->inputs[i]))
-            return nt_fail_memory(failure);
-    }
-    for (size_t i = 0; i < plan->node_count; ++i) {
-        if (!describe_node(&plan->nodes[i], failure))
+        if (!add_input(plan, &model->inputs[i], failure))
             return false;
     }
-    return nt_plan_export(plan, failure);
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        if (!nt_plan_describe_node(&plan->nodes[i], failure))
+            return false;
+    }
+    if (model->learner)
+        start_node(plan, plan->learner = &plan->nodes[plan->node_count], model->learner);
+    return (!plan->learner || nt_plan_describe_node(plan->learner, failure)) &&
+           nt_plan_export(plan, failure);
 }
 
 bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure) {
     plan->target = *target;
-    if (target->cuda && !NT_ARENA_ADD(&plan->arena, plan->staged_inputs, plan->input_bytes))
-        return nt_fail_memory(failure);
-    for (size_t i = 0; i < plan->node_count; ++i) {
-        nt_node *node = plan->order[i];
-        if (node->op->lay_out && !node->op->lay_out(node))
+    if (target->cuda)
+        NT_ARENA_SCRATCH(&plan->arena, plan->staged_inputs, plan->input_bytes);
+    for (nt_node *node = plan->first; node; node = node->next) {
+        if ((node->op->lay_out && !node->op->lay_out(node)) || node->arena.exhausted)
             return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,
                               "out of memory for node '%s'", node->name);
     }
     return true;
 }
 
+/* It does not follow the running order, which lacks a node that failed. */
 void nt_plan_release(nt_plan *plan) {
-    for (size_t i = 0; i < plan->node_count; ++i)
-        nt_arena_release(&plan->nodes[i].arena);
+    for (size_t i = 0; plan->nodes && i <= plan->node_count; ++i) {
+        nt_node *node = &plan->nodes[i];
+        nt_arena_release(&node->arena);
+        for (unsigned kind = 0; kind < NT_PASSES; ++kind) {
+            if (node->copies[kind])
+                nt_arena_release(&node->copies[kind]->arena);
+        }
+    }
     nt_arena_release(&plan->arena);
     nt_pool_release(&plan->pool);
     *plan = (nt_plan){0};

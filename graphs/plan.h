@@ -8,6 +8,7 @@
 #include "graphs/connectome.h"
 #include "graphs/model.h"
 #include "kernels/support/arena.h"
+#include "kernels/support/clock.h"
 #include "kernels/support/kernel.h"
 #include "kernels/support/memory.h"
 
@@ -28,7 +29,24 @@ typedef enum nt_tensor_role {
     NT_TENSOR_CONSTANT,  /* follows from the model */
     NT_TENSOR_PARAMETER, /* learned */
     NT_TENSOR_STATE,     /* carried from tick to tick */
+    NT_TENSOR_LEARNING,  /* what a learner remembers of its own progress */
 } nt_tensor_role;
+
+/* A pass runs nodes over some rows. The two that serve learning are made of copies of the model's
+ * nodes, which share their parameters. */
+typedef enum nt_pass_kind {
+    NT_PASS_LIVE,   /* the model itself, in act */
+    NT_PASS_SHADOW, /* in settle, the nodes that `learn.inputs` feeds differently */
+    NT_PASS_WINDOW, /* in an update, the nodes behind `learn.output`, over recorded ticks */
+    NT_PASSES,
+} nt_pass_kind;
+
+/* Its signals are [steps, streams, size]. */
+typedef struct nt_pass {
+    nt_pass_kind kind;
+    uint32_t steps;
+    uint32_t streams;
+} nt_pass;
 
 /* A value that flows each tick: a model input, or a port of a node. */
 typedef struct nt_signal nt_signal;
@@ -37,7 +55,7 @@ struct nt_signal {
     const char *name; /* `input` or `node.port` */
     nt_node *node;    /* NULL for an input */
     nt_element element;
-    uint32_t size;
+    uint32_t size; /* of one row */
     size_t bytes;
     uint64_t meaning; /* a fingerprint of what its channels are */
     void *storage;    /* a port's memory, unless it lives in the frame alone */
@@ -45,6 +63,8 @@ struct nt_signal {
     bool published;   /* it has a place among the frame's outputs */
     size_t input_offset;
     size_t output_offset;
+    nt_signal *live;             /* what it stands for in the live pass */
+    nt_signal *twins[NT_PASSES]; /* of a live signal, as they are made */
 };
 
 #define NT_MOST_RANK 3
@@ -61,9 +81,48 @@ struct nt_tensor {
     size_t shape[NT_MOST_RANK];
     size_t count;
     size_t bytes;
-    uint64_t meaning;      /* a fingerprint: values carry over only where it is equal */
-    const void *binding;   /* the address of the pointer to it */
-    const void *after_act; /* the same, for its value between act and settle */
+    uint64_t meaning;          /* a fingerprint: values carry over only where it is equal */
+    const void *binding;       /* the address of the pointer to it */
+    const void *after_act;     /* the same, for its value between act and settle */
+    void *data;                /* that pointer, unless the op keeps it */
+    void *image;               /* its first values, until the plan is placed */
+    bool trainable;            /* by gradients */
+    bool logarithmic;          /* and then in log space */
+    const nt_tensor *gradient; /* if it is trained */
+};
+
+/* The last ticks of a signal, which settle keeps up. */
+typedef struct nt_past nt_past;
+struct nt_past {
+    nt_past *next;
+    const nt_signal *signal;
+    nt_ring ring;
+};
+
+/* A loss that settle leaves among a frame's outputs, as an nt_loss_sum for each stream. */
+typedef struct nt_report nt_report;
+struct nt_report {
+    nt_report *next;
+    const char *name;
+    size_t offset;
+};
+
+/* That a node reads a signal. */
+typedef struct nt_edge nt_edge;
+struct nt_edge {
+    nt_edge *next;
+    const nt_signal *signal;
+    bool differentiable;
+    bool adds; /* going backward, another reader of the signal comes first */
+};
+
+/* A parameter's gradient, as `parts` sums that are yet to be added up. */
+typedef struct nt_partials nt_partials;
+struct nt_partials {
+    nt_partials *next;
+    const nt_tensor *tensor;
+    uint32_t parts;
+    float *values; /* NULL where the gradient itself is written */
 };
 
 typedef enum nt_export_kind {
@@ -87,7 +146,12 @@ struct nt_export {
 };
 
 struct nt_node {
+    nt_node *next; /* in running order, through all passes */
+    nt_node *previous;
     nt_plan *plan;
+    const nt_pass *pass;
+    nt_node *live; /* itself, or what it is a copy of */
+    nt_node *copies[NT_PASSES];
     const char *name;
     nt_place place;
     const nt_op *op;
@@ -103,22 +167,37 @@ struct nt_node {
     /* Set by the op's describe. */
     nt_signal *main_port; /* what the node's bare name means; by default its first port */
     const char *summary;
-    double work_ns; /* roughly, for a tick on one CPU core */
+    double work_ns; /* roughly, for one row on one CPU core */
     const nt_connectome *connectome;
+    nt_edge *edges;
+    bool adapts; /* it learns by a rule of its own, in settle */
+
+    /* Set by the learner, before lay_out. */
+    bool shadowed;   /* it depends on an input that `learn.inputs` replaces */
+    bool backward;   /* gradients pass through it, or end in it */
+    bool trains;     /* some of its own parameters get one */
+    float *gradient; /* of its main port */
+    nt_partials *partials;
 };
 
 struct nt_plan {
     const nt_model *model;
     nt_target target;
     nt_pool pool;
-    nt_node *nodes;  /* as the model lists them */
-    nt_node **order; /* each after its sources */
+    nt_pass passes[NT_PASSES];
+    nt_node *nodes; /* as the model lists them */
     size_t node_count;
-    size_t ordered;
-    nt_signal *signals; /* the model's inputs come first */
+    nt_node *first; /* each after its sources */
+    nt_node *last;
+    nt_node *learner;   /* or NULL */
+    nt_signal *signals; /* those of the live pass; the model's inputs come first */
     nt_tensor *tensors;
     nt_export *exports;
-    size_t input_bytes; /* of a frame */
+    nt_past *pasts;
+    nt_report *reports;
+    uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
+    uint32_t update_delay;
+    size_t input_bytes; /* of a frame, which starts with an nt_clock */
     size_t output_bytes;
     double work_ns;
     nt_arena arena;
@@ -137,7 +216,13 @@ const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *pl
 /* Gives the model's outputs, every spike port and the model's taps their places in the frame. */
 bool nt_plan_export(nt_plan *plan, nt_failure *failure);
 
-/* Finds the f32 signal that `source` names, describing its node first if need be. */
+/* Takes room among a frame's outputs, and returns its offset. */
+size_t nt_plan_frame_space(nt_plan *plan, size_t bytes);
+
+/* Has the node's op describe it, and puts it last in the running order. */
+bool nt_plan_describe_node(nt_node *node, nt_failure *failure);
+
+/* Finds the live f32 signal that `source` names, describing its node first if need be. */
 nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure);
 
 /* These return NULL if there is none. */
@@ -145,6 +230,11 @@ nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name);
 nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name);
 
 size_t nt_element_bytes(nt_element element, size_t count);
+
+/* Once the plan is placed; NULL for a NULL tensor. */
+static inline void *nt_tensor_data(const nt_tensor *tensor) {
+    return tensor ? nt_bound_address(tensor->binding) : NULL;
+}
 
 /* Appends `item` to a list linked by `next`. */
 #define NT_APPEND(type, head, item)                                                                \

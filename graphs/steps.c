@@ -1,11 +1,12 @@
-/* Turns a phase of a plan into steps. */
+/* Turns a routine of a plan into steps. */
 #include "graphs/steps.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/op.h"
+#include "graphs/learner/learner.h"
 #include "kernels/copy/copy.h"
+#include "kernels/replay/replay.h"
 
 void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *arguments) {
     nt_steps *steps = emitter->steps;
@@ -24,17 +25,26 @@ static bool lives_in_frame(const nt_signal *signal) {
     return signal->node && signal->published && !signal->consumed;
 }
 
+static char *inputs_of(const nt_emitter *emitter) {
+    return emitter->frame.across_bus ? emitter->plan->staged_inputs : emitter->frame.inputs;
+}
+
+const nt_clock *nt_emit_clock(const nt_emitter *emitter) {
+    if (emitter->node && emitter->node->pass->kind == NT_PASS_WINDOW)
+        return nt_learner_of(emitter->plan)->window_clock;
+    return (const nt_clock *)inputs_of(emitter);
+}
+
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
     if (!signal)
         return NULL;
     if (signal->node)
         return lives_in_frame(signal) ? emitter->frame.outputs + signal->output_offset
                                       : signal->storage;
-    return (emitter->frame.across_bus ? emitter->plan->staged_inputs : emitter->frame.inputs) +
-           signal->input_offset;
+    return inputs_of(emitter) + signal->input_offset;
 }
 
-static void emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
+void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
     nt_emit(emitter, &nt_copy_kernel,
             &(nt_copy_arguments){.from = from, .to = to, .words = bytes / sizeof(uint32_t)});
 }
@@ -42,37 +52,83 @@ static void emit_copy(nt_emitter *emitter, void *to, const void *from, size_t by
 /* Reads across the bus are slow, and those of one address queue up. So one copy serves them all. */
 static void stage_inputs(nt_emitter *emitter) {
     const nt_plan *plan = emitter->plan;
-    if (emitter->frame.across_bus && plan->input_bytes)
-        emit_copy(emitter, plan->staged_inputs, emitter->frame.inputs, plan->input_bytes);
+    if (emitter->frame.across_bus)
+        nt_emit_copy(emitter, plan->staged_inputs, emitter->frame.inputs, plan->input_bytes);
 }
 
 static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
         if (signal->published && !lives_in_frame(signal))
-            emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
-                      signal->bytes);
+            nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
+                         signal->bytes);
     }
     for (const nt_export *export = emitter->plan->exports; export; export = export->next) {
         if (export->tensor)
-            emit_copy(emitter, outputs + export->offset,
-                      nt_bound_address(export->tensor->after_act), export->tensor->bytes);
+            nt_emit_copy(emitter, outputs + export->offset,
+                         nt_bound_address(export->tensor->after_act), export->tensor->bytes);
     }
 }
 
-void nt_plan_emit(const nt_plan *plan, nt_phase phase, nt_frame frame, nt_steps *steps,
-                  nt_arena *tables) {
-    nt_emitter emitter = {
-        .plan = plan, .phase = phase, .frame = frame, .steps = steps, .tables = tables};
-    if (phase == NT_PHASE_ACT)
-        stage_inputs(&emitter);
-    for (size_t i = 0; i < plan->node_count; ++i) {
-        emitter.node = plan->order[i];
-        emitter.node->op->emit(emitter.node, &emitter);
+void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase) {
+    nt_emitter own = *emitter;
+    own.node = node;
+    own.phase = phase;
+    node->op->emit(node, &own);
+}
+
+void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase) {
+    for (const nt_node *node = emitter->plan->first; node; node = node->next) {
+        if (node->pass->kind == pass)
+            nt_emit_node(emitter, node, phase);
     }
-    emitter.node = NULL;
-    if (phase == NT_PHASE_ACT)
+}
+
+static void emit_both_passes(nt_emitter *emitter, nt_phase phase) {
+    nt_emit_pass(emitter, NT_PASS_LIVE, phase);
+    nt_emit_pass(emitter, NT_PASS_SHADOW, phase);
+}
+
+/* Pasts move on after the ops have settled, and before windows are cut from them. */
+static void emit_settle(nt_emitter *emitter, bool updating) {
+    const nt_plan *plan = emitter->plan;
+    const bool direct = updating && nt_learner_of(plan)->direct;
+    nt_emit_pass(emitter, NT_PASS_SHADOW, NT_PHASE_ACT);
+    if (direct)
+        nt_learner_emit_gradients(emitter);
+    emit_both_passes(emitter, NT_PHASE_SETTLE);
+    for (const nt_past *past = plan->pasts; past; past = past->next)
+        nt_emit(emitter, &nt_record_kernel,
+                &(nt_record_arguments){nt_emit_clock(emitter),
+                                       nt_emit_address(emitter, past->signal), past->ring});
+    if (updating && !direct)
+        nt_learner_emit_start(emitter);
+    if (updating && !direct && !plan->update_delay)
+        nt_learner_emit_gradients(emitter);
+    if (updating && !plan->update_delay)
+        nt_learner_emit_step(emitter);
+    emit_both_passes(emitter, NT_PHASE_PREPARE);
+}
+
+void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,
+                  nt_arena *tables) {
+    nt_emitter emitter = {.plan = plan, .frame = frame, .steps = steps, .tables = tables};
+    if (routine == NT_ROUTINE_ACT) {
+        stage_inputs(&emitter);
+        nt_emit_pass(&emitter, NT_PASS_LIVE, NT_PHASE_ACT);
         publish(&emitter);
+    } else if (routine == NT_ROUTINE_SETTLE) {
+        emit_settle(&emitter, false);
+    } else if (routine == NT_ROUTINE_UPDATING_SETTLE && plan->update_every) {
+        emit_settle(&emitter, true);
+    } else if (routine == NT_ROUTINE_JOB && plan->update_delay) {
+        nt_learner_emit_gradients(&emitter);
+    } else if (routine == NT_ROUTINE_APPLY && plan->update_delay) {
+        nt_learner_emit_step(&emitter);
+    } else if (routine == NT_ROUTINE_REBUILD) {
+        emit_both_passes(&emitter, NT_PHASE_REBUILD);
+        emit_both_passes(&emitter, NT_PHASE_PREPARE);
+    }
 }
 
 void nt_steps_release(nt_steps *steps) {

@@ -4,11 +4,26 @@
 
 #include "graphs/plan.h"
 
+/* What an op is asked for. */
 typedef enum nt_phase {
-    NT_PHASE_ACT,     /* this tick's inputs to this tick's outputs */
-    NT_PHASE_SETTLE,  /* the rest of the tick, and preparing the next */
-    NT_PHASE_REBUILD, /* derives scratch from tensors that were written from outside */
+    NT_PHASE_ACT,      /* its sources to its ports */
+    NT_PHASE_BACKWARD, /* its port's gradient to those of its sources and parameters */
+    NT_PHASE_SETTLE,   /* the rest of the tick */
+    NT_PHASE_PREPARE,  /* what the next act needs that is known before its inputs */
+    NT_PHASE_REBUILD,  /* derives scratch from tensors that were written from outside */
 } nt_phase;
+
+/* What a back end replays. The first three belong to a frame. */
+typedef enum nt_routine {
+    NT_ROUTINE_ACT,
+    NT_ROUTINE_SETTLE,
+    /* The same, with a whole update in it; or if updates have a delay, the start of one. */
+    NT_ROUTINE_UPDATING_SETTLE,
+    NT_ROUTINE_JOB,   /* then the work beside the ticks, which writes only gradients */
+    NT_ROUTINE_APPLY, /* and the optimizer's step, just before a settle */
+    NT_ROUTINE_REBUILD,
+    NT_ROUTINES,
+} nt_routine;
 
 /* One tick's I/O, at the offsets that the plan gives. */
 typedef struct nt_frame {
@@ -46,8 +61,17 @@ void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *argument
 /* Where the emitter's node finds a signal; NULL for a NULL signal. */
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);
 
-/* Appends one phase of a placed plan. Running out of memory marks `tables` as exhausted. */
-void nt_plan_emit(const nt_plan *plan, nt_phase phase, nt_frame frame, nt_steps *steps,
+/* The clock of the emitter's node's pass. */
+const nt_clock *nt_emit_clock(const nt_emitter *emitter);
+
+void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes);
+
+/* Appends one phase of a node, or of each node of a pass. */
+void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase);
+void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase);
+
+/* Appends a routine of a placed plan. Running out of memory marks `tables` as exhausted. */
+void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,
                   nt_arena *tables);
 
 void nt_steps_release(nt_steps *steps);

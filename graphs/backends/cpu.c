@@ -1,4 +1,4 @@
-/* The CPU back end: calls each phase's steps in order. */
+/* The CPU back end: calls each routine's steps in order. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,14 +9,13 @@
 typedef struct programs {
     nt_frames slots;
     nt_arena tables;
-    nt_steps act[NT_SLOTS];
-    nt_steps settle[NT_SLOTS];
-    nt_steps rebuild;
+    nt_steps routines[NT_ROUTINES][NT_SLOTS]; /* one with no frame has the first slot */
 } programs;
 
 typedef struct cpu_backend {
     nt_backend base;
     programs programs;
+    nt_sideline *sideline;
 } cpu_backend;
 
 static programs *programs_of(nt_backend *backend) {
@@ -30,24 +29,31 @@ static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     if (!arena->memory)
         return nt_fail_memory(failure);
     nt_arena_bind(arena);
-    for (size_t i = 0; i < arena->count; ++i)
-        memcpy(nt_bound_address(arena->blocks[i].binding), arena->blocks[i].image,
-               arena->blocks[i].bytes);
+    for (size_t i = 0; i < arena->count; ++i) {
+        const nt_arena_block *block = &arena->blocks[i];
+        if (block->image)
+            memcpy(nt_bound_address(block->binding), block->image, block->bytes);
+    }
     nt_arena_drop_images(arena);
     return true;
 }
 
+static bool finish(nt_backend *backend, nt_failure *failure) {
+    (void)failure;
+    nt_sideline *sideline = ((cpu_backend *)backend)->sideline;
+    if (sideline)
+        sideline->wait(sideline);
+    return true;
+}
+
 static void release_arena(nt_backend *backend, nt_arena *arena) {
-    (void)backend;
+    finish(backend, NULL);
     free(arena->memory);
 }
 
 static void release(programs *p) {
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
-        nt_steps_release(&p->act[slot]);
-        nt_steps_release(&p->settle[slot]);
-    }
-    nt_steps_release(&p->rebuild);
+    for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
+        nt_steps_release(&p->routines[i / NT_SLOTS][i % NT_SLOTS]);
     free(p->tables.memory);
     nt_arena_release(&p->tables);
     free(p->slots.memory);
@@ -58,12 +64,11 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     p.slots.memory = nt_allocate(nt_frames_bytes(&p.slots), 1);
     if (!p.slots.memory)
         return nt_fail_memory(failure);
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
-        nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(&p.slots, slot), &p.act[slot], &p.tables);
-        nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(&p.slots, slot), &p.settle[slot],
-                     &p.tables);
+    for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
+        for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
+            nt_plan_emit(plan, routine, nt_frames_at(&p.slots, slot), &p.routines[routine][slot],
+                         &p.tables);
     }
-    nt_plan_emit(plan, NT_PHASE_REBUILD, nt_frames_at(&p.slots, 0), &p.rebuild, &p.tables);
     if (!place(backend, &p.tables, failure)) {
         release(&p);
         return false;
@@ -71,40 +76,76 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     release(programs_of(backend));
     *programs_of(backend) = p;
     backend->slots = p.slots;
-    backend->act_launches = (unsigned)p.act[0].count;
-    backend->settle_launches = (unsigned)p.settle[0].count;
+    backend->act_launches = (unsigned)p.routines[NT_ROUTINE_ACT][0].count;
+    backend->settle_launches = (unsigned)p.routines[nt_usual_settle(plan)][0].count;
     return true;
 }
 
-static bool run(const nt_backend *backend, const nt_steps *steps) {
-    nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    for (size_t i = 0; i < steps->count; ++i)
-        steps->items[i].kernel->cpu[backend->target.simd](steps->items[i].arguments,
-                                                          &backend->target);
-    nt_float_mode_swap(host_mode);
+static void run_steps(const nt_steps *steps, const nt_target *target) {
+    const nt_float_mode host_mode = nt_float_mode_get();
+    nt_float_mode mode = host_mode;
+    for (size_t i = 0; i < steps->count; ++i) {
+        const nt_kernel *kernel = steps->items[i].kernel;
+        const nt_float_mode wanted = kernel->exact ? NT_FLOAT_EXACT : NT_FLOAT_FLUSH;
+        if (mode != wanted)
+            nt_float_mode_set(mode = wanted);
+        kernel->cpu[target->simd](steps->items[i].arguments, target);
+    }
+    if (mode != host_mode)
+        nt_float_mode_set(host_mode);
+}
+
+static bool run(nt_backend *backend, nt_routine routine, unsigned slot) {
+    run_steps(&programs_of(backend)->routines[routine][slot], &backend->target);
     return true;
+}
+
+/* The workers belong to the ticks, so a job has its one thread. */
+static void run_job(const void *context, unsigned index) {
+    const cpu_backend *cpu = context;
+    run_steps(&cpu->programs.routines[NT_ROUTINE_JOB][index],
+              &(nt_target){.simd = cpu->base.target.simd});
+}
+
+static bool job_done(nt_backend *backend) {
+    nt_sideline *sideline = ((cpu_backend *)backend)->sideline;
+    return sideline->done(sideline);
 }
 
 static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
     (void)failure;
-    return run(backend, &programs_of(backend)->act[slot]);
+    return run(backend, NT_ROUTINE_ACT, slot);
 }
 
-static bool settle(nt_backend *backend, unsigned slot, nt_failure *failure) {
-    (void)failure;
-    return run(backend, &programs_of(backend)->settle[slot]);
+static bool settle(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
+    cpu_backend *cpu = (cpu_backend *)backend;
+    if (updating.applies && finish(backend, failure))
+        run(backend, NT_ROUTINE_APPLY, 0);
+    run(backend, updating.starts ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE, slot);
+    if (updating.starts && cpu->programs.routines[NT_ROUTINE_JOB][0].count)
+        cpu->sideline->submit(cpu->sideline, run_job, cpu);
+    return true;
 }
 
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
-    (void)failure;
-    return run(backend, &programs_of(backend)->rebuild);
+    return finish(backend, failure) && run(backend, NT_ROUTINE_REBUILD, 0);
 }
 
 static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure) {
-    (void)backend;
-    (void)failure;
+    finish(backend, failure);
     memcpy(to, from, bytes);
+    return true;
+}
+
+static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
+                       nt_failure *failure) {
+    finish(backend, failure);
+    for (size_t i = 0; i < count; ++i) {
+        int64_t start = nt_now_ns();
+        run_steps(steps, &backend->target);
+        times_ns[i] = nt_now_ns() - start;
+    }
     return true;
 }
 
@@ -119,19 +160,24 @@ static const nt_backend_calls calls = {
     .compile = compile,
     .act = act,
     .settle = settle,
+    .job_done = job_done,
+    .finish = finish,
     .read = copy,
     .write = copy,
     .rebuild = rebuild,
+    .time = time_steps,
     .close = close_backend,
 };
 
-nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_failure *failure) {
+nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline *sideline,
+                                nt_failure *failure) {
     nt_backend *backend = nt_allocate(1, sizeof(cpu_backend));
     if (!backend) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
     backend->calls = &calls;
+    ((cpu_backend *)backend)->sideline = sideline;
     backend->target = (nt_target){.simd = simd, .executor = executor};
     unsigned threads = nt_target_threads(&backend->target);
     snprintf(backend->description, sizeof backend->description, "%s, %u thread%s",

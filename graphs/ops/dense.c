@@ -1,8 +1,5 @@
 /* op: dense. A fully connected layer. */
-#include "kernels/dense/dense.h"
-
-#include "graphs/op.h"
-#include "kernels/support/random.h"
+#include "graphs/ops/layer.h"
 
 typedef struct config {
     nt_value from, units, activation, bias, init;
@@ -30,69 +27,59 @@ static const nt_key keys[] = {
          "First weights: within 1/sqrt(inputs) of 0, or 0 so that a fresh model commands nothing."},
 };
 
-#define MOST_WEIGHTS (UINT64_C(1) << 31)
-
 typedef struct dense_node {
     const nt_signal *x;
-    const nt_signal *y;
-    nt_dense_arguments arguments;
+    nt_layer layer;
+    float *linear; /* before the activation, if there is one to go back through */
 } dense_node;
-
-static void fill_uniform(float *values, size_t count, double bound, uint64_t *seed) {
-    for (size_t i = 0; values && i < count; ++i)
-        values[i] = (float)((2 * nt_random_unit(seed) - 1) * bound);
-}
 
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     dense_node *dense = node->data;
-    dense->x = nt_node_source(node, &c->from, failure);
-    if (!dense->x)
+    const nt_signal *x = dense->x = nt_node_source(node, &c->from, failure);
+    uint64_t seed = nt_node_seed(node);
+    if (!x || !nt_layer_describe(
+                  &dense->layer, node,
+                  (nt_layer_spec){"weight", c->bias.integer ? "bias" : NULL, x->size, &c->units,
+                                  x->meaning, c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
+                                  &seed},
+                  failure))
         return false;
-    nt_dense_arguments *a = &dense->arguments;
-    *a = (nt_dense_arguments){.rows = 1,
-                              .inputs = dense->x->size,
-                              .outputs = (uint32_t)c->units.integer,
-                              .activation = (nt_activation)c->activation.integer};
-    size_t weights = (size_t)a->inputs * a->outputs;
-    if (weights > MOST_WEIGHTS)
-        return nt_fail_model(
-            failure, &c->units.place,
-            "%u units on %u inputs are more than the 2^31 weights that a layer can have",
-            a->outputs, a->inputs);
+    nt_node_output(node, "y", dense->layer.outputs, x->meaning);
+    nt_node_summarise(node, "%u -> %u, %s", x->size, dense->layer.outputs, c->activation.text);
+    return true;
+}
 
-    uint64_t meaning = dense->x->meaning;
-    dense->y = nt_node_port(node, "y", NT_ELEMENT_F32, a->outputs, a->outputs, meaning);
-    float *weight = nt_node_tensor(node, (nt_tensor_spec){"weight",
-                                                          NT_ELEMENT_F32,
-                                                          NT_TENSOR_PARAMETER,
-                                                          {a->outputs, a->inputs},
-                                                          meaning,
-                                                          &a->weight});
-    float *bias = NULL;
-    if (c->bias.integer)
-        bias = nt_node_tensor(
-            node,
-            (nt_tensor_spec){
-                "bias", NT_ELEMENT_F32, NT_TENSOR_PARAMETER, {a->outputs}, meaning, &a->bias});
-    if (c->init.integer == INIT_UNIFORM) {
-        uint64_t seed = nt_node_seed(node);
-        fill_uniform(weight, weights, 1 / sqrt(a->inputs), &seed);
-        fill_uniform(bias, a->outputs, 1 / sqrt(a->inputs), &seed);
-    }
-    node->work_ns = 0.1 * (double)weights;
-    nt_node_summarise(node, "%u -> %u, %s", a->inputs, a->outputs, c->activation.text);
+static bool lay_out(nt_node *node) {
+    const config *c = node->config;
+    dense_node *dense = node->data;
+    nt_layer_lay_out(&dense->layer, node);
+    if (node->backward && c->activation.integer != NT_LINEAR)
+        nt_arena_scratch(&node->arena, &dense->linear, node->main_port->bytes, 1);
     return true;
 }
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
-    if (emitter->phase != NT_PHASE_ACT)
-        return;
     const dense_node *dense = node->data;
-    nt_dense_arguments a = dense->arguments;
-    a.x = nt_emit_address(emitter, dense->x);
-    a.y = nt_emit_address(emitter, dense->y);
-    nt_emit(emitter, &nt_dense_kernel, &a);
+    const nt_activation activation =
+        (nt_activation)((const config *)node->config)->activation.integer;
+    const uint32_t rows = nt_node_rows(node);
+    const float *x = nt_emit_address(emitter, dense->x);
+    if (emitter->phase == NT_PHASE_ACT) {
+        nt_product_arguments a =
+            nt_layer_forward(&dense->layer, rows, x, nt_emit_address(emitter, node->main_port));
+        a.activation = activation;
+        a.linear = dense->linear;
+        nt_emit(emitter, &nt_product_kernel, &a);
+    } else if (emitter->phase == NT_PHASE_BACKWARD) {
+        if (dense->linear)
+            nt_emit(emitter, &nt_slope_kernel,
+                    &(nt_slope_arguments){rows * dense->layer.outputs, activation, node->gradient,
+                                          dense->linear});
+        const float *gradient = dense->linear ? dense->linear : node->gradient;
+        nt_layer_emit_back(&dense->layer, emitter, rows, gradient, nt_node_sink(node, 0));
+        nt_layer_emit_gradients(&dense->layer, emitter, x, gradient);
+    }
 }
 
 const nt_op nt_dense_op = {
@@ -100,6 +87,8 @@ const nt_op nt_dense_op = {
     .help = "A fully connected layer, y = activation(weight x + bias).",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(dense_node),
+    .replayable = true,
     .describe = describe,
+    .lay_out = lay_out,
     .emit = emit,
 };

@@ -2,23 +2,41 @@
 #ifndef NT_KERNELS_CHAIN_CHAIN_H
 #define NT_KERNELS_CHAIN_CHAIN_H
 
+#include "kernels/cfc/cfc.h"
 #include "kernels/copy/copy.h"
-#include "kernels/dense/dense.h"
+#include "kernels/dense/product.h"
+#include "kernels/glue/history.h"
+#include "kernels/glue/map.h"
+#include "kernels/glue/moments.h"
+#include "kernels/loss/loss.h"
+#include "kernels/norm/norm.h"
+#include "kernels/optim/optim.h"
+#include "kernels/replay/replay.h"
+#include "kernels/rls/rls.h"
 
 NT_BEGIN_C
 
-/* The kernels that can be links: X(KIND, name), where nt_<name>_arguments are the arguments and
- * chain.cu includes an overload of nt_run for them. */
-#define NT_LINKS(X) X(COPY, copy) X(DENSE, dense)
+/* The kernels that can be links. The first list's are tasks and nothing else, and tasks.cu makes
+ * their launches. The second's are tasks with a launch of their own, and the third's have an
+ * overload of nt_run. */
+// clang-format off
+#define NT_PLAIN_TASK_LINKS(X)                                                                     \
+    X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
+    X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
+    X(transpose)
+#define NT_TASK_LINKS(X) NT_PLAIN_TASK_LINKS(X) X(norm) X(norm_back)
+#define NT_RUN_LINKS(X) X(copy) X(product)
+#define NT_LINKS(X) NT_TASK_LINKS(X) NT_RUN_LINKS(X)
+// clang-format on
 
-#define NT_LINK_KIND(KIND, name) NT_LINK_##KIND,
+#define NT_LINK_KIND(name) NT_LINK_##name,
 typedef enum nt_link_kind {
     NT_LINK_NONE,
     NT_LINKS(NT_LINK_KIND)
 } nt_link_kind;
 #undef NT_LINK_KIND
 
-#define NT_LINK_MEMBER(KIND, name) nt_##name##_arguments name;
+#define NT_LINK_MEMBER(name) nt_##name##_arguments name;
 typedef struct nt_link {
     nt_link_kind kind;
     union {
@@ -27,6 +45,7 @@ typedef struct nt_link {
 } nt_link;
 #undef NT_LINK_MEMBER
 
+#define NT_CHAIN_THREADS 1024
 #define NT_CHAIN_LINKS 16
 
 typedef struct nt_chain_arguments {

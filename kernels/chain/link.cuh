@@ -1,27 +1,44 @@
-/* The launch of a kernel whose one nt_run overload serves both a grid and a chain. */
+/* Each link as a type, whose one `run` serves both a chain and a grid of its own. */
 #ifndef NT_KERNELS_CHAIN_LINK_CUH
 #define NT_KERNELS_CHAIN_LINK_CUH
 
 #include "kernels/chain/chain.h"
-#include "kernels/support/block.cuh"
+#include "kernels/copy/copy.cuh"
+#include "kernels/dense/product.cuh"
 #include "kernels/support/gate.cuh"
 
-/* Above this many values read, one block is slower than another launch. */
-constexpr size_t NT_LINK_MOST_WORK = 32768;
+#define NT_LINK_TYPE(name, body)                                                                   \
+    struct nt_##name##_link {                                                                      \
+        using arguments = nt_##name##_arguments;                                                   \
+        static constexpr nt_link_kind KIND = NT_LINK_##name;                                       \
+        static __device__ void run(const arguments &a, nt_team team) {                             \
+            body;                                                                                  \
+        }                                                                                          \
+    };
 
-template <class Arguments>
-__global__ void nt_link_alone(const __grid_constant__ Arguments arguments, nt_gate gate) {
+#define NT_TASK_LINK_TYPE(name)                                                                    \
+    NT_LINK_TYPE(name, for (size_t i = team.warp(); i < nt_##name##_tasks(&a); i += team.warps())  \
+                           nt_##name##_task(&a, i))
+#define NT_RUN_LINK_TYPE(name) NT_LINK_TYPE(name, nt_run(a, team))
+NT_TASK_LINKS(NT_TASK_LINK_TYPE)
+NT_RUN_LINKS(NT_RUN_LINK_TYPE)
+
+template <class Link>
+__global__ void nt_link_alone(const __grid_constant__ typename Link::arguments arguments,
+                              nt_gate gate) {
+    nt_touch_arguments(arguments);
     nt_await_earlier();
-    nt_run(arguments, nt_whole_grid());
+    Link::run(arguments, nt_whole_grid());
     nt_gate_leave(gate);
 }
 
-template <class Arguments>
-static inline nt_launch nt_link_launch(nt_link_kind kind, size_t threads, size_t work,
-                                       const nt_target *target) {
-    nt_launch launch = nt_launch_over(nt_link_alone<Arguments>, threads, target);
+/* For work that has a use for so many `threads`. A chain takes it if that is a few rounds of its
+ * block, since any more would be slower than another launch. */
+template <class Link>
+static inline nt_launch nt_link_launch(size_t threads, const nt_target *target) {
+    nt_launch launch = nt_launch_over(nt_link_alone<Link>, threads, target);
     launch.gated = launch.early = true;
-    launch.link = work <= NT_LINK_MOST_WORK ? kind : NT_LINK_NONE;
+    launch.link = threads <= size_t(3) * NT_CHAIN_THREADS ? Link::KIND : NT_LINK_NONE;
     return launch;
 }
 

@@ -9,5 +9,4 @@ static void copy(const void *arguments, const nt_target *target) {
     memcpy(a->to, a->from, a->words * sizeof(uint32_t));
 }
 
-const nt_kernel nt_copy_kernel = {"copy", sizeof(nt_copy_arguments), NT_SAME_BUILDS(copy),
-                                  NT_CUDA(nt_copy_cuda)};
+NT_KERNEL(copy, NT_SAME_BUILDS(copy));

@@ -12,8 +12,7 @@ typedef struct nt_copy_arguments {
     size_t words;
 } nt_copy_arguments;
 
-extern const nt_kernel nt_copy_kernel;
-nt_cuda_function nt_copy_cuda;
+NT_KERNEL_DECLARE(copy);
 
 NT_END_C
 

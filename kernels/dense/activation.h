@@ -43,4 +43,24 @@ NT_SHARED float nt_activate(nt_activation activation, float x) {
     }
 }
 
+/* The derivative at x. */
+NT_SHARED float nt_slope(nt_activation activation, float x) {
+    switch (activation) {
+    case NT_RELU:
+        return x > 0 ? 1 : 0;
+    case NT_CRELU:
+        return x > 0 && x < 1 ? 1 : 0;
+    case NT_TANH:
+        return 4 * nt_sigmoid(2 * x) * nt_sigmoid(-2 * x);
+    case NT_SIGMOID:
+        return nt_sigmoid(x) * nt_sigmoid(-x);
+    case NT_SILU:
+        return nt_sigmoid(x) * (1 + x * nt_sigmoid(-x));
+    case NT_GELU:
+        return nt_normal_cdf(x) + x * 0.39894228F * expf(-0.5F * x * x);
+    default:
+        return 1;
+    }
+}
+
 #endif

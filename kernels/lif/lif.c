@@ -2,7 +2,7 @@
 #include "kernels/lif/lif.h"
 
 #define LIF_KERNEL(name)                                                                           \
-    { #name, sizeof(nt_lif_arguments), NT_SIMD_BUILDS(name), NT_CUDA(name##_cuda) }
+    { #name, sizeof(nt_lif_arguments), NT_SIMD_BUILDS(name), NT_CUDA(name##_cuda), true }
 
 const nt_kernel nt_lif_sweep_kernel = LIF_KERNEL(nt_lif_sweep);
 const nt_kernel nt_lif_spread_kernel = LIF_KERNEL(nt_lif_spread);

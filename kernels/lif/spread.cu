@@ -142,12 +142,7 @@ __global__ void rebuild(const __grid_constant__ nt_lif_arguments a, nt_gate) {
 
 nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
     const auto &a = *static_cast<const nt_lif_arguments *>(arguments);
-    nt_launch launch = {};
-    launch.function = reinterpret_cast<const void *>(spread);
-    launch.blocks = blocks_for(a.slots) + commit_blocks(a) + a.tiles;
-    launch.threads = NT_LIF_TILE;
-    launch.early = true;
-    return launch;
+    return nt_launch_early(spread, blocks_for(a.slots) + commit_blocks(a) + a.tiles, NT_LIF_TILE);
 }
 
 nt_launch nt_lif_rebuild_cuda(const void *arguments, const nt_target *target) {

@@ -180,12 +180,8 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
 }
 
 nt_launch launch_tiles(void (*function)(nt_lif_arguments, nt_gate), const void *arguments) {
-    nt_launch launch = {};
-    launch.function = reinterpret_cast<const void *>(function);
-    launch.blocks = static_cast<const nt_lif_arguments *>(arguments)->tiles;
-    launch.threads = NT_LIF_TILE;
-    launch.early = true;
-    return launch;
+    return nt_launch_early(function, static_cast<const nt_lif_arguments *>(arguments)->tiles,
+                           NT_LIF_TILE);
 }
 
 } // namespace

@@ -6,17 +6,31 @@
 
 #include "kernels/support/memory.h"
 
-void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size) {
-    void *image = NULL;
-    if (nt_reserve(&arena->blocks, &arena->capacity, arena->count + 1, sizeof *arena->blocks))
-        image = nt_allocate(count, size);
-    if (!image) {
+/* No model has a use for a larger block, and asking the system for one could take it down. */
+#define MOST_BLOCK_BYTES ((size_t)1 << 35)
+
+static nt_arena_block *add_block(nt_arena *arena, void *binding, size_t count, size_t size) {
+    if ((size && count > MOST_BLOCK_BYTES / size) ||
+        !nt_reserve(&arena->blocks, &arena->capacity, arena->count + 1, sizeof *arena->blocks)) {
         arena->exhausted = true;
         return NULL;
     }
-    arena->blocks[arena->count++] = (nt_arena_block){image, count * size, binding};
+    arena->blocks[arena->count] = (nt_arena_block){NULL, count * size, binding};
     arena->bytes += count * size;
-    return image;
+    return &arena->blocks[arena->count++];
+}
+
+void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size) {
+    nt_arena_block *block = add_block(arena, binding, count, size);
+    if (!block)
+        return NULL;
+    block->image = nt_allocate(count, size);
+    arena->exhausted |= !block->image;
+    return block->image;
+}
+
+void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size) {
+    add_block(arena, binding, count, size);
 }
 
 void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t count, size_t size) {

@@ -6,7 +6,7 @@
 #include "kernels/support/portable.h"
 
 typedef struct nt_arena_block {
-    void *image; /* NULL once the arena is placed */
+    void *image; /* NULL for scratch, and once the arena is placed */
     size_t bytes;
     void *binding; /* the address of a pointer */
 } nt_arena_block;
@@ -27,8 +27,13 @@ void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size);
 /* The same, with the image copied from `items`. */
 void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t count, size_t size);
 
+/* A block that starts as zeros, and needs no image. */
+void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size);
+
 /* Adds `count` items for the pointer `field`. */
 #define NT_ARENA_ADD(arena, field, count) nt_arena_add(arena, &(field), count, sizeof *(field))
+#define NT_ARENA_SCRATCH(arena, field, count)                                                      \
+    nt_arena_scratch(arena, &(field), count, sizeof *(field))
 #define NT_ARENA_COPY(arena, field, items, count)                                                  \
     nt_arena_copy(arena, &(field), items, count, sizeof *(field))
 

@@ -68,14 +68,24 @@ static inline __device__ uint32_t nt_block_exclusive_scan(uint32_t value, uint32
     return __shfl_sync(NT_ALL_LANES, across - own, int(warp)) + within - value;
 }
 
+/* The launch of a function that begins with nt_await_earlier. */
+template <class Function>
+static inline nt_launch nt_launch_early(Function *function, size_t blocks, unsigned threads) {
+    nt_launch launch = {};
+    launch.function = reinterpret_cast<const void *>(function);
+    launch.blocks = unsigned(blocks);
+    launch.threads = threads;
+    launch.early = true;
+    return launch;
+}
+
 /* A launch with a thread for each of `count` items, up to what keeps the device full. */
 template <class Function>
 static inline nt_launch nt_launch_over(Function *function, size_t count, const nt_target *target) {
-    nt_launch launch = {};
-    launch.function = reinterpret_cast<const void *>(function);
-    launch.threads = 256;
-    size_t wanted = nt_divide_up(nt_max_size(count, 1), launch.threads);
-    launch.blocks = unsigned(nt_min_size(wanted, size_t(target->multiprocessors) * 8));
+    size_t wanted = nt_divide_up(nt_max_size(count, 1), 256);
+    nt_launch launch =
+        nt_launch_early(function, nt_min_size(wanted, size_t(target->multiprocessors) * 8), 256);
+    launch.early = false;
     return launch;
 }
 

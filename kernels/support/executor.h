@@ -14,4 +14,12 @@ struct nt_executor {
     void (*parallel_for)(nt_executor *executor, nt_task *task, const void *context);
 };
 
+/* Runs one job at a time beside the ticks. Only `wait` can block. */
+typedef struct nt_sideline nt_sideline;
+struct nt_sideline {
+    void (*submit)(nt_sideline *sideline, nt_task *task, const void *context);
+    bool (*done)(nt_sideline *sideline); /* also when there is no job */
+    void (*wait)(nt_sideline *sideline);
+};
+
 #endif

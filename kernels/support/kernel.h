@@ -47,6 +47,8 @@ struct nt_kernel {
     size_t argument_size;
     nt_cpu_function *cpu[NT_SIMD_COUNT];
     nt_cuda_function *cuda;
+    /* Otherwise a CPU flushes subnormals, which decaying states and moments would make slow. */
+    bool exact;
 };
 
 #if NT_WITH_CUDA
@@ -54,6 +56,16 @@ struct nt_kernel {
 #else
 #define NT_CUDA(function) NULL
 #endif
+
+/* Declares nt_NAME_kernel, which takes nt_NAME_arguments, and its CUDA launch. */
+#define NT_KERNEL_DECLARE(name)                                                                    \
+    extern const nt_kernel nt_##name##_kernel;                                                     \
+    nt_cuda_function nt_##name##_cuda
+
+/* Defines it, from the initialiser of its `cpu`. */
+#define NT_KERNEL(name, ...)                                                                       \
+    const nt_kernel nt_##name##_kernel = {#name, sizeof(nt_##name##_arguments), __VA_ARGS__,       \
+                                          NT_CUDA(nt_##name##_cuda), false}
 
 /* The `cpu` of a kernel whose one plain function serves every instruction set. */
 #define NT_SAME_BUILDS(function)                                                                   \

@@ -21,6 +21,9 @@
 #define NT_SHARED static inline
 #endif
 
+/* Four bytes of any type. */
+typedef uint32_t __attribute__((may_alias)) nt_word;
+
 #define NT_COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define NT_CACHE_LINE 64
 

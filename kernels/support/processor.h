@@ -22,6 +22,7 @@ typedef uint64_t nt_float_mode;
 
 #if defined(__x86_64__)
 #define NT_FLOAT_EXACT 0x1f80U
+#define NT_FLOAT_FLUSH 0x9fc0U
 
 static inline void nt_spin_pause(void) {
     __builtin_ia32_pause();
@@ -37,6 +38,7 @@ static inline void nt_float_mode_set(nt_float_mode mode) {
 }
 #elif defined(__aarch64__)
 #define NT_FLOAT_EXACT 0U
+#define NT_FLOAT_FLUSH (1U << 24)
 
 static inline void nt_spin_pause(void) {
     __asm__ volatile("yield");
@@ -53,6 +55,7 @@ static inline void nt_float_mode_set(nt_float_mode mode) {
 }
 #else
 #define NT_FLOAT_EXACT 0U
+#define NT_FLOAT_FLUSH 0U
 
 static inline void nt_spin_pause(void) {}
 

@@ -27,7 +27,8 @@
  *   less(a, b)                a mask, false for NaN
  *   select(mask, a, b)        a where the mask is set
  *   mask_bits(mask)           lane i as bit i
- *   sum(v)                    in a fixed order */
+ *   sum(v)                    in a fixed order
+ *   sqrt(v) */
 
 typedef uint32_t nt_vec_bits __attribute__((vector_size(sizeof(nt_vec))));
 
@@ -41,6 +42,12 @@ static inline void nt_vec_store(float *to, nt_vec value) {
     memcpy(to, &value, sizeof value);
 }
 
+/* The mask of the first `count` lanes. */
+static inline nt_mask nt_vec_first(size_t count) {
+    static const float lanes[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    return nt_vec_less(nt_vec_load(lanes), nt_vec_splat((float)count));
+}
+
 /* A whole vector, or the `remaining` floats at the end of an array. */
 static inline nt_vec nt_vec_load_up_to(const float *from, size_t remaining) {
     return remaining >= NT_LANES ? nt_vec_load(from) : nt_vec_load_first(from, remaining);
@@ -51,6 +58,11 @@ static inline void nt_vec_store_up_to(float *to, size_t remaining, nt_vec value)
         nt_vec_store(to, value);
     else
         nt_vec_store_first(to, remaining, value);
+}
+
+/* Stores as above, or adds to what is there. */
+static inline void nt_vec_put(float *to, size_t remaining, bool adds, nt_vec value) {
+    nt_vec_store_up_to(to, remaining, adds ? value + nt_vec_load_up_to(to, remaining) : value);
 }
 
 #endif

@@ -7,7 +7,7 @@
 #define NT_LANES 8
 #define NT_SIMD_NAME(name) name##_avx2
 
-typedef __m256 nt_vec;
+typedef float nt_vec __attribute__((vector_size(32)));
 typedef __m256 nt_mask;
 
 static inline nt_vec nt_vec_splat(float x) {
@@ -60,6 +60,10 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
 
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return (unsigned)_mm256_movemask_ps(mask);
+}
+
+static inline nt_vec nt_vec_sqrt(nt_vec value) {
+    return _mm256_sqrt_ps(value);
 }
 
 static inline float nt_vec_sum(nt_vec value) {

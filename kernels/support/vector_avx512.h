@@ -7,7 +7,7 @@
 #define NT_LANES 16
 #define NT_SIMD_NAME(name) name##_avx512
 
-typedef __m512 nt_vec;
+typedef float nt_vec __attribute__((vector_size(64)));
 typedef __mmask16 nt_mask;
 
 static inline nt_vec nt_vec_splat(float x) {
@@ -55,6 +55,10 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
 
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return mask;
+}
+
+static inline nt_vec nt_vec_sqrt(nt_vec value) {
+    return _mm512_sqrt_ps(value);
 }
 
 static inline float nt_vec_sum(nt_vec value) {

@@ -7,7 +7,7 @@
 #define NT_LANES 4
 #define NT_SIMD_NAME(name) name##_neon
 
-typedef float32x4_t nt_vec;
+typedef float nt_vec __attribute__((vector_size(16)));
 typedef uint32x4_t nt_mask;
 
 static inline nt_vec nt_vec_splat(float x) {
@@ -51,6 +51,10 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
 
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return vaddvq_u32(mask & (nt_mask){1, 2, 4, 8});
+}
+
+static inline nt_vec nt_vec_sqrt(nt_vec value) {
+    return vsqrtq_f32(value);
 }
 
 static inline float nt_vec_sum(nt_vec value) {

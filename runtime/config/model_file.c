@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "graphs/op.h"
+#include "graphs/learner/learner.h"
 #include "graphs/suggest.h"
 #include "runtime/config/record.h"
 #include "runtime/formats/number.h"
@@ -23,7 +23,7 @@ typedef struct output_record {
 } output_record;
 
 typedef struct model_record {
-    nt_value version, period, seed, backend, launch, inputs, nodes, outputs, taps;
+    nt_value version, period, seed, batch, backend, launch, inputs, nodes, outputs, taps, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -58,6 +58,8 @@ static const nt_key model_keys[] = {
      .most = 3600, .help = "The time from one tick to the next."},
     {NT_KEY(model_record, seed, NT_KEY_INTEGER), .fallback = "1", .least = 1, .most = UINT32_MAX,
      .help = "Seeds noise, first weights and generated networks."},
+    {NT_KEY(model_record, batch, NT_KEY_INTEGER), .fallback = "1", .least = 1,
+     .most = NT_MOST_STREAMS, .help = "How many streams run through the same weights."},
     {NT_KEY(model_record, backend, NT_KEY_CHOICE), .fallback = "auto", .choices = nt_backend_names,
      .help = "Where it runs. `auto` goes by the work in a tick."},
     {NT_KEY(model_record, launch, NT_KEY_CHOICE), .fallback = "on_time", .choices = launches,
@@ -70,6 +72,8 @@ static const nt_key model_keys[] = {
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
+    {NT_KEY(model_record, learn, NT_KEY_TREE),
+     .help = "Training by gradients, with the keys of the next table."},
 };
 
 const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys)};
@@ -200,6 +204,25 @@ static bool read_nodes(const nt_reader *reader, const nt_value *section, nt_mode
     return nodes;
 }
 
+static bool read_learner(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    if (!section->given)
+        return true;
+    for (size_t i = 0; i < model->node_count; ++i) {
+        if (strcmp(model->nodes[i].name, nt_learner_op.name) == 0)
+            return nt_fail_model(
+                reader->failure, &model->nodes[i].place,
+                "a node cannot be called 'learn' in a model that has that section");
+    }
+    nt_model_node *learner = nt_pool_take(reader->pool, 1, sizeof *learner);
+    if (!learner)
+        return nt_fail_memory(reader->failure);
+    *learner = (nt_model_node){nt_learner_op.name, section->place, &nt_learner_op,
+                               nt_read_record(reader, &nt_learner_op.keys, section->data,
+                                              &(nt_subject){"'learn'", section->place, NULL})};
+    model->learner = learner;
+    return learner->config;
+}
+
 /* This comes first, since a newer file's other keys would be unknown here. */
 static bool check_version(const nt_tree *root, nt_failure *failure) {
     const nt_tree *version = nt_tree_get(root, "version");
@@ -224,12 +247,15 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     nt_model *model = &file->model;
     reader.period_ns = model->period_ns = record->period.integer;
     model->seed = (uint32_t)record->seed.integer;
+    model->batch = (uint32_t)record->batch.integer;
+    model->batch_place = record->batch.place;
     model->taps = record->taps.items;
     model->tap_count = record->taps.count;
     file->backend = (nt_backend_choice)record->backend.integer;
     return read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
-           read_outputs(&reader, &record->outputs, model);
+           read_outputs(&reader, &record->outputs, model) &&
+           read_learner(&reader, &record->learn, model);
 }
 
 /* Data comes last, so that a slip in any key is reported before a long load. */

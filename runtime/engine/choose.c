@@ -34,7 +34,14 @@ static bool open_cpu(nt_engine *engine, nt_simd simd, unsigned threads) {
         if (!engine->workers)
             return false;
     }
-    engine->backend = nt_cpu_backend_open(simd, nt_workers_executor(engine->workers), failure);
+    if (engine->plan.update_delay) {
+        engine->sideline =
+            nt_sideline_start(engine->plan.update_delay * engine->file.model.period_ns, failure);
+        if (!engine->sideline)
+            return false;
+    }
+    engine->backend =
+        nt_cpu_backend_open(simd, nt_workers_executor(engine->workers), engine->sideline, failure);
     return engine->backend;
 }
 

@@ -5,19 +5,22 @@
 #include "graphs/suggest.h"
 #include "runtime/engine/engine.h"
 
-_Static_assert(+NT_STATE == +NT_TENSOR_STATE, "roles are tensor roles");
+_Static_assert(+NT_LEARNING == +NT_TENSOR_LEARNING, "roles are tensor roles");
 
 static bool list_node(nt_engine *engine, const nt_node *node, nt_engine_node *entry) {
     const nt_connectome *connectome = node->connectome;
     size_t groups = connectome ? connectome->group_count : 0;
-    *entry = (nt_engine_node){{node->name, node->op->name, node->summary, node->arena.bytes},
+    size_t bytes = node->arena.bytes;
+    for (unsigned kind = 0; kind < NT_PASSES; ++kind)
+        bytes += node->copies[kind] ? node->copies[kind]->arena.bytes : 0;
+    *entry = (nt_engine_node){{node->name, node->op->name, node->summary, bytes},
                               connectome,
                               nt_pool_take(&engine->pool, groups, sizeof(nt_group_info))};
     for (size_t i = 0; entry->groups && i < groups; ++i) {
         const nt_neuron_group *group = &connectome->groups[i];
         entry->groups[i] = (nt_group_info){group->name, group->members, group->count};
     }
-    engine->info.model_bytes += node->arena.bytes;
+    engine->info.model_bytes += bytes;
     return entry->groups;
 }
 
@@ -27,19 +30,20 @@ bool nt_engine_list_contents(nt_engine *engine) {
         ++engine->tensor_count;
     nt_engine_tensor *entry = engine->tensors =
         nt_pool_take(&engine->pool, engine->tensor_count, sizeof *entry);
-    engine->nodes = nt_pool_take(&engine->pool, plan->node_count, sizeof *engine->nodes);
+    engine->nodes = nt_pool_take(&engine->pool, plan->node_count + 1, sizeof *engine->nodes);
     if (!entry || !engine->nodes)
         return nt_fail_memory(&engine->failure);
     for (const nt_tensor *t = plan->tensors; t; t = t->next)
         *entry++ = (nt_engine_tensor){
             {t->name, (nt_type)t->element, (nt_role)t->role, t->rank, t->shape, t->count, t->bytes},
             t};
-    for (size_t i = 0; i < plan->node_count; ++i) {
-        if (!list_node(engine, plan->order[i], &engine->nodes[i]))
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        if (node == node->live &&
+            !list_node(engine, node, &engine->nodes[engine->info.node_count++]))
             return nt_fail_memory(&engine->failure);
     }
     engine->info.period_ns = plan->model->period_ns;
-    engine->info.node_count = plan->node_count;
+    engine->info.batch = plan->model->batch;
     engine->info.model_bytes += plan->arena.bytes;
     return true;
 }

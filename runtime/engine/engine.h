@@ -7,6 +7,7 @@
 #include "graphs/backend.h"
 #include "runtime/config/model_file.h"
 #include "runtime/engine/histogram.h"
+#include "runtime/system/sideline.h"
 #include "runtime/system/workers.h"
 
 typedef struct nt_engine_port {
@@ -25,7 +26,25 @@ typedef struct nt_engine_tensor {
     const nt_tensor *tensor;
 } nt_engine_tensor;
 
+typedef struct nt_engine_loss {
+    const nt_report *report;
+    nt_counter ticks;
+    _Atomic double latest;
+    _Atomic double recent;
+    _Atomic double mean;
+} nt_engine_loss;
+
+/* Where updates stand. Each counts down, in ticks that learn. */
+typedef struct nt_update_state {
+    uint32_t until_start;
+    uint32_t until_due;
+    bool in_flight;
+    bool late;
+} nt_update_state;
+
 typedef struct nt_statistics {
+    nt_counter updates;
+    nt_counter late_updates;
     nt_counter overruns;
     nt_counter skipped_periods;
     nt_histogram act;
@@ -35,7 +54,8 @@ typedef struct nt_statistics {
 
 typedef enum nt_driver {
     NT_DRIVEN_BY_HOST,
-    NT_DRIVEN_BY_RUN,
+    NT_DRIVEN_IN_REAL_TIME,
+    NT_DRIVEN_FREE,
     NT_DRIVEN_OPEN_LOOP,
 } nt_driver;
 
@@ -50,6 +70,9 @@ struct nt_engine {
     bool faulted;
     nt_driver driver;
     atomic_bool stop;
+    nt_update_state update;
+    bool waits_for_updates;
+    const char *unscored; /* the outputs of a frame whose losses are still to be read, or NULL */
 
     nt_engine_port **ports; /* the inputs come first */
     size_t port_count;
@@ -57,11 +80,14 @@ struct nt_engine {
     nt_engine_node *nodes;
     nt_engine_tensor *tensors;
     size_t tensor_count;
+    nt_engine_loss *losses;
+    size_t loss_count;
     nt_engine_info info;
 
     nt_model_file file;
     nt_plan plan;
     nt_workers *workers;
+    nt_sideline *sideline;
     nt_snapshot *fresh; /* as opened */
     nt_pool pool;
     nt_failure failure;
@@ -98,12 +124,33 @@ void nt_engine_clear_inputs(nt_engine *engine, bool levels_too);
 
 bool nt_engine_act(nt_engine *engine);
 bool nt_engine_settle(nt_engine *engine);
+/* Acts, and also settles if the back end gains by doing both at once. */
+bool nt_engine_act_ahead(nt_engine *engine);
 
-/* Settles, so that the state is whole. */
+/* The clock of the next act. */
+static inline nt_clock *nt_engine_clock(const nt_engine *engine) {
+    return (nt_clock *)engine->inputs;
+}
+
+/* Sets up the clock, the updates and the list of losses. */
+bool nt_engine_start_learning(nt_engine *engine);
+
+/* Decides what the settle of the tick in `frame` does about updates, and counts that as done. */
+nt_updating nt_engine_next_updating(nt_engine *engine, nt_frame frame);
+
+/* Adds the losses among a settled frame's outputs to the statistics. Accepts NULL. */
+void nt_engine_score(nt_engine *engine, const char *outputs);
+
+/* Settles and waits for the device, so that the state is whole. The second is for the host's calls,
+ * and refuses inside an open-loop run. */
+bool nt_engine_finish(nt_engine *engine);
 bool nt_engine_reach_boundary(nt_engine *engine);
 
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 bool nt_engine_outside_run(nt_engine *engine, const char *name);
+
+/* Fills the host's struct, which may be older or newer than ours. */
+void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t our_size);
 
 /* Copies a struct that starts with its size over a zeroed one of today's size. */
 bool nt_read_sized(void *ours, size_t our_size, const void *theirs, const char *name,

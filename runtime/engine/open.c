@@ -34,13 +34,26 @@ bool nt_read_sized(void *ours, size_t our_size, const void *theirs, const char *
     return true;
 }
 
+void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t our_size) {
+    memset(theirs, 0, their_size);
+    memcpy(theirs, ours, nt_min_size(their_size, our_size));
+}
+
 static bool warm_up(nt_engine *engine) {
     nt_backend *backend = engine->backend;
     const nt_backend_calls *calls = backend->calls;
     nt_failure *failure = &engine->failure;
     bool warm = calls->rebuild(backend, failure);
-    for (unsigned slot = 0; warm && slot < NT_SLOTS; ++slot)
-        warm = calls->act(backend, slot, failure) && calls->settle(backend, slot, failure);
+    const nt_plan *plan = &engine->plan;
+    /* Each slot has a plain settle and one that updates. The last of those applies the one before.
+     */
+    const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
+    for (unsigned tick = 0; warm && tick < ticks; ++tick) {
+        nt_updating updating = {.applies = tick > NT_SLOTS && plan->update_delay,
+                                .starts = tick >= NT_SLOTS};
+        warm = calls->act(backend, tick % NT_SLOTS, failure) &&
+               calls->settle(backend, tick % NT_SLOTS, updating, failure);
+    }
     for (unsigned bank = 0; warm && bank < NT_BANKS && backend->banks[bank].count; ++bank)
         warm =
             calls->span_start(backend, bank, failure) && calls->span_wait(backend, bank, failure);
@@ -70,8 +83,8 @@ static bool place_plan(nt_engine *engine) {
     nt_plan *plan = &engine->plan;
     bool placed = nt_plan_lay_out(plan, &backend->target, &engine->failure) &&
                   backend->calls->place(backend, &plan->arena, &engine->failure);
-    for (size_t i = 0; placed && i < plan->node_count; ++i)
-        placed = backend->calls->place(backend, &plan->nodes[i].arena, &engine->failure);
+    for (nt_node *node = plan->first; placed && node; node = node->next)
+        placed = backend->calls->place(backend, &node->arena, &engine->failure);
     return placed;
 }
 
@@ -82,6 +95,7 @@ static bool build(nt_engine *engine, const char *path, const char *text, const n
         return false;
     if (!path || (options.override_count && !options.overrides))
         return nt_engine_refuse(engine, "%s is NULL", path ? "'overrides'" : "the model");
+    engine->waits_for_updates = options.wait_for_updates;
     nt_model_request request = {path,
                                 text,
                                 options.overrides,
@@ -92,7 +106,7 @@ static bool build(nt_engine *engine, const char *path, const char *text, const n
            nt_plan_describe(&engine->plan, &engine->file.model, failure) &&
            nt_engine_choose_backend(engine, &options) && place_plan(engine) &&
            nt_engine_list_ports(engine) && nt_engine_list_contents(engine) &&
-           nt_engine_compile(engine);
+           nt_engine_start_learning(engine) && nt_engine_compile(engine);
 }
 
 static nt_engine *open_engine(const char *path, const char *text, const nt_options *options,
@@ -129,11 +143,12 @@ void nt_close(nt_engine *engine) {
         return;
     nt_backend *backend = engine->backend;
     if (backend) {
-        for (size_t i = 0; i < engine->plan.node_count; ++i)
-            backend->calls->release(backend, &engine->plan.nodes[i].arena);
+        for (nt_node *node = engine->plan.first; node; node = node->next)
+            backend->calls->release(backend, &node->arena);
         backend->calls->release(backend, &engine->plan.arena);
         backend->calls->close(backend);
     }
+    nt_sideline_stop(engine->sideline);
     nt_workers_stop(engine->workers);
     nt_snapshot_free(engine->fresh);
     nt_plan_release(&engine->plan);

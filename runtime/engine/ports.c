@@ -28,7 +28,8 @@ static bool add_export(nt_engine *engine, const nt_export *export) {
                          .type = (nt_type) export->element,
                          .size = export->count,
                          .columns = export->columns,
-                         .node = node ? node->name : NULL};
+                         .node = node ? node->name : NULL,
+                         .streams = export->signal ? engine->plan.model->batch : 1};
     return add_port(engine, info, export->offset);
 }
 
@@ -39,7 +40,8 @@ bool nt_engine_list_ports(nt_engine *engine) {
         const nt_model_input *input = &model->inputs[i];
         nt_port_info info = {.name = input->name,
                              .kind = NT_PORT_INPUT,
-                             .size = input->size,
+                             .size = (size_t)input->size * model->batch,
+                             .streams = model->batch,
                              .columns = input->columns,
                              .input_kind = (nt_input_kind)input->hold};
         if (!add_port(engine, info, signal->input_offset))
@@ -70,6 +72,11 @@ void nt_engine_clear_inputs(nt_engine *engine, bool levels_too) {
 
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     memcpy(frame.inputs, engine->inputs, engine->plan.input_bytes);
+    nt_clock *clock = nt_engine_clock(engine);
+    ++clock->tick;
+    for (size_t stream = 0; stream < engine->plan.model->batch; ++stream)
+        nt_clock_ages(clock)[stream] += nt_clock_ages(clock)[stream] < NT_OLDEST;
+
     nt_engine_clear_inputs(engine, false);
 }
 

@@ -34,7 +34,7 @@ static void report_tick(run *r) {
 }
 
 static bool finish_tick(run *r) {
-    if (!nt_engine_act(r->engine))
+    if (!(r->options.pace == NT_PACE_REAL_TIME ? nt_engine_act : nt_engine_act_ahead)(r->engine))
         return false;
     report_tick(r);
     return nt_engine_settle(r->engine);
@@ -86,6 +86,7 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     for (size_t i = 0; i < frames->count; ++i) {
         nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
         engine->outputs = nt_frames_at(frames, i).outputs;
+        nt_engine_score(engine, engine->outputs);
         engine->has_ticked = true;
         ++engine->tick;
         report_tick(r);
@@ -139,7 +140,8 @@ static bool run_paced(run *r) {
         return run_free(r);
     case NT_PACE_OPEN_LOOP:
         r->engine->driver = NT_DRIVEN_OPEN_LOOP;
-        return r->engine->backend->banks[0].count ? run_spans(r) : run_free(r);
+        return r->engine->backend->banks[0].count ? nt_engine_finish(r->engine) && run_spans(r)
+                                                  : run_free(r);
     }
     return nt_engine_refuse(r->engine, "%d is not a pace", (int)r->options.pace);
 }
@@ -156,7 +158,7 @@ nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
                             .priority = r.options.priority,
                             .lock_memory = r.options.lock_memory,
                             .workers = engine->workers};
-    engine->driver = NT_DRIVEN_BY_RUN;
+    engine->driver = r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
     bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
     nt_realtime_leave(&realtime);
     engine->driver = NT_DRIVEN_BY_HOST;

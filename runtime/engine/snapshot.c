@@ -14,6 +14,7 @@ typedef struct saved_tensor {
 struct nt_snapshot {
     nt_pool pool;
     uint64_t tick;
+    nt_update_state update;
     uint64_t input_identity;
     char *inputs;
     saved_tensor *tensors;
@@ -72,7 +73,7 @@ static uint64_t tensor_identity(const nt_tensor *tensor) {
 }
 
 static uint64_t input_identity(const nt_plan *plan) {
-    uint64_t identity = 0;
+    uint64_t identity = plan->model->batch;
     for (const nt_signal *signal = plan->signals; signal && !signal->node; signal = signal->next)
         identity = nt_mix(identity + signal->meaning);
     return identity;
@@ -81,6 +82,7 @@ static uint64_t input_identity(const nt_plan *plan) {
 static bool fill_snapshot(nt_engine *engine, nt_snapshot *snapshot) {
     const nt_plan *plan = &engine->plan;
     snapshot->tick = engine->tick;
+    snapshot->update = engine->update;
     snapshot->input_identity = input_identity(plan);
     snapshot->inputs = nt_pool_text(&snapshot->pool, engine->inputs, plan->input_bytes);
     snapshot->tensors = nt_pool_take(&snapshot->pool, engine->tensor_count, sizeof(saved_tensor));
@@ -150,11 +152,14 @@ static bool restore(nt_engine *engine, const nt_snapshot *snapshot, bool paramet
         return false;
     for (const nt_tensor *tensor = engine->plan.tensors; tensor; tensor = tensor->next) {
         bool wanted = tensor->role == NT_TENSOR_STATE ||
-                      (tensor->role == NT_TENSOR_PARAMETER && parameters_too);
+                      (tensor->role != NT_TENSOR_CONSTANT && parameters_too);
         if (wanted && !write_tensor(engine, tensor, find_saved(snapshot, tensor->name)->data))
             return false;
     }
+    const bool learning = nt_engine_clock(engine)->learning;
     memcpy(engine->inputs, snapshot->inputs, engine->plan.input_bytes);
+    nt_set_learning(engine, learning);
+    engine->update = snapshot->update;
     engine->tick = snapshot->tick;
     engine->outputs = NULL;
     return rebuild(engine);

@@ -1,5 +1,4 @@
 /* One tick, driven by the host, and the statistics of all of them. */
-#include <string.h>
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
@@ -23,6 +22,16 @@ bool nt_engine_outside_run(nt_engine *engine, const char *name) {
            nt_engine_refuse(engine, "%s cannot be called from within nt_run", name);
 }
 
+/* A GPU has written a frame's losses only once it is done with the next act. */
+static void note_settled(nt_engine *engine, int64_t duration_ns) {
+    engine->unsettled = false;
+    nt_engine_score(engine, engine->unscored);
+    engine->unscored = engine->backend->target.cuda ? engine->outputs : NULL;
+    if (!engine->unscored)
+        nt_engine_score(engine, engine->outputs);
+    nt_histogram_add(&engine->statistics.settle, duration_ns);
+}
+
 bool nt_engine_settle(nt_engine *engine) {
     if (!nt_engine_healthy(engine))
         return false;
@@ -30,14 +39,16 @@ bool nt_engine_settle(nt_engine *engine) {
         return true;
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
-    if (!nt_engine_checked(engine, backend->calls->settle(backend, engine->slot, &engine->failure)))
+    nt_updating updating =
+        nt_engine_next_updating(engine, nt_frames_at(&backend->slots, engine->slot));
+    if (!nt_engine_checked(
+            engine, backend->calls->settle(backend, engine->slot, updating, &engine->failure)))
         return false;
-    engine->unsettled = false;
-    nt_histogram_add(&engine->statistics.settle, nt_now_ns() - start);
+    note_settled(engine, nt_now_ns() - start);
     return true;
 }
 
-bool nt_engine_act(nt_engine *engine) {
+static bool act(nt_engine *engine, bool settles) {
     if (!nt_engine_settle(engine))
         return false;
     int64_t start = nt_now_ns();
@@ -45,13 +56,27 @@ bool nt_engine_act(nt_engine *engine) {
     engine->slot = (engine->slot + 1) % NT_SLOTS;
     nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
     nt_engine_fill_frame(engine, frame);
-    if (!nt_engine_checked(engine, backend->calls->act(backend, engine->slot, &engine->failure)))
+    if (!nt_engine_checked(engine,
+                           settles ? backend->calls->step(backend, engine->slot,
+                                                          nt_engine_next_updating(engine, frame),
+                                                          &engine->failure)
+                                   : backend->calls->act(backend, engine->slot, &engine->failure)))
         return false;
     engine->outputs = frame.outputs;
     engine->unsettled = engine->has_ticked = true;
     ++engine->tick;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
+    if (settles)
+        note_settled(engine, 0);
     return true;
+}
+
+bool nt_engine_act(nt_engine *engine) {
+    return act(engine, false);
+}
+
+bool nt_engine_act_ahead(nt_engine *engine) {
+    return act(engine, engine->backend->calls->step);
 }
 
 bool nt_engine_reach_boundary(nt_engine *engine) {
@@ -59,7 +84,21 @@ bool nt_engine_reach_boundary(nt_engine *engine) {
         return nt_engine_refuse(
             engine,
             "calls that block cannot be made from an open-loop run; use a tap, or NT_PACE_FREE");
-    return nt_engine_settle(engine);
+    return nt_engine_finish(engine);
+}
+
+bool nt_engine_finish(nt_engine *engine) {
+    if (!nt_engine_settle(engine) ||
+        !nt_engine_checked(engine,
+                           engine->backend->calls->finish(engine->backend, &engine->failure)))
+        return false;
+    nt_engine_score(engine, engine->unscored);
+    engine->unscored = NULL;
+    return true;
+}
+
+nt_status nt_finish(nt_engine *engine) {
+    return nt_engine_status(engine, nt_engine_reach_boundary(engine));
 }
 
 nt_status nt_act(nt_engine *engine) {
@@ -74,7 +113,7 @@ nt_status nt_settle(nt_engine *engine) {
 
 nt_status nt_step(nt_engine *engine) {
     return nt_engine_status(engine, nt_engine_outside_run(engine, "nt_step") &&
-                                        nt_engine_act(engine) && nt_engine_settle(engine));
+                                        nt_engine_act_ahead(engine) && nt_engine_settle(engine));
 }
 
 uint64_t nt_tick(const nt_engine *engine) {
@@ -87,14 +126,15 @@ void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
                      .skipped_periods = nt_counter_get(&s->skipped_periods),
                      .act = nt_histogram_summary(&s->act),
                      .settle = nt_histogram_summary(&s->settle),
-                     .wake = nt_histogram_summary(&s->wake)};
+                     .wake = nt_histogram_summary(&s->wake),
+                     .updates = nt_counter_get(&s->updates),
+                     .late_updates = nt_counter_get(&s->late_updates)};
     ours.ticks = ours.act.count;
     if (ours.ticks)
         ours.tick_ns =
             (double)(nt_counter_get(&s->act.total_ns) + nt_counter_get(&s->settle.total_ns)) /
             (double)ours.ticks;
-    memset(stats, 0, size);
-    memcpy(stats, &ours, nt_min_size(size, sizeof ours));
+    nt_write_sized(stats, size, &ours, sizeof ours);
 }
 
 size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity) {
@@ -105,6 +145,11 @@ void nt_stats_clear(nt_engine *engine) {
     nt_statistics *s = &engine->statistics;
     nt_counter_set(&s->overruns, 0);
     nt_counter_set(&s->skipped_periods, 0);
+    nt_counter_set(&s->updates, 0);
+    nt_counter_set(&s->late_updates, 0);
+    for (size_t i = 0; i < engine->loss_count; ++i)
+        nt_counter_set(&engine->losses[i].ticks, 0);
+    engine->unscored = NULL;
     nt_histogram_clear(&s->act);
     nt_histogram_clear(&s->settle);
     nt_histogram_clear(&s->wake);

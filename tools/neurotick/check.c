@@ -34,7 +34,7 @@ static void print_ports(const nt_engine *engine) {
 }
 
 static void print_tensors(const nt_engine *engine) {
-    static const char *const roles[] = {"constant", "parameter", "state"};
+    static const char *const roles[] = {"constant", "parameter", "state", "learning"};
     printf("\ntensors\n");
     const nt_tensor_info *tensor = NULL;
     for (size_t i = 0; (tensor = nt_tensor_at(engine, i)); ++i) {

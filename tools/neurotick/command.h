@@ -35,6 +35,7 @@ typedef struct request {
     int64_t spin_ns;
     int64_t device_timeout_ns;
     bool no_graphs;
+    bool no_learning;
     bool lock_memory;
     bool free_run;
     bool json;

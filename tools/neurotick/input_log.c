@@ -21,12 +21,20 @@ static size_t input_width(const nt_engine *engine) {
     return width;
 }
 
-const char *channel_name(const nt_port_info *port, size_t channel, char (*buffer)[96]) {
-    if (port->columns)
+const char *channel_name(const nt_port_info *port, size_t index,
+                         char (*buffer)[CHANNEL_NAME_BYTES]) {
+    const size_t channels = port->size / port->streams;
+    const size_t channel = index % channels;
+    if (port->columns && port->streams == 1)
         return port->columns[channel];
-    if (port->size == 1)
-        return port->name;
-    snprintf(*buffer, sizeof *buffer, "%s.%zu", port->name, channel);
+    char number[24] = "";
+    char stream[24] = "";
+    if (!port->columns && channels > 1)
+        snprintf(number, sizeof number, ".%zu", channel);
+    if (port->streams > 1)
+        snprintf(stream, sizeof stream, "@%zu", index / channels);
+    snprintf(*buffer, sizeof *buffer, "%.200s%s%s",
+             port->columns ? port->columns[channel] : port->name, number, stream);
     return *buffer;
 }
 
@@ -40,7 +48,7 @@ static bool find_channels(const nt_csv *csv, const nt_engine *engine, channel *n
     const nt_port_info *input = NULL;
     for (nt_port port = 0; (input = input_at(engine, port)); ++port) {
         for (size_t k = 0; k < input->size; ++k, ++next) {
-            char buffer[96];
+            char buffer[CHANNEL_NAME_BYTES];
             char numbered[96];
             snprintf(numbered, sizeof numbered, "%s.0", input->name);
             const char *names[] = {channel_name(input, k, &buffer),

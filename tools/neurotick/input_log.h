@@ -32,7 +32,11 @@ uint64_t input_log_end(const input_log *log);
 
 void input_log_release(input_log *log);
 
-/* The CSV name of a port's channel: its column, `name` for a lone one, or `name.N`. */
-const char *channel_name(const nt_port_info *port, size_t channel, char (*buffer)[96]);
+#define CHANNEL_NAME_BYTES 256
+
+/* The CSV name of one of a port's values: its column, `name` for a lone channel, or `name.N`. In a
+ * batch, `@STREAM` follows. */
+const char *channel_name(const nt_port_info *port, size_t index,
+                         char (*buffer)[CHANNEL_NAME_BYTES]);
 
 #endif

@@ -1,7 +1,7 @@
 /* `neurotick keys`: writes the model reference from the key tables. */
 #include <float.h>
 
-#include "graphs/op.h"
+#include "graphs/learner/learner.h"
 #include "runtime/config/model_file.h"
 #include "tools/neurotick/command.h"
 
@@ -64,6 +64,8 @@ int command_keys(const request *r) {
            "against.\n"
            "[Models](models.md) explains the types.\n\n## The top level\n\n");
     print_table(&nt_model_keys);
+    printf("\n## `learn`\n\n%s\n\n", nt_learner_op.help);
+    print_table(&nt_learner_op.keys);
     for (const nt_op *const *op = nt_ops; *op; ++op) {
         printf("\n## `op: %s`\n\n%s\n\n", (*op)->name, (*op)->help);
         print_table(&(*op)->keys);

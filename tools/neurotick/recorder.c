@@ -90,7 +90,7 @@ static void write_headers(const recorder *rec) {
     fputs("tick", file);
     for (nt_port port = rec->first_output; port < rec->output_end; ++port) {
         for (size_t k = 0; k < rec->output_ports[port]->size; ++k) {
-            char buffer[96];
+            char buffer[CHANNEL_NAME_BYTES];
             fputc(',', file);
             put_field(file, channel_name(rec->output_ports[port], k, &buffer));
         }

@@ -52,6 +52,7 @@ static const option options[] = {
      100000000, NULL},
     {"--free-run", NULL, FLAG, FOR_RUN, AT(free_run),
      .help = "as fast as possible, dropping nothing"},
+    {"--no-learning", NULL, FLAG, TICKING, AT(no_learning), .help = "switch learning off"},
     {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "the inputs, a row for each tick"},
     {"--output", "OUT.csv", TEXT, FOR_RUN, AT(output), .help = "record the outputs"},
     {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(spikes), .help = "record the spikes"},

@@ -7,6 +7,7 @@
 #include "runtime/system/workers.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
+#include "tools/neurotick/loss_curves.h"
 #include "tools/neurotick/recorder.h"
 
 #define STATUS_EVERY_NS (200 * NT_MILLISECOND_NS)
@@ -16,6 +17,7 @@ typedef struct session {
     nt_engine *engine;
     input_log inputs;
     recorder recorder;
+    loss_curves curves;
     atomic_bool finished;
     /* The start of the first output, for the status line. */
     nt_port shown_port;
@@ -49,6 +51,7 @@ static bool before_tick(nt_engine *engine, uint64_t tick, void *user) {
 static bool after_tick(nt_engine *engine, uint64_t tick, void *user) {
     session *s = user;
     recorder_take(&s->recorder, tick);
+    loss_curves_note(&s->curves, engine);
     const float *values = s->shown ? nt_view(engine, s->shown_port) : NULL;
     for (size_t k = 0; values && k < SHOWN_CHANNELS && k < s->shown->size; ++k)
         atomic_store_explicit(&s->shown_values[k], values[k], memory_order_relaxed);
@@ -59,8 +62,11 @@ static void show_status(session *s) {
     nt_stats stats;
     nt_stats_read(s->engine, &stats, sizeof stats);
     char values[160] = "";
+    nt_loss loss;
+    if (nt_loss_at(s->engine, 0, &loss, sizeof loss) && loss.ticks)
+        snprintf(values, sizeof values, "  loss %.3g", loss.recent);
     if (s->shown)
-        snprintf(values, sizeof values, "  %s", s->shown->name);
+        snprintf(values + strlen(values), sizeof values - strlen(values), "  %s", s->shown->name);
     for (size_t k = 0; s->shown && k < SHOWN_CHANNELS && k < s->shown->size; ++k)
         snprintf(values + strlen(values), sizeof values - strlen(values), " %.3g",
                  (double)atomic_load_explicit(&s->shown_values[k], memory_order_relaxed));
@@ -85,7 +91,8 @@ static void *attend(void *user) {
     }
 }
 
-static void print_summary(const nt_engine *engine, const nt_stats *stats, double seconds) {
+static void print_summary(const session *s, const nt_stats *stats, double seconds) {
+    const nt_engine *engine = s->engine;
     const nt_engine_info *info = nt_describe(engine);
     fprintf(
         stderr, "%" PRIu64 " ticks in %.2f s on %s (%s), %.1f us a tick, %" PRIu64 " overruns\n",
@@ -94,9 +101,14 @@ static void print_summary(const nt_engine *engine, const nt_stats *stats, double
     print_latency_row(stderr, "act", &stats->act);
     print_latency_row(stderr, "settle", &stats->settle);
     print_latency_row(stderr, "start after deadline", &stats->wake);
+    if (stats->updates)
+        fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
+                stats->late_updates);
+    loss_curves_print(&s->curves, engine, stderr);
 }
 
-static void print_json(const nt_engine *engine, const nt_stats *stats, double seconds) {
+static void print_json(const session *s, const nt_stats *stats, double seconds) {
+    const nt_engine *engine = s->engine;
     printf("{\"ticks\": %" PRIu64 ", \"seconds\": %.6f, ", stats->ticks, seconds);
     print_text_json(stdout, "backend", nt_describe(engine)->backend);
     printf(", ");
@@ -109,8 +121,11 @@ static void print_json(const nt_engine *engine, const nt_stats *stats, double se
     print_latency_json(stdout, "wake_us", &stats->wake);
     printf(", \"tick_us\": %.3f, \"overruns\": %" PRIu64 ", \"skipped_periods\": %" PRIu64,
            stats->tick_ns / 1000, stats->overruns, stats->skipped_periods);
-    /* No model has background updates or is reloaded, so there are none to count. */
-    printf(", \"late_updates\": 0, \"reloads\": 0, \"reload_errors\": 0}\n");
+    printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64 ", ", stats->updates,
+           stats->late_updates);
+    loss_curves_print_json(&s->curves, engine, stdout);
+    /* No model is reloaded, so there is nothing to count. */
+    printf(", \"reloads\": 0, \"reload_errors\": 0}\n");
 }
 
 static nt_status tick(session *s, const request *r) {
@@ -134,14 +149,18 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
                                                                        : NULL;
     pthread_t attendant = 0;
     if ((r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)) ||
-        !recorder_open(&s->recorder, s->engine, r, failure))
+        !recorder_open(&s->recorder, s->engine, r, failure) ||
+        !loss_curves_open(&s->curves, s->engine, failure))
         return false;
+    nt_set_learning(s->engine, !r->no_learning);
     stop_on_signals(s->engine);
     if (!nt_thread_start(&attendant, attend, s, failure))
         return false;
     int64_t start = nt_now_ns();
     nt_status status = tick(s, r);
     double seconds = (double)(nt_now_ns() - start) / NT_SECOND_NS;
+    status = status == NT_OK ? nt_finish(s->engine) : status;
+    loss_curves_note(&s->curves, s->engine);
     atomic_store(&s->finished, true);
     pthread_join(attendant, NULL);
     console_clear();
@@ -149,7 +168,7 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
         return nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
     nt_stats stats;
     nt_stats_read(s->engine, &stats, sizeof stats);
-    (r->json ? print_json : print_summary)(s->engine, &stats, seconds);
+    (r->json ? print_json : print_summary)(s, &stats, seconds);
     return true;
 }
 
@@ -164,6 +183,7 @@ int command_run(const request *r) {
         status = report_failure(failure.message);
     atomic_store(&interruptible, NULL);
     input_log_release(&s.inputs);
+    loss_curves_release(&s.curves);
     nt_close(s.engine);
     return status;
 }

@@ -1,5 +1,5 @@
-/* The CUDA back end. Each phase is a graph launched on time; I/O crosses mapped host memory, and
- * the host spins on a word that the last kernel sets, so that act needs no synchronising call. */
+/* The CUDA back end. Each routine is a graph launched on time. I/O crosses mapped host memory, and
+ * the host spins until the outputs are there, so that act needs no synchronising call. */
 #include <stdlib.h>
 
 #include "graphs/backends/cuda/schedule.h"
@@ -44,8 +44,9 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
         backend->slots = schedule->frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
             backend->banks[bank] = schedule->spans[bank].host;
-        backend->act_launches = (unsigned)schedule->slots[0].act.call_count;
-        backend->settle_launches = (unsigned)schedule->slots[0].settle.call_count;
+        backend->act_launches = (unsigned)schedule->routines[NT_ROUTINE_ACT][0].call_count;
+        backend->settle_launches =
+            (unsigned)schedule->routines[nt_usual_settle(plan)][0].call_count;
         backend->device_bytes =
             cuda->placed_bytes + schedule->scratch.bytes + schedule->tables.bytes;
     }
@@ -53,11 +54,23 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     return schedule;
 }
 
-static bool launch(cuda_backend *cuda, const nt_program *program, nt_failure *failure) {
-    int host_device = nt_device_enter(&cuda->device);
-    bool launched = nt_program_launch(program, &cuda->device, failure);
-    nt_device_leave(&cuda->device, host_device);
-    return launched;
+static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_failure *failure) {
+    return nt_program_launch(
+        &cuda->schedule->routines[routine][slot],
+        routine == NT_ROUTINE_JOB ? cuda->device.job_stream : cuda->device.stream, failure);
+}
+
+static bool record(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
+    return nt_cuda_check(cudaEventRecord(event, stream), "record an event", failure);
+}
+
+static bool follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
+    return nt_cuda_check(cudaStreamWaitEvent(stream, event, 0), "order two streams", failure);
+}
+
+/* Makes `to` wait for all that `from` has been given. */
+static bool hand_over(cudaEvent_t event, cudaStream_t from, cudaStream_t to, nt_failure *failure) {
+    return record(event, from, failure) && follow(event, to, failure);
 }
 
 static void mark(nt_schedule *schedule, unsigned index) {
@@ -82,33 +95,72 @@ static bool act_is_readable(void *context) {
            __atomic_load_n(wait->done, __ATOMIC_ACQUIRE);
 }
 
-static bool act(nt_backend *backend, unsigned index, nt_failure *failure) {
-    cuda_backend *cuda = (cuda_backend *)backend;
-    nt_schedule *schedule = cuda->schedule;
-    nt_slot *slot = &schedule->slots[index];
-    mark(schedule, index);
-    slot->marked = false;
-    act_wait wait = {.words = &schedule->output_words,
-                     .outputs = nt_frames_at(&schedule->frames, index).outputs,
-                     .done = slot->done};
-    return launch(cuda, &slot->act, failure) &&
-           nt_device_await(&cuda->device, act_is_readable, &wait, failure);
+static bool launch_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
+    mark(cuda->schedule, slot);
+    cuda->schedule->slots[slot].marked = false;
+    return launch(cuda, NT_ROUTINE_ACT, slot, failure);
 }
 
-static bool settle(nt_backend *backend, unsigned index, nt_failure *failure) {
-    cuda_backend *cuda = (cuda_backend *)backend;
-    if (!launch(cuda, &cuda->schedule->slots[index].settle, failure))
+static bool await_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
+    const nt_schedule *schedule = cuda->schedule;
+    act_wait wait = {.words = &schedule->output_words,
+                     .outputs = nt_frames_at(&schedule->frames, slot).outputs,
+                     .done = schedule->slots[slot].done};
+    return nt_device_await(&cuda->device, act_is_readable, &wait, failure);
+}
+
+static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_updating updating,
+                          nt_failure *failure) {
+    const nt_schedule *schedule = cuda->schedule;
+    const nt_device *device = &cuda->device;
+    if (updating.applies && !(follow(schedule->job_ended, device->stream, failure) &&
+                              launch(cuda, NT_ROUTINE_APPLY, 0, failure)))
         return false;
-    mark(cuda->schedule, (index + 1) % NT_SLOTS);
+    if (!launch(cuda, updating.starts ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE, slot,
+                failure))
+        return false;
+    if (!updating.starts || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
+        return true;
+    __atomic_store_n(schedule->job_done, 0, __ATOMIC_RELEASE);
+    return hand_over(schedule->job_may_start, device->stream, device->job_stream, failure) &&
+           launch(cuda, NT_ROUTINE_JOB, 0, failure) &&
+           record(schedule->job_ended, device->job_stream, failure);
+}
+
+/* Does a tick's act, its settle if there is `updating`, or both. The other frame is marked last:
+ * only this act's outputs show that the act before has stopped writing to it. */
+static bool tick(nt_backend *backend, unsigned slot, bool acts, const nt_updating *updating,
+                 nt_failure *failure) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    int host_device = nt_device_enter(&cuda->device);
+    bool launched = (!acts || launch_act(cuda, slot, failure)) &&
+                    (!updating || launch_settle(cuda, slot, *updating, failure));
+    nt_device_leave(&cuda->device, host_device);
+    if (!launched || (acts && !await_act(cuda, slot, failure)))
+        return false;
+    if (updating)
+        mark(cuda->schedule, (slot + 1) % NT_SLOTS);
     return true;
 }
 
-/* Makes `to` wait for all that `from` has been given. */
-static bool hand_over(const nt_span *span, cudaStream_t from, cudaStream_t to,
-                      nt_failure *failure) {
-    return nt_cuda_check(cudaEventRecord(span->handed_over, from), "record an event", failure) &&
-           nt_cuda_check(cudaStreamWaitEvent(to, span->handed_over, 0), "order two streams",
-                         failure);
+static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
+    return tick(backend, slot, true, NULL, failure);
+}
+
+static bool settle(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
+    return tick(backend, slot, false, &updating, failure);
+}
+
+static bool step(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
+    return tick(backend, slot, true, &updating, failure);
+}
+
+static bool job_done(nt_backend *backend) {
+    return __atomic_load_n(((cuda_backend *)backend)->schedule->job_done, __ATOMIC_ACQUIRE);
+}
+
+static bool finish(nt_backend *backend, nt_failure *failure) {
+    return nt_device_drain(&((cuda_backend *)backend)->device, failure);
 }
 
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {
@@ -123,9 +175,9 @@ static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) 
         nt_cuda_check(cudaMemcpyAsync(device.inputs, host.inputs, count * span->host.input_stride,
                                       cudaMemcpyHostToDevice, span->copies),
                       "copy inputs", failure) &&
-        hand_over(span, span->copies, ticks, failure) &&
-        nt_program_launch(&span->ticks, &cuda->device, failure) &&
-        hand_over(span, ticks, span->copies, failure) &&
+        hand_over(span->handed_over, span->copies, ticks, failure) &&
+        nt_program_launch(&span->ticks, ticks, failure) &&
+        hand_over(span->handed_over, ticks, span->copies, failure) &&
         nt_cuda_check(cudaMemcpyAsync(host.outputs, device.outputs,
                                       count * span->host.output_stride, cudaMemcpyDeviceToHost,
                                       span->copies),
@@ -154,15 +206,26 @@ static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
 
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return launch(cuda, &cuda->schedule->rebuild, failure) &&
-           nt_device_drain(&cuda->device, failure);
+    int host_device = nt_device_enter(&cuda->device);
+    bool launched = launch(cuda, NT_ROUTINE_REBUILD, 0, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return launched && finish(backend, failure);
+}
+
+static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
+                       nt_failure *failure) {
+    nt_device *device = &((cuda_backend *)backend)->device;
+    int host_device = nt_device_enter(device);
+    bool timed = nt_program_time(steps, device, &backend->target, times_ns, count, failure);
+    nt_device_leave(device, host_device);
+    return timed;
 }
 
 static void close_backend(nt_backend *backend) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_device *device = &cuda->device;
     nt_failure ignored;
-    if (device->stream && !device->hung)
+    if (device->job_stream && !device->hung)
         nt_device_drain(device, &ignored);
     if (device->stream && !device->hung) {
         int host_device = nt_device_enter(device);
@@ -180,11 +243,15 @@ static const nt_backend_calls calls = {
     .compile = compile,
     .act = act,
     .settle = settle,
+    .step = step,
+    .job_done = job_done,
     .span_start = span_start,
     .span_wait = span_wait,
+    .finish = finish,
     .read = copy,
     .write = copy,
     .rebuild = rebuild,
+    .time = time_steps,
     .close = close_backend,
 };
 

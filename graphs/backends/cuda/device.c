@@ -63,7 +63,10 @@ bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure)
         nt_cuda_check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "open the GPU",
                       failure) &&
         nt_cuda_check(cudaStreamCreateWithPriority(&device->stream, cudaStreamNonBlocking, highest),
-                      "create a stream", failure);
+                      "create a stream", failure) &&
+        nt_cuda_check(
+            cudaStreamCreateWithPriority(&device->job_stream, cudaStreamNonBlocking, lowest),
+            "create a stream", failure);
     nt_device_leave(device, host_device);
     return opened;
 }
@@ -71,6 +74,8 @@ bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure)
 void nt_device_close(nt_device *device) {
     if (device->stream)
         cudaStreamDestroy(device->stream);
+    if (device->job_stream)
+        cudaStreamDestroy(device->job_stream);
 }
 
 bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
@@ -82,8 +87,10 @@ bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
     nt_arena_bind(arena);
     for (size_t i = 0; i < arena->count; ++i) {
         const nt_arena_block *block = &arena->blocks[i];
-        if (!nt_cuda_check(cudaMemcpyAsync(nt_bound_address(block->binding), block->image,
-                                           block->bytes, cudaMemcpyHostToDevice, device->stream),
+        void *to = nt_bound_address(block->binding);
+        if (!nt_cuda_check(block->image ? cudaMemcpyAsync(to, block->image, block->bytes,
+                                                          cudaMemcpyHostToDevice, device->stream)
+                                        : cudaMemsetAsync(to, 0, block->bytes, device->stream),
                            "upload the model", failure))
             return false;
     }

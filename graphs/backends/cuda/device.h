@@ -1,4 +1,4 @@
-/* One GPU as the CUDA back end uses it: a stream of our own, memory, and bounded waits. */
+/* One GPU as the CUDA back end uses it: streams of our own, memory, and bounded waits. */
 #ifndef NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
 #define NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
 
@@ -9,8 +9,9 @@
 typedef struct nt_device {
     nt_cuda_settings settings;
     cudaStream_t stream;
-    bool hung;         /* it did not answer in time, so no call that waits for it is safe */
-    bool starts_early; /* a kernel can start before the one that it follows has ended */
+    cudaStream_t job_stream; /* of the lowest priority */
+    bool hung;               /* it did not answer in time, so no call that waits for it is safe */
+    bool starts_early;       /* a kernel can start before the one that it follows has ended */
 } nt_device;
 
 /* True for cudaSuccess. Otherwise says "CUDA could not <doing>: <reason>". */
@@ -37,7 +38,8 @@ bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *cont
 bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *failure);
 
 static inline bool nt_device_drain(nt_device *device, nt_failure *failure) {
-    return nt_device_drain_stream(device, device->stream, failure);
+    return nt_device_drain_stream(device, device->stream, failure) &&
+           nt_device_drain_stream(device, device->job_stream, failure);
 }
 
 #endif

@@ -114,17 +114,16 @@ bool nt_program_build(nt_program *program, const nt_device *device, const nt_tar
     return built;
 }
 
-bool nt_program_launch(const nt_program *program, const nt_device *device, nt_failure *failure) {
+bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failure *failure) {
     if (program->graph)
-        return nt_cuda_check(cudaGraphLaunch(program->graph, device->stream), "launch a graph",
-                             failure);
+        return nt_cuda_check(cudaGraphLaunch(program->graph, stream), "launch a graph", failure);
     cudaError_t error = cudaSuccess;
     for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
         nt_cuda_call *call = &program->calls[i];
         void *parameters[] = {call->arguments, &call->gate};
         error = cudaLaunchKernel(call->launch.function, (dim3){call->launch.blocks, 1, 1},
                                  (dim3){call->launch.threads, 1, 1}, parameters,
-                                 call->launch.shared_bytes, device->stream);
+                                 call->launch.shared_bytes, stream);
     }
     return nt_cuda_check(error, "launch a kernel", failure);
 }
@@ -133,4 +132,35 @@ void nt_program_release(nt_program *program) {
     if (program->graph)
         cudaGraphExecDestroy(program->graph);
     nt_steps_release(&program->steps);
+}
+
+static bool time_once(const nt_program *program, nt_device *device, const cudaEvent_t *events,
+                      int64_t *time_ns, nt_failure *failure) {
+    float milliseconds = 0;
+    bool timed =
+        nt_cuda_check(cudaEventRecord(events[0], device->stream), "record an event", failure) &&
+        nt_program_launch(program, device->stream, failure) &&
+        nt_cuda_check(cudaEventRecord(events[1], device->stream), "record an event", failure) &&
+        nt_device_drain(device, failure) &&
+        nt_cuda_check(cudaEventElapsedTime(&milliseconds, events[0], events[1]), "read an event",
+                      failure);
+    *time_ns = (int64_t)(1e6 * milliseconds);
+    return timed;
+}
+
+bool nt_program_time(const nt_steps *steps, nt_device *device, const nt_target *target,
+                     int64_t *times_ns, size_t count, nt_failure *failure) {
+    nt_program program = {.steps = {.items = steps->items, .count = steps->count}};
+    cudaEvent_t events[2] = {0};
+    bool timed = nt_program_build(&program, device, target, (nt_gate){0}, failure) &&
+                 nt_device_drain(device, failure);
+    for (size_t i = 0; timed && i < NT_COUNT(events); ++i)
+        timed = nt_cuda_check(cudaEventCreate(&events[i]), "create an event", failure);
+    for (size_t i = 0; timed && i < count; ++i)
+        timed = time_once(&program, device, events, &times_ns[i], failure);
+    for (size_t i = 0; i < NT_COUNT(events) && events[i]; ++i)
+        cudaEventDestroy(events[i]);
+    program.steps.items = NULL;
+    nt_program_release(&program);
+    return timed;
 }

@@ -22,7 +22,11 @@ typedef struct nt_program {
 bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
                       nt_gate gate, nt_failure *failure);
 
-bool nt_program_launch(const nt_program *program, const nt_device *device, nt_failure *failure);
+bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failure *failure);
 void nt_program_release(nt_program *program);
+
+/* Makes a program of `steps`, and times `count` launches of it between two events. */
+bool nt_program_time(const nt_steps *steps, nt_device *device, const nt_target *target,
+                     int64_t *times_ns, size_t count, nt_failure *failure);
 
 #endif

@@ -7,7 +7,10 @@
 #define SPAN_MOST_TICKS 32
 #define SPAN_MOST_BYTES ((size_t)8 << 20)
 
+/* The host decides on each update, so a model that has them goes tick by tick. */
 static size_t span_ticks(const nt_plan *plan) {
+    if (plan->update_every)
+        return 0;
     nt_frames one = nt_frames_for(plan, 1);
     return nt_max_size(1, nt_min_size(SPAN_MOST_TICKS, SPAN_MOST_BYTES / nt_frames_bytes(&one)));
 }
@@ -17,6 +20,11 @@ static void *carve(char **memory, size_t bytes) {
     return *memory - bytes;
 }
 
+static bool make_event(cudaEvent_t *event, nt_failure *failure) {
+    return nt_cuda_check(cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event",
+                         failure);
+}
+
 static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
                         nt_failure *failure) {
     s->frames = nt_frames_for(plan, NT_SLOTS);
@@ -24,58 +32,64 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
     size_t bank_bytes = nt_frames_bytes(&bank);
     char *memory = s->mapped = nt_device_map(nt_frames_bytes(&s->frames) + NT_BANKS * bank_bytes +
-                                                 (size_t)NT_SLOTS * NT_CACHE_LINE,
+                                                 (size_t)(NT_SLOTS + 1) * NT_CACHE_LINE,
                                              failure);
     if (!memory)
         return false;
     for (nt_slot *slot = s->slots; slot < s->slots + NT_SLOTS; ++slot)
         slot->done = carve(&memory, NT_CACHE_LINE);
+    s->job_done = carve(&memory, NT_CACHE_LINE);
+    *s->job_done = 1;
     s->frames.memory = carve(&memory, nt_frames_bytes(&s->frames));
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         span->host = span->device = bank;
         span->host.memory = carve(&memory, bank_bytes);
-        NT_ARENA_ADD(&s->scratch, span->device.memory, bank_bytes);
+        NT_ARENA_SCRATCH(&s->scratch, span->device.memory, bank_bytes);
         if (!nt_cuda_check(cudaStreamCreateWithFlags(&span->copies, cudaStreamNonBlocking),
                            "create a stream", failure) ||
-            !nt_cuda_check(cudaEventCreateWithFlags(&span->handed_over, cudaEventDisableTiming),
-                           "create an event", failure))
+            !make_event(&span->handed_over, failure))
             return false;
     }
-    NT_ARENA_ADD(&s->scratch, s->arrived, 1);
-    return (nt_output_words_list(&s->output_words, plan) || nt_fail_memory(failure)) &&
+    NT_ARENA_SCRATCH(&s->scratch, s->arrived, 2);
+    return make_event(&s->job_may_start, failure) && make_event(&s->job_ended, failure) &&
+           (nt_output_words_list(&s->output_words, plan) || nt_fail_memory(failure)) &&
            nt_device_place(device, &s->scratch, failure);
+}
+
+static void emit_programs(nt_schedule *s, const nt_plan *plan) {
+    for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
+        for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
+            nt_plan_emit(plan, routine, nt_frames_at(&s->frames, slot),
+                         &s->routines[routine][slot].steps, &s->tables);
+    }
+    for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
+        for (size_t tick = 0; tick < span->device.count; ++tick) {
+            nt_frame frame = nt_frames_at(&span->device, tick);
+            nt_plan_emit(plan, NT_ROUTINE_ACT, frame, &span->ticks.steps, &s->tables);
+            nt_plan_emit(plan, NT_ROUTINE_SETTLE, frame, &span->ticks.steps, &s->tables);
+        }
+    }
+}
+
+static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine routine,
+                       unsigned slot) {
+    if (routine == NT_ROUTINE_ACT)
+        return (nt_gate){s->slots[slot].done, s->arrived};
+    return routine == NT_ROUTINE_JOB && plan->update_delay ? (nt_gate){s->job_done, s->arrived + 1}
+                                                           : (nt_gate){0};
 }
 
 static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,
                           nt_failure *failure) {
-    for (unsigned i = 0; i < NT_SLOTS; ++i) {
-        nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(&s->frames, i), &s->slots[i].act.steps,
-                     &s->tables);
-        nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(&s->frames, i), &s->slots[i].settle.steps,
-                     &s->tables);
-    }
-    for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
-        for (size_t tick = 0; tick < span->device.count; ++tick) {
-            nt_plan_emit(plan, NT_PHASE_ACT, nt_frames_at(&span->device, tick), &span->ticks.steps,
-                         &s->tables);
-            nt_plan_emit(plan, NT_PHASE_SETTLE, nt_frames_at(&span->device, tick),
-                         &span->ticks.steps, &s->tables);
-        }
-    }
-    nt_plan_emit(plan, NT_PHASE_REBUILD, nt_frames_at(&s->frames, 0), &s->rebuild.steps,
-                 &s->tables);
-
-    const nt_target *target = &plan->target;
-    const nt_gate silent = {0};
-    bool built = nt_device_place(device, &s->tables, failure) &&
-                 nt_program_build(&s->rebuild, device, target, silent, failure);
-    for (nt_slot *slot = s->slots; built && slot < s->slots + NT_SLOTS; ++slot) {
-        built = nt_program_build(&slot->act, device, target, (nt_gate){slot->done, s->arrived},
-                                 failure) &&
-                nt_program_build(&slot->settle, device, target, silent, failure);
+    emit_programs(s, plan);
+    bool built = nt_device_place(device, &s->tables, failure);
+    for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
+        for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot)
+            built = nt_program_build(&s->routines[routine][slot], device, &plan->target,
+                                     gate_of(s, plan, routine, slot), failure);
     }
     for (nt_span *span = s->spans; built && span < s->spans + NT_BANKS; ++span)
-        built = nt_program_build(&span->ticks, device, target, silent, failure);
+        built = nt_program_build(&span->ticks, device, &plan->target, (nt_gate){0}, failure);
     return built;
 }
 
@@ -95,10 +109,12 @@ nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failur
 void nt_schedule_free(nt_schedule *schedule) {
     if (!schedule)
         return;
-    for (nt_slot *slot = schedule->slots; slot < schedule->slots + NT_SLOTS; ++slot) {
-        nt_program_release(&slot->act);
-        nt_program_release(&slot->settle);
-    }
+    for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
+        nt_program_release(&schedule->routines[i / NT_SLOTS][i % NT_SLOTS]);
+    if (schedule->job_may_start)
+        cudaEventDestroy(schedule->job_may_start);
+    if (schedule->job_ended)
+        cudaEventDestroy(schedule->job_ended);
     for (nt_span *span = schedule->spans; span < schedule->spans + NT_BANKS; ++span) {
         nt_program_release(&span->ticks);
         if (span->copies)
@@ -107,7 +123,7 @@ void nt_schedule_free(nt_schedule *schedule) {
             cudaEventDestroy(span->handed_over);
     }
     free(schedule->output_words.ranges);
-    nt_program_release(&schedule->rebuild);
+
     cudaFree(schedule->scratch.memory);
     cudaFree(schedule->tables.memory);
     cudaFreeHost(schedule->mapped);

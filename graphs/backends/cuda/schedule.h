@@ -7,8 +7,7 @@
 
 /* One frame for single ticks. */
 typedef struct nt_slot {
-    nt_program act;
-    nt_program settle;
+
     uint32_t *done; /* set by act's last kernel; it has a cache line of its own */
     bool marked;    /* its outputs are ready for the next act */
 } nt_slot;
@@ -27,12 +26,15 @@ typedef struct nt_schedule {
     void *mapped; /* the frames and the `done` words */
     nt_frames frames;
     nt_output_words output_words;
-    uint32_t *arrived;
+    uint32_t *job_done;
+    cudaEvent_t job_may_start;
+    cudaEvent_t job_ended;
+    uint32_t *arrived; /* for the gates of act and of the job */
     nt_arena scratch;
     nt_arena tables;
     nt_slot slots[NT_SLOTS];
     nt_span spans[NT_BANKS];
-    nt_program rebuild;
+    nt_program routines[NT_ROUTINES][NT_SLOTS]; /* one with no frame has the first slot */
 } nt_schedule;
 
 /* Both need the device to be current. */

@@ -176,5 +176,7 @@ void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
     case NT_PHASE_REBUILD:
         nt_emit(emitter, &nt_lif_rebuild_kernel, &a);
         break;
+    default:
+        break;
     }
 }

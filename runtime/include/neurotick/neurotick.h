@@ -62,6 +62,9 @@ typedef struct nt_options {
     void (*progress)(void *user, const char *file, double fraction);
     void *user;
     uint64_t no_graphs; /* not 0: launch CUDA kernels one by one */
+    /* Not 0: nt_settle and nt_step wait for an update that is due, so that a simulation repeats
+     * exactly. Otherwise they never block, and such an update is late. */
+    uint64_t wait_for_updates;
 } nt_options;
 
 /* `options` and `error` may be NULL. */
@@ -87,6 +90,7 @@ typedef struct nt_engine_info {
     size_t device_bytes; /* all that is held on a GPU */
     unsigned act_launches;
     unsigned settle_launches;
+    size_t batch; /* the number of streams */
 } nt_engine_info;
 
 NT_API const nt_engine_info *nt_describe(const nt_engine *engine);
@@ -133,10 +137,11 @@ typedef struct nt_port_info {
     const char *name;
     nt_port_kind kind;
     nt_type type;
-    size_t size;                /* channels, or neurons */
+    size_t size;                /* channels times streams, or neurons */
     const char *const *columns; /* the channels' names, or NULL */
     const char *node;           /* whose values these are; NULL for an input's */
     nt_input_kind input_kind;
+    size_t streams; /* its values are [streams, channels] */
 } nt_port_info;
 
 NT_API nt_port nt_input(nt_engine *engine, const char *name);
@@ -179,6 +184,13 @@ NT_API nt_status nt_settle(nt_engine *engine);
 
 /* [tick] Acts, then settles. */
 NT_API nt_status nt_step(nt_engine *engine);
+
+/* [blocks] Returns once the device, and any update beside the ticks, has done all its work. */
+NT_API nt_status nt_finish(nt_engine *engine);
+
+/* [tick] From the next act, one stream starts afresh: cells and histories forget its past, and its
+ * earlier outputs get no more labels. What was learned stays. Not for models that spike. */
+NT_API nt_status nt_reset_stream(nt_engine *engine, size_t stream);
 
 /* [tick] The number of the next tick to act, from 0. */
 NT_API uint64_t nt_tick(const nt_engine *engine);
@@ -237,6 +249,8 @@ typedef struct nt_stats {
     nt_latency act;           /* where many ticks replay at once, each one's share of that time */
     nt_latency settle;        /* on a GPU, the time to launch it */
     nt_latency wake;          /* how long after its deadline a real-time tick began */
+    uint64_t updates;         /* by gradients, including those that found no label */
+    uint64_t late_updates;    /* those that were postponed, since they were not ready when due */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
@@ -253,6 +267,25 @@ NT_API size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, si
 
 /* [tick] */
 NT_API void nt_stats_clear(nt_engine *engine);
+
+/* ---- Learning ---- */
+
+/* [tick] Switches learning by gradients, RLS and warm-ups on or off, from the next act. It starts
+ * on. While it is off their parameters stay as they are, and labels are scored and dropped. */
+NT_API void nt_set_learning(nt_engine *engine, bool on);
+
+/* The loss of outputs as they were sent, before anything was learned from their labels. On a GPU it
+ * is a tick behind, until a call that blocks. With no labels yet, the means are NaN. */
+typedef struct nt_loss {
+    const char *name; /* "learn", or an rls node's */
+    uint64_t ticks;   /* those with a label, since the statistics were cleared */
+    double latest;
+    double recent; /* over about the last 1,000 of them */
+    double mean;
+} nt_loss;
+
+/* [any thread] `size` is sizeof(nt_loss). False past the last. */
+NT_API bool nt_loss_at(const nt_engine *engine, size_t index, nt_loss *loss, size_t size);
 
 /* ---- Neurons. `node` may be NULL if the model has just one network. ---- */
 
@@ -278,7 +311,8 @@ NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char
 typedef enum nt_role {
     NT_CONSTANT,
     NT_PARAMETER,
-    NT_STATE
+    NT_STATE,
+    NT_LEARNING, /* a learner's memory of its progress, such as Adam's moments */
 } nt_role;
 
 typedef struct nt_tensor_info {
@@ -302,14 +336,15 @@ NT_API nt_status nt_tensor_write(nt_engine *engine, const char *name, const void
                                  size_t bytes);
 
 typedef enum nt_reset_scope {
-    NT_RESET_STATE, /* keeps what was learned */
+    NT_RESET_STATE, /* keeps what was learned, but not what was recorded for replay */
     NT_RESET_ALL,   /* as just opened */
 } nt_reset_scope;
 
 /* [blocks] Also returns the tick and the inputs to their first values. */
 NT_API nt_status nt_reset(nt_engine *engine, nt_reset_scope scope);
 
-/* Parameters, state, held inputs and the tick, in memory. It outlives its engine. */
+/* Parameters, state, an update in flight, held inputs and the tick, in memory. It outlives its
+ * engine. */
 typedef struct nt_snapshot nt_snapshot;
 
 /* [blocks] */

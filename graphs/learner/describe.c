@@ -1,0 +1,176 @@
+/* Checks the `learn` section, and sets up its labels, windows and recordings. */
+#include "graphs/learner/learner.h"
+#include "graphs/learner/passes.h"
+
+#define MOST_WINDOW_TICKS 4096
+
+static uint32_t ticks_or_one(const nt_value *ticks) {
+    return ticks->given ? (uint32_t)ticks->integer : 1;
+}
+
+static bool check_goal(const nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    if (c->target.given && c->gradient.given)
+        return nt_fail_model(failure, &c->gradient.place, "give 'target' or 'gradient', not both");
+    if (!c->output.given || !(c->target.given || c->gradient.given))
+        return nt_fail_model(failure, &node->place,
+                             "'learn' needs an 'output', and a 'target' or 'gradient' for it");
+    if (c->gradient.given && (c->replay.given || c->loss.given))
+        return nt_fail_model(failure, &c->gradient.place,
+                             c->replay.given
+                                 ? "a gradient holds only for the weights that it came from, so it "
+                                   "cannot go with 'replay'"
+                                 : "'gradient' stands for the loss, so it cannot go with 'loss'");
+    const nt_value *stray = c->optimizer.integer == NT_OPTIMIZER_ADAMW ? &c->momentum
+                            : c->beta1.given                           ? &c->beta1
+                            : c->beta2.given                           ? &c->beta2
+                                                                       : &c->epsilon;
+    return !stray->given ||
+           nt_fail_model(failure, &stray->place, "optimizer '%s' does not have this key",
+                         c->optimizer.text);
+}
+
+static bool check_times(const nt_learn_config *c, nt_failure *failure) {
+    const nt_replay_config *replay = c->replay.data;
+    if (!nt_check_past_ticks(&c->horizon, failure) || !nt_check_past_ticks(&c->every, failure) ||
+        (replay && !nt_check_past_ticks(&replay->length, failure)))
+        return false;
+    if (c->window.integer > MOST_WINDOW_TICKS)
+        return nt_fail_model(failure, &c->window.place, "a window can have at most %d ticks",
+                             MOST_WINDOW_TICKS);
+    if (c->burn_in.integer >= ticks_or_one(&c->window))
+        return nt_fail_model(
+            failure, &c->burn_in.place,
+            "'burn_in' must be shorter than 'window', or nothing would be learned");
+    if (c->delay.integer > ticks_or_one(&c->every))
+        return nt_fail_model(
+            failure, &c->delay.place,
+            "'delay' cannot be longer than 'every', since one update runs at a time");
+    if (c->latest.given && !c->latest.integer && !replay)
+        return nt_fail_model(failure, &c->latest.place,
+                             "with neither 'latest' nor 'replay' there is nothing to learn from");
+    return true;
+}
+
+static void size_windows(nt_node *node) {
+    const nt_learn_config *c = node->config;
+    const nt_replay_config *replay = c->replay.data;
+    nt_plan *plan = node->plan;
+    nt_learner *learner = node->data;
+    plan->update_every = ticks_or_one(&c->every);
+    plan->update_delay = (uint32_t)c->delay.integer;
+    nt_pick_arguments *pick = &learner->pick;
+    *pick = (nt_pick_arguments){.latest = !replay || c->latest.integer ? plan->model->batch : 0,
+                                .streams = plan->model->batch,
+                                .steps = ticks_or_one(&c->window),
+                                .horizon = (uint32_t)c->horizon.integer,
+                                .choices = replay ? (uint32_t)replay->length.integer : 1,
+                                .seed = nt_node_seed(node)};
+    pick->count = pick->latest + (replay ? (uint32_t)replay->windows.integer : 0);
+    plan->passes[NT_PASS_WINDOW] = (nt_pass){NT_PASS_WINDOW, pick->steps, pick->count};
+    learner->direct = pick->steps == 1 && !pick->horizon && !replay && !plan->update_delay;
+    learner->scored = c->gradient.given && !c->burn_in.given
+                          ? (uint32_t)nt_min_size(pick->steps, plan->update_every)
+                          : pick->steps - (uint32_t)c->burn_in.integer;
+}
+
+static bool wire(nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    const nt_value *label_key = c->target.given ? &c->target : &c->gradient;
+    nt_plan *plan = node->plan;
+    nt_learner *learner = node->data;
+    nt_signal *output = nt_plan_source(plan, &c->output, failure);
+    nt_signal *labels = output ? nt_plan_source(plan, label_key, failure) : NULL;
+    if (!labels)
+        return false;
+    nt_loss_function function = {c->target.given ? (nt_loss_kind)c->loss.integer : NT_LOSS_GIVEN,
+                                 output->size, labels->size, (float)c->huber_delta.number};
+    if (function.kind == NT_LOSS_CROSS_ENTROPY && output->size < 2)
+        return nt_fail_model(failure, &c->loss.place,
+                             "'cross_entropy' needs an output for each of two or more classes");
+    if (labels->size != output->size &&
+        (function.kind != NT_LOSS_CROSS_ENTROPY || labels->size != 1))
+        return nt_fail_model(failure, &label_key->place,
+                             "'%s' has size %u, and the output '%s' has size %u", label_key->text,
+                             labels->size, c->output.text, output->size);
+    nt_signal *taught_output = nt_pass_signal(plan, NT_PASS_SHADOW, output, failure);
+    nt_signal *taught_labels =
+        taught_output ? nt_pass_signal(plan, NT_PASS_SHADOW, labels, failure) : NULL;
+    if (!taught_labels)
+        return false;
+    taught_output->consumed = taught_labels->consumed = true;
+    learner->scoring = (nt_scoring){.function = function,
+                                    .horizon = learner->pick.horizon,
+                                    .output = taught_output,
+                                    .labels = taught_labels};
+    if (c->target.given)
+        nt_scoring_declare(&learner->scoring, node);
+    if (!learner->direct)
+        nt_pass_recall(node, NT_GATHER_LABELS, learner->pick.steps, labels, &learner->labels);
+    learner->output =
+        learner->direct ? taught_output : nt_pass_signal(plan, NT_PASS_WINDOW, output, failure);
+    return learner->output;
+}
+
+/* A signal is recorded once, however many things are gathered from it. */
+static const nt_past *record(nt_node *node, const nt_signal *signal, uint32_t depth) {
+    const nt_learner *learner = node->data;
+    for (const nt_recall *recall = learner->recalls; recall && recall->recording;
+         recall = recall->next) {
+        if (recall->recording->signal == signal)
+            return recall->recording;
+    }
+    const char *name = nt_pool_format(
+        &node->plan->pool, "learn.replay.%s%s",
+        signal->node && signal->node != signal->node->live ? "shadow." : "", signal->name);
+    node->arena.exhausted |= !name;
+    return name ? nt_node_past(node, name, signal, depth) : NULL;
+}
+
+static bool start_recordings(nt_node *node, nt_failure *failure) {
+    nt_learner *learner = node->data;
+    nt_pick_arguments *pick = &learner->pick;
+    uint32_t before = 0;
+    for (const nt_recall *recall = learner->recalls; recall; recall = recall->next)
+        before =
+            recall->kind == NT_GATHER_BEFORE && recall->steps > before ? recall->steps : before;
+    const uint32_t depth = pick->horizon + pick->choices + pick->steps - 1 + before;
+    for (nt_recall *recall = learner->recalls; recall; recall = recall->next) {
+        const nt_signal *taught = nt_pass_signal(node->plan, NT_PASS_SHADOW, recall->live, failure);
+        if (!taught)
+            return false;
+        recall->recording = record(node, taught, depth);
+    }
+    /* It is recorded whole, at the head of the frame's inputs, as if it were one stream. */
+    learner->clock =
+        (nt_signal){.name = "clock",
+                    .element = NT_ELEMENT_U32,
+                    .size = (uint32_t)(nt_clock_bytes(pick->streams) / sizeof(uint32_t))};
+    learner->clocks = nt_node_past_of_rows(node, "clocks", &learner->clock, depth, 1);
+    NT_ARENA_SCRATCH(&node->arena, pick->windows, pick->count);
+    nt_arena_scratch(&node->arena, &learner->window_clock, nt_clock_bytes(pick->count), 1);
+    return true;
+}
+
+bool nt_learner_describe(nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    const nt_learner *learner = node->data;
+    if (!nt_pass_replace_inputs(node->plan, &c->inputs, failure))
+        return false;
+    if (c->inputs.count && !c->output.given && !c->target.given && !c->gradient.given) {
+        nt_node_summarise(node, "other inputs for the nodes that adapt by themselves");
+        return true;
+    }
+    if (!check_goal(node, failure) || !check_times(c, failure))
+        return false;
+    size_windows(node);
+    if (!wire(node, failure) || (!learner->direct && !start_recordings(node, failure)) ||
+        !nt_learner_choose_trained(node, failure))
+        return false;
+    size_t values = 0;
+    for (const nt_trained *trained = learner->trained; trained; trained = trained->next)
+        values += trained->parameter->count;
+    nt_node_summarise(node, "%s on %zu values, %u windows of %u ticks every %u", c->optimizer.text,
+                      values, learner->pick.count, learner->pick.steps, node->plan->update_every);
+    return true;
+}

@@ -1,0 +1,92 @@
+/* The `learn` section. It is a node of its own, last in the plan, which trains the others by
+ * gradients. This header is what its files share, and what steps.c calls. */
+#ifndef NT_GRAPHS_LEARNER_LEARNER_H
+#define NT_GRAPHS_LEARNER_LEARNER_H
+
+#include "graphs/scoring.h"
+#include "kernels/optim/optim.h"
+#include "kernels/replay/replay.h"
+
+typedef struct nt_replay_config {
+    nt_value length, windows;
+} nt_replay_config;
+
+typedef struct nt_learn_config {
+    nt_value output, target, gradient, horizon, loss, huber_delta, inputs, frozen, window, burn_in,
+        latest, replay, every, delay, optimizer, learning_rate, momentum, beta1, beta2, epsilon,
+        weight_decay, clip, clamp;
+} nt_learn_config;
+
+enum {
+    NT_OPTIMIZER_ADAMW,
+    NT_OPTIMIZER_SGD
+};
+
+/* Something of the window pass that is gathered from a recording when an update starts. */
+typedef struct nt_recall nt_recall;
+struct nt_recall {
+    nt_recall *next;
+    nt_gather_kind kind;
+    uint32_t steps;
+    nt_signal *live;     /* what is recalled */
+    const void *binding; /* the address of the pointer to where it goes */
+    const nt_past *recording;
+};
+
+/* A tensor that is copied when an update starts, since ticks may change it meanwhile. */
+typedef struct nt_pin nt_pin;
+struct nt_pin {
+    nt_pin *next;
+    const nt_tensor *from;
+    nt_tensor copy;
+};
+
+/* A trained parameter, and what the optimizer keeps for it. */
+typedef struct nt_trained nt_trained;
+struct nt_trained {
+    nt_trained *next;
+    const nt_tensor *parameter;
+    const nt_tensor *momentum;
+    const nt_tensor *variance; /* or NULL */
+};
+
+typedef struct nt_learner {
+    /* An update goes backward through the tick that has just run, with no window pass. */
+    bool direct;
+    const nt_signal *output; /* in the pass that goes backward */
+    nt_scoring scoring;      /* of the output that the labels are for */
+    uint32_t scored;         /* the last steps of a window, which have a loss */
+    float *labels;           /* a window's */
+
+    nt_pick_arguments pick;
+    nt_clock *window_clock;
+    nt_signal clock; /* so that it can be recorded */
+    const nt_past *clocks;
+    nt_recall *recalls;
+    nt_pin *pins;
+
+    nt_trained *trained;
+    nt_optimizer_arguments optimizer;
+} nt_learner;
+
+extern const nt_op nt_learner_op;
+
+static inline nt_learner *nt_learner_of(const nt_plan *plan) {
+    return plan->learner->data;
+}
+
+bool nt_learner_describe(nt_node *node, nt_failure *failure);
+
+/* Marks the nodes that go backward from the learner's output, and declares their gradients and the
+ * optimizer's tensors. */
+bool nt_learner_choose_trained(nt_node *node, nt_failure *failure);
+
+/* The parts of an update: cutting its windows, working out the gradients, and the optimizer. */
+void nt_learner_emit_start(nt_emitter *emitter);
+void nt_learner_emit_gradients(nt_emitter *emitter);
+void nt_learner_emit_step(nt_emitter *emitter);
+
+/* One node's backward phase, with the sums of its partial gradients. */
+void nt_learner_emit_backward(nt_emitter *emitter, const nt_node *node);
+
+#endif

@@ -1,0 +1,116 @@
+/* Copies nodes into the shadow and window passes, and lists what a window needs recorded. */
+#include "graphs/learner/passes.h"
+
+#include "graphs/learner/learner.h"
+#include "graphs/suggest.h"
+
+static bool copy_node(nt_node *live, nt_pass_kind kind, nt_failure *failure) {
+    nt_plan *plan = live->plan;
+    if (!live->op->replayable)
+        return nt_fail_model(failure, &live->place,
+                             "node '%s' (op: %s) cannot run a second time, so nothing that learns "
+                             "can see an input of 'learn.inputs' through it",
+                             live->name, live->op->name);
+    nt_node *copy = live->copies[kind] = nt_pool_take(&plan->pool, 1, sizeof *copy);
+    if (!copy)
+        return nt_fail_memory(failure);
+    *copy = (nt_node){.plan = plan,
+                      .pass = &plan->passes[kind],
+                      .live = live,
+                      .name = live->name,
+                      .place = live->place,
+                      .op = live->op,
+                      .config = live->config};
+    return nt_plan_describe_node(copy, failure);
+}
+
+bool nt_pass_recall(nt_node *node, nt_gather_kind kind, uint32_t steps, nt_signal *live,
+                    void *binding) {
+    nt_plan *plan = node->plan;
+    nt_recall *recall = nt_pool_take(&plan->pool, 1, sizeof *recall);
+    size_t rows = (size_t)steps * plan->passes[NT_PASS_WINDOW].streams;
+    node->arena.exhausted |= !recall || rows > NT_MOST_VALUES / live->size;
+    if (node->arena.exhausted)
+        return false;
+    *recall = (nt_recall){.kind = kind, .steps = steps, .live = live, .binding = binding};
+    NT_APPEND(nt_recall, nt_learner_of(plan)->recalls, recall);
+    nt_arena_scratch(&node->arena, binding, rows * live->size, sizeof(float));
+    return true;
+}
+
+static bool recall_signal(nt_plan *plan, nt_signal *live, nt_failure *failure) {
+    nt_signal *signal = live->twins[NT_PASS_WINDOW] = nt_pool_take(&plan->pool, 1, sizeof *signal);
+    if (signal)
+        *signal = (nt_signal){.name = live->name,
+                              .node = plan->learner,
+                              .size = live->size,
+                              .meaning = live->meaning,
+                              .live = live};
+    return (signal && nt_pass_recall(plan->learner, NT_GATHER_STEPS,
+                                     plan->passes[NT_PASS_WINDOW].steps, live, &signal->storage)) ||
+           nt_fail_at(failure, NT_FAILED_MEMORY, &plan->learner->place,
+                      "out of memory for the windows of '%s'", live->name);
+}
+
+nt_signal *nt_pass_signal(nt_plan *plan, nt_pass_kind kind, nt_signal *live, nt_failure *failure) {
+    nt_node *node = live->node;
+    if (live->twins[kind])
+        return live->twins[kind];
+    if (kind == NT_PASS_LIVE || (kind == NT_PASS_SHADOW && !(node && node->shadowed)))
+        return live;
+    bool recalled = kind == NT_PASS_WINDOW && !(node && node->op->replayable);
+    return (recalled ? recall_signal(plan, live, failure) : copy_node(node, kind, failure))
+               ? live->twins[kind]
+               : NULL;
+}
+
+const nt_tensor *nt_pass_pin(nt_node *node, const nt_tensor *tensor) {
+    nt_pin *pin = nt_pool_take(&node->plan->pool, 1, sizeof *pin);
+    node->arena.exhausted |= !pin;
+    if (!pin)
+        return NULL;
+    *pin = (nt_pin){.from = tensor, .copy = {.binding = &pin->copy.data}};
+    nt_arena_scratch(&node->arena, &pin->copy.data, tensor->bytes, 1);
+    NT_APPEND(nt_pin, nt_learner_of(node->plan)->pins, pin);
+    return &pin->copy;
+}
+
+static nt_signal *find_input(const nt_plan *plan, const char *name, const nt_place *place,
+                             nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = name};
+    for (nt_signal *signal = plan->signals; signal && !signal->node; signal = signal->next) {
+        if (strcmp(signal->name, name) == 0)
+            return signal;
+        nt_suggestion_offer(&suggestion, signal->name);
+    }
+    (void)nt_fail_suggesting(failure, NT_FAILED_MODEL, place, &suggestion,
+                             "the model has no input '%s'", name);
+    return NULL;
+}
+
+bool nt_pass_replace_inputs(nt_plan *plan, const nt_value *inputs, nt_failure *failure) {
+    for (size_t i = 0; i < inputs->count; ++i) {
+        const nt_value *item = &inputs->items[i];
+        nt_signal *acted = find_input(plan, item->name, &item->name_place, failure);
+        nt_signal *taught = acted ? find_input(plan, item->text, &item->place, failure) : NULL;
+        if (!taught)
+            return false;
+        if (taught->size != acted->size)
+            return nt_fail_model(failure, &item->place,
+                                 "'%s' has size %u, so it cannot stand for '%s' of size %u",
+                                 taught->name, taught->size, acted->name, acted->size);
+        acted->twins[NT_PASS_SHADOW] = taught;
+    }
+    for (nt_node *node = plan->first; node; node = node->next) {
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
+            const nt_signal *source = edge->signal;
+            node->shadowed |=
+                source->node ? source->node->shadowed : source->twins[NT_PASS_SHADOW] != NULL;
+        }
+    }
+    for (nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
+        if (node->adapts && !nt_pass_signal(plan, NT_PASS_SHADOW, node->main_port, failure))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,139 @@
+/* Works out which nodes go backward and which parameters are trained, and gives them their memory.
+ */
+#include "graphs/learner/learner.h"
+#include "graphs/suggest.h"
+
+static bool names(const nt_value *item, const nt_tensor *tensor) {
+    return strcmp(item->text, tensor->name) == 0 || strcmp(item->text, tensor->node->name) == 0;
+}
+
+static bool check_frozen(const nt_plan *plan, const nt_value *item, nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = item->text};
+    const nt_node *offered = NULL;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        if (!tensor->trainable)
+            continue;
+        if (names(item, tensor))
+            return true;
+        if (offered != tensor->node)
+            nt_suggestion_offer(&suggestion, (offered = tensor->node)->name);
+        nt_suggestion_offer(&suggestion, tensor->name);
+    }
+    return nt_fail_suggesting(failure, NT_FAILED_MODEL, &item->place, &suggestion,
+                              "'%s' is no node or parameter that gradients train", item->text);
+}
+
+static bool is_trained(const nt_learn_config *c, const nt_node *node, const nt_tensor *tensor) {
+    bool trained = tensor->trainable && tensor->node == node->live;
+    for (size_t i = 0; trained && i < c->frozen.count; ++i)
+        trained = !names(&c->frozen.items[i], tensor);
+    return trained;
+}
+
+static nt_node *upstream(const nt_edge *edge) {
+    return edge->differentiable ? edge->signal->node : NULL;
+}
+
+/* Leaves `backward` set on the nodes that lie between a trained parameter and `last`. The first
+ * loop meets the readers of a signal in the order in which they will write its gradient. */
+static void mark_backward(const nt_learn_config *c, nt_plan *plan, nt_node *last) {
+    last->backward = true;
+    for (nt_node *node = plan->last; node; node = node->previous) {
+        for (nt_edge *edge = node->edges; node->backward && edge; edge = edge->next) {
+            if (upstream(edge)) {
+                edge->adds = upstream(edge)->backward;
+                upstream(edge)->backward = true;
+            }
+        }
+    }
+    plan->learner->backward = false;
+    for (nt_node *node = plan->first; node; node = node->next) {
+        for (const nt_tensor *tensor = plan->tensors; node->backward && tensor;
+             tensor = tensor->next)
+            node->trains |= is_trained(c, node, tensor);
+        bool passes_on = false;
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+            passes_on |= upstream(edge) && upstream(edge)->backward;
+        node->backward &= node->trains || passes_on;
+    }
+}
+
+static const nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
+                                  nt_tensor_role role) {
+    nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix),
+                           NT_ELEMENT_F32, role, .meaning = parameter->meaning};
+    memcpy(spec.shape, parameter->shape, sizeof spec.shape);
+    node->arena.exhausted |= !spec.name;
+    return spec.name ? nt_node_declare(node, spec) : NULL;
+}
+
+static void train(nt_node *node, nt_tensor *parameter) {
+    const nt_learn_config *c = node->config;
+    nt_learner *learner = node->data;
+    nt_trained *trained = nt_pool_take(&node->plan->pool, 1, sizeof *trained);
+    node->arena.exhausted |= !trained;
+    if (!trained)
+        return;
+    bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
+    parameter->gradient = companion(node, parameter, "gradient", NT_TENSOR_STATE);
+    trained->parameter = parameter;
+    trained->momentum = companion(node, parameter, adam ? "mean" : "momentum", NT_TENSOR_LEARNING);
+    trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING) : NULL;
+    NT_APPEND(nt_trained, learner->trained, trained);
+    learner->optimizer.chunk_count += (uint32_t)nt_divide_up(parameter->count, NT_CHUNK);
+}
+
+static nt_optimizer_settings derive(const nt_learn_config *c) {
+    bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
+    return (nt_optimizer_settings){.adam = adam,
+                                   .rate = (float)c->learning_rate.number,
+                                   .beta1 = (float)(adam ? c->beta1.number : c->momentum.number),
+                                   .beta2 = (float)c->beta2.number,
+                                   .rest1 = (float)(1 - c->beta1.number),
+                                   .rest2 = (float)(1 - c->beta2.number),
+                                   .epsilon = (float)c->epsilon.number,
+                                   .weight_decay = (float)c->weight_decay.number,
+                                   .clip = c->clip.given ? (float)c->clip.number : INFINITY,
+                                   .clamp = c->clamp.given ? (float)c->clamp.number : INFINITY};
+}
+
+static void declare_optimizer(nt_node *node) {
+    const nt_learn_config *c = node->config;
+    nt_optimizer_arguments *a = &((nt_learner *)node->data)->optimizer;
+    nt_optimizer_settings settings = derive(c);
+    NT_ARENA_COPY(&node->arena, a->settings, &settings, 1);
+    NT_ARENA_SCRATCH(&node->arena, a->squares, a->chunk_count);
+    NT_ARENA_SCRATCH(&node->arena, a->decision, 1);
+    nt_node_declare(
+        node, (nt_tensor_spec){
+                  "steps", NT_ELEMENT_I64, NT_TENSOR_LEARNING, {1}, settings.adam, &a->steps});
+    nt_node_declare(
+        node, (nt_tensor_spec){"labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1}, 0, &a->labelled});
+}
+
+bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    nt_plan *plan = node->plan;
+    for (size_t i = 0; i < c->frozen.count; ++i) {
+        if (!check_frozen(plan, &c->frozen.items[i], failure))
+            return false;
+    }
+    nt_node *last = nt_learner_of(plan)->output->node;
+    if (last)
+        mark_backward(c, plan, last);
+    if (!last || !last->backward)
+        return nt_fail_model(
+            failure, &c->output.place,
+            "nothing can be trained: no gradient from '%s' reaches a parameter that is not frozen",
+            c->output.text);
+    for (nt_node *each = plan->first; each; each = each->next) {
+        if (each->backward)
+            nt_arena_scratch(&each->arena, &each->gradient, each->main_port->bytes, 1);
+        for (nt_tensor *tensor = plan->tensors; each->trains && tensor; tensor = tensor->next) {
+            if (is_trained(c, each, tensor))
+                train(node, tensor);
+        }
+    }
+    declare_optimizer(node);
+    return true;
+}

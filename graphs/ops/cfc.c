@@ -1,0 +1,196 @@
+/* op: cfc. A leaky closed-form cell. */
+#include "kernels/cfc/cfc.h"
+
+#include "graphs/ops/layer.h"
+
+typedef struct config {
+    nt_value from, units, dt, tau_min, tau_max, input_gain, recurrent_gain;
+} config;
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The cell's input."},
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1, .most = 1 << 15,
+     .help = "The width of its state."},
+    {NT_KEY(config, dt, NT_KEY_SOURCE),
+     .help = "The seconds since the last sample, in place of the period. 0 holds the state."},
+    {NT_KEY(config, tau_min, NT_KEY_DURATION), .fallback = "2ms", .least = 2e-6, .most = 3600,
+     .help = "The first time constants are log-spaced from this"},
+    {NT_KEY(config, tau_max, NT_KEY_DURATION), .fallback = "200ms", .least = 2e-6, .most = 3600,
+     .help = "to this."},
+    {NT_KEY(config, input_gain, NT_KEY_NUMBER), .fallback = "1", .most = 1e6,
+     .help = "`w_in` and `bias` start within this over sqrt(inputs) of 0."},
+    {NT_KEY(config, recurrent_gain, NT_KEY_NUMBER), .fallback = "1", .most = 1e6,
+     .help = "`w_rec` starts within this over sqrt(units) of 0."},
+};
+
+typedef struct cfc_node {
+    const nt_signal *x;
+    const nt_signal *dt;
+    const nt_past *state;
+    nt_layer input;
+    nt_layer recurrent;
+    nt_tensor *tau;
+    const nt_partials *tau_gradients;
+    bool whole_window; /* one kernel does all the steps */
+    float *turned;     /* w_rec transposed, which suits a CPU that steps through a window */
+    nt_cfc_arguments arguments;
+} cfc_node;
+
+static void declare_tau(nt_node *node, uint32_t units, uint64_t meaning) {
+    const config *c = node->config;
+    cfc_node *cfc = node->data;
+    cfc->tau = nt_node_weights(node, "tau", units, 0, meaning);
+    float *tau = nt_node_image(node, cfc->tau);
+    if (!tau)
+        return;
+    cfc->tau->logarithmic = true;
+    for (uint32_t i = 0; i < units; ++i)
+        tau[i] = (float)(c->tau_min.number * pow(c->tau_max.number / c->tau_min.number,
+                                                 units > 1 ? i / (units - 1.0) : 0.5));
+}
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    cfc_node *cfc = node->data;
+    if (c->tau_min.integer > c->tau_max.integer)
+        return nt_fail_model(failure, c->tau_min.given ? &c->tau_min.place : &c->tau_max.place,
+                             "'tau_min' (%s) is above 'tau_max' (%s)", c->tau_min.text,
+                             c->tau_max.text);
+    const nt_signal *x = cfc->x = nt_node_source(node, &c->from, failure);
+    if (x && c->dt.given)
+        cfc->dt = nt_node_data(node, &c->dt, 1, failure);
+    if (!x || (c->dt.given && !cfc->dt))
+        return false;
+    const uint32_t units = (uint32_t)c->units.integer;
+    uint64_t seed = nt_node_seed(node);
+    nt_layer_spec input = {"w_in",    "bias",     x->size,
+                           &c->units, x->meaning, c->input_gain.number / sqrt(x->size),
+                           &seed};
+    nt_layer_spec recurrent = {
+        "w_rec", NULL, units, &c->units, x->meaning, c->recurrent_gain.number / sqrt(units), &seed};
+    if (!nt_layer_describe(&cfc->input, node, input, failure) ||
+        !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
+        return false;
+    declare_tau(node, units, x->meaning);
+    cfc->state = nt_node_past(node, "state", nt_node_output(node, "h", units, x->meaning), 1);
+    nt_node_summarise(node, "%u -> %u, tau from %s to %s", x->size, units, c->tau_min.text,
+                      c->tau_max.text);
+    return true;
+}
+
+static bool lay_out(nt_node *node) {
+    cfc_node *cfc = node->data;
+    const nt_pass *pass = node->pass;
+    const bool cuda = node->plan->target.cuda;
+    nt_cfc_arguments *a = &cfc->arguments;
+    *a = (nt_cfc_arguments){.steps = pass->steps,
+                            .streams = pass->streams,
+                            .units = cfc->input.outputs,
+                            .period = (float)((double)node->plan->model->period_ns / 1e9)};
+    const size_t step_size = (size_t)a->streams * a->units;
+    cfc->whole_window = cuda && a->steps > 1 && a->units <= NT_CFC_WINDOW_UNITS;
+    NT_ARENA_SCRATCH(&node->arena, a->carry, step_size);
+    NT_ARENA_SCRATCH(&node->arena, a->drive, a->steps * step_size);
+    if (!cuda && a->steps > 1)
+        NT_ARENA_SCRATCH(&node->arena, cfc->turned, cfc->recurrent.weight->count);
+    if (!node->backward)
+        return true;
+    NT_ARENA_SCRATCH(&node->arena, a->previous, a->steps * step_size);
+    nt_layer_lay_out(&cfc->input, node);
+    nt_layer_lay_out(&cfc->recurrent, node);
+    cfc->tau_gradients = nt_node_partials(node, cfc->tau, a->streams);
+    return true;
+}
+
+static nt_cfc_arguments one_step(nt_cfc_arguments a, size_t step) {
+    const size_t step_size = (size_t)a.streams * a.units;
+    a.last = step + 1 == a.steps;
+    a.steps = 1;
+    if (step == 0)
+        return a;
+    a.ages = NULL;
+    a.state = a.h + (step - 1) * step_size;
+    a.h += step * step_size;
+    a.drive += step * step_size;
+    a.dt = a.dt ? a.dt + step * a.streams : NULL;
+    a.previous = a.previous ? a.previous + step * step_size : NULL;
+    a.gradient = a.gradient ? a.gradient + step * step_size : NULL;
+    return a;
+}
+
+static void emit_recurrence(const cfc_node *cfc, nt_emitter *emitter, const nt_cfc_arguments *a) {
+    nt_product_arguments product =
+        nt_layer_forward(&cfc->recurrent, a->streams, a->state, a->carry);
+    if (cfc->turned) {
+        product.form = NT_PRODUCT_BACK;
+        product.right = cfc->turned;
+    }
+    nt_emit(emitter, &nt_product_kernel, &product);
+}
+
+/* A tick's w_rec h does not depend on its inputs, so outside a window it was prepared beforehand.
+ */
+static void emit_forward(const nt_node *node, nt_emitter *emitter, const nt_cfc_arguments *a) {
+    const cfc_node *cfc = node->data;
+    nt_product_arguments drive = nt_layer_forward(&cfc->input, nt_node_rows(node),
+                                                  nt_emit_address(emitter, cfc->x), a->drive);
+    nt_emit(emitter, &nt_product_kernel, &drive);
+    if (cfc->whole_window)
+        nt_emit(emitter, &nt_cfc_window_kernel, a);
+    if (cfc->turned)
+        nt_emit(emitter, &nt_transpose_kernel,
+                &(nt_transpose_arguments){a->units, a->units, a->w_rec, cfc->turned});
+    for (size_t step = 0; !cfc->whole_window && step < a->steps; ++step) {
+        nt_cfc_arguments cell = one_step(*a, step);
+        if (node->pass->kind == NT_PASS_WINDOW)
+            emit_recurrence(cfc, emitter, &cell);
+        nt_emit(emitter, &nt_cell_kernel, &cell);
+    }
+}
+
+static void emit_backward(const nt_node *node, nt_emitter *emitter, const nt_cfc_arguments *a) {
+    const cfc_node *cfc = node->data;
+    if (cfc->whole_window)
+        nt_emit(emitter, &nt_cfc_window_back_kernel, a);
+    for (size_t step = a->steps; !cfc->whole_window && step--;) {
+        nt_cfc_arguments cell = one_step(*a, step);
+        nt_emit(emitter, &nt_cell_back_kernel, &cell);
+        if (step)
+            nt_layer_emit_back(&cfc->recurrent, emitter, a->streams, cell.drive,
+                               (nt_sink){a->carry, true});
+    }
+    nt_layer_emit_back(&cfc->input, emitter, nt_node_rows(node), a->drive, nt_node_sink(node, 0));
+    nt_layer_emit_gradients(&cfc->input, emitter, nt_emit_address(emitter, cfc->x), a->drive);
+    nt_layer_emit_gradients(&cfc->recurrent, emitter, a->previous, a->drive);
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const cfc_node *cfc = node->data;
+    nt_cfc_arguments a = cfc->arguments;
+    a.dt = nt_emit_address(emitter, cfc->dt);
+    a.tau = nt_tensor_data(cfc->tau);
+    a.w_rec = nt_tensor_data(cfc->recurrent.weight);
+    a.ages = nt_clock_ages(nt_emit_clock(emitter));
+    a.state = cfc->state->ring.values;
+    a.h = nt_emit_address(emitter, node->main_port);
+    a.gradient = node->gradient;
+    a.tau_gradients = nt_partials_data(cfc->tau_gradients);
+    if (emitter->phase == NT_PHASE_ACT)
+        emit_forward(node, emitter, &a);
+    else if (emitter->phase == NT_PHASE_BACKWARD)
+        emit_backward(node, emitter, &a);
+    else if (emitter->phase == NT_PHASE_PREPARE)
+        emit_recurrence(cfc, emitter, &a);
+}
+
+const nt_op nt_cfc_op = {
+    .name = "cfc",
+    .help = "A recurrent cell whose units each relax towards tanh(w_in x + w_rec h + bias), with a "
+            "time constant that is learned.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(cfc_node),
+    .replayable = true,
+    .describe = describe,
+    .lay_out = lay_out,
+    .emit = emit,
+};

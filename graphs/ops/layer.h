@@ -1,0 +1,40 @@
+/* A weight matrix with an optional bias: the part that dense layers and cells share. */
+#ifndef NT_GRAPHS_OPS_LAYER_H
+#define NT_GRAPHS_OPS_LAYER_H
+
+#include "graphs/op.h"
+#include "kernels/dense/product.h"
+
+typedef struct nt_layer {
+    uint32_t inputs;
+    uint32_t outputs;
+    nt_tensor *weight;
+    nt_tensor *bias; /* or NULL */
+    const nt_partials *weight_gradients;
+    const nt_partials *bias_gradients;
+} nt_layer;
+
+typedef struct nt_layer_spec {
+    const char *weight; /* the tensors' names; NULL for no bias */
+    const char *bias;
+    uint32_t inputs;
+    const nt_value *units;
+    uint64_t meaning;
+    double bound; /* the first values are uniform within this of 0 */
+    uint64_t *seed;
+} nt_layer_spec;
+
+bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure);
+void nt_layer_lay_out(nt_layer *layer, nt_node *node);
+
+/* The arguments of y = weight x + bias. */
+nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, const float *x,
+                                      float *y);
+
+/* From y's gradient: that of x, unless `sink` is empty, and those of the parameters. */
+void nt_layer_emit_back(const nt_layer *layer, nt_emitter *emitter, uint32_t rows,
+                        const float *gradient, nt_sink sink);
+void nt_layer_emit_gradients(const nt_layer *layer, nt_emitter *emitter, const float *x,
+                             const float *gradient);
+
+#endif

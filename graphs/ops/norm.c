@@ -1,0 +1,98 @@
+/* op: layer_norm, and op: rms_norm. */
+#include "kernels/norm/norm.h"
+
+#include "graphs/op.h"
+
+extern const nt_op nt_layer_norm_op;
+
+typedef struct config {
+    nt_value from, epsilon;
+} config;
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "What is normalised."},
+    {NT_KEY(config, epsilon, NT_KEY_NUMBER), .fallback = "1e-5", .least = 1e-30, .most = 1e30,
+     .help = "Added under the square root."},
+};
+
+typedef struct norm_node {
+    const nt_signal *x;
+    const nt_tensor *gain;
+    const nt_tensor *bias;
+    const nt_partials *gain_gradients;
+    const nt_partials *bias_gradients;
+    nt_row_statistics *statistics;
+} norm_node;
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    norm_node *norm = node->data;
+    const nt_signal *x = norm->x =
+        nt_node_source(node, &((const config *)node->config)->from, failure);
+    if (!x)
+        return false;
+    nt_node_output(node, "y", x->size, x->meaning);
+    norm->gain = nt_node_weights(node, "gain", x->size, 0, x->meaning);
+    if (node->op == &nt_layer_norm_op)
+        norm->bias = nt_node_weights(node, "bias", x->size, 0, x->meaning);
+    float *gain = nt_node_image(node, norm->gain);
+    for (size_t i = 0; gain && i < x->size; ++i)
+        gain[i] = 1;
+    NT_ARENA_SCRATCH(&node->arena, norm->statistics, nt_node_rows(node));
+    node->work_ns = 0.5 * x->size;
+    nt_node_summarise(node, "%u wide", x->size);
+    return true;
+}
+
+static bool lay_out(nt_node *node) {
+    norm_node *norm = node->data;
+    if (node->backward) {
+        uint32_t parts = nt_norm_parts(nt_node_rows(node), norm->x->size, &node->plan->target);
+        norm->gain_gradients = nt_node_partials(node, norm->gain, parts);
+        norm->bias_gradients = nt_node_partials(node, norm->bias, parts);
+    }
+    return true;
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const norm_node *norm = node->data;
+    nt_norm_arguments a = {.rows = nt_node_rows(node),
+                           .width = norm->x->size,
+                           .epsilon = (float)((const config *)node->config)->epsilon.number,
+                           .x = nt_emit_address(emitter, norm->x),
+                           .gain = nt_tensor_data(norm->gain),
+                           .bias = nt_tensor_data(norm->bias),
+                           .y = nt_emit_address(emitter, node->main_port),
+                           .statistics = norm->statistics};
+    if (emitter->phase == NT_PHASE_ACT) {
+        nt_emit(emitter, &nt_norm_kernel, &a);
+    } else if (emitter->phase == NT_PHASE_BACKWARD) {
+        a.parts = norm->gain_gradients->parts;
+        a.gradient = node->gradient;
+        a.x_gradient = nt_node_sink(node, 0);
+        a.gain_gradients = nt_partials_data(norm->gain_gradients);
+        a.bias_gradients = nt_partials_data(norm->bias_gradients);
+        nt_emit(emitter, &nt_norm_back_kernel, &a);
+    }
+}
+
+const nt_op nt_layer_norm_op = {
+    .name = "layer_norm",
+    .help = "Takes the channels to mean 0 and variance 1, then applies a gain and a bias.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(norm_node),
+    .replayable = true,
+    .describe = describe,
+    .lay_out = lay_out,
+    .emit = emit,
+};
+
+const nt_op nt_rms_norm_op = {
+    .name = "rms_norm",
+    .help = "Divides the channels by their root mean square, then applies a gain.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(norm_node),
+    .replayable = true,
+    .describe = describe,
+    .lay_out = lay_out,
+    .emit = emit,
+};

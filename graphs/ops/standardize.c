@@ -1,0 +1,150 @@
+/* op: standardize. Brings each channel to about unit size, by a declared range or a warm-up. */
+#include <float.h>
+
+#include "graphs/ops/columns.h"
+#include "kernels/glue/moments.h"
+#include "kernels/support/random.h"
+
+typedef struct config {
+    nt_value from, low, high, warm_up, when, floor, clip;
+} config;
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
+    {NT_KEY(config, low, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = -1e30, .most = 1e30,
+     .help = "What becomes -1: one value, or one for each channel."},
+    {NT_KEY(config, high, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = -1e30, .most = 1e30,
+     .help = "What becomes 1. With these two there is no warm-up."},
+    {NT_KEY(config, warm_up, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .fallback = "5s",
+     .most = 1e6, .help = "How long the mean and spread follow the signal, before they stay."},
+    {NT_KEY(config, when, NT_KEY_SOURCE),
+     .help = "Only ticks at which this is above 0 count for the warm-up."},
+    {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "0.001",
+     .least = 1e-30, .most = 1e30,
+     .help = "The least spread, in the signal's units: one, or one for each channel."},
+    {NT_KEY(config, clip, NT_KEY_NUMBER), .fallback = "10", .least = 1e-30, .most = FLT_MAX,
+     .help = "The greatest size of an output."},
+};
+
+typedef struct standardize_node {
+    const nt_signal *x;
+    const nt_signal *when;
+    const nt_tensor *mean;
+    const nt_tensor *spread;
+    const nt_tensor *running;
+    const float *floor;
+} standardize_node;
+
+static bool read_range(nt_node *node, uint64_t *meaning, nt_failure *failure) {
+    const config *c = node->config;
+    const standardize_node *s = node->data;
+    const nt_value *stray = c->when.given ? &c->when : c->floor.given ? &c->floor : &c->warm_up;
+    if (!c->low.count || !c->high.count)
+        return nt_fail_model(failure, c->low.given ? &c->low.place : &c->high.place,
+                             "a range needs both 'low' and 'high'");
+    if (stray->given)
+        return nt_fail_model(failure, &stray->place,
+                             "this key is for a warm-up, and with 'low' and 'high' there is none");
+    if (!nt_read_per_channel(&c->low, s->x->size, NULL, failure) ||
+        !nt_read_per_channel(&c->high, s->x->size, NULL, failure))
+        return false;
+    float *mean = nt_node_image(node, s->mean);
+    float *spread = nt_node_image(node, s->spread);
+    for (size_t i = 0; i < s->x->size; ++i) {
+        const nt_value *high = &c->high.items[i % c->high.count];
+        const double range[] = {c->low.items[i % c->low.count].number, high->number};
+        if (range[1] - range[0] < 1e-30)
+            return nt_fail_model(failure, &high->place,
+                                 "'high' must be above 'low', and for channel %zu it is not", i);
+        *meaning = nt_hash(*meaning, range, sizeof range);
+        if (mean && spread) {
+            mean[i] = (float)((range[1] + range[0]) / 2);
+            spread[i] = (float)((range[1] - range[0]) / 2);
+        }
+    }
+    return true;
+}
+
+static bool start_warm_up(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    standardize_node *s = node->data;
+    const uint32_t size = s->x->size;
+    float *spread = nt_node_image(node, s->spread);
+    for (size_t i = 0; spread && i < size; ++i)
+        spread[i] = 1;
+    node->adapts = true;
+    s->running =
+        nt_node_declare(node, (nt_tensor_spec){"running",
+                                               NT_ELEMENT_F64,
+                                               NT_TENSOR_PARAMETER,
+                                               {size, sizeof(nt_running_moments) / sizeof(double)},
+                                               s->x->meaning,
+                                               NULL});
+    if (!c->floor.count)
+        return nt_fail_model(failure, &c->floor.place, "'floor' needs a value");
+    if (!nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
+        return false;
+    if (!c->when.given || node->pass->kind == NT_PASS_WINDOW)
+        return true;
+    s->when = nt_node_data(node, &c->when, 1, failure);
+    return s->when;
+}
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    standardize_node *s = node->data;
+    const nt_signal *x = s->x = nt_node_source(node, &c->from, failure);
+    if (!x)
+        return false;
+    const bool ranged = c->low.given || c->high.given;
+    nt_tensor_spec spec = {
+        "mean",    NT_ELEMENT_F32, ranged ? NT_TENSOR_CONSTANT : NT_TENSOR_PARAMETER,
+        {x->size}, x->meaning,     NULL};
+    s->mean = nt_node_steady(node, nt_node_declare(node, spec));
+    spec.name = "spread";
+    s->spread = nt_node_steady(node, nt_node_declare(node, spec));
+    uint64_t meaning = x->meaning;
+    if (ranged ? !read_range(node, &meaning, failure) : !start_warm_up(node, failure))
+        return false;
+    nt_node_output(node, "y", x->size, meaning);
+    node->work_ns = x->size;
+    nt_node_summarise(node, "%u wide, %s", x->size, ranged ? "by its range" : "by a warm-up");
+    return true;
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const config *c = node->config;
+    const standardize_node *s = node->data;
+    nt_map_arguments map = nt_columns_map(emitter, (nt_columns){.width = s->x->size});
+    map.spread = nt_tensor_data(s->spread);
+    map.clip = (float)c->clip.number;
+    if (emitter->phase == NT_PHASE_ACT)
+        map.centre = nt_tensor_data(s->mean);
+    else
+        map.clipped = nt_emit_address(emitter, node->main_port);
+    nt_columns_emit(emitter, map);
+    if (emitter->phase != NT_PHASE_SETTLE || !node->adapts || !nt_node_is_taught(node))
+        return;
+    nt_moments_arguments moments = {.streams = node->pass->streams,
+                                    .size = s->x->size,
+                                    .samples = (double)c->warm_up.integer * node->pass->streams,
+                                    .clock = nt_emit_clock(emitter),
+                                    .x = nt_emit_address(emitter, s->x),
+                                    .when = nt_emit_address(emitter, s->when),
+                                    .floor = s->floor,
+                                    .running = nt_tensor_data(s->running),
+                                    .mean = nt_tensor_data(s->mean),
+                                    .spread = nt_tensor_data(s->spread)};
+    nt_emit(emitter, &nt_moments_kernel, &moments);
+}
+
+const nt_op nt_standardize_op = {
+    .name = "standardize",
+    .help = "y = (x - mean) / spread, channel by channel, and clipped.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(standardize_node),
+    .replayable = true,
+    .describe = describe,
+
+    .emit = emit,
+};

@@ -1,0 +1,35 @@
+/* Keeps the outputs that wait for their labels, and scores them into the frame. */
+#include "graphs/scoring.h"
+
+void nt_scoring_declare(nt_scoring *scoring, nt_node *node) {
+    nt_plan *plan = node->plan;
+    nt_report *report = nt_pool_take(&plan->pool, 1, sizeof *report);
+    node->arena.exhausted |= !report;
+    if (!report)
+        return;
+    *report =
+        (nt_report){.name = node->name,
+                    .offset = nt_plan_frame_space(plan, plan->model->batch * sizeof(nt_loss_sum))};
+    NT_APPEND(nt_report, plan->reports, report);
+    scoring->report = report;
+    if (scoring->horizon)
+        scoring->sent = nt_node_past(node, "sent", scoring->output, scoring->horizon);
+}
+
+nt_ring nt_emit_ring(const nt_emitter *emitter, const nt_past *past, const nt_signal *signal) {
+    return past ? past->ring : (nt_ring){nt_emit_address(emitter, signal), 1, 0};
+}
+
+void nt_scoring_emit(const nt_scoring *scoring, nt_emitter *emitter) {
+    if (!scoring->report)
+        return;
+    nt_score_arguments a = {.function = scoring->function,
+                            .streams = emitter->plan->model->batch,
+                            .horizon = scoring->horizon,
+                            .clock = nt_emit_clock(emitter),
+                            .sent = nt_emit_ring(emitter, scoring->sent, scoring->output),
+                            .labels = nt_emit_address(emitter, scoring->labels),
+                            .scores =
+                                (nt_loss_sum *)(emitter->frame.outputs + scoring->report->offset)};
+    nt_emit(emitter, &nt_score_kernel, &a);
+}

@@ -1,0 +1,27 @@
+/* Tells the host the loss of an output, as it was before anything was learned from its label. */
+#ifndef NT_GRAPHS_SCORING_H
+#define NT_GRAPHS_SCORING_H
+
+#include "graphs/op.h"
+#include "kernels/loss/loss.h"
+
+typedef struct nt_scoring {
+    nt_loss_function function;
+    uint32_t horizon;
+    const nt_signal *output;
+    const nt_signal *labels;
+    /* Set by nt_scoring_declare. Without a report, nothing is emitted. */
+    const nt_past *sent;
+    const nt_report *report;
+} nt_scoring;
+
+/* The report goes by the node's name. Running out of memory exhausts the node's arena. */
+void nt_scoring_declare(nt_scoring *scoring, nt_node *node);
+
+/* Belongs in the settle phase. */
+void nt_scoring_emit(const nt_scoring *scoring, nt_emitter *emitter);
+
+/* A signal's past, or with none its present as a ring in which to look back 0 ticks. */
+nt_ring nt_emit_ring(const nt_emitter *emitter, const nt_past *past, const nt_signal *signal);
+
+#endif

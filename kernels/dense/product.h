@@ -1,0 +1,114 @@
+/* The matrix products of a layer, forward and backward, and the step back through its activation.
+ */
+#ifndef NT_KERNELS_DENSE_PRODUCT_H
+#define NT_KERNELS_DENSE_PRODUCT_H
+
+#include "kernels/dense/activation.h"
+#include "kernels/support/tasks.h"
+
+NT_BEGIN_C
+
+/* Each gives `out` as [rows, columns], summed over `depth`. */
+typedef enum nt_product_form {
+    NT_PRODUCT_FORWARD, /* left [rows, depth], right [columns, depth], as in x weight^T */
+    NT_PRODUCT_BACK,    /* left [rows, depth], right [depth, columns], as in dy weight */
+    NT_PRODUCT_WEIGHTS, /* left [depth, rows], right [depth, columns], as in dy^T x */
+} nt_product_form;
+
+/* out = activation(left right + bias), where `adds` takes the old `out` for the bias. */
+typedef struct nt_product_arguments {
+    nt_product_form form;
+    uint32_t rows;
+    uint32_t columns;
+    uint32_t depth;
+    uint32_t
+        parts; /* the depth is split in so many, each with an `out` and `left_sums` of its own */
+    nt_activation activation;
+    bool adds;
+    const float *left;
+    const float *right;
+    const float *bias; /* [columns], or NULL */
+    float *out;
+    float *linear;    /* `out` before the activation, or NULL */
+    float *left_sums; /* [rows], over the depth, or NULL; for NT_PRODUCT_WEIGHTS */
+} nt_product_arguments;
+
+/* The distance from one row or column of an operand to the next, and from one depth to the next. */
+typedef struct nt_strides {
+    size_t outer;
+    size_t depth;
+} nt_strides;
+
+NT_SHARED nt_strides nt_left_strides(const nt_product_arguments *a) {
+    bool by_depth = a->form == NT_PRODUCT_WEIGHTS;
+    nt_strides strides = {by_depth ? 1 : a->depth, by_depth ? a->rows : 1};
+    return strides;
+}
+
+NT_SHARED nt_strides nt_right_strides(const nt_product_arguments *a) {
+    bool by_depth = a->form != NT_PRODUCT_FORWARD;
+    nt_strides strides = {by_depth ? 1 : a->depth, by_depth ? a->columns : 1};
+    return strides;
+}
+
+NT_SHARED float nt_product_start(const nt_product_arguments *a, size_t index, uint32_t column) {
+    return a->adds ? a->out[index] : a->bias ? a->bias[column] : 0;
+}
+
+NT_SHARED void nt_product_finish(const nt_product_arguments *a, size_t index, float sum) {
+    if (a->linear)
+        a->linear[index] = sum;
+    a->out[index] = nt_activate(a->activation, sum);
+}
+
+/* The `parts` that fill the target, for NT_PRODUCT_WEIGHTS. On a CPU it is 1. */
+uint32_t nt_product_parts(uint32_t rows, uint32_t columns, uint32_t depth, const nt_target *target);
+
+NT_KERNEL_DECLARE(product);
+NT_SIMD_DECLARE(nt_cpu_function, nt_product);
+
+/* Turns `linear`, as a product left it, into its gradient. */
+typedef struct nt_slope_arguments {
+    uint32_t count;
+    nt_activation activation;
+    const float *gradient; /* of the activation's output */
+    float *linear;
+} nt_slope_arguments;
+
+NT_SHARED size_t nt_slope_tasks(const nt_slope_arguments *a) {
+    return nt_pieces(1, a->count);
+}
+
+NT_SHARED void nt_slope_task(const nt_slope_arguments *a, size_t index) {
+    nt_piece piece = nt_piece_at(index, a->count);
+    NT_ACROSS(i, piece.begin, piece.end) {
+        a->linear[i] = a->gradient[i] * nt_slope(a->activation, a->linear[i]);
+    }
+}
+
+NT_KERNEL_DECLARE(slope);
+NT_SIMD_DECLARE(nt_cpu_function, nt_slope);
+
+typedef struct nt_transpose_arguments {
+    uint32_t rows;
+    uint32_t columns;
+    const float *from; /* [columns, rows] */
+    float *to;         /* [rows, columns] */
+} nt_transpose_arguments;
+
+NT_SHARED size_t nt_transpose_tasks(const nt_transpose_arguments *a) {
+    return nt_pieces(a->rows, a->columns);
+}
+
+NT_SHARED void nt_transpose_task(const nt_transpose_arguments *a, size_t index) {
+    nt_piece piece = nt_piece_at(index, a->columns);
+    NT_ACROSS(i, piece.begin, piece.end) {
+        a->to[piece.row * a->columns + i] = a->from[(size_t)i * a->rows + piece.row];
+    }
+}
+
+NT_KERNEL_DECLARE(transpose);
+
+NT_END_C
+
+#endif
