@@ -13,12 +13,6 @@
 
 typedef struct nt_backend nt_backend;
 
-/* What one settle does about updates. */
-typedef struct nt_updating {
-    bool applies; /* the job in flight, for which it waits if need be */
-    bool starts;
-} nt_updating;
-
 typedef struct nt_backend_calls {
     /* Moves an arena to where kernels run.  */
     bool (*place)(nt_backend *backend, nt_arena *arena, nt_failure *failure);
@@ -27,11 +21,13 @@ typedef struct nt_backend_calls {
     /* Makes the frames and programs of a placed plan. Earlier ones stay if this fails. */
     bool (*compile)(nt_backend *backend, const nt_plan *plan, nt_failure *failure);
 
-    /* The tick path. Act returns once the outputs are readable; settle may still be running. */
+    /* The tick path. Act returns once the outputs are readable; settle may still be running.
+     * A settle that applies an update waits for its job if need be, and one that starts it sets the
+     * job off. */
     bool (*act)(nt_backend *backend, unsigned slot, nt_failure *failure);
-    bool (*settle)(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure);
+    bool (*settle)(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure);
     /* Optional: both at once, which lets a GPU launch settle while act runs. */
-    bool (*step)(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure);
+    bool (*step)(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure);
     bool (*job_done)(nt_backend *backend);
     bool (*span_start)(nt_backend *backend, unsigned bank, nt_failure *failure);
     bool (*span_wait)(nt_backend *backend, unsigned bank, nt_failure *failure);
@@ -79,7 +75,8 @@ static inline unsigned nt_routine_slots(nt_routine routine) {
 
 /* The settle that most ticks have. */
 static inline nt_routine nt_usual_settle(const nt_plan *plan) {
-    return plan->update_every == 1 ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE;
+    return nt_settle_routine(plan->update_every == 1 && plan->update_delay,
+                             plan->update_every == 1);
 }
 
 static inline nt_frames nt_frames_for(const nt_plan *plan, size_t count) {

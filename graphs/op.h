@@ -119,8 +119,7 @@ void nt_node_pending(nt_node *node, const void *binding, const void *pending);
 const nt_edge *nt_node_edge(const nt_node *node, size_t index);
 nt_sink nt_node_sink(const nt_node *node, size_t index);
 
-/* Reads a key that has one number, or one for each channel. It leaves `values` as they are if the
- * key has none, and only checks if they are NULL. */
+/* Reads a key that has one number, or one for each channel. With NULL `values` it only checks. */
 bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure);
 
 /* A seed for the node, which follows from the model's seed and the node's name. */

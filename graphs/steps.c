@@ -90,9 +90,9 @@ static void emit_both_passes(nt_emitter *emitter, nt_phase phase) {
 }
 
 /* Pasts move on after the ops have settled, and before windows are cut from them. */
-static void emit_settle(nt_emitter *emitter, bool updating) {
+static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
     const nt_plan *plan = emitter->plan;
-    const bool direct = updating && nt_learner_of(plan)->direct;
+    const bool direct = starts && nt_learner_of(plan)->direct;
     nt_emit_pass(emitter, NT_PASS_SHADOW, NT_PHASE_ACT);
     if (direct)
         nt_learner_emit_gradients(emitter);
@@ -101,11 +101,11 @@ static void emit_settle(nt_emitter *emitter, bool updating) {
         nt_emit(emitter, &nt_record_kernel,
                 &(nt_record_arguments){nt_emit_clock(emitter),
                                        nt_emit_address(emitter, past->signal), past->ring});
-    if (updating && !direct)
+    if (starts && !direct)
         nt_learner_emit_start(emitter);
-    if (updating && !direct && !plan->update_delay)
+    if (starts && !direct && !plan->update_delay)
         nt_learner_emit_gradients(emitter);
-    if (updating && !plan->update_delay)
+    if (applies || (starts && !plan->update_delay))
         nt_learner_emit_step(emitter);
     emit_both_passes(emitter, NT_PHASE_PREPARE);
 }
@@ -113,21 +113,20 @@ static void emit_settle(nt_emitter *emitter, bool updating) {
 void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,
                   nt_arena *tables) {
     nt_emitter emitter = {.plan = plan, .frame = frame, .steps = steps, .tables = tables};
+    if ((nt_routine_starts(routine) && !plan->update_every) ||
+        ((nt_routine_applies(routine) || routine == NT_ROUTINE_JOB) && !plan->update_delay))
+        return;
     if (routine == NT_ROUTINE_ACT) {
         stage_inputs(&emitter);
         nt_emit_pass(&emitter, NT_PASS_LIVE, NT_PHASE_ACT);
         publish(&emitter);
-    } else if (routine == NT_ROUTINE_SETTLE) {
-        emit_settle(&emitter, false);
-    } else if (routine == NT_ROUTINE_UPDATING_SETTLE && plan->update_every) {
-        emit_settle(&emitter, true);
-    } else if (routine == NT_ROUTINE_JOB && plan->update_delay) {
+    } else if (routine == NT_ROUTINE_JOB) {
         nt_learner_emit_gradients(&emitter);
-    } else if (routine == NT_ROUTINE_APPLY && plan->update_delay) {
-        nt_learner_emit_step(&emitter);
     } else if (routine == NT_ROUTINE_REBUILD) {
         emit_both_passes(&emitter, NT_PHASE_REBUILD);
         emit_both_passes(&emitter, NT_PHASE_PREPARE);
+    } else {
+        emit_settle(&emitter, nt_routine_applies(routine), nt_routine_starts(routine));
     }
 }
 

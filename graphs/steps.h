@@ -13,17 +13,32 @@ typedef enum nt_phase {
     NT_PHASE_REBUILD,  /* derives scratch from tensors that were written from outside */
 } nt_phase;
 
-/* What a back end replays. The first three belong to a frame. */
+/* What a back end replays. Act and the settles belong to a frame.
+ *
+ * An update starts in one settle, which cuts its windows. Its job works out the gradients, and a
+ * later settle applies them. With no delay, the settle that starts an update does it all. */
 typedef enum nt_routine {
     NT_ROUTINE_ACT,
     NT_ROUTINE_SETTLE,
-    /* The same, with a whole update in it; or if updates have a delay, the start of one. */
-    NT_ROUTINE_UPDATING_SETTLE,
-    NT_ROUTINE_JOB,   /* then the work beside the ticks, which writes only gradients */
-    NT_ROUTINE_APPLY, /* and the optimizer's step, just before a settle */
+    NT_ROUTINE_SETTLE_START,
+    NT_ROUTINE_SETTLE_APPLY,
+    NT_ROUTINE_SETTLE_APPLY_START,
+    NT_ROUTINE_JOB,
     NT_ROUTINE_REBUILD,
     NT_ROUTINES,
 } nt_routine;
+
+static inline bool nt_routine_starts(nt_routine routine) {
+    return routine == NT_ROUTINE_SETTLE_START || routine == NT_ROUTINE_SETTLE_APPLY_START;
+}
+
+static inline bool nt_routine_applies(nt_routine routine) {
+    return routine == NT_ROUTINE_SETTLE_APPLY || routine == NT_ROUTINE_SETTLE_APPLY_START;
+}
+
+static inline nt_routine nt_settle_routine(bool applies, bool starts) {
+    return (nt_routine)((applies ? NT_ROUTINE_SETTLE_APPLY : NT_ROUTINE_SETTLE) + starts);
+}
 
 /* One tick's I/O, at the offsets that the plan gives. */
 typedef struct nt_frame {

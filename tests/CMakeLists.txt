@@ -9,8 +9,7 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRARY} ZLIB::ZLIB m)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
-target_compile_definitions(test_support PUBLIC
-    TEST_DATA="${NEUROTICK_TEST_DATA}" TEST_CONFIGS="${PROJECT_SOURCE_DIR}/configs")
+target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}")
 
 # add_c_test(folder/name [BOTH_BACKENDS] [LABELS ...]) builds folder/name_test.c. With
 # BOTH_BACKENDS it runs a second time on the GPU, under the label `gpu`.
@@ -33,6 +32,12 @@ add_c_test(kernels/exact_math LABELS exact)
 add_c_test(graphs/lif_rules BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/lif_twin BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/dense BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/ops BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/optimizer BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/learner BOTH_BACKENDS)
+add_c_test(graphs/rls BOTH_BACKENDS)
+add_c_test(graphs/scaling BOTH_BACKENDS LABELS exact)
+add_c_test(runtime/updates BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/contract BOTH_BACKENDS LABELS exact data)
 add_c_test(runtime/model_errors)
 add_c_test(runtime/connectome)
@@ -46,10 +51,11 @@ set_tests_properties(example_loop PROPERTIES PASS_REGULAR_EXPRESSION "tick 999: 
 
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
-    foreach(path tools/command tools/tree)
+    foreach(path tools/command tools/tasks tools/tree)
         get_filename_component(name ${path} NAME)
         add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
         set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT
-            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>")
+            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA}")
     endforeach()
+    set_tests_properties(tasks PROPERTIES SKIP_RETURN_CODE 77 LABELS data)
 endif()

@@ -1,11 +1,13 @@
 # The `neurotick` command. The configs that `neurotick bench` runs are compiled in.
 set(bench_models "")
-foreach(name fly-sized)
+foreach(name fly-sized control)
     set(config ${PROJECT_SOURCE_DIR}/configs/${name}.yaml)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${config})
     file(READ ${config} hex HEX)
     string(REGEX REPLACE "(..)" "\\\\x\\1" escaped ${hex})
-    string(APPEND bench_models "{\"${name}\", \"${escaped}\"},\n")
+    string(TOUPPER ${name} macro)
+    string(REPLACE - _ macro ${macro})
+    string(APPEND bench_models "#define ${macro}_YAML \"${escaped}\"\n")
 endforeach()
 file(CONFIGURE OUTPUT bench_models.inc CONTENT "${bench_models}" @ONLY)
 

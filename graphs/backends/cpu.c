@@ -117,12 +117,12 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
     return run(backend, NT_ROUTINE_ACT, slot);
 }
 
-static bool settle(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
+static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
     cpu_backend *cpu = (cpu_backend *)backend;
-    if (updating.applies && finish(backend, failure))
-        run(backend, NT_ROUTINE_APPLY, 0);
-    run(backend, updating.starts ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE, slot);
-    if (updating.starts && cpu->programs.routines[NT_ROUTINE_JOB][0].count)
+    if (nt_routine_applies(routine))
+        finish(backend, failure);
+    run(backend, routine, slot);
+    if (nt_routine_starts(routine) && cpu->programs.routines[NT_ROUTINE_JOB][0].count)
         cpu->sideline->submit(cpu->sideline, run_job, cpu);
     return true;
 }

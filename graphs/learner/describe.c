@@ -8,6 +8,14 @@ static uint32_t ticks_or_one(const nt_value *ticks) {
     return ticks->given ? (uint32_t)ticks->integer : 1;
 }
 
+static bool has_only_inputs(const nt_learn_config *c) {
+    const nt_value *values = (const nt_value *)c;
+    size_t given = 0;
+    for (size_t i = 0; i < nt_learner_op.keys.count; ++i)
+        given += values[i].given;
+    return given == 1 && c->inputs.count;
+}
+
 static bool check_goal(const nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
     if (c->target.given && c->gradient.given)
@@ -157,7 +165,7 @@ bool nt_learner_describe(nt_node *node, nt_failure *failure) {
     const nt_learner *learner = node->data;
     if (!nt_pass_replace_inputs(node->plan, &c->inputs, failure))
         return false;
-    if (c->inputs.count && !c->output.given && !c->target.given && !c->gradient.given) {
+    if (has_only_inputs(c)) {
         nt_node_summarise(node, "other inputs for the nodes that adapt by themselves");
         return true;
     }

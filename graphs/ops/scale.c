@@ -1,5 +1,4 @@
 /* op: scale. A fixed gain and offset, or the inverse of a standardize node. */
-#include <float.h>
 
 #include "graphs/ops/columns.h"
 #include "kernels/support/random.h"
@@ -27,12 +26,8 @@ typedef struct scale_node {
 
 static bool declare(nt_node *node, const char *name, const nt_value *list, uint32_t size,
                     const nt_tensor **tensor, uint64_t *meaning, nt_failure *failure) {
-    for (size_t i = 0; i < list->count; ++i) {
-        if (fabs(list->items[i].number) > FLT_MAX)
-            return nt_fail_model(failure, &list->items[i].place, "%s is too large for f32",
-                                 list->items[i].text);
+    for (size_t i = 0; i < list->count; ++i)
         *meaning = nt_hash(*meaning, &list->items[i].number, sizeof(double));
-    }
     *tensor = nt_node_declare(
         node, (nt_tensor_spec){name, NT_ELEMENT_F32, NT_TENSOR_CONSTANT, {size}, 0, NULL});
     return nt_read_per_channel(list, size, nt_node_image(node, *tensor), failure);

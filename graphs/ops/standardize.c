@@ -80,8 +80,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
                                                {size, sizeof(nt_running_moments) / sizeof(double)},
                                                s->x->meaning,
                                                NULL});
-    if (!c->floor.count)
-        return nt_fail_model(failure, &c->floor.place, "'floor' needs a value");
+
     if (!nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
         return false;
     if (!c->when.given || node->pass->kind == NT_PASS_WINDOW)

@@ -135,8 +135,8 @@ static inline nt_clock *nt_engine_clock(const nt_engine *engine) {
 /* Sets up the clock, the updates and the list of losses. */
 bool nt_engine_start_learning(nt_engine *engine);
 
-/* Decides what the settle of the tick in `frame` does about updates, and counts that as done. */
-nt_updating nt_engine_next_updating(nt_engine *engine, nt_frame frame);
+/* Decides which settle the tick in `frame` gets, and counts its part of an update as done. */
+nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame);
 
 /* Adds the losses among a settled frame's outputs to the statistics. Accepts NULL. */
 void nt_engine_score(nt_engine *engine, const char *outputs);

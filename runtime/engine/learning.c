@@ -25,26 +25,25 @@ static bool may_wait(const nt_engine *engine) {
                                                : engine->driver != NT_DRIVEN_IN_REAL_TIME;
 }
 
-nt_updating nt_engine_next_updating(nt_engine *engine, nt_frame frame) {
+nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->plan;
     nt_update_state *state = &engine->update;
-    nt_updating updating = {0};
     if (!plan->update_every || !((const nt_clock *)frame.inputs)->learning)
-        return updating;
+        return NT_ROUTINE_SETTLE;
+    bool applies = false;
     state->until_start -= state->until_start > 0;
     state->until_due -= state->until_due > 0;
     if (state->in_flight && !state->until_due) {
-        updating.applies = may_wait(engine) || engine->backend->calls->job_done(engine->backend);
-        nt_counter_add(&engine->statistics.late_updates, !updating.applies && !state->late);
-        state->in_flight = state->late = !updating.applies;
+        applies = may_wait(engine) || engine->backend->calls->job_done(engine->backend);
+        nt_counter_add(&engine->statistics.late_updates, !applies && !state->late);
+        state->in_flight = state->late = !applies;
     }
-    updating.starts = !state->in_flight && !state->until_start;
-    if (updating.starts)
+    const bool starts = !state->in_flight && !state->until_start;
+    if (starts)
         *state = (nt_update_state){plan->update_every, plan->update_delay, plan->update_delay > 0,
                                    false};
-    nt_counter_add(&engine->statistics.updates,
-                   plan->update_delay ? updating.applies : updating.starts);
-    return updating;
+    nt_counter_add(&engine->statistics.updates, plan->update_delay ? applies : starts);
+    return nt_settle_routine(applies, starts);
 }
 
 void nt_set_learning(nt_engine *engine, bool on) {

@@ -49,10 +49,10 @@ static bool warm_up(nt_engine *engine) {
      */
     const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
     for (unsigned tick = 0; warm && tick < ticks; ++tick) {
-        nt_updating updating = {.applies = tick > NT_SLOTS && plan->update_delay,
-                                .starts = tick >= NT_SLOTS};
+        nt_routine routine =
+            nt_settle_routine(tick > NT_SLOTS && plan->update_delay, tick >= NT_SLOTS);
         warm = calls->act(backend, tick % NT_SLOTS, failure) &&
-               calls->settle(backend, tick % NT_SLOTS, updating, failure);
+               calls->settle(backend, tick % NT_SLOTS, routine, failure);
     }
     for (unsigned bank = 0; warm && bank < NT_BANKS && backend->banks[bank].count; ++bank)
         warm =

@@ -39,10 +39,10 @@ bool nt_engine_settle(nt_engine *engine) {
         return true;
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
-    nt_updating updating =
-        nt_engine_next_updating(engine, nt_frames_at(&backend->slots, engine->slot));
+    nt_routine routine =
+        nt_engine_choose_settle(engine, nt_frames_at(&backend->slots, engine->slot));
     if (!nt_engine_checked(
-            engine, backend->calls->settle(backend, engine->slot, updating, &engine->failure)))
+            engine, backend->calls->settle(backend, engine->slot, routine, &engine->failure)))
         return false;
     note_settled(engine, nt_now_ns() - start);
     return true;
@@ -58,7 +58,7 @@ static bool act(nt_engine *engine, bool settles) {
     nt_engine_fill_frame(engine, frame);
     if (!nt_engine_checked(engine,
                            settles ? backend->calls->step(backend, engine->slot,
-                                                          nt_engine_next_updating(engine, frame),
+                                                          nt_engine_choose_settle(engine, frame),
                                                           &engine->failure)
                                    : backend->calls->act(backend, engine->slot, &engine->failure)))
         return false;

@@ -2,6 +2,7 @@
  * its launch call, so there only calls from this program's own code count. */
 #include <stdatomic.h>
 
+#include "tests/support/drive.h"
 #include "tests/support/networks.h"
 
 static atomic_long allocations;
@@ -114,4 +115,21 @@ TEST(ten_thousand_ticks_allocate_nothing) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing))
+TEST(nor_do_ticks_that_learn) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(LEARNING_MODEL, way);
+        allocations = 0;
+        for (int round = 0; round < 100; ++round) {
+            nt_set_learning(engine, round % 10 != 3);
+            check(engine, nt_reset_stream(engine, 1));
+            teach(engine, 100, 0);
+        }
+        assert_true(loss_of(engine, 0).ticks > 9000);
+        assert_int_equal(allocations, 0);
+        assert_true(stats_of(engine).updates > 2000);
+        nt_close(engine);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
+          cmocka_unit_test(nor_do_ticks_that_learn))

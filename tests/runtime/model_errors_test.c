@@ -159,7 +159,72 @@ TEST(bad_options) {
         open_text(GOOD, &(nt_options){.size = offsetof(nt_options, threads), .threads = 5000}));
 }
 
-TEST_MAIN(cmocka_unit_test(bad_yaml), cmocka_unit_test(yaml_that_would_explode),
+#define NODE(keys) HEAD "inputs: {x: 2, z: 3}\nnodes:\n  it: {" keys "}\n"
+#define LEARN(keys) NODE("op: cfc, from: x, units: 3") "learn: {" keys "}"
+#define GOAL(keys) LEARN("output: it, target: z, " keys)
+
+TEST(bad_learning_ops) {
+    static const char *const cases[][2] = {
+        {NODE("op: cfc, from: x, units: 3, dt: z"),
+         "model.yaml:5:40: 'z' has size 3, and size 1 is needed here"},
+        {NODE("op: cfc, from: x, units: 3, tau_min: 1s"),
+         "'tau_min' (1s) is above 'tau_max' (200ms)"},
+        {NODE("op: add, from: [x, z]"), "'z' has size 3, so it cannot be added to 'x' of size 2"},
+        {NODE("op: concat, from: []"), "these come to 0 channels"},
+        {NODE("op: slice, from: x, start: 1, size: 2"),
+         "runs past the end of 'x', which has 2 channels"},
+        {NODE("op: history, from: x, lags: [1500us]"), "1500us is not a whole number of periods"},
+        {NODE("op: history, from: x, lags: []"), "0 lags of 2 channels"},
+        {NODE("op: scale, from: x, by: [1, 2, 3]"), "give one, or one for each of the 2 channels"},
+        {NODE("op: scale, from: x, by: []"), "this has 0 numbers"},
+
+        {NODE("op: scale, from: x, undo: x"), "'x' must be a standardize node of size 2"},
+        {NODE("op: standardize, from: x, low: 0"), "a range needs both 'low' and 'high'"},
+        {NODE("op: standardize, from: x, low: [0, 1], high: 1"), "for channel 1 it is not"},
+        {NODE("op: standardize, from: x, low: 0, high: 1, warm_up: 1s"),
+         "this key is for a warm-up"},
+        {NODE("op: rls, from: x, target: it"), "'it' closes a loop"},
+        {LIF("tau: 5ms") "batch: 2",
+         "model.yaml:9:8: 'batch' must be 1, since node 'net' (op: lif) runs a single stream"},
+        {NODE("op: dense, from: x, units: 1000000") "batch: 65536", "more than 2^30 values"},
+    };
+    refuse_all(cases, NT_COUNT(cases));
+}
+
+TEST(bad_learn_sections) {
+    static const char *const cases[][2] = {
+        {LEARN("output: it"),
+         "model.yaml:6:8: 'learn' needs an 'output', and a 'target' or 'gradient'"},
+        {LEARN("output: it, target: x"), "'x' has size 2, and the output 'it' has size 3"},
+        {LEARN("output: z, target: z"), "nothing can be trained"},
+        {LEARN("output: z, target: z, window: 2ms"), "nothing can be trained"},
+        {LEARN("output: it, gradient: z, replay: {length: 1s}"), "it cannot go with 'replay'"},
+        {LEARN("inputs: {x: x}, window: 2ms"), "'learn' needs an 'output'"},
+        {GOAL("gradient: z"), "give 'target' or 'gradient', not both"},
+        {GOAL("rate: 1"), "unknown key 'rate' in 'learn'"},
+        {GOAL("frozen: it"), "nothing can be trained"},
+        {GOAL("frozen: it.taus"),
+         "'it.taus' is no node or parameter that gradients train (did you mean 'it.tau'?)"},
+        {GOAL("every: 2ms, delay: 3ms"), "'delay' cannot be longer than 'every'"},
+        {GOAL("window: 4ms, burn_in: 4ms"), "'burn_in' must be shorter than 'window'"},
+        {GOAL("window: 5s"), "a window can have at most 4096 ticks"},
+        {GOAL("latest: false"), "there is nothing to learn from"},
+        {GOAL("momentum: 0.9"), "optimizer 'adamw' does not have this key"},
+        {GOAL("inputs: {x: z}"), "'z' has size 3, so it cannot stand for 'x' of size 2"},
+        {GOAL("inputs: {it: x}"), "the model has no input 'it'"},
+        {GOAL("replay: {length: 20000s}"), "more than the 2^24 ticks"},
+        {HEAD "inputs: {x: 1}\nnodes: {learn: {op: dense, from: x, units: 1}}\nlearn: {}",
+         "a node cannot be called 'learn'"},
+        {HEAD "inputs: {x: 3, z: 3}\nnodes:\n  net: {op: lif, generate: {neurons: 9, groups: {in: "
+              "3}}, drive: {from: x, group: in}, rates: {groups: in}}\n  it: {op: rls, from: net, "
+              "target: z}\nlearn: {inputs: {x: z}}",
+         "node 'net' (op: lif) cannot run a second time"},
+    };
+    refuse_all(cases, NT_COUNT(cases));
+}
+
+TEST_MAIN(cmocka_unit_test(bad_learning_ops), cmocka_unit_test(bad_learn_sections),
+          cmocka_unit_test(bad_yaml), cmocka_unit_test(yaml_that_would_explode),
           cmocka_unit_test(bad_keys_and_values), cmocka_unit_test(bad_wiring),
           cmocka_unit_test(an_override_changes_its_own_path_alone), cmocka_unit_test(bad_overrides),
           cmocka_unit_test(bad_options))

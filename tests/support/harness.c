@@ -10,7 +10,8 @@
 
 #define SKIPPED 77
 
-const nt_options scalar_twin = {.size = sizeof(nt_options), .backend = "cpu", .simd = "scalar"};
+const nt_options scalar_twin = {
+    .size = sizeof(nt_options), .backend = "cpu", .simd = "scalar", .wait_for_updates = true};
 
 static char folder[] = "/tmp/neurotick-test-XXXXXX";
 static nt_pool pool;
@@ -31,8 +32,10 @@ static void finish(void) {
 
 static void list_cuda_ways(void) {
     /* The long timeout is for compute-sanitizer. */
-    nt_options way = {
-        .size = sizeof way, .backend = "cuda", .device_timeout_ns = 300 * NT_SECOND_NS};
+    nt_options way = {.size = sizeof way,
+                      .backend = "cuda",
+                      .device_timeout_ns = 300 * NT_SECOND_NS,
+                      .wait_for_updates = true};
     nt_error error;
     nt_engine *engine = nt_open_text(
         HEAD "inputs: {x: 1}\nnodes: {y: {op: dense, from: x, units: 1}}", NULL, &way, &error);
@@ -54,7 +57,8 @@ static void list_cpu_ways(void) {
             ways[way_count++] = (nt_options){.size = sizeof(nt_options),
                                              .backend = "cpu",
                                              .simd = nt_simd_names[simd],
-                                             .threads = threads};
+                                             .threads = threads,
+                                             .wait_for_updates = true};
     }
 }
 

@@ -78,6 +78,13 @@ void assert_refused(const char *text, const nt_options *options, nt_status statu
 /* |ours - reference| / |reference|, over all values. */
 double relative_error(const float *ours, const double *reference, size_t count);
 
+#define assert_below(value, most)                                                                  \
+    do {                                                                                           \
+        double measured = (value);                                                                 \
+        if (!(measured < (most)))                                                                  \
+            fail_msg("%s is %g, and should be below %g", #value, measured, (double)(most));        \
+    } while (0)
+
 #define TEST_MAIN(...)                                                                             \
     int main(int count, char **arguments) {                                                        \
         harness_start(count, arguments);                                                           \

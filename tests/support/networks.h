@@ -25,4 +25,18 @@ const char *network_model(const char *keys);
  * nt_model_file_release. */
 const nt_connectome *load_network(nt_model_file *file, const char *keys);
 
+/* Every way to learn at once. It takes `x` and `label`, and gives `y`. */
+#define LEARNING_MODEL                                                                             \
+    HEAD "batch: 2\ninputs: {x: 4, label: {size: 2, kind: target}}\noutputs: {y: sum}\nnodes:\n"   \
+         "  scaled: {op: standardize, from: x, warm_up: 40ms, floor: 0.1}\n"                       \
+         "  lags: {op: history, from: scaled, lags: [0ms, 3ms]}\n"                                 \
+         "  core: {op: cfc, from: lags, units: 9}\n"                                               \
+         "  norm: {op: layer_norm, from: core}\n"                                                  \
+         "  head: {op: dense, from: norm, units: 2}\n"                                             \
+         "  fit: {op: rls, from: lags, target: label, horizon: 2ms, prior: 1}\n"                   \
+         "  sum: {op: add, from: [head, fit]}\n"                                                   \
+         "learn:\n  {output: sum, target: label, horizon: 2ms, window: 5ms, every: 4ms, delay: "   \
+         "3ms,\n"                                                                                  \
+         "   replay: {length: 25ms, windows: 3}}\n"
+
 #endif

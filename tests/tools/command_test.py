@@ -165,6 +165,34 @@ class CommandTest(unittest.TestCase):
         result = json.loads(self.call("bench fly-sized --ticks 20 --json").stdout)
         self.assertEqual((result["case"], result["ticks"]), ("fly-sized", 20))
 
+    def test_run_reports_the_loss_as_it_falls(self):
+        os.symlink(ROOT / "configs/hybrid.yaml", "hybrid.yaml")
+        line = "run hybrid.yaml --free-run --ticks 3000"
+        self.assertIn("loss of 'learn', per 250 labelled ticks: ", self.call(line).stderr)
+        learning = json.loads(self.call(f"{line} --json").stdout)
+        self.assertEqual((learning["updates"], learning["late_updates"]), (374, 0))
+        means = learning["loss"]["learn"]["means"]
+        self.assertEqual(len(means), 12)
+        self.assertLess(max(means[-4:]), means[0])
+        self.assertEqual(json.loads(self.call(f"{line} --json --no-learning").stdout)["updates"], 0)
+
+    def test_a_batch_has_columns_for_each_stream(self):
+        Path("b.yaml").write_text(
+            "version: 1\nperiod: 1ms\nbatch: 2\ninputs: {x: {columns: [a, b]}}\n"
+            "nodes: {y: {op: scale, from: x, by: [1, 10]}}\noutputs: {y: y}"
+        )
+        Path("in.csv").write_text("b@1,a@1,b@0,a@0\n4,3,2,1\n")
+        self.call("run b.yaml --input in.csv --output out.csv")
+        self.assertEqual(
+            self.rows("out.csv"),
+            [["tick", "y.0@0", "y.1@0", "y.0@1", "y.1@1"], ["0", "1", "20", "3", "40"]],
+        )
+
+    def test_bench_times_learning(self):
+        result = json.loads(self.call("bench control --ticks 20 --json").stdout)
+        self.assertEqual(result["updates"], 20)
+        self.assertGreater(result["learned_us"]["p50"], 0)
+
     def test_every_shipped_config_runs(self):
         configs = sorted((ROOT / "configs").glob("*.yaml"))
         self.assertTrue(configs)

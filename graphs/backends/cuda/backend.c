@@ -109,17 +109,14 @@ static bool await_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
     return nt_device_await(&cuda->device, act_is_readable, &wait, failure);
 }
 
-static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_updating updating,
+static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
                           nt_failure *failure) {
     const nt_schedule *schedule = cuda->schedule;
     const nt_device *device = &cuda->device;
-    if (updating.applies && !(follow(schedule->job_ended, device->stream, failure) &&
-                              launch(cuda, NT_ROUTINE_APPLY, 0, failure)))
+    if ((nt_routine_applies(routine) && !follow(schedule->job_ended, device->stream, failure)) ||
+        !launch(cuda, routine, slot, failure))
         return false;
-    if (!launch(cuda, updating.starts ? NT_ROUTINE_UPDATING_SETTLE : NT_ROUTINE_SETTLE, slot,
-                failure))
-        return false;
-    if (!updating.starts || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
+    if (!nt_routine_starts(routine) || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
         return true;
     __atomic_store_n(schedule->job_done, 0, __ATOMIC_RELEASE);
     return hand_over(schedule->job_may_start, device->stream, device->job_stream, failure) &&
@@ -127,18 +124,18 @@ static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_updating updatin
            record(schedule->job_ended, device->job_stream, failure);
 }
 
-/* Does a tick's act, its settle if there is `updating`, or both. The other frame is marked last:
+/* Does a tick's act, the settle that `settles` names, or both. The other frame is marked last:
  * only this act's outputs show that the act before has stopped writing to it. */
-static bool tick(nt_backend *backend, unsigned slot, bool acts, const nt_updating *updating,
+static bool tick(nt_backend *backend, unsigned slot, bool acts, const nt_routine *settles,
                  nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     int host_device = nt_device_enter(&cuda->device);
     bool launched = (!acts || launch_act(cuda, slot, failure)) &&
-                    (!updating || launch_settle(cuda, slot, *updating, failure));
+                    (!settles || launch_settle(cuda, slot, *settles, failure));
     nt_device_leave(&cuda->device, host_device);
     if (!launched || (acts && !await_act(cuda, slot, failure)))
         return false;
-    if (updating)
+    if (settles)
         mark(cuda->schedule, (slot + 1) % NT_SLOTS);
     return true;
 }
@@ -147,12 +144,12 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
     return tick(backend, slot, true, NULL, failure);
 }
 
-static bool settle(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
-    return tick(backend, slot, false, &updating, failure);
+static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
+    return tick(backend, slot, false, &routine, failure);
 }
 
-static bool step(nt_backend *backend, unsigned slot, nt_updating updating, nt_failure *failure) {
-    return tick(backend, slot, true, &updating, failure);
+static bool step(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
+    return tick(backend, slot, true, &routine, failure);
 }
 
 static bool job_done(nt_backend *backend) {

@@ -7,30 +7,22 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/histogram.h"
+#include "runtime/system/realtime.h"
 #include "tools/neurotick/console.h"
 
 #define DEFAULT_TICKS 5000
+#define WAVE_TICKS 1024
 
 typedef struct timing {
     input_log inputs;
     int64_t started;
     uint64_t spikes;
     nt_latency response; /* from before the inputs are written until the outputs are readable */
+    nt_latency whole;    /* the same, until the tick has also settled and learned */
     nt_stats paced;
     double free_tick_ns;
     nt_histogram histogram;
 } timing;
-
-/* Without a log, an input's channels hold a ramp from 0 to 0.2 that repeats every 16. */
-static bool make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *failure) {
-    float *values = input_log_add(inputs, engine, 0);
-    const nt_port_info *port = NULL;
-    for (nt_port i = 0; values && (port = nt_port_at(engine, i)); ++i) {
-        for (size_t k = 0; port->kind == NT_PORT_INPUT && k < port->size; ++k)
-            *values++ = (float)(0.2 * (double)(k % 16) / 15);
-    }
-    return values || nt_fail_memory(failure);
-}
 
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {
     input_log *inputs = &((timing *)user)->inputs;
@@ -57,6 +49,22 @@ static bool stop_clock(nt_engine *engine, uint64_t tick, void *user) {
     return true;
 }
 
+/* The host owns the clock here, since it has to wait for the end of each tick. */
+static nt_status time_whole_ticks(timing *t, nt_engine *engine, const nt_run_options *options) {
+    const atomic_bool never = false;
+    nt_status status = NT_OK;
+    nt_histogram_clear(&t->histogram);
+    for (uint64_t tick = 0; status == NT_OK && tick < options->ticks; ++tick) {
+        nt_wait_until(t->started + nt_describe(engine)->period_ns, options->spin_ns, &never);
+        start_clock(engine, tick, t);
+        status = nt_step(engine);
+        status = status == NT_OK ? nt_finish(engine) : status;
+        nt_histogram_add(&t->histogram, nt_now_ns() - t->started);
+    }
+    t->whole = nt_histogram_summary(&t->histogram);
+    return status;
+}
+
 static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *failure) {
     nt_run_options options = request_run_options(r);
     options.ticks = r->ticks == NOT_GIVEN ? DEFAULT_TICKS : (uint64_t)r->ticks;
@@ -64,10 +72,13 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     options.user = t;
     options.before = start_clock;
     options.after = stop_clock;
+    nt_set_learning(engine, !r->no_learning);
     nt_stats_clear(engine);
     nt_status status = nt_run(engine, &options);
     nt_stats_read(engine, &t->paced, sizeof t->paced);
     t->response = nt_histogram_summary(&t->histogram);
+    if (status == NT_OK && t->paced.updates == t->paced.ticks)
+        status = time_whole_ticks(t, engine, &options);
 
     options.pace = NT_PACE_OPEN_LOOP;
     options.before = feed;
@@ -89,14 +100,18 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
     print_latency_header(stdout, title);
     print_latency_row(stdout, "inputs to outputs", &t->response);
     print_latency_row(stdout, "settle", &t->paced.settle);
+    if (t->whole.count)
+        print_latency_row(stdout, "inputs to new weights", &t->whole);
     printf("%" PRIu64 " ticks, %" PRIu64 " overruns", t->paced.ticks, t->paced.overruns);
+    if (t->paced.updates)
+        printf(", %" PRIu64 " updates, %" PRIu64 " late", t->paced.updates, t->paced.late_updates);
     if (t->spikes)
         printf(", %.0f spikes a tick", (double)t->spikes / (double)t->paced.ticks);
     printf("\nfree-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
            (double)info->period_ns / t->free_tick_ns);
 }
 
-static void print_json(const timing *t, const nt_engine *engine, const char *name) {
+void bench_print_json_head(const char *name, const nt_engine *engine) {
     printf("{");
     print_text_json(stdout, "case", name);
     printf(", ");
@@ -104,22 +119,36 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
     printf(", ");
     print_text_json(stdout, "device", nt_describe(engine)->device);
     printf(", ");
+}
+
+static void print_json(const timing *t, const nt_engine *engine, const char *name) {
+    bench_print_json_head(name, engine);
     print_latency_json(stdout, "response_us", &t->response);
     printf(", ");
     print_latency_json(stdout, "settle_us", &t->paced.settle);
+    if (t->whole.count) {
+        printf(", ");
+        print_latency_json(stdout, "learned_us", &t->whole);
+    }
+    printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64, t->paced.updates,
+           t->paced.late_updates);
     printf(", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 ", \"free_tick_us\": %.3f}\n",
            t->paced.ticks, t->paced.overruns, t->free_tick_ns / 1000);
 }
 
 static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
     nt_failure failure;
+    nt_loss loss;
     if (!(r->input ? input_log_read(&t->inputs, r->input, engine, &failure)
-                   : make_ramp(&t->inputs, engine, &failure)))
+          : nt_loss_at(engine, 0, &loss, sizeof loss)
+              ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
+              : bench_make_ramp(&t->inputs, engine, &failure)))
         return report_failure(failure.message);
     nt_options plain = request_engine_options(r);
     plain.backend = "cpu";
     plain.simd = "scalar";
     plain.threads = 1;
+    plain.wait_for_updates = true;
     nt_engine *twin = open_model(r, text, &plain);
     if (!twin)
         return EXIT_FAILED;

@@ -11,6 +11,18 @@
 bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace pace,
                   nt_failure *failure);
 
+/* Compares the gradients of their latest updates. */
+bool bench_verify_gradients(nt_engine *engine, nt_engine *twin, nt_failure *failure);
+
+/* Inputs for when there is no log. In the first, each input's channels hold a ramp from 0 to 0.2
+ * that repeats every 16. In the second, each channel is a sine of its own. */
+bool bench_make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *failure);
+bool bench_make_waves(input_log *inputs, const nt_engine *engine, size_t ticks,
+                      nt_failure *failure);
+
+/* Opens a JSON object, up to the comma after the fields that every case has. */
+void bench_print_json_head(const char *name, const nt_engine *engine);
+
 /* The model is `text`, or without it the request's file. Returns the exit status. */
 int bench_model(const request *r, const char *text);
 

@@ -2,6 +2,7 @@
  */
 #include <inttypes.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/support/portable.h"
@@ -16,14 +17,15 @@ typedef struct comparison {
     bool agree;
 } comparison;
 
-static bool floats_agree(const float *ours, const float *twins, size_t count) {
+/* `least` is the size below which the tolerance stops shrinking. */
+static bool floats_agree(const float *ours, const float *twins, size_t count, double least) {
     double error = 0;
     double size = 0;
     for (size_t i = 0; i < count; ++i) {
         error += pow((double)ours[i] - twins[i], 2);
         size += pow(twins[i], 2);
     }
-    return sqrt(error) <= TOLERANCE * (1 + sqrt(size));
+    return sqrt(error) <= TOLERANCE * (least + sqrt(size));
 }
 
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {
@@ -42,7 +44,7 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
             c->agree = memcmp(nt_view(engine, port), nt_view(c->twin, port),
                               nt_divide_up(info->size, 32) * sizeof(uint32_t)) == 0;
         else if (info->kind == NT_PORT_OUTPUT)
-            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size);
+            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size, 1);
         if (!c->agree)
             nt_failure_set(c->failure, NT_FAILED_DEVICE, NULL,
                            "'%s' differs from the scalar twin's at tick %" PRIu64
@@ -66,4 +68,29 @@ bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace
     if (nt_reset(engine, NT_RESET_ALL) != NT_OK || nt_run(engine, &options) != NT_OK)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
     return c.agree;
+}
+
+static bool tensors_agree(nt_engine *engine, nt_engine *twin, const nt_tensor_info *info,
+                          nt_failure *failure) {
+    float *ours = calloc(2, info->bytes);
+    if (!ours)
+        return nt_fail_memory(failure);
+    bool read = nt_tensor_read(engine, info->name, ours, info->bytes) == NT_OK &&
+                nt_tensor_read(twin, info->name, ours + info->count, info->bytes) == NT_OK;
+    bool agree = read && floats_agree(ours, ours + info->count, info->count, 0);
+    free(ours);
+    if (!read)
+        return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
+    return agree || nt_fail(failure, NT_FAILED_DEVICE,
+                            "'%s' differs from the twin's, so nothing was timed", info->name);
+}
+
+bool bench_verify_gradients(nt_engine *engine, nt_engine *twin, nt_failure *failure) {
+    const nt_tensor_info *info = NULL;
+    for (size_t i = 0; (info = nt_tensor_at(engine, i)); ++i) {
+        if (strcmp(strrchr(info->name, '.'), ".gradient") == 0 &&
+            !tensors_agree(engine, twin, info, failure))
+            return false;
+    }
+    return true;
 }

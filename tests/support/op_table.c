@@ -1,0 +1,171 @@
+/* Each op's equations, written for plainness and in f64. */
+#include "tests/support/op_table.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static double dot(const double *a, const double *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; ++i)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static double activate(const char *name, double x) {
+    if (strcmp(name, "relu") == 0)
+        return fmax(x, 0);
+    if (strcmp(name, "crelu") == 0)
+        return fmin(fmax(x, 0), 1);
+    if (strcmp(name, "tanh") == 0)
+        return tanh(x);
+    if (strcmp(name, "sigmoid") == 0)
+        return 1 / (1 + exp(-x));
+    if (strcmp(name, "silu") == 0)
+        return x / (1 + exp(-x));
+    return strcmp(name, "gelu") == 0 ? x * erfc(-x / sqrt(2)) / 2 : x;
+}
+
+static size_t dense(const op_tick *t, const void *activation, double *y) {
+    for (size_t i = 0; i < t->units; ++i)
+        y[i] = activate(activation,
+                        dot(t->p[0] + i * t->inputs, t->x, t->inputs) + (t->p[1] ? t->p[1][i] : 0));
+    return t->units;
+}
+
+/* `p` is w_in, bias, w_rec and tau. */
+static void cell(double *const *p, const double *x, size_t inputs, size_t units, double dt,
+                 double *h, double *y) {
+    for (size_t i = 0; i < units; ++i) {
+        double decay = exp(-dt / fmax(p[3][i], 1e-6));
+        y[i] = h[i] * decay + (1 - decay) * tanh(dot(p[0] + i * inputs, x, inputs) + p[1][i] +
+                                                 dot(p[2] + i * units, h, units));
+    }
+    memcpy(h, y, units * sizeof *h);
+}
+
+static size_t cfc(const op_tick *t, const void *varying_dt, double *y) {
+    cell(t->p, t->x, t->inputs, t->units, varying_dt ? t->dt : 1e-3, t->state, y);
+    return t->units;
+}
+
+static size_t stacked(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    cell(t->p, t->x, t->inputs, t->units, 1e-3, t->state, y);
+    cell(t->p + 4, t->state, t->units, t->units, 1e-3, t->state + t->units, y);
+    for (size_t i = 0; i < t->units; ++i)
+        y[i] += t->state[i];
+    return t->units;
+}
+
+static size_t norm(const op_tick *t, const void *epsilon, double *y) {
+    const double *bias = t->p[1];
+    double mean = 0;
+    for (size_t i = 0; bias && i < t->inputs; ++i)
+        mean += t->x[i] / (double)t->inputs;
+    double variance = 0;
+    for (size_t i = 0; i < t->inputs; ++i)
+        variance += pow(t->x[i] - mean, 2) / (double)t->inputs;
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = t->p[0][i] * (t->x[i] - mean) / sqrt(variance + strtod(epsilon, NULL)) +
+               (bias ? bias[i] : 0);
+    return t->inputs;
+}
+
+static size_t rls(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    for (size_t i = 0; i < t->units; ++i) {
+        const double *weights = t->p[0] + i * (t->inputs + 1);
+        y[i] = dot(weights, t->x, t->inputs) + weights[t->inputs];
+    }
+    return t->units;
+}
+
+static size_t history(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    static const size_t lags[] = {2, 0, 5};
+    for (size_t k = 0; k < 3; ++k)
+        memcpy(y + k * t->inputs, t->x - (lags[k] < t->age ? lags[k] : t->age) * t->inputs,
+               t->inputs * sizeof *y);
+    return 3 * t->inputs;
+}
+
+/* Gain, offset and clip. */
+static size_t affine(const op_tick *t, const void *argument, double *y) {
+    const double *k = argument;
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = fmin(fmax(t->x[i] * k[0] + k[1], -k[2]), k[2]);
+    return t->inputs;
+}
+
+/* The slice of (x, -2 x) from its second channel. */
+static size_t concat_and_slice(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    for (size_t i = 1; i < 2 * t->inputs; ++i)
+        y[i - 1] = i < t->inputs ? t->x[i] : -2 * t->x[i - t->inputs];
+    return 2 * t->inputs - 1;
+}
+
+#define DENSE(activation)                                                                          \
+    {                                                                                              \
+        "dense " activation,                                                                       \
+            "it: {op: dense, from: pre, units: UNITS, activation: " activation "}", dense,         \
+            activation, {                                                                          \
+            "it.weight", "it.bias"                                                                 \
+        }                                                                                          \
+    }
+#define CELL_OF(node) node ".w_in", node ".bias", node ".w_rec", node ".tau"
+
+const op_row op_table[] = {
+    {"dense",
+     "it: {op: dense, from: pre, units: UNITS, bias: false}",
+     dense,
+     "linear",
+     {"it.weight"}},
+    DENSE("relu"),
+    DENSE("crelu"),
+    DENSE("tanh"),
+    DENSE("sigmoid"),
+    DENSE("silu"),
+    DENSE("gelu"),
+    {"cfc", "it: {op: cfc, from: pre, units: UNITS, tau_max: 20ms}", cfc, NULL, {CELL_OF("it")}},
+    {"cfc with dt", "it: {op: cfc, from: pre, units: UNITS, dt: dt}", cfc, "", {CELL_OF("it")}},
+    {"stacked cells",
+     "a: {op: cfc, from: pre, units: UNITS}, b: {op: cfc, from: a, units: UNITS}, it: {op: add, "
+     "from: [a, b]}",
+     stacked,
+     NULL,
+     {CELL_OF("a"), CELL_OF("b")}},
+    {"layer_norm", "it: {op: layer_norm, from: pre}", norm, "1e-5", {"it.gain", "it.bias"}},
+    /* One channel's gradient is all rounding unless epsilon counts. */
+    {"rms_norm", "it: {op: rms_norm, from: pre, epsilon: 0.1}", norm, "0.1", {"it.gain"}},
+    {"rls", "it: {op: rls, from: pre, target: unlabelled}", rls, NULL, {"it.weight"}},
+    {"history", "it: {op: history, from: pre, lags: [2ms, 0ms, 5ms]}", history, NULL, {NULL}},
+    {"standardize",
+     "it: {op: standardize, from: pre, low: -0.25, high: 0.75, clip: 1.5}",
+     affine,
+     (const double[]){2, -0.5, 1.5},
+     {NULL}},
+    {"scale",
+     "it: {op: scale, from: pre, by: -3, offset: 0.5}",
+     affine,
+     (const double[]){-3, 0.5, INFINITY},
+     {NULL}},
+    {"scale that undoes",
+     "s: {op: standardize, from: pre, low: 1, high: 9}, it: {op: scale, from: pre, undo: s}",
+     affine,
+     (const double[]){4, 5, INFINITY},
+     {NULL}},
+    {"add",
+     "it: {op: add, from: [pre, pre, pre]}",
+     affine,
+     (const double[]){3, 0, INFINITY},
+     {NULL}},
+    {"concat and slice",
+     "s: {op: scale, from: pre, by: -2}, c: {op: concat, from: [pre, s]}, it: {op: slice, from: c, "
+     "start: 1}",
+     concat_and_slice,
+     NULL,
+     {NULL}},
+    {0},
+};
