@@ -16,8 +16,13 @@ void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *argument
         emitter->tables->exhausted = true;
         return NULL;
     }
-    steps->items[steps->count++] = (nt_kernel_step){kernel, copy, emitter->node};
+    steps->items[steps->count++] = (nt_kernel_step){kernel, copy, emitter->node, false};
     return memcpy(copy, arguments, kernel->argument_size);
+}
+
+void nt_emit_side_by_side(nt_emitter *emitter, size_t first) {
+    for (size_t i = first + 1; i < emitter->steps->count; ++i)
+        emitter->steps->items[i].beside = true;
 }
 
 /* A port that only the host reads is written straight into the frame. */
@@ -58,6 +63,7 @@ static void stage_inputs(nt_emitter *emitter) {
 
 static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
+    const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
         if (signal->published && !lives_in_frame(signal))
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
@@ -68,13 +74,15 @@ static void publish(nt_emitter *emitter) {
             nt_emit_copy(emitter, outputs + export->offset,
                          nt_bound_address(export->tensor->after_act), export->tensor->bytes);
     }
+    nt_emit_side_by_side(emitter, first);
 }
 
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase) {
     nt_emitter own = *emitter;
     own.node = node;
     own.phase = phase;
-    node->op->emit(node, &own);
+    if (node->op->emit)
+        node->op->emit(node, &own);
 }
 
 void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase) {
@@ -97,10 +105,14 @@ static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
     if (direct)
         nt_learner_emit_gradients(emitter);
     emit_both_passes(emitter, NT_PHASE_SETTLE);
+    if (plan->learner && !direct)
+        nt_scoring_emit(&nt_learner_of(plan)->scoring, emitter);
+    const size_t first_record = emitter->steps->count;
     for (const nt_past *past = plan->pasts; past; past = past->next)
         nt_emit(emitter, &nt_record_kernel,
                 &(nt_record_arguments){nt_emit_clock(emitter),
                                        nt_emit_address(emitter, past->signal), past->ring});
+    nt_emit_side_by_side(emitter, first_record);
     if (starts && !direct)
         nt_learner_emit_start(emitter);
     if (starts && !direct && !plan->update_delay)

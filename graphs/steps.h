@@ -51,6 +51,7 @@ typedef struct nt_kernel_step {
     const nt_kernel *kernel;
     void *arguments;
     const nt_node *node; /* NULL for the plan's own copies */
+    bool beside; /* it may run at the same time as the step before, and those beside that one */
 } nt_kernel_step;
 
 /* A zeroed list is empty and ready. */
@@ -72,6 +73,9 @@ typedef struct nt_emitter {
 
 /* Appends a step, and returns its own copy of the arguments, or NULL when out of memory. */
 void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *arguments);
+
+/* Says that the steps from number `first` on do not depend on each other. */
+void nt_emit_side_by_side(nt_emitter *emitter, size_t first);
 
 /* Where the emitter's node finds a signal; NULL for a NULL signal. */
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);

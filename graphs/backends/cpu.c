@@ -9,7 +9,7 @@
 typedef struct programs {
     nt_frames slots;
     nt_arena tables;
-    nt_steps routines[NT_ROUTINES][NT_SLOTS]; /* one with no frame has the first slot */
+    nt_steps routines[NT_ROUTINES][NT_SLOTS];
 } programs;
 
 typedef struct cpu_backend {

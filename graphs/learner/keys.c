@@ -69,16 +69,11 @@ static const nt_key keys[] = {
      .help = "The greatest size of a trained value, `tau` aside."},
 };
 
-static void emit(const nt_node *node, nt_emitter *emitter) {
-    if (emitter->phase == NT_PHASE_SETTLE)
-        nt_scoring_emit(&((const nt_learner *)node->data)->scoring, emitter);
-}
-
 const nt_op nt_learner_op = {
     .name = "learn",
     .help = "Trains the nodes behind one output by gradients.",
     .keys = {NT_KEY_TABLE(nt_learn_config, keys)},
     .data_size = sizeof(nt_learner),
     .describe = nt_learner_describe,
-    .emit = emit,
+
 };

@@ -81,7 +81,8 @@ bool nt_learner_describe(nt_node *node, nt_failure *failure);
  * optimizer's tensors. */
 bool nt_learner_choose_trained(nt_node *node, nt_failure *failure);
 
-/* The parts of an update: cutting its windows, working out the gradients, and the optimizer. */
+/* The parts of an update: cutting its windows, working out the gradients, and the optimizer. A
+ * direct update scores the tick beside its gradients. */
 void nt_learner_emit_start(nt_emitter *emitter);
 void nt_learner_emit_gradients(nt_emitter *emitter);
 void nt_learner_emit_step(nt_emitter *emitter);

@@ -91,6 +91,8 @@ static nt_optimizer_settings derive(const nt_learn_config *c) {
                                    .beta2 = (float)c->beta2.number,
                                    .rest1 = (float)(1 - c->beta1.number),
                                    .rest2 = (float)(1 - c->beta2.number),
+                                   .log_beta1 = (float)log(c->beta1.number),
+                                   .log_beta2 = (float)log(c->beta2.number),
                                    .epsilon = (float)c->epsilon.number,
                                    .weight_decay = (float)c->weight_decay.number,
                                    .clip = c->clip.given ? (float)c->clip.number : INFINITY,

@@ -9,6 +9,7 @@ void nt_learner_emit_start(nt_emitter *emitter) {
     pick.clocks = learner->clocks->ring;
     pick.window_clock = learner->window_clock;
     nt_emit(emitter, &nt_pick_kernel, &pick);
+    const size_t first = emitter->steps->count;
     for (const nt_pin *pin = learner->pins; pin; pin = pin->next)
         nt_emit_copy(emitter, nt_tensor_data(&pin->copy), nt_tensor_data(pin->from),
                      pin->from->bytes);
@@ -25,6 +26,7 @@ void nt_learner_emit_start(nt_emitter *emitter) {
                                       .to = nt_bound_address(recall->binding)};
         nt_emit(emitter, &nt_gather_kernel, &gather);
     }
+    nt_emit_side_by_side(emitter, first);
 }
 
 void nt_learner_emit_backward(nt_emitter *emitter, const nt_node *node) {
@@ -62,7 +64,11 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
                                             : learner->labels,
                               .gradient = last->gradient,
                               .labelled = learner->optimizer.labelled};
+    const size_t first = emitter->steps->count;
     nt_emit(emitter, &nt_loss_kernel, &loss);
+    if (learner->direct)
+        nt_scoring_emit(&learner->scoring, emitter);
+    nt_emit_side_by_side(emitter, first);
     for (const nt_node *node = last; node; node = node->previous) {
         if (node->backward)
             nt_learner_emit_backward(emitter, node);

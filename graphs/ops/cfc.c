@@ -155,13 +155,19 @@ static void emit_backward(const nt_node *node, nt_emitter *emitter, const nt_cfc
     for (size_t step = a->steps; !cfc->whole_window && step--;) {
         nt_cfc_arguments cell = one_step(*a, step);
         nt_emit(emitter, &nt_cell_back_kernel, &cell);
+        nt_product_arguments carry =
+            nt_layer_back(&cfc->recurrent, a->streams, cell.drive, (nt_sink){a->carry, true});
         if (step)
-            nt_layer_emit_back(&cfc->recurrent, emitter, a->streams, cell.drive,
-                               (nt_sink){a->carry, true});
+            nt_emit(emitter, &nt_product_kernel, &carry);
     }
-    nt_layer_emit_back(&cfc->input, emitter, nt_node_rows(node), a->drive, nt_node_sink(node, 0));
-    nt_layer_emit_gradients(&cfc->input, emitter, nt_emit_address(emitter, cfc->x), a->drive);
-    nt_layer_emit_gradients(&cfc->recurrent, emitter, a->previous, a->drive);
+    const uint32_t rows = nt_node_rows(node);
+    nt_layer_emit_backward(
+        emitter,
+        (nt_products_arguments){
+            3,
+            {nt_layer_back(&cfc->input, rows, a->drive, nt_node_sink(node, 0)),
+             nt_layer_gradients(&cfc->input, rows, nt_emit_address(emitter, cfc->x), a->drive),
+             nt_layer_gradients(&cfc->recurrent, rows, a->previous, a->drive)}});
 }
 
 static void emit(const nt_node *node, nt_emitter *emitter) {

@@ -77,8 +77,11 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                     &(nt_slope_arguments){rows * dense->layer.outputs, activation, node->gradient,
                                           dense->linear});
         const float *gradient = dense->linear ? dense->linear : node->gradient;
-        nt_layer_emit_back(&dense->layer, emitter, rows, gradient, nt_node_sink(node, 0));
-        nt_layer_emit_gradients(&dense->layer, emitter, x, gradient);
+        nt_layer_emit_backward(
+            emitter, (nt_products_arguments){
+                         2,
+                         {nt_layer_back(&dense->layer, rows, gradient, nt_node_sink(node, 0)),
+                          nt_layer_gradients(&dense->layer, rows, x, gradient)}});
     }
 }
 

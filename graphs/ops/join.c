@@ -44,6 +44,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const bool adds = node->op == &nt_add_op;
+    const size_t first = emitter->steps->count;
     nt_columns columns = {0};
     for (const nt_edge *edge = node->edges; edge; edge = edge->next, ++columns.source) {
         columns.width = edge->signal->size;
@@ -52,6 +53,8 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_columns_emit(emitter, map);
         columns.start += adds ? 0 : columns.width;
     }
+    if (!adds && emitter->phase == NT_PHASE_ACT)
+        nt_emit_side_by_side(emitter, first);
 }
 
 const nt_op nt_concat_op = {

@@ -51,33 +51,43 @@ nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, cons
                                   .out = y};
 }
 
-void nt_layer_emit_back(const nt_layer *layer, nt_emitter *emitter, uint32_t rows,
-                        const float *gradient, nt_sink sink) {
-    nt_product_arguments a = {.form = NT_PRODUCT_BACK,
-                              .rows = rows,
-                              .columns = layer->inputs,
-                              .depth = layer->outputs,
-                              .parts = 1,
-                              .adds = sink.adds,
-                              .left = gradient,
-                              .right = nt_tensor_data(layer->weight),
-                              .out = sink.values};
-    if (sink.values)
-        nt_emit(emitter, &nt_product_kernel, &a);
+nt_product_arguments nt_layer_back(const nt_layer *layer, uint32_t rows, const float *gradient,
+                                   nt_sink sink) {
+    return (nt_product_arguments){.form = NT_PRODUCT_BACK,
+                                  .rows = rows,
+                                  .columns = layer->inputs,
+                                  .depth = layer->outputs,
+                                  .parts = 1,
+                                  .adds = sink.adds,
+                                  .left = gradient,
+                                  .right = nt_tensor_data(layer->weight),
+                                  .out = sink.values};
 }
 
-void nt_layer_emit_gradients(const nt_layer *layer, nt_emitter *emitter, const float *x,
-                             const float *gradient) {
-    if (!layer->weight_gradients)
-        return;
-    nt_product_arguments a = {.form = NT_PRODUCT_WEIGHTS,
-                              .rows = layer->outputs,
-                              .columns = layer->inputs,
-                              .depth = nt_node_rows(emitter->node),
-                              .parts = layer->weight_gradients->parts,
-                              .left = gradient,
-                              .right = x,
-                              .out = nt_partials_data(layer->weight_gradients),
-                              .left_sums = nt_partials_data(layer->bias_gradients)};
-    nt_emit(emitter, &nt_product_kernel, &a);
+nt_product_arguments nt_layer_gradients(const nt_layer *layer, uint32_t rows, const float *x,
+                                        const float *gradient) {
+    return (nt_product_arguments){.form = NT_PRODUCT_WEIGHTS,
+                                  .rows = layer->outputs,
+                                  .columns = layer->inputs,
+                                  .depth = rows,
+                                  .parts =
+                                      layer->weight_gradients ? layer->weight_gradients->parts : 0,
+                                  .left = gradient,
+                                  .right = x,
+                                  .out = nt_partials_data(layer->weight_gradients),
+                                  .left_sums = nt_partials_data(layer->bias_gradients)};
+}
+
+void nt_layer_emit_backward(nt_emitter *emitter, nt_products_arguments products) {
+    const size_t first = emitter->steps->count;
+    nt_products_arguments tiled = {0};
+    for (const nt_product_arguments *a = products.each; a < products.each + products.count; ++a) {
+        if (a->out && emitter->plan->target.cuda && nt_product_is_tiled(a))
+            tiled.each[tiled.count++] = *a;
+        else if (a->out)
+            nt_emit(emitter, &nt_product_kernel, a);
+    }
+    if (tiled.count)
+        nt_emit(emitter, &nt_products_kernel, &tiled);
+    nt_emit_side_by_side(emitter, first);
 }

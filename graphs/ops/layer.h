@@ -31,10 +31,14 @@ void nt_layer_lay_out(nt_layer *layer, nt_node *node);
 nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, const float *x,
                                       float *y);
 
-/* From y's gradient: that of x, unless `sink` is empty, and those of the parameters. */
-void nt_layer_emit_back(const nt_layer *layer, nt_emitter *emitter, uint32_t rows,
-                        const float *gradient, nt_sink sink);
-void nt_layer_emit_gradients(const nt_layer *layer, nt_emitter *emitter, const float *x,
-                             const float *gradient);
+/* From y's gradient to that of x, and to those of the parameters. `out` is NULL where none is
+ * wanted. */
+nt_product_arguments nt_layer_back(const nt_layer *layer, uint32_t rows, const float *gradient,
+                                   nt_sink sink);
+nt_product_arguments nt_layer_gradients(const nt_layer *layer, uint32_t rows, const float *x,
+                                        const float *gradient);
+
+/* Emits those of the products that are wanted. None may depend on another. */
+void nt_layer_emit_backward(nt_emitter *emitter, nt_products_arguments products);
 
 #endif

@@ -63,13 +63,26 @@ struct matrix {
         }
     }
 
-    /* The own unit's element of the product with `vector`, which is in shared memory. */
-    __device__ float times(const float *vector) const {
+    struct share {
+        float4 quads[QUADS];
+    };
+
+    /* A lane's part of a vector in shared memory. */
+    static __device__ share read(const float *vector) {
+        share s;
+#pragma unroll
+        for (unsigned q = 0; q < QUADS; ++q)
+            s.quads[q] = *reinterpret_cast<const float4 *>(vector + first_input(q));
+        return s;
+    }
+
+    /* The own unit's element of the product with that vector. */
+    __device__ float times(const share &vector) const {
         float sums[4] = {};
 #pragma unroll
         for (unsigned q = 0; q < QUADS; ++q) {
-            const float4 quad = *reinterpret_cast<const float4 *>(vector + first_input(q));
-            const float values[] = {quad.x, quad.y, quad.z, quad.w};
+            const float values[] = {vector.quads[q].x, vector.quads[q].y, vector.quads[q].z,
+                                    vector.quads[q].w};
 #pragma unroll
             for (unsigned n = 0; n < 16; ++n)
                 sums[n % 4] = fmaf(weights[n % 4][q][n / 4], values[n / 4], sums[n % 4]);
@@ -97,6 +110,38 @@ struct cursor {
     }
 };
 
+/* Calls visit(slot, step) for each step. With no test between the steps of a round, the compiler
+ * can fill one's waits with another's loads and stores. */
+template <class Visit>
+__device__ void for_steps(uint32_t steps, Visit visit) {
+    uint32_t base = 0;
+#pragma unroll 1
+    for (; base + AHEAD <= steps; base += AHEAD) {
+#pragma unroll
+        for (unsigned slot = 0; slot < AHEAD; ++slot)
+            visit(slot, base + slot);
+    }
+#pragma unroll
+    for (unsigned slot = 0; slot + 1 < AHEAD; ++slot) {
+        if (base + slot < steps)
+            visit(slot, base + slot);
+    }
+}
+
+/* tanhf with no branch: a series near 0, where the other form would lose digits. */
+__device__ float tanh_of(float x) {
+    const float square = x * x;
+    const float near = fmaf(
+        x * square,
+        fmaf(square, fmaf(square, fmaf(square, 62.0F / 2835, -17.0F / 315), 2.0F / 15), -1.0F / 3),
+        x);
+    float power = 0;
+    float inverse = 0;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x * 2.88539008F));
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(power + 1));
+    return square < 0.1F ? near : fmaf(inverse, -2, 1);
+}
+
 template <unsigned WIDTH, bool VARYING_DT>
 __global__ void __launch_bounds__(2 * WIDTH, 2)
     forward(const __grid_constant__ nt_cfc_arguments a, nt_gate) {
@@ -121,27 +166,27 @@ __global__ void __launch_bounds__(2 * WIDTH, 2)
         fetch(slot, slot);
     float h = a.state[c.first];
     h = c.real && a.ages[blockIdx.x] ? h : 0;
-    for (uint32_t base = 0; base < a.steps; base += AHEAD) {
-#pragma unroll
-        for (unsigned slot = 0; slot < AHEAD; ++slot) {
-            const uint32_t step = base + slot;
-            if (step >= a.steps)
-                break;
-            if (even)
-                states[slot % 2][own_unit()] = h;
-            __syncthreads();
-            const float uptake =
-                VARYING_DT ? nt_cfc_uptake(fmaxf(dts[slot], 0), tau) : fixed_uptake;
-            const float s = tanhf(w_rec.times(states[slot % 2]) + drives[slot]);
-            const float before = h;
-            h = c.real ? fmaf(uptake, s - h, h) : 0;
-            fetch(slot, step + AHEAD);
-            if (c.real)
-                (even ? a.h : a.drive)[c.at(step)] = even ? h : s;
-            if (c.real && even && a.previous)
-                a.previous[c.at(step)] = before;
-        }
-    }
+    /* A step's results are stored during the next one, while it waits for shared memory. */
+    float *const results = even ? a.h : a.drive;
+    const bool keeps_previous = c.real && even && a.previous;
+    float s = 0;
+    for_steps(a.steps, [&](unsigned slot, uint32_t step) {
+        if (even)
+            states[slot % 2][own_unit()] = h;
+        __syncthreads();
+        const auto state = w_rec.read(states[slot % 2]);
+        if (c.real && step)
+            results[c.at(step - 1)] = even ? h : s;
+        if (keeps_previous)
+            a.previous[c.at(step)] = h;
+        const float drive = drives[slot];
+        const float uptake = VARYING_DT ? nt_cfc_uptake(fmaxf(dts[slot], 0), tau) : fixed_uptake;
+        fetch(slot, step + AHEAD);
+        s = tanh_of(w_rec.times(state) + drive);
+        h = fmaf(c.real ? uptake : 0, s - h, h);
+    });
+    if (c.real)
+        results[c.at(a.steps - 1)] = even ? h : s;
 }
 
 template <unsigned WIDTH, bool VARYING_DT>
@@ -172,29 +217,24 @@ __global__ void __launch_bounds__(2 * WIDTH, 2)
     __syncwarp();
     float carry = 0;
     float tau_gradient = 0;
-    for (uint32_t base = 0; base < a.steps; base += AHEAD) {
-#pragma unroll
-        for (unsigned slot = 0; slot < AHEAD; ++slot) {
-            const uint32_t back = base + slot;
-            if (back >= a.steps)
-                break;
-            const auto [gradient, s, previous, dt] = loaded[slot];
-            if constexpr (VARYING_DT) {
-                uptake = nt_cfc_uptake(fmaxf(dt, 0), tau);
-                decay_slope = nt_cfc_decay_slope(fmaxf(dt, 0), tau);
-            }
-            const float g = gradient + carry;
-            const float drive_gradient = c.real ? g * (uptake * fmaf(-s, s, 1)) : 0;
-            if (even)
-                drive_gradients[slot % 2][own_unit()] = drive_gradient;
-            __syncthreads();
-            carry = w_rec.times(drive_gradients[slot % 2]) + fmaf(-g, uptake, g);
-            tau_gradient = fmaf(g * (previous - s), decay_slope, tau_gradient);
-            fetch(slot, back + AHEAD);
-            if (c.real && !even)
-                a.drive[c.at(a.steps - 1 - back)] = drive_gradient;
+    for_steps(a.steps, [&](unsigned slot, uint32_t back) {
+        const auto now = loaded[slot];
+        if constexpr (VARYING_DT) {
+            uptake = nt_cfc_uptake(fmaxf(now.dt, 0), tau);
+            decay_slope = nt_cfc_decay_slope(fmaxf(now.dt, 0), tau);
         }
-    }
+        const float g = now.gradient + carry;
+        const float drive_gradient = g * (c.real ? uptake * fmaf(-now.s, now.s, 1) : 0);
+        if (even)
+            drive_gradients[slot % 2][own_unit()] = drive_gradient;
+        __syncthreads();
+        const auto gradients = w_rec.read(drive_gradients[slot % 2]);
+        if (c.real && !even)
+            a.drive[c.at(a.steps - 1 - back)] = drive_gradient;
+        tau_gradient = fmaf(g * (now.previous - now.s), decay_slope, tau_gradient);
+        fetch(slot, back + AHEAD);
+        carry = w_rec.times(gradients) + fmaf(-g, uptake, g);
+    });
     if (c.real && even)
         a.tau_gradients[c.first] = tau_gradient;
 }

@@ -3,22 +3,42 @@
 
 namespace {
 
+/* The last warps do this, while the first link waits for its own loads. */
+__device__ void warm_cache(const nt_chain_arguments &a) {
+    constexpr unsigned SECTOR = 32;
+    const unsigned which = (NT_CHAIN_THREADS - 1 - threadIdx.x) / NT_WARP;
+    if (which >= a.warm_count)
+        return;
+    const auto *start = static_cast<const char *>(a.warm[which].start);
+    uint32_t all = 0;
+#pragma unroll
+    for (unsigned round = 0; round < NT_CHAIN_WARM_BYTES / SECTOR / NT_WARP; ++round) {
+        const unsigned at = (round * NT_WARP + nt_lane()) * SECTOR;
+        all ^= at < uint32_t(a.warm[which].bytes) ? *reinterpret_cast<const uint32_t *>(start + at)
+                                                  : 0;
+    }
+    nt_keep(all);
+}
+
 __global__ void __launch_bounds__(NT_CHAIN_THREADS)
     chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
     nt_touch_arguments(a);
     nt_await_earlier();
+    warm_cache(a);
     for (uint32_t i = 0; i < a.count; ++i) {
         const nt_link &link = a.links[i];
-        switch (link.kind) {
+        const nt_team team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
+        switch (team.thread < team.threads ? link.kind : NT_LINK_NONE) {
 #define RUN_LINK(name)                                                                             \
     case NT_LINK_##name:                                                                           \
-        nt_##name##_link::run(link.arguments.name, {0, 1});                                        \
+        nt_##name##_link::run(link.arguments.name, team);                                          \
         break;
             NT_LINKS(RUN_LINK)
         case NT_LINK_NONE:
             break;
         }
-        __syncthreads();
+        if (link.ends_stage)
+            __syncthreads();
     }
     nt_gate_leave(gate);
 }

@@ -39,6 +39,9 @@ typedef enum nt_link_kind {
 #define NT_LINK_MEMBER(name) nt_##name##_arguments name;
 typedef struct nt_link {
     nt_link_kind kind;
+    uint16_t first_thread; /* it has so many from there, wrapping round */
+    uint16_t threads;
+    bool ends_stage; /* the next link waits for this one and all before it */
     union {
         NT_LINKS(NT_LINK_MEMBER)
     } arguments;
@@ -47,9 +50,13 @@ typedef struct nt_link {
 
 #define NT_CHAIN_THREADS 1024
 #define NT_CHAIN_LINKS 16
+#define NT_CHAIN_WARM 16
+#define NT_CHAIN_WARM_BYTES 16384 /* each, for one warp to fetch */
 
 typedef struct nt_chain_arguments {
     uint32_t count;
+    uint32_t warm_count;
+    nt_extent warm[NT_CHAIN_WARM];
     nt_link links[NT_CHAIN_LINKS];
 } nt_chain_arguments;
 

@@ -39,6 +39,8 @@ static inline nt_launch nt_link_launch(size_t threads, const nt_target *target) 
     nt_launch launch = nt_launch_over(nt_link_alone<Link>, threads, target);
     launch.gated = launch.early = true;
     launch.link = threads <= size_t(3) * NT_CHAIN_THREADS ? Link::KIND : NT_LINK_NONE;
+    launch.link_threads =
+        unsigned(nt_round_up(nt_min_size(nt_max_size(threads, 1), NT_CHAIN_THREADS), NT_WARP));
     return launch;
 }
 

@@ -1,14 +1,35 @@
 /* The launches of the kernels that have no GPU code but their link. */
 #include "kernels/chain/link.cuh"
 
+/* Names what a link reads that no link just before it has written. */
+template <class Arguments>
+static nt_launch with_warm(nt_launch launch, const Arguments &) {
+    return launch;
+}
+
+static nt_launch with_warm(nt_launch launch, const nt_cfc_arguments &a) {
+    launch.warm[0] = nt_floats(a.tau, a.units);
+    launch.warm[1] = nt_floats(a.state, size_t(a.streams) * a.units);
+    launch.warm[2] = nt_floats(a.carry, size_t(a.streams) * a.units);
+    return launch;
+}
+
+static nt_launch with_warm(nt_launch launch, const nt_optimizer_arguments &a) {
+    launch.warm[0] = a.chunks ? nt_extent{a.chunks, a.chunk_count * sizeof *a.chunks}
+                              : nt_extent{a.settings, sizeof *a.settings};
+    launch.warm[1] = {a.steps, a.chunks ? 0 : sizeof *a.steps};
+    return launch;
+}
+
 #define TASKS_LAUNCH(name)                                                                         \
     nt_launch nt_##name##_cuda(const void *arguments, const nt_target *target) {                   \
         const auto *a = static_cast<const nt_##name##_arguments *>(arguments);                     \
-        return nt_link_launch<nt_##name##_link>(nt_##name##_tasks(a) * NT_WARP, target);           \
+        return with_warm(nt_link_launch<nt_##name##_link>(nt_##name##_tasks(a) * NT_WARP, target), \
+                         *a);                                                                      \
     }
 NT_PLAIN_TASK_LINKS(TASKS_LAUNCH)
 
 nt_launch nt_copy_cuda(const void *arguments, const nt_target *target) {
-    return nt_link_launch<nt_copy_link>(
-        static_cast<const nt_copy_arguments *>(arguments)->words / 4, target);
+    return nt_link_launch<nt_copy_link>(static_cast<const nt_copy_arguments *>(arguments)->words,
+                                        target);
 }

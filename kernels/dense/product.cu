@@ -90,87 +90,130 @@ __device__ void multiply(const Left &left, const Right &right, float (&sums)[Lef
     }
 }
 
-/* Calls visit(i, j, index, column) for each of a thread's outputs that is within `out`. */
-template <class Left, class Right, class Visit>
-__device__ void for_outputs(const nt_product_arguments &a, uint32_t part, uint32_t first_row,
-                            uint32_t first_column, Visit visit) {
-#pragma unroll
-    for (unsigned n = 0; n < 4 * Left::EACH; ++n) {
-        const uint32_t row = first_row + Left::place(threadIdx.x / ACROSS, n / 4);
-        const uint32_t column = first_column + Right::place(threadIdx.x % ACROSS, n % 4);
-        if (row < a.rows && column < a.columns)
-            visit(n / 4, n % 4, (size_t(part) * a.rows + row) * a.columns + column, column);
-    }
-}
-
 __device__ __noinline__ float activate(nt_activation activation, float x) {
     return nt_activate(activation, x);
 }
 
 template <nt_product_form FORM, unsigned ROWS>
-__global__ void __launch_bounds__(THREADS)
-    tiled(const __grid_constant__ nt_product_arguments a, nt_gate) {
+struct tile {
     using Left = slab<FORM == NT_PRODUCT_WEIGHTS, ROWS, DOWN>;
     using Right = slab<FORM != NT_PRODUCT_FORWARD, COLUMNS, ACROSS>;
-    __shared__ Left lefts[2];
-    __shared__ Right rights[2];
-    const uint32_t across = (a.columns + COLUMNS - 1) / COLUMNS;
-    const uint32_t down = (a.rows + ROWS - 1) / ROWS;
-    const uint32_t first_column = blockIdx.x % across * COLUMNS;
-    const uint32_t first_row = blockIdx.x / across % down * ROWS;
-    const uint32_t part = blockIdx.x / across / down;
-    const uint32_t share = (a.depth + a.parts * DEPTH - 1) / (a.parts * DEPTH) * DEPTH;
-    const uint32_t end = min((part + 1) * share, a.depth);
-    auto fetch = [&](uint32_t k) {
-        if (k < end) {
-            lefts[k / DEPTH % 2].fetch(a.left, a.rows, a.depth, first_row, k, end);
-            rights[k / DEPTH % 2].fetch(a.right, a.columns, a.depth, first_column, k, end);
-        }
-        __pipeline_commit();
-    };
-    nt_await_earlier();
-    fetch(part * share);
+    Left lefts[2];
+    Right rights[2];
 
-    float sums[Left::EACH][4] = {};
-    float left_sum = 0;
-    const bool sums_left =
-        FORM == NT_PRODUCT_WEIGHTS && a.left_sums && first_column == 0 && threadIdx.x < ROWS;
-    if (a.adds || a.bias)
-        for_outputs<Left, Right>(a, part, first_row, first_column,
-                                 [&](unsigned i, unsigned j, size_t index, uint32_t column) {
-                                     sums[i][j] = nt_product_start(&a, index, column);
-                                 });
-    for (uint32_t k = part * share; k < end; k += DEPTH) {
-        __pipeline_wait_prior(0);
-        __syncthreads();
-        fetch(k + DEPTH);
-        multiply(lefts[k / DEPTH % 2], rights[k / DEPTH % 2], sums);
-        if constexpr (FORM == NT_PRODUCT_WEIGHTS) {
-            for (unsigned line = 0; sums_left && line < DEPTH; ++line)
-                left_sum += lefts[k / DEPTH % 2].values[line][threadIdx.x];
+    /* `index` is that of a row's first output. Going backward, a thread's four are neighbours. */
+    static __device__ void finish_row(const nt_product_arguments &a, size_t index,
+                                      uint32_t first_column, const float (&sums)[4],
+                                      const float (&biases)[4]) {
+        const uint32_t column = first_column + Right::place(threadIdx.x % ACROSS, 0);
+        if (FORM != NT_PRODUCT_FORWARD && !a.adds && a.columns % 4 == 0) {
+            if (column < a.columns)
+                *reinterpret_cast<float4 *>(a.out + index + column) = {sums[0], sums[1], sums[2],
+                                                                       sums[3]};
+            return;
+        }
+#pragma unroll
+        for (unsigned j = 0; j < 4; ++j) {
+            const size_t at = index + column + Right::place(0, j);
+            if (column + Right::place(0, j) >= a.columns)
+                break;
+            const float sum = sums[j] + (FORM == NT_PRODUCT_BACK && a.adds ? a.out[at] : biases[j]);
+            if (FORM == NT_PRODUCT_FORWARD && a.linear)
+                a.linear[at] = sum;
+            a.out[at] = FORM != NT_PRODUCT_FORWARD || a.activation == NT_LINEAR
+                            ? sum
+                            : activate(a.activation, sum);
         }
     }
-    for_outputs<Left, Right>(
-        a, part, first_row, first_column, [&](unsigned i, unsigned j, size_t index, uint32_t) {
-            if (FORM == NT_PRODUCT_FORWARD && a.linear)
-                a.linear[index] = sums[i][j];
-            a.out[index] = FORM != NT_PRODUCT_FORWARD || a.activation == NT_LINEAR
-                               ? sums[i][j]
-                               : activate(a.activation, sums[i][j]);
-        });
-    if (sums_left && first_row + threadIdx.x < a.rows)
-        a.left_sums[size_t(part) * a.rows + first_row + threadIdx.x] = left_sum;
+
+    __device__ void run(const nt_product_arguments &a, uint32_t block) {
+        const uint32_t across = (a.columns + COLUMNS - 1) / COLUMNS;
+        const uint32_t down = (a.rows + ROWS - 1) / ROWS;
+        const uint32_t first_column = block % across * COLUMNS;
+        const uint32_t first_row = block / across % down * ROWS;
+        const uint32_t part = block / across / down;
+        const uint32_t share = (a.depth + a.parts * DEPTH - 1) / (a.parts * DEPTH) * DEPTH;
+        const uint32_t end = min((part + 1) * share, a.depth);
+        auto fetch = [&](uint32_t k) {
+            if (k < end) {
+                lefts[k / DEPTH % 2].fetch(a.left, a.rows, a.depth, first_row, k, end);
+                rights[k / DEPTH % 2].fetch(a.right, a.columns, a.depth, first_column, k, end);
+            }
+            __pipeline_commit();
+        };
+        nt_await_earlier();
+        fetch(part * share);
+
+        float biases[4] = {};
+        for (unsigned j = 0; a.bias && j < 4; ++j)
+            biases[j] =
+                a.bias[min(first_column + Right::place(threadIdx.x % ACROSS, j), a.columns - 1)];
+        float sums[Left::EACH][4] = {};
+        float left_sum = 0;
+        const bool sums_left =
+            FORM == NT_PRODUCT_WEIGHTS && a.left_sums && first_column == 0 && threadIdx.x < ROWS;
+        for (uint32_t k = part * share; k < end; k += DEPTH) {
+            __pipeline_wait_prior(0);
+            __syncthreads();
+            fetch(k + DEPTH);
+            multiply(lefts[k / DEPTH % 2], rights[k / DEPTH % 2], sums);
+            if (sums_left) {
+#pragma unroll
+                for (unsigned line = 0; line < Left::LINES; ++line)
+                    left_sum += lefts[k / DEPTH % 2].values[line][threadIdx.x];
+            }
+        }
+#pragma unroll
+        for (unsigned i = 0; i < Left::EACH; ++i) {
+            const uint32_t row = first_row + Left::place(threadIdx.x / ACROSS, i);
+            if (row < a.rows)
+                finish_row(a, (size_t(part) * a.rows + row) * a.columns, first_column, sums[i],
+                           biases);
+        }
+        if (sums_left && first_row + threadIdx.x < a.rows)
+            a.left_sums[size_t(part) * a.rows + first_row + threadIdx.x] = left_sum;
+    }
+};
+
+__host__ __device__ uint32_t blocks_for(const nt_product_arguments &a, unsigned rows) {
+    return (a.rows + rows - 1) / rows * ((a.columns + COLUMNS - 1) / COLUMNS) * a.parts;
 }
 
-size_t blocks_for(const nt_product_arguments &a, unsigned rows) {
-    return nt_divide_up(a.rows, rows) * nt_divide_up(a.columns, COLUMNS) * a.parts;
+template <nt_product_form FORM, unsigned ROWS>
+__global__ void __launch_bounds__(THREADS, 4)
+    alone(const __grid_constant__ nt_product_arguments a, nt_gate) {
+    __shared__ tile<FORM, ROWS> memory;
+    memory.run(a, blockIdx.x);
+}
+
+/* It starts from the last, since gradients of weights are the deepest and come last. */
+template <unsigned ROWS>
+__global__ void __launch_bounds__(THREADS, 4)
+    together(const __grid_constant__ nt_products_arguments a, nt_gate) {
+    __shared__ union {
+        tile<NT_PRODUCT_BACK, ROWS> back;
+        tile<NT_PRODUCT_WEIGHTS, ROWS> weights;
+    } memory;
+    uint32_t block = blockIdx.x;
+    uint32_t which = a.count - 1;
+    for (; block >= blocks_for(a.each[which], ROWS); --which)
+        block -= blocks_for(a.each[which], ROWS);
+    const nt_product_arguments own = a.each[which];
+    if (own.form == NT_PRODUCT_BACK)
+        memory.back.run(own, block);
+    else
+        memory.weights.run(own, block);
+}
+
+bool fills_with_tall_tiles(size_t blocks, const nt_target *target) {
+    return blocks >= size_t(2) * target->multiprocessors;
 }
 
 template <unsigned ROWS>
-nt_launch launch_tiled(const nt_product_arguments &a) {
-    const auto function = a.form == NT_PRODUCT_FORWARD ? tiled<NT_PRODUCT_FORWARD, ROWS>
-                          : a.form == NT_PRODUCT_BACK  ? tiled<NT_PRODUCT_BACK, ROWS>
-                                                       : tiled<NT_PRODUCT_WEIGHTS, ROWS>;
+nt_launch launch_alone(const nt_product_arguments &a) {
+    const auto function = a.form == NT_PRODUCT_FORWARD ? alone<NT_PRODUCT_FORWARD, ROWS>
+                          : a.form == NT_PRODUCT_BACK  ? alone<NT_PRODUCT_BACK, ROWS>
+                                                       : alone<NT_PRODUCT_WEIGHTS, ROWS>;
     return nt_launch_early(function, blocks_for(a, ROWS), THREADS);
 }
 
@@ -178,14 +221,27 @@ nt_launch launch_tiled(const nt_product_arguments &a) {
 
 nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
     const auto &a = *static_cast<const nt_product_arguments *>(arguments);
+    if (nt_product_is_tiled(&a))
+        return fills_with_tall_tiles(blocks_for(a, 64), target) ? launch_alone<64>(a)
+                                                                : launch_alone<32>(a);
     const size_t outputs = size_t(a.rows) * a.columns;
-    const bool few_rows = a.form != NT_PRODUCT_WEIGHTS && a.rows < 8;
-    if (a.parts == 1 && (few_rows || outputs * a.depth <= 1 << 20)) {
-        const size_t threads = outputs << nt_product_lane_bits(a);
-        nt_launch launch = nt_link_launch<nt_product_link>(threads, target);
-        launch.link = outputs * a.depth <= 1 << 15 ? launch.link : NT_LINK_NONE;
-        return launch;
+    const bool weights = a.form == NT_PRODUCT_WEIGHTS;
+    nt_launch launch = nt_link_launch<nt_product_link>(
+        weights ? size_t(nt_product_patches(a)) * NT_WARP : outputs * nt_product_lanes(a), target);
+    launch.link = outputs * a.depth <= 1 << 15 ? launch.link : NT_LINK_NONE;
+    launch.warm[0] = nt_floats(a.right, size_t(a.columns) * a.depth);
+    launch.warm[1] = nt_floats(a.bias, a.columns);
+    return launch;
+}
+
+nt_launch nt_products_cuda(const void *arguments, const nt_target *target) {
+    const auto &a = *static_cast<const nt_products_arguments *>(arguments);
+    size_t tall = 0;
+    size_t low = 0;
+    for (uint32_t i = 0; i < a.count; ++i) {
+        tall += blocks_for(a.each[i], 64);
+        low += blocks_for(a.each[i], 32);
     }
-    return 2 * blocks_for(a, 64) >= 3 * size_t(target->multiprocessors) ? launch_tiled<64>(a)
-                                                                        : launch_tiled<32>(a);
+    return fills_with_tall_tiles(tall, target) ? nt_launch_early(together<64>, tall, THREADS)
+                                               : nt_launch_early(together<32>, low, THREADS);
 }

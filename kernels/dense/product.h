@@ -15,7 +15,8 @@ typedef enum nt_product_form {
     NT_PRODUCT_WEIGHTS, /* left [depth, rows], right [depth, columns], as in dy^T x */
 } nt_product_form;
 
-/* out = activation(left right + bias), where `adds` takes the old `out` for the bias. */
+/* out = activation(left right + bias). Only NT_PRODUCT_FORWARD has those two, and only
+ * NT_PRODUCT_BACK `adds` to the old `out`. */
 typedef struct nt_product_arguments {
     nt_product_form form;
     uint32_t rows;
@@ -66,6 +67,23 @@ uint32_t nt_product_parts(uint32_t rows, uint32_t columns, uint32_t depth, const
 
 NT_KERNEL_DECLARE(product);
 NT_SIMD_DECLARE(nt_cpu_function, nt_product);
+
+/* Whether a GPU does it in tiles, as a kernel that is no link. */
+NT_SHARED bool nt_product_is_tiled(const nt_product_arguments *a) {
+    if (a->form == NT_PRODUCT_WEIGHTS)
+        return a->depth >= 8;
+    return a->rows >= 8 && (size_t)a->rows * a->columns * a->depth > 1 << 20;
+}
+
+/* Tiled products of a backward pass that do not depend on each other, as one launch on a GPU. */
+#define NT_PRODUCTS 3
+
+typedef struct nt_products_arguments {
+    uint32_t count;
+    nt_product_arguments each[NT_PRODUCTS];
+} nt_products_arguments;
+
+NT_KERNEL_DECLARE(products);
 
 /* Turns `linear`, as a product left it, into its gradient. */
 typedef struct nt_slope_arguments {

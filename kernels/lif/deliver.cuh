@@ -121,6 +121,7 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
         if (chunk + NT_LIF_CHUNK < tile_end)
             __syncthreads();
     }
+
     if (i < a.neurons)
         a.state.v[i] = v;
     if (start.spikes >> i % 32 & 1)

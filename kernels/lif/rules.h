@@ -69,7 +69,11 @@ NT_SHARED double nt_lif_addend(const nt_lif_constants *c, float weight, float ga
 /* Rounding keeps order, so the floor can be applied after it, in f32, which is quicker. */
 NT_SHARED float nt_lif_receive(float v, double addend, float floor) {
     float sum = nt_lif_add(v, addend);
+#ifdef __CUDA_ARCH__
+    return fmaxf(sum, floor); /* one instruction, and the same bits since the floor is never -0 */
+#else
     return sum > floor ? sum : floor;
+#endif
 }
 
 NT_SHARED double nt_lif_next_rate(const nt_lif_constants *c, double rate, uint32_t count,

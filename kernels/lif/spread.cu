@@ -124,7 +124,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, 3)
 /* Block 0 redraws the noise; every block refreshes addends. */
 __global__ void rebuild(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     nt_team team = nt_whole_grid();
-    for (uint32_t code = team.thread(); code < a.codes.count; code += team.threads())
+    for (uint32_t code = team.thread; code < a.codes.count; code += team.threads)
         nt_lif_refresh_addend(&a, code);
     if (blockIdx.x != 0)
         return;

@@ -119,12 +119,12 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
     float v = DELIVER || !real ? 0 : __ldcg(&a.state.v[i]);
     if constexpr (!DELIVER)
         nt_await_earlier();
-    injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, *source) : 0;
+    const float input = injects ? *source : 0;
     if constexpr (DELIVER) {
         __shared__ nt_lif_inbox inbox;
         v = nt_lif_deliver_tile(a, inbox, edges, delivery, tick - 1, last_spike);
     }
-
+    injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, input) : 0;
     __syncthreads();
 
 #pragma unroll 1

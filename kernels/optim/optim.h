@@ -29,6 +29,8 @@ typedef struct nt_optimizer_settings {
     float beta2;
     float rest1; /* 1 - beta, from before that was rounded */
     float rest2;
+    float log_beta1;
+    float log_beta2;
     float epsilon;
     float weight_decay;
     float clip; /* infinite for none, and so is `clamp` */
@@ -54,6 +56,11 @@ typedef struct nt_optimizer_arguments {
 
 typedef nt_optimizer_arguments nt_measure_arguments, nt_decide_arguments, nt_descend_arguments;
 
+/* Lets a GPU load four values at once. */
+typedef struct __attribute__((aligned(16))) nt_quad {
+    float values[4];
+} nt_quad;
+
 NT_SHARED size_t nt_measure_tasks(const nt_optimizer_arguments *a) {
     return a->chunk_count;
 }
@@ -61,12 +68,16 @@ NT_SHARED size_t nt_measure_tasks(const nt_optimizer_arguments *a) {
 NT_SHARED void nt_measure_task(const nt_optimizer_arguments *a, size_t index) {
     const nt_chunk chunk = a->chunks[index];
     nt_total squares = 0;
-#ifdef __CUDA_ARCH__
-#pragma unroll 16
-#endif
-    NT_ACROSS(i, 0, NT_CHUNK) {
-        float gradient = i < chunk.count ? chunk.gradient[i] : 0;
-        gradient *= chunk.logarithmic && i < chunk.count ? chunk.values[i] : 1;
+    const uint32_t quads = chunk.logarithmic ? 0 : chunk.count / 4;
+    NT_UNROLL
+    NT_ACROSS(i, 0, NT_CHUNK / 4) {
+        const nt_quad none = {{0, 0, 0, 0}};
+        const nt_quad quad = i < quads ? ((const nt_quad *)chunk.gradient)[i] : none;
+        for (int k = 0; k < 4; ++k)
+            squares += quad.values[k] * quad.values[k];
+    }
+    NT_ACROSS(i, 4 * quads, chunk.count) {
+        float gradient = chunk.gradient[i] * (chunk.logarithmic ? chunk.values[i] : 1);
         squares += gradient * gradient;
     }
     NT_SUM_LANES(squares);
@@ -95,8 +106,8 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     nt_decision d = {labelled && isfinite((float)squares),
                      fminf(1, s.clip / (sqrtf((float)squares) + 1e-6F)), s.rate, 1};
     if (s.adam) {
-        d.step_size /= -expm1f((float)step * log1pf(-s.rest1));
-        d.spread_scale /= sqrtf(-expm1f((float)step * log1pf(-s.rest2)));
+        d.step_size /= -expm1f((float)step * s.log_beta1);
+        d.spread_scale /= sqrtf(-expm1f((float)step * s.log_beta2));
     }
     *a->decision = d;
     *a->steps = d.steps ? step : step - 1;

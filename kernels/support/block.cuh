@@ -7,27 +7,21 @@
 constexpr unsigned NT_WARP = 32;
 constexpr unsigned NT_ALL_LANES = 0xffffffffU;
 
-/* The blocks that share a piece of work: a whole grid, or the one block of a chain. */
+/* The whole warps that share a piece of work: a grid, or some of a chain's one block. */
 struct nt_team {
-    unsigned block;
-    unsigned blocks;
+    unsigned thread; /* the caller's number among them */
+    unsigned threads;
 
-    __device__ unsigned thread() const {
-        return block * blockDim.x + threadIdx.x;
-    }
-    __device__ unsigned threads() const {
-        return blocks * blockDim.x;
-    }
     __device__ unsigned warp() const {
-        return thread() / NT_WARP;
+        return thread / NT_WARP;
     }
     __device__ unsigned warps() const {
-        return threads() / NT_WARP;
+        return threads / NT_WARP;
     }
 };
 
 static inline __device__ nt_team nt_whole_grid() {
-    return {blockIdx.x, gridDim.x};
+    return {blockIdx.x * blockDim.x + threadIdx.x, gridDim.x * blockDim.x};
 }
 
 static inline __device__ unsigned nt_lane() {

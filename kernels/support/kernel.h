@@ -24,6 +24,16 @@ typedef struct nt_gate {
     uint32_t *arrived; /* in device memory: counts blocks, and is 0 between kernels */
 } nt_gate;
 
+typedef struct nt_extent {
+    const void *start;
+    size_t bytes;
+} nt_extent;
+
+static inline nt_extent nt_floats(const float *start, size_t count) {
+    nt_extent extent = {start, start ? count * sizeof(float) : 0};
+    return extent;
+}
+
 /* How to launch one step on the GPU. */
 typedef struct nt_launch {
     const void *function; /* takes (arguments, nt_gate) */
@@ -34,6 +44,8 @@ typedef struct nt_launch {
     bool early; /* it begins with nt_await_earlier */
     /* An nt_link_kind, if the work is small enough to join a one-block chain. */
     int link;
+    unsigned link_threads; /* how many of the chain's it has a use for */
+    nt_extent warm[3];     /* what the chain should fetch into its cache at its start */
     /* Where the step before is this kernel of the same node, `merged_function` does both. */
     const nt_kernel *merges_after;
     const void *merged_function;

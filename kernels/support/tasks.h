@@ -14,9 +14,12 @@ NT_BEGIN_C
 #ifdef __CUDA_ARCH__
 #define NT_LANE (threadIdx.x % 32)
 #define NT_LANE_STEP 32
+#define NT_UNROLL _Pragma("unroll 8")
 #else
 #define NT_LANE 0
 #define NT_LANE_STEP 1
+#define NT_UNROLL
+
 #endif
 
 #define NT_ACROSS(i, begin, end)                                                                   \

@@ -9,6 +9,7 @@ typedef struct cuda_backend {
     nt_device device;
     nt_schedule *schedule;
     size_t placed_bytes;
+    const uint32_t *idle; /* set once the latest launch on the ticks' stream is over; or NULL */
 } cuda_backend;
 
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
@@ -40,6 +41,7 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     nt_schedule *schedule = nt_schedule_build(&cuda->device, plan, failure);
     if (schedule) {
         nt_schedule_free(cuda->schedule);
+        cuda->idle = NULL;
         cuda->schedule = schedule;
         backend->slots = schedule->frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
@@ -55,9 +57,13 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
 }
 
 static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_failure *failure) {
-    return nt_program_launch(
-        &cuda->schedule->routines[routine][slot],
-        routine == NT_ROUTINE_JOB ? cuda->device.job_stream : cuda->device.stream, failure);
+    const nt_program *program = &cuda->schedule->routines[routine][slot];
+    if (program->done)
+        __atomic_store_n(program->done, 0, __ATOMIC_RELEASE);
+    if (routine == NT_ROUTINE_JOB)
+        return nt_program_launch(program, cuda->device.job_stream, failure);
+    cuda->idle = program->done;
+    return nt_program_launch(program, cuda->device.stream, failure);
 }
 
 static bool record(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
@@ -78,7 +84,7 @@ static void mark(nt_schedule *schedule, unsigned index) {
     if (slot->marked)
         return;
     nt_output_words_mark(&schedule->output_words, nt_frames_at(&schedule->frames, index).outputs);
-    __atomic_store_n(slot->done, 0, __ATOMIC_RELEASE);
+
     slot->marked = true;
 }
 
@@ -111,16 +117,17 @@ static bool await_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
 
 static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
                           nt_failure *failure) {
-    const nt_schedule *schedule = cuda->schedule;
+    nt_schedule *schedule = cuda->schedule;
     const nt_device *device = &cuda->device;
     if ((nt_routine_applies(routine) && !follow(schedule->job_ended, device->stream, failure)) ||
         !launch(cuda, routine, slot, failure))
         return false;
     if (!nt_routine_starts(routine) || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
         return true;
-    __atomic_store_n(schedule->job_done, 0, __ATOMIC_RELEASE);
+
+    schedule->job_slot = (schedule->job_slot + 1) % NT_SLOTS;
     return hand_over(schedule->job_may_start, device->stream, device->job_stream, failure) &&
-           launch(cuda, NT_ROUTINE_JOB, 0, failure) &&
+           launch(cuda, NT_ROUTINE_JOB, schedule->job_slot, failure) &&
            record(schedule->job_ended, device->job_stream, failure);
 }
 
@@ -153,16 +160,26 @@ static bool step(nt_backend *backend, unsigned slot, nt_routine routine, nt_fail
 }
 
 static bool job_done(nt_backend *backend) {
-    return __atomic_load_n(((cuda_backend *)backend)->schedule->job_done, __ATOMIC_ACQUIRE);
+    const nt_schedule *schedule = ((cuda_backend *)backend)->schedule;
+    return __atomic_load_n(schedule->slots[schedule->job_slot].job_done, __ATOMIC_ACQUIRE);
 }
 
+static bool is_idle(void *context) {
+    cuda_backend *cuda = context;
+    return __atomic_load_n(cuda->idle, __ATOMIC_ACQUIRE) && job_done(&cuda->base);
+}
+
+/* Where there is a word to spin on, that is microseconds quicker than asking the driver. */
 static bool finish(nt_backend *backend, nt_failure *failure) {
-    return nt_device_drain(&((cuda_backend *)backend)->device, failure);
+    cuda_backend *cuda = (cuda_backend *)backend;
+    return cuda->idle ? nt_device_await(&cuda->device, is_idle, cuda, failure)
+                      : nt_device_drain(&cuda->device, failure);
 }
 
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     const nt_span *span = &cuda->schedule->spans[bank];
+    cuda->idle = NULL;
     cudaStream_t ticks = cuda->device.stream;
     nt_frame host = nt_frames_at(&span->host, 0);
     nt_frame device = nt_frames_at(&span->device, 0);

@@ -15,16 +15,32 @@ static nt_cuda_call *add_chain(nt_program *program) {
     return call;
 }
 
+static bool has_room(const nt_cuda_call *call) {
+    return call && call->launch.function == nt_chain_launch().function &&
+           ((nt_chain_arguments *)call->arguments)->count < NT_CHAIN_LINKS;
+}
+
 static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_step *step,
-                     nt_link_kind kind) {
-    bool open = last && last->launch.function == nt_chain_launch().function &&
-                ((nt_chain_arguments *)last->arguments)->count < NT_CHAIN_LINKS;
-    nt_cuda_call *call = open ? last : add_chain(program);
+                     const nt_launch *launch) {
+    nt_cuda_call *call = has_room(last) ? last : add_chain(program);
     if (!call)
         return false;
     nt_chain_arguments *chain = call->arguments;
     nt_link *link = &chain->links[chain->count++];
-    link->kind = kind;
+    link->kind = (nt_link_kind)launch->link;
+    link->threads = (uint16_t)launch->link_threads;
+    link->ends_stage = true;
+    if (step->beside && link != chain->links) {
+        link[-1].ends_stage = false;
+        link->first_thread =
+            (uint16_t)((link[-1].first_thread + link[-1].threads) % NT_CHAIN_THREADS);
+    }
+    for (const nt_extent *warm = launch->warm; warm < launch->warm + NT_COUNT(launch->warm);
+         ++warm) {
+        if (chain->count > 1 && warm->bytes && warm->bytes <= NT_CHAIN_WARM_BYTES &&
+            chain->warm_count < NT_CHAIN_WARM)
+            chain->warm[chain->warm_count++] = *warm;
+    }
     memcpy(&link->arguments, step->arguments, step->kernel->argument_size);
     return true;
 }
@@ -33,8 +49,11 @@ static bool add_step(nt_program *program, size_t index, const nt_target *target)
     const nt_kernel_step *step = &program->steps.items[index];
     nt_cuda_call *last = index ? &program->calls[program->call_count - 1] : NULL;
     nt_launch launch = step->kernel->cuda(step->arguments, target);
-    if (launch.link)
-        return add_link(program, last, step, (nt_link_kind)launch.link);
+    /* A link with no neighbour is quicker as a kernel of its own. */
+    bool next_links =
+        index + 1 < program->steps.count && step[1].kernel->cuda(step[1].arguments, target).link;
+    if (launch.link && (has_room(last) || next_links))
+        return add_link(program, last, step, &launch);
     if (index && step[-1].kernel == launch.merges_after && step[-1].node == step->node) {
         launch.function = launch.merged_function;
         --program->call_count;
@@ -98,6 +117,7 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
 
 bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
                       nt_gate gate, nt_failure *failure) {
+    program->done = gate.done;
     if (!make_calls(program, target, gate))
         return nt_fail_memory(failure);
     if (!device->settings.graphs || !program->call_count)

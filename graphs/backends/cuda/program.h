@@ -15,6 +15,7 @@ typedef struct nt_program {
     nt_steps steps;
     nt_cuda_call *calls;
     size_t call_count;
+    uint32_t *done;        /* what its last kernel sets, or NULL */
     cudaGraphExec_t graph; /* NULL with graphs off, or nothing to do */
 } nt_program;
 

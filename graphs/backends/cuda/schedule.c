@@ -32,14 +32,17 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
     size_t bank_bytes = nt_frames_bytes(&bank);
     char *memory = s->mapped = nt_device_map(nt_frames_bytes(&s->frames) + NT_BANKS * bank_bytes +
-                                                 (size_t)(NT_SLOTS + 1) * NT_CACHE_LINE,
+                                                 (size_t)3 * NT_SLOTS * NT_CACHE_LINE,
                                              failure);
     if (!memory)
         return false;
-    for (nt_slot *slot = s->slots; slot < s->slots + NT_SLOTS; ++slot)
+    for (nt_slot *slot = s->slots; slot < s->slots + NT_SLOTS; ++slot) {
         slot->done = carve(&memory, NT_CACHE_LINE);
-    s->job_done = carve(&memory, NT_CACHE_LINE);
-    *s->job_done = 1;
+        slot->settled = carve(&memory, NT_CACHE_LINE);
+        slot->job_done = carve(&memory, NT_CACHE_LINE);
+        *slot->job_done = 1;
+    }
+
     s->frames.memory = carve(&memory, nt_frames_bytes(&s->frames));
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         span->host = span->device = bank;
@@ -75,8 +78,11 @@ static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine rou
                        unsigned slot) {
     if (routine == NT_ROUTINE_ACT)
         return (nt_gate){s->slots[slot].done, s->arrived};
-    return routine == NT_ROUTINE_JOB && plan->update_delay ? (nt_gate){s->job_done, s->arrived + 1}
-                                                           : (nt_gate){0};
+    if (routine == NT_ROUTINE_REBUILD || !plan->update_every ||
+        !s->routines[routine][slot].steps.count)
+        return (nt_gate){0};
+    return routine == NT_ROUTINE_JOB ? (nt_gate){s->slots[slot].job_done, s->arrived + 1}
+                                     : (nt_gate){s->slots[slot].settled, s->arrived};
 }
 
 static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,

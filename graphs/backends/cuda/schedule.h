@@ -8,8 +8,10 @@
 /* One frame for single ticks. */
 typedef struct nt_slot {
 
-    uint32_t *done; /* set by act's last kernel; it has a cache line of its own */
-    bool marked;    /* its outputs are ready for the next act */
+    uint32_t *done;    /* set by act's last kernel; it has a cache line of its own */
+    uint32_t *settled; /* the same for a settle, if the plan has updates */
+    uint32_t *job_done;
+    bool marked; /* its outputs are ready for the next act */
 } nt_slot;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
@@ -26,15 +28,15 @@ typedef struct nt_schedule {
     void *mapped; /* the frames and the `done` words */
     nt_frames frames;
     nt_output_words output_words;
-    uint32_t *job_done;
+    unsigned job_slot; /* of the latest job */
     cudaEvent_t job_may_start;
     cudaEvent_t job_ended;
-    uint32_t *arrived; /* for the gates of act and of the job */
+    uint32_t *arrived; /* for the gates of the ticks and of the job */
     nt_arena scratch;
     nt_arena tables;
     nt_slot slots[NT_SLOTS];
     nt_span spans[NT_BANKS];
-    nt_program routines[NT_ROUTINES][NT_SLOTS]; /* one with no frame has the first slot */
+    nt_program routines[NT_ROUTINES][NT_SLOTS];
 } nt_schedule;
 
 /* Both need the device to be current. */

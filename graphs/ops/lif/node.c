@@ -32,7 +32,9 @@ static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_plas
     *constants =
         (nt_lif_constants){.decay = (float)nt_exact_exp(-period_ns / (double)c->tau.integer),
                            .threshold = c->threshold.number,
-                           .floor = c->floor.given ? c->floor.number : -HUGE_VAL,
+                           .floor = !c->floor.given               ? -HUGE_VAL
+                                    : (float)c->floor.number == 0 ? 0
+                                                                  : c->floor.number,
                            .synapse_scale = c->synapse_scale.number,
                            .noise_amount = noise ? noise->amount.number : 0,
                            .rate_alpha = rates ? rates->alpha.number : 0,
