@@ -2,6 +2,8 @@
 #ifndef NT_GRAPHS_BACKEND_H
 #define NT_GRAPHS_BACKEND_H
 
+#include <stdatomic.h>
+
 #include "graphs/steps.h"
 
 /* Single ticks alternate between two frames. When act returns, the settle before it is over, so
@@ -12,6 +14,14 @@
 #define NT_BANKS 2
 
 typedef struct nt_backend nt_backend;
+
+/* The ticking thread writes these, and any may read them. */
+typedef struct nt_arming_counts {
+    _Atomic uint64_t answers;
+    _Atomic uint64_t give_ups;
+    _Atomic uint64_t second_attempts;
+    _Atomic uint64_t disarms;
+} nt_arming_counts;
 
 typedef struct nt_backend_calls {
     /* Moves an arena to where kernels run.  */
@@ -29,10 +39,13 @@ typedef struct nt_backend_calls {
     /* Optional: both at once, which lets a GPU launch settle while act runs. */
     bool (*step)(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure);
     bool (*job_done)(nt_backend *backend);
+    /* Only if `arms`: launches the next act now, to wait for its inputs. */
+    bool (*arm)(nt_backend *backend, unsigned slot, nt_failure *failure);
     bool (*span_start)(nt_backend *backend, unsigned bank, nt_failure *failure);
     bool (*span_wait)(nt_backend *backend, unsigned bank, nt_failure *failure);
 
-    /* These wait for all work so far. Tensors that were written need a rebuild before a tick. */
+    /* These call off an armed act, and wait for all work so far. Tensors that were written need a
+     * rebuild before a tick. */
     bool (*finish)(nt_backend *backend, nt_failure *failure);
     bool (*read)(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure);
@@ -60,6 +73,8 @@ struct nt_backend {
     const nt_backend_calls *calls;
     nt_target target;
     char description[128];
+    bool arms;
+    nt_arming_counts arming;
 
     /* Set by compile. */
     nt_frames slots;
@@ -106,6 +121,7 @@ typedef struct nt_cuda_settings {
     int device;
     bool graphs;
     int64_t timeout_ns;
+    int64_t armed_wait_ns; /* 0 to launch on time */
 } nt_cuda_settings;
 
 nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure);

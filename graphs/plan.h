@@ -61,6 +61,7 @@ struct nt_signal {
     void *storage;    /* a port's memory, unless it lives in the frame alone */
     bool consumed;    /* a node reads it */
     bool published;   /* it has a place among the frame's outputs */
+    bool echoed;      /* its op writes it there too, which saves a copy; see nt_emit_echo */
     size_t input_offset;
     size_t output_offset;
     nt_signal *live;             /* what it stands for in the live pass */

@@ -49,6 +49,12 @@ void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
     return inputs_of(emitter) + signal->input_offset;
 }
 
+void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
+    return signal->echoed && signal->published && !lives_in_frame(signal)
+               ? emitter->frame.outputs + signal->output_offset
+               : NULL;
+}
+
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
     nt_emit(emitter, &nt_copy_kernel,
             &(nt_copy_arguments){.from = from, .to = to, .words = bytes / sizeof(uint32_t)});
@@ -65,7 +71,7 @@ static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
-        if (signal->published && !lives_in_frame(signal))
+        if (signal->published && !lives_in_frame(signal) && !signal->echoed)
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
                          signal->bytes);
     }
@@ -90,6 +96,11 @@ void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase) {
         if (node->pass->kind == pass)
             nt_emit_node(emitter, node, phase);
     }
+}
+
+void nt_emit_answer(nt_emitter *emitter) {
+    nt_emit_pass(emitter, NT_PASS_LIVE, NT_PHASE_ACT);
+    publish(emitter);
 }
 
 static void emit_both_passes(nt_emitter *emitter, nt_phase phase) {
@@ -130,8 +141,7 @@ void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_st
         return;
     if (routine == NT_ROUTINE_ACT) {
         stage_inputs(&emitter);
-        nt_emit_pass(&emitter, NT_PASS_LIVE, NT_PHASE_ACT);
-        publish(&emitter);
+        nt_emit_answer(&emitter);
     } else if (routine == NT_ROUTINE_JOB) {
         nt_learner_emit_gradients(&emitter);
     } else if (routine == NT_ROUTINE_REBUILD) {

@@ -80,6 +80,9 @@ void nt_emit_side_by_side(nt_emitter *emitter, size_t first);
 /* Where the emitter's node finds a signal; NULL for a NULL signal. */
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);
 
+/* Where an echoed port goes besides its address, or NULL. */
+void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal);
+
 /* The clock of the emitter's node's pass. */
 const nt_clock *nt_emit_clock(const nt_emitter *emitter);
 
@@ -88,6 +91,9 @@ void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes)
 /* Appends one phase of a node, or of each node of a pass. */
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase);
 void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase);
+
+/* Appends what act does once its inputs are in place. */
+void nt_emit_answer(nt_emitter *emitter);
 
 /* Appends a routine of a placed plan. Running out of memory marks `tables` as exhausted. */
 void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,

@@ -11,16 +11,18 @@ target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRA
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}")
 
-# add_c_test(folder/name [BOTH_BACKENDS] [LABELS ...]) builds folder/name_test.c. With
-# BOTH_BACKENDS it runs a second time on the GPU, under the label `gpu`.
+# add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [LABELS ...]) builds folder/name_test.c. With
+# either word it runs on the GPU, under the label `gpu`.
 function(add_c_test path)
-    cmake_parse_arguments(TEST "BOTH_BACKENDS" "" "LABELS" ${ARGN})
+    cmake_parse_arguments(TEST "BOTH_BACKENDS;GPU_ONLY" "" "LABELS" ${ARGN})
     get_filename_component(name ${path} NAME)
     add_executable(${name}_test ${path}_test.c)
     target_link_libraries(${name}_test PRIVATE test_support)
-    add_test(NAME ${name} COMMAND ${name}_test cpu)
-    set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}")
-    if(TEST_BOTH_BACKENDS)
+    if(NOT TEST_GPU_ONLY)
+        add_test(NAME ${name} COMMAND ${name}_test cpu)
+        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}")
+    endif()
+    if(TEST_BOTH_BACKENDS OR TEST_GPU_ONLY)
         list(APPEND TEST_LABELS gpu)
         add_test(NAME ${name}_cuda COMMAND ${name}_test cuda)
         set_tests_properties(${name}_cuda PROPERTIES
@@ -38,6 +40,8 @@ add_c_test(graphs/learner BOTH_BACKENDS)
 add_c_test(graphs/rls BOTH_BACKENDS)
 add_c_test(graphs/scaling BOTH_BACKENDS LABELS exact)
 add_c_test(runtime/updates BOTH_BACKENDS LABELS threads)
+add_c_test(graphs/acting LABELS threads)
+add_c_test(runtime/armed GPU_ONLY)
 add_c_test(runtime/contract BOTH_BACKENDS LABELS exact data)
 add_c_test(runtime/model_errors)
 add_c_test(runtime/connectome)

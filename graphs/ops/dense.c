@@ -54,6 +54,9 @@ static bool lay_out(nt_node *node) {
     const config *c = node->config;
     dense_node *dense = node->data;
     nt_layer_lay_out(&dense->layer, node);
+    const nt_product_arguments shape = {
+        .rows = nt_node_rows(node), .columns = dense->layer.outputs, .depth = dense->layer.inputs};
+    node->main_port->echoed = node->plan->target.cuda && !nt_product_is_tiled(&shape);
     if (node->backward && c->activation.integer != NT_LINEAR)
         nt_arena_scratch(&node->arena, &dense->linear, node->main_port->bytes, 1);
     return true;
@@ -70,6 +73,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
             nt_layer_forward(&dense->layer, rows, x, nt_emit_address(emitter, node->main_port));
         a.activation = activation;
         a.linear = dense->linear;
+        a.echo = nt_emit_echo(emitter, node->main_port);
         nt_emit(emitter, &nt_product_kernel, &a);
     } else if (emitter->phase == NT_PHASE_BACKWARD) {
         if (dense->linear)

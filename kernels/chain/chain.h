@@ -5,6 +5,7 @@
 #include "kernels/cfc/cfc.h"
 #include "kernels/copy/copy.h"
 #include "kernels/dense/product.h"
+#include "kernels/doorbell/doorbell.h"
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
@@ -16,16 +17,14 @@
 
 NT_BEGIN_C
 
-/* The kernels that can be links. The first list's are tasks and nothing else, and tasks.cu makes
- * their launches. The second's are tasks with a launch of their own, and the third's have an
- * overload of nt_run. */
+/* The kernels that can be links. The first list's are tasks, and tasks.cu makes their launches.
+ * Each of the second's has a device function nt_NAME_run, and a launch of its own. */
 // clang-format off
-#define NT_PLAIN_TASK_LINKS(X)                                                                     \
+#define NT_TASK_LINKS(X)                                                                           \
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
     X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
     X(transpose)
-#define NT_TASK_LINKS(X) NT_PLAIN_TASK_LINKS(X) X(norm) X(norm_back)
-#define NT_RUN_LINKS(X) X(copy) X(product)
+#define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_RUN_LINKS(X)
 // clang-format on
 

@@ -5,6 +5,8 @@
 #include "kernels/chain/chain.h"
 #include "kernels/copy/copy.cuh"
 #include "kernels/dense/product.cuh"
+#include "kernels/doorbell/doorbell.cuh"
+#include "kernels/norm/norm.cuh"
 #include "kernels/support/gate.cuh"
 
 #define NT_LINK_TYPE(name, body)                                                                   \
@@ -19,7 +21,7 @@
 #define NT_TASK_LINK_TYPE(name)                                                                    \
     NT_LINK_TYPE(name, for (size_t i = team.warp(); i < nt_##name##_tasks(&a); i += team.warps())  \
                            nt_##name##_task(&a, i))
-#define NT_RUN_LINK_TYPE(name) NT_LINK_TYPE(name, nt_run(a, team))
+#define NT_RUN_LINK_TYPE(name) NT_LINK_TYPE(name, nt_##name##_run(a, team))
 NT_TASK_LINKS(NT_TASK_LINK_TYPE)
 NT_RUN_LINKS(NT_RUN_LINK_TYPE)
 

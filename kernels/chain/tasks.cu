@@ -27,7 +27,7 @@ static nt_launch with_warm(nt_launch launch, const nt_optimizer_arguments &a) {
         return with_warm(nt_link_launch<nt_##name##_link>(nt_##name##_tasks(a) * NT_WARP, target), \
                          *a);                                                                      \
     }
-NT_PLAIN_TASK_LINKS(TASKS_LAUNCH)
+NT_TASK_LINKS(TASKS_LAUNCH)
 
 nt_launch nt_copy_cuda(const void *arguments, const nt_target *target) {
     return nt_link_launch<nt_copy_link>(static_cast<const nt_copy_arguments *>(arguments)->words,

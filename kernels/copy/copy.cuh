@@ -5,7 +5,7 @@
 #include "kernels/copy/copy.h"
 #include "kernels/support/block.cuh"
 
-static inline __device__ void nt_run(const nt_copy_arguments &a, nt_team team) {
+static inline __device__ void nt_copy_run(const nt_copy_arguments &a, nt_team team) {
     /* Wide accesses keep the round trips to the host few. */
     bool aligned = (uintptr_t(a.from) | uintptr_t(a.to)) % sizeof(uint4) == 0;
     size_t quads = aligned ? a.words / 4 : 0;

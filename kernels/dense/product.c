@@ -22,7 +22,9 @@ void nt_product_scalar(const void *arguments, const nt_target *target) {
             for (size_t k = 0; k < a->depth; ++k)
                 sum += (double)a->left[row * left.outer + k * left.depth] *
                        a->right[column * right.outer + k * right.depth];
-            nt_product_finish(a, index, (float)sum);
+            if (a->linear)
+                a->linear[index] = (float)sum;
+            a->out[index] = nt_activate(a->activation, (float)sum);
         }
         if (!a->left_sums)
             continue;

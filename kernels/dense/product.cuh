@@ -50,10 +50,14 @@ static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_te
             sum += __shfl_xor_sync(NT_ALL_LANES, sum, distance);
         if (lane != 0 || item >= outputs)
             continue;
-        if (FORM == NT_PRODUCT_FORWARD && (a.linear || a.activation != NT_LINEAR))
-            nt_product_finish(&a, index, sum + start);
-        else
-            a.out[index] = sum + start;
+        sum += start;
+        if (FORM == NT_PRODUCT_FORWARD && a.linear)
+            a.linear[index] = sum;
+        if (FORM == NT_PRODUCT_FORWARD && a.activation != NT_LINEAR)
+            sum = nt_activate(a.activation, sum);
+        if (FORM == NT_PRODUCT_FORWARD && a.echo)
+            a.echo[index] = sum;
+        a.out[index] = sum;
     }
 }
 
@@ -92,7 +96,7 @@ static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_
     }
 }
 
-static inline __device__ void nt_run(const nt_product_arguments &a, nt_team team) {
+static inline __device__ void nt_product_run(const nt_product_arguments &a, nt_team team) {
     const uint32_t lanes = nt_product_lanes(a);
     if (a.form == NT_PRODUCT_WEIGHTS)
         nt_fill_patches(a, team);

@@ -31,6 +31,7 @@ typedef struct nt_product_arguments {
     const float *bias; /* [columns], or NULL */
     float *out;
     float *linear;    /* `out` before the activation, or NULL */
+    float *echo;      /* a second `out`, or NULL; for a GPU, and not in tiles */
     float *left_sums; /* [rows], over the depth, or NULL; for NT_PRODUCT_WEIGHTS */
 } nt_product_arguments;
 
@@ -54,12 +55,6 @@ NT_SHARED nt_strides nt_right_strides(const nt_product_arguments *a) {
 
 NT_SHARED float nt_product_start(const nt_product_arguments *a, size_t index, uint32_t column) {
     return a->adds ? a->out[index] : a->bias ? a->bias[column] : 0;
-}
-
-NT_SHARED void nt_product_finish(const nt_product_arguments *a, size_t index, float sum) {
-    if (a->linear)
-        a->linear[index] = sum;
-    a->out[index] = nt_activate(a->activation, sum);
 }
 
 /* The `parts` that fill the target, for NT_PRODUCT_WEIGHTS. On a CPU it is 1. */

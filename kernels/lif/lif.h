@@ -18,6 +18,14 @@ NT_BEGIN_C
 #define NT_LIF_TILE 512
 #define NT_LIF_TILE_WORDS (NT_LIF_TILE / 32)
 
+/* Three tiles to a multiprocessor keeps a fly brain's 272 resident on 132. Turing has room for two.
+ */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define NT_LIF_RESIDENT_TILES 2
+#else
+#define NT_LIF_RESIDENT_TILES 3
+#endif
+
 /* The `last_spike` of a neuron that has not fired. */
 #define NT_LIF_NEVER (INT64_MIN / 2)
 

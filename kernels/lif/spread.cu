@@ -108,7 +108,7 @@ __device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
         mark_places<6>(a, offsets, shifts, total);
 }
 
-__global__ void __launch_bounds__(NT_LIF_TILE, 3)
+__global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     spread(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     nt_touch_arguments(a);
     uint32_t learners = blocks_for(a.slots);

@@ -6,9 +6,6 @@ namespace {
 
 constexpr unsigned WARPS = NT_LIF_TILE / NT_WARP;
 
-/* Three to a multiprocessor keeps a fly brain's 272 tiles resident on 132 of them. */
-constexpr unsigned RESIDENT_BLOCKS = 3;
-
 /* The last warps fetch the injections, since delivery keeps the first ones busiest. */
 __device__ uint32_t fetch_lane() {
     return NT_LIF_TILE - 1 - threadIdx.x;
@@ -78,7 +75,7 @@ __device__ void rate_neurons(const nt_lif_arguments &a, const uint32_t *spikes) 
 
 /* With DELIVER, it first finishes the tick before. */
 template <bool DELIVER>
-__global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
+__global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     sweep(const __grid_constant__ nt_lif_arguments a, nt_gate gate) {
     __shared__ double injected[NT_LIF_TILE];
     __shared__ uint32_t spikes[NT_LIF_TILE_WORDS];
@@ -169,7 +166,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
     nt_gate_leave(gate);
 }
 
-__global__ void __launch_bounds__(NT_LIF_TILE, RESIDENT_BLOCKS)
+__global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     deliver(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     __shared__ nt_lif_inbox inbox;
     int64_t last_spike = 0;

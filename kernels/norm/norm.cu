@@ -1,6 +1,6 @@
 /* The norms on the GPU. A row stays in the registers of a warp or a block, so memory is crossed
  * once each way, and the next row is loaded while this one is worked on. Few rows, and widths that
- * do not suit, go to the tasks of norm.h. */
+ * do not suit, go to norm.cuh. */
 #include "kernels/chain/link.cuh"
 
 namespace {

@@ -13,6 +13,7 @@
 #define MODEL_VERSION 1
 #define MOST_FILE_BYTES ((size_t)64 << 20)
 #define MOST_NAMES 1024
+#define LONGEST_ARMED_WAIT_NS 100000000
 
 typedef struct input_record {
     nt_value size, columns, kind;
@@ -23,11 +24,12 @@ typedef struct output_record {
 } output_record;
 
 typedef struct model_record {
-    nt_value version, period, seed, batch, backend, launch, inputs, nodes, outputs, taps, learn;
+    nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
+        taps, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
-static const char *const launches[] = {"on_time", NULL};
+const char *const nt_launch_names[] = {"on_time", "armed", NULL};
 static const char *const holds[] = {"level", "event", "target", NULL};
 
 static const nt_key input_keys[] = {
@@ -62,8 +64,13 @@ static const nt_key model_keys[] = {
      .most = NT_MOST_STREAMS, .help = "How many streams run through the same weights."},
     {NT_KEY(model_record, backend, NT_KEY_CHOICE), .fallback = "auto", .choices = nt_backend_names,
      .help = "Where it runs. `auto` goes by the work in a tick."},
-    {NT_KEY(model_record, launch, NT_KEY_CHOICE), .fallback = "on_time", .choices = launches,
-     .help = "When a GPU launches act."},
+    {NT_KEY(model_record, launch, NT_KEY_CHOICE), .fallback = "on_time", .choices = nt_launch_names,
+     .help =
+         "When a GPU launches act: once the inputs are there, or ahead of them. A CPU ignores it."},
+    {NT_KEY(model_record, armed_wait, NT_KEY_DURATION), .least = 1e-6,
+     .most = LONGEST_ARMED_WAIT_NS / 1e9,
+     .help = "How long an armed act waits before it gives up. By default two periods, within this "
+             "range."},
     {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &input_table,
      .help = "What the host writes."},
     {NT_KEY(model_record, nodes, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_REQUIRED,
@@ -252,6 +259,11 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     model->taps = record->taps.items;
     model->tap_count = record->taps.count;
     file->backend = (nt_backend_choice)record->backend.integer;
+    file->launch = (nt_launch_choice)record->launch.integer;
+    file->armed_wait_ns =
+        record->armed_wait.given
+            ? record->armed_wait.integer
+            : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
     return read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            read_outputs(&reader, &record->outputs, model) &&

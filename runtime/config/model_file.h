@@ -14,6 +14,14 @@ typedef enum nt_backend_choice {
 /* Indexed by nt_backend_choice, and ended by NULL. */
 extern const char *const nt_backend_names[];
 
+typedef enum nt_launch_choice {
+    NT_LAUNCH_ON_TIME,
+    NT_LAUNCH_ARMED
+} nt_launch_choice;
+
+/* Likewise. */
+extern const char *const nt_launch_names[];
+
 /* The keys at the top of a model. */
 extern const nt_key_table nt_model_keys;
 
@@ -29,6 +37,8 @@ typedef struct nt_model_request {
 typedef struct nt_model_file {
     nt_model model;
     nt_backend_choice backend;
+    nt_launch_choice launch;
+    int64_t armed_wait_ns;
     nt_pool pool;
     nt_connectome *connectomes; /* one for each node, most of them empty */
 } nt_model_file;

@@ -46,9 +46,10 @@ static bool open_cpu(nt_engine *engine, nt_simd simd, unsigned threads) {
 }
 
 static bool open_cuda(nt_engine *engine, const nt_options *options) {
-    nt_cuda_settings settings = {options->device, !options->no_graphs,
-                                 options->device_timeout_ns > 0 ? options->device_timeout_ns
-                                                                : DEFAULT_TIMEOUT_NS};
+    nt_cuda_settings settings = {
+        options->device, !options->no_graphs,
+        options->device_timeout_ns > 0 ? options->device_timeout_ns : DEFAULT_TIMEOUT_NS,
+        engine->file.launch == NT_LAUNCH_ARMED ? engine->file.armed_wait_ns : 0};
     engine->backend = nt_cuda_backend_open(&settings, &engine->failure);
     return engine->backend;
 }
@@ -69,11 +70,15 @@ static const char *try_gpu(nt_engine *engine, const nt_options *options) {
 bool nt_engine_choose_backend(nt_engine *engine, const nt_options *options) {
     int choice = (int)engine->file.backend;
     int simd = (int)nt_simd_best();
-    if ((options->backend &&
+    int launch = (int)engine->file.launch;
+    if ((options->launch &&
+         !find_choice(nt_launch_names, options->launch, "launch", &launch, &engine->failure)) ||
+        (options->backend &&
          !find_choice(nt_backend_names, options->backend, "back end", &choice, &engine->failure)) ||
         (options->simd &&
          !find_choice(nt_simd_names, options->simd, "instruction set", &simd, &engine->failure)))
         return false;
+    engine->file.launch = (nt_launch_choice)launch;
     if (options->threads > NT_MOST_THREADS)
         return nt_engine_refuse(engine, "there can be at most %d threads, not %u", NT_MOST_THREADS,
                                 options->threads);

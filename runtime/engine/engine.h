@@ -127,6 +127,9 @@ bool nt_engine_settle(nt_engine *engine);
 /* Acts, and also settles if the back end gains by doing both at once. */
 bool nt_engine_act_ahead(nt_engine *engine);
 
+/* Settles, and then arms the next act if the back end does that and the ticks have a cadence. */
+bool nt_engine_prepare(nt_engine *engine);
+
 /* The clock of the next act. */
 static inline nt_clock *nt_engine_clock(const nt_engine *engine) {
     return (nt_clock *)engine->inputs;

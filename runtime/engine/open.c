@@ -54,6 +54,8 @@ static bool warm_up(nt_engine *engine) {
         warm = calls->act(backend, tick % NT_SLOTS, failure) &&
                calls->settle(backend, tick % NT_SLOTS, routine, failure);
     }
+    for (unsigned slot = 0; warm && backend->arms && slot < NT_SLOTS; ++slot)
+        warm = calls->arm(backend, slot, failure) && calls->act(backend, slot, failure);
     for (unsigned bank = 0; warm && bank < NT_BANKS && backend->banks[bank].count; ++bank)
         warm =
             calls->span_start(backend, bank, failure) && calls->span_wait(backend, bank, failure);
@@ -68,6 +70,7 @@ bool nt_engine_compile(nt_engine *engine) {
                         engine, backend->calls->compile(backend, &engine->plan, &engine->failure) &&
                                     warm_up(engine)) &&
                     nt_snapshot_restore(engine, before) == NT_OK;
+    nt_stats_clear(engine);
     if (engine->fresh)
         nt_snapshot_free(before);
     else

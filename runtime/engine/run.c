@@ -37,7 +37,7 @@ static bool finish_tick(run *r) {
     if (!(r->options.pace == NT_PACE_REAL_TIME ? nt_engine_act : nt_engine_act_ahead)(r->engine))
         return false;
     report_tick(r);
-    return nt_engine_settle(r->engine);
+    return nt_engine_prepare(r->engine);
 }
 
 static bool run_free(run *r) {
@@ -135,7 +135,9 @@ static bool run_spans(run *r) {
 static bool run_paced(run *r) {
     switch (r->options.pace) {
     case NT_PACE_REAL_TIME:
-        return run_real_time(r);
+        /* The run leaves no act armed behind it. */
+        return nt_engine_prepare(r->engine) && run_real_time(r) &&
+               (!r->engine->backend->arms || nt_engine_finish(r->engine));
     case NT_PACE_FREE:
         return run_free(r);
     case NT_PACE_OPEN_LOOP:

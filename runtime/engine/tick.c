@@ -79,6 +79,16 @@ bool nt_engine_act_ahead(nt_engine *engine) {
     return act(engine, engine->backend->calls->step);
 }
 
+bool nt_engine_prepare(nt_engine *engine) {
+    nt_backend *backend = engine->backend;
+    bool arms = backend->arms &&
+                (engine->driver == NT_DRIVEN_BY_HOST || engine->driver == NT_DRIVEN_IN_REAL_TIME);
+    return nt_engine_settle(engine) &&
+           (!arms ||
+            nt_engine_checked(engine, backend->calls->arm(backend, (engine->slot + 1) % NT_SLOTS,
+                                                          &engine->failure)));
+}
+
 bool nt_engine_reach_boundary(nt_engine *engine) {
     if (engine->driver == NT_DRIVEN_OPEN_LOOP)
         return nt_engine_refuse(
@@ -107,13 +117,13 @@ nt_status nt_act(nt_engine *engine) {
 }
 
 nt_status nt_settle(nt_engine *engine) {
-    return nt_engine_status(engine,
-                            nt_engine_outside_run(engine, "nt_settle") && nt_engine_settle(engine));
+    return nt_engine_status(engine, nt_engine_outside_run(engine, "nt_settle") &&
+                                        nt_engine_prepare(engine));
 }
 
 nt_status nt_step(nt_engine *engine) {
     return nt_engine_status(engine, nt_engine_outside_run(engine, "nt_step") &&
-                                        nt_engine_act_ahead(engine) && nt_engine_settle(engine));
+                                        nt_engine_act_ahead(engine) && nt_engine_prepare(engine));
 }
 
 uint64_t nt_tick(const nt_engine *engine) {
@@ -122,13 +132,18 @@ uint64_t nt_tick(const nt_engine *engine) {
 
 void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
     const nt_statistics *s = &engine->statistics;
+    const nt_arming_counts *arming = &engine->backend->arming;
     nt_stats ours = {.overruns = nt_counter_get(&s->overruns),
                      .skipped_periods = nt_counter_get(&s->skipped_periods),
                      .act = nt_histogram_summary(&s->act),
                      .settle = nt_histogram_summary(&s->settle),
                      .wake = nt_histogram_summary(&s->wake),
                      .updates = nt_counter_get(&s->updates),
-                     .late_updates = nt_counter_get(&s->late_updates)};
+                     .late_updates = nt_counter_get(&s->late_updates),
+                     .armed_acts = arming->answers,
+                     .give_ups = arming->give_ups,
+                     .second_attempts = arming->second_attempts,
+                     .disarms = arming->disarms};
     ours.ticks = ours.act.count;
     if (ours.ticks)
         ours.tick_ns =
@@ -147,6 +162,8 @@ void nt_stats_clear(nt_engine *engine) {
     nt_counter_set(&s->skipped_periods, 0);
     nt_counter_set(&s->updates, 0);
     nt_counter_set(&s->late_updates, 0);
+    nt_arming_counts *arming = &engine->backend->arming;
+    arming->answers = arming->give_ups = arming->second_attempts = arming->disarms = 0;
     for (size_t i = 0; i < engine->loss_count; ++i)
         nt_counter_set(&engine->losses[i].ticks, 0);
     engine->unscored = NULL;

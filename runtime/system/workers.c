@@ -95,6 +95,20 @@ static void parallel_for(nt_executor *executor, nt_task *task, const void *conte
         await_idle(&team->workers[i]);
 }
 
+typedef struct thread_start {
+    void *(*function)(void *);
+    void *argument;
+    atomic_bool running;
+} thread_start;
+
+static void *begin_thread(void *context) {
+    thread_start *start = context;
+    void *(*function)(void *) = start->function;
+    void *argument = start->argument;
+    atomic_store(&start->running, true);
+    return function(argument);
+}
+
 bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
                      nt_failure *failure) {
     pthread_attr_t attributes;
@@ -105,9 +119,13 @@ bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argumen
     sigset_t before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(thread, &attributes, function, argument);
+    thread_start start = {function, argument, false};
+    int error = pthread_create(thread, &attributes, begin_thread, &start);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
+    while (!error && !atomic_load(&start.running))
+        nanosleep(&(struct timespec){.tv_nsec = DOZE_NS}, NULL);
+
     return !error ||
            nt_fail(failure, NT_FAILED_SYSTEM, "cannot start a thread: %s", strerror(error));
 }

@@ -22,7 +22,7 @@ nt_executor *nt_workers_executor(nt_workers *workers);
 void nt_workers_set_affinity(nt_workers *workers, const cpu_set_t *cpus);
 
 /* Starts an ordinary thread that takes none of the host's signals, and none of its real-time
- * priority. */
+ * priority. It returns once the thread runs, so that no tick meets one that is still starting. */
 bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
                      nt_failure *failure);
 

@@ -1,5 +1,5 @@
 /* The dense layer against f64, alone and wired to spiking networks. */
-#include "graphs/backends/cuda/arrival.h"
+#include "graphs/backends/arrival.h"
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 

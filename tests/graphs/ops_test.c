@@ -235,7 +235,7 @@ static void try_row(const op_row *row, shape s) {
             if (r.gradients[k])
                 check_gradient(&t, way, k, r.gradients[k], twin.gradients[k]);
         }
-        if (way == way_at(0) || way->no_graphs || way->threads > 1)
+        if (way == way_at(0) || testing_cuda() || way->threads > 1)
             require(&t, way, "the checksum", r.crc != crc, 0);
         crc = r.crc;
     }

@@ -49,6 +49,9 @@ static void list_cuda_ways(void) {
     ways[way_count++] = way;
     way.no_graphs = true;
     ways[way_count++] = way;
+    way.no_graphs = false;
+    way.launch = "armed";
+    ways[way_count++] = way;
 }
 
 static void list_cpu_ways(void) {
@@ -98,6 +101,7 @@ const nt_options *way_after(const nt_options *way) {
 const char *way_name(const nt_options *way) {
     return way->simd        ? text_of("%s on %u threads", way->simd, way->threads)
            : way->no_graphs ? "cuda without graphs"
+           : way->launch    ? "cuda, armed"
                             : "cuda";
 }
 

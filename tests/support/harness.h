@@ -29,7 +29,7 @@ void harness_need_data(void);
 bool testing_cuda(void);
 
 /* Each way to run on the back end under test: every instruction set with 1 and 2 threads, or
- * graphs on and off. NULL past the last. The first is the one that users get. */
+ * graphs on, off and armed. NULL past the last. The first is the one that users get. */
 const nt_options *way_at(size_t index);
 #define FOR_EACH_WAY() for (const nt_options *way = way_at(0); way; way = way_after(way))
 const nt_options *way_after(const nt_options *way);

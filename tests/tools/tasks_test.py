@@ -32,8 +32,8 @@ def predict(config, rows):
 
 
 def second_half_error(answers, truths):
-    pairs = list(zip(answers, truths))[len(truths) // 2 :]
-    return sum((a - t) ** 2 for answer, truth in pairs for a, t in zip(answer, truth))
+    pairs = list(zip(answers, truths, strict=False))[len(truths) // 2 :]
+    return sum((a - t) ** 2 for answer, truth in pairs for a, t in zip(answer, truth, strict=False))
 
 
 def flight_score(config, rows):
@@ -48,7 +48,9 @@ def joint_score(rows):
 
 
 def spoil(rows, first, names):
-    return rows[:first] + [{**row, **{name: row[name] + 1 for name in names}} for row in rows[first:]]
+    return rows[:first] + [
+        {**row, **{name: row[name] + 1 for name in names}} for row in rows[first:]
+    ]
 
 
 class TasksTest(unittest.TestCase):
@@ -58,7 +60,7 @@ class TasksTest(unittest.TestCase):
         cls.joint = read(DATA / "emps/joint.csv")
 
     def first_change(self, config, rows, spoiled):
-        pairs = zip(predict(config, rows), predict(config, spoiled))
+        pairs = zip(predict(config, rows), predict(config, spoiled), strict=False)
         return next(tick for tick, (a, b) in enumerate(pairs) if a != b)
 
     def test_the_quadrotor_by_least_squares(self):

@@ -21,6 +21,7 @@ typedef struct request {
     const char *data;
     const char *backend;
     const char *simd;
+    const char *launch;
     const char **overrides; /* room for every argument */
     size_t override_count;
     const char *input;

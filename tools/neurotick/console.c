@@ -1,6 +1,7 @@
 /* The status line, failures, the loading line and latency tables. */
 #include "tools/neurotick/console.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -81,4 +82,19 @@ void print_text_json(FILE *to, const char *name, const char *value) {
             fputc(*value, to);
     }
     fputc('"', to);
+}
+
+void print_arming(FILE *to, const nt_stats *stats) {
+    if (stats->armed_acts || stats->give_ups || stats->disarms)
+        fprintf(to,
+                "armed: %" PRIu64 " answered, %" PRIu64 " gave up, %" PRIu64
+                " second attempts, %" PRIu64 " called off\n",
+                stats->armed_acts, stats->give_ups, stats->second_attempts, stats->disarms);
+}
+
+void print_arming_json(FILE *to, const nt_stats *stats) {
+    fprintf(to,
+            "\"armed\": {\"acts\": %" PRIu64 ", \"give_ups\": %" PRIu64
+            ", \"second_attempts\": %" PRIu64 ", \"disarms\": %" PRIu64 "}",
+            stats->armed_acts, stats->give_ups, stats->second_attempts, stats->disarms);
 }

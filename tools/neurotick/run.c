@@ -104,6 +104,7 @@ static void print_summary(const session *s, const nt_stats *stats, double second
     if (stats->updates)
         fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
                 stats->late_updates);
+    print_arming(stderr, stats);
     loss_curves_print(&s->curves, engine, stderr);
 }
 
@@ -123,6 +124,8 @@ static void print_json(const session *s, const nt_stats *stats, double seconds) 
            stats->tick_ns / 1000, stats->overruns, stats->skipped_periods);
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64 ", ", stats->updates,
            stats->late_updates);
+    print_arming_json(stdout, stats);
+    printf(", ");
     loss_curves_print_json(&s->curves, engine, stdout);
     /* No model is reloaded, so there is nothing to count. */
     printf(", \"reloads\": 0, \"reload_errors\": 0}\n");

@@ -1,5 +1,5 @@
-/* The CUDA back end. Each routine is a graph launched on time. I/O crosses mapped host memory, and
- * the host spins until the outputs are there, so that act needs no synchronising call. */
+/* The CUDA back end. Each routine is a graph. I/O crosses mapped host memory, and the host spins
+ * until the outputs are there, so that act needs no synchronising call. */
 #include <stdlib.h>
 
 #include "graphs/backends/cuda/schedule.h"
@@ -7,10 +7,24 @@
 typedef struct cuda_backend {
     nt_backend base;
     nt_device device;
+    nt_acting_device acting_device;
     nt_schedule *schedule;
     size_t placed_bytes;
     const uint32_t *idle; /* set once the latest launch on the ticks' stream is over; or NULL */
 } cuda_backend;
+
+static cuda_backend *owner_of(nt_acting_device *device) {
+    return (cuda_backend *)((char *)device - offsetof(cuda_backend, acting_device));
+}
+
+/* Anything that waits for the device comes through here first. */
+static bool disarm(cuda_backend *cuda, nt_failure *failure) {
+    return !cuda->schedule || nt_acting_disarm(&cuda->schedule->acting, failure);
+}
+
+static bool drain(cuda_backend *cuda, nt_failure *failure) {
+    return disarm(cuda, failure) && nt_device_drain(&cuda->device, failure);
+}
 
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
@@ -26,8 +40,7 @@ static void release(nt_backend *backend, nt_arena *arena) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_failure ignored;
     /* Freeing waits for running kernels, so a hung GPU keeps its memory. */
-    if (!arena->memory || cuda->device.hung ||
-        (!nt_device_drain(&cuda->device, &ignored) && cuda->device.hung))
+    if (!arena->memory || cuda->device.hung || (!drain(cuda, &ignored) && cuda->device.hung))
         return;
     int host_device = nt_device_enter(&cuda->device);
     cudaFree(arena->memory);
@@ -43,7 +56,9 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
         nt_schedule_free(cuda->schedule);
         cuda->idle = NULL;
         cuda->schedule = schedule;
-        backend->slots = schedule->frames;
+        schedule->acting.device = &cuda->acting_device;
+        schedule->acting.counts = &backend->arming;
+        backend->slots = schedule->acting.frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
             backend->banks[bank] = schedule->spans[bank].host;
         backend->act_launches = (unsigned)schedule->routines[NT_ROUTINE_ACT][0].call_count;
@@ -79,40 +94,20 @@ static bool hand_over(cudaEvent_t event, cudaStream_t from, cudaStream_t to, nt_
     return record(event, from, failure) && follow(event, to, failure);
 }
 
-static void mark(nt_schedule *schedule, unsigned index) {
-    nt_slot *slot = &schedule->slots[index];
-    if (slot->marked)
-        return;
-    nt_output_words_mark(&schedule->output_words, nt_frames_at(&schedule->frames, index).outputs);
-
-    slot->marked = true;
+static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_failure *failure) {
+    cuda_backend *cuda = owner_of(device);
+    const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
+                                      : &cuda->schedule->routines[NT_ROUTINE_ACT][slot];
+    cuda->idle = program->done;
+    int host_device = nt_device_enter(&cuda->device);
+    bool launched = nt_program_launch(program, cuda->device.stream, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return launched;
 }
 
-typedef struct act_wait {
-    const nt_output_words *words;
-    const char *outputs;
-    const uint32_t *done;
-    nt_arrival arrival;
-} act_wait;
-
-static bool act_is_readable(void *context) {
-    act_wait *wait = context;
-    return nt_output_words_arrived(wait->words, wait->outputs, &wait->arrival) ||
-           __atomic_load_n(wait->done, __ATOMIC_ACQUIRE);
-}
-
-static bool launch_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
-    mark(cuda->schedule, slot);
-    cuda->schedule->slots[slot].marked = false;
-    return launch(cuda, NT_ROUTINE_ACT, slot, failure);
-}
-
-static bool await_act(cuda_backend *cuda, unsigned slot, nt_failure *failure) {
-    const nt_schedule *schedule = cuda->schedule;
-    act_wait wait = {.words = &schedule->output_words,
-                     .outputs = nt_frames_at(&schedule->frames, slot).outputs,
-                     .done = schedule->slots[slot].done};
-    return nt_device_await(&cuda->device, act_is_readable, &wait, failure);
+static bool await_act(nt_acting_device *device, bool (*ready)(void *context), void *context,
+                      nt_failure *failure) {
+    return nt_device_await(&owner_of(device)->device, ready, context, failure);
 }
 
 static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
@@ -131,32 +126,42 @@ static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
            record(schedule->job_ended, device->job_stream, failure);
 }
 
-/* Does a tick's act, the settle that `settles` names, or both. The other frame is marked last:
- * only this act's outputs show that the act before has stopped writing to it. */
-static bool tick(nt_backend *backend, unsigned slot, bool acts, const nt_routine *settles,
-                 nt_failure *failure) {
-    cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
-    bool launched = (!acts || launch_act(cuda, slot, failure)) &&
-                    (!settles || launch_settle(cuda, slot, *settles, failure));
-    nt_device_leave(&cuda->device, host_device);
-    if (!launched || (acts && !await_act(cuda, slot, failure)))
-        return false;
-    if (settles)
-        mark(cuda->schedule, (slot + 1) % NT_SLOTS);
-    return true;
+static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
+    nt_acting *acting = &((cuda_backend *)backend)->schedule->acting;
+    return nt_acting_start(acting, slot, failure) && nt_acting_await(acting, slot, failure);
 }
 
-static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
-    return tick(backend, slot, true, NULL, failure);
+static bool queue_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
+                         nt_failure *failure) {
+    int host_device = nt_device_enter(&cuda->device);
+    bool launched = launch_settle(cuda, slot, routine, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return launched;
 }
 
 static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
-    return tick(backend, slot, false, &routine, failure);
+    cuda_backend *cuda = (cuda_backend *)backend;
+    if (!queue_settle(cuda, slot, routine, failure))
+        return false;
+    nt_acting_mark(&cuda->schedule->acting, (slot + 1) % NT_SLOTS);
+    return true;
 }
 
+/* An armed act may have to run again, so nothing can be queued behind it. */
 static bool step(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
-    return tick(backend, slot, true, &routine, failure);
+    cuda_backend *cuda = (cuda_backend *)backend;
+    nt_acting *acting = &cuda->schedule->acting;
+    if (acting->armed)
+        return act(backend, slot, failure) && settle(backend, slot, routine, failure);
+    if (!nt_acting_start(acting, slot, failure) || !queue_settle(cuda, slot, routine, failure) ||
+        !nt_acting_await(acting, slot, failure))
+        return false;
+    nt_acting_mark(acting, (slot + 1) % NT_SLOTS);
+    return true;
+}
+
+static bool arm(nt_backend *backend, unsigned slot, nt_failure *failure) {
+    return nt_acting_arm(&((cuda_backend *)backend)->schedule->acting, slot, failure);
 }
 
 static bool job_done(nt_backend *backend) {
@@ -172,8 +177,9 @@ static bool is_idle(void *context) {
 /* Where there is a word to spin on, that is microseconds quicker than asking the driver. */
 static bool finish(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return cuda->idle ? nt_device_await(&cuda->device, is_idle, cuda, failure)
-                      : nt_device_drain(&cuda->device, failure);
+    return cuda->idle
+               ? disarm(cuda, failure) && nt_device_await(&cuda->device, is_idle, cuda, failure)
+               : drain(cuda, failure);
 }
 
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {
@@ -210,7 +216,7 @@ static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
     int host_device = nt_device_enter(device);
-    bool copied = nt_device_drain(device, failure) &&
+    bool copied = drain((cuda_backend *)backend, failure) &&
                   nt_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, device->stream),
                                 "copy a tensor", failure) &&
                   nt_device_drain(device, failure);
@@ -230,7 +236,8 @@ static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *time
                        nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
     int host_device = nt_device_enter(device);
-    bool timed = nt_program_time(steps, device, &backend->target, times_ns, count, failure);
+    bool timed = drain((cuda_backend *)backend, failure) &&
+                 nt_program_time(steps, device, &backend->target, times_ns, count, failure);
     nt_device_leave(device, host_device);
     return timed;
 }
@@ -240,7 +247,7 @@ static void close_backend(nt_backend *backend) {
     nt_device *device = &cuda->device;
     nt_failure ignored;
     if (device->job_stream && !device->hung)
-        nt_device_drain(device, &ignored);
+        drain(cuda, &ignored);
     if (device->stream && !device->hung) {
         int host_device = nt_device_enter(device);
         nt_schedule_free(cuda->schedule);
@@ -259,6 +266,7 @@ static const nt_backend_calls calls = {
     .settle = settle,
     .step = step,
     .job_done = job_done,
+    .arm = arm,
     .span_start = span_start,
     .span_wait = span_wait,
     .finish = finish,
@@ -277,6 +285,8 @@ nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *f
     }
     cuda->base.calls = &calls;
     cuda->device.settings = *settings;
+    cuda->acting_device = (nt_acting_device){launch_act, await_act};
+    cuda->base.arms = settings->armed_wait_ns;
     if (nt_device_open(&cuda->device, &cuda->base, failure))
         return &cuda->base;
     close_backend(&cuda->base);

@@ -53,8 +53,9 @@ bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure)
     device->starts_early = properties.major >= 9;
     backend->target =
         (nt_target){.cuda = true, .multiprocessors = (unsigned)properties.multiProcessorCount};
-    snprintf(backend->description, sizeof backend->description, "%.100s, %s", properties.name,
-             device->settings.graphs ? "graphs" : "graphs off");
+    snprintf(backend->description, sizeof backend->description, "%.100s, %s%s", properties.name,
+             device->settings.graphs ? "graphs" : "graphs off",
+             device->settings.armed_wait_ns ? ", armed" : "");
 
     int host_device = nt_device_enter(device);
     int lowest = 0;

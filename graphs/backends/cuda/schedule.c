@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "kernels/chain/chain.h"
+
 #define SPAN_MOST_TICKS 32
 #define SPAN_MOST_BYTES ((size_t)8 << 20)
 
@@ -25,25 +27,36 @@ static bool make_event(cudaEvent_t *event, nt_failure *failure) {
                          failure);
 }
 
+/* Each shared word has a cache line of its own. */
+static void carve_words(nt_schedule *s, char **memory) {
+    s->acting.gave_up = carve(memory, NT_CACHE_LINE);
+    for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
+        s->acting.done[slot][false] = carve(memory, NT_CACHE_LINE);
+        s->acting.done[slot][true] = carve(memory, NT_CACHE_LINE);
+        s->slots[slot].settled = carve(memory, NT_CACHE_LINE);
+        s->slots[slot].job_done = carve(memory, NT_CACHE_LINE);
+        *s->slots[slot].job_done = 1;
+    }
+}
+
 static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
                         nt_failure *failure) {
-    s->frames = nt_frames_for(plan, NT_SLOTS);
-    s->frames.across_bus = true;
+    nt_frames *frames = &s->acting.frames;
+    *frames = nt_frames_for(plan, NT_SLOTS);
+    frames->across_bus = true;
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
-    size_t bank_bytes = nt_frames_bytes(&bank);
-    char *memory = s->mapped = nt_device_map(nt_frames_bytes(&s->frames) + NT_BANKS * bank_bytes +
-                                                 (size_t)3 * NT_SLOTS * NT_CACHE_LINE,
-                                             failure);
+    const size_t bank_bytes = nt_frames_bytes(&bank);
+    const size_t mail_bytes = frames->input_stride + NT_CACHE_LINE;
+    const size_t word_bytes = (size_t)(1 + 4 * NT_SLOTS) * NT_CACHE_LINE;
+    char *memory = s->mapped = nt_device_map(
+        mail_bytes + word_bytes + nt_frames_bytes(frames) + NT_BANKS * bank_bytes, failure);
     if (!memory)
         return false;
-    for (nt_slot *slot = s->slots; slot < s->slots + NT_SLOTS; ++slot) {
-        slot->done = carve(&memory, NT_CACHE_LINE);
-        slot->settled = carve(&memory, NT_CACHE_LINE);
-        slot->job_done = carve(&memory, NT_CACHE_LINE);
-        *slot->job_done = 1;
-    }
-
-    s->frames.memory = carve(&memory, nt_frames_bytes(&s->frames));
+    s->acting.input_bytes = plan->input_bytes;
+    s->acting.mailbox = carve(&memory, mail_bytes);
+    carve_words(s, &memory);
+    frames->memory = carve(&memory, nt_frames_bytes(frames));
+    NT_ARENA_SCRATCH(&s->scratch, s->rehearsed_outputs, frames->output_stride);
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         span->host = span->device = bank;
         span->host.memory = carve(&memory, bank_bytes);
@@ -55,14 +68,14 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     }
     NT_ARENA_SCRATCH(&s->scratch, s->arrived, 2);
     return make_event(&s->job_may_start, failure) && make_event(&s->job_ended, failure) &&
-           (nt_output_words_list(&s->output_words, plan) || nt_fail_memory(failure)) &&
+           (nt_output_words_list(&s->acting.output_words, plan) || nt_fail_memory(failure)) &&
            nt_device_place(device, &s->scratch, failure);
 }
 
 static void emit_programs(nt_schedule *s, const nt_plan *plan) {
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
         for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
-            nt_plan_emit(plan, routine, nt_frames_at(&s->frames, slot),
+            nt_plan_emit(plan, routine, nt_frames_at(&s->acting.frames, slot),
                          &s->routines[routine][slot].steps, &s->tables);
     }
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
@@ -74,10 +87,36 @@ static void emit_programs(nt_schedule *s, const nt_plan *plan) {
     }
 }
 
+static bool fits_twice_in_a_chain(const nt_steps *act, const nt_target *target) {
+    bool fits = 2 * act->count - 1 <= NT_CHAIN_LINKS;
+    for (size_t i = 0; fits && i < act->count; ++i)
+        fits = act->items[i].kernel->cuda(act->items[i].arguments, target).link;
+    return fits;
+}
+
+/* An act of one kernel first runs on the old inputs, which leaves its code and weights in that
+ * multiprocessor's caches. In a longer one, the second kernel starts early and loads what it can.
+ */
+static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, int64_t wait_ns) {
+    const nt_frame frame = nt_frames_at(&s->acting.frames, slot);
+    nt_emitter emitter = {.plan = plan,
+                          .frame = frame,
+                          .steps = &s->slots[slot].armed_act.steps,
+                          .tables = &s->tables};
+    emitter.frame.outputs = s->rehearsed_outputs;
+    if (fits_twice_in_a_chain(&s->routines[NT_ROUTINE_ACT][slot].steps, &plan->target))
+        nt_emit_answer(&emitter);
+    emitter.frame = frame;
+    nt_emit(&emitter, &nt_doorbell_kernel,
+            &(nt_doorbell_arguments){s->acting.mailbox, s->acting.gave_up, plan->staged_inputs,
+                                     plan->input_bytes, (uint64_t)wait_ns});
+    nt_emit_answer(&emitter);
+}
+
 static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine routine,
                        unsigned slot) {
     if (routine == NT_ROUTINE_ACT)
-        return (nt_gate){s->slots[slot].done, s->arrived};
+        return (nt_gate){s->acting.done[slot][false], s->arrived};
     if (routine == NT_ROUTINE_REBUILD || !plan->update_every ||
         !s->routines[routine][slot].steps.count)
         return (nt_gate){0};
@@ -88,7 +127,13 @@ static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine rou
 static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,
                           nt_failure *failure) {
     emit_programs(s, plan);
+    const int64_t wait_ns = device->settings.armed_wait_ns;
+    for (unsigned slot = 0; wait_ns && slot < NT_SLOTS; ++slot)
+        emit_armed_act(s, plan, slot, wait_ns);
     bool built = nt_device_place(device, &s->tables, failure);
+    for (unsigned slot = 0; built && wait_ns && slot < NT_SLOTS; ++slot)
+        built = nt_program_build(&s->slots[slot].armed_act, device, &plan->target,
+                                 (nt_gate){s->acting.done[slot][true], s->arrived}, failure);
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
         for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot)
             built = nt_program_build(&s->routines[routine][slot], device, &plan->target,
@@ -117,6 +162,8 @@ void nt_schedule_free(nt_schedule *schedule) {
         return;
     for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
         nt_program_release(&schedule->routines[i / NT_SLOTS][i % NT_SLOTS]);
+    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
+        nt_program_release(&schedule->slots[slot].armed_act);
     if (schedule->job_may_start)
         cudaEventDestroy(schedule->job_may_start);
     if (schedule->job_ended)
@@ -128,7 +175,7 @@ void nt_schedule_free(nt_schedule *schedule) {
         if (span->handed_over)
             cudaEventDestroy(span->handed_over);
     }
-    free(schedule->output_words.ranges);
+    free(schedule->acting.output_words.ranges);
 
     cudaFree(schedule->scratch.memory);
     cudaFree(schedule->tables.memory);

@@ -2,16 +2,14 @@
 #ifndef NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 #define NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 
-#include "graphs/backends/cuda/arrival.h"
+#include "graphs/backends/acting.h"
 #include "graphs/backends/cuda/program.h"
 
-/* One frame for single ticks. */
+/* What goes with one frame for single ticks. The words are set by a program's last kernel. */
 typedef struct nt_slot {
-
-    uint32_t *done;    /* set by act's last kernel; it has a cache line of its own */
-    uint32_t *settled; /* the same for a settle, if the plan has updates */
+    nt_program armed_act;
+    uint32_t *settled; /* only if the plan has updates */
     uint32_t *job_done;
-    bool marked; /* its outputs are ready for the next act */
 } nt_slot;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
@@ -25,9 +23,9 @@ typedef struct nt_span {
 } nt_span;
 
 typedef struct nt_schedule {
-    void *mapped; /* the frames and the `done` words */
-    nt_frames frames;
-    nt_output_words output_words;
+    void *mapped;     /* the frames, and each word that host and device share */
+    nt_acting acting; /* the back end sets its `device` and `counts` */
+    char *rehearsed_outputs;
     unsigned job_slot; /* of the latest job */
     cudaEvent_t job_may_start;
     cudaEvent_t job_ended;

@@ -65,6 +65,7 @@ typedef struct nt_options {
     /* Not 0: nt_settle and nt_step wait for an update that is due, so that a simulation repeats
      * exactly. Otherwise they never block, and such an update is late. */
     uint64_t wait_for_updates;
+    const char *launch; /* "on_time" or "armed"; overrides the model's */
 } nt_options;
 
 /* `options` and `error` may be NULL. */
@@ -178,8 +179,9 @@ NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neuro
  * was not settled, it is now, at the cost of latency. */
 NT_API nt_status nt_act(nt_engine *engine);
 
-/* [tick] Does the rest of the tick. Call it once the outputs have left. On a GPU it returns while
- * the work goes on. */
+/* [tick] Does the rest of the tick. Call it once the outputs have left.  On a GPU it returns while
+ * the work goes on, and with armed launch it arms the next act. A call that blocks disarms that,
+ * and calling this again arms it anew. */
 NT_API nt_status nt_settle(nt_engine *engine);
 
 /* [tick] Acts, then settles. */
@@ -251,6 +253,11 @@ typedef struct nt_stats {
     nt_latency wake;          /* how long after its deadline a real-time tick began */
     uint64_t updates;         /* by gradients, including those that found no label */
     uint64_t late_updates;    /* those that were postponed, since they were not ready when due */
+    /* With armed launch: */
+    uint64_t armed_acts;      /* acts that were waiting for their inputs, and answered */
+    uint64_t give_ups;        /* those that had waited their time by then */
+    uint64_t second_attempts; /* acts that were launched again, on time, after a give-up */
+    uint64_t disarms;         /* those that were called off */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */

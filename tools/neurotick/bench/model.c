@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
@@ -77,7 +78,8 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     nt_status status = nt_run(engine, &options);
     nt_stats_read(engine, &t->paced, sizeof t->paced);
     t->response = nt_histogram_summary(&t->histogram);
-    if (status == NT_OK && t->paced.updates == t->paced.ticks)
+    /* Waiting for a tick's end would call off the next one's armed act. */
+    if (status == NT_OK && t->paced.updates == t->paced.ticks && !t->paced.armed_acts)
         status = time_whole_ticks(t, engine, &options);
 
     options.pace = NT_PACE_OPEN_LOOP;
@@ -107,7 +109,9 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
         printf(", %" PRIu64 " updates, %" PRIu64 " late", t->paced.updates, t->paced.late_updates);
     if (t->spikes)
         printf(", %.0f spikes a tick", (double)t->spikes / (double)t->paced.ticks);
-    printf("\nfree-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
+    printf("\n");
+    print_arming(stdout, &t->paced);
+    printf("free-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
            (double)info->period_ns / t->free_tick_ns);
 }
 
@@ -130,6 +134,8 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
         printf(", ");
         print_latency_json(stdout, "learned_us", &t->whole);
     }
+    printf(", ");
+    print_arming_json(stdout, &t->paced);
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64, t->paced.updates,
            t->paced.late_updates);
     printf(", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 ", \"free_tick_us\": %.3f}\n",
@@ -152,8 +158,8 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
     nt_engine *twin = open_model(r, text, &plain);
     if (!twin)
         return EXIT_FAILED;
-    bool agree = bench_verify(engine, twin, &t->inputs, NT_PACE_FREE, &failure) &&
-                 bench_verify(engine, twin, &t->inputs, NT_PACE_OPEN_LOOP, &failure);
+    bool agree = bench_verify(engine, twin, &t->inputs, false, &failure) &&
+                 bench_verify(engine, twin, &t->inputs, true, &failure);
     nt_close(twin);
     if (!agree || !measure(t, engine, r, &failure))
         return report_failure(failure.message);
@@ -161,15 +167,36 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
     return EXIT_DONE;
 }
 
-int bench_model(const request *r, const char *text) {
+static int bench_launch(const request *r, const char *text, bool *on_gpu) {
     timing *t = nt_allocate(1, sizeof *t);
     if (!t)
         return report_failure("out of memory");
     nt_options options = request_engine_options(r);
+    options.wait_for_updates = true;
     nt_engine *engine = open_model(r, text, &options);
+    *on_gpu = engine && strcmp(nt_describe(engine)->backend, "cuda") == 0;
     int status = engine ? check_and_time(t, engine, r, text) : EXIT_FAILED;
     nt_close(engine);
     input_log_release(&t->inputs);
     free(t);
+    return status;
+}
+
+/* Unless the request names a way to launch, a GPU is timed in all three. */
+int bench_model(const request *r, const char *text) {
+    static const struct {
+        const char *launch;
+        bool no_graphs;
+    } ways[] = {{"on_time", false}, {"on_time", true}, {"armed", false}};
+    bool on_gpu = true;
+    if (r->launch || r->no_graphs)
+        return bench_launch(r, text, &on_gpu);
+    int status = EXIT_DONE;
+    for (size_t i = 0; status == EXIT_DONE && on_gpu && i < NT_COUNT(ways); ++i) {
+        request one = *r;
+        one.launch = ways[i].launch;
+        one.no_graphs = ways[i].no_graphs;
+        status = bench_launch(&one, text, &on_gpu);
+    }
     return status;
 }

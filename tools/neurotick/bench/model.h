@@ -7,8 +7,9 @@
 
 #define BENCH_CHECKED_TICKS 256
 
-/* Runs both engines from their reset, at the given pace, and fails at the first difference. */
-bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace pace,
+/* Runs both engines from their reset, singly or in an open loop, and fails at the first difference.
+ */
+bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool open_loop,
                   nt_failure *failure);
 
 /* Compares the gradients of their latest updates. */

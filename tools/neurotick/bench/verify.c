@@ -54,7 +54,19 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
     return c->agree;
 }
 
-bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace pace,
+static nt_status step_singly(nt_engine *engine, comparison *c) {
+    nt_status status = NT_OK;
+    for (uint64_t tick = 0; c->agree && tick < BENCH_CHECKED_TICKS; ++tick) {
+        feed(engine, tick, c);
+        status = nt_step(engine);
+        if (status != NT_OK)
+            break;
+        compare(engine, tick, c);
+    }
+    return status;
+}
+
+bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool open_loop,
                   nt_failure *failure) {
     comparison c = {twin, inputs, failure, true};
     nt_run_options options = {.size = sizeof options,
@@ -62,10 +74,11 @@ bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, nt_pace
                               .before = feed,
                               .after = compare,
                               .user = &c,
-                              .pace = pace};
+                              .pace = NT_PACE_OPEN_LOOP};
     if (nt_reset(twin, NT_RESET_ALL) != NT_OK)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(twin));
-    if (nt_reset(engine, NT_RESET_ALL) != NT_OK || nt_run(engine, &options) != NT_OK)
+    if (nt_reset(engine, NT_RESET_ALL) != NT_OK ||
+        (open_loop ? nt_run(engine, &options) : step_singly(engine, &c)) != NT_OK)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
     return c.agree;
 }

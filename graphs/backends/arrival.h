@@ -4,13 +4,11 @@
  * the host fills the outputs with a marker beforehand, and takes them as soon as none is left. An
  * output that happens to equal the marker just means waiting for `done`. For this to be right, act
  * must write each output word once, and never read it. */
-#ifndef NT_GRAPHS_BACKENDS_CUDA_ARRIVAL_H
-#define NT_GRAPHS_BACKENDS_CUDA_ARRIVAL_H
+#ifndef NT_GRAPHS_BACKENDS_ARRIVAL_H
+#define NT_GRAPHS_BACKENDS_ARRIVAL_H
 
 #include "graphs/plan.h"
-
-/* As a float it is a NaN that no arithmetic makes, and as spikes it is 24 of 32 neighbours. */
-#define NT_NOT_ARRIVED 0xffdeadb7U
+#include "kernels/doorbell/doorbell.h"
 
 typedef struct nt_word_range {
     size_t first;
@@ -34,7 +32,8 @@ bool nt_output_words_list(nt_output_words *words, const nt_plan *plan);
 
 void nt_output_words_mark(const nt_output_words *words, char *outputs);
 
-/* Whether there are outputs, and all have arrived. */
+/* Whether there are outputs, and all have arrived. Each call looks only so far, so that the caller
+ * can watch `done` as well. */
 bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
                              nt_arrival *arrival);
 
