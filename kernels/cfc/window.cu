@@ -21,7 +21,7 @@ __device__ uint32_t own_unit() {
 __device__ float4 load_quad(const nt_cfc_arguments &a, uint32_t row, uint32_t column) {
     if (row >= a.units || column >= a.units)
         return {};
-    const float *from = a.w_rec + row * a.units + column;
+    const float *from = a.w_rec + (row * a.units + column);
     if (a.units % 4 == 0)
         return __ldcg(reinterpret_cast<const float4 *>(from));
     auto at = [&](uint32_t i) { return column + i < a.units ? __ldcg(from + i) : 0; };

@@ -16,6 +16,27 @@ __device__ double fetch_injection(const nt_lif_arguments &a, uint32_t chunk, uin
     return index < end ? nt_lif_injected(&a, a.tables.injections[index]) : 0;
 }
 
+struct injection_ranges {
+    uint32_t tile_begin, tile_end, begin, end;
+};
+
+/* Every thread calls this, with the tile's first injections already in `injected`. */
+__device__ float inject(const nt_lif_arguments &a, double *injected, injection_ranges ranges,
+                        float v) {
+    const auto [tile_begin, tile_end, begin, end] = ranges;
+    for (uint32_t chunk = tile_begin; chunk < tile_end; chunk += NT_LIF_TILE) {
+        if (chunk != tile_begin) {
+            __syncthreads();
+            injected[fetch_lane()] = fetch_injection(a, chunk, tile_end);
+            __syncthreads();
+        }
+#pragma unroll 1
+        for (uint32_t k = max(begin, chunk); k < min(end, chunk + NT_LIF_TILE); ++k)
+            v = nt_lif_add(v, injected[k - chunk]);
+    }
+    return v;
+}
+
 /* What a warp needs to count one group. Its first is fetched before the kernel waits. */
 struct tally_job {
     uint32_t members[NT_LIF_TILE_WORDS];
@@ -127,16 +148,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 #pragma unroll 1
     for (uint32_t kick = 0; kick < kicks; ++kick)
         v = nt_lif_add(v, constants.noise_amount);
-    for (uint32_t chunk = tile_begin; chunk < tile_end; chunk += NT_LIF_TILE) {
-        if (chunk != tile_begin) {
-            __syncthreads();
-            injected[fetch_lane()] = fetch_injection(a, chunk, tile_end);
-            __syncthreads();
-        }
-#pragma unroll 1
-        for (uint32_t k = max(begin, chunk); k < min(end, chunk + NT_LIF_TILE); ++k)
-            v = nt_lif_add(v, injected[k - chunk]);
-    }
+    v = inject(a, injected, {tile_begin, tile_end, begin, end}, v);
     bool fires =
         nt_lif_update(&constants, &v, baseline, nt_lif_refractory(&constants, last_spike, tick));
     if (real)

@@ -27,7 +27,7 @@ static inline __device__ nt_narrow_row nt_narrow_load(const float *row, uint32_t
 
 static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint32_t row) {
     const uint32_t width = a.width;
-    const float *from = a.x + row * width;
+    const float *from = a.x + size_t(row) * width;
     const float shift = a.bias ? from[0] : 0;
     nt_narrow_row x = nt_narrow_load(from, width);
     const nt_narrow_row gain = nt_narrow_load(a.gain, width);

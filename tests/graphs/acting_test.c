@@ -25,7 +25,7 @@ static bool act(host *h) {
     for (size_t i = 0; i < words; ++i)
         inputs[i] = (uint32_t)nt_random_next(&h->random);
     if (inputs[0] % 4 == 0)
-        inputs[inputs[1] % words] = NT_NOT_ARRIVED - (inputs[2] % 2 ? h->state : 0);
+        inputs[inputs[1] % SMALL] = NT_NOT_ARRIVED - (inputs[2] % 2 ? h->state : 0);
     if (!nt_acting_start(acting, h->slot, &h->failure) ||
         !nt_acting_await(acting, h->slot, &h->failure))
         return false;

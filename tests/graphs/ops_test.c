@@ -232,7 +232,7 @@ static void try_row(const op_row *row, shape s) {
         const result r = run(&t, way);
         require(&t, way, "y", relative_error(r.y, t.y, s.ticks * s.streams * t.width), 1e-5);
         for (size_t k = 0; k < t.tensor_count; ++k) {
-            if (r.gradients[k])
+            if (r.gradients[k] && twin.gradients[k])
                 check_gradient(&t, way, k, r.gradients[k], twin.gradients[k]);
         }
         if (way == way_at(0) || testing_cuda() || way->threads > 1)

@@ -47,7 +47,8 @@ static void row_loss(const recipe *r, const double *y, const float *label, doubl
     double all_shares = 0;
     for (size_t i = 0; i < OUT; ++i) {
         powers += exp(y[i]);
-        all_shares += shares[i] = r->loss == CLASS_NUMBER ? label[0] == (float)i : label[i];
+        all_shares += shares[i] =
+            r->loss == CLASS_NUMBER ? (float)(label[0] == (float)i) : label[i];
     }
     const bool classes = r->loss >= CLASS_NUMBER;
     totals[1] += classes && all_shares > 0;

@@ -13,7 +13,7 @@ float noise_at(uint64_t tick, size_t channel, uint64_t seed) {
 static size_t size_of(nt_engine *engine, const char *input) {
     const nt_port_info *info = nt_port_at(engine, nt_input(engine, input));
     assert_true(info && info->size <= MOST_VALUES);
-    return info ? info->size : 0;
+    return info && info->size <= MOST_VALUES ? info->size : 0;
 }
 
 const float *put_noise(nt_engine *engine, const char *input, uint64_t tick, uint64_t seed) {

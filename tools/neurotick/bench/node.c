@@ -10,7 +10,7 @@
 #include "tools/neurotick/console.h"
 
 #define STEPS 64
-#define TICKS (3 * STEPS)
+#define TICKS 192
 #define WARM_LAUNCHES 3
 #define TIMED_LAUNCHES 31
 
