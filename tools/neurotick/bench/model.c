@@ -98,7 +98,7 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
     char title[64];
     snprintf(title, sizeof title, "at %g Hz, us", (double)NT_SECOND_NS / (double)info->period_ns);
     printf("%s on %s (%s)\n", name, info->backend, info->device);
-    printf("agrees with the scalar twin over %d ticks\n", BENCH_CHECKED_TICKS);
+    printf("agrees with the scalar twin over %u ticks\n", bench_checked_ticks(engine));
     print_latency_header(stdout, title);
     print_latency_row(stdout, "inputs to outputs", &t->response);
     print_latency_row(stdout, "settle", &t->paced.settle);

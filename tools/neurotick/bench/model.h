@@ -5,7 +5,8 @@
 #include "tools/neurotick/command.h"
 #include "tools/neurotick/input_log.h"
 
-#define BENCH_CHECKED_TICKS 256
+/* Fewer for a model that learns by gradients, whose updates are slow on the scalar twin. */
+unsigned bench_checked_ticks(const nt_engine *engine);
 
 /* Runs both engines from their reset, singly or in an open loop, and fails at the first difference.
  */

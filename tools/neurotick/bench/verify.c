@@ -17,6 +17,11 @@ typedef struct comparison {
     bool agree;
 } comparison;
 
+unsigned bench_checked_ticks(const nt_engine *engine) {
+    const nt_node_info *last = nt_node_at(engine, nt_describe(engine)->node_count - 1);
+    return strcmp(last->op, "learn") == 0 ? 64 : 256;
+}
+
 /* `least` is the size below which the tolerance stops shrinking. */
 static bool floats_agree(const float *ours, const float *twins, size_t count, double least) {
     double error = 0;
@@ -56,7 +61,7 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
 
 static nt_status step_singly(nt_engine *engine, comparison *c) {
     nt_status status = NT_OK;
-    for (uint64_t tick = 0; c->agree && tick < BENCH_CHECKED_TICKS; ++tick) {
+    for (uint64_t tick = 0; c->agree && tick < bench_checked_ticks(engine); ++tick) {
         feed(engine, tick, c);
         status = nt_step(engine);
         if (status != NT_OK)
@@ -70,7 +75,7 @@ bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool op
                   nt_failure *failure) {
     comparison c = {twin, inputs, failure, true};
     nt_run_options options = {.size = sizeof options,
-                              .ticks = BENCH_CHECKED_TICKS,
+                              .ticks = bench_checked_ticks(engine),
                               .before = feed,
                               .after = compare,
                               .user = &c,
