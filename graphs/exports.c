@@ -59,6 +59,13 @@ const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *pl
     if (signal)
         return export_signal(plan, name, NT_EXPORT_TAP, signal, failure);
     const nt_tensor *tensor = nt_plan_find_tensor(plan, name);
+    if (tensor && tensor->of_job) {
+        nt_failure_set(failure, place ? NT_FAILED_MODEL : NT_FAILED_ARGUMENT, place,
+                       "'%s' is written beside the ticks, since updates have a 'delay', so it "
+                       "cannot be tapped",
+                       name);
+        return NULL;
+    }
     if (tensor)
         return export_tensor(plan, tensor, failure);
 

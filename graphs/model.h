@@ -17,6 +17,8 @@ typedef struct nt_model_input {
     uint32_t size;
     nt_input_hold hold;
     const char *const *columns; /* [size], or NULL */
+    const float *least;         /* [size]: the range that the guard lets through */
+    const float *most;
 } nt_model_input;
 
 typedef struct nt_model_node {

@@ -90,6 +90,7 @@ struct nt_tensor {
     bool trainable;            /* by gradients */
     bool logarithmic;          /* and then in log space */
     const nt_tensor *gradient; /* if it is trained */
+    bool of_job;               /* it is written beside the ticks */
 };
 
 /* The last ticks of a signal, which settle keeps up. */

@@ -8,6 +8,11 @@ static uint32_t ticks_or_one(const nt_value *ticks) {
     return ticks->given ? (uint32_t)ticks->integer : 1;
 }
 
+/* With no replay, a shorter one would pass over labels. */
+static uint32_t window_ticks(const nt_learn_config *c) {
+    return c->window.given || c->replay.given ? ticks_or_one(&c->window) : ticks_or_one(&c->every);
+}
+
 static bool has_only_inputs(const nt_learn_config *c) {
     const nt_value *values = (const nt_value *)c;
     size_t given = 0;
@@ -43,10 +48,10 @@ static bool check_times(const nt_learn_config *c, nt_failure *failure) {
     if (!nt_check_past_ticks(&c->horizon, failure) || !nt_check_past_ticks(&c->every, failure) ||
         (replay && !nt_check_past_ticks(&replay->length, failure)))
         return false;
-    if (c->window.integer > MOST_WINDOW_TICKS)
-        return nt_fail_model(failure, &c->window.place, "a window can have at most %d ticks",
-                             MOST_WINDOW_TICKS);
-    if (c->burn_in.integer >= ticks_or_one(&c->window))
+    if (c->window.integer > MOST_WINDOW_TICKS || window_ticks(c) > MOST_WINDOW_TICKS)
+        return nt_fail_model(failure, c->window.given ? &c->window.place : &c->every.place,
+                             "a window can have at most %d ticks", MOST_WINDOW_TICKS);
+    if (c->burn_in.integer >= window_ticks(c))
         return nt_fail_model(
             failure, &c->burn_in.place,
             "'burn_in' must be shorter than 'window', or nothing would be learned");
@@ -70,7 +75,7 @@ static void size_windows(nt_node *node) {
     nt_pick_arguments *pick = &learner->pick;
     *pick = (nt_pick_arguments){.latest = !replay || c->latest.integer ? plan->model->batch : 0,
                                 .streams = plan->model->batch,
-                                .steps = ticks_or_one(&c->window),
+                                .steps = window_ticks(c),
                                 .horizon = (uint32_t)c->horizon.integer,
                                 .choices = replay ? (uint32_t)replay->length.integer : 1,
                                 .seed = nt_node_seed(node)};

@@ -36,7 +36,8 @@ static const nt_key keys[] = {
     {LEARN(frozen, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Nodes or parameters that gradients leave alone."},
     {LEARN(window, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .most = HOUR,
-     .help = "How far gradients go back through time. By default one tick."},
+     .help =
+         "How far gradients go back through time. By default `every`, or with `replay` one tick."},
     {LEARN(burn_in, NT_KEY_TICKS), .most = HOUR,
      .help = "The start of a window, which has no loss. By default none, or with `gradient` all "
              "but the last `every`."},

@@ -58,8 +58,14 @@ static void mark_backward(const nt_learn_config *c, nt_plan *plan, nt_node *last
     }
 }
 
-static const nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
-                                  nt_tensor_role role) {
+static nt_tensor *of_job(const nt_node *node, nt_tensor *tensor) {
+    if (tensor)
+        tensor->of_job = node->plan->update_delay;
+    return tensor;
+}
+
+static nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
+                            nt_tensor_role role) {
     nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix),
                            NT_ELEMENT_F32, role, .meaning = parameter->meaning};
     memcpy(spec.shape, parameter->shape, sizeof spec.shape);
@@ -75,7 +81,7 @@ static void train(nt_node *node, nt_tensor *parameter) {
     if (!trained)
         return;
     bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
-    parameter->gradient = companion(node, parameter, "gradient", NT_TENSOR_STATE);
+    parameter->gradient = of_job(node, companion(node, parameter, "gradient", NT_TENSOR_STATE));
     trained->parameter = parameter;
     trained->momentum = companion(node, parameter, adam ? "mean" : "momentum", NT_TENSOR_LEARNING);
     trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING) : NULL;
@@ -109,8 +115,9 @@ static void declare_optimizer(nt_node *node) {
     nt_node_declare(
         node, (nt_tensor_spec){
                   "steps", NT_ELEMENT_I64, NT_TENSOR_LEARNING, {1}, settings.adam, &a->steps});
-    nt_node_declare(
-        node, (nt_tensor_spec){"labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1}, 0, &a->labelled});
+    of_job(node, nt_node_declare(
+                     node, (nt_tensor_spec){
+                               "labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1}, 0, &a->labelled}));
 }
 
 bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {

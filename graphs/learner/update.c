@@ -63,6 +63,7 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
                                             ? nt_emit_address(emitter, learner->scoring.labels)
                                             : learner->labels,
                               .gradient = last->gradient,
+                              .clock = learner->direct ? nt_emit_clock(emitter) : NULL,
                               .labelled = learner->optimizer.labelled};
     const size_t first = emitter->steps->count;
     nt_emit(emitter, &nt_loss_kernel, &loss);

@@ -108,7 +108,7 @@ static nt_cfc_arguments one_step(nt_cfc_arguments a, size_t step) {
     a.steps = 1;
     if (step == 0)
         return a;
-    a.ages = NULL;
+    a.clocks = NULL;
     a.state = a.h + (step - 1) * step_size;
     a.h += step * step_size;
     a.drive += step * step_size;
@@ -176,7 +176,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     a.dt = nt_emit_address(emitter, cfc->dt);
     a.tau = nt_tensor_data(cfc->tau);
     a.w_rec = nt_tensor_data(cfc->recurrent.weight);
-    a.ages = nt_clock_ages(nt_emit_clock(emitter));
+    a.clocks = nt_clock_streams(nt_emit_clock(emitter));
     a.state = cfc->state->ring.values;
     a.h = nt_emit_address(emitter, node->main_port);
     a.gradient = node->gradient;

@@ -6,6 +6,7 @@
 #ifndef NT_KERNELS_CFC_CFC_H
 #define NT_KERNELS_CFC_CFC_H
 
+#include "kernels/support/clock.h"
 #include "kernels/support/tasks.h"
 
 NT_BEGIN_C
@@ -20,13 +21,13 @@ typedef struct nt_cfc_arguments {
     uint32_t steps;
     uint32_t streams;
     uint32_t units;
-    float period;         /* in seconds, for when there is no `dt` */
-    bool last;            /* backward: no later step has left a `carry` or `tau_gradients` */
-    const float *dt;      /* [steps, streams], or NULL */
-    const float *tau;     /* [units] */
-    const float *w_rec;   /* for the window kernels */
-    const uint32_t *ages; /* a stream of age 0 starts from 0; NULL after the first step */
-    const float *state;   /* [streams, units]: h before the first step */
+    float period;       /* in seconds, for when there is no `dt` */
+    bool last;          /* backward: no later step has left a `carry` or `tau_gradients` */
+    const float *dt;    /* [steps, streams], or NULL */
+    const float *tau;   /* [units] */
+    const float *w_rec; /* for the window kernels */
+    const nt_stream_clock *clocks; /* a stream of age 0 starts from 0; NULL after the first step */
+    const float *state;            /* [streams, units]: h before the first step */
     /* [streams, units]. Forward it holds w_rec state, and backward the gradient of h. */
     float *carry;
     /* [steps, streams, units]. It holds w_in x + bias, then the tanh, then that one's gradient. */
@@ -68,7 +69,7 @@ NT_SHARED void nt_cell_task(const nt_cfc_arguments *a, size_t index) {
         float recurrent = a->carry[i];
         float drive = a->drive[i];
         float uptake = nt_cfc_uptake(nt_cfc_dt(a, piece.row), a->tau[unit]);
-        if (a->ages && a->ages[piece.row] == 0)
+        if (a->clocks && a->clocks[piece.row].age == 0)
             h = recurrent = 0;
         float s = tanhf(drive + recurrent);
         a->h[i] = h + uptake * (s - h);

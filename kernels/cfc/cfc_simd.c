@@ -25,7 +25,7 @@ void NT_SIMD_NAME(nt_cell)(const void *arguments, const nt_target *target) {
         for (size_t row = 0, i = unit; row < a.streams; ++row, i += a.units) {
             if (a.dt || row == 0)
                 uptake = uptake_of(nt_cfc_dt(&a, row), tau);
-            bool fresh = a.ages && a.ages[row] == 0;
+            bool fresh = a.clocks && a.clocks[row].age == 0;
             nt_vec h = fresh ? zero : nt_vec_load_up_to(a.state + i, left);
             nt_vec recurrent = fresh ? zero : nt_vec_load_up_to(a.carry + i, left);
             nt_vec s = nt_vec_tanh(nt_vec_load_up_to(a.drive + i, left) + recurrent);

@@ -165,7 +165,7 @@ __global__ void __launch_bounds__(2 * WIDTH, 2)
     for (unsigned slot = 0; slot < AHEAD; ++slot)
         fetch(slot, slot);
     float h = a.state[c.first];
-    h = c.real && a.ages[blockIdx.x] ? h : 0;
+    h = c.real && a.clocks[blockIdx.x].age ? h : 0;
     /* A step's results are stored during the next one, while it waits for shared memory. */
     float *const results = even ? a.h : a.drive;
     const bool keeps_previous = c.real && even && a.previous;

@@ -34,7 +34,7 @@ NT_SHARED void nt_history_task(const nt_history_arguments *a, size_t index) {
     uint32_t step = row / a->streams;
     uint32_t stream = row % a->streams;
     uint32_t lag = (uint32_t)nt_min_size(a->lags[(uint32_t)piece.row % a->lag_count],
-                                         nt_clock_ages(a->clock)[stream] + step);
+                                         nt_clock_streams(a->clock)[stream].age + step);
     const float *from = lag <= step ? a->x + (size_t)(step - lag) * a->streams * a->size
                                     : nt_ring_row(a->past, a->clock->tick, lag - step);
     NT_ACROSS(i, piece.begin, piece.end) {
@@ -50,7 +50,7 @@ NT_SHARED void nt_history_back_task(const nt_history_arguments *a, size_t index)
     nt_piece piece = nt_piece_at(index, a->size);
     uint32_t step = (uint32_t)piece.row / a->streams;
     uint32_t stream = (uint32_t)piece.row % a->streams;
-    bool starts_stream = nt_clock_ages(a->clock)[stream] + step == 0;
+    bool starts_stream = nt_clock_streams(a->clock)[stream].age + step == 0;
     NT_ACROSS(i, piece.begin, piece.end) {
         float sum = 0;
         for (uint32_t k = 0; k < a->lag_count; ++k) {

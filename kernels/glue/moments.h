@@ -36,10 +36,10 @@ NT_SHARED void nt_moments_task(const nt_moments_arguments *a, size_t index) {
     NT_ACROSS(i, piece.begin, piece.end) {
         nt_running_moments m = a->running[i];
         const double before = m.count;
-        for (size_t stream = 0; a->clock->learning && stream < a->streams && m.count < a->samples;
-             ++stream) {
+        for (size_t stream = 0; stream < a->streams && m.count < a->samples; ++stream) {
             double x = a->x[stream * a->size + i];
-            if (!isfinite(x) || (a->when && !(a->when[stream] > 0)))
+            if (!nt_clock_teaches(a->clock, (uint32_t)stream, 0) || !isfinite(x) ||
+                (a->when && !(a->when[stream] > 0)))
                 continue;
             double from_mean = x - m.mean;
             m.count += 1;

@@ -93,7 +93,8 @@ typedef struct nt_loss_arguments {
     const float *y;
     const float *labels;
     float *gradient;
-    uint32_t *labelled; /* set to 1 if any row has a label */
+    const nt_clock *clock; /* if the rows are its streams, and their labels are yet to be vetted */
+    uint32_t *labelled;    /* set to 1 if any row has a label */
 } nt_loss_arguments;
 
 NT_SHARED size_t nt_loss_tasks(const nt_loss_arguments *a) {
@@ -102,10 +103,10 @@ NT_SHARED size_t nt_loss_tasks(const nt_loss_arguments *a) {
 
 NT_SHARED void nt_loss_task(const nt_loss_arguments *a, size_t row) {
     const nt_loss_function f = a->function;
-    if (nt_row_loss(f, a->y + row * f.size, a->labels + row * f.label_size, a->scale,
-                    a->gradient + row * f.size)
-            .terms &&
-        NT_LANE == 0)
+    const bool teaches = !a->clock || nt_clock_teaches(a->clock, (uint32_t)row, 0);
+    const nt_loss_sum loss = nt_row_loss(f, a->y + row * f.size, a->labels + row * f.label_size,
+                                         teaches ? a->scale : 0, a->gradient + row * f.size);
+    if (loss.terms && teaches && NT_LANE == 0)
         *a->labelled = 1;
 }
 
@@ -130,7 +131,7 @@ NT_SHARED void nt_score_task(const nt_score_arguments *a, size_t stream) {
     const nt_loss_sum loss = nt_row_loss(f, sent, a->labels + stream * f.label_size, 0, NULL);
     const nt_loss_sum none = {0, 0};
     if (NT_LANE == 0)
-        a->scores[stream] = nt_clock_ages(a->clock)[stream] >= a->horizon ? loss : none;
+        a->scores[stream] = nt_clock_streams(a->clock)[stream].age >= a->horizon ? loss : none;
 }
 
 NT_KERNEL_DECLARE(loss);

@@ -73,13 +73,13 @@ NT_SHARED void nt_pick_task(const nt_pick_arguments *a, size_t index) {
                 window.stream = (uint32_t)(random >> 32) % a->streams;
                 end -= (uint32_t)random % (end < a->choices ? (uint32_t)end + 1 : a->choices);
             }
-            age = nt_clock_ages(nt_clock_at(a->clocks, end))[window.stream];
+            age = nt_clock_streams(nt_clock_at(a->clocks, end))[window.stream].age;
             window.length = (uint32_t)nt_min_size(a->steps, age + 1);
             window.start = end + 1 - window.length;
             age -= window.length - 1;
         }
         a->windows[i] = window;
-        nt_clock_ages(a->window_clock)[i] = age;
+        nt_clock_streams(a->window_clock)[i].age = age;
     }
 }
 

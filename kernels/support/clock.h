@@ -4,28 +4,34 @@
 
 #include "kernels/support/portable.h"
 
-/* A stream's age stops here. */
+/* A stream's counts stop here. */
 #define NT_OLDEST (UINT32_C(1) << 30)
 
-/* It is followed by a uint32_t for each stream: its age, the ticks since it was last reset. */
+/* An nt_stream_clock for each stream follows it. */
 typedef struct nt_clock {
     uint64_t tick;
     uint32_t learning; /* 0 or 1 */
-    uint32_t unused;
+    uint32_t flags;    /* the host's own */
 } nt_clock;
 
+typedef struct nt_stream_clock {
+    uint32_t age;   /* ticks since it was last reset */
+    uint32_t clean; /* ticks since a guard last replaced one of its inputs; 0 if at this one */
+} nt_stream_clock;
+
 NT_SHARED size_t nt_clock_bytes(uint32_t streams) {
-    return nt_round_up(sizeof(nt_clock) + streams * sizeof(uint32_t), 16);
+    return nt_round_up(sizeof(nt_clock) + streams * sizeof(nt_stream_clock), 16);
 }
 
-NT_SHARED uint32_t *nt_clock_ages(const nt_clock *clock) {
-    return (uint32_t *)(clock + 1);
+NT_SHARED nt_stream_clock *nt_clock_streams(const nt_clock *clock) {
+    return (nt_stream_clock *)(clock + 1);
 }
 
-/* Whether a label that arrives now belongs to an output of the stream as it is, and may be learned.
- */
+/* Whether a label that arrives now may be learned: it is for an output since the stream's reset,
+ * and no input since that output was replaced. */
 NT_SHARED bool nt_clock_teaches(const nt_clock *clock, uint32_t stream, uint32_t horizon) {
-    return clock->learning && nt_clock_ages(clock)[stream] >= horizon;
+    const nt_stream_clock own = nt_clock_streams(clock)[stream];
+    return clock->learning && own.age >= horizon && own.clean > horizon;
 }
 
 /* The last `depth` ticks of a signal, each `width` values for all its streams. */

@@ -16,7 +16,7 @@
 #define LONGEST_ARMED_WAIT_NS 100000000
 
 typedef struct input_record {
-    nt_value size, columns, kind;
+    nt_value size, columns, kind, min, max;
 } input_record;
 
 typedef struct output_record {
@@ -39,6 +39,10 @@ static const nt_key input_keys[] = {
      .help = "The channels' names, in place of `size`."},
     {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
      .help = "At a tick with no write: the last value, 0, or no label."},
+    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "-1e12",
+     .help = "The least good value: one, or one for each channel. Any other is replaced."},
+    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "1e12",
+     .help = "The greatest."},
 };
 
 static const nt_key output_keys[] = {
@@ -126,6 +130,25 @@ static bool read_columns(const nt_reader *reader, const nt_value *list,
     return names || nt_fail_memory(reader->failure);
 }
 
+static bool read_range(const nt_reader *reader, const input_record *record, nt_model_input *input) {
+    float *least = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *least);
+    if (!least)
+        return nt_fail_memory(reader->failure);
+    float *most = least + input->size;
+    input->least = least;
+    input->most = most;
+    if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
+        !nt_read_per_channel(&record->max, input->size, most, reader->failure))
+        return false;
+    for (uint32_t i = 0; i < input->size; ++i) {
+        if (least[i] > most[i])
+            return nt_fail_model(
+                reader->failure, record->max.given ? &record->max.place : &record->min.place,
+                "'min' is above 'max' for channel %u of input '%s'", i, input->name);
+    }
+    return true;
+}
+
 static bool read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
     nt_model_input *inputs = start_section(reader, section, sizeof *inputs);
     for (size_t i = 0; inputs && i < section->count; ++i) {
@@ -139,9 +162,11 @@ static bool read_inputs(const nt_reader *reader, const nt_value *section, nt_mod
             return nt_fail_model(reader->failure, &record->columns.place,
                                  "input '%s' has size %zu, but %zu columns", item->name, size,
                                  record->columns.count);
-        inputs[i] =
-            (nt_model_input){item->name, (uint32_t)size, (nt_input_hold)record->kind.integer, NULL};
-        if (!read_columns(reader, &record->columns, &inputs[i].columns))
+        inputs[i] = (nt_model_input){.name = item->name,
+                                     .size = (uint32_t)size,
+                                     .hold = (nt_input_hold)record->kind.integer};
+        if (!read_columns(reader, &record->columns, &inputs[i].columns) ||
+            !read_range(reader, record, &inputs[i]))
             return false;
     }
     model->inputs = inputs;

@@ -7,12 +7,14 @@
 #include "graphs/backend.h"
 #include "runtime/config/model_file.h"
 #include "runtime/engine/histogram.h"
+#include "runtime/engine/input_guard.h"
 #include "runtime/system/sideline.h"
 #include "runtime/system/workers.h"
 
 typedef struct nt_engine_port {
     nt_port_info info;
-    size_t offset; /* in a frame's inputs or outputs */
+    size_t offset;        /* in a frame's inputs or outputs */
+    nt_input_guard guard; /* of an input */
 } nt_engine_port;
 
 typedef struct nt_engine_node {
@@ -45,6 +47,7 @@ typedef struct nt_update_state {
 typedef struct nt_statistics {
     nt_counter updates;
     nt_counter late_updates;
+    nt_counter replaced_inputs;
     nt_counter overruns;
     nt_counter skipped_periods;
     nt_histogram act;
@@ -63,6 +66,7 @@ struct nt_engine {
     nt_backend *backend;
     char *inputs;        /* for the next act, laid out as in a frame */
     const char *outputs; /* of the latest act, or NULL */
+    unsigned flags;      /* likewise */
     uint64_t tick;
     unsigned slot; /* the frame of the latest act */
     bool unsettled;
@@ -137,6 +141,9 @@ static inline nt_clock *nt_engine_clock(const nt_engine *engine) {
 
 /* Sets up the clock, the updates and the list of losses. */
 bool nt_engine_start_learning(nt_engine *engine);
+
+/* Takes up updates from a saved state, which may come from another `every` or `delay`. */
+bool nt_engine_resume_updates(nt_engine *engine, nt_update_state saved);
 
 /* Decides which settle the tick in `frame` gets, and counts its part of an update as done. */
 nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame);

@@ -1,8 +1,7 @@
 /* The host's side of learning: when updates start and land, the switch, streams and losses. */
 #include <string.h>
 
-#include "graphs/op.h"
-#include "kernels/loss/loss.h"
+#include "graphs/learner/learner.h"
 #include "runtime/engine/engine.h"
 
 #define RECENT_TICKS 1000
@@ -10,6 +9,9 @@
 bool nt_engine_start_learning(nt_engine *engine) {
     const nt_plan *plan = &engine->plan;
     nt_engine_clock(engine)->learning = true;
+    for (size_t stream = 0; stream < plan->model->batch; ++stream)
+        nt_clock_streams(nt_engine_clock(engine))[stream].clean = NT_OLDEST;
+
     engine->update.until_start = plan->update_every;
     for (const nt_report *report = plan->reports; report; report = report->next)
         ++engine->loss_count;
@@ -18,6 +20,21 @@ bool nt_engine_start_learning(nt_engine *engine) {
     for (const nt_report *report = plan->reports; loss && report; report = report->next)
         (loss++)->report = report;
     return loss || nt_fail_memory(&engine->failure);
+}
+
+bool nt_engine_resume_updates(nt_engine *engine, nt_update_state saved) {
+    const nt_plan *plan = &engine->plan;
+    engine->update =
+        (nt_update_state){(uint32_t)nt_min_size(saved.until_start, plan->update_every),
+                          (uint32_t)nt_min_size(saved.until_due, plan->update_delay),
+                          saved.in_flight && plan->update_delay, saved.late && plan->update_delay};
+    if (saved.in_flight == engine->update.in_flight || !plan->update_every)
+        return true;
+    /* No settle could apply its gradients, so they must not count as labelled. */
+    nt_backend *backend = engine->backend;
+    return nt_engine_checked(
+        engine, backend->calls->write(backend, nt_learner_of(plan)->optimizer.labelled,
+                                      &(uint32_t){0}, sizeof(uint32_t), &engine->failure));
 }
 
 static bool may_wait(const nt_engine *engine) {
@@ -63,7 +80,7 @@ nt_status nt_reset_stream(nt_engine *engine, size_t stream) {
                 engine, nt_engine_refuse(engine, "node '%s' (op: %s) can only be reset by nt_reset",
                                          node->name, node->op->name));
     }
-    nt_clock_ages(nt_engine_clock(engine))[stream] = 0;
+    nt_clock_streams(nt_engine_clock(engine))[stream].age = 0;
     return NT_OK;
 }
 

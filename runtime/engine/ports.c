@@ -13,7 +13,7 @@ static bool add_port(nt_engine *engine, nt_port_info info, size_t offset) {
     if (!port || !nt_reserve(&engine->ports, &engine->port_capacity, engine->port_count + 1,
                              sizeof(nt_engine_port *)))
         return nt_fail_memory(&engine->failure);
-    *port = (nt_engine_port){info, offset};
+    *port = (nt_engine_port){.info = info, .offset = offset};
     engine->ports[engine->port_count++] = port;
     return true;
 }
@@ -46,6 +46,7 @@ bool nt_engine_list_ports(nt_engine *engine) {
                              .input_kind = (nt_input_kind)input->hold};
         if (!add_port(engine, info, signal->input_offset))
             return false;
+        engine->ports[i]->guard = nt_input_guard_for(input);
     }
     for (const nt_export *export = engine->plan.exports; export; export = export->next) {
         if (!add_export(engine, export))
@@ -74,9 +75,12 @@ void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     memcpy(frame.inputs, engine->inputs, engine->plan.input_bytes);
     nt_clock *clock = nt_engine_clock(engine);
     ++clock->tick;
-    for (size_t stream = 0; stream < engine->plan.model->batch; ++stream)
-        nt_clock_ages(clock)[stream] += nt_clock_ages(clock)[stream] < NT_OLDEST;
-
+    clock->flags = 0;
+    for (size_t i = 0; i < engine->plan.model->batch; ++i) {
+        nt_stream_clock *stream = &nt_clock_streams(clock)[i];
+        stream->age += stream->age < NT_OLDEST;
+        stream->clean += stream->clean < NT_OLDEST;
+    }
     nt_engine_clear_inputs(engine, false);
 }
 
@@ -172,7 +176,14 @@ static bool check_floats(nt_engine *engine, nt_port port, const float *values, s
 nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count) {
     if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
         return nt_engine_status(engine, false);
-    memcpy(engine->inputs + engine->ports[port]->offset, values, count * sizeof *values);
+    const nt_engine_port *input = engine->ports[port];
+    nt_clock *clock = nt_engine_clock(engine);
+    size_t replaced = nt_input_guard_write(&input->guard, input->info.streams, values,
+                                           (float *)(engine->inputs + input->offset), clock);
+    if (replaced) {
+        clock->flags |= NT_INPUT_REPLACED;
+        nt_counter_add(&engine->statistics.replaced_inputs, replaced);
+    }
     return NT_OK;
 }
 

@@ -159,7 +159,8 @@ static bool restore(nt_engine *engine, const nt_snapshot *snapshot, bool paramet
     const bool learning = nt_engine_clock(engine)->learning;
     memcpy(engine->inputs, snapshot->inputs, engine->plan.input_bytes);
     nt_set_learning(engine, learning);
-    engine->update = snapshot->update;
+    if (!nt_engine_resume_updates(engine, snapshot->update))
+        return false;
     engine->tick = snapshot->tick;
     engine->outputs = NULL;
     return rebuild(engine);

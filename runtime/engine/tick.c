@@ -63,6 +63,7 @@ static bool act(nt_engine *engine, bool settles) {
                                    : backend->calls->act(backend, engine->slot, &engine->failure)))
         return false;
     engine->outputs = frame.outputs;
+    engine->flags = ((const nt_clock *)frame.inputs)->flags;
     engine->unsettled = engine->has_ticked = true;
     ++engine->tick;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
@@ -130,6 +131,10 @@ uint64_t nt_tick(const nt_engine *engine) {
     return engine->tick;
 }
 
+unsigned nt_tick_flags(const nt_engine *engine) {
+    return engine->outputs ? engine->flags : 0;
+}
+
 void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
     const nt_statistics *s = &engine->statistics;
     const nt_arming_counts *arming = &engine->backend->arming;
@@ -143,7 +148,8 @@ void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
                      .armed_acts = arming->answers,
                      .give_ups = arming->give_ups,
                      .second_attempts = arming->second_attempts,
-                     .disarms = arming->disarms};
+                     .disarms = arming->disarms,
+                     .replaced_inputs = nt_counter_get(&s->replaced_inputs)};
     ours.ticks = ours.act.count;
     if (ours.ticks)
         ours.tick_ns =
@@ -162,6 +168,7 @@ void nt_stats_clear(nt_engine *engine) {
     nt_counter_set(&s->skipped_periods, 0);
     nt_counter_set(&s->updates, 0);
     nt_counter_set(&s->late_updates, 0);
+    nt_counter_set(&s->replaced_inputs, 0);
     nt_arming_counts *arming = &engine->backend->arming;
     arming->answers = arming->give_ups = arming->second_attempts = arming->disarms = 0;
     for (size_t i = 0; i < engine->loss_count; ++i)

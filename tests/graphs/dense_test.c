@@ -84,10 +84,9 @@ TEST(a_layer_drives_a_network_whose_rates_feed_another_in_the_same_tick) {
 /* The CUDA back end fills outputs with these bits, and takes their going as a sign of arrival. */
 TEST(an_output_may_hold_any_bits) {
     FOR_EACH_WAY() {
-        nt_engine *engine = open_text(
-            HEAD
-            "inputs: {x: 2}\nnodes: {layer: {op: dense, from: x, units: 1}}\noutputs: {echo: x}",
-            way);
+        nt_engine *engine = open_text(HEAD "inputs: {x: {size: 2, kind: target}}\nnodes: {layer: "
+                                           "{op: dense, from: x, units: 1}}\noutputs: {echo: x}",
+                                      way);
         for (uint32_t tick = 0; tick < 8; ++tick) {
             const uint32_t bits[] = {tick, NT_NOT_ARRIVED};
             float x[2];

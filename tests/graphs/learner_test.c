@@ -68,6 +68,16 @@ TEST(a_given_gradient_is_used_once_though_windows_overlap) {
     }
 }
 
+TEST(no_label_falls_between_two_updates) {
+    nt_engine *engine = open_text(HEAD LINEAR GOAL "every: 10ms}", way_at(0));
+    for (int round = 0; round < 20; ++round) {
+        teach(engine, 1, 0);
+        step(engine, 9);
+    }
+    assert_int_equal(*(const int64_t *)tensor(engine, "learn.steps"), 20);
+    nt_close(engine);
+}
+
 TEST(replay_keeps_teaching_labels_for_its_length_and_no_longer) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(HEAD LINEAR GOAL "replay: {length: 50ms, windows: 64}}", way);
@@ -222,7 +232,8 @@ TEST(a_learner_between_two_spiking_networks) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(a_label_belongs_to_the_output_of_its_horizon),
+TEST_MAIN(cmocka_unit_test(no_label_falls_between_two_updates),
+          cmocka_unit_test(a_label_belongs_to_the_output_of_its_horizon),
           cmocka_unit_test(the_loss_is_that_of_the_output_as_it_was_sent),
           cmocka_unit_test(a_given_gradient_is_used_once_though_windows_overlap),
           cmocka_unit_test(replay_keeps_teaching_labels_for_its_length_and_no_longer),

@@ -124,7 +124,7 @@ TEST(stimulation_lasts_whole_ticks_up_to_its_cap) {
     static const struct {
         float asked;
         float ticks;
-    } cases[] = {{0.9F, 0}, {2.7F, 2}, {1e30F, 5}, {INFINITY, 5}, {-3, 0}, {NAN, 0}};
+    } cases[] = {{0.9F, 0}, {2.7F, 2}, {1e12F, 5}, {INFINITY, 0}, {-3, 0}, {NAN, 0}};
     FOR_EACH_WAY() {
         nt_engine *engine = open_network(
             way, "", NO_LEAK "    stimulate: {from: one, group: cac, amount: 0.125, cap: 5ms}\n");

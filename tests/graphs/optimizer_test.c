@@ -112,9 +112,9 @@ static void follow(const recipe *r, follower *f, const float *x, const float *la
 static void try_recipe(const recipe *r, const nt_options *way) {
     const size_t label_size = r->loss == CLASS_NUMBER ? 1 : OUT;
     nt_engine *engine = open_text(
-        text_of(HEAD
-                "batch: %d\ninputs: {x: %d, label: %zu}\nnodes: {y: {op: dense, from: x, units: "
-                "%d, bias: false}}\nlearn: {output: y, target: label, learning_rate: %g, %s}",
+        text_of(HEAD "batch: %d\ninputs: {x: %d, label: {size: %zu, kind: target}}\nnodes: {y: "
+                     "{op: dense, from: x, units: "
+                     "%d, bias: false}}\nlearn: {output: y, target: label, learning_rate: %g, %s}",
                 STREAMS, IN, label_size, OUT, r->rate, r->keys),
         way);
     follower f = {0};
@@ -154,7 +154,9 @@ TEST(a_hundred_steps_agree_with_f64) {
     }
 }
 
-#define CELL HEAD "inputs: {x: 3, label: 3}\nnodes: {y: {op: cfc, from: x, units: 3}}\n"
+#define CELL                                                                                       \
+    HEAD "inputs: {x: 3, label: {size: 3, min: -3.4e38, max: 3.4e38}}\nnodes: {y: {op: cfc, "      \
+         "from: x, units: 3}}\n"
 
 TEST(tau_steps_in_log_space_with_no_decay_or_clamp) {
     FOR_EACH_WAY() {

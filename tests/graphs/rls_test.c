@@ -2,8 +2,9 @@
  */
 #include "tests/support/drive.h"
 
+/* As a target, `x` lets a NaN past the guard. */
 #define RLS(features, outputs, keys)                                                               \
-    "inputs: {x: " features ", label: {size: " outputs                                             \
+    "inputs: {x: {kind: target, size: " features "}, label: {size: " outputs                       \
     ", kind: target}}\noutputs: {y: fit}\nnodes: {fit: {op: rls, from: x, target: label, " keys    \
     "}}"
 #define OUTPUTS 2
@@ -81,17 +82,24 @@ TEST(it_agrees_with_the_covariance_form) {
     compare(way_at(0), 1100, 1, 7);
 }
 
-static bool hold_label(nt_engine *engine, uint64_t tick, void *user) {
+typedef struct sample {
+    const float *x;
+    float label;
+} sample;
+
+static bool write_sample(nt_engine *engine, uint64_t tick, void *user) {
     (void)tick;
-    put_one(engine, "label", *(const float *)user);
+    const sample *held = user;
+    put(engine, "x", held->x);
+    put_one(engine, "label", held->label);
     return true;
 }
 
-static void hold(nt_engine *engine, uint64_t ticks, float label) {
+static void hold(nt_engine *engine, uint64_t ticks, sample held) {
     check(engine, nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options),
                                                    .ticks = ticks,
-                                                   .before = hold_label,
-                                                   .user = &label,
+                                                   .before = write_sample,
+                                                   .user = &held,
                                                    .pace = NT_PACE_OPEN_LOOP}));
 }
 
@@ -101,13 +109,13 @@ TEST(it_stays_finite_through_an_hour_of_constant_input) {
     nt_engine *engine = open_text(text_of(HEAD RLS("5", "1", "prior: 1e6, forgetting: %.9f"),
                                           pow(0.9995, 1000.0 / (double)each_second)),
                                   way_at(0));
-    put(engine, "x", (float[]){0, 0.001F, 1, 1, 40000});
-    hold(engine, 3600 * each_second, 3);
+    static const float x[] = {0, 0.001F, 1, 1, 40000};
+    hold(engine, 3600 * each_second, (sample){x, 3});
     assert_below(fabsf(*output(engine, "y") - 3), 1e-5);
     const double *root = tensor(engine, "fit.root");
     for (size_t i = 0; i < 36; ++i)
         assert_below(fabs(root[i]), 1100);
-    hold(engine, 20 * each_second, -2);
+    hold(engine, 20 * each_second, (sample){x, -2});
     assert_below(fabsf(*output(engine, "y") + 2), 1e-2);
     nt_close(engine);
 }
@@ -134,10 +142,7 @@ TEST(features_that_are_not_finite_teach_nothing) {
         nt_engine *engine = open_text(HEAD RLS("2", "1", "prior: 1"), way);
         teach(engine, 5, 0);
         const uint32_t before = parameter_crc(engine) + tensor_crc(engine, "fit.root");
-        put(engine, "x", (float[]){NAN, 1});
-        hold(engine, 1, 1);
-        put(engine, "x", (float[]){1, INFINITY});
-        hold(engine, 1, 1);
+        hold(engine, 2, (sample){(float[]){NAN, 1}, 1});
         assert_int_equal(parameter_crc(engine) + tensor_crc(engine, "fit.root"), before);
         assert_true(isfinite(loss_of(engine, 0).mean));
         nt_close(engine);

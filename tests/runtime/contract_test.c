@@ -100,7 +100,7 @@ static void check_contract(const char *name, const char *data, size_t ticks) {
         assert_true(input_log_read(&c->inputs, text_of(TEST_DATA "/contract/%s.inputs.csv", name),
                                    engine, &failure));
         /* On a GPU a span ends at every row, so that free-running shows each row's state too. */
-        run_with_detours(engine, c, testing_cuda() && !way->no_graphs ? 1 : 250);
+        run_with_detours(engine, c, testing_cuda() && way == way_at(0) ? 1 : 250);
         for (int i = 0; testing_cuda() && i < 2; ++i) {
             check(engine, nt_reset(engine, NT_RESET_ALL));
             run(engine, c, ticks, i ? NT_PACE_OPEN_LOOP : NT_PACE_REAL_TIME);

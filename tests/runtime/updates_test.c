@@ -141,6 +141,25 @@ TEST(a_snapshot_at_any_point_of_an_update_goes_on_the_same) {
     }
 }
 
+TEST(a_snapshot_with_an_update_in_flight_restores_where_there_is_no_delay) {
+    static const char *const no_delay[] = {"learn.delay=0ms"};
+    nt_options options = *way_at(0);
+    options.wait_for_updates = false;
+    options.overrides = no_delay;
+    options.override_count = 1;
+    nt_engine *delayed = open_text(LEARNING_MODEL, way_at(0));
+    nt_engine *engine = open_text(LEARNING_MODEL, &options);
+    teach(delayed, 5, 0);
+    nt_snapshot *snapshot = nt_snapshot_take(delayed);
+    check(engine, nt_snapshot_restore(engine, snapshot));
+    assert_int_equal(*(const uint32_t *)tensor(engine, "learn.labelled"), 0);
+    teach(engine, 11, 0);
+    assert_int_equal(*(const int64_t *)tensor(engine, "learn.steps"), 3);
+    nt_snapshot_free(snapshot);
+    nt_close(delayed);
+    nt_close(engine);
+}
+
 TEST(a_reset_keeps_what_was_learned_unless_it_is_of_all) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
@@ -184,7 +203,8 @@ TEST(a_run_across_tick_two_to_the_32_is_like_any_other) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(an_update_lands_at_its_tick),
+TEST_MAIN(cmocka_unit_test(a_snapshot_with_an_update_in_flight_restores_where_there_is_no_delay),
+          cmocka_unit_test(an_update_lands_at_its_tick),
           cmocka_unit_test(every_pace_gives_the_same_bits_while_no_update_is_late),
           cmocka_unit_test(a_late_update_is_postponed_and_counted_once),
           cmocka_unit_test(with_learning_off_no_parameter_changes_and_labels_are_dropped),

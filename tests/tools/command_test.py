@@ -20,7 +20,7 @@ version: 1
 period: 1ms
 inputs:
   x: {size: 2}
-  named: {columns: [left, "right, far"]}
+  named: {columns: [left, "right, far"], max: 3.4028234e38}
   label: {size: 1, kind: target}
 nodes:
   net:

@@ -104,6 +104,10 @@ static void print_summary(const session *s, const nt_stats *stats, double second
     if (stats->updates)
         fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
                 stats->late_updates);
+    if (stats->replaced_inputs)
+        fprintf(stderr,
+                "%" PRIu64 " input values were not finite or out of range, and were replaced\n",
+                stats->replaced_inputs);
     print_arming(stderr, stats);
     loss_curves_print(&s->curves, engine, stderr);
 }
@@ -124,6 +128,7 @@ static void print_json(const session *s, const nt_stats *stats, double seconds) 
            stats->tick_ns / 1000, stats->overruns, stats->skipped_periods);
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64 ", ", stats->updates,
            stats->late_updates);
+    printf("\"replaced_inputs\": %" PRIu64 ", ", stats->replaced_inputs);
     print_arming_json(stdout, stats);
     printf(", ");
     loss_curves_print_json(&s->curves, engine, stdout);

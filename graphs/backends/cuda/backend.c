@@ -170,16 +170,16 @@ static bool job_done(nt_backend *backend) {
 }
 
 static bool is_idle(void *context) {
-    cuda_backend *cuda = context;
-    return __atomic_load_n(cuda->idle, __ATOMIC_ACQUIRE) && job_done(&cuda->base);
+    return __atomic_load_n(((cuda_backend *)context)->idle, __ATOMIC_ACQUIRE);
 }
 
-/* Where there is a word to spin on, that is microseconds quicker than asking the driver. */
+/* Where there is a word to spin on, that is microseconds quicker than asking the driver. A job's
+ * word will not do: with the host running ahead, an earlier job may have set it. */
 static bool finish(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return cuda->idle
-               ? disarm(cuda, failure) && nt_device_await(&cuda->device, is_idle, cuda, failure)
-               : drain(cuda, failure);
+    if (!cuda->idle || cuda->schedule->routines[NT_ROUTINE_JOB][0].call_count)
+        return drain(cuda, failure);
+    return disarm(cuda, failure) && nt_device_await(&cuda->device, is_idle, cuda, failure);
 }
 
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {

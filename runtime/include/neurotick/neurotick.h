@@ -158,7 +158,8 @@ NT_API nt_port nt_tap(nt_engine *engine, const char *name);
 /* [tick] NULL past the last port. */
 NT_API const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port);
 
-/* [tick] Sets an input for the next act. `count` must be the port's size. */
+/* [tick] Sets an input for the next act. `count` must be the port's size. A value that is not
+ * finite, or outside the input's range, counts as not written, and sets NT_INPUT_REPLACED. */
 NT_API nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count);
 
 /* [tick] Copies an f32 output or tap of the latest act. `count` must be the port's size. */
@@ -196,6 +197,13 @@ NT_API nt_status nt_reset_stream(nt_engine *engine, size_t stream);
 
 /* [tick] The number of the next tick to act, from 0. */
 NT_API uint64_t nt_tick(const nt_engine *engine);
+
+enum {
+    NT_INPUT_REPLACED = 1 << 0
+};
+
+/* [tick] What the guards did for the latest act, as those bits. */
+NT_API unsigned nt_tick_flags(const nt_engine *engine);
 
 typedef enum nt_pace {
     NT_PACE_REAL_TIME, /* a tick each period, on absolute deadlines; missed ones are skipped */
@@ -258,6 +266,7 @@ typedef struct nt_stats {
     uint64_t give_ups;        /* those that had waited their time by then */
     uint64_t second_attempts; /* acts that were launched again, on time, after a give-up */
     uint64_t disarms;         /* those that were called off */
+    uint64_t replaced_inputs; /* single values */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */

@@ -1,0 +1,59 @@
+/* The guard on inputs. It is on the way to act, so good values take one vectorised look. */
+#include "runtime/engine/input_guard.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+
+nt_input_guard nt_input_guard_for(const nt_model_input *input) {
+    nt_input_guard guard = {input, -INFINITY, INFINITY};
+    for (size_t i = 0; i < input->size; ++i) {
+        guard.least = fmaxf(guard.least, input->least[i]);
+        guard.most = fminf(guard.most, input->most[i]);
+    }
+    return guard;
+}
+
+static bool all_within(const float *values, size_t count, float least, float most) {
+    int all = 1;
+    for (size_t i = 0; i < count; ++i)
+        all &= (values[i] >= least) & (values[i] <= most);
+    return all;
+}
+
+static size_t write_each(const nt_model_input *input, size_t streams, const float *values,
+                         float *held, nt_clock *clock) {
+    const bool target = input->hold == NT_HOLD_TARGET;
+    size_t replaced = 0;
+    for (size_t stream = 0; stream < streams;
+         ++stream, values += input->size, held += input->size) {
+        for (size_t i = 0; i < input->size; ++i) {
+            if ((values[i] >= input->least[i] && values[i] <= input->most[i]) ||
+                (target && isnan(values[i]))) {
+                held[i] = values[i];
+                continue;
+            }
+            ++replaced;
+            if (input->hold != NT_HOLD_LEVEL)
+                held[i] = target ? NAN : 0;
+            if (!target)
+                nt_clock_streams(clock)[stream].clean = 0;
+        }
+    }
+    return replaced;
+}
+
+/* Comparing a NaN would stop a host that traps invalid operations. */
+size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const float *values,
+                            float *held, nt_clock *clock) {
+    const size_t count = streams * guard->input->size;
+    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
+    size_t replaced = 0;
+    if (all_within(values, count, guard->least, guard->most))
+        memcpy(held, values, count * sizeof *values);
+    else
+        replaced = write_each(guard->input, streams, values, held, clock);
+    nt_float_mode_swap(host_mode);
+    return replaced;
+}

@@ -1,0 +1,21 @@
+/* Keeps values that are not finite, or out of their range, from reaching the model. */
+#ifndef NT_RUNTIME_ENGINE_INPUT_GUARD_H
+#define NT_RUNTIME_ENGINE_INPUT_GUARD_H
+
+#include "graphs/model.h"
+#include "kernels/support/clock.h"
+
+typedef struct nt_input_guard {
+    const nt_model_input *input;
+    float least; /* what is good on every channel, for a quick look at all of them */
+    float most;
+} nt_input_guard;
+
+nt_input_guard nt_input_guard_for(const nt_model_input *input);
+
+/* Writes an input's values for `streams` streams over the `held` ones, and returns how many it
+ * replaced. Unless it is a target, each stream that had one is marked in `clock`. */
+size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const float *values,
+                            float *held, nt_clock *clock);
+
+#endif
