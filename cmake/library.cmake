@@ -3,7 +3,9 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
-set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} m)
+find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
+find_library(JANSSON_LIBRARY jansson REQUIRED)
+set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} ${JANSSON_LIBRARY} m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.c kernels/*.cu graphs/*.c runtime/*.c)
 set(simd_sources ${sources})
@@ -18,7 +20,7 @@ endif()
 
 add_library(neurotick_objects OBJECT ${sources})
 target_link_libraries(neurotick_objects PRIVATE neurotick_internal ${dependencies})
-target_include_directories(neurotick_objects SYSTEM PRIVATE ${YAML_INCLUDE_DIR})
+target_include_directories(neurotick_objects SYSTEM PRIVATE ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 set(objects $<TARGET_OBJECTS:neurotick_objects>)
 
 # Each *_simd.c is compiled once for each instruction set; see kernels/support/simd.h.

@@ -43,6 +43,7 @@ add_c_test(runtime/updates BOTH_BACKENDS LABELS threads)
 add_c_test(graphs/acting LABELS threads)
 add_c_test(runtime/armed GPU_ONLY)
 add_c_test(runtime/input_guard BOTH_BACKENDS)
+add_c_test(runtime/checkpoint BOTH_BACKENDS)
 add_c_test(runtime/contract BOTH_BACKENDS LABELS exact data)
 add_c_test(runtime/model_errors)
 add_c_test(runtime/connectome)
@@ -56,7 +57,7 @@ set_tests_properties(example_loop PROPERTIES PASS_REGULAR_EXPRESSION "tick 999: 
 
 find_package(Python3 COMPONENTS Interpreter)
 if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
-    foreach(path tools/command tools/tasks tools/tree)
+    foreach(path tools/command tools/resume tools/tasks tools/tree)
         get_filename_component(name ${path} NAME)
         add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
         set_tests_properties(${name} PROPERTIES TIMEOUT 900 ENVIRONMENT

@@ -25,7 +25,7 @@ typedef struct output_record {
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, learn;
+        taps, weights, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -83,6 +83,8 @@ static const nt_key model_keys[] = {
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
+    {NT_KEY(model_record, weights, NT_KEY_TEXT),
+     .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
     {NT_KEY(model_record, learn, NT_KEY_TREE),
      .help = "Training by gradients, with the keys of the next table."},
 };
@@ -281,6 +283,7 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     model->seed = (uint32_t)record->seed.integer;
     model->batch = (uint32_t)record->batch.integer;
     model->batch_place = record->batch.place;
+    file->weights = &record->weights;
     model->taps = record->taps.items;
     model->tap_count = record->taps.count;
     file->backend = (nt_backend_choice)record->backend.integer;
@@ -304,6 +307,13 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
         return nt_fail_memory(failure);
     nt_loader loader = {
         {path, request->data_directory}, request->progress, model->seed, &file->pool, failure};
+    if (file->weights->given) {
+        file->weights_path =
+            nt_file_find(&(nt_search_path){path, request->data_directory}, file->weights->text,
+                         &file->weights->place, &file->pool, failure);
+        if (!file->weights_path)
+            return false;
+    }
     for (size_t i = 0; i < model->node_count; ++i) {
         const nt_model_node *node = &model->nodes[i];
         for (const nt_key *key = node->op->keys.keys;

@@ -39,6 +39,8 @@ typedef struct nt_model_file {
     nt_backend_choice backend;
     nt_launch_choice launch;
     int64_t armed_wait_ns;
+    const nt_value *weights;  /* the key */
+    const char *weights_path; /* where that file was found, or NULL */
     nt_pool pool;
     nt_connectome *connectomes; /* one for each node, most of them empty */
 } nt_model_file;

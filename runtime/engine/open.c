@@ -4,6 +4,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/snapshot.h"
 
 _Static_assert(+NT_ERROR_SYSTEM == +NT_FAILED_SYSTEM, "statuses are failure kinds");
 _Static_assert(sizeof(((nt_error *)0)->message) == sizeof(((nt_failure *)0)->message),
@@ -107,6 +108,8 @@ static bool build(nt_engine *engine, const char *path, const char *text, const n
                                 {options.progress, options.user}};
     return nt_model_file_read(&engine->file, &request, failure) &&
            nt_plan_describe(&engine->plan, &engine->file.model, failure) &&
+           (!engine->file.weights_path || nt_weights_load(&engine->plan, engine->file.weights_path,
+                                                          &engine->file.weights->place, failure)) &&
            nt_engine_choose_backend(engine, &options) && place_plan(engine) &&
            nt_engine_list_ports(engine) && nt_engine_list_contents(engine) &&
            nt_engine_start_learning(engine) && nt_engine_compile(engine);

@@ -2,24 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/support/random.h"
 #include "runtime/engine/engine.h"
-
-typedef struct saved_tensor {
-    const char *name;
-    uint64_t identity;
-    void *data;
-} saved_tensor;
-
-struct nt_snapshot {
-    nt_pool pool;
-    uint64_t tick;
-    nt_update_state update;
-    uint64_t input_identity;
-    char *inputs;
-    saved_tensor *tensors;
-    size_t count;
-};
+#include "runtime/engine/snapshot.h"
 
 static bool read_tensor(nt_engine *engine, const nt_tensor *tensor, void *data) {
     nt_backend *backend = engine->backend;
@@ -68,36 +52,77 @@ nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,
                                         write_tensor(engine, tensor, data) && rebuild(engine));
 }
 
-static uint64_t tensor_identity(const nt_tensor *tensor) {
-    return nt_hash(tensor->meaning + tensor->element, tensor->shape, sizeof tensor->shape);
+/* Something that a snapshot keeps: a tensor, or else the engine's own memory at `stored.data`. */
+typedef struct item {
+    nt_stored_tensor stored;
+    nt_kept kept;
+    const nt_tensor *tensor;
+} item;
+
+typedef struct inventory {
+    nt_pool pool;
+    item *items;
+    size_t count;
+    uint32_t update[4];
+} inventory;
+
+static item own_item(const char *name, nt_element element, size_t rows, size_t columns, void *data,
+                     uint64_t meaning) {
+    return (item){
+        {name, element, 2, {rows, columns}, nt_element_bytes(element, rows * columns), data},
+        {NT_TENSOR_STATE, meaning},
+        NULL};
 }
 
-static uint64_t input_identity(const nt_plan *plan) {
-    uint64_t identity = plan->model->batch;
-    for (const nt_signal *signal = plan->signals; signal && !signal->node; signal = signal->next)
-        identity = nt_mix(identity + signal->meaning);
-    return identity;
-}
-
-static bool fill_snapshot(nt_engine *engine, nt_snapshot *snapshot) {
+static bool take_inventory(nt_engine *engine, inventory *all) {
     const nt_plan *plan = &engine->plan;
-    snapshot->tick = engine->tick;
-    snapshot->update = engine->update;
-    snapshot->input_identity = input_identity(plan);
-    snapshot->inputs = nt_pool_text(&snapshot->pool, engine->inputs, plan->input_bytes);
-    snapshot->tensors = nt_pool_take(&snapshot->pool, engine->tensor_count, sizeof(saved_tensor));
-    if (!snapshot->inputs || !snapshot->tensors)
+    const nt_update_state u = engine->update;
+    const size_t batch = plan->model->batch;
+    *all = (inventory){.update = {u.until_start, u.until_due, u.in_flight, u.late}};
+    item *next = all->items =
+        nt_pool_take(&all->pool, engine->tensor_count + plan->model->input_count + 2, sizeof *next);
+    if (!next)
         return nt_fail_memory(&engine->failure);
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (tensor->role == NT_TENSOR_CONSTANT)
-            continue;
-        saved_tensor *saved = &snapshot->tensors[snapshot->count++];
-        *saved = (saved_tensor){nt_pool_format(&snapshot->pool, "%s", tensor->name),
-                                tensor_identity(tensor),
-                                nt_pool_take(&snapshot->pool, tensor->bytes, 1)};
+        if (tensor->role != NT_TENSOR_CONSTANT)
+            *next++ = (item){nt_stored_like(tensor), {tensor->role, tensor->meaning}, tensor};
+    }
+    for (const nt_signal *input = plan->signals; input && !input->node; input = input->next) {
+        const char *name = nt_pool_format(&all->pool, "input:%s", input->name);
+        if (!name)
+            return nt_fail_memory(&engine->failure);
+        *next++ = own_item(name, NT_ELEMENT_F32, batch, input->size,
+                           engine->inputs + input->input_offset, input->meaning);
+    }
+    *next++ = own_item("engine:streams", NT_ELEMENT_U32, batch,
+                       sizeof(nt_stream_clock) / sizeof(uint32_t),
+                       nt_clock_streams(nt_engine_clock(engine)), 0);
+    *next++ = own_item("engine:update", NT_ELEMENT_U32, 1, NT_COUNT(all->update), all->update, 0);
+    all->count = (size_t)(next - all->items);
+    return true;
+}
+
+static bool fill_snapshot(nt_engine *engine, const inventory *all, nt_snapshot *snapshot) {
+    nt_pool *pool = &snapshot->pool;
+    snapshot->tick = engine->tick;
+    snapshot->contents =
+        (nt_safetensors){.tensors = nt_pool_take(pool, all->count, sizeof(nt_stored_tensor)),
+                         .tensor_count = all->count};
+    snapshot->kept = nt_pool_take(pool, all->count, sizeof *snapshot->kept);
+    if (!snapshot->contents.tensors || !snapshot->kept)
+        return nt_fail_memory(&engine->failure);
+    for (size_t i = 0; i < all->count; ++i) {
+        const item *from = &all->items[i];
+        nt_stored_tensor *saved = &snapshot->contents.tensors[i];
+        snapshot->kept[i] = from->kept;
+        *saved = from->stored;
+        saved->name = nt_pool_format(pool, "%s", saved->name);
+        saved->data = nt_pool_take(pool, saved->bytes, 1);
         if (!saved->name || !saved->data)
             return nt_fail_memory(&engine->failure);
-        if (!read_tensor(engine, tensor, saved->data))
+        if (!from->tensor)
+            memcpy(saved->data, from->stored.data, saved->bytes);
+        else if (!read_tensor(engine, from->tensor, saved->data))
             return false;
     }
     return true;
@@ -105,8 +130,12 @@ static bool fill_snapshot(nt_engine *engine, nt_snapshot *snapshot) {
 
 nt_snapshot *nt_snapshot_take(nt_engine *engine) {
     nt_snapshot *snapshot = nt_allocate(1, sizeof *snapshot);
-    if ((snapshot || nt_fail_memory(&engine->failure)) && nt_engine_reach_boundary(engine) &&
-        fill_snapshot(engine, snapshot))
+    inventory all = {0};
+    bool taken = (snapshot || nt_fail_memory(&engine->failure)) &&
+                 nt_engine_reach_boundary(engine) && take_inventory(engine, &all) &&
+                 fill_snapshot(engine, &all, snapshot);
+    nt_pool_release(&all.pool);
+    if (taken)
         return snapshot;
     nt_snapshot_free(snapshot);
     return NULL;
@@ -118,58 +147,71 @@ void nt_snapshot_free(nt_snapshot *snapshot) {
     free(snapshot);
 }
 
-static const saved_tensor *find_saved(const nt_snapshot *snapshot, const char *name) {
-    for (size_t i = 0; i < snapshot->count; ++i) {
-        if (strcmp(snapshot->tensors[i].name, name) == 0)
-            return &snapshot->tensors[i];
-    }
-    return NULL;
+#define OTHER_MODEL "the snapshot is of another model: "
+
+static bool check_item(nt_engine *engine, const item *ours, const nt_snapshot *snapshot) {
+    const char *name = ours->stored.name;
+    const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, name);
+    char shapes[2][200];
+    if (!saved)
+        return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is missing", name);
+    if (!nt_stored_alike(saved, &ours->stored))
+        return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is %s, and this one's is %s", name,
+                                nt_stored_describe(saved, &shapes[0]),
+                                nt_stored_describe(&ours->stored, &shapes[1]));
+    return snapshot->kept[saved - snapshot->contents.tensors].meaning == ours->kept.meaning ||
+           nt_engine_refuse(engine, OTHER_MODEL "its '%s' is for other channels, neurons or edges",
+                            name);
 }
 
-static bool check_fit(nt_engine *engine, const nt_snapshot *snapshot) {
-    if (!snapshot)
-        return nt_engine_refuse(engine, "the snapshot is NULL");
-    for (const nt_tensor *tensor = engine->plan.tensors; tensor; tensor = tensor->next) {
-        const saved_tensor *saved = find_saved(snapshot, tensor->name);
-        if (tensor->role != NT_TENSOR_CONSTANT &&
-            (!saved || saved->identity != tensor_identity(tensor)))
-            return nt_engine_refuse(engine, "the snapshot is of another model: its '%s' %s",
-                                    tensor->name,
-                                    saved ? "has another shape or meaning" : "is missing");
-    }
-    for (size_t i = 0; i < snapshot->count; ++i) {
-        if (!nt_plan_find_tensor(&engine->plan, snapshot->tensors[i].name))
-            return nt_engine_refuse(engine,
-                                    "the snapshot is of another model: this one has no '%s'",
-                                    snapshot->tensors[i].name);
-    }
-    return snapshot->input_identity == input_identity(&engine->plan) ||
-           nt_engine_refuse(engine, "the snapshot is of another model: its inputs differ");
-}
-
-static bool restore(nt_engine *engine, const nt_snapshot *snapshot, bool parameters_too) {
-    if (!nt_engine_reach_boundary(engine))
-        return false;
-    for (const nt_tensor *tensor = engine->plan.tensors; tensor; tensor = tensor->next) {
-        bool wanted = tensor->role == NT_TENSOR_STATE ||
-                      (tensor->role != NT_TENSOR_CONSTANT && parameters_too);
-        if (wanted && !write_tensor(engine, tensor, find_saved(snapshot, tensor->name)->data))
+static bool check_fit(nt_engine *engine, const inventory *all, const nt_snapshot *snapshot) {
+    for (size_t i = 0; i < all->count; ++i) {
+        if (!check_item(engine, &all->items[i], snapshot))
             return false;
     }
-    const bool learning = nt_engine_clock(engine)->learning;
-    memcpy(engine->inputs, snapshot->inputs, engine->plan.input_bytes);
-    nt_set_learning(engine, learning);
-    if (!nt_engine_resume_updates(engine, snapshot->update))
-        return false;
-    engine->tick = snapshot->tick;
+    for (size_t i = 0; i < snapshot->contents.tensor_count; ++i) {
+        const char *name = snapshot->contents.tensors[i].name;
+        size_t k = 0;
+        while (k < all->count && strcmp(all->items[k].stored.name, name) != 0)
+            ++k;
+        if (k == all->count)
+            return nt_engine_refuse(engine, OTHER_MODEL "this one has no '%.200s'", name);
+    }
+    return true;
+}
+
+static bool put_back(nt_engine *engine, inventory *all, const nt_snapshot *snapshot,
+                     bool parameters_too) {
+    for (const item *to = all->items; to < all->items + all->count; ++to) {
+        const void *data = nt_safetensors_find(&snapshot->contents, to->stored.name)->data;
+        if (!to->tensor)
+            memcpy(to->stored.data, data, to->stored.bytes);
+        else if ((parameters_too || to->kept.role == NT_TENSOR_STATE) &&
+                 !write_tensor(engine, to->tensor, data))
+            return false;
+    }
+    engine->tick = nt_engine_clock(engine)->tick = snapshot->tick;
+    nt_engine_clock(engine)->flags = 0;
     engine->outputs = NULL;
-    return rebuild(engine);
+    const uint32_t *u = all->update;
+    return nt_engine_resume_updates(engine, (nt_update_state){u[0], u[1], u[2], u[3]}) &&
+           rebuild(engine);
+}
+
+static nt_status restore(nt_engine *engine, const nt_snapshot *snapshot, bool parameters_too) {
+    inventory all = {0};
+    bool restored = (snapshot || nt_engine_refuse(engine, "the snapshot is NULL")) &&
+                    take_inventory(engine, &all) && check_fit(engine, &all, snapshot) &&
+                    nt_engine_reach_boundary(engine) &&
+                    put_back(engine, &all, snapshot, parameters_too);
+    nt_pool_release(&all.pool);
+    return nt_engine_status(engine, restored);
 }
 
 nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
-    return nt_engine_status(engine, check_fit(engine, snapshot) && restore(engine, snapshot, true));
+    return restore(engine, snapshot, true);
 }
 
 nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
-    return nt_engine_status(engine, restore(engine, engine->fresh, scope == NT_RESET_ALL));
+    return restore(engine, engine->fresh, scope == NT_RESET_ALL);
 }

@@ -1,4 +1,6 @@
 /* The host's side of armed launch, against a device that is slow, gives up or faults. */
+#include <unistd.h>
+
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
 #include "tests/support/fake_device.h"
@@ -46,16 +48,25 @@ static bool disarm(host *h) {
     return nt_acting_disarm(&h->fake->acting, &h->failure);
 }
 
+/* On a busy machine a yield decides little. So the host also hurries and sleeps, and goes on until
+ * it has met both outcomes. */
 static const nt_arming_counts *run(fake_settings settings, int ticks, int64_t host_dawdle_ns) {
     host h = {.fake = fake_open(settings)};
-    for (int tick = 0; tick < ticks; ++tick) {
+    const nt_arming_counts *counts = &h.fake->counts;
+    const bool may_give_up = settings.impatient_block || settings.patience_ns < PATIENT;
+    int tick = 0;
+    for (; tick < ticks ||
+           (tick < 100 * ticks && may_give_up && !(counts->answers && counts->give_ups));
+         ++tick) {
         assert_true(arm(&h) && arm(&h));
-        dawdle(&h.random, host_dawdle_ns);
+        if (tick % 10 == 9)
+            usleep(200);
+        else if (tick % 10)
+            dawdle(&h.random, host_dawdle_ns);
         assert_true(act(&h));
     }
     fake_close(h.fake);
-    const nt_arming_counts *counts = &h.fake->counts;
-    assert_int_equal(counts->answers + counts->second_attempts, ticks);
+    assert_int_equal(counts->answers + counts->second_attempts, tick);
     assert_int_equal(counts->give_ups, counts->second_attempts);
     return counts;
 }

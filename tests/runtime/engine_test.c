@@ -123,10 +123,10 @@ TEST(a_snapshot_carries_held_inputs_and_outlives_its_engine) {
 
 TEST(a_snapshot_of_another_model_changes_nothing) {
     static const char *const cases[][2] = {
-        {"nodes.net.generate.seed=9", "its 'net.gain' has another shape or meaning"},
+        {"nodes.net.generate.seed=9", "its 'net.gain' is F32 [172], and this one's is F32 [119]"},
         {"nodes.head.bias=false", "its 'head.bias' is missing"},
         {"nodes.more={op: dense, from: x, units: 1}", "this one has no 'more.weight'"},
-        {"inputs.more=1", "its inputs differ"},
+        {"inputs.more=1", "this one has no 'input:more'"},
     };
     nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
     step(engine, 10);

@@ -1,4 +1,5 @@
 /* `neurotick check`: opens a model and shows what is in it. */
+#include "runtime/engine/snapshot.h"
 #include "tools/neurotick/command.h"
 
 static const char *const type_names[] = {"f32", "f64", "u32", "i64", "bits"};
@@ -34,14 +35,14 @@ static void print_ports(const nt_engine *engine) {
 }
 
 static void print_tensors(const nt_engine *engine) {
-    static const char *const roles[] = {"constant", "parameter", "state", "learning"};
+
     printf("\ntensors\n");
     const nt_tensor_info *tensor = NULL;
     for (size_t i = 0; (tensor = nt_tensor_at(engine, i)); ++i) {
         printf("  %-24s %s [", tensor->name, type_names[tensor->type]);
         for (size_t axis = 0; axis < tensor->rank; ++axis)
             printf("%s%zu", axis ? ", " : "", tensor->shape[axis]);
-        printf("], %s\n", roles[tensor->role]);
+        printf("], %s\n", nt_role_names[tensor->role]);
     }
 }
 

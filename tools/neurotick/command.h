@@ -28,6 +28,8 @@ typedef struct request {
     const char *output;
     const char *spikes;
     const char *spikes_from;
+    const char *load;
+    const char *save;
     int64_t threads;
     int64_t device;
     int64_t ticks;
@@ -67,5 +69,6 @@ int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);
 int command_keys(const request *r);
+int command_inspect(const request *r);
 
 #endif

@@ -22,13 +22,15 @@ static const subcommand subcommands[] = {
     {"bench", "[MODEL]",
      "Check a model's results, then time it. Without one, time the built-in cases.", FOR_BENCH,
      command_bench},
+    {"inspect", "FILE", "List the tensors of a checkpoint, or of any safetensors file.", 1U << 31,
+     command_inspect},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
 };
 
 static void print_usage(FILE *to) {
     fputs("neurotick runs a neural model inside a real-time loop.\n\n", to);
     for (const subcommand *s = subcommands; s < subcommands + NT_COUNT(subcommands); ++s)
-        fprintf(to, "  neurotick %-5s %-8s %s\n", s->name, s->arguments, s->help);
+        fprintf(to, "  neurotick %-7s %-8s %s\n", s->name, s->arguments, s->help);
     fputs("  neurotick --version\n\n"
           "`neurotick COMMAND --help` lists a command's options.\n"
           "Exit status: 0 done; 1 a bad model, data file or run; 2 a wrong call.\n",
@@ -50,8 +52,8 @@ static int run_subcommand(const subcommand *s, request *r, int count, char **arg
         request_print_options(stdout, s->options);
         return EXIT_DONE;
     }
-    if (!r->model && s->arguments[0] == 'M')
-        return wrong_call("name a model file", s->name);
+    if (!r->model && s->arguments[0] && s->arguments[0] != '[')
+        return wrong_call(s->arguments[0] == 'M' ? "name a model file" : "name a file", s->name);
     if (r->model && !s->arguments[0])
         return wrong_call("this command takes no model", s->name);
     return s->run(r);

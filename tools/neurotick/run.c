@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/system/replace.h"
 #include "runtime/system/workers.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
@@ -151,11 +152,20 @@ static nt_status tick(session *s, const request *r) {
     return options.ticks || endless ? nt_run(s->engine, &options) : NT_OK;
 }
 
+static bool passed(const session *s, nt_status status, nt_failure *failure) {
+    return status == NT_OK ||
+           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
+}
+
 static bool run_session(session *s, const request *r, nt_failure *failure) {
     for (nt_port port = 0; !s->shown && nt_port_at(s->engine, port); s->shown_port = port++)
         s->shown = nt_port_at(s->engine, port)->kind == NT_PORT_OUTPUT ? nt_port_at(s->engine, port)
                                                                        : NULL;
     pthread_t attendant = 0;
+    /* A checkpoint that cannot be saved is found out before the run, not after it. */
+    if ((r->load && !passed(s, nt_load(s->engine, r->load), failure)) ||
+        (r->save && !nt_file_check_replaceable(r->save, failure)))
+        return false;
     if ((r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)) ||
         !recorder_open(&s->recorder, s->engine, r, failure) ||
         !loss_curves_open(&s->curves, s->engine, failure))
@@ -172,12 +182,14 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     atomic_store(&s->finished, true);
     pthread_join(attendant, NULL);
     console_clear();
-    if (status != NT_OK)
-        return nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
+    if (!passed(s, status, failure))
+        return false;
+    /* First, since printing can block. */
+    const bool saved = !r->save || passed(s, nt_save(s->engine, r->save), failure);
     nt_stats stats;
     nt_stats_read(s->engine, &stats, sizeof stats);
     (r->json ? print_json : print_summary)(s, &stats, seconds);
-    return true;
+    return saved;
 }
 
 int command_run(const request *r) {

@@ -372,6 +372,19 @@ NT_API nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snaps
 /* Accepts NULL. */
 NT_API void nt_snapshot_free(nt_snapshot *snapshot);
 
+/* ---- Checkpoints: snapshots as files ---- */
+
+/* [any thread] Replaces the file atomically and durably, and keeps the one before as PATH.previous.
+ * `error` may be NULL. */
+NT_API nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error);
+
+/* [any thread] */
+NT_API nt_snapshot *nt_snapshot_read(const char *path, nt_error *error);
+
+/* [blocks] These take and write a snapshot, or read and restore one. */
+NT_API nt_status nt_save(nt_engine *engine, const char *path);
+NT_API nt_status nt_load(nt_engine *engine, const char *path);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,139 @@
+/* Snapshots as files. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/engine/engine.h"
+#include "runtime/engine/snapshot.h"
+
+#define FORMAT_VERSION 1
+#define VERSION_KEY "neurotick.checkpoint"
+#define TICK_KEY "tick"
+#define ROLE_KEY "role:"
+#define MEANING_KEY "meaning:"
+
+const char *const nt_role_names[] = {"constant", "parameter", "state", "learning", NULL};
+
+static bool write_snapshot(const nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+    if (!snapshot || !path)
+        return nt_fail(failure, NT_FAILED_ARGUMENT, "the %s is NULL", path ? "snapshot" : "path");
+    nt_pool pool = {0};
+    nt_safetensors contents = snapshot->contents;
+    contents.note_count = 2 + 2 * contents.tensor_count;
+    nt_note *note = contents.notes = nt_pool_take(&pool, contents.note_count, sizeof *note);
+    if (!note)
+        return nt_fail_memory(failure);
+    *note++ = (nt_note){VERSION_KEY, nt_pool_format(&pool, "%d", FORMAT_VERSION)};
+    *note++ = (nt_note){TICK_KEY, nt_pool_format(&pool, "%" PRIu64, snapshot->tick)};
+    for (size_t i = 0; i < contents.tensor_count; ++i) {
+        const char *name = contents.tensors[i].name;
+        *note++ = (nt_note){nt_pool_format(&pool, ROLE_KEY "%s", name),
+                            nt_role_names[snapshot->kept[i].role]};
+        *note++ = (nt_note){nt_pool_format(&pool, MEANING_KEY "%s", name),
+                            nt_pool_format(&pool, "%016" PRIx64, snapshot->kept[i].meaning)};
+    }
+    bool written = nt_safetensors_write(&contents, path, failure);
+    nt_pool_release(&pool);
+    return written;
+}
+
+static bool parse_number(const char *text, int base, uint64_t *number) {
+    char *end = NULL;
+    errno = 0;
+    *number = text ? strtoull(text, &end, base) : 0;
+    return text && end != text && !*end && !errno && *text != '-';
+}
+
+bool nt_is_checkpoint(const nt_safetensors *contents) {
+    return nt_safetensors_note(contents, "", VERSION_KEY);
+}
+
+static bool read_kept(const nt_safetensors *contents, const char *name, nt_kept *kept) {
+    const char *role = nt_safetensors_note(contents, ROLE_KEY, name);
+    for (kept->role = 0; role && nt_role_names[kept->role]; ++kept->role) {
+        if (strcmp(role, nt_role_names[kept->role]) == 0)
+            return parse_number(nt_safetensors_note(contents, MEANING_KEY, name), 16,
+                                &kept->meaning);
+    }
+    return false;
+}
+
+bool nt_checkpoint_interpret(nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+    const nt_safetensors *contents = &snapshot->contents;
+    const nt_place place = {.file = path};
+    uint64_t version = 0;
+    if (!nt_is_checkpoint(contents))
+        return nt_fail_at(failure, NT_FAILED_DATA, &place,
+                          "is not a neurotick checkpoint; if it holds parameters, name it as the "
+                          "model's 'weights'");
+    bool whole = parse_number(nt_safetensors_note(contents, "", VERSION_KEY), 10, &version);
+    if (whole && version > FORMAT_VERSION)
+        return nt_fail_at(failure, NT_FAILED_DATA, &place,
+                          "has format version %" PRIu64
+                          ", and this neurotick reads up to %d; upgrade neurotick",
+                          version, FORMAT_VERSION);
+    snapshot->kept = nt_pool_take(&snapshot->pool, contents->tensor_count, sizeof *snapshot->kept);
+    if (!snapshot->kept)
+        return nt_fail_memory(failure);
+    whole = whole && version &&
+            parse_number(nt_safetensors_note(contents, "", TICK_KEY), 10, &snapshot->tick);
+    for (size_t i = 0; whole && i < contents->tensor_count; ++i)
+        whole = read_kept(contents, contents->tensors[i].name, &snapshot->kept[i]);
+    return whole ||
+           nt_fail_at(failure, NT_FAILED_DATA, &place, "is damaged: its metadata is not whole");
+}
+
+static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
+    nt_snapshot *snapshot = nt_allocate(1, sizeof *snapshot);
+    if ((snapshot || nt_fail_memory(failure)) &&
+        (path || nt_fail(failure, NT_FAILED_ARGUMENT, "the path is NULL")) &&
+        nt_safetensors_read(&snapshot->contents, path, &snapshot->pool, failure) &&
+        nt_checkpoint_interpret(snapshot, path, failure) &&
+        (snapshot->contents.checked ||
+         nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path)))
+        return snapshot;
+    nt_snapshot_free(snapshot);
+    return NULL;
+}
+
+static nt_status pass_on(const nt_failure *failure, nt_error *error) {
+    if (error) {
+        error->status = (nt_status)failure->kind;
+        memcpy(error->message, failure->message, sizeof error->message);
+    }
+    return (nt_status)failure->kind;
+}
+
+nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
+    nt_failure failure = {0};
+    write_snapshot(snapshot, path, &failure);
+    return pass_on(&failure, error);
+}
+
+nt_snapshot *nt_snapshot_read(const char *path, nt_error *error) {
+    nt_failure failure = {0};
+    nt_snapshot *snapshot = read_snapshot(path, &failure);
+    pass_on(&failure, error);
+    return snapshot;
+}
+
+nt_status nt_save(nt_engine *engine, const char *path) {
+    nt_snapshot *snapshot = nt_snapshot_take(engine);
+    bool saved = snapshot && write_snapshot(snapshot, path, &engine->failure);
+    nt_snapshot_free(snapshot);
+    return nt_engine_status(engine, saved);
+}
+
+nt_status nt_load(nt_engine *engine, const char *path) {
+    nt_snapshot *snapshot = read_snapshot(path, &engine->failure);
+    nt_status status =
+        snapshot ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
+    if (snapshot && status == NT_ERROR_ARGUMENT && engine->driver != NT_DRIVEN_OPEN_LOOP) {
+        const nt_failure misfit = engine->failure;
+        status = nt_engine_status(
+            engine, nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message));
+    }
+    nt_snapshot_free(snapshot);
+    return status;
+}

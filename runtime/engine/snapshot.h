@@ -1,0 +1,35 @@
+/* A snapshot as the engine's files and the command see it. It is laid out as a checkpoint is, so
+ * that it depends on no engine and no frame layout. docs/checkpoints.md has the format. */
+#ifndef NT_RUNTIME_ENGINE_SNAPSHOT_H
+#define NT_RUNTIME_ENGINE_SNAPSHOT_H
+
+#include "runtime/formats/safetensors.h"
+#include <neurotick/neurotick.h>
+
+/* What goes with each tensor. */
+typedef struct nt_kept {
+    nt_tensor_role role;
+    uint64_t meaning;
+} nt_kept;
+
+struct nt_snapshot {
+    nt_pool pool;
+    uint64_t tick;
+    nt_safetensors contents; /* its notes are only those of a file that it was read from */
+    nt_kept *kept;           /* for each of those tensors */
+};
+
+/* Indexed by nt_tensor_role, and ended by NULL. */
+extern const char *const nt_role_names[];
+
+/* Whether the contents say that they are a checkpoint, of whatever version. */
+bool nt_is_checkpoint(const nt_safetensors *contents);
+
+/* Completes a snapshot whose `contents` were read from `path`. */
+bool nt_checkpoint_interpret(nt_snapshot *snapshot, const char *path, nt_failure *failure);
+
+/* Gives the parameters of a plan that is not yet placed their first values from a file. */
+bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
+                     nt_failure *failure);
+
+#endif

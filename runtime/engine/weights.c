@@ -1,0 +1,69 @@
+/* A model's `weights`: its parameters from a checkpoint, or from any safetensors file. */
+#include <math.h>
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "runtime/engine/snapshot.h"
+
+typedef struct source {
+    nt_snapshot file; /* `kept` is NULL unless it is a checkpoint */
+    const char *path;
+    const nt_place *asked_at;
+    nt_failure *failure;
+} source;
+
+#define refuse(s, format, ...)                                                                     \
+    nt_fail_at((s)->failure, NT_FAILED_DATA, (s)->asked_at, "%s " format, (s)->path, __VA_ARGS__)
+
+static bool all_finite(const nt_tensor *tensor) {
+    bool finite = true;
+    for (size_t i = 0; finite && i < tensor->count; ++i)
+        finite = tensor->element == NT_ELEMENT_F64 ? isfinite(((const double *)tensor->image)[i])
+                                                   : isfinite(((const float *)tensor->image)[i]);
+    return finite;
+}
+
+static bool load_parameter(const source *s, nt_tensor *tensor) {
+    const nt_stored_tensor ours = nt_stored_like(tensor);
+    const nt_stored_tensor *saved = nt_safetensors_find(&s->file.contents, tensor->name);
+    char shapes[2][200];
+    if (!saved)
+        return refuse(s, "has no tensor '%s'", tensor->name);
+    if (!nt_stored_alike(saved, &ours))
+        return refuse(s, "has '%s' as %s, and the model needs %s", tensor->name,
+                      nt_stored_describe(saved, &shapes[0]), nt_stored_describe(&ours, &shapes[1]));
+    if (s->file.kept && s->file.kept[saved - s->file.contents.tensors].meaning != tensor->meaning)
+        return refuse(s, "has '%s' for other channels, neurons or edges", tensor->name);
+    memcpy(tensor->image, saved->data, tensor->bytes);
+    return all_finite(tensor) || refuse(s, "has a value in '%s' that is not finite", tensor->name);
+}
+
+static bool check_used(const source *s, const nt_plan *plan, size_t index) {
+    nt_suggestion suggestion = {.unknown = s->file.contents.tensors[index].name};
+    if (s->file.kept && s->file.kept[index].role != NT_TENSOR_PARAMETER)
+        return true;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        if (tensor->role != NT_TENSOR_PARAMETER)
+            continue;
+        if (strcmp(tensor->name, suggestion.unknown) == 0)
+            return true;
+        nt_suggestion_offer(&suggestion, tensor->name);
+    }
+    return nt_fail_suggesting(s->failure, NT_FAILED_DATA, s->asked_at, &suggestion,
+                              "%s has '%.200s', which is no parameter of the model", s->path,
+                              suggestion.unknown);
+}
+
+bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
+                     nt_failure *failure) {
+    source s = {.path = path, .asked_at = asked_at, .failure = failure};
+    bool loaded =
+        nt_safetensors_read(&s.file.contents, path, &s.file.pool, failure) &&
+        (!nt_is_checkpoint(&s.file.contents) || nt_checkpoint_interpret(&s.file, path, failure));
+    for (size_t i = 0; loaded && i < s.file.contents.tensor_count; ++i)
+        loaded = check_used(&s, plan, i);
+    for (nt_tensor *tensor = plan->tensors; loaded && tensor; tensor = tensor->next)
+        loaded = tensor->role != NT_TENSOR_PARAMETER || load_parameter(&s, tensor);
+    nt_pool_release(&s.file.pool);
+    return loaded;
+}

@@ -1,0 +1,117 @@
+"""`--save`, `--load` and `inspect`, as a user would run them."""
+
+import csv
+import json
+import os
+import signal
+import subprocess
+import tempfile
+import time
+import unittest
+import zlib
+from pathlib import Path
+
+NEUROTICK = os.environ["NEUROTICK"]
+ROOT = Path(__file__).resolve().parents[2]
+FILES = ROOT / "tests/files"
+
+
+def rows(path):
+    with open(path, newline="") as file:
+        return list(csv.reader(file))[1:]
+
+
+class ResumeTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        os.chdir(folder.name)
+        self.addCleanup(os.chdir, ROOT)
+
+    def call(self, *words, status=0):
+        done = subprocess.run([NEUROTICK, *map(str, words)], capture_output=True, text=True)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done
+
+    def run_model(self, model, line, *more):
+        return self.call("run", model, "--free-run", *line.split(), *more)
+
+    def write_log(self, model):
+        """Every column that the model asks for, found by asking until it has them all."""
+        columns = ["tick"]
+        while True:
+            with open("in.csv", "w", newline="") as file:
+                values = (
+                    [t, *((t * k) % 7 / 7 for k in range(1, len(columns)))] for t in range(300)
+                )
+                csv.writer(file).writerows([columns, *values])
+            line = [NEUROTICK, "run", model, "--input", "in.csv", "--ticks", "0"]
+            done = subprocess.run(line, capture_output=True, text=True)
+            if done.returncode == 0:
+                return
+            missing = done.stderr.split("'")[1]
+            self.assertNotIn(missing, columns, done.stderr)
+            numbered = missing.endswith(".0")
+            columns += [f"{missing[:-1]}{k}" for k in range(2000)] if numbered else [missing]
+
+    def test_each_shipped_config_goes_on_as_if_unbroken(self):
+        for config in sorted((ROOT / "configs").glob("*.yaml")):
+            with self.subTest(config.name):
+                self.write_log(config)
+                self.run_model(config, "--input in.csv --output whole.csv --save whole")
+                self.run_model(config, "--input in.csv --ticks 170 --save c")
+                self.run_model(config, "--input in.csv --load c --save c --output rest.csv")
+                self.assertEqual(rows("rest.csv"), rows("whole.csv")[170:])
+                self.assertEqual(Path("c").read_bytes(), Path("whole").read_bytes())
+
+    def test_a_version_1_file_still_opens_and_goes_on(self):
+        model, log = FILES / "version1.yaml", ["--input", FILES / "version1.csv"]
+        self.run_model(model, "--output whole.csv", *log)
+        self.run_model(model, "--output rest.csv --load", FILES / "version1.safetensors", *log)
+        for ours, unbroken in zip(rows("rest.csv"), rows("whole.csv")[42:], strict=True):
+            for a, b in zip(ours, unbroken, strict=True):
+                self.assertAlmostEqual(float(a), float(b), delta=1e-4)
+
+    def test_the_file_is_as_the_manual_says(self):
+        self.run_model(FILES / "version1.yaml", "--ticks 7 --save c")
+        data = Path("c").read_bytes()
+        length = int.from_bytes(data[:8], "little")
+        header = json.loads(data[8 : 8 + length])
+        notes = header.pop("__metadata__")
+        self.assertEqual((notes["neurotick.checkpoint"], notes["tick"]), ("1", "7"))
+        crc = notes["neurotick.crc32"]
+        self.assertEqual(zlib.crc32(data.replace(crc.encode(), b"00000000", 1)), int(crc, 16))
+        end = 0
+        for name, entry in sorted(header.items(), key=lambda item: item[1]["data_offsets"]):
+            self.assertEqual(entry["data_offsets"][0], end, name)
+            self.assertEqual((8 + length + end) % (int(entry["dtype"][1:]) // 8), 0, name)
+            end = entry["data_offsets"][1]
+        self.assertEqual(8 + length + end, len(data))
+
+    def test_inspect_lists_a_file_or_says_what_is_wrong(self):
+        shown = self.call("inspect", FILES / "version1.safetensors").stdout
+        self.assertIn("is a checkpoint at tick 42, and its checksum is right", shown)
+        self.assertRegex(shown, r"core\.w_rec +F32 \[3, 3\], parameter")
+        refused = self.call("inspect", FILES / "version1.yaml", status=1)
+        self.assertIn("is not a safetensors file", refused.stderr)
+        self.call("inspect", status=2)
+
+    def test_a_place_that_cannot_be_saved_to_is_found_before_the_run(self):
+        done = self.call("run", FILES / "version1.yaml", "--save", "nowhere/c", status=1)
+        self.assertIn("nowhere/c: cannot be saved: No such file or directory", done.stderr)
+
+    def test_sigterm_saves(self):
+        line = [NEUROTICK, "run", FILES / "version1.yaml", "--json", "--save", "c", "--output", "o"]
+        with subprocess.Popen(line, stdout=subprocess.PIPE) as process:
+            while process.poll() is None and not (
+                os.path.exists("o") and os.path.getsize("o") > 99
+            ):
+                time.sleep(0.01)
+            process.send_signal(signal.SIGTERM)
+            ticks = json.load(process.stdout)["ticks"]
+        self.assertEqual(process.returncode, 0)
+        self.assertIn(f"at tick {ticks},", self.call("inspect", "c").stdout)
+
+
+if __name__ == "__main__":
+    unittest.main()
