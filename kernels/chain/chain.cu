@@ -4,8 +4,7 @@
 namespace {
 
 /* The last warps do this, while the first link waits for its own loads. */
-template <class Chain>
-__device__ void warm_cache(const Chain &a) {
+__device__ void warm_cache(const nt_chain_arguments &a) {
     constexpr unsigned SECTOR = 32;
     const unsigned which = (NT_CHAIN_THREADS - 1 - threadIdx.x) / NT_WARP;
     if (which >= a.warm_count)
@@ -21,19 +20,8 @@ __device__ void warm_cache(const Chain &a) {
     nt_keep(all);
 }
 
-/* The start of an nt_chain_arguments. A launch sends all of a kernel's arguments, used or not. */
-struct short_chain {
-    static constexpr uint32_t LINKS = 6;
-    uint32_t count;
-    uint32_t warm_count;
-    nt_extent warm[NT_CHAIN_WARM];
-    nt_link links[LINKS];
-};
-static_assert(offsetof(short_chain, links) == offsetof(nt_chain_arguments, links));
-
-template <class Chain>
 __global__ void __launch_bounds__(NT_CHAIN_THREADS)
-    chain(const __grid_constant__ Chain a, nt_gate gate) {
+    chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
     nt_touch_arguments(a);
     nt_await_earlier();
     warm_cache(a);
@@ -57,10 +45,8 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
 
 } // namespace
 
-nt_launch nt_chain_launch(uint32_t links) {
-    nt_launch launch = links <= short_chain::LINKS
-                           ? nt_launch_early(chain<short_chain>, 1, NT_CHAIN_THREADS)
-                           : nt_launch_early(chain<nt_chain_arguments>, 1, NT_CHAIN_THREADS);
+nt_launch nt_chain_launch(void) {
+    nt_launch launch = nt_launch_early(chain, 1, NT_CHAIN_THREADS);
     launch.gated = true;
     return launch;
 }

@@ -60,7 +60,7 @@ typedef struct nt_chain_arguments {
 } nt_chain_arguments;
 
 /* Its launch is gated, so an empty chain serves to signal the host. */
-nt_launch nt_chain_launch(uint32_t links);
+nt_launch nt_chain_launch(void);
 
 NT_END_C
 

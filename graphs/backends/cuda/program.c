@@ -11,12 +11,12 @@ static nt_cuda_call *add_chain(nt_program *program) {
     if (!chain)
         return NULL;
     nt_cuda_call *call = &program->calls[program->call_count++];
-    *call = (nt_cuda_call){.launch = nt_chain_launch(0), .arguments = chain, .is_chain = true};
+    *call = (nt_cuda_call){.launch = nt_chain_launch(), .arguments = chain};
     return call;
 }
 
 static bool has_room(const nt_cuda_call *call) {
-    return call && call->is_chain &&
+    return call && call->launch.function == nt_chain_launch().function &&
            ((nt_chain_arguments *)call->arguments)->count < NT_CHAIN_LINKS;
 }
 
@@ -27,7 +27,6 @@ static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_st
         return false;
     nt_chain_arguments *chain = call->arguments;
     nt_link *link = &chain->links[chain->count++];
-    call->launch = nt_chain_launch(chain->count);
     link->kind = (nt_link_kind)launch->link;
     link->threads = (uint16_t)launch->link_threads;
     link->ends_stage = true;

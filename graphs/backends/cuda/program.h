@@ -8,7 +8,6 @@ typedef struct nt_cuda_call {
     nt_launch launch;
     void *arguments;
     nt_gate gate;
-    bool is_chain;
 } nt_cuda_call;
 
 /* Starts zeroed. Emit into `steps`, place their tables, then build. */
