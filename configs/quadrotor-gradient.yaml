@@ -27,6 +27,6 @@ learn:
   target: gyro
   horizon: 50ms
   window: 32ms
-  replay: {length: 30s, windows: 16}
-  every: 8ms
-  learning_rate: 0.003
+  replay: {length: 30s, windows: 4}
+  every: 2ms
+  learning_rate: 0.0015
