@@ -33,6 +33,10 @@ typedef struct nt_model_output {
     const nt_value *source;
     const char *const *columns; /* or NULL */
     size_t column_count;
+    const nt_value *least; /* the guard's keys, each a list that may not be given */
+    const nt_value *most;
+    const nt_value *most_rate;
+    const nt_value *fallback;
 } nt_model_output;
 
 typedef struct nt_model {

@@ -6,22 +6,13 @@
 
 #include "graphs/learner/learner.h"
 #include "graphs/suggest.h"
-#include "runtime/config/record.h"
+#include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
 #include "runtime/system/files.h"
 
 #define MODEL_VERSION 1
 #define MOST_FILE_BYTES ((size_t)64 << 20)
-#define MOST_NAMES 1024
 #define LONGEST_ARMED_WAIT_NS 100000000
-
-typedef struct input_record {
-    nt_value size, columns, kind, min, max;
-} input_record;
-
-typedef struct output_record {
-    nt_value from, columns;
-} output_record;
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
@@ -30,32 +21,6 @@ typedef struct model_record {
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
 const char *const nt_launch_names[] = {"on_time", "armed", NULL};
-static const char *const holds[] = {"level", "event", "target", NULL};
-
-static const nt_key input_keys[] = {
-    {NT_KEY(input_record, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
-     .help = "The number of channels."},
-    {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
-     .help = "The channels' names, in place of `size`."},
-    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
-     .help = "At a tick with no write: the last value, 0, or no label."},
-    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "-1e12",
-     .help = "The least good value: one, or one for each channel. Any other is replaced."},
-    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "1e12",
-     .help = "The greatest."},
-};
-
-static const nt_key output_keys[] = {
-    {NT_KEY(output_record, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
-     .help = "What it shows."},
-    {NT_KEY(output_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
-     .help = "The channels' names."},
-};
-
-static const nt_key_table input_table = {NT_KEY_TABLE(input_record, input_keys),
-                                         .short_form = true};
-static const nt_key_table output_table = {NT_KEY_TABLE(output_record, output_keys),
-                                          .short_form = true};
 
 static const nt_key model_keys[] = {
     {NT_KEY(model_record, version, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
@@ -75,11 +40,11 @@ static const nt_key model_keys[] = {
      .most = LONGEST_ARMED_WAIT_NS / 1e9,
      .help = "How long an armed act waits before it gives up. By default two periods, within this "
              "range."},
-    {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &input_table,
+    {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_input_keys,
      .help = "What the host writes."},
     {NT_KEY(model_record, nodes, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_REQUIRED,
      .help = "Each has an `op`, and that op's keys."},
-    {NT_KEY(model_record, outputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &output_table,
+    {NT_KEY(model_record, outputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_output_keys,
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
@@ -90,105 +55,6 @@ static const nt_key model_keys[] = {
 };
 
 const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys)};
-
-static bool check_name(const nt_value *item, nt_failure *failure) {
-    const char *name = item->name;
-    size_t good = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
-    if (!good || name[good] || good > 64)
-        return nt_fail_model(failure, &item->name_place,
-                             "'%.80s' cannot be a name: use 1 to 64 letters, digits, '_' and '-'",
-                             name);
-    if (nt_same_ignoring_case(name, "tick"))
-        return nt_fail_model(failure, &item->name_place,
-                             "'%s' cannot be a name: logs use it for the tick's number", name);
-    return true;
-}
-
-/* Checks a section's names, and takes an array for its entries. */
-static void *start_section(const nt_reader *reader, const nt_value *section, size_t entry_size) {
-    if (section->count > MOST_NAMES) {
-        nt_failure_set(reader->failure, NT_FAILED_MODEL, &section->place,
-                       "a model can have at most %d each of inputs, nodes and outputs", MOST_NAMES);
-        return NULL;
-    }
-    for (size_t i = 0; i < section->count; ++i) {
-        if (!check_name(&section->items[i], reader->failure))
-            return NULL;
-    }
-    void *entries = nt_pool_take(reader->pool, section->count, entry_size);
-    if (!entries)
-        (void)nt_fail_memory(reader->failure);
-    return entries;
-}
-
-static bool read_columns(const nt_reader *reader, const nt_value *list,
-                         const char *const **columns) {
-    if (!list->count)
-        return true;
-    const char **names = nt_pool_take(reader->pool, list->count, sizeof *names);
-    for (size_t i = 0; names && i < list->count; ++i)
-        names[i] = list->items[i].text;
-    *columns = names;
-    return names || nt_fail_memory(reader->failure);
-}
-
-static bool read_range(const nt_reader *reader, const input_record *record, nt_model_input *input) {
-    float *least = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *least);
-    if (!least)
-        return nt_fail_memory(reader->failure);
-    float *most = least + input->size;
-    input->least = least;
-    input->most = most;
-    if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
-        !nt_read_per_channel(&record->max, input->size, most, reader->failure))
-        return false;
-    for (uint32_t i = 0; i < input->size; ++i) {
-        if (least[i] > most[i])
-            return nt_fail_model(
-                reader->failure, record->max.given ? &record->max.place : &record->min.place,
-                "'min' is above 'max' for channel %u of input '%s'", i, input->name);
-    }
-    return true;
-}
-
-static bool read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
-    nt_model_input *inputs = start_section(reader, section, sizeof *inputs);
-    for (size_t i = 0; inputs && i < section->count; ++i) {
-        const nt_value *item = &section->items[i];
-        const input_record *record = item->data;
-        size_t size = record->size.given ? (size_t)record->size.integer : record->columns.count;
-        if (!size)
-            return nt_fail_model(reader->failure, &item->name_place,
-                                 "input '%s' needs a 'size' or 'columns'", item->name);
-        if (record->columns.given && record->columns.count != size)
-            return nt_fail_model(reader->failure, &record->columns.place,
-                                 "input '%s' has size %zu, but %zu columns", item->name, size,
-                                 record->columns.count);
-        inputs[i] = (nt_model_input){.name = item->name,
-                                     .size = (uint32_t)size,
-                                     .hold = (nt_input_hold)record->kind.integer};
-        if (!read_columns(reader, &record->columns, &inputs[i].columns) ||
-            !read_range(reader, record, &inputs[i]))
-            return false;
-    }
-    model->inputs = inputs;
-    model->input_count = section->count;
-    return inputs;
-}
-
-static bool read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
-    nt_model_output *outputs = start_section(reader, section, sizeof *outputs);
-    for (size_t i = 0; outputs && i < section->count; ++i) {
-        const output_record *record = section->items[i].data;
-        outputs[i] =
-            (nt_model_output){section->items[i].name, &record->from, NULL, record->columns.count};
-        if (!read_columns(reader, &record->columns, &outputs[i].columns))
-            return false;
-    }
-    model->outputs = outputs;
-    model->output_count = section->count;
-    return outputs;
-}
 
 static const nt_op *find_op(const nt_value *node, nt_failure *failure) {
     const nt_tree *name = nt_tree_get(node->data, "op");
@@ -228,7 +94,7 @@ static bool read_node(const nt_reader *reader, const nt_value *item, const nt_mo
 static bool read_nodes(const nt_reader *reader, const nt_value *section, nt_model *model) {
     if (!section->count)
         return nt_fail_model(reader->failure, &section->place, "a model needs at least one node");
-    nt_model_node *nodes = start_section(reader, section, sizeof *nodes);
+    nt_model_node *nodes = nt_start_section(reader, section, sizeof *nodes);
     for (size_t i = 0; nodes && i < section->count; ++i) {
         if (!read_node(reader, &section->items[i], model, &nodes[i]))
             return false;
@@ -292,9 +158,9 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
         record->armed_wait.given
             ? record->armed_wait.integer
             : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
-    return read_inputs(&reader, &record->inputs, model) &&
+    return nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
-           read_outputs(&reader, &record->outputs, model) &&
+           nt_read_outputs(&reader, &record->outputs, model) &&
            read_learner(&reader, &record->learn, model);
 }
 

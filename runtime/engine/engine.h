@@ -8,6 +8,7 @@
 #include "runtime/config/model_file.h"
 #include "runtime/engine/histogram.h"
 #include "runtime/engine/input_guard.h"
+#include "runtime/engine/output_guard.h"
 #include "runtime/system/sideline.h"
 #include "runtime/system/workers.h"
 
@@ -15,6 +16,8 @@ typedef struct nt_engine_port {
     nt_port_info info;
     size_t offset;        /* in a frame's inputs or outputs */
     nt_input_guard guard; /* of an input */
+    nt_output_guard output_guard;
+    const float *sent; /* an output, as its guard left it after the latest act */
 } nt_engine_port;
 
 typedef struct nt_engine_node {
@@ -48,6 +51,8 @@ typedef struct nt_statistics {
     nt_counter updates;
     nt_counter late_updates;
     nt_counter replaced_inputs;
+    nt_counter limited_outputs;
+    nt_counter replaced_outputs;
     nt_counter overruns;
     nt_counter skipped_periods;
     nt_histogram act;
@@ -78,7 +83,7 @@ struct nt_engine {
     bool waits_for_updates;
     const char *unscored; /* the outputs of a frame whose losses are still to be read, or NULL */
 
-    nt_engine_port **ports; /* the inputs come first */
+    nt_engine_port **ports; /* the model's inputs, then its outputs, then the rest */
     size_t port_count;
     size_t port_capacity;
     nt_engine_node *nodes;
@@ -125,6 +130,9 @@ bool nt_engine_compile(nt_engine *engine);
 /* Moves the written inputs into a frame, and starts the next tick's. */
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);
 void nt_engine_clear_inputs(nt_engine *engine, bool levels_too);
+
+/* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
+void nt_engine_show_frame(nt_engine *engine, nt_frame frame);
 
 bool nt_engine_act(nt_engine *engine);
 bool nt_engine_settle(nt_engine *engine);

@@ -1,10 +1,11 @@
-/* The guard on inputs. It is on the way to act, so good values take one vectorised look. */
+/* The guard on inputs. */
 #include "runtime/engine/input_guard.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/engine/within.h"
 
 nt_input_guard nt_input_guard_for(const nt_model_input *input) {
     nt_input_guard guard = {input, -INFINITY, INFINITY};
@@ -13,13 +14,6 @@ nt_input_guard nt_input_guard_for(const nt_model_input *input) {
         guard.most = fminf(guard.most, input->most[i]);
     }
     return guard;
-}
-
-static bool all_within(const float *values, size_t count, float least, float most) {
-    int all = 1;
-    for (size_t i = 0; i < count; ++i)
-        all &= (values[i] >= least) & (values[i] <= most);
-    return all;
 }
 
 static size_t write_each(const nt_model_input *input, size_t streams, const float *values,
@@ -50,7 +44,7 @@ size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const f
     const size_t count = streams * guard->input->size;
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     size_t replaced = 0;
-    if (all_within(values, count, guard->least, guard->most))
+    if (nt_all_within(values, count, guard->least, guard->most))
         memcpy(held, values, count * sizeof *values);
     else
         replaced = write_each(guard->input, streams, values, held, clock);

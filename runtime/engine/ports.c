@@ -48,8 +48,14 @@ bool nt_engine_list_ports(nt_engine *engine) {
             return false;
         engine->ports[i]->guard = nt_input_guard_for(input);
     }
+    const nt_model_output *output = model->outputs;
     for (const nt_export *export = engine->plan.exports; export; export = export->next) {
         if (!add_export(engine, export))
+            return false;
+        nt_engine_port *port = engine->ports[engine->port_count - 1];
+        if (export->kind == NT_EXPORT_OUTPUT &&
+            !nt_output_guard_open(&port->output_guard, model, output++, export->signal,
+                                  &engine->pool, &engine->failure))
             return false;
     }
     engine->inputs = nt_pool_take(&engine->pool, engine->plan.input_bytes, 1);
@@ -82,6 +88,24 @@ void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
         stream->clean += stream->clean < NT_OLDEST;
     }
     nt_engine_clear_inputs(engine, false);
+}
+
+void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
+    const nt_model *model = engine->plan.model;
+    nt_output_changes changes = {0};
+    for (size_t i = 0; i < model->output_count; ++i) {
+        nt_engine_port *port = engine->ports[model->input_count + i];
+        port->sent = nt_output_guard_apply(&port->output_guard,
+                                           (const float *)(frame.outputs + port->offset), &changes);
+    }
+    nt_counter_add(&engine->statistics.limited_outputs, changes.limited);
+    nt_counter_add(&engine->statistics.replaced_outputs, changes.replaced);
+    engine->flags = ((const nt_clock *)frame.inputs)->flags |
+                    (changes.limited ? NT_OUTPUT_LIMITED : 0U) |
+                    (changes.replaced ? NT_OUTPUT_REPLACED : 0U);
+    engine->outputs = frame.outputs;
+    engine->has_ticked = true;
+    ++engine->tick;
 }
 
 /* Spike ports go by their node's name, and a NULL name finds the only one. */
@@ -188,7 +212,10 @@ nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t 
 }
 
 const void *nt_view(nt_engine *engine, nt_port port) {
-    return check_port(engine, port, false) ? engine->outputs + engine->ports[port]->offset : NULL;
+    if (!check_port(engine, port, false))
+        return NULL;
+    const nt_engine_port *shown = engine->ports[port];
+    return shown->sent ? (const void *)shown->sent : engine->outputs + shown->offset;
 }
 
 nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count) {

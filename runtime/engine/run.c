@@ -85,11 +85,8 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     int64_t now = nt_now_ns();
     for (size_t i = 0; i < frames->count; ++i) {
         nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
-        engine->outputs = nt_frames_at(frames, i).outputs;
-        engine->flags = ((const nt_clock *)nt_frames_at(frames, i).inputs)->flags;
+        nt_engine_show_frame(engine, nt_frames_at(frames, i));
         nt_engine_score(engine, engine->outputs);
-        engine->has_ticked = true;
-        ++engine->tick;
         report_tick(r);
     }
     *since = now;

@@ -59,6 +59,13 @@ typedef struct item {
     const nt_tensor *tensor;
 } item;
 
+/* An output may gain or lose its rate limit between a save and a load. */
+#define OUTPUT_PREFIX "output:"
+
+static bool is_optional(const char *name) {
+    return strncmp(name, OUTPUT_PREFIX, strlen(OUTPUT_PREFIX)) == 0;
+}
+
 typedef struct inventory {
     nt_pool pool;
     item *items;
@@ -80,7 +87,7 @@ static bool take_inventory(nt_engine *engine, inventory *all) {
     const size_t batch = plan->model->batch;
     *all = (inventory){.update = {u.until_start, u.until_due, u.in_flight, u.late}};
     item *next = all->items =
-        nt_pool_take(&all->pool, engine->tensor_count + plan->model->input_count + 2, sizeof *next);
+        nt_pool_take(&all->pool, engine->tensor_count + engine->port_count + 2, sizeof *next);
     if (!next)
         return nt_fail_memory(&engine->failure);
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
@@ -93,6 +100,16 @@ static bool take_inventory(nt_engine *engine, inventory *all) {
             return nt_fail_memory(&engine->failure);
         *next++ = own_item(name, NT_ELEMENT_F32, batch, input->size,
                            engine->inputs + input->input_offset, input->meaning);
+    }
+    for (size_t i = 0; i < engine->port_count; ++i) {
+        const nt_output_guard *guard = &engine->ports[i]->output_guard;
+        if (!guard->most_step)
+            continue;
+        const char *name =
+            nt_pool_format(&all->pool, OUTPUT_PREFIX "%s", engine->ports[i]->info.name);
+        if (!name)
+            return nt_fail_memory(&engine->failure);
+        *next++ = own_item(name, NT_ELEMENT_F32, batch, guard->size, guard->sent, 0);
     }
     *next++ = own_item("engine:streams", NT_ELEMENT_U32, batch,
                        sizeof(nt_stream_clock) / sizeof(uint32_t),
@@ -154,7 +171,8 @@ static bool check_item(nt_engine *engine, const item *ours, const nt_snapshot *s
     const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, name);
     char shapes[2][200];
     if (!saved)
-        return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is missing", name);
+        return is_optional(name) ||
+               nt_engine_refuse(engine, OTHER_MODEL "its '%s' is missing", name);
     if (!nt_stored_alike(saved, &ours->stored))
         return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is %s, and this one's is %s", name,
                                 nt_stored_describe(saved, &shapes[0]),
@@ -174,7 +192,7 @@ static bool check_fit(nt_engine *engine, const inventory *all, const nt_snapshot
         size_t k = 0;
         while (k < all->count && strcmp(all->items[k].stored.name, name) != 0)
             ++k;
-        if (k == all->count)
+        if (k == all->count && !is_optional(name))
             return nt_engine_refuse(engine, OTHER_MODEL "this one has no '%.200s'", name);
     }
     return true;
@@ -183,7 +201,10 @@ static bool check_fit(nt_engine *engine, const inventory *all, const nt_snapshot
 static bool put_back(nt_engine *engine, inventory *all, const nt_snapshot *snapshot,
                      bool parameters_too) {
     for (const item *to = all->items; to < all->items + all->count; ++to) {
-        const void *data = nt_safetensors_find(&snapshot->contents, to->stored.name)->data;
+        const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, to->stored.name);
+        if (!saved)
+            continue;
+        const void *data = saved->data;
         if (!to->tensor)
             memcpy(to->stored.data, data, to->stored.bytes);
         else if ((parameters_too || to->kept.role == NT_TENSOR_STATE) &&

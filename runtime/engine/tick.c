@@ -62,10 +62,8 @@ static bool act(nt_engine *engine, bool settles) {
                                                           &engine->failure)
                                    : backend->calls->act(backend, engine->slot, &engine->failure)))
         return false;
-    engine->outputs = frame.outputs;
-    engine->flags = ((const nt_clock *)frame.inputs)->flags;
-    engine->unsettled = engine->has_ticked = true;
-    ++engine->tick;
+    nt_engine_show_frame(engine, frame);
+    engine->unsettled = true;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
     if (settles)
         note_settled(engine, 0);
@@ -149,7 +147,9 @@ void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
                      .give_ups = arming->give_ups,
                      .second_attempts = arming->second_attempts,
                      .disarms = arming->disarms,
-                     .replaced_inputs = nt_counter_get(&s->replaced_inputs)};
+                     .replaced_inputs = nt_counter_get(&s->replaced_inputs),
+                     .limited_outputs = nt_counter_get(&s->limited_outputs),
+                     .replaced_outputs = nt_counter_get(&s->replaced_outputs)};
     ours.ticks = ours.act.count;
     if (ours.ticks)
         ours.tick_ns =
@@ -169,6 +169,8 @@ void nt_stats_clear(nt_engine *engine) {
     nt_counter_set(&s->updates, 0);
     nt_counter_set(&s->late_updates, 0);
     nt_counter_set(&s->replaced_inputs, 0);
+    nt_counter_set(&s->limited_outputs, 0);
+    nt_counter_set(&s->replaced_outputs, 0);
     nt_arming_counts *arming = &engine->backend->arming;
     arming->answers = arming->give_ups = arming->second_attempts = arming->disarms = 0;
     for (size_t i = 0; i < engine->loss_count; ++i)

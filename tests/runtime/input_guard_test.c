@@ -7,7 +7,7 @@ TEST(each_kind_gets_its_own_replacement) {
     nt_engine *engine =
         open_text(HEAD "inputs:\n  level: {size: 2, min: [-1, 0], max: [1, 100]}\n  event: {size: "
                        "2, kind: event}\n  label: {size: 2, kind: target}\nnodes: {all: {op: "
-                       "concat, from: [level, event, label]}}\noutputs: {y: all}",
+                       "concat, from: [level, event, label]}}\ntaps: all",
                   way_at(0));
     for (size_t i = 0; i <= NT_COUNT(bad_values); ++i) {
         put(engine, "level", (float[]){0.5F, 50});
@@ -18,8 +18,9 @@ TEST(each_kind_gets_its_own_replacement) {
         put(engine, "event", (float[]){bad, 3});
         put(engine, "label", (float[]){4, bad});
         step(engine, 1);
-        assert_memory_equal(output(engine, "y"), ((float[]){0.5F, 60, 0, 3, 4}), 5 * sizeof(float));
-        assert_true(isnan(output(engine, "y")[5]));
+        const float *all = nt_view(engine, nt_tap(engine, "all"));
+        assert_memory_equal(all, ((float[]){0.5F, 60, 0, 3, 4}), 5 * sizeof(float));
+        assert_true(isnan(all[5]));
         assert_int_equal(nt_tick_flags(engine), NT_INPUT_REPLACED);
     }
     /* A NaN is how a target says that it has no label. */

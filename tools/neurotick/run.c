@@ -105,10 +105,11 @@ static void print_summary(const session *s, const nt_stats *stats, double second
     if (stats->updates)
         fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
                 stats->late_updates);
-    if (stats->replaced_inputs)
+    if (stats->replaced_inputs || stats->limited_outputs || stats->replaced_outputs)
         fprintf(stderr,
-                "%" PRIu64 " input values were not finite or out of range, and were replaced\n",
-                stats->replaced_inputs);
+                "guards: %" PRIu64 " input values replaced, %" PRIu64
+                " output values limited and %" PRIu64 " replaced\n",
+                stats->replaced_inputs, stats->limited_outputs, stats->replaced_outputs);
     print_arming(stderr, stats);
     loss_curves_print(&s->curves, engine, stderr);
 }
@@ -129,7 +130,9 @@ static void print_json(const session *s, const nt_stats *stats, double seconds) 
            stats->tick_ns / 1000, stats->overruns, stats->skipped_periods);
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64 ", ", stats->updates,
            stats->late_updates);
-    printf("\"replaced_inputs\": %" PRIu64 ", ", stats->replaced_inputs);
+    printf("\"replaced_inputs\": %" PRIu64 ", \"limited_outputs\": %" PRIu64
+           ", \"replaced_outputs\": %" PRIu64 ", ",
+           stats->replaced_inputs, stats->limited_outputs, stats->replaced_outputs);
     print_arming_json(stdout, stats);
     printf(", ");
     loss_curves_print_json(&s->curves, engine, stdout);

@@ -199,7 +199,9 @@ NT_API nt_status nt_reset_stream(nt_engine *engine, size_t stream);
 NT_API uint64_t nt_tick(const nt_engine *engine);
 
 enum {
-    NT_INPUT_REPLACED = 1 << 0
+    NT_INPUT_REPLACED = 1 << 0,
+    NT_OUTPUT_LIMITED = 1 << 1,  /* by its min, max or max_rate */
+    NT_OUTPUT_REPLACED = 1 << 2, /* by its fallback */
 };
 
 /* [tick] What the guards did for the latest act, as those bits. */
@@ -266,7 +268,9 @@ typedef struct nt_stats {
     uint64_t give_ups;        /* those that had waited their time by then */
     uint64_t second_attempts; /* acts that were launched again, on time, after a give-up */
     uint64_t disarms;         /* those that were called off */
-    uint64_t replaced_inputs; /* single values */
+    uint64_t replaced_inputs; /* these three count single values */
+    uint64_t limited_outputs;
+    uint64_t replaced_outputs;
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */

@@ -49,10 +49,11 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
             c->agree = memcmp(nt_view(engine, port), nt_view(c->twin, port),
                               nt_divide_up(info->size, 32) * sizeof(uint32_t)) == 0;
         else if (info->kind == NT_PORT_OUTPUT)
-            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size, 1);
+            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size, 1) &&
+                       !(nt_tick_flags(engine) & NT_OUTPUT_REPLACED);
         if (!c->agree)
             nt_failure_set(c->failure, NT_FAILED_DEVICE, NULL,
-                           "'%s' differs from the scalar twin's at tick %" PRIu64
+                           "'%s' is not finite, or differs from the scalar twin's, at tick %" PRIu64
                            ", so nothing was timed",
                            info->name, tick);
     }

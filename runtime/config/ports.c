@@ -1,0 +1,150 @@
+/* Reads the inputs and outputs of a model. */
+#include "runtime/config/ports.h"
+
+#include <float.h>
+#include <string.h>
+
+#include "graphs/op.h"
+#include "graphs/suggest.h"
+
+#define MOST_NAMES 1024
+
+typedef struct input_record {
+    nt_value size, columns, kind, min, max;
+} input_record;
+
+typedef struct output_record {
+    nt_value from, columns, min, max, max_rate, fallback;
+} output_record;
+
+static const char *const holds[] = {"level", "event", "target", NULL};
+
+static const nt_key input_keys[] = {
+    {NT_KEY(input_record, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+     .help = "The number of channels."},
+    {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The channels' names, in place of `size`."},
+    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
+     .help = "At a tick with no write: the last value, 0, or no label."},
+    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "-1e12",
+     .help = "The least good value: one, or one for each channel. Any other is replaced."},
+    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "1e12",
+     .help = "The greatest."},
+};
+
+static const nt_key output_keys[] = {
+    {NT_KEY(output_record, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
+     .help = "What it shows."},
+    {NT_KEY(output_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The channels' names."},
+    {NT_KEY(output_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST,
+     .help = "The least that is sent: one value, or one for each channel."},
+    {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .help = "The most."},
+    {NT_KEY(output_record, max_rate, NT_KEY_NUMBER), .flags = NT_KEY_LIST | NT_KEY_ABOVE_LEAST,
+     .most = FLT_MAX, .help = "The most that it changes in a second."},
+    {NT_KEY(output_record, fallback, NT_KEY_NUMBER), .flags = NT_KEY_LIST,
+     .help =
+         "Stands in for a value that is not finite. By default 0, or the limit nearest to that."},
+};
+
+const nt_key_table nt_input_keys = {NT_KEY_TABLE(input_record, input_keys), .short_form = true};
+const nt_key_table nt_output_keys = {NT_KEY_TABLE(output_record, output_keys), .short_form = true};
+
+static bool check_name(const nt_value *item, nt_failure *failure) {
+    const char *name = item->name;
+    size_t good = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (!good || name[good] || good > 64)
+        return nt_fail_model(failure, &item->name_place,
+                             "'%.80s' cannot be a name: use 1 to 64 letters, digits, '_' and '-'",
+                             name);
+    if (nt_same_ignoring_case(name, "tick"))
+        return nt_fail_model(failure, &item->name_place,
+                             "'%s' cannot be a name: logs use it for the tick's number", name);
+    return true;
+}
+
+void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t entry_size) {
+    if (section->count > MOST_NAMES) {
+        nt_failure_set(reader->failure, NT_FAILED_MODEL, &section->place,
+                       "a model can have at most %d each of inputs, nodes and outputs", MOST_NAMES);
+        return NULL;
+    }
+    for (size_t i = 0; i < section->count; ++i) {
+        if (!check_name(&section->items[i], reader->failure))
+            return NULL;
+    }
+    void *entries = nt_pool_take(reader->pool, section->count, entry_size);
+    if (!entries)
+        (void)nt_fail_memory(reader->failure);
+    return entries;
+}
+
+static bool read_columns(const nt_reader *reader, const nt_value *list,
+                         const char *const **columns) {
+    if (!list->count)
+        return true;
+    const char **names = nt_pool_take(reader->pool, list->count, sizeof *names);
+    for (size_t i = 0; names && i < list->count; ++i)
+        names[i] = list->items[i].text;
+    *columns = names;
+    return names || nt_fail_memory(reader->failure);
+}
+
+static bool read_range(const nt_reader *reader, const input_record *record, nt_model_input *input) {
+    float *least = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *least);
+    if (!least)
+        return nt_fail_memory(reader->failure);
+    float *most = least + input->size;
+    input->least = least;
+    input->most = most;
+    if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
+        !nt_read_per_channel(&record->max, input->size, most, reader->failure))
+        return false;
+    for (uint32_t i = 0; i < input->size; ++i) {
+        if (least[i] > most[i])
+            return nt_fail_model(
+                reader->failure, record->max.given ? &record->max.place : &record->min.place,
+                "'min' is above 'max' for channel %u of input '%s'", i, input->name);
+    }
+    return true;
+}
+
+bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    nt_model_input *inputs = nt_start_section(reader, section, sizeof *inputs);
+    for (size_t i = 0; inputs && i < section->count; ++i) {
+        const nt_value *item = &section->items[i];
+        const input_record *record = item->data;
+        size_t size = record->size.given ? (size_t)record->size.integer : record->columns.count;
+        if (!size)
+            return nt_fail_model(reader->failure, &item->name_place,
+                                 "input '%s' needs a 'size' or 'columns'", item->name);
+        if (record->columns.given && record->columns.count != size)
+            return nt_fail_model(reader->failure, &record->columns.place,
+                                 "input '%s' has size %zu, but %zu columns", item->name, size,
+                                 record->columns.count);
+        inputs[i] = (nt_model_input){.name = item->name,
+                                     .size = (uint32_t)size,
+                                     .hold = (nt_input_hold)record->kind.integer};
+        if (!read_columns(reader, &record->columns, &inputs[i].columns) ||
+            !read_range(reader, record, &inputs[i]))
+            return false;
+    }
+    model->inputs = inputs;
+    model->input_count = section->count;
+    return inputs;
+}
+
+bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
+    nt_model_output *outputs = nt_start_section(reader, section, sizeof *outputs);
+    for (size_t i = 0; outputs && i < section->count; ++i) {
+        const output_record *record = section->items[i].data;
+        outputs[i] = (nt_model_output){section->items[i].name, &record->from,    NULL,
+                                       record->columns.count,  &record->min,     &record->max,
+                                       &record->max_rate,      &record->fallback};
+        if (!read_columns(reader, &record->columns, &outputs[i].columns))
+            return false;
+    }
+    model->outputs = outputs;
+    model->output_count = section->count;
+    return outputs;
+}

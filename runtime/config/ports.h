@@ -1,0 +1,16 @@
+/* A model's inputs and outputs, and the names that they share with its nodes. */
+#ifndef NT_RUNTIME_CONFIG_PORTS_H
+#define NT_RUNTIME_CONFIG_PORTS_H
+
+#include "graphs/model.h"
+#include "runtime/config/record.h"
+
+extern const nt_key_table nt_input_keys, nt_output_keys;
+
+/* Checks a section's names, and takes an array for its entries. NULL with a failure. */
+void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t entry_size);
+
+bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model);
+bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model);
+
+#endif

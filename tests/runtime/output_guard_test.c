@@ -1,0 +1,96 @@
+/* Outputs stay finite, within their limits and within their rate, whatever the model does. */
+#include "tests/support/drive.h"
+
+/* As a target, `x` lets a NaN in. */
+#define PASSING(keys)                                                                              \
+    HEAD "inputs: {x: {size: 2, kind: target}}\nnodes: {it: {op: scale, from: x}}\noutputs: {y: "  \
+         "{from: it" keys "}}\n"
+
+static void expect(nt_engine *engine, const float *x, const float *y, unsigned flags) {
+    put(engine, "x", x);
+    step(engine, 1);
+    assert_memory_equal(output(engine, "y"), y, 2 * sizeof *y);
+    assert_int_equal(nt_tick_flags(engine), flags);
+}
+
+TEST(limits_and_fallbacks_go_by_channel) {
+    nt_engine *engine = open_text(PASSING(", min: [-1, 2], max: [1, 5]"), way_at(0));
+    expect(engine, (float[]){0.5F, 3}, (float[]){0.5F, 3}, 0);
+    expect(engine, (float[]){3, 0.5F}, (float[]){1, 2}, NT_OUTPUT_LIMITED);
+    expect(engine, (float[]){NAN, NAN}, (float[]){0, 2}, NT_OUTPUT_REPLACED);
+    assert_true(stats_of(engine).limited_outputs == 2 && stats_of(engine).replaced_outputs == 2);
+    nt_close(engine);
+    engine = open_text(PASSING(""), way_at(0));
+    expect(engine, (float[]){NAN, 1e12F}, (float[]){0, 1e12F}, NT_OUTPUT_REPLACED);
+    expect(engine, (float[]){1, 2}, (float[]){1, 2}, 0);
+    nt_close(engine);
+}
+
+TEST(a_rate_starts_from_the_fallback_and_goes_on_from_a_checkpoint) {
+    nt_engine *engine = open_text(PASSING(", max_rate: [250, 1000], fallback: 1"), way_at(0));
+    expect(engine, (float[]){9, -9}, (float[]){1.25F, 0}, NT_OUTPUT_LIMITED);
+    expect(engine, (float[]){1.5F, -1}, (float[]){1.5F, -1}, 0);
+    check(engine, nt_save(engine, "c"));
+    check(engine, nt_reset(engine, NT_RESET_STATE));
+    expect(engine, (float[]){1, 1}, (float[]){1, 1}, 0);
+    check(engine, nt_load(engine, "c"));
+    expect(engine, (float[]){NAN, NAN}, (float[]){1.25F, 0}, NT_OUTPUT_REPLACED);
+    nt_engine *unlimited = open_text(PASSING(""), way_at(0));
+    check(unlimited, nt_load(unlimited, "c"));
+    check(unlimited, nt_save(unlimited, "c"));
+    check(engine, nt_load(engine, "c"));
+    nt_close(unlimited);
+    nt_close(engine);
+}
+
+static bool feed(nt_engine *engine, uint64_t tick, void *user) {
+    (void)user;
+    put_noise(engine, "x", tick, 0);
+    put_noise(engine, "label", tick, 1);
+    return true;
+}
+
+static bool check_sent(nt_engine *engine, uint64_t tick, void *user) {
+    (void)tick;
+    float *before = user;
+    const float *y = output(engine, "y");
+    for (size_t i = 0; i < 4; ++i) {
+        assert_below(fabsf(y[i]), 2.000001);
+        assert_below(fabsf(y[i] - before[i]), 0.500001);
+        before[i] = y[i];
+    }
+    return true;
+}
+
+TEST(a_learner_that_explodes_sends_nothing_wild) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(
+            HEAD "batch: 2\ninputs: {x: 2, label: 2}\nnodes: {it: {op: dense, from: x, units: "
+                 "2}}\noutputs: {y: {from: it, min: -2, max: 2, max_rate: 500}}\nlearn: {output: "
+                 "it, target: label, optimizer: sgd, learning_rate: 1e30}",
+            way);
+        float before[4] = {0};
+        check(engine, nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options),
+                                                       .ticks = 100,
+                                                       .before = feed,
+                                                       .after = check_sent,
+                                                       .user = before,
+                                                       .pace = NT_PACE_OPEN_LOOP}));
+        assert_true(stats_of(engine).limited_outputs > 300);
+        nt_close(engine);
+    }
+}
+
+TEST(limits_that_make_no_sense_are_refused) {
+    assert_refused(PASSING(", min: [0, 3], max: 2"), NULL, NT_ERROR_MODEL,
+                   "model.yaml:5:43: 'min' is above 'max' for channel 1 of output 'y'");
+    assert_refused(PASSING(", max: 2, fallback: 3"), NULL, NT_ERROR_MODEL,
+                   "'fallback' is outside the limits for channel 0");
+    assert_refused(PASSING(", max: [1, 2, 3]"), NULL, NT_ERROR_MODEL,
+                   "one for each of the 2 channels");
+}
+
+TEST_MAIN(cmocka_unit_test(limits_and_fallbacks_go_by_channel),
+          cmocka_unit_test(a_rate_starts_from_the_fallback_and_goes_on_from_a_checkpoint),
+          cmocka_unit_test(a_learner_that_explodes_sends_nothing_wild),
+          cmocka_unit_test(limits_that_make_no_sense_are_refused))
