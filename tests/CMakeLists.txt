@@ -11,15 +11,19 @@ target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRA
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}")
 
-# add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [LABELS ...]) builds folder/name_test.c. With
-# either word it runs on the GPU, under the label `gpu`.
+# add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [EMULATED pattern] [LABELS ...]) builds
+# folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`. A slow
+# one can run just the cases that match a pattern under an emulator.
 function(add_c_test path)
-    cmake_parse_arguments(TEST "BOTH_BACKENDS;GPU_ONLY" "" "LABELS" ${ARGN})
+    cmake_parse_arguments(TEST "BOTH_BACKENDS;GPU_ONLY" "EMULATED" "LABELS" ${ARGN})
+    if(NOT CMAKE_CROSSCOMPILING)
+        set(TEST_EMULATED "")
+    endif()
     get_filename_component(name ${path} NAME)
     add_executable(${name}_test ${path}_test.c)
     target_link_libraries(${name}_test PRIVATE test_support)
     if(NOT TEST_GPU_ONLY)
-        add_test(NAME ${name} COMMAND ${name}_test cpu)
+        add_test(NAME ${name} COMMAND ${name}_test cpu ${TEST_EMULATED})
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}")
     endif()
     if(TEST_BOTH_BACKENDS OR TEST_GPU_ONLY)
@@ -34,7 +38,7 @@ add_c_test(kernels/exact_math LABELS exact)
 add_c_test(graphs/lif_rules BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/lif_twin BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/wiring BOTH_BACKENDS LABELS exact)
-add_c_test(graphs/ops BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/ops BOTH_BACKENDS EMULATED "a_*" LABELS exact)
 add_c_test(graphs/optimizer BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/learner BOTH_BACKENDS)
 add_c_test(graphs/rls BOTH_BACKENDS)
