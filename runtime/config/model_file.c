@@ -171,12 +171,11 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
     file->connectomes = nt_pool_take(&file->pool, model->node_count, sizeof *file->connectomes);
     if (!file->connectomes)
         return nt_fail_memory(failure);
-    nt_loader loader = {
-        {path, request->data_directory}, request->progress, model->seed, &file->pool, failure};
+    const nt_search_path search = {path, request->data_directory, &file->data_files};
+    nt_loader loader = {search, request->progress, model->seed, &file->pool, failure};
     if (file->weights->given) {
         file->weights_path =
-            nt_file_find(&(nt_search_path){path, request->data_directory}, file->weights->text,
-                         &file->weights->place, &file->pool, failure);
+            nt_file_find(&search, file->weights->text, &file->weights->place, &file->pool, failure);
         if (!file->weights_path)
             return false;
     }

@@ -42,6 +42,7 @@ typedef struct nt_model_file {
     const nt_value *weights;  /* the key */
     const char *weights_path; /* where that file was found, or NULL */
     nt_pool pool;
+    nt_found_file *data_files;
     nt_connectome *connectomes; /* one for each node, most of them empty */
 } nt_model_file;
 

@@ -56,6 +56,13 @@ const nt_node_info *nt_node_at(const nt_engine *engine, size_t index) {
     return index < engine->info.node_count ? &engine->nodes[index].info : NULL;
 }
 
+const char *nt_data_file_at(const nt_engine *engine, size_t index) {
+    const nt_found_file *file = engine->file.data_files;
+    for (; file && index; --index)
+        file = file->next;
+    return file ? file->path : NULL;
+}
+
 const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index) {
     return index < engine->tensor_count ? &engine->tensors[index].info : NULL;
 }

@@ -131,6 +131,9 @@ bool nt_engine_compile(nt_engine *engine);
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);
 void nt_engine_clear_inputs(nt_engine *engine, bool levels_too);
 
+/* Clears each held value that its input would not take, as after a load from a wider range. */
+void nt_engine_vet_inputs(nt_engine *engine);
+
 /* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame);
 

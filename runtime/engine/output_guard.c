@@ -7,8 +7,8 @@
 #include "kernels/support/processor.h"
 #include "runtime/engine/within.h"
 
-static float clamp(float value, float least, float most) {
-    return fminf(fmaxf(value, least), most);
+static double clamp(double value, double least, double most) {
+    return fmin(fmax(value, least), most);
 }
 
 static bool read_key(const nt_value *key, float otherwise, uint32_t size, float *values,
@@ -24,14 +24,14 @@ static bool settle_channel(nt_output_guard *guard, const nt_model_output *output
         return nt_fail_model(failure, &output->most->place,
                              "'min' is above 'max' for channel %zu of output '%s'", i,
                              output->name);
-    const float fallback = clamp(guard->fallback[i], guard->least[i], guard->most[i]);
+    const float fallback = (float)clamp(guard->fallback[i], guard->least[i], guard->most[i]);
     if (output->fallback->given && fallback != guard->fallback[i])
         return nt_fail_model(failure, &output->fallback->place,
                              "'fallback' is outside the limits for channel %zu of output '%s'", i,
                              output->name);
     guard->fallback[i] = fallback;
-    for (size_t stream = 0; stream < guard->streams; ++stream)
-        guard->sent[stream * guard->size + i] = fallback;
+    for (size_t stream = 0; guard->ramp && stream < guard->streams; ++stream)
+        guard->ramp[stream * guard->size + i] = fallback;
     guard->least_of_all = fmaxf(guard->least_of_all, guard->least[i]);
     guard->most_of_all = fminf(guard->most_of_all, guard->most[i]);
     return true;
@@ -49,15 +49,20 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
     if (!memory)
         return nt_fail_memory(failure);
     float *steps = memory + 2 * size;
-    *guard = (nt_output_guard){size,
-                               model->batch,
-                               memory,
-                               memory + size,
-                               output->most_rate->given ? steps : NULL,
-                               memory + 3 * size,
-                               -FLT_MAX,
-                               FLT_MAX,
-                               memory + 4 * size};
+    *guard = (nt_output_guard){.size = size,
+                               .streams = model->batch,
+                               .least = memory,
+                               .most = memory + size,
+                               .fallback = memory + 3 * size,
+                               .least_of_all = -FLT_MAX,
+                               .most_of_all = FLT_MAX,
+                               .sent = memory + 4 * size};
+    if (output->most_rate->given) {
+        guard->most_step = steps;
+        guard->ramp = nt_pool_take(pool, size * model->batch, sizeof *guard->ramp);
+        if (!guard->ramp)
+            return nt_fail_memory(failure);
+    }
     bool good = read_key(output->least, -FLT_MAX, signal->size, guard->least, failure) &&
                 read_key(output->most, FLT_MAX, signal->size, guard->most, failure) &&
                 read_key(output->most_rate, 0, signal->size, steps, failure) &&
@@ -69,18 +74,20 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
     return good;
 }
 
-/* The limits come last, since a restored `sent` may be from a model with wider ones. */
+/* The limits come last, since a restored ramp may be from a model with wider ones. */
 static void guard_each(const nt_output_guard *g, const float *values, nt_output_changes *changes) {
-    float *sent = g->sent;
-    for (size_t stream = 0; stream < g->streams; ++stream, values += g->size, sent += g->size) {
-        for (size_t i = 0; i < g->size; ++i) {
-            const bool finite = isfinite(values[i]);
-            float value = finite ? values[i] : g->fallback[i];
-            if (g->most_step)
-                value = clamp(value, sent[i] - g->most_step[i], sent[i] + g->most_step[i]);
-            sent[i] = clamp(value, g->least[i], g->most[i]);
+    for (size_t stream = 0, at = 0; stream < g->streams; ++stream) {
+        for (size_t i = 0; i < g->size; ++i, ++at) {
+            const bool finite = isfinite(values[at]);
+            double value = finite ? values[at] : g->fallback[i];
+            if (g->ramp)
+                value = clamp(value, g->ramp[at] - g->most_step[i], g->ramp[at] + g->most_step[i]);
+            value = clamp(value, g->least[i], g->most[i]);
+            if (g->ramp)
+                g->ramp[at] = value;
+            g->sent[at] = (float)value;
             changes->replaced += !finite;
-            changes->limited += finite && sent[i] != values[i];
+            changes->limited += finite && g->sent[at] != values[at];
         }
     }
 }

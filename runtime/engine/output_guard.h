@@ -7,13 +7,14 @@
 typedef struct nt_output_guard {
     size_t size; /* 0 for an output that has no guard */
     size_t streams;
-    float *least; /* these four are [size] */
+    float *least; /* these three are [size] */
     float *most;
-    float *most_step; /* NULL for no limit */
     float *fallback;
+    float *most_step;   /* so is this, or NULL for no limit */
     float least_of_all; /* what is good on every channel, for a quick look at all of them */
     float most_of_all;
-    float *sent; /* [streams, size]; with `most_step` it is state, and otherwise scratch */
+    float *sent;  /* [streams, size] */
+    double *ramp; /* with `most_step`: `sent` before rounding, since a step can be below an f32's */
 } nt_output_guard;
 
 /* Its memory comes from `pool`. */

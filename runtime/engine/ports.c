@@ -65,15 +65,36 @@ bool nt_engine_list_ports(nt_engine *engine) {
     return true;
 }
 
+/* What a channel is when nothing good has been written. */
+static float idle_value(const nt_model_input *input, size_t channel) {
+    if (input->hold != NT_HOLD_LEVEL)
+        return input->hold == NT_HOLD_TARGET ? NAN : 0;
+    return fminf(fmaxf(0, input->least[channel]), input->most[channel]);
+}
+
 void nt_engine_clear_inputs(nt_engine *engine, bool levels_too) {
-    for (size_t i = 0; i < engine->file.model.input_count; ++i) {
-        const nt_engine_port *port = engine->ports[i];
-        if (port->info.input_kind == NT_LEVEL && !levels_too)
-            continue;
-        float *values = (float *)(engine->inputs + port->offset);
-        float idle = port->info.input_kind == NT_TARGET ? NAN : 0;
-        for (size_t k = 0; k < port->info.size; ++k)
-            values[k] = idle;
+    const nt_model *model = &engine->file.model;
+    for (size_t i = 0; i < model->input_count; ++i) {
+        const nt_model_input *input = &model->inputs[i];
+        float *values = (float *)(engine->inputs + engine->ports[i]->offset);
+        for (size_t stream = 0;
+             (levels_too || input->hold != NT_HOLD_LEVEL) && stream < model->batch; ++stream) {
+            for (size_t k = 0; k < input->size; ++k)
+                *values++ = idle_value(input, k);
+        }
+    }
+}
+
+void nt_engine_vet_inputs(nt_engine *engine) {
+    const nt_model *model = &engine->file.model;
+    for (size_t i = 0; i < model->input_count; ++i) {
+        const nt_model_input *input = &model->inputs[i];
+        float *values = (float *)(engine->inputs + engine->ports[i]->offset);
+        for (size_t at = 0; at < engine->ports[i]->info.size; ++at) {
+            const size_t k = at % input->size;
+            if (isnan(values[at]) || values[at] < input->least[k] || values[at] > input->most[k])
+                values[at] = idle_value(input, k);
+        }
     }
 }
 

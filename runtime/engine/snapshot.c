@@ -109,7 +109,7 @@ static bool take_inventory(nt_engine *engine, inventory *all) {
             nt_pool_format(&all->pool, OUTPUT_PREFIX "%s", engine->ports[i]->info.name);
         if (!name)
             return nt_fail_memory(&engine->failure);
-        *next++ = own_item(name, NT_ELEMENT_F32, batch, guard->size, guard->sent, 0);
+        *next++ = own_item(name, NT_ELEMENT_F64, batch, guard->size, guard->ramp, 0);
     }
     *next++ = own_item("engine:streams", NT_ELEMENT_U32, batch,
                        sizeof(nt_stream_clock) / sizeof(uint32_t),
@@ -211,6 +211,7 @@ static bool put_back(nt_engine *engine, inventory *all, const nt_snapshot *snaps
                  !write_tensor(engine, to->tensor, data))
             return false;
     }
+    nt_engine_vet_inputs(engine);
     engine->tick = nt_engine_clock(engine)->tick = snapshot->tick;
     nt_engine_clock(engine)->flags = 0;
     engine->outputs = NULL;

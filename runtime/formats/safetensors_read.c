@@ -104,8 +104,8 @@ static bool check_sum(reader *r) {
     }
     snprintf(found, sizeof found, "%08lx", crc32_z(0, (const Bytef *)r->bytes, r->length));
     return memcmp(stated, found, sizeof stated) == 0 ||
-           refuse(r, "is damaged: its checksum does not match. If another tool rewrote it, leave "
-                     "out the metadata '" NT_CHECKSUM_KEY "'");
+           refuse(r, "is damaged: its checksum does not match. A file that another tool rewrote "
+                     "can serve as 'weights', without the metadata '" NT_CHECKSUM_KEY "'");
 }
 
 static bool read_notes(reader *r, json_t *notes, nt_safetensors *contents) {

@@ -46,6 +46,18 @@ const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt
     return text;
 }
 
+static const char *note_found(const nt_search_path *search, const char *path, nt_pool *pool,
+                              nt_failure *failure) {
+    nt_found_file *file = nt_pool_take(pool, 1, sizeof *file);
+    if (!file) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    *file = (nt_found_file){*search->found, path};
+    *search->found = file;
+    return path;
+}
+
 const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
                          nt_pool *pool, nt_failure *failure) {
     bool absolute = name[0] == '/';
@@ -60,9 +72,9 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
         return NULL;
     }
     if (access(first, F_OK) == 0 || errno == EACCES)
-        return first;
+        return note_found(search, first, pool, failure);
     if (access(beside, F_OK) == 0)
-        return beside;
+        return note_found(search, beside, pool, failure);
     nt_failure_set(failure, NT_FAILED_DATA, asked_at, "cannot find '%s': there is no %s", name,
                    first);
     if (first != beside)

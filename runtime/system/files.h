@@ -5,9 +5,16 @@
 #include "kernels/support/failure.h"
 #include "kernels/support/memory.h"
 
+typedef struct nt_found_file nt_found_file;
+struct nt_found_file {
+    nt_found_file *next;
+    const char *path;
+};
+
 typedef struct nt_search_path {
     const char *model_path;
     const char *data_directory; /* or NULL */
+    nt_found_file **found;      /* a list that gets each file that is found */
 } nt_search_path;
 
 /* Returns the file's bytes, or NULL with a failure of the model. */

@@ -42,6 +42,10 @@ static int open_partial(replacement *r) {
         refuse(r, r->exists ? "it is not a regular file" : "its name is empty or too long");
         return -1;
     }
+    if (!r->exists && lstat(r->asked, &status) == 0) {
+        refuse(r, "it is a symbolic link to a file that is not there");
+        return -1;
+    }
     if (!r->exists)
         snprintf(r->path, sizeof r->path, "%s", r->asked);
     snprintf(r->partial, sizeof r->partial, "%s.partial", r->path);
@@ -109,7 +113,9 @@ bool nt_file_check_replaceable(const char *path, nt_failure *failure) {
     int file = open_partial(&r);
     if (file < 0)
         return false;
-    unlink(r.partial);
+    /* One that a crash left may be all that there is. */
+    if (lseek(file, 0, SEEK_END) == 0)
+        unlink(r.partial);
     close(file);
     return true;
 }

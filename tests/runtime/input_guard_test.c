@@ -28,6 +28,24 @@ TEST(each_kind_gets_its_own_replacement) {
     nt_close(engine);
 }
 
+#define ECHO(keys)                                                                                 \
+    HEAD "inputs: {x: {size: 2, " keys "}}\nnodes: {y: {op: scale, from: x}}\noutputs: {y: x}"
+
+TEST(a_level_is_within_its_range_from_the_start_and_after_a_load) {
+    nt_engine *wide = open_text(ECHO("min: 10"), way_at(0));
+    nt_engine *narrow = open_text(ECHO("min: 10, max: 20"), way_at(0));
+    put(wide, "x", (float[]){NAN, 15});
+    step(wide, 1);
+    assert_memory_equal(output(wide, "y"), ((float[]){10, 15}), 2 * sizeof(float));
+    put(wide, "x", (float[]){30, 16});
+    check(wide, nt_save(wide, "c"));
+    check(narrow, nt_load(narrow, "c"));
+    step(narrow, 1);
+    assert_memory_equal(output(narrow, "y"), ((float[]){10, 16}), 2 * sizeof(float));
+    nt_close(wide);
+    nt_close(narrow);
+}
+
 TEST(a_cell_holds_through_a_tick_with_no_sample) {
     nt_engine *engine = open_text(
         HEAD
@@ -76,6 +94,7 @@ TEST(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(each_kind_gets_its_own_replacement),
+TEST_MAIN(cmocka_unit_test(a_level_is_within_its_range_from_the_start_and_after_a_load),
+          cmocka_unit_test(each_kind_gets_its_own_replacement),
           cmocka_unit_test(a_cell_holds_through_a_tick_with_no_sample),
           cmocka_unit_test(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches))

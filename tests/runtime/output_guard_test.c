@@ -43,6 +43,17 @@ TEST(a_rate_starts_from_the_fallback_and_goes_on_from_a_checkpoint) {
     nt_close(engine);
 }
 
+TEST(a_rate_holds_where_a_step_is_below_what_f32_can_tell) {
+    nt_engine *engine =
+        open_text(PASSING(", max_rate: [1, 0.02], fallback: [30000, 1000]"), way_at(0));
+    for (int tick = 0; tick < 1000; ++tick) {
+        put(engine, "x", (float[]){40000, 2000});
+        step(engine, 1);
+    }
+    assert_memory_equal(output(engine, "y"), ((float[]){30001, 1000.02F}), 2 * sizeof(float));
+    nt_close(engine);
+}
+
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {
     (void)user;
     put_noise(engine, "x", tick, 0);
@@ -90,7 +101,8 @@ TEST(limits_that_make_no_sense_are_refused) {
                    "one for each of the 2 channels");
 }
 
-TEST_MAIN(cmocka_unit_test(limits_and_fallbacks_go_by_channel),
+TEST_MAIN(cmocka_unit_test(a_rate_holds_where_a_step_is_below_what_f32_can_tell),
+          cmocka_unit_test(limits_and_fallbacks_go_by_channel),
           cmocka_unit_test(a_rate_starts_from_the_fallback_and_goes_on_from_a_checkpoint),
           cmocka_unit_test(a_learner_that_explodes_sends_nothing_wild),
           cmocka_unit_test(limits_that_make_no_sense_are_refused))

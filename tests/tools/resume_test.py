@@ -100,6 +100,38 @@ class ResumeTest(unittest.TestCase):
         done = self.call("run", FILES / "version1.yaml", "--save", "nowhere/c", status=1)
         self.assertIn("nowhere/c: cannot be saved: No such file or directory", done.stderr)
 
+    def test_a_run_overwrites_nothing_that_it_uses(self):
+        Path("edges.csv").write_text("pre,post,weight\na,b,1\n")
+        Path("in.csv").write_text("x\n1\n")
+        Path("m").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {x: 1}\noutputs: {y: y}\n"
+            "nodes: {y: {op: dense, from: x, units: 1}, net: {op: lif, edges: edges.csv}}"
+        )
+        self.run_model("m", "--input in.csv --save c")
+        self.run_model("m", "--input in.csv --save c --set weights=c")
+        before = {name: Path(name).read_bytes() for name in ("edges.csv", "in.csv", "m", "c")}
+        lines = [f"--{flag} ./{name}" for flag in ("output", "save") for name in list(before)[:3]]
+        lines += ["--load c --output c", "--set weights=c --spikes c", "--output z --save z"]
+        for line in lines:
+            done = self.call("run", "m", "--input", "in.csv", *line.split(), status=1)
+            self.assertIn("this run already uses that file", done.stderr)
+        self.assertEqual({name: Path(name).read_bytes() for name in before}, before)
+
+    def test_a_log_that_ends_before_the_checkpoint_is_an_error(self):
+        line = [FILES / "version1.yaml", "--input", FILES / "version1.csv", "--free-run"]
+        self.call("run", *line, "--save", "c")
+        self.assertIn(
+            "ends before tick 76", self.call("run", *line, "--load", "c", status=1).stderr
+        )
+
+    def test_what_a_crash_left_stays_and_a_dangling_link_is_refused(self):
+        model = FILES / "version1.yaml"
+        self.run_model(model, "--ticks 1 --save c.partial")
+        self.call("run", model, "--save", "c", "--output", "nowhere/o", status=1)
+        self.call("inspect", "c.partial")
+        os.symlink("disk/c", "link")
+        self.assertIn("symbolic link", self.call("run", model, "--save", "link", status=1).stderr)
+
     def test_sigterm_saves(self):
         line = [NEUROTICK, "run", FILES / "version1.yaml", "--json", "--save", "c", "--output", "o"]
         with subprocess.Popen(line, stdout=subprocess.PIPE) as process:

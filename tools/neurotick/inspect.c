@@ -1,4 +1,4 @@
-/* `neurotick inspect`: lists what is in a checkpoint, or in any safetensors file. */
+/* `neurotick inspect`: lists what is in a checkpoint, or in a file of weights. */
 #include <inttypes.h>
 
 #include "runtime/engine/snapshot.h"

@@ -22,7 +22,7 @@ static const subcommand subcommands[] = {
     {"bench", "[MODEL]",
      "Check a model's results, then time it. Without one, time the built-in cases.", FOR_BENCH,
      command_bench},
-    {"inspect", "FILE", "List the tensors of a checkpoint, or of any safetensors file.", 1U << 31,
+    {"inspect", "FILE", "List the tensors of a checkpoint, or of a file of weights.", 1U << 31,
      command_inspect},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
 };

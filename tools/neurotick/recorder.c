@@ -5,11 +5,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "tools/neurotick/input_log.h"
+#include "tools/neurotick/overwrite.h"
 
 #define RING_BYTES ((size_t)32 << 20)
 #define MOST_RECORDS 16384
@@ -30,21 +30,13 @@ static void put_field(FILE *file, const char *text) {
     fputc('"', file);
 }
 
-static bool same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
-
-static bool open_file(recorded_file *f, const char *path, const char *other, const request *r,
-                      nt_failure *failure) {
+static bool open_file(const recorder *rec, recorded_file *f, const char *const *field,
+                      const request *r, nt_failure *failure) {
+    const char *path = *field;
     if (!path)
         return true;
-    if (same_file(path, r->model) || same_file(path, r->input) || same_file(path, other))
-        return nt_fail(failure, NT_FAILED_ARGUMENT,
-                       "%s: this run already uses that file, and recording would overwrite it",
-                       path);
+    if (!check_overwrite(r, field, rec->engine, failure))
+        return false;
     f->path = path;
     f->file = fopen(path, "we");
     return f->file ||
@@ -110,8 +102,8 @@ bool recorder_open(recorder *rec, nt_engine *engine, const request *r, nt_failur
     rec->ring = nt_allocate(rec->capacity, rec->record_bytes);
     if (!rec->ring)
         return nt_fail_memory(failure);
-    if (!open_file(&rec->outputs, r->output, r->spikes, r, failure) ||
-        !open_file(&rec->spikes, r->spikes, r->output, r, failure))
+    if (!open_file(rec, &rec->outputs, &r->output, r, failure) ||
+        !open_file(rec, &rec->spikes, &r->spikes, r, failure))
         return false;
     write_headers(rec);
     return true;

@@ -9,6 +9,7 @@
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
 #include "tools/neurotick/loss_curves.h"
+#include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/recorder.h"
 
 #define STATUS_EVERY_NS (200 * NT_MILLISECOND_NS)
@@ -160,18 +161,28 @@ static bool passed(const session *s, nt_status status, nt_failure *failure) {
            nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
 }
 
+/* A checkpoint that cannot be saved is found out before the run, not after it. */
+static bool open_files(session *s, const request *r, nt_failure *failure) {
+    if ((r->load && !passed(s, nt_load(s->engine, r->load), failure)) ||
+        (r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)))
+        return false;
+    if (r->load && r->input && r->ticks == NOT_GIVEN &&
+        input_log_end(&s->inputs) <= nt_tick(s->engine))
+        return nt_fail(failure, NT_FAILED_DATA,
+                       "%s ends before tick %" PRIu64
+                       ", where %s goes on; give --ticks to hold its last row",
+                       r->input, nt_tick(s->engine), r->load);
+    return (!r->save || nt_file_check_replaceable(r->save, failure)) &&
+           recorder_open(&s->recorder, s->engine, r, failure) &&
+           check_overwrite(r, &r->save, s->engine, failure);
+}
+
 static bool run_session(session *s, const request *r, nt_failure *failure) {
     for (nt_port port = 0; !s->shown && nt_port_at(s->engine, port); s->shown_port = port++)
         s->shown = nt_port_at(s->engine, port)->kind == NT_PORT_OUTPUT ? nt_port_at(s->engine, port)
                                                                        : NULL;
     pthread_t attendant = 0;
-    /* A checkpoint that cannot be saved is found out before the run, not after it. */
-    if ((r->load && !passed(s, nt_load(s->engine, r->load), failure)) ||
-        (r->save && !nt_file_check_replaceable(r->save, failure)))
-        return false;
-    if ((r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)) ||
-        !recorder_open(&s->recorder, s->engine, r, failure) ||
-        !loss_curves_open(&s->curves, s->engine, failure))
+    if (!open_files(s, r, failure) || !loss_curves_open(&s->curves, s->engine, failure))
         return false;
     nt_set_learning(s->engine, !r->no_learning);
     stop_on_signals(s->engine);

@@ -106,6 +106,9 @@ typedef struct nt_node_info {
 /* In running order; NULL past the last. */
 NT_API const nt_node_info *nt_node_at(const nt_engine *engine, size_t index);
 
+/* The paths of the data files and weights that the model read; NULL past the last. */
+NT_API const char *nt_data_file_at(const nt_engine *engine, size_t index);
+
 /* ---- Ports ---- */
 
 /* Handles count up from 0. */
