@@ -96,8 +96,8 @@ static void guard_each(const nt_output_guard *g, const float *values, nt_output_
 const float *nt_output_guard_apply(const nt_output_guard *guard, const float *values,
                                    nt_output_changes *changes) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const bool passes = !guard->most_step && nt_all_within(values, guard->streams * guard->size,
-                                                           guard->least_of_all, guard->most_of_all);
+    const bool passes = !guard->ramp && nt_all_within(values, guard->streams * guard->size,
+                                                      guard->least_of_all, guard->most_of_all);
     if (!passes)
         guard_each(guard, values, changes);
     nt_float_mode_swap(host_mode);
