@@ -2,9 +2,8 @@
 #ifndef NT_GRAPHS_BACKEND_H
 #define NT_GRAPHS_BACKEND_H
 
-#include <stdatomic.h>
-
 #include "graphs/steps.h"
+#include "kernels/support/counter.h"
 
 /* Single ticks alternate between two frames. When act returns, the settle before it is over, so
  * the host can fill that frame while this one's settle still reads its own. */
@@ -15,12 +14,11 @@
 
 typedef struct nt_backend nt_backend;
 
-/* The ticking thread writes these, and any may read them. */
 typedef struct nt_arming_counts {
-    _Atomic uint64_t answers;
-    _Atomic uint64_t give_ups;
-    _Atomic uint64_t second_attempts;
-    _Atomic uint64_t disarms;
+    nt_counter answers;
+    nt_counter give_ups;
+    nt_counter second_attempts;
+    nt_counter disarms;
 } nt_arming_counts;
 
 typedef struct nt_backend_calls {

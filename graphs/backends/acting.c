@@ -9,11 +9,6 @@ static bool is_set(const uint32_t *word) {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }
 
-static void count(_Atomic uint64_t *counter) {
-    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + 1,
-                          memory_order_relaxed);
-}
-
 void nt_acting_mark(nt_acting *acting, unsigned slot) {
     if (!acting->marked[slot])
         nt_output_words_mark(&acting->output_words, nt_frames_at(&acting->frames, slot).outputs);
@@ -61,7 +56,8 @@ bool nt_acting_arm(nt_acting *acting, unsigned slot, nt_failure *failure) {
 bool nt_acting_disarm(nt_acting *acting, nt_failure *failure) {
     if (!acting->armed)
         return true;
-    count(is_set(acting->gave_up) ? &acting->counts->give_ups : &acting->counts->disarms);
+    nt_counter_add(is_set(acting->gave_up) ? &acting->counts->give_ups : &acting->counts->disarms,
+                   1);
     __atomic_store_n(&acting->mailbox->bell, NT_BELL_CALLED_OFF, __ATOMIC_RELEASE);
     acting->armed = acting->marked[acting->armed_slot] = false;
     return await(acting, (answer){.done = acting->done[acting->armed_slot][true]}, failure);
@@ -103,11 +99,11 @@ bool nt_acting_await(nt_acting *acting, unsigned slot, nt_failure *failure) {
     if (!armed)
         return true;
     if (!is_set(acting->gave_up)) {
-        count(&acting->counts->answers);
+        nt_counter_add(&acting->counts->answers, 1);
         return true;
     }
-    count(&acting->counts->give_ups);
-    count(&acting->counts->second_attempts);
+    nt_counter_add(&acting->counts->give_ups, 1);
+    nt_counter_add(&acting->counts->second_attempts, 1);
     return launch(acting, slot, false, failure) &&
            await(acting, (answer){.done = acting->done[slot][false]}, failure);
 }

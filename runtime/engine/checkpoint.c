@@ -45,10 +45,6 @@ static bool parse_number(const char *text, int base, uint64_t *number) {
     return text && end != text && !*end && !errno && *text != '-';
 }
 
-bool nt_is_checkpoint(const nt_safetensors *contents) {
-    return nt_safetensors_note(contents, "", VERSION_KEY);
-}
-
 static bool read_kept(const nt_safetensors *contents, const char *name, nt_kept *kept) {
     const char *role = nt_safetensors_note(contents, ROLE_KEY, name);
     for (kept->role = 0; role && nt_role_names[kept->role]; ++kept->role) {
@@ -59,14 +55,10 @@ static bool read_kept(const nt_safetensors *contents, const char *name, nt_kept 
     return false;
 }
 
-bool nt_checkpoint_interpret(nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+static bool read_metadata(nt_snapshot *snapshot, const char *path, nt_failure *failure) {
     const nt_safetensors *contents = &snapshot->contents;
     const nt_place place = {.file = path};
     uint64_t version = 0;
-    if (!nt_is_checkpoint(contents))
-        return nt_fail_at(failure, NT_FAILED_DATA, &place,
-                          "is not a neurotick checkpoint; if it holds parameters, name it as the "
-                          "model's 'weights'");
     bool whole = parse_number(nt_safetensors_note(contents, "", VERSION_KEY), 10, &version);
     if (whole && version > FORMAT_VERSION)
         return nt_fail_at(failure, NT_FAILED_DATA, &place,
@@ -84,37 +76,44 @@ bool nt_checkpoint_interpret(nt_snapshot *snapshot, const char *path, nt_failure
            nt_fail_at(failure, NT_FAILED_DATA, &place, "is damaged: its metadata is not whole");
 }
 
+bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure) {
+    return nt_safetensors_read(&file->contents, path, &file->pool, failure) &&
+           (!nt_safetensors_note(&file->contents, "", VERSION_KEY) ||
+            read_metadata(file, path, failure));
+}
+
+static bool read_checkpoint(nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+    if (!path)
+        return nt_fail(failure, NT_FAILED_ARGUMENT, "the path is NULL");
+    if (!nt_tensor_file_read(snapshot, path, failure))
+        return false;
+    if (!snapshot->kept)
+        return nt_fail(failure, NT_FAILED_DATA,
+                       "%s: is not a neurotick checkpoint; if it holds parameters, name it as the "
+                       "model's 'weights'",
+                       path);
+    return snapshot->contents.checked ||
+           nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path);
+}
+
 static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
     nt_snapshot *snapshot = nt_allocate(1, sizeof *snapshot);
-    if ((snapshot || nt_fail_memory(failure)) &&
-        (path || nt_fail(failure, NT_FAILED_ARGUMENT, "the path is NULL")) &&
-        nt_safetensors_read(&snapshot->contents, path, &snapshot->pool, failure) &&
-        nt_checkpoint_interpret(snapshot, path, failure) &&
-        (snapshot->contents.checked ||
-         nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path)))
+    if (snapshot ? read_checkpoint(snapshot, path, failure) : nt_fail_memory(failure))
         return snapshot;
     nt_snapshot_free(snapshot);
     return NULL;
 }
 
-static nt_status pass_on(const nt_failure *failure, nt_error *error) {
-    if (error) {
-        error->status = (nt_status)failure->kind;
-        memcpy(error->message, failure->message, sizeof error->message);
-    }
-    return (nt_status)failure->kind;
-}
-
 nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
     nt_failure failure = {0};
     write_snapshot(snapshot, path, &failure);
-    return pass_on(&failure, error);
+    return nt_write_error(&failure, error);
 }
 
 nt_snapshot *nt_snapshot_read(const char *path, nt_error *error) {
     nt_failure failure = {0};
     nt_snapshot *snapshot = read_snapshot(path, &failure);
-    pass_on(&failure, error);
+    nt_write_error(&failure, error);
     return snapshot;
 }
 

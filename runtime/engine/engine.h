@@ -170,6 +170,9 @@ bool nt_engine_reach_boundary(nt_engine *engine);
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 bool nt_engine_outside_run(nt_engine *engine, const char *name);
 
+/* Hands a failure, or a zeroed one for none, to a host whose `error` may be NULL. */
+nt_status nt_write_error(const nt_failure *failure, nt_error *error);
+
 /* Fills the host's struct, which may be older or newer than ours. */
 void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t our_size);
 

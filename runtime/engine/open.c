@@ -35,6 +35,14 @@ bool nt_read_sized(void *ours, size_t our_size, const void *theirs, const char *
     return true;
 }
 
+nt_status nt_write_error(const nt_failure *failure, nt_error *error) {
+    if (error) {
+        error->status = (nt_status)failure->kind;
+        memcpy(error->message, failure->message, sizeof error->message);
+    }
+    return (nt_status)failure->kind;
+}
+
 void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t our_size) {
     memset(theirs, 0, their_size);
     memcpy(theirs, ours, nt_min_size(their_size, our_size));
@@ -127,10 +135,8 @@ static nt_engine *open_engine(const char *path, const char *text, const nt_optio
             engine ? (nt_error){.status = NT_OK} : (nt_error){NT_ERROR_MEMORY, "out of memory"};
     if (opened)
         return engine;
-    if (error && engine) {
-        error->status = (nt_status)engine->failure.kind;
-        memcpy(error->message, engine->failure.message, sizeof error->message);
-    }
+    if (engine)
+        nt_write_error(&engine->failure, error);
     nt_close(engine);
     return NULL;
 }

@@ -22,11 +22,9 @@ struct nt_snapshot {
 /* Indexed by nt_tensor_role, and ended by NULL. */
 extern const char *const nt_role_names[];
 
-/* Whether the contents say that they are a checkpoint, of whatever version. */
-bool nt_is_checkpoint(const nt_safetensors *contents);
-
-/* Completes a snapshot whose `contents` were read from `path`. */
-bool nt_checkpoint_interpret(nt_snapshot *snapshot, const char *path, nt_failure *failure);
+/* Reads a checkpoint or any other safetensors file into a zeroed snapshot, whose pool then needs
+ * releasing whatever this returns. `kept` stays NULL unless it is a checkpoint. */
+bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure);
 
 /* Gives the parameters of a plan that is not yet placed their first values from a file. */
 bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,

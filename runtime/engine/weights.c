@@ -57,9 +57,7 @@ static bool check_used(const source *s, const nt_plan *plan, size_t index) {
 bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
                      nt_failure *failure) {
     source s = {.path = path, .asked_at = asked_at, .failure = failure};
-    bool loaded =
-        nt_safetensors_read(&s.file.contents, path, &s.file.pool, failure) &&
-        (!nt_is_checkpoint(&s.file.contents) || nt_checkpoint_interpret(&s.file, path, failure));
+    bool loaded = nt_tensor_file_read(&s.file, path, failure);
     for (size_t i = 0; loaded && i < s.file.contents.tensor_count; ++i)
         loaded = check_used(&s, plan, i);
     for (nt_tensor *tensor = plan->tensors; loaded && tensor; tensor = tensor->next)

@@ -30,9 +30,7 @@ static void list(const char *path, const nt_snapshot *file) {
 int command_inspect(const request *r) {
     nt_snapshot file = {0};
     nt_failure failure;
-    bool good =
-        nt_safetensors_read(&file.contents, r->model, &file.pool, &failure) &&
-        (!nt_is_checkpoint(&file.contents) || nt_checkpoint_interpret(&file, r->model, &failure));
+    bool good = nt_tensor_file_read(&file, r->model, &failure);
     if (good)
         list(r->model, &file);
     nt_pool_release(&file.pool);
