@@ -1,5 +1,5 @@
 /* The host's side of armed launch, against a device that is slow, gives up or faults. */
-#include <unistd.h>
+#include <sched.h>
 
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
@@ -48,50 +48,62 @@ static bool disarm(host *h) {
     return nt_acting_disarm(&h->fake->acting, &h->failure);
 }
 
-/* On a busy machine a yield decides little. So the host also hurries and sleeps, and goes on until
- * it has met both outcomes. */
+static void await_give_up(const host *h) {
+    while (!__atomic_load_n(h->fake->acting.gave_up, __ATOMIC_ACQUIRE))
+        sched_yield();
+}
+
+/* Who wins a race depends on the machine. So in each ten ticks, one act is sure to be answered, and
+ * if the device's patience has an end, one is sure to give up. */
 static const nt_arming_counts *run(fake_settings settings, int ticks, int64_t host_dawdle_ns) {
     host h = {.fake = fake_open(settings)};
     const nt_arming_counts *counts = &h.fake->counts;
-    const bool may_give_up = settings.impatient_block || settings.patience_ns < PATIENT;
-    int tick = 0;
-    for (; tick < ticks ||
-           (tick < 100 * ticks && may_give_up && !(counts->answers && counts->give_ups));
-         ++tick) {
+    for (int tick = 0; tick < ticks; ++tick) {
+        h.fake->waits_for_ever = tick % 10 == 0;
         assert_true(arm(&h) && arm(&h));
-        if (tick % 10 == 9)
-            usleep(200);
-        else if (tick % 10)
+        if (tick % 10 == 9 && settings.patience_ns < PATIENT)
+            await_give_up(&h);
+        else
             dawdle(&h.random, host_dawdle_ns);
         assert_true(act(&h));
     }
     fake_close(h.fake);
-    assert_int_equal(counts->answers + counts->second_attempts, tick);
+    assert_int_equal(counts->answers + counts->second_attempts, ticks);
     assert_int_equal(counts->give_ups, counts->second_attempts);
     return counts;
 }
 
 TEST(a_patient_device_answers_each_act_however_slow_it_is) {
-    assert_int_equal(run((fake_settings){SMALL, PATIENT, 20000, false}, 1000, 50000)->answers,
-                     1000);
-    assert_int_equal(run((fake_settings){LARGE, PATIENT, 20000, false}, 200, 50000)->answers, 200);
+    assert_int_equal(run((fake_settings){SMALL, PATIENT, 20000}, 1000, 50000)->answers, 1000);
+    assert_int_equal(run((fake_settings){LARGE, PATIENT, 20000}, 200, 50000)->answers, 200);
 }
 
 TEST(a_host_that_comes_around_the_give_up_time_gets_right_answers) {
     for (size_t words = SMALL; words <= LARGE; words += LARGE - SMALL) {
-        const nt_arming_counts *counts =
-            run((fake_settings){words, 30000, 5000, false}, words == SMALL ? 5000 : 500, 200000);
-        assert_true(counts->answers > 0 && counts->give_ups > 0);
+        const int ticks = words == SMALL ? 5000 : 500;
+        const nt_arming_counts *counts = run((fake_settings){words, 30000, 5000}, ticks, 200000);
+        assert_in_range(counts->answers, ticks / 10, ticks - ticks / 10);
     }
 }
 
 TEST(a_give_up_in_any_one_block_means_a_second_attempt) {
-    const nt_arming_counts *counts = run((fake_settings){SMALL, PATIENT, 5000, true}, 2000, 50000);
-    assert_true(counts->answers > 0 && counts->give_ups > 0);
+    host h = {.fake = fake_open((fake_settings){SMALL, PATIENT, 5000})};
+    for (int tick = 0; tick < 500; ++tick) {
+        const int block = tick % (FAKE_BLOCKS + 1);
+        h.fake->impatient_block = block;
+        assert_true(arm(&h));
+        while (block < FAKE_BLOCKS && !h.fake->a_block_gave_up)
+            sched_yield();
+        assert_true(act(&h));
+        h.fake->a_block_gave_up = false;
+    }
+    assert_int_equal(h.fake->counts.answers, 100);
+    assert_int_equal(h.fake->counts.second_attempts, 400);
+    fake_close(h.fake);
 }
 
 TEST(an_act_can_be_called_off_and_armed_again_or_not) {
-    host h = {.fake = fake_open((fake_settings){SMALL, PATIENT, 10000, false})};
+    host h = {.fake = fake_open((fake_settings){SMALL, PATIENT, 10000})};
     for (int tick = 0; tick < 900; ++tick) {
         assert_true(arm(&h));
         dawdle(&h.random, 30000);
@@ -106,7 +118,7 @@ TEST(an_act_can_be_called_off_and_armed_again_or_not) {
 
 TEST(a_fault_or_a_refused_launch_is_an_error_and_no_hang) {
     for (int way = 0; way < 4; ++way) {
-        host h = {.fake = fake_open((fake_settings){SMALL, way == 3 ? 0 : PATIENT, 0, false})};
+        host h = {.fake = fake_open((fake_settings){SMALL, way == 3 ? 0 : PATIENT, 0})};
         assert_true(act(&h) && (way == 2 || arm(&h)));
         while (way == 3 && h.fake->finished != h.fake->queued)
             sched_yield();

@@ -7,7 +7,6 @@
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 
-#define BLOCKS 4
 #define SETTLE (2 * NT_SLOTS) /* the other entries of the queue are 2 * slot + armed */
 
 void dawdle(uint64_t *random, int64_t most_ns) {
@@ -29,7 +28,8 @@ static bool receive(fake_device *fake, size_t first, size_t end, int64_t deadlin
         if (bell == NT_BELL_RUNG || (watched && load(mail + i) != NT_NOT_ARRIVED)) {
             fake->staged[i] = load(mail + i);
             ++i;
-        } else if (bell == NT_BELL_CALLED_OFF || nt_now_ns() > deadline || fake->faulted) {
+        } else if (bell == NT_BELL_CALLED_OFF || fake->faulted ||
+                   (!fake->waits_for_ever && nt_now_ns() > deadline)) {
             return false;
         } else {
             sched_yield();
@@ -42,12 +42,16 @@ static void act(fake_device *fake, unsigned slot, bool armed) {
     const fake_settings s = fake->settings;
     const nt_frame frame = nt_frames_at(&fake->acting.frames, slot);
     const int64_t deadline = nt_now_ns() + s.patience_ns;
-    const size_t impatient =
-        s.impatient_block ? nt_random_next(&fake->random) % ((size_t)2 * BLOCKS) : BLOCKS;
+    const size_t impatient = (size_t)fake->impatient_block;
+    const size_t share = s.words / FAKE_BLOCKS;
     bool received = true;
-    for (size_t block = 0; armed && block < BLOCKS; ++block)
-        received &= receive(fake, block * s.words / BLOCKS, (block + 1) * s.words / BLOCKS,
-                            block == impatient ? 0 : deadline);
+    if (armed && impatient < FAKE_BLOCKS) {
+        received = receive(fake, impatient * share, (impatient + 1) * share, 0);
+        fake->a_block_gave_up = !received;
+    }
+    for (size_t block = 0; armed && block < FAKE_BLOCKS; ++block)
+        received &=
+            block == impatient || receive(fake, block * share, (block + 1) * share, deadline);
     if (!armed)
         memcpy(fake->staged, frame.inputs, fake->acting.input_bytes);
     if (fake->faulted)
@@ -111,6 +115,7 @@ fake_device *fake_open(fake_settings settings) {
     const size_t bytes = settings.words * sizeof(uint32_t);
     fake->base = (nt_acting_device){launch, await};
     fake->settings = settings;
+    fake->impatient_block = FAKE_BLOCKS;
     fake->staged = scratch(bytes, 1);
     fake->range = (nt_word_range){0, settings.words};
     fake->acting =

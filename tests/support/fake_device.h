@@ -9,12 +9,12 @@
 #include <pthread.h>
 
 #define FAKE_QUEUE 16
+#define FAKE_BLOCKS 4
 
 typedef struct fake_settings {
     size_t words; /* of inputs and of outputs; a multiple of 4 */
     int64_t patience_ns;
-    int64_t dawdle_ns;    /* it waits a random time up to this at each point of its work */
-    bool impatient_block; /* one of its blocks, at random, gives up at once */
+    int64_t dawdle_ns; /* it waits a random time up to this at each point of its work */
 } fake_settings;
 
 typedef struct fake_device {
@@ -24,6 +24,9 @@ typedef struct fake_device {
     nt_arming_counts counts;
     atomic_bool faulted; /* it does no more work, and waits for it fail */
     atomic_bool refuses_launches;
+    atomic_bool waits_for_ever; /* whatever its settings say */
+    atomic_int impatient_block; /* it gives up at once, before the others look; or FAKE_BLOCKS */
+    atomic_bool a_block_gave_up;
 
     unsigned queue[FAKE_QUEUE];
     _Atomic size_t queued;
