@@ -3,7 +3,6 @@
 #define NT_GRAPHS_BACKEND_H
 
 #include "graphs/steps.h"
-#include "kernels/support/counter.h"
 
 /* Single ticks alternate between two frames. When act returns, the settle before it is over, so
  * the host can fill that frame while this one's settle still reads its own. */
@@ -15,11 +14,17 @@
 typedef struct nt_backend nt_backend;
 
 typedef struct nt_arming_counts {
-    nt_counter answers;
-    nt_counter give_ups;
-    nt_counter second_attempts;
-    nt_counter disarms;
+    uint64_t answers;
+    uint64_t give_ups;
+    uint64_t second_attempts;
+    uint64_t disarms;
 } nt_arming_counts;
+
+typedef struct nt_move {
+    void *to;
+    const void *from;
+    size_t bytes;
+} nt_move;
 
 typedef struct nt_backend_calls {
     /* Moves an arena to where kernels run.  */
@@ -42,14 +47,26 @@ typedef struct nt_backend_calls {
     bool (*span_start)(nt_backend *backend, unsigned bank, nt_failure *failure);
     bool (*span_wait)(nt_backend *backend, unsigned bank, nt_failure *failure);
 
-    /* These call off an armed act, and wait for all work so far. Tensors that were written need a
-     * rebuild before a tick. */
+    /* At the boundary. These two queue their work behind all earlier ticks, and do not wait for it.
+     * Moves are between the memory of `backend` and of `source`, which may be the same. With
+     * `after_job` they also follow the latest job of `source`, which a CPU must have finished.
+     * Tensors that were moved or written need a rebuild before a tick. */
+    bool (*move)(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
+                 size_t count, nt_failure *failure);
+    bool (*rebuild)(nt_backend *backend, nt_failure *failure);
+
+    /* One other thread may call these two while ticks go on. The first gives memory to move to and
+     * from, which lasts until its next call. The second copies between that and the host's, after
+     * all moves so far, and waits. */
+    char *(*stage)(nt_backend *backend, size_t bytes, nt_failure *failure);
+    bool (*ferry)(nt_backend *backend, nt_move move, nt_failure *failure);
+
+    /* These call off an armed act, and wait for all work so far. */
     bool (*finish)(nt_backend *backend, nt_failure *failure);
     bool (*read)(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure);
     bool (*write)(nt_backend *backend, void *to, const void *from, size_t bytes,
                   nt_failure *failure);
-    bool (*rebuild)(nt_backend *backend, nt_failure *failure);
 
     /* For benchmarks: runs `steps` `count` times, and gives how long each took on the device. */
     bool (*time)(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
@@ -72,7 +89,8 @@ struct nt_backend {
     nt_target target;
     char description[128];
     bool arms;
-    nt_arming_counts arming;
+    nt_arming_counts arming; /* since the engine last took them */
+    size_t staged_bytes;
 
     /* Set by compile. */
     nt_frames slots;

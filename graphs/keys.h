@@ -21,10 +21,12 @@ typedef enum nt_key_type {
 
 enum {
     NT_KEY_REQUIRED = 1 << 0,
-    NT_KEY_LIVE = 1 << 1,       /* the op's derive is all that a change needs */
-    NT_KEY_LIST = 1 << 2,       /* `items`; one item may stand without brackets */
-    NT_KEY_NAMED = 1 << 3,      /* a mapping, whose keys become the `name`s of `items` */
-    NT_KEY_ABOVE_LEAST = 1 << 4 /* `least` itself is out of range */
+    NT_KEY_LIVE = 1 << 1,        /* a change needs only the op's derive, or new guards */
+    NT_KEY_LIST = 1 << 2,        /* `items`; one item may stand without brackets */
+    NT_KEY_NAMED = 1 << 3,       /* a mapping, whose keys become the `name`s of `items` */
+    NT_KEY_ABOVE_LEAST = 1 << 4, /* `least` itself is out of range */
+    NT_KEY_INITIAL = 1 << 5,     /* it gives only first values */
+    NT_KEY_BY_OP = 1 << 6,       /* a tree that is read by an op's own table */
 };
 
 typedef struct nt_key_table nt_key_table;

@@ -44,6 +44,7 @@ typedef struct nt_model {
     uint32_t seed;
     uint32_t batch;
     nt_place batch_place;
+    uint32_t fade_ticks;
     const nt_model_input *inputs;
     size_t input_count;
     const nt_model_node *nodes;

@@ -148,7 +148,10 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
                            {depth, rows, signal->size},
                            signal->meaning,
                            &past->ring.values};
-    return nt_node_declare(node, spec) ? past : NULL;
+    nt_tensor *tensor = nt_node_declare(node, spec);
+    if (tensor)
+        tensor->is_ring = true;
+    return tensor ? past : NULL;
 }
 
 bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure) {

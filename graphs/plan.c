@@ -49,7 +49,8 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     node->data = nt_pool_take(&plan->pool, 1, node->op->data_size);
     if (!node->data)
         return nt_fail_memory(failure);
-    if (!node->op->describe(node, failure))
+    if (!node->op->describe(node, failure) ||
+        (node->op->derive && !node->op->derive(node, node->config, &node->arena, failure)))
         return false;
     if (node->main_port && node->main_port->bytes > NT_MOST_VALUES * sizeof(float))
         return nt_fail_model(
@@ -173,6 +174,17 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
                               "out of memory for node '%s'", node->name);
     }
     return true;
+}
+
+bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
+                    nt_failure *failure) {
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        const nt_model_node *given =
+            node == plan->learner ? model->learner : &model->nodes[node->live - plan->nodes];
+        if (node->op->derive && !node->op->derive(node, given->config, blocks, failure))
+            return false;
+    }
+    return !blocks->exhausted || nt_fail_memory(failure);
 }
 
 /* It does not follow the running order, which lacks a node that failed. */

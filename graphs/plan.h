@@ -62,6 +62,7 @@ struct nt_signal {
     bool consumed;    /* a node reads it */
     bool published;   /* it has a place among the frame's outputs */
     bool echoed;      /* its op writes it there too, which saves a copy; see nt_emit_echo */
+    bool recurrent;   /* it feeds its own next value, so its past must stay finite */
     size_t input_offset;
     size_t output_offset;
     nt_signal *live;             /* what it stands for in the live pass */
@@ -82,15 +83,18 @@ struct nt_tensor {
     size_t shape[NT_MOST_RANK];
     size_t count;
     size_t bytes;
-    uint64_t meaning;          /* a fingerprint: values carry over only where it is equal */
-    const void *binding;       /* the address of the pointer to it */
-    const void *after_act;     /* the same, for its value between act and settle */
-    void *data;                /* that pointer, unless the op keeps it */
-    void *image;               /* its first values, until the plan is placed */
-    bool trainable;            /* by gradients */
-    bool logarithmic;          /* and then in log space */
-    const nt_tensor *gradient; /* if it is trained */
-    bool of_job;               /* it is written beside the ticks */
+    uint64_t meaning;              /* a fingerprint: values carry over only where it is equal */
+    const void *binding;           /* the address of the pointer to it */
+    const void *after_act;         /* the same, for its value between act and settle */
+    void *data;                    /* that pointer, unless the op keeps it */
+    void *image;                   /* its first values, until the plan is placed */
+    bool trainable;                /* by gradients */
+    bool logarithmic;              /* and then in log space */
+    const nt_tensor *gradient;     /* if it is trained */
+    bool of_job;                   /* it is written beside the ticks */
+    bool is_ring;                  /* it is a past: tick t is in row t mod shape[0] */
+    bool optional;                 /* zeros will do, where a checkpoint has none that fits */
+    const nt_tensor *carried_from; /* until a reload has swapped: see carry.h */
 };
 
 /* The last ticks of a signal, which settle keeps up. */
@@ -178,6 +182,7 @@ struct nt_node {
     bool shadowed;   /* it depends on an input that `learn.inputs` replaces */
     bool backward;   /* gradients pass through it, or end in it */
     bool trains;     /* some of its own parameters get one */
+    bool learned;    /* its values depend on a parameter that does */
     float *gradient; /* of its main port */
     nt_partials *partials;
 };
@@ -199,6 +204,7 @@ struct nt_plan {
     nt_report *reports;
     uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
     uint32_t update_delay;
+    size_t news_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's outputs */
     size_t input_bytes; /* of a frame, which starts with an nt_clock */
     size_t output_bytes;
     double work_ns;
@@ -210,6 +216,11 @@ struct nt_plan {
 bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure);
 bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure);
 void nt_plan_release(nt_plan *plan);
+
+/* What the live keys of `model` make of a placed plan, whose own model differs in nothing else.
+ * Each block that this adds to `blocks` is bound to the memory that it should replace. */
+bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
+                    nt_failure *failure);
 
 /* Lets a signal or tensor ride in the frame. `place` is NULL when the host asks. */
 const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *place,

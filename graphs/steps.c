@@ -122,7 +122,8 @@ static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
     for (const nt_past *past = plan->pasts; past; past = past->next)
         nt_emit(emitter, &nt_record_kernel,
                 &(nt_record_arguments){nt_emit_clock(emitter),
-                                       nt_emit_address(emitter, past->signal), past->ring});
+                                       nt_emit_address(emitter, past->signal), past->ring,
+                                       past->signal->recurrent});
     nt_emit_side_by_side(emitter, first_record);
     if (starts && !direct)
         nt_learner_emit_start(emitter);

@@ -56,8 +56,7 @@ bool nt_acting_arm(nt_acting *acting, unsigned slot, nt_failure *failure) {
 bool nt_acting_disarm(nt_acting *acting, nt_failure *failure) {
     if (!acting->armed)
         return true;
-    nt_counter_add(is_set(acting->gave_up) ? &acting->counts->give_ups : &acting->counts->disarms,
-                   1);
+    ++*(is_set(acting->gave_up) ? &acting->counts->give_ups : &acting->counts->disarms);
     __atomic_store_n(&acting->mailbox->bell, NT_BELL_CALLED_OFF, __ATOMIC_RELEASE);
     acting->armed = acting->marked[acting->armed_slot] = false;
     return await(acting, (answer){.done = acting->done[acting->armed_slot][true]}, failure);
@@ -99,11 +98,11 @@ bool nt_acting_await(nt_acting *acting, unsigned slot, nt_failure *failure) {
     if (!armed)
         return true;
     if (!is_set(acting->gave_up)) {
-        nt_counter_add(&acting->counts->answers, 1);
+        ++acting->counts->answers;
         return true;
     }
-    nt_counter_add(&acting->counts->give_ups, 1);
-    nt_counter_add(&acting->counts->second_attempts, 1);
+    ++acting->counts->give_ups;
+    ++acting->counts->second_attempts;
     return launch(acting, slot, false, failure) &&
            await(acting, (answer){.done = acting->done[slot][false]}, failure);
 }

@@ -16,6 +16,7 @@ typedef struct cpu_backend {
     nt_backend base;
     programs programs;
     nt_sideline *sideline;
+    char *staged;
 } cpu_backend;
 
 static programs *programs_of(nt_backend *backend) {
@@ -127,8 +128,37 @@ static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_fa
     return true;
 }
 
+static bool move(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
+                 size_t count, nt_failure *failure) {
+    (void)backend;
+    (void)source;
+    (void)after_job;
+    (void)failure;
+    for (size_t i = 0; i < count; ++i)
+        memcpy(moves[i].to, moves[i].from, moves[i].bytes);
+    return true;
+}
+
+/* A job has scratch of its own, so it may run meanwhile. */
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
-    return finish(backend, failure) && run(backend, NT_ROUTINE_REBUILD, 0);
+    (void)failure;
+    return run(backend, NT_ROUTINE_REBUILD, 0);
+}
+
+static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
+    cpu_backend *cpu = (cpu_backend *)backend;
+    if (!cpu->staged || bytes > backend->staged_bytes) {
+        free(cpu->staged);
+        cpu->staged = nt_allocate(bytes, 1);
+        backend->staged_bytes = cpu->staged ? bytes : 0;
+    }
+    if (!cpu->staged)
+        (void)nt_fail_memory(failure);
+    return cpu->staged;
+}
+
+static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
+    return move(backend, backend, false, &one, 1, failure);
 }
 
 static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
@@ -150,6 +180,7 @@ static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *time
 }
 
 static void close_backend(nt_backend *backend) {
+    free(((cpu_backend *)backend)->staged);
     release(programs_of(backend));
     free(backend);
 }
@@ -161,10 +192,13 @@ static const nt_backend_calls calls = {
     .act = act,
     .settle = settle,
     .job_done = job_done,
+    .move = move,
+    .rebuild = rebuild,
+    .stage = stage,
+    .ferry = ferry,
     .finish = finish,
     .read = copy,
     .write = copy,
-    .rebuild = rebuild,
     .time = time_steps,
     .close = close_backend,
 };

@@ -21,8 +21,7 @@ static bool has_only_inputs(const nt_learn_config *c) {
     return given == 1 && c->inputs.count;
 }
 
-static bool check_goal(const nt_node *node, nt_failure *failure) {
-    const nt_learn_config *c = node->config;
+static bool check_goal(const nt_node *node, const nt_learn_config *c, nt_failure *failure) {
     if (c->target.given && c->gradient.given)
         return nt_fail_model(failure, &c->gradient.place, "give 'target' or 'gradient', not both");
     if (!c->output.given || !(c->target.given || c->gradient.given))
@@ -174,16 +173,36 @@ bool nt_learner_describe(nt_node *node, nt_failure *failure) {
         nt_node_summarise(node, "other inputs for the nodes that adapt by themselves");
         return true;
     }
-    if (!check_goal(node, failure) || !check_times(c, failure))
+    if (!check_goal(node, c, failure) || !check_times(c, failure))
         return false;
     size_windows(node);
-    if (!wire(node, failure) || (!learner->direct && !start_recordings(node, failure)) ||
-        !nt_learner_choose_trained(node, failure))
-        return false;
-    size_t values = 0;
-    for (const nt_trained *trained = learner->trained; trained; trained = trained->next)
-        values += trained->parameter->count;
-    nt_node_summarise(node, "%s on %zu values, %u windows of %u ticks every %u", c->optimizer.text,
-                      values, learner->pick.count, learner->pick.steps, node->plan->update_every);
-    return true;
+    return wire(node, failure) && (learner->direct || start_recordings(node, failure)) &&
+           nt_learner_choose_trained(node, failure);
+}
+
+static nt_optimizer_settings settings_of(const nt_learn_config *c) {
+    bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
+    return (nt_optimizer_settings){.adam = adam,
+                                   .rate = (float)c->learning_rate.number,
+                                   .beta1 = (float)(adam ? c->beta1.number : c->momentum.number),
+                                   .beta2 = (float)c->beta2.number,
+                                   .rest1 = (float)(1 - c->beta1.number),
+                                   .rest2 = (float)(1 - c->beta2.number),
+                                   .log_beta1 = (float)log(c->beta1.number),
+                                   .log_beta2 = (float)log(c->beta2.number),
+                                   .epsilon = (float)c->epsilon.number,
+                                   .weight_decay = (float)c->weight_decay.number,
+                                   .clip = c->clip.given ? (float)c->clip.number : INFINITY,
+                                   .clamp = c->clamp.given ? (float)c->clamp.number : INFINITY,
+                                   .watch_interval = (uint32_t)nt_divide_up(
+                                       (size_t)c->rollback.integer, ticks_or_one(&c->every))};
+}
+
+bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
+                       nt_failure *failure) {
+    if (has_only_inputs(config))
+        return true;
+    const nt_optimizer_settings settings = settings_of(config);
+    NT_ARENA_COPY(arena, ((nt_learner *)node->data)->optimizer.settings, &settings, 1);
+    return check_goal(node, config, failure);
 }

@@ -68,6 +68,9 @@ static const nt_key keys[] = {
      .help = "The greatest norm of all gradients together."},
     {LEARN(clamp, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_LEAST, POSITIVE,
      .help = "The greatest size of a trained value, `tau` aside."},
+    {LEARN(rollback, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .fallback = "1s", .most = HOUR,
+     .help = "How often good parameters are kept, and how long learning pauses after going back to "
+             "them. `0s` for never."},
 };
 
 const nt_op nt_learner_op = {
@@ -76,5 +79,5 @@ const nt_op nt_learner_op = {
     .keys = {NT_KEY_TABLE(nt_learn_config, keys)},
     .data_size = sizeof(nt_learner),
     .describe = nt_learner_describe,
-
+    .derive = nt_learner_derive,
 };

@@ -14,7 +14,7 @@ typedef struct nt_replay_config {
 typedef struct nt_learn_config {
     nt_value output, target, gradient, horizon, loss, huber_delta, inputs, frozen, window, burn_in,
         latest, replay, every, delay, optimizer, learning_rate, momentum, beta1, beta2, epsilon,
-        weight_decay, clip, clamp;
+        weight_decay, clip, clamp, rollback;
 } nt_learn_config;
 
 enum {
@@ -48,6 +48,7 @@ struct nt_trained {
     const nt_tensor *parameter;
     const nt_tensor *momentum;
     const nt_tensor *variance; /* or NULL */
+    const nt_tensor *copies;   /* the watch's two */
 };
 
 typedef struct nt_learner {
@@ -66,6 +67,9 @@ typedef struct nt_learner {
     nt_pin *pins;
 
     nt_trained *trained;
+    const nt_tensor *steps;
+    const nt_tensor *labelled;
+    const nt_tensor *watch;
     nt_optimizer_arguments optimizer;
 } nt_learner;
 
@@ -76,6 +80,8 @@ static inline nt_learner *nt_learner_of(const nt_plan *plan) {
 }
 
 bool nt_learner_describe(nt_node *node, nt_failure *failure);
+bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
+                       nt_failure *failure);
 
 /* Marks the nodes that go backward from the learner's output, and declares their gradients and the
  * optimizer's tensors. */

@@ -64,11 +64,18 @@ static nt_tensor *of_job(const nt_node *node, nt_tensor *tensor) {
     return tensor;
 }
 
+static nt_tensor *optional(nt_tensor *tensor) {
+    if (tensor)
+        tensor->optional = true;
+    return tensor;
+}
+
 static nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
-                            nt_tensor_role role) {
+                            nt_tensor_role role, size_t copies) {
     nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix),
                            NT_ELEMENT_F32, role, .meaning = parameter->meaning};
-    memcpy(spec.shape, parameter->shape, sizeof spec.shape);
+    spec.shape[0] = copies;
+    memcpy(spec.shape + (copies > 1), parameter->shape, parameter->rank * sizeof *spec.shape);
     node->arena.exhausted |= !spec.name;
     return spec.name ? nt_node_declare(node, spec) : NULL;
 }
@@ -81,43 +88,53 @@ static void train(nt_node *node, nt_tensor *parameter) {
     if (!trained)
         return;
     bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
-    parameter->gradient = of_job(node, companion(node, parameter, "gradient", NT_TENSOR_STATE));
+    parameter->gradient = of_job(node, companion(node, parameter, "gradient", NT_TENSOR_STATE, 1));
     trained->parameter = parameter;
-    trained->momentum = companion(node, parameter, adam ? "mean" : "momentum", NT_TENSOR_LEARNING);
-    trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING) : NULL;
+    parameter->node->learned = true;
+    trained->momentum =
+        companion(node, parameter, adam ? "mean" : "momentum", NT_TENSOR_LEARNING, 1);
+    trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING, 1) : NULL;
+    trained->copies = optional(companion(node, parameter, "good", NT_TENSOR_LEARNING, 2));
     NT_APPEND(nt_trained, learner->trained, trained);
     learner->optimizer.chunk_count += (uint32_t)nt_divide_up(parameter->count, NT_CHUNK);
 }
 
-static nt_optimizer_settings derive(const nt_learn_config *c) {
-    bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
-    return (nt_optimizer_settings){.adam = adam,
-                                   .rate = (float)c->learning_rate.number,
-                                   .beta1 = (float)(adam ? c->beta1.number : c->momentum.number),
-                                   .beta2 = (float)c->beta2.number,
-                                   .rest1 = (float)(1 - c->beta1.number),
-                                   .rest2 = (float)(1 - c->beta2.number),
-                                   .log_beta1 = (float)log(c->beta1.number),
-                                   .log_beta2 = (float)log(c->beta2.number),
-                                   .epsilon = (float)c->epsilon.number,
-                                   .weight_decay = (float)c->weight_decay.number,
-                                   .clip = c->clip.given ? (float)c->clip.number : INFINITY,
-                                   .clamp = c->clamp.given ? (float)c->clamp.number : INFINITY};
+static void mark_learned(nt_plan *plan) {
+    for (nt_node *node = plan->first; node; node = node->next) {
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+            node->learned |= edge->signal->node && edge->signal->node->learned;
+    }
 }
 
 static void declare_optimizer(nt_node *node) {
     const nt_learn_config *c = node->config;
-    nt_optimizer_arguments *a = &((nt_learner *)node->data)->optimizer;
-    nt_optimizer_settings settings = derive(c);
-    NT_ARENA_COPY(&node->arena, a->settings, &settings, 1);
+    nt_learner *learner = node->data;
+    nt_optimizer_arguments *a = &learner->optimizer;
+    size_t values = 0;
+    for (const nt_trained *trained = learner->trained; trained; trained = trained->next)
+        values += trained->parameter->count;
+    a->value_share = (float)(1 / fmax(1, (double)values));
+    a->rows = nt_node_rows(learner->output->node);
     NT_ARENA_SCRATCH(&node->arena, a->squares, a->chunk_count);
+    NT_ARENA_SCRATCH(&node->arena, a->loss_sums, nt_loss_sum_count(a));
     NT_ARENA_SCRATCH(&node->arena, a->decision, 1);
-    nt_node_declare(
-        node, (nt_tensor_spec){
-                  "steps", NT_ELEMENT_I64, NT_TENSOR_LEARNING, {1}, settings.adam, &a->steps});
-    of_job(node, nt_node_declare(
-                     node, (nt_tensor_spec){
-                               "labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1}, 0, &a->labelled}));
+    node->plan->news_offset = nt_plan_frame_space(node->plan, sizeof *a->news);
+    const bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
+    const size_t watch_words = sizeof(nt_watch) / sizeof(uint32_t);
+    const nt_tensor_spec steps = {"steps", NT_ELEMENT_I64, NT_TENSOR_LEARNING,
+                                  {1},     adam,           &a->steps};
+    const nt_tensor_spec labelled = {"labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1},
+                                     0,          &a->labelled};
+    const nt_tensor_spec losses = {"losses", NT_ELEMENT_F32, NT_TENSOR_STATE, {a->rows, 2},
+                                   0,        &a->losses};
+    const nt_tensor_spec watch = {"watch", NT_ELEMENT_U32, NT_TENSOR_LEARNING, {watch_words},
+                                  0,       &a->watch};
+    learner->steps = nt_node_declare(node, steps);
+    learner->labelled = of_job(node, nt_node_declare(node, labelled));
+    optional(of_job(node, nt_node_declare(node, losses)));
+    learner->watch = optional(nt_node_declare(node, watch));
+    nt_node_summarise(node, "%s on %zu values, %u windows of %u ticks every %u", c->optimizer.text,
+                      values, learner->pick.count, learner->pick.steps, node->plan->update_every);
 }
 
 bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {
@@ -143,6 +160,7 @@ bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {
                 train(node, tensor);
         }
     }
+    mark_learned(plan);
     declare_optimizer(node);
     return true;
 }

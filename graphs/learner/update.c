@@ -64,7 +64,8 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
                                             : learner->labels,
                               .gradient = last->gradient,
                               .clock = learner->direct ? nt_emit_clock(emitter) : NULL,
-                              .labelled = learner->optimizer.labelled};
+                              .labelled = learner->optimizer.labelled,
+                              .losses = learner->optimizer.losses};
     const size_t first = emitter->steps->count;
     nt_emit(emitter, &nt_loss_kernel, &loss);
     if (learner->direct)
@@ -82,11 +83,13 @@ static void list_chunks(const nt_learner *learner, nt_chunk *chunk) {
         const float *gradient = nt_tensor_data(t->parameter->gradient);
         float *momentum = nt_tensor_data(t->momentum);
         float *variance = nt_tensor_data(t->variance);
+        float *copies = nt_tensor_data(t->copies);
         for (size_t i = 0; i < t->parameter->count; i += NT_CHUNK)
             *chunk++ = (nt_chunk){values + i,
                                   gradient + i,
                                   momentum + i,
                                   variance ? variance + i : NULL,
+                                  {copies + i, copies + t->parameter->count + i},
                                   (uint32_t)nt_min_size(NT_CHUNK, t->parameter->count - i),
                                   t->parameter->logarithmic};
     }
@@ -96,8 +99,10 @@ void nt_learner_emit_step(nt_emitter *emitter) {
     static const nt_kernel *const kernels[] = {&nt_measure_kernel, &nt_decide_kernel,
                                                &nt_descend_kernel};
     const nt_learner *learner = nt_learner_of(emitter->plan);
+    nt_optimizer_arguments arguments = learner->optimizer;
+    arguments.news = (uint32_t *)(emitter->frame.outputs + emitter->plan->news_offset);
     for (size_t i = 0; i < NT_COUNT(kernels); ++i) {
-        nt_optimizer_arguments *a = nt_emit(emitter, kernels[i], &learner->optimizer);
+        nt_optimizer_arguments *a = nt_emit(emitter, kernels[i], &arguments);
         nt_chunk *chunks = a && kernels[i] != &nt_decide_kernel
                                ? NT_ARENA_ADD(emitter->tables, a->chunks, a->chunk_count)
                                : NULL;

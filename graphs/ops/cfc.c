@@ -13,14 +13,14 @@ static const nt_key keys[] = {
      .help = "The width of its state."},
     {NT_KEY(config, dt, NT_KEY_SOURCE),
      .help = "The seconds since the last sample, in place of the period. 0 holds the state."},
-    {NT_KEY(config, tau_min, NT_KEY_DURATION), .fallback = "2ms", .least = 2e-6, .most = 3600,
-     .help = "The shortest time constant at first."},
-    {NT_KEY(config, tau_max, NT_KEY_DURATION), .fallback = "200ms", .least = 2e-6, .most = 3600,
-     .help = "The longest. Those between are log-spaced."},
-    {NT_KEY(config, input_gain, NT_KEY_NUMBER), .fallback = "1", .most = 1e6,
-     .help = "`w_in` and `bias` start within this over sqrt(inputs) of 0."},
-    {NT_KEY(config, recurrent_gain, NT_KEY_NUMBER), .fallback = "1", .most = 1e6,
-     .help = "`w_rec` starts within this over sqrt(units) of 0."},
+    {NT_KEY(config, tau_min, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .fallback = "2ms",
+     .least = 2e-6, .most = 3600, .help = "The shortest time constant at first."},
+    {NT_KEY(config, tau_max, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .fallback = "200ms",
+     .least = 2e-6, .most = 3600, .help = "The longest. Those between are log-spaced."},
+    {NT_KEY(config, input_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .fallback = "1",
+     .most = 1e6, .help = "`w_in` and `bias` start within this over sqrt(inputs) of 0."},
+    {NT_KEY(config, recurrent_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .fallback = "1",
+     .most = 1e6, .help = "`w_rec` starts within this over sqrt(units) of 0."},
 };
 
 typedef struct cfc_node {
@@ -72,7 +72,10 @@ static bool describe(nt_node *node, nt_failure *failure) {
         !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
         return false;
     declare_tau(node, units, x->meaning);
-    cfc->state = nt_node_past(node, "state", nt_node_output(node, "h", units, x->meaning), 1);
+    nt_signal *h = nt_node_output(node, "h", units, x->meaning);
+    if (h)
+        h->recurrent = true;
+    cfc->state = nt_node_past(node, "state", h, 1);
     nt_node_summarise(node, "%u -> %u, tau from %s to %s", x->size, units, c->tau_min.text,
                       c->tau_max.text);
     return true;

@@ -22,7 +22,8 @@ static const nt_key keys[] = {
     {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "linear", .choices = activations,
      .help = "Applied to each output. `crelu` clamps to [0, 1]."},
     {NT_KEY(config, bias, NT_KEY_FLAG), .fallback = "true", .help = "Whether there is a bias."},
-    {NT_KEY(config, init, NT_KEY_CHOICE), .fallback = "uniform", .choices = inits,
+    {NT_KEY(config, init, NT_KEY_CHOICE), .flags = NT_KEY_INITIAL, .fallback = "uniform",
+     .choices = inits,
      .help =
          "First weights: within 1/sqrt(inputs) of 0, or 0 so that a fresh model commands nothing."},
 };

@@ -75,20 +75,26 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                 .labels = labels};
     node->adapts = true;
     node->work_ns = 0.5 * x->size * (labels->size + (node == node->live ? x->size : 0));
-    nt_node_summarise(node, "%u -> %u, forgetting %g", x->size, labels->size, c->forgetting.number);
+    nt_node_summarise(node, "%u -> %u", x->size, labels->size);
+    return true;
+}
+
+static bool derive(const nt_node *node, const void *keys_given, nt_arena *arena,
+                   nt_failure *failure) {
+    (void)failure;
+    const config *c = keys_given;
+    const nt_rls_settings settings = {c->prior.number, 1 / sqrt(c->forgetting.number)};
+    NT_ARENA_COPY(arena, ((rls_node *)node->data)->sample.settings, &settings, 1);
     return true;
 }
 
 static bool lay_out(nt_node *node) {
-    const config *c = node->config;
     rls_node *rls = node->data;
     if (!nt_node_is_taught(node))
         return true;
     nt_rls_sample_arguments *a = &rls->sample;
     *a = (nt_rls_sample_arguments){
         .size = rls->x->size, .outputs = node->main_port->size, .horizon = rls->scoring.horizon};
-    NT_ARENA_COPY(&node->arena, a->settings,
-                  (&(nt_rls_settings){c->prior.number, 1 / sqrt(c->forgetting.number)}), 1);
     NT_ARENA_SCRATCH(&node->arena, a->projected, a->size + 1);
     NT_ARENA_SCRATCH(&node->arena, a->errors, a->outputs);
     if (a->horizon)
@@ -138,6 +144,7 @@ const nt_op nt_rls_op = {
     .data_size = sizeof(rls_node),
     .replayable = true,
     .describe = describe,
+    .derive = derive,
     .lay_out = lay_out,
     .emit = emit,
 };

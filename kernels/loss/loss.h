@@ -86,6 +86,27 @@ NT_SHARED nt_loss_sum nt_row_loss(nt_loss_function f, const float *y, const floa
     return loss;
 }
 
+/* A row's loss, beside the one that an output of zeros would have. */
+typedef struct nt_loss_pair {
+    float loss;
+    float plain;
+} nt_loss_pair;
+
+/* For a given gradient there is no loss, and its square stands for both. */
+NT_SHARED nt_loss_pair nt_row_losses(nt_loss_function f, nt_loss_sum loss, const float *label) {
+    float plain = 0;
+    NT_ACROSS(i, 0, f.kind == NT_LOSS_CROSS_ENTROPY ? 0 : f.size) {
+        const float size = isfinite(label[i]) ? fabsf(label[i]) : 0;
+        const float held = fminf(size, f.huber_delta);
+        plain += f.kind == NT_LOSS_HUBER ? held * (size - held / 2) : size * size;
+    }
+    NT_SUM_LANES(plain);
+    if (f.kind == NT_LOSS_CROSS_ENTROPY)
+        plain = logf((float)f.size);
+    const nt_loss_pair pair = {f.kind == NT_LOSS_GIVEN ? plain : loss.sum, plain};
+    return pair;
+}
+
 typedef struct nt_loss_arguments {
     nt_loss_function function;
     uint32_t rows;
@@ -95,6 +116,7 @@ typedef struct nt_loss_arguments {
     float *gradient;
     const nt_clock *clock; /* if the rows are its streams, and their labels are yet to be vetted */
     uint32_t *labelled;    /* set to 1 if any row has a label */
+    nt_loss_pair *losses;  /* [rows] */
 } nt_loss_arguments;
 
 NT_SHARED size_t nt_loss_tasks(const nt_loss_arguments *a) {
@@ -106,7 +128,12 @@ NT_SHARED void nt_loss_task(const nt_loss_arguments *a, size_t row) {
     const bool teaches = !a->clock || nt_clock_teaches(a->clock, (uint32_t)row, 0);
     const nt_loss_sum loss = nt_row_loss(f, a->y + row * f.size, a->labels + row * f.label_size,
                                          teaches ? a->scale : 0, a->gradient + row * f.size);
-    if (loss.terms && teaches && NT_LANE == 0)
+    const nt_loss_pair pair = nt_row_losses(f, loss, a->labels + row * f.label_size);
+    const nt_loss_pair none = {0, 0};
+    if (NT_LANE != 0)
+        return;
+    a->losses[row] = loss.terms && teaches ? pair : none;
+    if (loss.terms && teaches)
         *a->labelled = 1;
 }
 

@@ -15,6 +15,7 @@ __global__ void __launch_bounds__(THREADS)
     const nt_optimizer_settings settings = *a.settings;
     nt_await_earlier();
     const nt_decision decision = *a.decision;
+    nt_chunk_obey(&chunk, decision.verdict, threadIdx.x, THREADS);
     nt_trainee trainees[EACH];
 #pragma unroll
     for (unsigned k = 0; k < EACH; ++k)

@@ -1,9 +1,11 @@
 /* SGD with momentum and AdamW, as PyTorch defines them. A step is three kernels: `measure` sums the
- * gradients' squares, `decide` works out whether and how far to step, and `descend` does. */
+ * gradients' squares and what the watch needs, `decide` works out whether and how far to step, and
+ * `descend` does, or rolls back. */
 #ifndef NT_KERNELS_OPTIM_OPTIM_H
 #define NT_KERNELS_OPTIM_OPTIM_H
 
-#include "kernels/support/tasks.h"
+#include "kernels/loss/loss.h"
+#include "kernels/optim/watch.h"
 
 NT_BEGIN_C
 
@@ -17,7 +19,8 @@ typedef struct nt_chunk {
     float *values;
     const float *gradient;
     float *momentum;
-    float *variance; /* for AdamW */
+    float *variance;  /* for AdamW */
+    float *copies[2]; /* the watch's */
     uint32_t count;
     bool logarithmic; /* its logarithm is what is stepped, with no decay and no clamp */
 } nt_chunk;
@@ -35,23 +38,37 @@ typedef struct nt_optimizer_settings {
     float weight_decay;
     float clip; /* infinite for none, and so is `clamp` */
     float clamp;
+    uint32_t watch_interval;
 } nt_optimizer_settings;
 
 typedef struct nt_decision {
     bool steps;
+    nt_verdict verdict;
     float gradient_scale;
     float step_size;
     float spread_scale;
 } nt_decision;
 
+/* A chunk's sums of squares. */
+typedef struct nt_squares {
+    float gradient;
+    float values; /* 0 in log space */
+} nt_squares;
+
 typedef struct nt_optimizer_arguments {
     uint32_t chunk_count;
+    uint32_t rows;
+    float value_share; /* 1 over the number of all values */
     const nt_chunk *chunks;
     const nt_optimizer_settings *settings;
-    float *squares;     /* [chunk_count] */
-    uint32_t *labelled; /* as the loss left it; `decide` clears it */
+    nt_loss_pair *losses;    /* [rows] */
+    nt_loss_pair *loss_sums; /* one for each NT_CHUNK of those */
+    nt_squares *squares;     /* [chunk_count] */
+    uint32_t *labelled;      /* as the loss left it; `decide` clears it */
     int64_t *steps;
+    nt_watch *watch;
     nt_decision *decision;
+    uint32_t *news; /* in the frame: NT_UPDATE_* bits, written only if there are any */
 } nt_optimizer_arguments;
 
 typedef nt_optimizer_arguments nt_measure_arguments, nt_decide_arguments, nt_descend_arguments;
@@ -61,28 +78,59 @@ typedef struct __attribute__((aligned(16))) nt_quad {
     float values[4];
 } nt_quad;
 
+NT_SHARED uint32_t nt_loss_sum_count(const nt_optimizer_arguments *a) {
+    return (a->rows + NT_CHUNK - 1) / NT_CHUNK;
+}
+
 NT_SHARED size_t nt_measure_tasks(const nt_optimizer_arguments *a) {
-    return a->chunk_count;
+    return (size_t)a->chunk_count + nt_loss_sum_count(a);
+}
+
+NT_SHARED void nt_measure_losses(const nt_optimizer_arguments *a, uint32_t index) {
+    const uint32_t first = index * NT_CHUNK;
+    nt_total loss = 0;
+    nt_total plain = 0;
+    NT_ACROSS(row, first, a->rows - first < NT_CHUNK ? a->rows : first + NT_CHUNK) {
+        loss += a->losses[row].loss;
+        plain += a->losses[row].plain;
+    }
+    NT_SUM_LANES(loss);
+    NT_SUM_LANES(plain);
+    const nt_loss_pair sums = {(float)loss, (float)plain};
+    if (NT_LANE == 0)
+        a->loss_sums[index] = sums;
 }
 
 NT_SHARED void nt_measure_task(const nt_optimizer_arguments *a, size_t index) {
+    if (index >= a->chunk_count) {
+        nt_measure_losses(a, (uint32_t)index - a->chunk_count);
+        return;
+    }
     const nt_chunk chunk = a->chunks[index];
     nt_total squares = 0;
+    nt_total size = 0;
     const uint32_t quads = chunk.logarithmic ? 0 : chunk.count / 4;
     NT_UNROLL
     NT_ACROSS(i, 0, NT_CHUNK / 4) {
         const nt_quad none = {{0, 0, 0, 0}};
         const nt_quad quad = i < quads ? ((const nt_quad *)chunk.gradient)[i] : none;
-        for (int k = 0; k < 4; ++k)
+        const nt_quad own = i < quads ? ((const nt_quad *)chunk.values)[i] : none;
+        for (int k = 0; k < 4; ++k) {
             squares += quad.values[k] * quad.values[k];
+            size += own.values[k] * own.values[k];
+        }
     }
     NT_ACROSS(i, 4 * quads, chunk.count) {
-        float gradient = chunk.gradient[i] * (chunk.logarithmic ? chunk.values[i] : 1);
+        const float value = chunk.values[i];
+        const float gradient = chunk.gradient[i] * (chunk.logarithmic ? value : 1);
         squares += gradient * gradient;
+        size += chunk.logarithmic ? 0 : value * value;
     }
     NT_SUM_LANES(squares);
+    NT_SUM_LANES(size);
+    const nt_squares sums = {(float)squares, (float)size};
     if (NT_LANE == 0)
-        a->squares[index] = (float)squares;
+        a->squares[index] = sums;
 }
 
 NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
@@ -90,28 +138,67 @@ NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
     return 1;
 }
 
-/* With no label, or a gradient that is not finite, nothing changes. */
+/* With no label, or a gradient that is not finite, there is no step. */
 NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     (void)index;
     const nt_optimizer_settings s = *a->settings;
     const int64_t step = *a->steps + 1;
     const bool labelled = *a->labelled;
+    nt_watch watch = *a->watch;
     nt_total squares = 0;
+    nt_total size = 0;
+    nt_total loss = 0;
+    nt_total plain = 0;
     NT_ACROSS(i, 0, a->chunk_count) {
-        squares += a->squares[i];
+        squares += a->squares[i].gradient;
+        size += a->squares[i].values;
+    }
+    NT_ACROSS(i, 0, nt_loss_sum_count(a)) {
+        loss += a->loss_sums[i].loss;
+        plain += a->loss_sums[i].plain;
     }
     NT_SUM_LANES(squares);
+    NT_SUM_LANES(size);
+    NT_SUM_LANES(loss);
+    NT_SUM_LANES(plain);
     if (NT_LANE != 0)
         return;
-    nt_decision d = {labelled && isfinite((float)squares),
+    const nt_evidence evidence = {labelled, (float)loss, (float)plain,
+                                  (float)size * a->value_share};
+    const nt_verdict verdict = nt_watch_judge(&watch, evidence, s.watch_interval);
+    const bool finite = isfinite((float)squares);
+    nt_decision d = {labelled && finite && verdict.may_step, verdict,
                      fminf(1, s.clip / (sqrtf((float)squares) + 1e-6F)), s.rate, 1};
     if (s.adam) {
         d.step_size /= -expm1f((float)step * s.log_beta1);
         d.spread_scale /= sqrtf(-expm1f((float)step * s.log_beta2));
     }
     *a->decision = d;
-    *a->steps = d.steps ? step : step - 1;
+    *a->steps = verdict.restores ? 0 : d.steps ? step : step - 1;
     *a->labelled = 0;
+    *a->watch = watch;
+    const uint32_t news = (labelled && !finite ? NT_UPDATE_SKIPPED : 0U) |
+                          (verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
+                          (verdict.doubted && s.watch_interval ? NT_UPDATE_DOUBTED : 0U);
+    if (news)
+        *a->news = news;
+}
+
+/* Does what the verdict asks for every `stride`-th value of a chunk. It comes before the step. The
+ * optimizer's moments have seen the divergence, so a rollback starts them afresh. */
+NT_SHARED void nt_chunk_obey(const nt_chunk *chunk, nt_verdict verdict, uint32_t first,
+                             uint32_t stride) {
+    const float *good = verdict.good ? chunk->copies[1] : chunk->copies[0];
+    for (uint32_t i = first; verdict.restores && i < chunk->count; i += stride) {
+        chunk->values[i] = good[i];
+        chunk->momentum[i] = 0;
+        if (chunk->variance)
+            chunk->variance[i] = 0;
+    }
+    for (uint32_t i = first; (verdict.keeps & 1) && i < chunk->count; i += stride)
+        chunk->copies[0][i] = chunk->values[i];
+    for (uint32_t i = first; (verdict.keeps & 2) && i < chunk->count; i += stride)
+        chunk->copies[1][i] = chunk->values[i];
 }
 
 typedef struct nt_trainee {

@@ -5,12 +5,17 @@
 
 #define SUMS 4
 
+static inline float total(const nt_vec *sums) {
+    return nt_vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+}
+
 void NT_SIMD_NAME(nt_measure)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_optimizer_arguments *a = arguments;
     for (size_t index = 0; index < a->chunk_count; ++index) {
         const nt_chunk chunk = a->chunks[index];
         nt_vec sums[SUMS] = {0};
+        nt_vec sizes[SUMS] = {0};
         for (size_t first = 0; first < chunk.count; first += (size_t)SUMS * NT_LANES) {
 #pragma GCC unroll 4
             for (size_t k = 0; k < SUMS; ++k) {
@@ -18,13 +23,18 @@ void NT_SIMD_NAME(nt_measure)(const void *arguments, const nt_target *target) {
                 if (i >= chunk.count)
                     break;
                 nt_vec g = nt_vec_load_up_to(chunk.gradient + i, chunk.count - i);
+                const nt_vec value = nt_vec_load_up_to(chunk.values + i, chunk.count - i);
                 if (chunk.logarithmic)
-                    g *= nt_vec_load_up_to(chunk.values + i, chunk.count - i);
+                    g *= value;
+                else
+                    sizes[k] = nt_vec_fma(value, value, sizes[k]);
                 sums[k] = nt_vec_fma(g, g, sums[k]);
             }
         }
-        a->squares[index] = nt_vec_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
+        a->squares[index] = (nt_squares){total(sums), total(sizes)};
     }
+    for (uint32_t index = 0; index < nt_loss_sum_count(a); ++index)
+        nt_measure_losses(a, index);
 }
 
 static inline __attribute__((always_inline)) void
@@ -59,6 +69,8 @@ void NT_SIMD_NAME(nt_descend)(const void *arguments, const nt_target *target) {
     const nt_optimizer_arguments *a = arguments;
     const nt_optimizer_settings settings = *a->settings;
     const nt_decision decision = *a->decision;
+    for (size_t index = 0; decision.verdict.keeps && index < a->chunk_count; ++index)
+        nt_chunk_obey(&a->chunks[index], decision.verdict, 0, 1);
     for (size_t index = 0; decision.steps && index < a->chunk_count; ++index) {
         const nt_chunk chunk = a->chunks[index];
         size_t i = 0;

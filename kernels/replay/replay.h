@@ -16,6 +16,7 @@ typedef struct nt_record_arguments {
     const nt_clock *clock;
     const float *from;
     nt_ring ring;
+    bool scrubs; /* a value that is not finite becomes 0 */
 } nt_record_arguments;
 
 NT_SHARED size_t nt_record_tasks(const nt_record_arguments *a) {
@@ -25,9 +26,11 @@ NT_SHARED size_t nt_record_tasks(const nt_record_arguments *a) {
 /* Words are copied as such, since a clock is recorded too. */
 NT_SHARED void nt_record_task(const nt_record_arguments *a, size_t index) {
     nt_piece piece = nt_piece_at(index, a->ring.width);
+    const uint32_t exponent = 0x7f800000;
     nt_word *to = (nt_word *)nt_ring_row(a->ring, a->clock->tick, 0);
     NT_ACROSS(i, piece.begin, piece.end) {
-        to[i] = ((const nt_word *)a->from)[i];
+        const uint32_t word = ((const nt_word *)a->from)[i];
+        to[i] = a->scrubs && (word & exponent) == exponent ? 0 : word;
     }
 }
 

@@ -2,6 +2,7 @@
 #include "runtime/config/model_file.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "graphs/learner/learner.h"
@@ -11,12 +12,11 @@
 #include "runtime/system/files.h"
 
 #define MODEL_VERSION 1
-#define MOST_FILE_BYTES ((size_t)64 << 20)
 #define LONGEST_ARMED_WAIT_NS 100000000
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, weights, learn;
+        taps, fade, weights, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -27,8 +27,8 @@ static const nt_key model_keys[] = {
      .most = MODEL_VERSION, .help = "The version of this file format."},
     {NT_KEY(model_record, period, NT_KEY_DURATION), .flags = NT_KEY_REQUIRED, .least = 1e-6,
      .most = 3600, .help = "The time from one tick to the next."},
-    {NT_KEY(model_record, seed, NT_KEY_INTEGER), .fallback = "1", .least = 1, .most = UINT32_MAX,
-     .help = "Seeds noise, first weights and generated networks."},
+    {NT_KEY(model_record, seed, NT_KEY_INTEGER), .flags = NT_KEY_INITIAL, .fallback = "1",
+     .least = 1, .most = UINT32_MAX, .help = "Seeds noise, first weights and generated networks."},
     {NT_KEY(model_record, batch, NT_KEY_INTEGER), .fallback = "1", .least = 1,
      .most = NT_MOST_STREAMS, .help = "How many streams run through the same weights."},
     {NT_KEY(model_record, backend, NT_KEY_CHOICE), .fallback = "auto", .choices = nt_backend_names,
@@ -42,15 +42,19 @@ static const nt_key model_keys[] = {
              "range."},
     {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_input_keys,
      .help = "What the host writes."},
-    {NT_KEY(model_record, nodes, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_REQUIRED,
+    {NT_KEY(model_record, nodes, NT_KEY_TREE),
+     .flags = NT_KEY_NAMED | NT_KEY_REQUIRED | NT_KEY_BY_OP,
      .help = "Each has an `op`, and that op's keys."},
     {NT_KEY(model_record, outputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_output_keys,
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
-    {NT_KEY(model_record, weights, NT_KEY_TEXT),
+    {NT_KEY(model_record, fade, NT_KEY_DURATION), .flags = NT_KEY_LIVE, .fallback = "100ms",
+     .most = 60,
+     .help = "How long outputs take to reach a model that was changed, or rolled back."},
+    {NT_KEY(model_record, weights, NT_KEY_TEXT), .flags = NT_KEY_INITIAL,
      .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
-    {NT_KEY(model_record, learn, NT_KEY_TREE),
+    {NT_KEY(model_record, learn, NT_KEY_TREE), .flags = NT_KEY_BY_OP,
      .help = "Training by gradients, with the keys of the next table."},
 };
 
@@ -136,6 +140,26 @@ static bool check_version(const nt_tree *root, nt_failure *failure) {
     return true;
 }
 
+/* It counts in ticks, but is read along with the period. */
+static bool read_fade(const nt_reader *reader, nt_value fade, nt_model *model) {
+    const bool whole =
+        nt_read_scalar(reader, &(nt_key){.name = "fade", .type = NT_KEY_TICKS}, fade.text, &fade);
+    model->fade_ticks = (uint32_t)fade.integer;
+    return whole;
+}
+
+static bool list_entries(nt_model_file *file, const model_record *record, nt_failure *failure) {
+    const nt_model *model = &file->model;
+    nt_entries_add_record(&file->entries, "", &nt_model_keys, record);
+    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count; ++node)
+        nt_entries_add_node(&file->entries, node->name, node->op->name, node->place,
+                            &node->op->keys, node->config);
+    if (model->learner)
+        nt_entries_add_record(&file->entries, model->learner->name, &nt_learner_op.keys,
+                              model->learner->config);
+    return !file->entries.exhausted || nt_fail_memory(failure);
+}
+
 static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *failure) {
     nt_reader reader = {&file->pool, failure, 0};
     if (!check_version(root, failure))
@@ -158,60 +182,129 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
         record->armed_wait.given
             ? record->armed_wait.integer
             : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
-    return nt_read_inputs(&reader, &record->inputs, model) &&
+    return read_fade(&reader, record->fade, model) &&
+           nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            nt_read_outputs(&reader, &record->outputs, model) &&
-           read_learner(&reader, &record->learn, model);
+           read_learner(&reader, &record->learn, model) && list_entries(file, record, failure);
+}
+
+static bool find_weights(nt_model_file *file, const nt_model_request *request,
+                         const nt_search_path *search, nt_failure *failure) {
+    const nt_model_file *earlier = request->earlier;
+    if (!file->weights->given)
+        return true;
+    if (request->trusts_files && earlier->weights->given &&
+        strcmp(earlier->weights->text, file->weights->text) == 0) {
+        file->weights_path = nt_pool_format(&file->pool, "%s", earlier->weights_path);
+        return file->weights_path
+                   ? nt_file_note(search, file->weights_path, &file->pool, failure) != NULL
+                   : nt_fail_memory(failure);
+    }
+    file->weights_path =
+        nt_file_find(search, file->weights->text, &file->weights->place, &file->pool, failure);
+    return file->weights_path;
+}
+
+static bool load_network(nt_model_file *file, const nt_model_request *request, size_t node,
+                         nt_value *source, const nt_loader *loader) {
+    nt_network *earlier = nt_model_file_network(request->earlier, file->model.nodes[node].name);
+    nt_network *network = file->networks[node] =
+        nt_network_get(earlier, request->trusts_files, source, *loader);
+    if (!network)
+        return false;
+    /* A network's baselines follow from the seed, and stay with it. */
+    ((nt_entry *)nt_entries_find(&file->entries, "seed"))->flags &= ~(unsigned)NT_KEY_INITIAL;
+    source->data = &network->connectome;
+    for (const nt_found_file *found = network->files; found; found = found->next) {
+        if (!nt_file_note(&loader->search, found->path, &file->pool, loader->failure))
+            return false;
+    }
+    return true;
 }
 
 /* Data comes last, so that a slip in any key is reported before a long load. */
 static bool load_data(nt_model_file *file, const nt_model_request *request, const char *path,
                       nt_failure *failure) {
     const nt_model *model = &file->model;
-    file->connectomes = nt_pool_take(&file->pool, model->node_count, sizeof *file->connectomes);
-    if (!file->connectomes)
+    file->networks = nt_pool_take(&file->pool, model->node_count, sizeof(nt_network *));
+    if (!file->networks)
         return nt_fail_memory(failure);
     const nt_search_path search = {path, request->data_directory, &file->data_files};
-    nt_loader loader = {search, request->progress, model->seed, &file->pool, failure};
-    if (file->weights->given) {
-        file->weights_path =
-            nt_file_find(&search, file->weights->text, &file->weights->place, &file->pool, failure);
-        if (!file->weights_path)
-            return false;
-    }
+    const nt_loader loader = {search, request->progress, model->seed, NULL, failure};
+    if (!find_weights(file, request, &search, failure))
+        return false;
     for (size_t i = 0; i < model->node_count; ++i) {
-        const nt_model_node *node = &model->nodes[i];
-        for (const nt_key *key = node->op->keys.keys;
-             key < node->op->keys.keys + node->op->keys.count; ++key) {
-            if (key->type != NT_KEY_CONNECTOME)
-                continue;
-            nt_value *value = nt_record_value((void *)node->config, key);
-            if (!nt_connectome_load(&file->connectomes[i], value, &loader))
+        const nt_key_table *table = &model->nodes[i].op->keys;
+        for (const nt_key *key = table->keys; key < table->keys + table->count; ++key) {
+            if (key->type == NT_KEY_CONNECTOME &&
+                !load_network(file, request, i,
+                              nt_record_value((void *)model->nodes[i].config, key), &loader))
                 return false;
-            value->data = &file->connectomes[i];
         }
     }
     return true;
 }
 
-bool nt_model_file_read(nt_model_file *file, const nt_model_request *request, nt_failure *failure) {
+static const nt_tree *apply_overrides(nt_model_file *file, const nt_model_request *request,
+                                      nt_failure *failure) {
+    const nt_tree *root = file->written;
+    file->overrides = nt_pool_take(&file->pool, request->override_count, sizeof *file->overrides);
+    for (size_t i = 0; root && i < request->override_count; ++i) {
+        const char *own = nt_pool_format(&file->pool, "%s", request->overrides[i]);
+        if (!own || !file->overrides) {
+            (void)nt_fail_memory(failure);
+            return NULL;
+        }
+        file->overrides[file->override_count++] = own;
+        root = nt_tree_override(root, own, &file->pool, failure);
+    }
+    return root;
+}
+
+static bool read_file(nt_model_file *file, const nt_model_request *request, nt_failure *failure) {
     const char *path = nt_pool_text(&file->pool, request->path, strlen(request->path));
-    if (!path)
+    file->length = request->length;
+    file->text = request->text ? nt_pool_text(&file->pool, request->text, request->length) : NULL;
+    if (!path || (request->text && !file->text))
         return nt_fail_memory(failure);
-    size_t length = request->text ? strlen(request->text) : 0;
-    const char *text = request->text
-                           ? request->text
-                           : nt_file_read(path, MOST_FILE_BYTES, &length, &file->pool, failure);
-    const nt_tree *root =
-        text ? nt_tree_parse(text, length, path, true, &file->pool, failure) : NULL;
-    for (size_t i = 0; root && i < request->override_count; ++i)
-        root = nt_tree_override(root, request->overrides[i], &file->pool, failure);
+    if (!file->text)
+        file->text = nt_file_read(path, NT_MOST_MODEL_BYTES, &file->length, &file->pool, failure);
+    file->written = file->text
+                        ? nt_tree_parse(file->text, file->length, path, true, &file->pool, failure)
+                        : NULL;
+    const nt_tree *root = file->written ? apply_overrides(file, request, failure) : NULL;
     return root && read_model(file, root, failure) && load_data(file, request, path, failure);
 }
 
-void nt_model_file_release(nt_model_file *file) {
-    for (size_t i = 0; file->connectomes && i < file->model.node_count; ++i)
-        nt_connectome_release(&file->connectomes[i]);
+nt_model_file *nt_model_file_read(const nt_model_request *request, nt_failure *failure) {
+    nt_model_file *file = nt_allocate(1, sizeof *file);
+    if (file ? read_file(nt_model_file_hold(file), request, failure) : nt_fail_memory(failure))
+        return file;
+    nt_model_file_drop(file);
+    return NULL;
+}
+
+void nt_model_file_drop(nt_model_file *file) {
+    if (!file || --file->holders)
+        return;
+    for (size_t i = 0; file->networks && i < file->model.node_count; ++i)
+        nt_network_drop(file->networks[i]);
+    nt_entries_release(&file->entries);
     nt_pool_release(&file->pool);
-    *file = (nt_model_file){0};
+    free(file);
+}
+
+nt_network *nt_model_file_network(const nt_model_file *file, const char *node) {
+    for (size_t i = 0; file && i < file->model.node_count; ++i) {
+        if (strcmp(file->model.nodes[i].name, node) == 0)
+            return file->networks[i];
+    }
+    return NULL;
+}
+
+bool nt_model_file_same_structure(const nt_model_file *a, const nt_model_file *b) {
+    return a->model.node_count == b->model.node_count &&
+           nt_entries_structure(&a->entries) == nt_entries_structure(&b->entries) &&
+           memcmp(a->networks, b->networks, a->model.node_count * sizeof(nt_network *)) == 0;
 }

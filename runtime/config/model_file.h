@@ -3,7 +3,11 @@
 #define NT_RUNTIME_CONFIG_MODEL_FILE_H
 
 #include "graphs/model.h"
-#include "runtime/connectome/source.h"
+#include "runtime/config/entries.h"
+#include "runtime/config/network.h"
+#include "runtime/config/tree.h"
+
+#define NT_MOST_MODEL_BYTES ((size_t)64 << 20)
 
 typedef enum nt_backend_choice {
     NT_BACKEND_AUTO,
@@ -25,29 +29,57 @@ extern const char *const nt_launch_names[];
 /* The keys at the top of a model. */
 extern const nt_key_table nt_model_keys;
 
+typedef struct nt_model_file nt_model_file;
+
 typedef struct nt_model_request {
     const char *path;
     const char *text; /* NULL to read `path` */
+    size_t length;
     const char *const *overrides;
     size_t override_count;
     const char *data_directory;
     nt_progress progress;
+    const nt_model_file *earlier; /* a version whose data need not be loaded again; or NULL */
+    bool trusts_files;            /* not even if its files have changed */
 } nt_model_request;
 
-typedef struct nt_model_file {
+/* It never changes once it is read. One thread at a time may hold or drop it. */
+struct nt_model_file {
     nt_model model;
     nt_backend_choice backend;
     nt_launch_choice launch;
     int64_t armed_wait_ns;
     const nt_value *weights;  /* the key */
     const char *weights_path; /* where that file was found, or NULL */
-    nt_pool pool;
     nt_found_file *data_files;
-    nt_connectome *connectomes; /* one for each node, most of them empty */
-} nt_model_file;
+    nt_network **networks; /* one for each node, most of them NULL */
 
-/* `file` starts zeroed, and needs nt_model_file_release whatever this returns. */
-bool nt_model_file_read(nt_model_file *file, const nt_model_request *request, nt_failure *failure);
-void nt_model_file_release(nt_model_file *file);
+    const char *text; /* what it was read from */
+    size_t length;
+    const char **overrides;
+    size_t override_count;
+    const nt_tree *written; /* the text alone, with no override */
+    nt_entries entries;
+
+    unsigned holders;
+    nt_pool pool;
+};
+
+/* Returns it held once, or NULL. */
+nt_model_file *nt_model_file_read(const nt_model_request *request, nt_failure *failure);
+
+static inline nt_model_file *nt_model_file_hold(nt_model_file *file) {
+    ++file->holders;
+    return file;
+}
+
+/* Accepts NULL. */
+void nt_model_file_drop(nt_model_file *file);
+
+/* The network of the node of that name, or NULL. `file` may be NULL. */
+nt_network *nt_model_file_network(const nt_model_file *file, const char *node);
+
+/* Whether one plan serves both, since they differ only in live keys. */
+bool nt_model_file_same_structure(const nt_model_file *a, const nt_model_file *b);
 
 #endif

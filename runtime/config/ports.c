@@ -26,10 +26,11 @@ static const nt_key input_keys[] = {
      .help = "The channels' names, in place of `size`."},
     {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
      .help = "At a tick with no write: the last value, 0, or no label."},
-    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "-1e12",
+    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+     .fallback = "-1e12",
      .help = "The least good value: one, or one for each channel. Any other is replaced."},
-    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "1e12",
-     .help = "The greatest."},
+    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+     .fallback = "1e12", .help = "The greatest."},
 };
 
 static const nt_key output_keys[] = {
@@ -37,12 +38,14 @@ static const nt_key output_keys[] = {
      .help = "What it shows."},
     {NT_KEY(output_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The channels' names."},
-    {NT_KEY(output_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIST,
+    {NT_KEY(output_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .help = "The least that is sent: one value, or one for each channel."},
-    {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .help = "The most."},
-    {NT_KEY(output_record, max_rate, NT_KEY_NUMBER), .flags = NT_KEY_LIST | NT_KEY_ABOVE_LEAST,
-     .most = FLT_MAX, .help = "The most that it changes in a second."},
-    {NT_KEY(output_record, fallback, NT_KEY_NUMBER), .flags = NT_KEY_LIST,
+    {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+     .help = "The most."},
+    {NT_KEY(output_record, max_rate, NT_KEY_NUMBER),
+     .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_ABOVE_LEAST, .most = FLT_MAX,
+     .help = "The most that it changes in a second."},
+    {NT_KEY(output_record, fallback, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .help =
          "Stands in for a value that is not finite. By default 0, or the limit nearest to that."},
 };

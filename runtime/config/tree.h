@@ -2,6 +2,8 @@
 #ifndef NT_RUNTIME_CONFIG_TREE_H
 #define NT_RUNTIME_CONFIG_TREE_H
 
+#include <stdio.h>
+
 #include "kernels/support/failure.h"
 #include "kernels/support/memory.h"
 
@@ -45,6 +47,15 @@ static inline size_t nt_tree_list_count(const nt_tree *tree) {
 static inline const nt_tree *nt_tree_list_item(const nt_tree *tree, size_t index) {
     return tree->kind == NT_TREE_LIST ? tree->items[index] : tree;
 }
+
+/* Writes it on one line, in flow style. */
+void nt_tree_print(const nt_tree *tree, FILE *to);
+
+/* What an assignment's path names, or NULL. */
+const nt_tree *nt_tree_at(const nt_tree *root, const char *assignment);
+
+/* These two may be NULL. */
+bool nt_tree_equal(const nt_tree *a, const nt_tree *b);
 
 /* Returns a tree like `root` with "dotted.path=value" applied. */
 const nt_tree *nt_tree_override(const nt_tree *root, const char *assignment, nt_pool *pool,

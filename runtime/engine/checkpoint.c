@@ -15,7 +15,7 @@
 
 const char *const nt_role_names[] = {"constant", "parameter", "state", "learning", NULL};
 
-static bool write_snapshot(const nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failure *failure) {
     if (!snapshot || !path)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "the %s is NULL", path ? "snapshot" : "path");
     nt_pool pool = {0};
@@ -106,7 +106,7 @@ static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
 
 nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
     nt_failure failure = {0};
-    write_snapshot(snapshot, path, &failure);
+    nt_checkpoint_write(snapshot, path, &failure);
     return nt_write_error(&failure, error);
 }
 
@@ -118,10 +118,8 @@ nt_snapshot *nt_snapshot_read(const char *path, nt_error *error) {
 }
 
 nt_status nt_save(nt_engine *engine, const char *path) {
-    nt_snapshot *snapshot = nt_snapshot_take(engine);
-    bool saved = snapshot && write_snapshot(snapshot, path, &engine->failure);
-    nt_snapshot_free(snapshot);
-    return nt_engine_status(engine, saved);
+    return path ? nt_command_run(engine, NT_SAVE, path)
+                : nt_engine_status(engine, nt_engine_refuse(engine, "the path is NULL"));
 }
 
 nt_status nt_load(nt_engine *engine, const char *path) {

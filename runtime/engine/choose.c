@@ -1,9 +1,11 @@
 /* Chooses between the CPU and a GPU, and says why. */
+#include <stdio.h>
 #include <string.h>
 
 #include "graphs/suggest.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
+#include "runtime/engine/instance.h"
+#include "runtime/system/sideline.h"
 
 /* A GPU answers in about 15 us at best. Act is about half of a CPU's tick, so below this much
  * work the CPU answers first. */
@@ -23,72 +25,84 @@ static bool find_choice(const char *const *names, const char *name, const char *
                               what, name);
 }
 
-static bool open_cpu(nt_engine *engine, nt_simd simd, unsigned threads) {
-    nt_failure *failure = &engine->failure;
-    if (!nt_simd_available(simd))
-        return nt_fail(failure, NT_FAILED_DEVICE,
-                       "this processor has no %s; the best that it has is %s", nt_simd_names[simd],
-                       nt_simd_names[nt_simd_best()]);
-    if (threads > 1) {
-        engine->workers = nt_workers_start(threads, engine->file.model.period_ns, failure);
-        if (!engine->workers)
-            return false;
-    }
-    if (engine->plan.update_delay) {
-        engine->sideline =
-            nt_sideline_start(engine->plan.update_delay * engine->file.model.period_ns, failure);
-        if (!engine->sideline)
-            return false;
-    }
-    engine->backend =
-        nt_cpu_backend_open(simd, nt_workers_executor(engine->workers), engine->sideline, failure);
-    return engine->backend;
+static void do_all_shares(nt_executor *executor, nt_task *task, const void *context) {
+    for (unsigned index = 0; index < executor->threads; ++index)
+        task(context, index);
 }
 
-static bool open_cuda(nt_engine *engine, const nt_options *options) {
-    nt_cuda_settings settings = {
-        options->device, !options->no_graphs,
-        options->device_timeout_ns > 0 ? options->device_timeout_ns : DEFAULT_TIMEOUT_NS,
-        engine->file.launch == NT_LAUNCH_ARMED ? engine->file.armed_wait_ns : 0};
-    engine->backend = nt_cuda_backend_open(&settings, &engine->failure);
-    return engine->backend;
+static bool open_cpu(nt_machine *machine, nt_instance *instance, nt_failure *failure) {
+    const nt_plan *plan = &instance->plan;
+    if (plan->update_delay) {
+        instance->sideline =
+            nt_sideline_start(plan->update_delay * plan->model->period_ns, failure);
+        if (!instance->sideline)
+            return false;
+    }
+    instance->backend = nt_cpu_backend_open(
+        machine->simd, machine->workers ? &machine->stand_in : NULL, instance->sideline, failure);
+    return instance->backend;
+}
+
+bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure) {
+    if (!machine->cuda)
+        return open_cpu(machine, instance, failure);
+    const nt_model_file *file = instance->file;
+    const int launch = machine->launch < 0 ? (int)file->launch : machine->launch;
+    nt_cuda_settings settings = machine->gpu;
+    settings.armed_wait_ns = launch == NT_LAUNCH_ARMED ? file->armed_wait_ns : 0;
+    instance->backend = nt_cuda_backend_open(&settings, failure);
+    return instance->backend;
+}
+
+static bool start_cpu(nt_machine *machine, unsigned threads, int64_t period_ns,
+                      nt_failure *failure) {
+    if (!nt_simd_available(machine->simd))
+        return nt_fail(failure, NT_FAILED_DEVICE,
+                       "this processor has no %s; the best that it has is %s",
+                       nt_simd_names[machine->simd], nt_simd_names[nt_simd_best()]);
+    if (threads <= 1)
+        return true;
+    machine->stand_in = (nt_executor){threads, do_all_shares};
+    machine->workers = nt_workers_start(threads, period_ns, failure);
+    return machine->workers;
 }
 
 /* Opens a GPU if that is the better place, and returns the reason either way. */
-static const char *try_gpu(nt_engine *engine, const nt_options *options) {
+static const char *try_gpu(nt_machine *machine, const nt_options *options, nt_instance *first,
+                           nt_failure *refusal) {
     if (options->simd)
         return "an instruction set was asked for";
-    if (engine->plan.work_ns < GPU_WORTH_NS)
+    if (first->plan.work_ns < GPU_WORTH_NS)
         return "a tick is too little work for a GPU";
-    if (open_cuda(engine, options))
-        return "a tick is enough work for a GPU";
-    const char *reason = nt_pool_format(&engine->pool, "%s", engine->failure.message);
-    engine->failure = (nt_failure){0};
-    return reason ? reason : "no GPU can be used";
+    machine->cuda = true;
+    machine->cuda = nt_machine_open(machine, first, refusal);
+    return machine->cuda ? "a tick is enough work for a GPU" : refusal->message;
 }
 
-bool nt_engine_choose_backend(nt_engine *engine, const nt_options *options) {
-    int choice = (int)engine->file.backend;
+bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,
+                       nt_failure *failure) {
+    int choice = (int)first->file->backend;
     int simd = (int)nt_simd_best();
-    int launch = (int)engine->file.launch;
+    machine->launch = -1;
     if ((options->launch &&
-         !find_choice(nt_launch_names, options->launch, "launch", &launch, &engine->failure)) ||
+         !find_choice(nt_launch_names, options->launch, "launch", &machine->launch, failure)) ||
         (options->backend &&
-         !find_choice(nt_backend_names, options->backend, "back end", &choice, &engine->failure)) ||
+         !find_choice(nt_backend_names, options->backend, "back end", &choice, failure)) ||
         (options->simd &&
-         !find_choice(nt_simd_names, options->simd, "instruction set", &simd, &engine->failure)))
+         !find_choice(nt_simd_names, options->simd, "instruction set", &simd, failure)))
         return false;
-    engine->file.launch = (nt_launch_choice)launch;
     if (options->threads > NT_MOST_THREADS)
-        return nt_engine_refuse(engine, "there can be at most %d threads, not %u", NT_MOST_THREADS,
-                                options->threads);
-    engine->info.reason = choice == NT_BACKEND_AUTO ? try_gpu(engine, options) : "as asked";
-    if (!engine->backend &&
-        !(choice == NT_BACKEND_CUDA ? open_cuda(engine, options)
-                                    : open_cpu(engine, (nt_simd)simd, options->threads)))
-        return false;
-    engine->info.backend =
-        nt_backend_names[engine->backend->target.cuda ? NT_BACKEND_CUDA : NT_BACKEND_CPU];
-    engine->info.device = engine->backend->description;
-    return true;
+        return nt_fail(failure, NT_FAILED_ARGUMENT, "there can be at most %d threads, not %u",
+                       NT_MOST_THREADS, options->threads);
+    machine->cuda = choice == NT_BACKEND_CUDA;
+    machine->simd = (nt_simd)simd;
+    machine->gpu = (nt_cuda_settings){
+        options->device, !options->no_graphs,
+        options->device_timeout_ns > 0 ? options->device_timeout_ns : DEFAULT_TIMEOUT_NS, 0};
+    nt_failure refusal;
+    snprintf(machine->reason, sizeof machine->reason, "%s",
+             choice == NT_BACKEND_AUTO ? try_gpu(machine, options, first, &refusal) : "as asked");
+    return first->backend || ((machine->cuda || start_cpu(machine, options->threads,
+                                                          first->plan.model->period_ns, failure)) &&
+                              nt_machine_open(machine, first, failure));
 }

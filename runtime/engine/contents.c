@@ -7,7 +7,7 @@
 
 _Static_assert(+NT_LEARNING == +NT_TENSOR_LEARNING, "roles are tensor roles");
 
-static bool list_node(nt_engine *engine, const nt_node *node, nt_engine_node *entry) {
+static bool list_node(nt_instance *instance, const nt_node *node, nt_engine_node *entry) {
     const nt_connectome *connectome = node->connectome;
     size_t groups = connectome ? connectome->group_count : 0;
     size_t bytes = node->arena.bytes;
@@ -15,36 +15,37 @@ static bool list_node(nt_engine *engine, const nt_node *node, nt_engine_node *en
         bytes += node->copies[kind] ? node->copies[kind]->arena.bytes : 0;
     *entry = (nt_engine_node){{node->name, node->op->name, node->summary, bytes},
                               connectome,
-                              nt_pool_take(&engine->pool, groups, sizeof(nt_group_info))};
+                              nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
     for (size_t i = 0; entry->groups && i < groups; ++i) {
         const nt_neuron_group *group = &connectome->groups[i];
         entry->groups[i] = (nt_group_info){group->name, group->members, group->count};
     }
-    engine->info.model_bytes += bytes;
+    instance->info.model_bytes += bytes;
     return entry->groups;
 }
 
-bool nt_engine_list_contents(nt_engine *engine) {
-    const nt_plan *plan = &engine->plan;
+bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure) {
+    const nt_plan *plan = &instance->plan;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
-        ++engine->tensor_count;
-    nt_engine_tensor *entry = engine->tensors =
-        nt_pool_take(&engine->pool, engine->tensor_count, sizeof *entry);
-    engine->nodes = nt_pool_take(&engine->pool, plan->node_count + 1, sizeof *engine->nodes);
-    if (!entry || !engine->nodes)
-        return nt_fail_memory(&engine->failure);
+        ++instance->tensor_count;
+    nt_engine_tensor *entry = instance->tensors =
+        nt_pool_take(&instance->pool, instance->tensor_count, sizeof *entry);
+    instance->nodes = nt_pool_take(&instance->pool, plan->node_count + 1, sizeof *instance->nodes);
+    if (!entry || !instance->nodes)
+        return nt_fail_memory(failure);
     for (const nt_tensor *t = plan->tensors; t; t = t->next)
         *entry++ = (nt_engine_tensor){
             {t->name, (nt_type)t->element, (nt_role)t->role, t->rank, t->shape, t->count, t->bytes},
-            t};
+            t,
+            NULL};
     for (const nt_node *node = plan->first; node; node = node->next) {
         if (node == node->live &&
-            !list_node(engine, node, &engine->nodes[engine->info.node_count++]))
-            return nt_fail_memory(&engine->failure);
+            !list_node(instance, node, &instance->nodes[instance->info.node_count++]))
+            return nt_fail_memory(failure);
     }
-    engine->info.period_ns = plan->model->period_ns;
-    engine->info.batch = plan->model->batch;
-    engine->info.model_bytes += plan->arena.bytes;
+    instance->info.period_ns = plan->model->period_ns;
+    instance->info.batch = plan->model->batch;
+    instance->info.model_bytes += plan->arena.bytes;
     return true;
 }
 
@@ -53,28 +54,28 @@ const nt_engine_info *nt_describe(const nt_engine *engine) {
 }
 
 const nt_node_info *nt_node_at(const nt_engine *engine, size_t index) {
-    return index < engine->info.node_count ? &engine->nodes[index].info : NULL;
+    return index < engine->info.node_count ? &engine->instance->nodes[index].info : NULL;
 }
 
 const char *nt_data_file_at(const nt_engine *engine, size_t index) {
-    const nt_found_file *file = engine->file.data_files;
+    const nt_found_file *file = engine->instance->file->data_files;
     for (; file && index; --index)
         file = file->next;
     return file ? file->path : NULL;
 }
 
 const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index) {
-    return index < engine->tensor_count ? &engine->tensors[index].info : NULL;
+    return index < engine->instance->tensor_count ? &engine->instance->tensors[index].info : NULL;
 }
 
 const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name) {
     nt_suggestion suggestion = {.unknown = name ? name : ""};
-    for (size_t i = 0; i < engine->tensor_count; ++i) {
-        if (strcmp(engine->tensors[i].info.name, suggestion.unknown) == 0)
-            return &engine->tensors[i].info;
+    for (size_t i = 0; i < engine->instance->tensor_count; ++i) {
+        if (strcmp(engine->instance->tensors[i].info.name, suggestion.unknown) == 0)
+            return &engine->instance->tensors[i].info;
     }
-    for (size_t i = 0; i < engine->tensor_count; ++i)
-        nt_suggestion_offer(&suggestion, engine->tensors[i].info.name);
+    for (size_t i = 0; i < engine->instance->tensor_count; ++i)
+        nt_suggestion_offer(&suggestion, engine->instance->tensors[i].info.name);
     (void)nt_fail_suggesting(&engine->failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
                              "the model has no tensor '%s'", suggestion.unknown);
     return NULL;
@@ -83,8 +84,8 @@ const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name) {
 /* The network called `name`, or for NULL the only one. */
 static const nt_engine_node *find_network(const nt_engine *engine, const char *name) {
     const nt_engine_node *found = NULL;
-    for (const nt_engine_node *node = engine->nodes; node < engine->nodes + engine->info.node_count;
-         ++node) {
+    for (const nt_engine_node *node = engine->instance->nodes;
+         node < engine->instance->nodes + engine->info.node_count; ++node) {
         if (!node->connectome || (name && strcmp(node->info.name, name) != 0))
             continue;
         if (found)
@@ -95,7 +96,9 @@ static const nt_engine_node *find_network(const nt_engine *engine, const char *n
 }
 
 static const nt_engine_node *require_network(nt_engine *engine, const char *name) {
-    return nt_spikes(engine, name) == NT_NO_PORT ? NULL : find_network(engine, name);
+    return nt_engine_find_port(engine, NT_PORT_SPIKES, name) == NT_NO_PORT
+               ? NULL
+               : find_network(engine, name);
 }
 
 const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *name) {

@@ -4,61 +4,51 @@
 
 #include <neurotick/neurotick.h>
 
-#include "graphs/backend.h"
-#include "runtime/config/model_file.h"
+#include "runtime/engine/change.h"
 #include "runtime/engine/histogram.h"
-#include "runtime/engine/input_guard.h"
-#include "runtime/engine/output_guard.h"
-#include "runtime/system/sideline.h"
-#include "runtime/system/workers.h"
 
-typedef struct nt_engine_port {
-    nt_port_info info;
-    size_t offset;        /* in a frame's inputs or outputs */
-    nt_input_guard guard; /* of an input */
-    nt_output_guard output_guard;
-    const float *sent; /* an output, as its guard left it after the latest act */
-} nt_engine_port;
+typedef struct nt_control nt_control;
 
-typedef struct nt_engine_node {
-    nt_node_info info;
-    const nt_connectome *connectome; /* or NULL */
-    nt_group_info *groups;
-} nt_engine_node;
-
-typedef struct nt_engine_tensor {
-    nt_tensor_info info;
-    const nt_tensor *tensor;
-} nt_engine_tensor;
-
-typedef struct nt_engine_loss {
-    const nt_report *report;
-    nt_counter ticks;
-    _Atomic double latest;
-    _Atomic double recent;
-    _Atomic double mean;
-} nt_engine_loss;
-
-/* Where updates stand. Each counts down, in ticks that learn. */
+/* Where updates stand. Each counts down, in ticks that learn. Checkpoints hold it as it is. */
 typedef struct nt_update_state {
     uint32_t until_start;
     uint32_t until_due;
-    bool in_flight;
-    bool late;
+    uint32_t in_flight;
+    uint32_t late;
 } nt_update_state;
 
+/* What the guards have yet to act on. Checkpoints hold it too. */
+typedef struct nt_guard_state {
+    uint32_t spoiled_ticks; /* those that must not be learned from, while new pasts fill */
+    uint32_t doubted;       /* the latest update was */
+    uint32_t flags;         /* for the next act */
+} nt_guard_state;
+
+/* What a settle leaves in its frame. A GPU has written it only once it is done with the next act.
+ */
+typedef struct nt_unread {
+    const nt_instance *instance;
+    const char *losses; /* the frame's outputs, or NULL */
+    uint32_t *news;     /* of an update, or NULL */
+} nt_unread;
+
+/* The counters are named as in nt_stats. */
+// clang-format off
+#define NT_COUNTERS(X)                                                                             \
+    X(overruns) X(skipped_periods) X(updates) X(late_updates) X(armed_acts) X(give_ups)            \
+    X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
+    X(skipped_gradients) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)
+// clang-format on
+
+#define NT_COUNTER_FIELD(name) nt_counter name;
 typedef struct nt_statistics {
-    nt_counter updates;
-    nt_counter late_updates;
-    nt_counter replaced_inputs;
-    nt_counter limited_outputs;
-    nt_counter replaced_outputs;
-    nt_counter overruns;
-    nt_counter skipped_periods;
+    NT_COUNTERS(NT_COUNTER_FIELD)
     nt_histogram act;
     nt_histogram settle;
     nt_histogram wake;
+    nt_histogram boundary;
 } nt_statistics;
+#undef NT_COUNTER_FIELD
 
 typedef enum nt_driver {
     NT_DRIVEN_BY_HOST,
@@ -68,37 +58,38 @@ typedef enum nt_driver {
 } nt_driver;
 
 struct nt_engine {
-    nt_backend *backend;
-    char *inputs;        /* for the next act, laid out as in a frame */
+    /* These change only at a boundary, so whoever holds the control's lock may read them. */
+    nt_instance *instance;
+    nt_backend *backend; /* the instance's */
+    nt_port_table *table;
+
     const char *outputs; /* of the latest act, or NULL */
     unsigned flags;      /* likewise */
     uint64_t tick;
     unsigned slot; /* the frame of the latest act */
     bool unsettled;
+    bool boundary_due;
     bool has_ticked;
     bool faulted;
     nt_driver driver;
     atomic_bool stop;
     nt_update_state update;
+    nt_guard_state guards;
+    nt_unread unread;
     bool waits_for_updates;
-    const char *unscored; /* the outputs of a frame whose losses are still to be read, or NULL */
+    bool holds_updates; /* for a change that is being made */
+    uint64_t rewrites;  /* how often tensors were written from outside */
 
-    nt_engine_port **ports; /* the model's inputs, then its outputs, then the rest */
-    size_t port_count;
-    size_t port_capacity;
-    nt_engine_node *nodes;
-    nt_engine_tensor *tensors;
-    size_t tensor_count;
-    nt_engine_loss *losses;
-    size_t loss_count;
+    _Atomic(nt_change *) offered; /* by the control thread, until it is made or refused */
+    atomic_bool arming_paused;    /* while that thread allocates or frees on the GPU */
+    nt_counter rolled_back_at;    /* the first tick after the latest rollback, or 0 */
+    nt_control *control;
+
+    nt_machine machine;
     nt_engine_info info;
-
-    nt_model_file file;
-    nt_plan plan;
-    nt_workers *workers;
-    nt_sideline *sideline;
-    nt_snapshot *fresh; /* as opened */
-    nt_pool pool;
+    char device[sizeof(((nt_backend *)0)->description)];
+    nt_port_catalog catalog;
+    nt_loss_list losses;
     nt_failure failure;
     nt_failure fault; /* the first failure of the device */
     nt_statistics statistics;
@@ -116,23 +107,14 @@ bool nt_engine_checked(nt_engine *engine, bool succeeded);
 /* Fails with the device's fault if there was one. */
 bool nt_engine_healthy(nt_engine *engine);
 
-/* Picks the back end and opens it. */
-bool nt_engine_choose_backend(nt_engine *engine, const nt_options *options);
+/* Makes these the ones that tick. */
+void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *table);
 
-/* Makes the lists of ports, nodes, groups and tensors that the host sees. */
-bool nt_engine_list_ports(nt_engine *engine);
-bool nt_engine_list_contents(nt_engine *engine);
-
-/* Compiles the plan, and runs each program once so that no first tick loads code or faults in
- * pages. It leaves no trace. */
-bool nt_engine_compile(nt_engine *engine);
+/* Does not bind it. Spike ports go by their node's name, and a NULL name finds the only one. */
+nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *name);
 
 /* Moves the written inputs into a frame, and starts the next tick's. */
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);
-void nt_engine_clear_inputs(nt_engine *engine, bool levels_too);
-
-/* Clears each held value that its input would not take, as after a load from a wider range. */
-void nt_engine_vet_inputs(nt_engine *engine);
 
 /* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame);
@@ -142,25 +124,31 @@ bool nt_engine_settle(nt_engine *engine);
 /* Acts, and also settles if the back end gains by doing both at once. */
 bool nt_engine_act_ahead(nt_engine *engine);
 
-/* Settles, and then arms the next act if the back end does that and the ticks have a cadence. */
+/* Settles, passes the boundary, and then arms the next act if the back end does that and the ticks
+ * have a cadence. */
 bool nt_engine_prepare(nt_engine *engine);
 
 /* The clock of the next act. */
 static inline nt_clock *nt_engine_clock(const nt_engine *engine) {
-    return (nt_clock *)engine->inputs;
+    return (nt_clock *)engine->table->held;
 }
 
-/* Sets up the clock, the updates and the list of losses. */
-bool nt_engine_start_learning(nt_engine *engine);
-
-/* Takes up updates from a saved state, which may come from another `every` or `delay`. */
+/* Takes up updates from a state that may come from another `every` or `delay`. False if that drops
+ * the one in flight. */
 bool nt_engine_resume_updates(nt_engine *engine, nt_update_state saved);
 
 /* Decides which settle the tick in `frame` gets, and counts its part of an update as done. */
 nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame);
 
-/* Adds the losses among a settled frame's outputs to the statistics. Accepts NULL. */
-void nt_engine_score(nt_engine *engine, const char *outputs);
+/* Notes what the settle of the latest act will leave to be read, and reads what it can. */
+void nt_engine_note_settle(nt_engine *engine, nt_routine routine);
+
+/* Each reads its part of `unread`, if there is one. */
+void nt_engine_read_news(nt_engine *engine);
+void nt_engine_read_losses(nt_engine *engine);
+
+/* Whether the ticking thread may wait for an update, since no cadence has to be kept. */
+bool nt_engine_may_wait(const nt_engine *engine);
 
 /* Settles and waits for the device, so that the state is whole. The second is for the host's calls,
  * and refuses inside an open-loop run. */

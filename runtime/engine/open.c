@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/control/control.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/snapshot.h"
 
 _Static_assert(+NT_ERROR_SYSTEM == +NT_FAILED_SYSTEM, "statuses are failure kinds");
 _Static_assert(sizeof(((nt_error *)0)->message) == sizeof(((nt_failure *)0)->message),
@@ -48,56 +48,37 @@ void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t ou
     memcpy(theirs, ours, nt_min_size(their_size, our_size));
 }
 
-static bool warm_up(nt_engine *engine) {
-    nt_backend *backend = engine->backend;
-    const nt_backend_calls *calls = backend->calls;
+void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *table) {
+    const uint64_t generation =
+        engine->info.generation + (engine->instance && engine->instance != instance);
+    engine->instance = instance;
+    engine->backend = instance->backend;
+    engine->backend->target.executor = nt_workers_executor(engine->machine.workers);
+    engine->table = table;
+    engine->info = instance->info;
+    engine->info.generation = generation;
+    engine->info.backend =
+        nt_backend_names[engine->machine.cuda ? NT_BACKEND_CUDA : NT_BACKEND_CPU];
+    engine->info.device =
+        memcpy(engine->device, engine->backend->description, sizeof engine->device);
+    engine->info.reason = engine->machine.reason;
+    nt_losses_show(&engine->losses, &instance->plan, instance->losses);
+}
+
+static bool start(nt_engine *engine, nt_model_file *file, const nt_options *options) {
     nt_failure *failure = &engine->failure;
-    bool warm = calls->rebuild(backend, failure);
-    const nt_plan *plan = &engine->plan;
-    /* Each slot has a plain settle and one that updates. The last of those applies the one before.
-     */
-    const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
-    for (unsigned tick = 0; warm && tick < ticks; ++tick) {
-        nt_routine routine =
-            nt_settle_routine(tick > NT_SLOTS && plan->update_delay, tick >= NT_SLOTS);
-        warm = calls->act(backend, tick % NT_SLOTS, failure) &&
-               calls->settle(backend, tick % NT_SLOTS, routine, failure);
-    }
-    for (unsigned slot = 0; warm && backend->arms && slot < NT_SLOTS; ++slot)
-        warm = calls->arm(backend, slot, failure) && calls->act(backend, slot, failure);
-    for (unsigned bank = 0; warm && bank < NT_BANKS && backend->banks[bank].count; ++bank)
-        warm =
-            calls->span_start(backend, bank, failure) && calls->span_wait(backend, bank, failure);
-    return warm;
-}
-
-bool nt_engine_compile(nt_engine *engine) {
-    nt_backend *backend = engine->backend;
-    nt_snapshot *before = nt_snapshot_take(engine);
-    bool compiled = before &&
-                    nt_engine_checked(
-                        engine, backend->calls->compile(backend, &engine->plan, &engine->failure) &&
-                                    warm_up(engine)) &&
-                    nt_snapshot_restore(engine, before) == NT_OK;
-    nt_stats_clear(engine);
-    if (engine->fresh)
-        nt_snapshot_free(before);
-    else
-        engine->fresh = before;
-    engine->info.act_launches = backend->act_launches;
-    engine->info.settle_launches = backend->settle_launches;
-    engine->info.device_bytes = backend->device_bytes;
-    return compiled;
-}
-
-static bool place_plan(nt_engine *engine) {
-    nt_backend *backend = engine->backend;
-    nt_plan *plan = &engine->plan;
-    bool placed = nt_plan_lay_out(plan, &backend->target, &engine->failure) &&
-                  backend->calls->place(backend, &plan->arena, &engine->failure);
-    for (nt_node *node = plan->first; placed && node; node = node->next)
-        placed = backend->calls->place(backend, &node->arena, &engine->failure);
-    return placed;
+    nt_instance *instance = engine->instance = nt_instance_describe(file, failure);
+    if (!instance || !nt_machine_choose(&engine->machine, options, instance, failure) ||
+        !nt_instance_build(instance, &engine->losses, failure))
+        return false;
+    engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
+    if (!engine->table)
+        return false;
+    nt_engine_adopt(engine, instance, engine->table);
+    nt_set_learning(engine, true);
+    engine->update.until_start = instance->plan.update_every;
+    engine->waits_for_updates = options->wait_for_updates;
+    return true;
 }
 
 static bool build(nt_engine *engine, const char *path, const char *text, const nt_options *given) {
@@ -107,20 +88,18 @@ static bool build(nt_engine *engine, const char *path, const char *text, const n
         return false;
     if (!path || (options.override_count && !options.overrides))
         return nt_engine_refuse(engine, "%s is NULL", path ? "'overrides'" : "the model");
-    engine->waits_for_updates = options.wait_for_updates;
-    nt_model_request request = {path,
-                                text,
-                                options.overrides,
-                                options.override_count,
-                                options.data_directory,
-                                {options.progress, options.user}};
-    return nt_model_file_read(&engine->file, &request, failure) &&
-           nt_plan_describe(&engine->plan, &engine->file.model, failure) &&
-           (!engine->file.weights_path || nt_weights_load(&engine->plan, engine->file.weights_path,
-                                                          &engine->file.weights->place, failure)) &&
-           nt_engine_choose_backend(engine, &options) && place_plan(engine) &&
-           nt_engine_list_ports(engine) && nt_engine_list_contents(engine) &&
-           nt_engine_start_learning(engine) && nt_engine_compile(engine);
+    const nt_model_request request = {.path = path,
+                                      .text = text,
+                                      .length = text ? strlen(text) : 0,
+                                      .overrides = options.overrides,
+                                      .override_count = options.override_count,
+                                      .data_directory = options.data_directory,
+                                      .progress = {options.progress, options.user}};
+    const uint64_t stamp = text ? 0 : nt_file_stamp(path);
+    nt_model_file *file = nt_model_file_read(&request, failure);
+    const bool started = file && start(engine, file, &options);
+    nt_model_file_drop(file);
+    return started && nt_control_start(engine, &request, stamp);
 }
 
 static nt_engine *open_engine(const char *path, const char *text, const nt_options *options,
@@ -153,19 +132,11 @@ nt_engine *nt_open_text(const char *text, const char *name, const nt_options *op
 void nt_close(nt_engine *engine) {
     if (!engine)
         return;
-    nt_backend *backend = engine->backend;
-    if (backend) {
-        for (nt_node *node = engine->plan.first; node; node = node->next)
-            backend->calls->release(backend, &node->arena);
-        backend->calls->release(backend, &engine->plan.arena);
-        backend->calls->close(backend);
-    }
-    nt_sideline_stop(engine->sideline);
-    nt_workers_stop(engine->workers);
-    nt_snapshot_free(engine->fresh);
-    nt_plan_release(&engine->plan);
-    nt_model_file_release(&engine->file);
-    nt_pool_release(&engine->pool);
-    free(engine->ports);
+    nt_control_stop(engine);
+    nt_instance_free(engine->instance);
+    nt_port_table_free(engine->table);
+    nt_workers_stop(engine->machine.workers);
+    nt_pool_release(&engine->catalog.pool);
+    nt_pool_release(&engine->losses.pool);
     free(engine);
 }

@@ -2,6 +2,7 @@
 #include "runtime/engine/output_guard.h"
 
 #include <float.h>
+#include <string.h>
 
 #include "graphs/op.h"
 #include "kernels/support/processor.h"
@@ -30,8 +31,6 @@ static bool settle_channel(nt_output_guard *guard, const nt_model_output *output
                              "'fallback' is outside the limits for channel %zu of output '%s'", i,
                              output->name);
     guard->fallback[i] = fallback;
-    for (size_t stream = 0; guard->ramp && stream < guard->streams; ++stream)
-        guard->ramp[stream * guard->size + i] = fallback;
     guard->least_of_all = fmaxf(guard->least_of_all, guard->least[i]);
     guard->most_of_all = fminf(guard->most_of_all, guard->most[i]);
     return true;
@@ -45,7 +44,8 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
         !output->most_rate->given && !output->fallback->given)
         return true;
     const size_t size = signal->size;
-    float *memory = nt_pool_take(pool, size * (4 + (size_t)model->batch), sizeof *memory);
+    float *memory =
+        nt_pool_take(pool, size * (4 + (1 + NT_ORIGINS) * (size_t)model->batch), sizeof *memory);
     if (!memory)
         return nt_fail_memory(failure);
     float *steps = memory + 2 * size;
@@ -56,7 +56,10 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                                .fallback = memory + 3 * size,
                                .least_of_all = -FLT_MAX,
                                .most_of_all = FLT_MAX,
-                               .sent = memory + 4 * size};
+                               .sent = memory + 4 * size,
+                               .origins = memory + (4 + (size_t)model->batch) * size,
+                               .fade_ticks = model->fade_ticks,
+                               .learned = signal->node && signal->node->learned};
     if (output->most_rate->given) {
         guard->most_step = steps;
         guard->ramp = nt_pool_take(pool, size * model->batch, sizeof *guard->ramp);
@@ -71,15 +74,62 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
         steps[i] = (float)fmin(FLT_MAX, steps[i] * ((double)model->period_ns / NT_SECOND_NS));
         good = settle_channel(guard, output, i, failure);
     }
+    nt_output_guard_reset(guard);
     return good;
+}
+
+static size_t count_of(const nt_output_guard *guard) {
+    return guard->streams * guard->size;
+}
+
+static float *origin(const nt_output_guard *guard, size_t which) {
+    return guard->origins + which * count_of(guard);
+}
+
+void nt_output_guard_reset(nt_output_guard *guard) {
+    for (size_t at = 0; at < NT_ORIGINS * count_of(guard); ++at)
+        guard->origins[at] = guard->fallback[at % guard->size];
+    for (size_t at = 0; guard->ramp && at < count_of(guard); ++at)
+        guard->ramp[at] = guard->origins[at];
+    guard->fade_left = 0;
+}
+
+/* An output that had no guard may have sent a NaN. */
+void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent) {
+    for (size_t at = 0; guard->ramp && at < count_of(guard); ++at)
+        guard->ramp[at] = old->ramp                    ? old->ramp[at]
+                          : sent && isfinite(sent[at]) ? sent[at]
+                                                       : guard->ramp[at];
+    if (!guard->size || !old->size)
+        return;
+    memcpy(guard->origins, old->origins, NT_ORIGINS * count_of(guard) * sizeof(float));
+    guard->fade_left = old->fade_left;
+}
+
+void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool last_was_sound) {
+    const size_t bytes = count_of(guard) * sizeof *sent;
+    if (last_was_sound)
+        memcpy(origin(guard, NT_ORIGIN_SOUND), origin(guard, NT_ORIGIN_UNJUDGED), bytes);
+    memcpy(origin(guard, NT_ORIGIN_UNJUDGED), sent, bytes);
+}
+
+void nt_output_guard_fade(nt_output_guard *guard, const float *values) {
+    values = values ? values : origin(guard, NT_ORIGIN_SOUND);
+    for (size_t at = 0; at < count_of(guard); ++at)
+        guard->origins[at] = isfinite(values[at]) ? values[at] : guard->fallback[at % guard->size];
+    guard->fade_left = guard->fade_ticks;
 }
 
 /* The limits come last, since a restored ramp may be from a model with wider ones. */
 static void guard_each(const nt_output_guard *g, const float *values, nt_output_changes *changes) {
+    const double old_share = g->fade_left / (g->fade_ticks + 1.0);
     for (size_t stream = 0, at = 0; stream < g->streams; ++stream) {
         for (size_t i = 0; i < g->size; ++i, ++at) {
             const bool finite = isfinite(values[at]);
             double value = finite ? values[at] : g->fallback[i];
+            if (g->fade_left)
+                value += old_share * (g->origins[at] - value);
+            const float wanted = (float)value;
             if (g->ramp)
                 value = clamp(value, g->ramp[at] - g->most_step[i], g->ramp[at] + g->most_step[i]);
             value = clamp(value, g->least[i], g->most[i]);
@@ -87,19 +137,24 @@ static void guard_each(const nt_output_guard *g, const float *values, nt_output_
                 g->ramp[at] = value;
             g->sent[at] = (float)value;
             changes->replaced += !finite;
-            changes->limited += finite && g->sent[at] != values[at];
+            changes->limited += finite && g->sent[at] != wanted;
         }
     }
 }
 
 /* Comparing a NaN would stop a host that traps invalid operations. */
-const float *nt_output_guard_apply(const nt_output_guard *guard, const float *values,
+const float *nt_output_guard_apply(nt_output_guard *guard, const float *values,
                                    nt_output_changes *changes) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const bool passes = !guard->ramp && nt_all_within(values, guard->streams * guard->size,
-                                                      guard->least_of_all, guard->most_of_all);
+    if (guard->fade_left > guard->fade_ticks)
+        guard->fade_left = guard->fade_ticks;
+    const bool passes =
+        !guard->ramp && !guard->fade_left &&
+        nt_all_within(values, count_of(guard), guard->least_of_all, guard->most_of_all);
     if (!passes)
         guard_each(guard, values, changes);
+    changes->faded |= guard->fade_left > 0;
+    guard->fade_left -= guard->fade_left > 0;
     nt_float_mode_swap(host_mode);
     return passes ? values : guard->sent;
 }

@@ -1,8 +1,17 @@
-/* Keeps what an output sends finite, within its limits, and no quicker than its rate. */
+/* Keeps what an output sends finite, within its limits, and no quicker than its rate, and fades
+ * it over to a model that has changed. */
 #ifndef NT_RUNTIME_ENGINE_OUTPUT_GUARD_H
 #define NT_RUNTIME_ENGINE_OUTPUT_GUARD_H
 
 #include "graphs/plan.h"
+
+/* Where a fade can start from. What a diverged learner sent last will not do. */
+enum {
+    NT_ORIGIN_FADE,     /* that of the fade under way */
+    NT_ORIGIN_SOUND,    /* what was sent at the last update that found the parameters sound */
+    NT_ORIGIN_UNJUDGED, /* at the latest update */
+    NT_ORIGINS
+};
 
 typedef struct nt_output_guard {
     size_t size; /* 0 for an output that has no guard */
@@ -15,6 +24,10 @@ typedef struct nt_output_guard {
     float most_of_all;
     float *sent;  /* [streams, size] */
     double *ramp; /* with `most_step`: `sent` before rounding, since a step can be below an f32's */
+    float *origins; /* [NT_ORIGINS, streams, size] */
+    uint32_t fade_ticks;
+    uint32_t fade_left;
+    bool learned; /* a rollback changes it */
 } nt_output_guard;
 
 /* Its memory comes from `pool`. */
@@ -22,14 +35,27 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                           const nt_model_output *output, const nt_signal *signal, nt_pool *pool,
                           nt_failure *failure);
 
+/* As if nothing had been sent. */
+void nt_output_guard_reset(nt_output_guard *guard);
+
+/* Goes on from the guard of an output of the same size, which last sent `sent`, or NULL. */
+void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent);
+
+/* Tells of an update at the tick that sent `sent`, and of how the one before was judged. */
+void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool last_was_sound);
+
+/* Starts a fade from `values`, or with NULL from the last sound ones. */
+void nt_output_guard_fade(nt_output_guard *guard, const float *values);
+
 /* How many values a guard changed. */
 typedef struct nt_output_changes {
     size_t limited;
     size_t replaced;
+    bool faded;
 } nt_output_changes;
 
 /* Returns what to send for the model's `values`: those, or `sent`. It adds to `changes`. */
-const float *nt_output_guard_apply(const nt_output_guard *guard, const float *values,
+const float *nt_output_guard_apply(nt_output_guard *guard, const float *values,
                                    nt_output_changes *changes);
 
 #endif

@@ -51,7 +51,7 @@ static bool run_free(run *r) {
 static bool run_real_time(run *r) {
     nt_engine *engine = r->engine;
     nt_statistics *statistics = &engine->statistics;
-    const int64_t period = engine->file.model.period_ns;
+    const int64_t period = engine->info.period_ns;
     const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
     for (int64_t deadline = nt_now_ns(); goes_on(r);) {
         int64_t late = nt_wait_until(deadline, spin, &engine->stop) - deadline;
@@ -86,7 +86,7 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     for (size_t i = 0; i < frames->count; ++i) {
         nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
         nt_engine_show_frame(engine, nt_frames_at(frames, i));
-        nt_engine_score(engine, engine->outputs);
+        nt_losses_score(&engine->instance->plan, engine->instance->losses, engine->outputs);
         report_tick(r);
     }
     *since = now;
@@ -94,22 +94,28 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
 }
 
 /* Runs the frames of a bank that did not fill, one by one, and leaves the next inputs as they are.
- */
+ * They were all written for this model, so no boundary comes between them. */
 static bool finish_singly(run *r, const nt_frames *bank, size_t filled) {
     nt_engine *engine = r->engine;
-    size_t bytes = engine->plan.input_bytes;
-    char *held = nt_frames_at(bank, filled).inputs;
-    memcpy(held, engine->inputs, bytes);
+    const size_t bytes = engine->instance->plan.input_bytes;
+    const uint32_t spoiled_ticks = engine->guards.spoiled_ticks;
+    char *next = nt_frames_at(bank, filled).inputs;
+    memcpy(next, engine->table->held, bytes);
     bool good = true;
     for (size_t i = 0; good && i < filled; ++i) {
-        memcpy(engine->inputs, nt_frames_at(bank, i).inputs, bytes);
-        good = finish_tick(r);
+        memcpy(engine->table->held, nt_frames_at(bank, i).inputs, bytes);
+        good = nt_engine_act_ahead(engine);
+        engine->boundary_due = false;
+        if (good)
+            report_tick(r);
     }
-    memcpy(engine->inputs, held, bytes);
-    return good;
+    memcpy(engine->table->held, next, bytes);
+    engine->guards.spoiled_ticks = spoiled_ticks;
+    return good && nt_engine_settle(engine);
 }
 
-/* The host fills one bank while the device works through the other. */
+/* The host fills one bank while the device works through the other. That goes on until the run ends
+ * or a change waits, but for at least one bank. */
 static bool run_spans(run *r) {
     nt_engine *engine = r->engine;
     nt_backend *backend = engine->backend;
@@ -117,7 +123,8 @@ static bool run_spans(run *r) {
     size_t in_flight = 0;
     for (unsigned bank = 0;; bank = (bank + 1) % NT_BANKS) {
         const nt_frames *frames = &backend->banks[bank];
-        size_t filled = fill_bank(r, frames, engine->tick + in_flight);
+        size_t filled =
+            in_flight && engine->offered ? 0 : fill_bank(r, frames, engine->tick + in_flight);
         bool whole = filled == frames->count;
         if (whole &&
             !nt_engine_checked(engine, backend->calls->span_start(backend, bank, &engine->failure)))
@@ -130,6 +137,20 @@ static bool run_spans(run *r) {
     }
 }
 
+/* An edit may give the model spans, or take them away. */
+static bool run_open_loop(run *r) {
+    nt_engine *engine = r->engine;
+    bool good = nt_engine_prepare(engine);
+    while (good && goes_on(r)) {
+        if (engine->backend->banks[0].count)
+            good =
+                nt_engine_finish(engine) && run_spans(r) && nt_engine_pass_boundary(engine, true);
+        else
+            good = !begin_tick(r, engine->tick) || finish_tick(r);
+    }
+    return good;
+}
+
 static bool run_paced(run *r) {
     switch (r->options.pace) {
     case NT_PACE_REAL_TIME:
@@ -140,8 +161,7 @@ static bool run_paced(run *r) {
         return run_free(r);
     case NT_PACE_OPEN_LOOP:
         r->engine->driver = NT_DRIVEN_OPEN_LOOP;
-        return r->engine->backend->banks[0].count ? nt_engine_finish(r->engine) && run_spans(r)
-                                                  : run_free(r);
+        return run_open_loop(r);
     }
     return nt_engine_refuse(r->engine, "%d is not a pace", (int)r->options.pace);
 }
@@ -157,7 +177,7 @@ nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
                             .cpu = r.options.cpu,
                             .priority = r.options.priority,
                             .lock_memory = r.options.lock_memory,
-                            .workers = engine->workers};
+                            .workers = engine->machine.workers};
     engine->driver = r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
     bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
     nt_realtime_leave(&realtime);

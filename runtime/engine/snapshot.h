@@ -26,6 +26,8 @@ extern const char *const nt_role_names[];
  * releasing whatever this returns. `kept` stays NULL unless it is a checkpoint. */
 bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure);
 
+bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failure *failure);
+
 /* Gives the parameters of a plan that is not yet placed their first values from a file. */
 bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
                      nt_failure *failure);

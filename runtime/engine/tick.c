@@ -1,9 +1,20 @@
-/* One tick, driven by the host, and the statistics of all of them. */
+/* One tick, driven by the host. */
+#include <string.h>
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
 
+static void count_arming(nt_statistics *s, nt_arming_counts *counts) {
+    nt_counter_add(&s->armed_acts, counts->answers);
+    nt_counter_add(&s->give_ups, counts->give_ups);
+    nt_counter_add(&s->second_attempts, counts->second_attempts);
+    nt_counter_add(&s->disarms, counts->disarms);
+    *counts = (nt_arming_counts){0};
+}
+
 bool nt_engine_checked(nt_engine *engine, bool succeeded) {
+    if (engine->backend->arms)
+        count_arming(&engine->statistics, &engine->backend->arming);
     if (!succeeded && engine->failure.kind == NT_FAILED_DEVICE && !engine->faulted) {
         engine->faulted = true;
         engine->fault = engine->failure;
@@ -22,13 +33,46 @@ bool nt_engine_outside_run(nt_engine *engine, const char *name) {
            nt_engine_refuse(engine, "%s cannot be called from within nt_run", name);
 }
 
-/* A GPU has written a frame's losses only once it is done with the next act. */
-static void note_settled(nt_engine *engine, int64_t duration_ns) {
+void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
+    const nt_plan *plan = &engine->instance->plan;
+    memcpy(frame.inputs, engine->table->held, plan->input_bytes);
+    nt_clock *clock = nt_engine_clock(engine);
+    ++clock->tick;
+    clock->flags = 0;
+    const bool spoiled = engine->guards.spoiled_ticks;
+    engine->guards.spoiled_ticks -= spoiled;
+    for (size_t i = 0; i < plan->model->batch; ++i) {
+        nt_stream_clock *stream = &nt_clock_streams(clock)[i];
+        stream->age += stream->age < NT_OLDEST;
+        stream->clean = spoiled ? 0 : stream->clean + (stream->clean < NT_OLDEST);
+    }
+    nt_port_table_clear_inputs(engine->table, false);
+}
+
+void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
+    const nt_port_table *table = engine->table;
+    nt_engine_read_news(engine);
+    nt_output_changes changes = {0};
+    for (size_t i = 0; i < table->file->model.output_count; ++i) {
+        nt_engine_port *port = table->outputs[i];
+        port->sent = nt_output_guard_apply(&port->output_guard,
+                                           (const float *)(frame.outputs + port->offset), &changes);
+    }
+    nt_counter_add(&engine->statistics.limited_outputs, changes.limited);
+    nt_counter_add(&engine->statistics.replaced_outputs, changes.replaced);
+    engine->flags = ((const nt_clock *)frame.inputs)->flags | engine->guards.flags |
+                    (changes.limited ? NT_OUTPUT_LIMITED : 0U) |
+                    (changes.replaced ? NT_OUTPUT_REPLACED : 0U) |
+                    (changes.faded ? NT_OUTPUT_FADING : 0U);
+    engine->guards.flags = 0;
+    engine->outputs = frame.outputs;
+    engine->has_ticked = true;
+    ++engine->tick;
+}
+
+static void note_settled(nt_engine *engine, nt_routine routine, int64_t duration_ns) {
     engine->unsettled = false;
-    nt_engine_score(engine, engine->unscored);
-    engine->unscored = engine->backend->target.cuda ? engine->outputs : NULL;
-    if (!engine->unscored)
-        nt_engine_score(engine, engine->outputs);
+    nt_engine_note_settle(engine, routine);
     nt_histogram_add(&engine->statistics.settle, duration_ns);
 }
 
@@ -44,29 +88,37 @@ bool nt_engine_settle(nt_engine *engine) {
     if (!nt_engine_checked(
             engine, backend->calls->settle(backend, engine->slot, routine, &engine->failure)))
         return false;
-    note_settled(engine, nt_now_ns() - start);
+    note_settled(engine, routine, nt_now_ns() - start);
     return true;
 }
 
-static bool act(nt_engine *engine, bool settles) {
+/* Each tick has one boundary. */
+static bool end_tick(nt_engine *engine) {
     if (!nt_engine_settle(engine))
+        return false;
+    const bool due = engine->boundary_due;
+    engine->boundary_due = false;
+    return !due || nt_engine_pass_boundary(engine, nt_engine_may_wait(engine));
+}
+
+static bool act(nt_engine *engine, bool settles) {
+    if (!end_tick(engine))
         return false;
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
     engine->slot = (engine->slot + 1) % NT_SLOTS;
     nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
     nt_engine_fill_frame(engine, frame);
-    if (!nt_engine_checked(engine,
-                           settles ? backend->calls->step(backend, engine->slot,
-                                                          nt_engine_choose_settle(engine, frame),
-                                                          &engine->failure)
-                                   : backend->calls->act(backend, engine->slot, &engine->failure)))
+    const nt_routine routine = settles ? nt_engine_choose_settle(engine, frame) : NT_ROUTINE_ACT;
+    if (!nt_engine_checked(
+            engine, settles ? backend->calls->step(backend, engine->slot, routine, &engine->failure)
+                            : backend->calls->act(backend, engine->slot, &engine->failure)))
         return false;
     nt_engine_show_frame(engine, frame);
-    engine->unsettled = true;
+    engine->unsettled = engine->boundary_due = true;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
     if (settles)
-        note_settled(engine, 0);
+        note_settled(engine, routine, 0);
     return true;
 }
 
@@ -79,13 +131,15 @@ bool nt_engine_act_ahead(nt_engine *engine) {
 }
 
 bool nt_engine_prepare(nt_engine *engine) {
+    if (!end_tick(engine))
+        return false;
     nt_backend *backend = engine->backend;
     bool arms = backend->arms &&
+                !atomic_load_explicit(&engine->arming_paused, memory_order_relaxed) &&
                 (engine->driver == NT_DRIVEN_BY_HOST || engine->driver == NT_DRIVEN_IN_REAL_TIME);
-    return nt_engine_settle(engine) &&
-           (!arms ||
-            nt_engine_checked(engine, backend->calls->arm(backend, (engine->slot + 1) % NT_SLOTS,
-                                                          &engine->failure)));
+    return !arms ||
+           nt_engine_checked(engine, backend->calls->arm(backend, (engine->slot + 1) % NT_SLOTS,
+                                                         &engine->failure));
 }
 
 bool nt_engine_reach_boundary(nt_engine *engine) {
@@ -101,8 +155,8 @@ bool nt_engine_finish(nt_engine *engine) {
         !nt_engine_checked(engine,
                            engine->backend->calls->finish(engine->backend, &engine->failure)))
         return false;
-    nt_engine_score(engine, engine->unscored);
-    engine->unscored = NULL;
+    nt_engine_read_losses(engine);
+    nt_engine_read_news(engine);
     return true;
 }
 
@@ -131,52 +185,4 @@ uint64_t nt_tick(const nt_engine *engine) {
 
 unsigned nt_tick_flags(const nt_engine *engine) {
     return engine->outputs ? engine->flags : 0;
-}
-
-void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
-    const nt_statistics *s = &engine->statistics;
-    const nt_arming_counts *arming = &engine->backend->arming;
-    nt_stats ours = {.overruns = nt_counter_get(&s->overruns),
-                     .skipped_periods = nt_counter_get(&s->skipped_periods),
-                     .act = nt_histogram_summary(&s->act),
-                     .settle = nt_histogram_summary(&s->settle),
-                     .wake = nt_histogram_summary(&s->wake),
-                     .updates = nt_counter_get(&s->updates),
-                     .late_updates = nt_counter_get(&s->late_updates),
-                     .armed_acts = arming->answers,
-                     .give_ups = arming->give_ups,
-                     .second_attempts = arming->second_attempts,
-                     .disarms = arming->disarms,
-                     .replaced_inputs = nt_counter_get(&s->replaced_inputs),
-                     .limited_outputs = nt_counter_get(&s->limited_outputs),
-                     .replaced_outputs = nt_counter_get(&s->replaced_outputs)};
-    ours.ticks = ours.act.count;
-    if (ours.ticks)
-        ours.tick_ns =
-            (double)(nt_counter_get(&s->act.total_ns) + nt_counter_get(&s->settle.total_ns)) /
-            (double)ours.ticks;
-    nt_write_sized(stats, size, &ours, sizeof ours);
-}
-
-size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity) {
-    return nt_histogram_list(&engine->statistics.act, buckets, capacity);
-}
-
-void nt_stats_clear(nt_engine *engine) {
-    nt_statistics *s = &engine->statistics;
-    nt_counter_set(&s->overruns, 0);
-    nt_counter_set(&s->skipped_periods, 0);
-    nt_counter_set(&s->updates, 0);
-    nt_counter_set(&s->late_updates, 0);
-    nt_counter_set(&s->replaced_inputs, 0);
-    nt_counter_set(&s->limited_outputs, 0);
-    nt_counter_set(&s->replaced_outputs, 0);
-    nt_arming_counts *arming = &engine->backend->arming;
-    arming->answers = arming->give_ups = arming->second_attempts = arming->disarms = 0;
-    for (size_t i = 0; i < engine->loss_count; ++i)
-        nt_counter_set(&engine->losses[i].ticks, 0);
-    engine->unscored = NULL;
-    nt_histogram_clear(&s->act);
-    nt_histogram_clear(&s->settle);
-    nt_histogram_clear(&s->wake);
 }

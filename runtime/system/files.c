@@ -5,7 +5,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "kernels/support/random.h"
 
 /* Reads to the end rather than by size, so that pipes work too. */
 static bool read_all(FILE *file, const char *path, size_t most_bytes, char **bytes, size_t *length,
@@ -46,8 +49,8 @@ const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt
     return text;
 }
 
-static const char *note_found(const nt_search_path *search, const char *path, nt_pool *pool,
-                              nt_failure *failure) {
+const char *nt_file_note(const nt_search_path *search, const char *path, nt_pool *pool,
+                         nt_failure *failure) {
     nt_found_file *file = nt_pool_take(pool, 1, sizeof *file);
     if (!file) {
         (void)nt_fail_memory(failure);
@@ -72,9 +75,9 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
         return NULL;
     }
     if (access(first, F_OK) == 0 || errno == EACCES)
-        return note_found(search, first, pool, failure);
+        return nt_file_note(search, first, pool, failure);
     if (access(beside, F_OK) == 0)
-        return note_found(search, beside, pool, failure);
+        return nt_file_note(search, beside, pool, failure);
     nt_failure_set(failure, NT_FAILED_DATA, asked_at, "cannot find '%s': there is no %s", name,
                    first);
     if (first != beside)
@@ -83,4 +86,20 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
         nt_failure_append(failure,
                           "; put it there, or name its folder as the data directory (--data)");
     return NULL;
+}
+
+uint64_t nt_file_stamp(const char *path) {
+    struct stat s;
+    if (stat(path, &s) != 0)
+        return 0;
+    const uint64_t facts[] = {s.st_dev, s.st_ino, (uint64_t)s.st_size, (uint64_t)s.st_mtim.tv_sec,
+                              (uint64_t)s.st_mtim.tv_nsec};
+    return nt_hash(0, facts, sizeof facts) | 1;
+}
+
+bool nt_file_same(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

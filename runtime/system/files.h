@@ -25,4 +25,14 @@ const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt
 const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
                          nt_pool *pool, nt_failure *failure);
 
+/* Adds a path to the list of those found, and returns it, or NULL. */
+const char *nt_file_note(const nt_search_path *search, const char *path, nt_pool *pool,
+                         nt_failure *failure);
+
+/* Changes when the file is written or replaced. 0 if it is not there. */
+uint64_t nt_file_stamp(const char *path);
+
+/* Whether both name one regular file, by whatever links. Either may be NULL. */
+bool nt_file_same(const char *a, const char *b);
+
 #endif

@@ -7,7 +7,7 @@
 
 /* Such as "a>b:2 b>c:-1 ". */
 static const char *edges_of(const char *keys) {
-    nt_model_file file = {0};
+    nt_model_file *file = NULL;
     const nt_connectome *c = load_network(&file, keys);
     const char *text = "";
     for (uint32_t source = 0; source < c->neurons; ++source) {
@@ -15,7 +15,7 @@ static const char *edges_of(const char *keys) {
             text = text_of("%s%s>%s:%g ", text, nt_names_text(&c->ids, source),
                            nt_names_text(&c->ids, c->targets[edge]), c->weights[edge]);
     }
-    nt_model_file_release(&file);
+    nt_model_file_drop(file);
     return text;
 }
 
@@ -172,7 +172,7 @@ TEST(a_bad_group_is_refused) {
 }
 
 static uint64_t generated_hash(const char *settings, uint32_t *most_out, uint32_t *edges) {
-    nt_model_file file = {0};
+    nt_model_file *file = NULL;
     const nt_connectome *c =
         load_network(&file, text_of("generate: {neurons: 5000, degree: 10%s}", settings));
     uint64_t hash = nt_hash(nt_hash(0, c->targets, c->edges * sizeof(uint32_t)), c->weights,
@@ -181,7 +181,7 @@ static uint64_t generated_hash(const char *settings, uint32_t *most_out, uint32_
     *edges = c->edges;
     for (uint32_t i = 0; i < c->neurons; ++i)
         *most_out = (uint32_t)nt_max_size(*most_out, c->row_start[i + 1] - c->row_start[i]);
-    nt_model_file_release(&file);
+    nt_model_file_drop(file);
     return hash;
 }
 

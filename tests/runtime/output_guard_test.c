@@ -78,7 +78,7 @@ TEST(a_learner_that_explodes_sends_nothing_wild) {
         nt_engine *engine = open_text(
             HEAD "batch: 2\ninputs: {x: 2, label: 2}\nnodes: {it: {op: dense, from: x, units: "
                  "2}}\noutputs: {y: {from: it, min: -2, max: 2, max_rate: 500}}\nlearn: {output: "
-                 "it, target: label, optimizer: sgd, learning_rate: 1e30}",
+                 "it, target: label, optimizer: sgd, learning_rate: 1e30, rollback: 0s}",
             way);
         float before[4] = {0};
         check(engine, nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options),

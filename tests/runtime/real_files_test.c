@@ -3,7 +3,7 @@
 
 static void check_counts(const char *name, uint32_t neurons, uint32_t edges, double weight) {
     harness_need_data();
-    nt_model_file file = {0};
+    nt_model_file *file = NULL;
     const nt_connectome *c =
         load_network(&file, text_of("edges: '" TEST_DATA "/data/celegans/%s'", name));
     double total = 0;
@@ -12,7 +12,7 @@ static void check_counts(const char *name, uint32_t neurons, uint32_t edges, dou
     assert_int_equal(c->neurons, neurons);
     assert_int_equal(c->edges, edges);
     assert_true(total == weight);
-    nt_model_file_release(&file);
+    nt_model_file_drop(file);
 }
 
 /* The counts are those that Python's csv module gives. */

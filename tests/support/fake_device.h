@@ -7,6 +7,7 @@
 
 #include "graphs/backends/acting.h"
 #include <pthread.h>
+#include <stdatomic.h>
 
 #define FAKE_QUEUE 16
 #define FAKE_BLOCKS 4

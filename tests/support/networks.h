@@ -21,9 +21,8 @@ const char *network_model(const char *keys);
         "  head: {op: dense, from: net.neuron_rates, units: 2}\n"                                  \
         "outputs: {rates: net.rates, y: head}\n"
 
-/* Loads a network without an engine, to look at its edges. `file` starts zeroed, and needs
- * nt_model_file_release. */
-const nt_connectome *load_network(nt_model_file *file, const char *keys);
+/* Loads a network without an engine, to look at its edges. `*file` needs nt_model_file_drop. */
+const nt_connectome *load_network(nt_model_file **file, const char *keys);
 
 /* Every way to learn at once. It takes `x` and `label`, and gives `y`. */
 #define LEARNING_MODEL                                                                             \

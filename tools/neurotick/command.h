@@ -18,6 +18,7 @@ enum {
 
 typedef struct request {
     const char *model;
+    const char *argument; /* ctl's second word; its first is in `model` */
     const char *data;
     const char *backend;
     const char *simd;
@@ -30,6 +31,7 @@ typedef struct request {
     const char *spikes_from;
     const char *load;
     const char *save;
+    const char *socket;
     int64_t threads;
     int64_t device;
     int64_t ticks;
@@ -37,6 +39,10 @@ typedef struct request {
     int64_t priority;
     int64_t spin_ns;
     int64_t device_timeout_ns;
+    int64_t autosave_ns;
+    int64_t timeout_ns;
+    bool watch;
+    bool no_socket;
     bool no_graphs;
     bool no_learning;
     bool lock_memory;
@@ -49,7 +55,8 @@ typedef struct request {
 enum {
     FOR_CHECK = 1,
     FOR_RUN = 2,
-    FOR_BENCH = 4
+    FOR_BENCH = 4,
+    FOR_CTL = 8
 };
 
 /* `r` starts zeroed but for `overrides`. */
@@ -62,13 +69,15 @@ nt_run_options request_run_options(const request *r);
 /* Opens the request's model, or `text` if that is given. Reports a failure itself. */
 nt_engine *open_model(const request *r, const char *text, const nt_options *options);
 
-/* Prints the message to stderr, and returns EXIT_FAILED. */
+/* These print the message to stderr, and return the exit status. */
 int report_failure(const char *message);
+int report_wrong_call(const char *message, const char *command);
 
 int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);
 int command_keys(const request *r);
 int command_inspect(const request *r);
+int command_ctl(const request *r);
 
 #endif

@@ -29,6 +29,12 @@ int report_failure(const char *message) {
     return EXIT_FAILED;
 }
 
+int report_wrong_call(const char *message, const char *command) {
+    fprintf(stderr, "neurotick: %s\nSee `neurotick %s%s--help`.\n", message, command,
+            *command ? " " : "");
+    return EXIT_WRONG_CALL;
+}
+
 static void show_progress(void *user, const char *file, double fraction) {
     int *shown = user;
     int percent = (int)(100 * fraction);

@@ -69,6 +69,8 @@ static bool find_channels(const nt_csv *csv, const nt_engine *engine, channel *n
 float *input_log_add(input_log *log, const nt_engine *engine, uint64_t tick) {
     if (!log->rows)
         log->width = input_width(engine);
+    while (input_at(engine, log->ports))
+        ++log->ports;
     if (!nt_reserve(&log->ticks, &log->tick_capacity, log->rows + 1, sizeof *log->ticks) ||
         !nt_reserve(&log->values, &log->value_capacity, (log->rows + 1) * log->width + 1,
                     sizeof *log->values))
@@ -151,9 +153,16 @@ void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick) {
     if (!log->reached)
         return;
     const float *values = log->values + (log->reached - 1) * log->width;
-    const nt_port_info *input = NULL;
-    for (nt_port port = 0; (input = input_at(engine, port)); values += input->size, ++port)
-        nt_write(engine, port, values, input->size);
+    for (nt_port port = 0; port < log->ports; ++port) {
+        const size_t size = nt_port_at(engine, port)->size;
+        nt_write(engine, port, values, size);
+        values += size;
+    }
+}
+
+void input_log_bind(const input_log *log, nt_engine *engine) {
+    for (nt_port port = 0; port < log->ports; ++port)
+        nt_input(engine, nt_port_at(engine, port)->name);
 }
 
 uint64_t input_log_end(const input_log *log) {

@@ -9,7 +9,8 @@
 
 /* A zeroed log has no rows, and feeds nothing. */
 typedef struct input_log {
-    size_t width; /* the channels of all inputs, in port order */
+    nt_port ports; /* it feeds the first so many */
+    size_t width;  /* the channels of all inputs, in port order */
     size_t rows;
     float *values;
     size_t value_capacity;
@@ -23,6 +24,9 @@ bool input_log_read(input_log *log, const char *path, const nt_engine *engine, n
 
 /* Adds a row for the caller to fill, or returns NULL. */
 float *input_log_add(input_log *log, const nt_engine *engine, uint64_t tick);
+
+/* Keeps edits from breaking the inputs that it feeds. */
+void input_log_bind(const input_log *log, nt_engine *engine);
 
 /* Writes the row that holds at `tick`. */
 void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick);

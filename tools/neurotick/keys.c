@@ -40,9 +40,14 @@ static void print_rows(const nt_key_table *table, const char *prefix) {
         printf("| `%s%s` | ", prefix, key->name);
         print_type(key);
         if (key->fallback)
-            printf(" | `%s` | %s |\n", key->fallback, key->help);
+            printf(" | `%s`", key->fallback);
         else
-            printf(" | %s | %s |\n", key->flags & NT_KEY_REQUIRED ? "required" : "", key->help);
+            printf(" | %s", key->flags & NT_KEY_REQUIRED ? "required" : "");
+        printf(" | %s | %s |\n",
+               key->flags & NT_KEY_LIVE      ? "live"
+               : key->flags & NT_KEY_INITIAL ? "initial"
+                                             : "",
+               key->help);
         char inner[128];
         snprintf(inner, sizeof inner, "%s%s%s.", prefix, key->name,
                  key->flags & NT_KEY_NAMED  ? ".NAME"
@@ -54,7 +59,7 @@ static void print_rows(const nt_key_table *table, const char *prefix) {
 }
 
 static void print_table(const nt_key_table *table) {
-    printf("| Key | Type | Default | Meaning |\n|---|---|---|---|\n");
+    printf("| Key | Type | Default | Edit | Meaning |\n|---|---|---|---|---|\n");
     print_rows(table, "");
 }
 
@@ -62,7 +67,8 @@ int command_keys(const request *r) {
     (void)r;
     printf("# Model keys\n\nWritten by `neurotick keys`, from the tables that models are checked "
            "against.\n"
-           "[Models](models.md) explains the types.\n\n## The top level\n\n");
+           "[Models](models.md) explains the types, and [Editing](editing.md) what *live* and "
+           "*initial* mean.\n\n## The top level\n\n");
     print_table(&nt_model_keys);
     printf("\n## `learn`\n\n%s\n\n", nt_learner_op.help);
     print_table(&nt_learner_op.keys);

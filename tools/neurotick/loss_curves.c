@@ -8,12 +8,14 @@
 #include "kernels/support/memory.h"
 
 #define FIRST_STRIDE 125
+#define SPARE_CURVES 64 /* for losses that edits add */
 
 bool loss_curves_open(loss_curves *curves, const nt_engine *engine, nt_failure *failure) {
     nt_loss loss;
     size_t count = 0;
     while (nt_loss_at(engine, count, &loss, sizeof loss))
         ++count;
+    count += SPARE_CURVES;
     curves->items = nt_allocate(count, sizeof *curves->items);
     for (; curves->items && curves->count < count; ++curves->count)
         curves->items[curves->count].stride = FIRST_STRIDE;
@@ -24,10 +26,19 @@ static loss_mark mark_of(const nt_loss *loss) {
     return (loss_mark){loss->ticks, loss->mean * (double)loss->ticks};
 }
 
+/* Its own, or else the first spare one; NULL if there is none left. */
+static loss_curve *curve_of(const loss_curves *curves, const nt_loss *loss) {
+    loss_curve *curve = curves->items;
+    while (curve < curves->items + curves->count && curve->name && curve->name != loss->name)
+        ++curve;
+    return curve < curves->items + curves->count ? curve : NULL;
+}
+
 void loss_curves_note(loss_curves *curves, const nt_engine *engine) {
     nt_loss loss;
-    for (size_t i = 0; i < curves->count && nt_loss_at(engine, i, &loss, sizeof loss); ++i) {
-        loss_curve *curve = &curves->items[i];
+    for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss) && curve_of(curves, &loss); ++i) {
+        loss_curve *curve = curve_of(curves, &loss);
+        curve->name = loss.name;
         if (loss.ticks < (curve->count + 1) * curve->stride)
             continue;
         curve->marks[curve->count++] = mark_of(&loss);
@@ -54,13 +65,13 @@ static void print_means(const loss_curve *curve, const nt_loss *loss, const char
 
 void loss_curves_print(const loss_curves *curves, const nt_engine *engine, FILE *to) {
     nt_loss loss;
-    for (size_t i = 0; i < curves->count && nt_loss_at(engine, i, &loss, sizeof loss); ++i) {
+    for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss) && curve_of(curves, &loss); ++i) {
         if (loss.ticks)
             fprintf(to, "loss of '%s', per %" PRIu64 " labelled ticks: ", loss.name,
-                    curves->items[i].stride);
+                    curve_of(curves, &loss)->stride);
         else
             fprintf(to, "'%s' got no label", loss.name);
-        print_means(&curves->items[i], &loss, " ", to);
+        print_means(curve_of(curves, &loss), &loss, " ", to);
         fputc('\n', to);
     }
 }
@@ -68,10 +79,10 @@ void loss_curves_print(const loss_curves *curves, const nt_engine *engine, FILE 
 void loss_curves_print_json(const loss_curves *curves, const nt_engine *engine, FILE *to) {
     nt_loss loss;
     fprintf(to, "\"loss\": {");
-    for (size_t i = 0; i < curves->count && nt_loss_at(engine, i, &loss, sizeof loss); ++i) {
+    for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss) && curve_of(curves, &loss); ++i) {
         fprintf(to, "%s\"%s\": {\"ticks\": %" PRIu64 ", \"stride\": %" PRIu64 ", \"means\": [",
-                i ? ", " : "", loss.name, loss.ticks, curves->items[i].stride);
-        print_means(&curves->items[i], &loss, ", ", to);
+                i ? ", " : "", loss.name, loss.ticks, curve_of(curves, &loss)->stride);
+        print_means(curve_of(curves, &loss), &loss, ", ", to);
         fprintf(to, "]}");
     }
     fputc('}', to);

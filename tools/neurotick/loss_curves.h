@@ -14,6 +14,7 @@ typedef struct loss_mark {
 
 /* When the marks run out, every other one goes, and the stride doubles. */
 typedef struct loss_curve {
+    const char *name; /* the engine's own pointer, or NULL while the curve is spare */
     loss_mark marks[CURVE_MARKS];
     size_t count;
     uint64_t stride;

@@ -22,6 +22,10 @@ static const subcommand subcommands[] = {
     {"bench", "[MODEL]",
      "Check a model's results, then time it. Without one, time the built-in cases.", FOR_BENCH,
      command_bench},
+    {"ctl", "REQUEST",
+     "Ask a running model: stats, get [PATH], set PATH=VALUE, unset PATH, freeze, unfreeze, save "
+     "[FILE], reload or revert.",
+     FOR_CTL, command_ctl},
     {"inspect", "FILE", "List the tensors of a checkpoint, or of a file of weights.", 1U << 31,
      command_inspect},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
@@ -37,25 +41,22 @@ static void print_usage(FILE *to) {
           to);
 }
 
-static int wrong_call(const char *message, const char *command) {
-    fprintf(stderr, "neurotick: %s\nSee `neurotick %s%s--help`.\n", message, command,
-            *command ? " " : "");
-    return EXIT_WRONG_CALL;
-}
-
 static int run_subcommand(const subcommand *s, request *r, int count, char **arguments) {
     nt_failure failure;
     if (!request_parse(r, s->options, count, arguments, &failure))
-        return wrong_call(failure.message, s->name);
+        return report_wrong_call(failure.message, s->name);
     if (r->help) {
         printf("Usage: neurotick %s %s [OPTION]...\n%s\n\n", s->name, s->arguments, s->help);
         request_print_options(stdout, s->options);
         return EXIT_DONE;
     }
     if (!r->model && s->arguments[0] && s->arguments[0] != '[')
-        return wrong_call(s->arguments[0] == 'M' ? "name a model file" : "name a file", s->name);
+        return report_wrong_call(s->arguments[0] == 'M'   ? "name a model file"
+                                 : s->arguments[0] == 'R' ? "name a request"
+                                                          : "name a file",
+                                 s->name);
     if (r->model && !s->arguments[0])
-        return wrong_call("this command takes no model", s->name);
+        return report_wrong_call("this command takes no model", s->name);
     return s->run(r);
 }
 
@@ -82,12 +83,14 @@ static int dispatch(request *r, int count, char **arguments) {
     nt_failure failure;
     (void)nt_fail_suggesting(&failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
                              "unknown command '%s'", name);
-    return wrong_call(failure.message, "");
+    return report_wrong_call(failure.message, "");
 }
 
 int main(int count, char **arguments) {
-    /* A closed pipe is then a write error, which is reported like any other. */
+    /* A closed pipe, or a limit on size, is then a write error, which is reported like any other.
+     */
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     request r = {.overrides = calloc((size_t)count + 1, sizeof(char *))};
     int status = r.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
     free(r.overrides);

@@ -2,14 +2,8 @@
 #include "tools/neurotick/overwrite.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-static bool same_file(const char *a, const char *b) {
-    struct stat first;
-    struct stat second;
-    return a && b && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
+#include "runtime/system/files.h"
 
 static bool holds_tensors(const char *path) {
     char start[9] = {0};
@@ -28,10 +22,10 @@ bool check_overwrite(const request *r, const char *const *written, const nt_engi
     bool used = false;
     for (size_t i = 0; i < NT_COUNT(others); ++i)
         used |= others[i] != written && !(saves && others[i] == &r->load) &&
-                same_file(*written, *others[i]);
+                nt_file_same(*written, *others[i]);
     for (size_t i = 0; nt_data_file_at(engine, i); ++i)
-        used |=
-            same_file(*written, nt_data_file_at(engine, i)) && !(saves && holds_tensors(*written));
+        used |= nt_file_same(*written, nt_data_file_at(engine, i)) &&
+                !(saves && holds_tensors(*written));
     return !used || nt_fail(failure, NT_FAILED_ARGUMENT,
                             "%s: this run already uses that file, and %s would overwrite it",
                             *written, saves ? "saving" : "recording");

@@ -57,7 +57,7 @@ static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
             continue;
         rec->first_output = rec->output_end ? rec->first_output : port;
         rec->output_end = port + 1;
-        rec->output_ports[port] = info;
+        rec->output_ports[nt_output(rec->engine, info->name)] = info;
         rec->record_bytes += info->size * sizeof(float);
     }
     if (!r->spikes)
@@ -67,7 +67,11 @@ static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
     if (!spikes)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--spikes, --spikes-from: %s",
                        nt_last_error(rec->engine));
-    rec->spike_node = spikes->node;
+    for (uint32_t neuron = 0; neuron < spikes->size; ++neuron) {
+        const char *id = nt_neuron_id(rec->engine, spikes->node, neuron);
+        if (nt_names_add(&rec->ids, id, strlen(id)) == NT_NO_NAME)
+            return nt_fail_memory(failure);
+    }
     rec->spike_words = nt_divide_up(spikes->size, 32);
     rec->record_bytes += rec->spike_words * sizeof(uint32_t);
     return true;
@@ -144,8 +148,8 @@ static void write_record(const recorder *rec, const uint64_t *record) {
         for (uint32_t left = bits[word]; left; left &= left - 1) {
             fputs_unlocked(tick, rec->spikes.file);
             fputc_unlocked(',', rec->spikes.file);
-            put_field(rec->spikes.file, nt_neuron_id(rec->engine, rec->spike_node,
-                                                     32 * word + (uint32_t)__builtin_ctz(left)));
+            put_field(rec->spikes.file,
+                      nt_names_text(&rec->ids, 32 * word + (uint32_t)__builtin_ctz(left)));
             fputc_unlocked('\n', rec->spikes.file);
         }
     }
@@ -192,6 +196,7 @@ bool recorder_close(recorder *rec, nt_failure *failure) {
     bool outputs_whole = close_file(&rec->outputs, failure);
     free(rec->ring);
     free(rec->output_ports);
+    nt_names_release(&rec->ids);
     return spikes_whole && outputs_whole &&
            (!rec->dropped || nt_fail(failure, NT_FAILED_SYSTEM,
                                      "%" PRIu64 " ticks were not recorded, because writing fell "

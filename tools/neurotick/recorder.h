@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "graphs/names.h"
 #include "tools/neurotick/command.h"
 
 typedef struct recorded_file {
@@ -21,7 +22,7 @@ typedef struct recorder {
     nt_port first_output;
     nt_port output_end;
     nt_port spike_port;
-    const char *spike_node;
+    nt_names ids; /* a copy, since the engine's are not for another thread */
     size_t spike_words;
     const nt_port_info **output_ports;
     bool lossless; /* wait for room, where real time would drop the tick */

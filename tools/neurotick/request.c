@@ -63,6 +63,18 @@ static const option options[] = {
     {"--load", "FILE", TEXT, FOR_RUN, AT(load), .help = "go on from a checkpoint"},
     {"--save", "FILE", TEXT, FOR_RUN, AT(save),
      .help = "save a checkpoint at the end, also after Ctrl-C or SIGTERM"},
+    {"--autosave", "TIME", DURATION, FOR_RUN, AT(autosave_ns),
+     .help = "save to that file this often, too"},
+    {"--watch", NULL, FLAG, FOR_RUN, AT(watch),
+     .help = "reload when the model is saved; SIGHUP always does"},
+    {"--socket", "PATH", TEXT, FOR_RUN, AT(socket),
+     .help = "where `neurotick ctl` reaches it (default: a private folder)"},
+    {"--no-socket", NULL, FLAG, FOR_RUN, AT(no_socket),
+     .help = "take no requests from `neurotick ctl`"},
+    {"--socket", "PATH", TEXT, FOR_CTL, AT(socket),
+     .help = "which run (default: the only one in the private folder)"},
+    {"--timeout", "TIME", DURATION, FOR_CTL, AT(timeout_ns),
+     .help = "how long to wait for the answer (default 60s)"},
     {"--cpu", "N", COUNT, TICKING, AT(cpu), "pin the ticking thread to this core", 0, 65535, NULL},
     {"--priority", "N", COUNT, TICKING, AT(priority), "tick under SCHED_FIFO, at 1 to 99", 1, 99,
      NULL},
@@ -134,15 +146,32 @@ static const option *find_option(unsigned command, const char *argument, nt_fail
     return NULL;
 }
 
+static bool store_word(request *r, unsigned command, const char *word, nt_failure *failure) {
+    if (!r->model)
+        r->model = word;
+    else if (command == FOR_CTL && !r->argument)
+        r->argument = word;
+    else if (command == FOR_CTL)
+        return refuse(failure, "'%s' is one argument too many", word);
+    else
+        return refuse(failure, "'%s' is one argument too many: the model is '%s'", word, r->model);
+    return true;
+}
+
+static bool check_together(const request *r, nt_failure *failure) {
+    if (r->autosave_ns != NOT_GIVEN && (!r->save || r->autosave_ns <= 0))
+        return refuse(failure, "--autosave needs %s", r->save ? "a time above 0" : "--save FILE");
+    return !(r->socket && r->no_socket) ||
+           refuse(failure, "give --socket or --no-socket, not both");
+}
+
 bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure) {
-    r->ticks = r->cpu = r->spin_ns = NOT_GIVEN;
+    r->ticks = r->cpu = r->spin_ns = r->autosave_ns = NOT_GIVEN;
     for (int i = 0; i < count; ++i) {
         const char *argument = arguments[i];
-        if (argument[0] != '-' && r->model)
-            return refuse(failure, "'%s' is one argument too many: the model is '%s'", argument,
-                          r->model);
         if (argument[0] != '-') {
-            r->model = argument;
+            if (!store_word(r, command, argument, failure))
+                return false;
             continue;
         }
         const option *o = find_option(command, argument, failure);
@@ -156,7 +185,7 @@ bool request_parse(request *r, unsigned command, int count, char **arguments, nt
         if (!store(r, o, joined ? joined + 1 : o->value ? arguments[++i] : "", failure))
             return false;
     }
-    return true;
+    return check_together(r, failure);
 }
 
 void request_print_options(FILE *to, unsigned command) {

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "graphs/backends/cuda/schedule.h"
+#include "graphs/backends/cuda/staging.h"
 
 typedef struct cuda_backend {
     nt_backend base;
     nt_device device;
     nt_acting_device acting_device;
     nt_schedule *schedule;
+    nt_staging staging;
     size_t placed_bytes;
     const uint32_t *idle; /* set once the latest launch on the ticks' stream is over; or NULL */
 } cuda_backend;
@@ -81,19 +83,6 @@ static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_fai
     return nt_program_launch(program, cuda->device.stream, failure);
 }
 
-static bool record(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
-    return nt_cuda_check(cudaEventRecord(event, stream), "record an event", failure);
-}
-
-static bool follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
-    return nt_cuda_check(cudaStreamWaitEvent(stream, event, 0), "order two streams", failure);
-}
-
-/* Makes `to` wait for all that `from` has been given. */
-static bool hand_over(cudaEvent_t event, cudaStream_t from, cudaStream_t to, nt_failure *failure) {
-    return record(event, from, failure) && follow(event, to, failure);
-}
-
 static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_failure *failure) {
     cuda_backend *cuda = owner_of(device);
     const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
@@ -114,16 +103,18 @@ static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
                           nt_failure *failure) {
     nt_schedule *schedule = cuda->schedule;
     const nt_device *device = &cuda->device;
-    if ((nt_routine_applies(routine) && !follow(schedule->job_ended, device->stream, failure)) ||
+    if ((nt_routine_applies(routine) &&
+         !nt_cuda_follow(schedule->job_ended, device->stream, failure)) ||
         !launch(cuda, routine, slot, failure))
         return false;
     if (!nt_routine_starts(routine) || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
         return true;
 
     schedule->job_slot = (schedule->job_slot + 1) % NT_SLOTS;
-    return hand_over(schedule->job_may_start, device->stream, device->job_stream, failure) &&
+    return nt_cuda_hand_over(schedule->job_may_start, device->stream, device->job_stream,
+                             failure) &&
            launch(cuda, NT_ROUTINE_JOB, schedule->job_slot, failure) &&
-           record(schedule->job_ended, device->job_stream, failure);
+           nt_cuda_record(schedule->job_ended, device->job_stream, failure);
 }
 
 static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
@@ -195,9 +186,9 @@ static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) 
         nt_cuda_check(cudaMemcpyAsync(device.inputs, host.inputs, count * span->host.input_stride,
                                       cudaMemcpyHostToDevice, span->copies),
                       "copy inputs", failure) &&
-        hand_over(span->handed_over, span->copies, ticks, failure) &&
+        nt_cuda_hand_over(span->handed_over, span->copies, ticks, failure) &&
         nt_program_launch(&span->ticks, ticks, failure) &&
-        hand_over(span->handed_over, ticks, span->copies, failure) &&
+        nt_cuda_hand_over(span->handed_over, ticks, span->copies, failure) &&
         nt_cuda_check(cudaMemcpyAsync(host.outputs, device.outputs,
                                       count * span->host.output_stride, cudaMemcpyDeviceToHost,
                                       span->copies),
@@ -224,12 +215,44 @@ static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
     return copied;
 }
 
+static bool move(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
+                 size_t count, nt_failure *failure) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    cuda_backend *from = (cuda_backend *)source;
+    cudaStream_t stream = cuda->device.stream;
+    int host_device = nt_device_enter(&cuda->device);
+    bool queued = disarm(from, failure) &&
+                  (from == cuda ||
+                   nt_cuda_hand_over(from->staging.moved, from->device.stream, stream, failure)) &&
+                  (!after_job || nt_cuda_follow(from->schedule->job_ended, stream, failure)) &&
+                  nt_staging_move(&cuda->staging, &cuda->device, moves, count, failure);
+    nt_device_leave(&cuda->device, host_device);
+    cuda->idle = NULL;
+    return queued;
+}
+
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     int host_device = nt_device_enter(&cuda->device);
     bool launched = launch(cuda, NT_ROUTINE_REBUILD, 0, failure);
     nt_device_leave(&cuda->device, host_device);
-    return launched && finish(backend, failure);
+    return launched;
+}
+
+static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    int host_device = nt_device_enter(&cuda->device);
+    char *memory = nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return memory;
+}
+
+static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
+    cuda_backend *cuda = (cuda_backend *)backend;
+    int host_device = nt_device_enter(&cuda->device);
+    bool copied = nt_staging_ferry(&cuda->staging, &cuda->device, one, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return copied;
 }
 
 static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
@@ -251,6 +274,7 @@ static void close_backend(nt_backend *backend) {
     if (device->stream && !device->hung) {
         int host_device = nt_device_enter(device);
         nt_schedule_free(cuda->schedule);
+        nt_staging_close(&cuda->staging);
         nt_device_close(device);
         nt_device_leave(device, host_device);
     }
@@ -269,13 +293,23 @@ static const nt_backend_calls calls = {
     .arm = arm,
     .span_start = span_start,
     .span_wait = span_wait,
+    .move = move,
+    .rebuild = rebuild,
+    .stage = stage,
+    .ferry = ferry,
     .finish = finish,
     .read = copy,
     .write = copy,
-    .rebuild = rebuild,
     .time = time_steps,
     .close = close_backend,
 };
+
+static bool open_staging(cuda_backend *cuda, nt_failure *failure) {
+    int host_device = nt_device_enter(&cuda->device);
+    bool opened = nt_staging_open(&cuda->staging, failure);
+    nt_device_leave(&cuda->device, host_device);
+    return opened;
+}
 
 nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure) {
     cuda_backend *cuda = nt_allocate(1, sizeof *cuda);
@@ -287,7 +321,7 @@ nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *f
     cuda->device.settings = *settings;
     cuda->acting_device = (nt_acting_device){launch_act, await_act};
     cuda->base.arms = settings->armed_wait_ns;
-    if (nt_device_open(&cuda->device, &cuda->base, failure))
+    if (nt_device_open(&cuda->device, &cuda->base, failure) && open_staging(cuda, failure))
         return &cuda->base;
     close_backend(&cuda->base);
     return NULL;

@@ -15,6 +15,19 @@ bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure) {
                    "CUDA could not %s: %s", doing, cudaGetErrorString(error));
 }
 
+bool nt_cuda_make_event(cudaEvent_t *event, nt_failure *failure) {
+    return nt_cuda_check(cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event",
+                         failure);
+}
+
+bool nt_cuda_record(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
+    return nt_cuda_check(cudaEventRecord(event, stream), "record an event", failure);
+}
+
+bool nt_cuda_follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure) {
+    return nt_cuda_check(cudaStreamWaitEvent(stream, event, 0), "order two streams", failure);
+}
+
 int nt_device_enter(const nt_device *device) {
     int host_device = device->settings.device;
     cudaGetDevice(&host_device);

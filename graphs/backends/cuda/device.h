@@ -3,6 +3,7 @@
 #define NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
 
 #include <cuda_runtime_api.h>
+#include <stdatomic.h>
 
 #include "graphs/backend.h"
 
@@ -10,12 +11,24 @@ typedef struct nt_device {
     nt_cuda_settings settings;
     cudaStream_t stream;
     cudaStream_t job_stream; /* of the lowest priority */
-    bool hung;               /* it did not answer in time, so no call that waits for it is safe */
+    atomic_bool hung;        /* it did not answer in time, so no call that waits for it is safe */
     bool starts_early;       /* a kernel can start before the one that it follows has ended */
 } nt_device;
 
 /* True for cudaSuccess. Otherwise says "CUDA could not <doing>: <reason>". */
 bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure);
+
+bool nt_cuda_make_event(cudaEvent_t *event, nt_failure *failure);
+bool nt_cuda_record(cudaEvent_t event, cudaStream_t stream, nt_failure *failure);
+
+/* Makes the stream wait for what the event last recorded. */
+bool nt_cuda_follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure);
+
+/* Makes `to` wait for all that `from` has been given. */
+static inline bool nt_cuda_hand_over(cudaEvent_t event, cudaStream_t from, cudaStream_t to,
+                                     nt_failure *failure) {
+    return nt_cuda_record(event, from, failure) && nt_cuda_follow(event, to, failure);
+}
 
 /* Also fills the back end's target and description. */
 bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure);

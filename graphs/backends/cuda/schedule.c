@@ -22,11 +22,6 @@ static void *carve(char **memory, size_t bytes) {
     return *memory - bytes;
 }
 
-static bool make_event(cudaEvent_t *event, nt_failure *failure) {
-    return nt_cuda_check(cudaEventCreateWithFlags(event, cudaEventDisableTiming), "create an event",
-                         failure);
-}
-
 /* Each shared word has a cache line of its own. */
 static void carve_words(nt_schedule *s, char **memory) {
     s->acting.gave_up = carve(memory, NT_CACHE_LINE);
@@ -63,11 +58,12 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
         NT_ARENA_SCRATCH(&s->scratch, span->device.memory, bank_bytes);
         if (!nt_cuda_check(cudaStreamCreateWithFlags(&span->copies, cudaStreamNonBlocking),
                            "create a stream", failure) ||
-            !make_event(&span->handed_over, failure))
+            !nt_cuda_make_event(&span->handed_over, failure))
             return false;
     }
     NT_ARENA_SCRATCH(&s->scratch, s->arrived, 2);
-    return make_event(&s->job_may_start, failure) && make_event(&s->job_ended, failure) &&
+    return nt_cuda_make_event(&s->job_may_start, failure) &&
+           nt_cuda_make_event(&s->job_ended, failure) &&
            (nt_output_words_list(&s->acting.output_words, plan) || nt_fail_memory(failure)) &&
            nt_device_place(device, &s->scratch, failure);
 }

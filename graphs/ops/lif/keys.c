@@ -107,6 +107,7 @@ const nt_op nt_lif_op = {
     .keys = {NT_KEY_TABLE(nt_lif_config, keys)},
     .data_size = sizeof(nt_lif_node),
     .describe = nt_lif_describe,
+    .derive = nt_lif_derive,
     .lay_out = nt_lif_node_lay_out,
     .emit = nt_lif_emit,
 };

@@ -22,13 +22,10 @@ static void derive_plasticity(const nt_lif_plasticity_config *c, nt_lif_plastici
     tabulate(&p->pair, c->pair.integer);
 }
 
-/* Every live key ends up here, in memory that the kernels read each tick. */
-static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_plasticity *plasticity,
-                   nt_lif_stimulus *stimuli) {
-    const nt_lif_config *c = node->config;
+static void derive_constants(const nt_lif_config *c, double period_ns,
+                             nt_lif_constants *constants) {
     const nt_lif_noise_config *noise = c->noise.data;
     const nt_lif_rates_config *rates = c->rates.data;
-    double period_ns = (double)node->plan->model->period_ns;
     *constants =
         (nt_lif_constants){.decay = (float)nt_exact_exp(-period_ns / (double)c->tau.integer),
                            .threshold = c->threshold.number,
@@ -40,12 +37,29 @@ static void derive(const nt_node *node, nt_lif_constants *constants, nt_lif_plas
                            .rate_alpha = rates ? rates->alpha.number : 0,
                            .ticks_per_second = (double)NT_SECOND_NS / period_ns,
                            .refractory_ticks = c->refractory.integer};
-    if (c->plasticity.given)
-        derive_plasticity(c->plasticity.data, plasticity);
+}
+
+bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure) {
+    const nt_lif_config *c = config;
+    const nt_lif_plasticity_config *plastic = c->plasticity.data;
+    if (plastic && plastic->min_gain.number > plastic->max_gain.number)
+        return nt_fail_model(
+            failure, plastic->min_gain.given ? &plastic->min_gain.place : &plastic->max_gain.place,
+            "'min_gain' is above 'max_gain'");
+    nt_lif_arguments *a = &((nt_lif_node *)node->data)->arguments;
+    nt_lif_constants *constants = NT_ARENA_ADD(arena, a->constants, 1);
+    nt_lif_stimulus *stimuli = NT_ARENA_ADD(arena, a->stimulus, a->stimuli);
+    nt_lif_plasticity *plasticity = NT_ARENA_ADD(arena, a->plasticity, a->slots != 0);
+    if (!constants || !stimuli || !plasticity)
+        return true;
+    derive_constants(c, (double)node->plan->model->period_ns, constants);
+    if (plastic)
+        derive_plasticity(plastic, plasticity);
     for (size_t i = 0; i < c->stimulate.count; ++i) {
         const nt_lif_feed_config *stimulus = c->stimulate.items[i].data;
         stimuli[i] = (nt_lif_stimulus){stimulus->amount.number, stimulus->cap.integer};
     }
+    return true;
 }
 
 static void declare_ports(nt_node *node) {
@@ -129,11 +143,6 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
     declare_ports(node);
     declare_neurons(node);
     declare_slots(node);
-    nt_lif_constants *constants = NT_ARENA_ADD(&node->arena, a->constants, 1);
-    nt_lif_stimulus *stimuli = NT_ARENA_ADD(&node->arena, a->stimulus, a->stimuli);
-    nt_lif_plasticity *plasticity = NT_ARENA_ADD(&node->arena, a->plasticity, a->slots != 0);
-    if (constants && plasticity && stimuli)
-        derive(node, constants, plasticity, stimuli);
     /* With about one neuron in a hundred firing each tick. */
     node->work_ns = 0.6 * a->neurons + 0.06 * node->connectome->edges;
     nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons, node->connectome->edges,

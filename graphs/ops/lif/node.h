@@ -47,6 +47,7 @@ typedef struct nt_lif_node {
 bool nt_lif_wire(nt_node *node, nt_failure *failure);
 
 bool nt_lif_describe(nt_node *node, nt_failure *failure);
+bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure);
 bool nt_lif_node_lay_out(nt_node *node);
 void nt_lif_emit(const nt_node *node, nt_emitter *emitter);
 

@@ -197,10 +197,6 @@ static bool keep_heaviest(nt_node *node, candidate *candidates, size_t count,
 static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *failure) {
     const nt_lif_plasticity_config *config = value->data;
     nt_lif_node *lif = node->data;
-    if (config->min_gain.number > config->max_gain.number)
-        return nt_fail_model(
-            failure, config->min_gain.given ? &config->min_gain.place : &config->max_gain.place,
-            "'min_gain' is above 'max_gain'");
     const nt_neuron_group *pre = find_group(node, &config->pre, failure);
     const nt_neuron_group *post = pre ? find_group(node, &config->post, failure) : NULL;
     lif->reward = post ? single_source(node, &config->reward, failure) : NULL;

@@ -11,8 +11,11 @@
  * nothing; nt_last_error then has the reason. After NT_ERROR_DEVICE, close the engine.
  *
  * Compatibility. Structs only ever grow at their end. Those that you fill start with their own
- * size, and 0 in any other field means its default. Returned pointers belong to the engine, and
- * last until it is closed unless the call says otherwise. */
+ * size, and 0 in any other field means its default.
+ *
+ * Returned pointers belong to the engine, and last until it is closed unless the call says
+ * otherwise. Those marked [until rebuilt] end when an edit rebuilds the model, which happens only
+ * inside a call that acts, settles or blocks, and raises nt_describe's `generation`. */
 #ifndef NEUROTICK_NEUROTICK_H
 #define NEUROTICK_NEUROTICK_H
 
@@ -91,7 +94,8 @@ typedef struct nt_engine_info {
     size_t device_bytes; /* all that is held on a GPU */
     unsigned act_launches;
     unsigned settle_launches;
-    size_t batch; /* the number of streams */
+    size_t batch;        /* the number of streams */
+    uint64_t generation; /* how often the model has been rebuilt */
 } nt_engine_info;
 
 NT_API const nt_engine_info *nt_describe(const nt_engine *engine);
@@ -103,15 +107,17 @@ typedef struct nt_node_info {
     size_t bytes;
 } nt_node_info;
 
-/* In running order; NULL past the last. */
+/* [until rebuilt] In running order; NULL past the last. */
 NT_API const nt_node_info *nt_node_at(const nt_engine *engine, size_t index);
 
-/* The paths of the data files and weights that the model read; NULL past the last. */
+/* [until rebuilt] The paths of the data files and weights that the model read; NULL past the last.
+ */
 NT_API const char *nt_data_file_at(const nt_engine *engine, size_t index);
 
 /* ---- Ports ---- */
 
-/* Handles count up from 0. */
+/* Handles count up from 0, and each keeps its port through every edit. Looking a port up by name
+ * also binds it: an edit that would remove it, or change its size or channels, is refused. */
 typedef int32_t nt_port;
 #define NT_NO_PORT (-1)
 
@@ -127,7 +133,8 @@ typedef enum nt_port_kind {
     NT_PORT_INPUT,
     NT_PORT_OUTPUT,
     NT_PORT_SPIKES,
-    NT_PORT_TAP
+    NT_PORT_TAP,
+    NT_PORT_GONE, /* an edit removed it; its size is 0 */
 } nt_port_kind;
 
 /* What an input is at a tick for which it was not written. */
@@ -154,11 +161,12 @@ NT_API nt_port nt_output(nt_engine *engine, const char *name);
 /* A spiking node's spikes. `node` may be NULL if the model has just one. */
 NT_API nt_port nt_spikes(nt_engine *engine, const char *node);
 
-/* A tensor or node port, such as "brain.v", to read every tick, as act leaves it. A new tap must
- * be made before the first tick; those in the model's `taps` can be looked up at any time. */
+/* A tensor or node port, such as "brain.v", to read every tick, as act leaves it. A new tap
+ * blocks, and must be made before the first tick; those in the model's `taps` can be looked up at
+ * any time. */
 NT_API nt_port nt_tap(nt_engine *engine, const char *name);
 
-/* [tick] NULL past the last port. */
+/* [tick] The port as it is now; NULL past the last. */
 NT_API const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port);
 
 /* [tick] Sets an input for the next act. `count` must be the port's size. A value that is not
@@ -168,8 +176,8 @@ NT_API nt_status nt_write(nt_engine *engine, nt_port port, const float *values, 
 /* [tick] Copies an f32 output or tap of the latest act. `count` must be the port's size. */
 NT_API nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count);
 
-/* [tick] An output, tap or spike port of the latest act, in place, until the next act. Spikes are
- * uint32_t words: neuron i is bit i % 32 of word i / 32. */
+/* [tick] An output, tap or spike port of the latest act, in place, until the next call that acts or
+ * blocks. Spikes are uint32_t words: neuron i is bit i % 32 of word i / 32. */
 NT_API const void *nt_view(nt_engine *engine, nt_port port);
 
 /* [tick] Lists the first `capacity` spikes of the latest act, ascending. `*count` is the number of
@@ -183,9 +191,9 @@ NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neuro
  * was not settled, it is now, at the cost of latency. */
 NT_API nt_status nt_act(nt_engine *engine);
 
-/* [tick] Does the rest of the tick. Call it once the outputs have left.  On a GPU it returns while
- * the work goes on, and with armed launch it arms the next act. A call that blocks disarms that,
- * and calling this again arms it anew. */
+/* [tick] Does the rest of the tick. Call it once the outputs have left. Edits and snapshots that
+ * wait are taken up here. On a GPU it returns while the work goes on, and with armed launch it arms
+ * the next act. A call that blocks disarms that, and calling this again arms it anew. */
 NT_API nt_status nt_settle(nt_engine *engine);
 
 /* [tick] Acts, then settles. */
@@ -205,6 +213,11 @@ enum {
     NT_INPUT_REPLACED = 1 << 0,
     NT_OUTPUT_LIMITED = 1 << 1,  /* by its min, max or max_rate */
     NT_OUTPUT_REPLACED = 1 << 2, /* by its fallback */
+    NT_OUTPUT_FADING = 1 << 3,
+    /* These three tell of what happened since the act before. */
+    NT_GRADIENT_SKIPPED = 1 << 4,
+    NT_ROLLED_BACK = 1 << 5,
+    NT_EDITED = 1 << 6,
 };
 
 /* [tick] What the guards did for the latest act, as those bits. */
@@ -274,6 +287,13 @@ typedef struct nt_stats {
     uint64_t replaced_inputs; /* these three count single values */
     uint64_t limited_outputs;
     uint64_t replaced_outputs;
+    uint64_t skipped_gradients; /* updates whose gradient was not finite */
+    uint64_t rollbacks;
+    uint64_t reloads; /* edits of any kind that were accepted */
+    uint64_t reload_errors;
+    uint64_t saves;
+    uint64_t save_errors;
+    nt_latency boundary; /* what the ticking thread spent on an edit or a snapshot, in one tick */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
@@ -307,10 +327,10 @@ typedef struct nt_loss {
     double mean;
 } nt_loss;
 
-/* [any thread] `size` is sizeof(nt_loss). False past the last. */
+/* [any thread] An edit may add or remove one. `size` is sizeof(nt_loss). False past the last. */
 NT_API bool nt_loss_at(const nt_engine *engine, size_t index, nt_loss *loss, size_t size);
 
-/* ---- Neurons. `node` may be NULL if the model has just one network. ---- */
+/* ---- Neurons. [until rebuilt] `node` may be NULL if the model has just one network. ---- */
 
 typedef struct nt_group_info {
     const char *name;
@@ -323,7 +343,7 @@ NT_API const nt_group_info *nt_group(nt_engine *engine, const char *node, const 
 /* NULL past the last. */
 NT_API const nt_group_info *nt_group_at(const nt_engine *engine, const char *node, size_t index);
 
-/* [any thread] The id as its file spells it; NULL past the last neuron. */
+/* The id as its file spells it; NULL past the last neuron. */
 NT_API const char *nt_neuron_id(const nt_engine *engine, const char *node, uint32_t neuron);
 
 NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id,
@@ -348,9 +368,10 @@ typedef struct nt_tensor_info {
     size_t bytes;
 } nt_tensor_info;
 
+/* [until rebuilt] */
 NT_API const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name);
 
-/* NULL past the last. */
+/* [until rebuilt] NULL past the last. */
 NT_API const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index);
 
 /* [blocks] `bytes` must be the tensor's. Constants cannot be written. */
@@ -391,6 +412,62 @@ NT_API nt_snapshot *nt_snapshot_read(const char *path, nt_error *error);
 /* [blocks] These take and write a snapshot, or read and restore one. */
 NT_API nt_status nt_save(nt_engine *engine, const char *path);
 NT_API nt_status nt_load(nt_engine *engine, const char *path);
+
+/* ---- Changing it while it runs ---- */
+
+typedef enum nt_command {
+    NT_RELOAD, /* reads the model's file again, or takes the argument as its text */
+    NT_SET,    /* adds the override "dotted.path=value" */
+    NT_UNSET,  /* removes the override of "dotted.path" */
+    NT_REVERT, /* goes back to the model and weights from before the last edit */
+    NT_SAVE,   /* to the argument's path, or with none to nt_services' checkpoint */
+    NT_FREEZE, /* switches learning off */
+    NT_UNFREEZE,
+    NT_GET, /* answers with the value of "dotted.path", or with all keys under it */
+} nt_command;
+
+/* [blocks] Carries a command out on this thread. `argument` is NULL where there is none. */
+NT_API nt_status nt_command_run(nt_engine *engine, nt_command command, const char *argument);
+
+/* What the last one that succeeded had to say, in whole lines. It lasts until the next. */
+NT_API const char *nt_last_answer(const nt_engine *engine);
+
+/* [any thread] Queues a command for the engine's own thread, which does the slow work beside the
+ * ticks. It takes effect in a later nt_settle, and its outcome is a notice. This call allocates and
+ * locks. `error` may be NULL. */
+NT_API nt_status nt_command_post(nt_engine *engine, nt_command command, const char *argument,
+                                 nt_error *error);
+
+/* [tick, any thread, and signal handlers] The same for NT_RELOAD with no argument. */
+NT_API void nt_reload_soon(nt_engine *engine);
+
+typedef enum nt_notice_kind {
+    NT_NOTICE_COMMAND, /* one that was posted, or came from the watch or the socket */
+    NT_NOTICE_AUTOSAVE,
+    NT_NOTICE_ROLLBACK,
+} nt_notice_kind;
+
+typedef struct nt_notice {
+    nt_notice_kind kind;
+    nt_command command; /* for the first kind */
+    nt_status status;
+    const char *text; /* whole lines: the answer, or the reason; it lasts for the call */
+} nt_notice;
+
+/* What the engine does by itself, beside the ticks. */
+typedef struct nt_services {
+    size_t size;            /* sizeof(nt_services) */
+    uint64_t watch;         /* not 0: reload when the model or a network's file is saved */
+    const char *checkpoint; /* where autosaves go, and NT_SAVE with no path */
+    int64_t autosave_ns;    /* 0 for never */
+    const char *socket;     /* a path at which `neurotick ctl` can reach it */
+    /* Called on the engine's own thread, so it can make only [any thread] calls. */
+    void (*notify)(void *user, const nt_notice *notice);
+    void *user;
+} nt_services;
+
+/* [blocks] Replaces the services; NULL ends them. There are none at first. */
+NT_API nt_status nt_serve(nt_engine *engine, const nt_services *services);
 
 #ifdef __cplusplus
 }

@@ -36,10 +36,11 @@ static int compare_times(const void *a, const void *b) {
 }
 
 static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt_failure *failure) {
-    const nt_node *node = nt_plan_find_signal(&engine->plan, "timed")->node->copies[NT_PASS_WINDOW];
+    const nt_node *node =
+        nt_plan_find_signal(&engine->instance->plan, "timed")->node->copies[NT_PASS_WINDOW];
     nt_steps steps = {0};
     nt_arena tables = {0};
-    nt_emitter emitter = {.plan = &engine->plan, .steps = &steps, .tables = &tables};
+    nt_emitter emitter = {.plan = &engine->instance->plan, .steps = &steps, .tables = &tables};
     for (unsigned i = 0; i < repeats; ++i) {
         nt_emit_node(&emitter, node, NT_PHASE_ACT);
         nt_learner_emit_backward(&emitter, node);

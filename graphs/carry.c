@@ -1,0 +1,93 @@
+/* Matches tensors by name, shape and meaning, and then parts those of the learner that hold only
+ * together. */
+#include "graphs/carry.h"
+
+#include "graphs/learner/learner.h"
+
+static const nt_tensor *find_match(const nt_tensor *tensor, const nt_plan *earlier) {
+    const nt_tensor *old = nt_plan_find_tensor(earlier, tensor->name);
+    return old && tensor->role != NT_TENSOR_CONSTANT && old->role == tensor->role &&
+                   old->element == tensor->element && old->meaning == tensor->meaning &&
+                   memcmp(old->shape, tensor->shape, sizeof old->shape) == 0
+               ? old
+               : NULL;
+}
+
+static void start_fresh(const nt_tensor *tensor) {
+    if (tensor)
+        ((nt_tensor *)tensor)->carried_from = NULL;
+}
+
+static bool is_replay(const nt_tensor *tensor) {
+    return tensor->is_ring && tensor->node == tensor->node->plan->learner;
+}
+
+/* The recorded clocks vouch for every other recording. */
+static void carry_replay_whole(nt_plan *plan) {
+    bool whole = true;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        whole &= !is_replay(tensor) || tensor->carried_from;
+    for (const nt_tensor *tensor = plan->tensors; !whole && tensor; tensor = tensor->next)
+        start_fresh(is_replay(tensor) ? tensor : NULL);
+}
+
+/* A parameter's own meaning covers what it reads, and not what it was taught to give. */
+static bool labels_have_moved(const nt_plan *plan, const nt_plan *earlier) {
+    if (!earlier->update_every)
+        return false;
+    const nt_signal *now = nt_learner_of(plan)->scoring.labels;
+    const nt_signal *before = nt_learner_of(earlier)->scoring.labels;
+    return strcmp(now->name, before->name) == 0 && now->size == before->size &&
+           now->meaning != before->meaning;
+}
+
+static void carry_optimizer(nt_plan *plan, const nt_plan *earlier) {
+    const nt_learner *learner = nt_learner_of(plan);
+    const bool relabelled = labels_have_moved(plan, earlier);
+    bool all = true;
+    bool any = false;
+    for (const nt_trained *t = learner->trained; t; t = t->next) {
+        if (relabelled) {
+            start_fresh(t->parameter);
+            start_fresh(t->momentum);
+            start_fresh(t->variance);
+        }
+        all &= t->parameter->carried_from && t->copies->carried_from;
+        any |= t->momentum->carried_from != NULL;
+    }
+    all = all && learner->optimizer.value_share == nt_learner_of(earlier)->optimizer.value_share;
+    if (!any)
+        start_fresh(learner->steps);
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        const bool in_flight = tensor->role == NT_TENSOR_STATE;
+        if (nt_tensor_is_incidental(tensor) &&
+            (!all || (in_flight && !plan->update_delay != !earlier->update_delay)))
+            start_fresh(tensor);
+    }
+}
+
+/* A window reaches back less far than the replay that it is drawn from. */
+static uint32_t reach_of(const nt_plan *plan, const nt_tensor *ring) {
+    const uint32_t depth = (uint32_t)ring->shape[0];
+    const uint32_t choices = is_replay(ring) ? nt_learner_of(plan)->pick.choices : 0;
+    return depth >= choices && choices ? depth - choices + 1 : depth;
+}
+
+uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier) {
+    for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        tensor->carried_from = find_match(tensor, earlier);
+    carry_replay_whole(plan);
+    if (plan->update_every)
+        carry_optimizer(plan, earlier);
+    size_t spoiled = 0;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        if (tensor->is_ring && !tensor->carried_from)
+            spoiled = nt_max_size(spoiled, reach_of(plan, tensor));
+    }
+    return (uint32_t)spoiled;
+}
+
+bool nt_tensor_is_incidental(const nt_tensor *tensor) {
+    return tensor->node == tensor->node->plan->learner && !tensor->is_ring &&
+           (tensor->optional || tensor->role == NT_TENSOR_STATE);
+}

@@ -1,0 +1,21 @@
+/* Which tensors of a plan can take their values from an earlier plan of the same engine. */
+#ifndef NT_GRAPHS_CARRY_H
+#define NT_GRAPHS_CARRY_H
+
+#include "graphs/plan.h"
+
+/* Sets `carried_from` in each tensor of `plan` that keeps its meaning. Returns for how many ticks
+ * the pasts that start empty would spoil what is learned. */
+uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier);
+
+/* Whether a tensor belongs to the update in flight or to the watch over updates, which start afresh
+ * with no loss that a user would miss. */
+bool nt_tensor_is_incidental(const nt_tensor *tensor);
+
+/* After nt_plan_carry: whether it has lost, or never had, values that a user would miss. */
+static inline bool nt_tensor_starts_fresh(const nt_tensor *tensor) {
+    return tensor->role != NT_TENSOR_CONSTANT && !tensor->carried_from &&
+           !nt_tensor_is_incidental(tensor);
+}
+
+#endif

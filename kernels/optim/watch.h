@@ -1,0 +1,127 @@
+/* Judges each update, keeps the last good parameters, and says when to go back to them.
+ *
+ * There are two copies. One is good. The other becomes so once it has stood for a whole interval,
+ * so that a slow divergence cannot reach both. docs/guards.md gives the rules to users. */
+#ifndef NT_KERNELS_OPTIM_WATCH_H
+#define NT_KERNELS_OPTIM_WATCH_H
+
+#include <math.h>
+
+#include "kernels/support/portable.h"
+
+/* Both apply to squares, so each is a factor of 10 in size. */
+#define NT_DIVERGED_LOSS 100
+#define NT_DIVERGED_SIZE 100
+
+/* Parameters that start near 0 may grow as if this were their mean square. */
+#define NT_LEAST_SIZE 0.25F
+
+/* What the host is told of an update. A sound one that stepped has none of these. */
+#define NT_UPDATE_SKIPPED 1U /* its gradient was not finite */
+#define NT_UPDATE_ROLLED_BACK 2U
+#define NT_UPDATE_DOUBTED 4U /* it did not show the parameters before it to be sound */
+
+/* Saved as 32-bit words. A zeroed one starts afresh, at the next labelled update. */
+typedef struct nt_watch {
+    uint32_t started;
+    uint32_t good;       /* which copy is */
+    uint32_t until_keep; /* these two count updates */
+    uint32_t paused;
+    float usual;    /* the greatest loss of past intervals, slowly forgotten */
+    float peak;     /* the greatest of this one */
+    float recent;   /* a running mean */
+    float sizes[2]; /* of each copy, and `recent` as it was when that was made */
+    float losses[2];
+} nt_watch;
+
+/* What an update shows of the parameters before it. */
+typedef struct nt_evidence {
+    bool labelled;
+    float loss;
+    float plain_loss; /* of an output of zeros */
+    float size;       /* the parameters' mean square */
+} nt_evidence;
+
+typedef struct nt_verdict {
+    bool may_step;
+    bool doubted;
+    bool restores; /* from the copy `good` */
+    uint8_t good;
+    uint8_t
+        keeps; /* a bit for each copy that gets the parameters, as restored or before the step */
+} nt_verdict;
+
+NT_SHARED void nt_watch_keep(nt_watch *w, unsigned copy, float size, uint32_t interval,
+                             nt_verdict *verdict) {
+    w->sizes[copy] = size;
+    w->losses[copy] = w->recent;
+    w->until_keep = interval;
+    w->peak = 0;
+    verdict->keeps |= (uint8_t)(1 << copy);
+}
+
+NT_SHARED void nt_watch_start(nt_watch *w, nt_evidence e, uint32_t interval, nt_verdict *verdict) {
+    w->started = 1;
+    w->paused = 0;
+    w->usual = w->recent = e.loss;
+    nt_watch_keep(w, 0, e.size, interval, verdict);
+    nt_watch_keep(w, 1, e.size, interval, verdict);
+}
+
+NT_SHARED void nt_watch_roll_back(nt_watch *w, uint32_t interval, nt_verdict *verdict) {
+    verdict->restores = true;
+    verdict->may_step = false;
+    verdict->good = (uint8_t)w->good;
+    w->paused = interval;
+    w->recent = w->losses[w->good];
+    nt_watch_keep(w, 1 - w->good, w->sizes[w->good], interval, verdict);
+}
+
+/* In a pause the parameters are the good ones, so whatever loss they have is the world's doing.
+ * That keeps a changed world from being taken for divergence twice. */
+NT_SHARED void nt_watch_rest(nt_watch *w, float loss) {
+    w->usual = fmaxf(w->usual, loss);
+    w->losses[0] = w->losses[1] = w->recent;
+    --w->paused;
+}
+
+/* `interval` is in updates, and 0 switches the watch off. */
+NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interval) {
+    w->started &= interval != 0;
+    w->good &= 1;
+    w->until_keep = w->until_keep > interval ? interval : w->until_keep - (w->until_keep > 0);
+    w->paused = w->paused > interval ? interval : w->paused;
+    nt_verdict verdict = {!w->paused, true, false, 0, 0};
+    const bool finite = e.labelled && isfinite(e.loss) && isfinite(e.plain_loss);
+    if (!w->started) {
+        verdict.may_step = true;
+        verdict.doubted = !interval || !finite || !isfinite(e.size);
+        if (!verdict.doubted)
+            nt_watch_start(w, e, interval, &verdict);
+        return verdict;
+    }
+    if (finite)
+        w->recent += (e.loss - w->recent) / 16;
+    const bool grown = e.size > NT_DIVERGED_SIZE * fmaxf(w->sizes[w->good], NT_LEAST_SIZE);
+    const bool worse = e.labelled && (!finite || w->recent > 2 * w->losses[w->good]);
+    const bool wild = e.labelled && e.loss > NT_DIVERGED_LOSS * fmaxf(w->usual, e.plain_loss);
+    if (!isfinite(e.size) || (!w->paused && (wild || (grown && worse)))) {
+        nt_watch_roll_back(w, interval, &verdict);
+    } else if (!finite) {
+        w->paused -= w->paused > 1;
+    } else if (w->paused) {
+        verdict.doubted = false;
+        nt_watch_rest(w, e.loss);
+    } else {
+        verdict.doubted = grown;
+        w->peak = fmaxf(w->peak, fmaxf(e.loss, e.plain_loss));
+        if (!w->until_keep) {
+            w->usual = fmaxf(0.9F * w->usual, w->peak);
+            w->good = 1 - w->good;
+            nt_watch_keep(w, 1 - w->good, e.size, interval, &verdict);
+        }
+    }
+    return verdict;
+}
+
+#endif

@@ -1,0 +1,25 @@
+/* A loaded connectome, shared by the versions of a model that ask for the same one. */
+#ifndef NT_RUNTIME_CONFIG_NETWORK_H
+#define NT_RUNTIME_CONFIG_NETWORK_H
+
+#include "runtime/connectome/source.h"
+
+typedef struct nt_network {
+    nt_connectome connectome;
+    unsigned holders;
+    uint64_t keys;  /* a digest of the keys that it was loaded by */
+    uint64_t stamp; /* and of its files, as they were just before */
+    nt_found_file *files;
+    nt_pool pool;
+} nt_network;
+
+/* Returns `earlier`, held once more, if loading `source` would give the same; with `trusts_files`
+ * it does not look at them for that. Otherwise it loads a new one, or returns NULL. `earlier` may
+ * be NULL. The loader's `pool` and list of found files are not used. */
+nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_value *source,
+                           nt_loader loader);
+
+/* Accepts NULL. */
+void nt_network_drop(nt_network *network);
+
+#endif

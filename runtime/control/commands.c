@@ -1,0 +1,155 @@
+/* The commands, but for the edits, and the host's calls that give them. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "graphs/suggest.h"
+#include "kernels/support/processor.h"
+#include "runtime/control/state.h"
+#include "runtime/engine/capture.h"
+
+const char *const nt_command_names[] = {"reload", "set",      "unset", "revert", "save",
+                                        "freeze", "unfreeze", "get",   NULL};
+
+bool nt_command_check(nt_command command, const char *argument, nt_failure *failure) {
+    if ((unsigned)command >= NT_COUNT(nt_command_names) - 1)
+        return nt_fail(failure, NT_FAILED_ARGUMENT, "%d is not a command", (int)command);
+    if (!argument && (command == NT_SET || command == NT_UNSET))
+        return nt_fail(failure, NT_FAILED_ARGUMENT, "'%s' needs %s", nt_command_names[command],
+                       command == NT_SET ? "PATH=VALUE" : "a key's path");
+    return !argument || (command != NT_REVERT && command != NT_FREEZE && command != NT_UNFREEZE) ||
+           nt_fail(failure, NT_FAILED_ARGUMENT, "'%s' takes no argument",
+                   nt_command_names[command]);
+}
+
+static bool is_source_file(const nt_control *control, const char *path) {
+    bool source = control->from_file && nt_file_same(path, control->model_path.absolute);
+    for (const nt_found_file *found = control->file->data_files; found; found = found->next)
+        source |= found->path != control->file->weights_path && nt_file_same(path, found->path);
+    return source;
+}
+
+static bool save(nt_job *job, const char *path) {
+    nt_control *control = job->control;
+    path = path ? path : control->services.checkpoint;
+    if (!path)
+        return nt_fail(job->failure, NT_FAILED_ARGUMENT,
+                       "name a file to save to, since this run has no checkpoint of its own");
+    if (is_source_file(control, path))
+        return nt_fail(job->failure, NT_FAILED_ARGUMENT,
+                       "%s: the model was read from that file, and saving would overwrite it",
+                       path);
+    nt_snapshot *snapshot = nt_capture_all(control->engine, job->direct, job->failure);
+    const bool saved = snapshot && nt_checkpoint_write(snapshot, path, job->failure);
+    if (saved)
+        fprintf(job->answer, "saved %s at tick %" PRIu64 "\n", path, snapshot->tick);
+    nt_snapshot_free(snapshot);
+    return saved;
+}
+
+static bool switch_learning(nt_job *job, bool on) {
+    job->change.learning = on ? NT_SWITCH_ON : NT_SWITCH_OFF;
+    if (!nt_change_make(job->control->engine, &job->change, job->direct, job->failure))
+        return false;
+    fprintf(job->answer, "learning is %s from tick %" PRIu64 "\n", on ? "on" : "off",
+            job->change.tick);
+    return true;
+}
+
+static bool get(nt_job *job, const char *path) {
+    const nt_entries *entries = &job->control->file->entries;
+    const nt_entry *named = path ? nt_entries_find(entries, path) : NULL;
+    const size_t length = path ? strlen(path) : 0;
+    nt_suggestion suggestion = {.unknown = path ? path : ""};
+    size_t listed = 0;
+    for (uint32_t i = 0; i < entries->paths.count; ++i) {
+        const char *own = nt_names_text(&entries->paths, i);
+        nt_suggestion_offer(&suggestion, own);
+        if (entries->items[i].text &&
+            (!path || (strncmp(own, path, length) == 0 && own[length] == '.')))
+            listed += fprintf(job->answer, "%s: %s\n", own, entries->items[i].text) > 0;
+    }
+    if (named && !listed)
+        fprintf(job->answer, "%s\n", named->text ? named->text : "null");
+    if (named || listed)
+        return true;
+    (void)nt_fail(job->failure, NT_FAILED_ARGUMENT, "the model has no key '%.200s'",
+                  suggestion.unknown);
+    if (suggestion.best)
+        nt_suggestion_append(&suggestion, job->failure);
+    return false;
+}
+
+/* Whoever holds the control's lock is the one writer of these counters. */
+static bool counted(const nt_job *job, bool succeeded, nt_counter *successes,
+                    nt_counter *failures) {
+    nt_counter_add(succeeded ? successes : failures, !job->dropped);
+    return succeeded;
+}
+
+static bool dispatch(nt_job *job, nt_command command, const char *argument) {
+    nt_statistics *statistics = &job->control->engine->statistics;
+    switch (command) {
+    case NT_SAVE:
+        return counted(job, save(job, argument), &statistics->saves, &statistics->save_errors);
+    case NT_FREEZE:
+    case NT_UNFREEZE:
+        return switch_learning(job, command == NT_UNFREEZE);
+    case NT_GET:
+        return get(job, argument);
+    default:
+        return counted(job, nt_job_edit(job, command, argument), &statistics->reloads,
+                       &statistics->reload_errors);
+    }
+}
+
+char *nt_job_run(nt_job *job, nt_command command, const char *argument) {
+    char *answer = NULL;
+    size_t length = 0;
+    job->change = nt_change_for(job->control->engine);
+    job->answer = open_memstream(&answer, &length);
+    if (!job->answer) {
+        (void)nt_fail_memory(job->failure);
+        return NULL;
+    }
+    /* Constants must round the same whatever mode the host has set. */
+    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
+    const bool done = dispatch(job, command, argument);
+    nt_float_mode_swap(host_mode);
+    fclose(job->answer);
+    if (done && (answer || nt_fail_memory(job->failure)))
+        return answer;
+    free(answer);
+    return NULL;
+}
+
+nt_status nt_command_run(nt_engine *engine, nt_command command, const char *argument) {
+    if (!nt_command_check(command, argument, &engine->failure) || !nt_control_enter(engine))
+        return nt_engine_status(engine, false);
+    nt_control *control = engine->control;
+    nt_job job = {.control = control, .direct = true, .failure = &engine->failure};
+    char *answer = nt_job_run(&job, command, argument);
+    const nt_status status = nt_engine_status(engine, nt_engine_checked(engine, answer));
+    nt_change_release(engine, &job.change, true);
+    nt_control_leave(engine);
+    if (answer) {
+        free(control->answer);
+        control->answer = answer;
+    }
+    return status;
+}
+
+const char *nt_last_answer(const nt_engine *engine) {
+    return engine->control->answer ? engine->control->answer : "";
+}
+
+nt_status nt_command_post(nt_engine *engine, nt_command command, const char *argument,
+                          nt_error *error) {
+    nt_failure failure = {0};
+    nt_control_queue(engine->control, command, argument, -1, &failure);
+    return nt_write_error(&failure, error);
+}
+
+void nt_reload_soon(nt_engine *engine) {
+    atomic_store(&engine->control->reload_wanted, true);
+}

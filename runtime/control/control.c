@@ -1,0 +1,245 @@
+/* The control thread: its queue, its round, its start and its end. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "kernels/support/processor.h"
+#include "kernels/support/random.h"
+#include "runtime/control/server.h"
+#include "runtime/engine/snapshot.h"
+
+/* It has to look for signals, saved files and rollbacks, since none of those can wake it. */
+#define ROUND_NS (10 * NT_MILLISECOND_NS)
+#define NAP_NS (100 * NT_MICROSECOND_NS)
+#define MOST_ORDERS 256
+
+static void nap(void) {
+    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+}
+
+static void free_order(nt_order *order) {
+    if (order)
+        free(order->argument);
+    free(order);
+}
+
+bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
+                      nt_failure *failure) {
+    if (!nt_command_check(command, argument, failure))
+        return false;
+    nt_order *order = nt_allocate(1, sizeof *order);
+    if (order)
+        *order = (nt_order){NULL, command, argument ? strdup(argument) : NULL, client};
+    if (!order || (argument && !order->argument)) {
+        free_order(order);
+        return nt_fail_memory(failure);
+    }
+    pthread_mutex_lock(&control->queue_lock);
+    const bool taken = !control->closing && control->order_count < MOST_ORDERS;
+    if (taken) {
+        NT_APPEND(nt_order, control->orders, order);
+        ++control->order_count;
+        pthread_cond_signal(&control->queued);
+    }
+    pthread_mutex_unlock(&control->queue_lock);
+    if (taken)
+        return true;
+    free_order(order);
+    return nt_fail(failure, NT_FAILED_SYSTEM,
+                   "the engine is closing, or %d commands wait for it to tick", MOST_ORDERS);
+}
+
+/* Waits for up to a round. */
+static nt_order *next_order(nt_control *control, bool *closing) {
+    const int64_t until = nt_now_ns() + ROUND_NS;
+    pthread_mutex_lock(&control->queue_lock);
+    if (!control->orders && !control->closing)
+        pthread_cond_timedwait(&control->queued, &control->queue_lock,
+                               &(struct timespec){until / NT_SECOND_NS, until % NT_SECOND_NS});
+    nt_order *order = control->orders;
+    if (order) {
+        control->orders = order->next;
+        --control->order_count;
+    }
+    *closing = control->closing;
+    pthread_mutex_unlock(&control->queue_lock);
+    return order;
+}
+
+static void notify(const nt_control *control, const nt_notice *notice) {
+    if (control->services.notify)
+        control->services.notify(control->services.user, notice);
+}
+
+static void tell(const nt_control *control, const nt_order *order, nt_notice_kind kind,
+                 const char *answer, const nt_failure *failure) {
+    char reason[sizeof failure->message + 1];
+    snprintf(reason, sizeof reason, "%s\n", failure->message);
+    const nt_notice notice = {kind, order->command, answer ? NT_OK : (nt_status)failure->kind,
+                              answer ? answer : reason};
+    notify(control, &notice);
+    if (order->client >= 0)
+        nt_server_reply(order->client, answer != NULL, notice.text);
+}
+
+static void carry_out(nt_control *control, const nt_order *order, nt_notice_kind kind,
+                      bool watched) {
+    nt_failure failure = {0};
+    nt_job job = {.control = control, .watched = watched, .failure = &failure};
+    char *answer = nt_job_run(&job, order->command, order->argument);
+    if (!job.dropped)
+        tell(control, order, kind, answer, &failure);
+    free(answer);
+    nt_change_release(control->engine, &job.change, false);
+}
+
+static void tell_of_rollback(nt_control *control) {
+    const uint64_t tick = nt_counter_get(&control->engine->rolled_back_at);
+    if (tick == control->told_rollback)
+        return;
+    control->told_rollback = tick;
+    char text[160];
+    snprintf(text, sizeof text,
+             "learning diverged, and went back to its last good parameters at tick %" PRIu64
+             "; is 'learning_rate' too high?\n",
+             tick);
+    notify(control, &(nt_notice){.kind = NT_NOTICE_ROLLBACK, .text = text});
+}
+
+static void do_round(nt_control *control) {
+    const nt_order reload = {.command = NT_RELOAD, .client = -1};
+    tell_of_rollback(control);
+    if (atomic_exchange(&control->reload_wanted, false))
+        carry_out(control, &reload, NT_NOTICE_COMMAND, false);
+    if (control->watcher && nt_watcher_poll(control->watcher))
+        carry_out(control, &reload, NT_NOTICE_COMMAND, true);
+    const int64_t interval = control->services.autosave_ns;
+    if (!interval || nt_now_ns() < control->next_autosave_ns)
+        return;
+    carry_out(control, &(nt_order){.command = NT_SAVE, .client = -1}, NT_NOTICE_AUTOSAVE, false);
+    const int64_t now = nt_now_ns();
+    control->next_autosave_ns =
+        (now - control->next_autosave_ns < interval ? control->next_autosave_ns : now) + interval;
+}
+
+static void *attend(void *argument) {
+    static const nt_failure closed = {NT_FAILED_SYSTEM, "the engine was closed first"};
+    nt_control *control = argument;
+    for (bool done = false; !done;) {
+        bool closing = false;
+        nt_order *order = next_order(control, &closing);
+        while (control->host_waits)
+            nap();
+        pthread_mutex_lock(&control->lock);
+        if (order && closing && order->command != NT_SAVE)
+            tell(control, order, NT_NOTICE_COMMAND, NULL, &closed);
+        else if (order)
+            carry_out(control, order, NT_NOTICE_COMMAND, false);
+        if (closing)
+            tell_of_rollback(control);
+        else
+            do_round(control);
+        pthread_mutex_unlock(&control->lock);
+        done = closing && !order;
+        free_order(order);
+    }
+    control->finished = true;
+    return NULL;
+}
+
+bool nt_control_enter(nt_engine *engine) {
+    nt_control *control = engine->control;
+    if (!nt_engine_reach_boundary(engine))
+        return false;
+    control->host_waits = true;
+    while (pthread_mutex_trylock(&control->lock) != 0) {
+        nt_engine_pass_boundary(engine, true);
+        nap();
+    }
+    control->host_waits = false;
+    return true;
+}
+
+void nt_control_leave(nt_engine *engine) {
+    pthread_mutex_unlock(&engine->control->lock);
+}
+
+static uint64_t working_folder(void) {
+    struct stat status;
+    return stat(".", &status) == 0 ? nt_mix(status.st_dev) + status.st_ino : 0;
+}
+
+bool nt_lasting_path_make(nt_lasting_path *path, const char *given, nt_pool *pool) {
+    if (!given)
+        return true;
+    char *folder = *given == '/' ? NULL : getcwd(NULL, 0);
+    path->given = nt_pool_format(pool, "%s", given);
+    path->absolute = folder ? nt_pool_format(pool, "%s/%s", folder, given) : path->given;
+    free(folder);
+    return path->given && path->absolute;
+}
+
+const char *nt_control_path(const nt_control *control, const nt_lasting_path *path) {
+    return working_folder() == control->folder ? path->given : path->absolute;
+}
+
+static void free_control(nt_control *control) {
+    nt_control_end_services(control);
+    nt_model_file_drop(control->file);
+    nt_model_file_drop(control->undo_file);
+    nt_snapshot_free(control->undo_learned);
+    nt_pool_release(&control->pool);
+    pthread_mutex_destroy(&control->lock);
+    pthread_mutex_destroy(&control->queue_lock);
+    pthread_cond_destroy(&control->queued);
+    free(control->answer);
+    free(control);
+}
+
+bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64_t stamp) {
+    nt_control *control = nt_allocate(1, sizeof *control);
+    if (!control)
+        return nt_fail_memory(&engine->failure);
+    *control = (nt_control){.engine = engine,
+                            .queue_lock = PTHREAD_MUTEX_INITIALIZER,
+                            .lock = PTHREAD_MUTEX_INITIALIZER,
+                            .file = nt_model_file_hold(engine->instance->file),
+                            .folder = working_folder(),
+                            .from_file = !request->text,
+                            .stamp = stamp};
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&control->queued, &attributes);
+    pthread_condattr_destroy(&attributes);
+    const bool named =
+        nt_lasting_path_make(&control->model_path, request->path, &control->pool) &&
+        nt_lasting_path_make(&control->data_directory, request->data_directory, &control->pool);
+    if (named ? nt_thread_start(&control->thread, attend, control, &engine->failure)
+              : nt_fail_memory(&engine->failure)) {
+        engine->control = control;
+        return true;
+    }
+    free_control(control);
+    return false;
+}
+
+void nt_control_stop(nt_engine *engine) {
+    nt_control *control = engine->control;
+    if (!control)
+        return;
+    pthread_mutex_lock(&control->queue_lock);
+    control->closing = true;
+    pthread_cond_signal(&control->queued);
+    pthread_mutex_unlock(&control->queue_lock);
+    for (; !control->finished; nap()) {
+        if (!engine->offered)
+            continue;
+        nt_engine_finish(engine);
+        nt_engine_pass_boundary(engine, true);
+    }
+    pthread_join(control->thread, NULL);
+    free_control(control);
+}

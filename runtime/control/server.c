@@ -1,0 +1,158 @@
+/* Takes requests off the socket, one connection at a time. */
+#include "runtime/control/server.h"
+
+#include <errno.h>
+#include <jansson.h>
+#include <math.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "graphs/suggest.h"
+#include "kernels/support/processor.h"
+#include "runtime/system/local_socket.h"
+
+/* All that a client which stalls can cost the others. */
+#define PATIENCE_NS (250 * NT_MILLISECOND_NS)
+#define MOST_REQUEST_BYTES ((size_t)1 << 20)
+#define RETRY_NS (10 * NT_MILLISECOND_NS)
+
+struct nt_server {
+    nt_control *control;
+    char *path;
+    uint64_t stamp; /* of the socket that it made there */
+    int listener;
+    int stop;
+    pthread_t thread;
+};
+
+void nt_server_reply(int client, bool succeeded, const char *text) {
+    nt_pool pool = {0};
+    const char *reply = nt_pool_format(&pool, "%s\n%s", succeeded ? "ok" : "error", text);
+    if (reply)
+        nt_socket_send(client, reply, strlen(reply), nt_now_ns() + PATIENCE_NS);
+    nt_pool_release(&pool);
+    close(client);
+}
+
+static json_t *number_json(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *latency_json(nt_latency latency) {
+    return json_pack("{sfsfsfsf}", "p50", (double)latency.p50_ns / 1000, "p99",
+                     (double)latency.p99_ns / 1000, "p999", (double)latency.p999_ns / 1000, "max",
+                     (double)latency.max_ns / 1000);
+}
+
+static json_t *stats_json(const nt_engine *engine) {
+    nt_stats stats;
+    nt_stats_read(engine, &stats, sizeof stats);
+    json_t *all = json_pack("{sIsososo}", "ticks", (json_int_t)stats.ticks, "act_us",
+                            latency_json(stats.act), "settle_us", latency_json(stats.settle),
+                            "boundary_us", latency_json(stats.boundary));
+#define ADD(name) json_object_set_new(all, #name, json_integer((json_int_t)stats.name));
+    NT_COUNTERS(ADD)
+    json_t *losses = json_object();
+    nt_loss loss;
+    for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss); ++i)
+        json_object_set_new(losses, loss.name,
+                            json_pack("{sIsososo}", "ticks", (json_int_t)loss.ticks, "latest",
+                                      number_json(loss.latest), "recent", number_json(loss.recent),
+                                      "mean", number_json(loss.mean)));
+    json_object_set_new(all, "loss", losses);
+    return all;
+}
+
+static void reply_stats(int client, const nt_engine *engine, nt_pool *pool) {
+    json_t *stats = stats_json(engine);
+    char *json = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+    const char *text = json ? nt_pool_format(pool, "%s\n", json) : NULL;
+    nt_server_reply(client, text != NULL, text ? text : "out of memory\n");
+    free(json);
+    json_decref(stats);
+}
+
+static bool queue(nt_server *server, int client, const char *verb, const char *argument,
+                  nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = verb};
+    nt_suggestion_offer(&suggestion, "stats");
+    for (nt_command command = 0; nt_command_names[command]; ++command) {
+        if (strcmp(verb, nt_command_names[command]) == 0)
+            return nt_control_queue(server->control, command, argument, client, failure);
+        nt_suggestion_offer(&suggestion, nt_command_names[command]);
+    }
+    return nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
+                              "unknown request '%.80s'", verb);
+}
+
+static void take_request(nt_server *server, int client) {
+    nt_pool pool = {0};
+    nt_failure failure;
+    char *argument =
+        nt_socket_receive(client, MOST_REQUEST_BYTES, nt_now_ns() + PATIENCE_NS, &pool);
+    const char *verb = strsep(&argument, "\n");
+    if (!verb) {
+        nt_server_reply(client, false, "the request was too slow, or over 1 MiB\n");
+    } else if (strcmp(verb, "stats") == 0) {
+        reply_stats(client, server->control->engine, &pool);
+    } else if (!queue(server, client, verb, argument && *argument ? argument : NULL, &failure)) {
+        const char *text = nt_pool_format(&pool, "%s\n", failure.message);
+        nt_server_reply(client, false, text ? text : "");
+    }
+    nt_pool_release(&pool);
+}
+
+static void *attend(void *argument) {
+    nt_server *server = argument;
+    struct pollfd watched[] = {{server->stop, POLLIN, 0}, {server->listener, POLLIN, 0}};
+    while (poll(watched, NT_COUNT(watched), -1) < 0 || !watched[0].revents) {
+        const int client = nt_socket_accept(server->listener);
+        if (client >= 0)
+            take_request(server, client);
+        else /* With no descriptors left, the listener stays readable. */
+            nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
+    }
+    return NULL;
+}
+
+static void free_server(nt_server *server) {
+    if (server->listener >= 0) {
+        if (nt_file_stamp(server->path) == server->stamp)
+            unlink(server->path);
+        close(server->listener);
+    }
+    if (server->stop >= 0)
+        close(server->stop);
+    free(server->path);
+    free(server);
+}
+
+nt_server *nt_server_start(nt_control *control, const nt_lasting_path *path, nt_failure *failure) {
+    nt_server *server = nt_allocate(1, sizeof *server);
+    if (!server) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    *server = (nt_server){control, strdup(path->absolute), 0, -1, eventfd(0, EFD_CLOEXEC), 0};
+    if (!server->path || server->stop < 0)
+        nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%s: cannot listen: %s", path->given,
+                       strerror(errno));
+    else
+        server->listener = nt_socket_listen(path->given, failure);
+    server->stamp = nt_file_stamp(path->given);
+    if (server->listener >= 0 && nt_thread_start(&server->thread, attend, server, failure))
+        return server;
+    free_server(server);
+    return NULL;
+}
+
+void nt_server_stop(nt_server *server) {
+    if (!server)
+        return;
+    eventfd_write(server->stop, 1);
+    pthread_join(server->thread, NULL);
+    free_server(server);
+}

@@ -1,0 +1,98 @@
+/* What the control's files share. */
+#ifndef NT_RUNTIME_CONTROL_STATE_H
+#define NT_RUNTIME_CONTROL_STATE_H
+
+#include <stdio.h>
+
+#include "runtime/control/control.h"
+#include "runtime/system/watcher.h"
+
+typedef struct nt_server nt_server;
+
+/* A command that waits its turn. */
+typedef struct nt_order nt_order;
+struct nt_order {
+    nt_order *next;
+    nt_command command;
+    char *argument; /* or NULL */
+    int client;     /* the socket that the outcome goes to, or -1 */
+};
+
+/* A path as the host gave it, and as it must be spelt once the host has changed its folder. */
+typedef struct nt_lasting_path {
+    const char *given;
+    const char *absolute;
+} nt_lasting_path;
+
+struct nt_control {
+    nt_engine *engine;
+    pthread_t thread;
+    atomic_bool reload_wanted;
+    atomic_bool host_waits; /* for `lock` */
+    atomic_bool finished;
+
+    pthread_mutex_t queue_lock; /* guards the next four */
+    pthread_cond_t queued;
+    nt_order *orders;
+    size_t order_count;
+    bool closing;
+
+    pthread_mutex_t lock;     /* guards the rest */
+    nt_model_file *file;      /* the latest that was accepted */
+    nt_model_file *undo_file; /* and the one before the last edit, with what was learned by then */
+    nt_snapshot *undo_learned;
+
+    nt_pool pool;
+    uint64_t folder; /* identifies the working folder at open */
+    nt_lasting_path model_path;
+    nt_lasting_path data_directory;
+    bool from_file;
+    uint64_t stamp; /* of the model's file, when it was last read */
+
+    nt_services services; /* its paths are absolute, and in `service_pool` */
+    nt_pool service_pool;
+    nt_watcher *watcher;
+    nt_server *server;
+    int64_t next_autosave_ns;
+    uint64_t told_rollback;
+
+    char *answer; /* the host's thread's own */
+};
+
+/* One command as it is carried out. */
+typedef struct nt_job {
+    nt_control *control;
+    bool direct;  /* on the host's thread */
+    bool watched; /* it comes from the watch */
+    bool dropped; /* so it does nothing, if the file is being written again */
+    FILE *answer;
+    nt_failure *failure;
+    nt_change change; /* release it once the outcome is told */
+} nt_job;
+
+/* Indexed by nt_command, and ended by NULL. */
+extern const char *const nt_command_names[];
+
+/* Fails unless the command is one, and has an argument just if it needs one. */
+bool nt_command_check(nt_command command, const char *argument, nt_failure *failure);
+
+/* Returns the answer, for the caller to free, or NULL with a failure. `job` has its first three
+ * fields and its `failure`. */
+char *nt_job_run(nt_job *job, nt_command command, const char *argument);
+
+/* The edits: NT_RELOAD, NT_SET, NT_UNSET and NT_REVERT. */
+bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
+
+/* Takes `client` over, unless it fails. */
+bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
+                      nt_failure *failure);
+
+/* `given` may be NULL. False when out of memory. */
+bool nt_lasting_path_make(nt_lasting_path *path, const char *given, nt_pool *pool);
+const char *nt_control_path(const nt_control *control, const nt_lasting_path *path);
+
+/* Points the watch at the files of the latest model, if there is a watch. */
+bool nt_control_follow_files(nt_control *control, nt_failure *failure);
+void nt_control_end_services(nt_control *control);
+
+#endif

@@ -1,0 +1,143 @@
+/* An edit of live keys gives the running plan new constants. Any other builds a new instance, and
+ * carries over what still means the same. */
+#include "runtime/control/swap.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "graphs/carry.h"
+#include "runtime/control/report.h"
+#include "runtime/engine/capture.h"
+
+static size_t staged_size(const nt_arena_block *block) {
+    return nt_round_up(block->bytes, NT_CACHE_LINE);
+}
+
+static bool stage_constants(nt_job *job, const nt_arena *blocks, nt_capture *capture) {
+    for (size_t i = 0; i < blocks->count; ++i)
+        capture->spare_bytes += staged_size(&blocks->blocks[i]);
+    if (!nt_capture_prepare(capture, job->control->engine, &job->change, job->failure))
+        return false;
+    nt_transfer *transfer = &job->change.transfer;
+    nt_backend *backend = capture->backend;
+    char *staged = capture->spare;
+    for (const nt_arena_block *block = blocks->blocks;
+         block && block < blocks->blocks + blocks->count; staged += staged_size(block++)) {
+        if (!backend->calls->ferry(backend, (nt_move){staged, block->image, block->bytes},
+                                   job->failure))
+            return false;
+        nt_transfer_add(transfer, &transfer->at_once,
+                        (nt_move){nt_bound_address(block->binding), staged, block->bytes});
+    }
+    return true;
+}
+
+/* With no table in the change after this, nothing differs. */
+static bool prepare_live(nt_swap *swap, nt_capture *capture) {
+    nt_job *job = swap->job;
+    nt_engine *engine = job->control->engine;
+    const nt_plan *plan = &engine->instance->plan;
+    nt_arena blocks = {0};
+    bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, job->failure);
+    if (prepared && nt_edit_effect(job->control->file, swap->file) != NT_EFFECT_NONE) {
+        job->change.table =
+            nt_port_table_make(plan, swap->file, engine->table, &engine->catalog, job->failure);
+        prepared = job->change.table && stage_constants(job, &blocks, capture);
+    }
+    nt_arena_release(&blocks);
+    return prepared;
+}
+
+/* A tap that cannot be made is gone from the new table, which refuses the edit for it. */
+static void tap_as_before(nt_plan *plan, const nt_port_table *table) {
+    nt_failure ignored;
+    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+        if (port->kind == NT_PORT_TAP && port->bound)
+            nt_plan_tap(plan, port->info->name, NULL, &ignored);
+    }
+}
+
+static bool build(nt_swap *swap) {
+    nt_job *job = swap->job;
+    nt_engine *engine = job->control->engine;
+    nt_instance *instance = job->change.instance = nt_instance_describe(swap->file, job->failure);
+    if (!instance)
+        return false;
+    tap_as_before(&instance->plan, engine->table);
+    engine->arming_paused = true;
+    const bool built = nt_machine_open(&engine->machine, instance, job->failure) &&
+                       nt_instance_build(instance, &engine->losses, job->failure);
+    engine->arming_paused = false;
+    if (built)
+        job->change.table = nt_port_table_make(&instance->plan, swap->file, engine->table,
+                                               &engine->catalog, job->failure);
+    return job->change.table;
+}
+
+/* Fills each tensor from the revert's snapshot, or has the boundary fill it from the running one.
+ */
+static bool carry_over(nt_swap *swap) {
+    nt_change *change = &swap->job->change;
+    nt_plan *plan = &change->instance->plan;
+    change->spoiled_ticks = nt_plan_carry(plan, &swap->job->control->engine->instance->plan);
+    change->awaits_job = true;
+    change->fades =
+        swap->learned || nt_edit_effect(swap->job->control->file, swap->file) == NT_EFFECT_OUTPUTS;
+    for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        if (swap->learned && (tensor->role != NT_TENSOR_STATE || nt_tensor_is_incidental(tensor))) {
+            const nt_stored_tensor *saved =
+                nt_safetensors_find(&swap->learned->contents, tensor->name);
+            if (saved &&
+                !nt_instance_write(change->instance, tensor, saved->data, swap->job->failure))
+                return false;
+            tensor->carried_from = NULL;
+        } else if (tensor->carried_from) {
+            nt_transfer_add_tensor(&change->transfer, nt_tensor_data(tensor), tensor->carried_from);
+        }
+        change->fades |= nt_tensor_starts_fresh(tensor);
+    }
+    return true;
+}
+
+static void report(const nt_swap *swap) {
+    const nt_job *job = swap->job;
+    const nt_change *change = &job->change;
+    if (!change->made)
+        fputs("nothing changed\n", job->answer);
+    else
+        fprintf(job->answer, "%s at tick %" PRIu64 "\n",
+                swap->learned      ? "reverted the model and its weights"
+                : change->instance ? "rebuilt the model"
+                                   : "applied live keys",
+                change->tick);
+    nt_report_keys(job->answer, job->control->file, swap->file);
+    if (change->instance && !swap->learned)
+        nt_report_tensors(job->answer, &change->instance->plan,
+                          &job->control->engine->instance->plan);
+    if (change->fades && swap->file->model.fade_ticks)
+        fprintf(job->answer, "  outputs fade over %s\n",
+                nt_entries_find(&swap->file->entries, "fade")->text);
+}
+
+bool nt_swap_make(nt_swap *swap) {
+    nt_job *job = swap->job;
+    nt_engine *engine = job->control->engine;
+    nt_change *change = &job->change;
+    nt_capture capture = {.learned_only = true};
+    const bool prepared =
+        !swap->learned && nt_model_file_same_structure(job->control->file, swap->file)
+            ? prepare_live(swap, &capture)
+            : build(swap) && carry_over(swap) &&
+                  nt_capture_prepare(&capture, engine, change, job->failure);
+    const bool made =
+        prepared && (!change->table || nt_change_make(engine, change, job->direct, job->failure));
+    /* Only a device that has failed can lose this, and the next tick says so. */
+    nt_failure ignored;
+    if (made && change->made && nt_capture_fetch(&capture, change, &ignored) && !swap->learned)
+        swap->before = capture.snapshot;
+    else
+        nt_snapshot_free(capture.snapshot);
+    if (made)
+        report(swap);
+    return made;
+}

@@ -1,0 +1,20 @@
+/* Puts a new version of the model in the place of the running one, all or nothing. */
+#ifndef NT_RUNTIME_CONTROL_SWAP_H
+#define NT_RUNTIME_CONTROL_SWAP_H
+
+#include "runtime/control/state.h"
+#include "runtime/engine/snapshot.h"
+
+typedef struct nt_swap {
+    nt_job *job;
+    nt_model_file *file;
+    const nt_snapshot *learned; /* for a revert: in place of what the running model has learned */
+    /* Set if it succeeds, for the caller to free: what had been learned by then. NULL for a revert,
+     * and if nothing changed. */
+    nt_snapshot *before;
+} nt_swap;
+
+/* Writes its report to the job's answer. It uses the job's change unless nothing differs. */
+bool nt_swap_make(nt_swap *swap);
+
+#endif

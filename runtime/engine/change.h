@@ -1,0 +1,52 @@
+/* A change is what the ticking thread does at a boundary on behalf of a command: copies for a
+ * snapshot, new constants, or a swap. All slow work is done beforehand, by whoever holds the
+ * control's lock. So there is one change at a time. */
+#ifndef NT_RUNTIME_ENGINE_CHANGE_H
+#define NT_RUNTIME_ENGINE_CHANGE_H
+
+#include "runtime/engine/instance.h"
+#include "runtime/engine/port_table.h"
+#include "runtime/engine/transfer.h"
+
+typedef enum nt_switch {
+    NT_SWITCH_NOT,
+    NT_SWITCH_OFF,
+    NT_SWITCH_ON
+} nt_switch;
+
+typedef struct nt_change {
+    nt_transfer transfer;
+    bool awaits_job; /* it copies what an update writes beside the ticks */
+    nt_switch learning;
+
+    /* An edit has a table, and for a rebuilt model an instance. Once the change is made, these are
+     * the ones that it replaced, and the host may still be looking at them. */
+    nt_port_table *table;
+    nt_instance *instance;
+    bool fades;
+    uint32_t spoiled_ticks;
+
+    uint64_t rewrites; /* the engine's, when the transfer last went on */
+
+    /* The outcome. */
+    bool made;
+    uint64_t tick; /* the first one after it */
+    nt_port broken;
+    nt_failure failure; /* unless a port would have been broken */
+} nt_change;
+
+/* One that does nothing yet. */
+nt_change nt_change_for(const nt_engine *engine);
+
+/* Returns once the change is made or refused. The engine's own user says `direct`, and makes it
+ * itself; the control thread waits for a boundary. */
+bool nt_change_make(nt_engine *engine, nt_change *change, bool direct, nt_failure *failure);
+
+/* Frees all that it holds, once the host can no longer be looking at it. */
+void nt_change_release(nt_engine *engine, nt_change *change, bool direct);
+
+/* For the ticking thread, with the tick settled: goes on with the change on offer, if there is one.
+ * Unless it `may_wait`, that can take more boundaries. False if the device has failed. */
+bool nt_engine_pass_boundary(nt_engine *engine, bool may_wait);
+
+#endif

@@ -1,0 +1,79 @@
+/* Names each tensor, and each piece of the host's own state. docs/checkpoints.md lists those. */
+#include "runtime/engine/inventory.h"
+
+#include <string.h>
+
+/* An output may gain or lose its guard between a save and a load. */
+#define RAMP "output:"
+#define ORIGINS "fade:"
+#define FADE_LEFT "fading:"
+
+#define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
+
+bool nt_item_may_be_extra(const char *name) {
+    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT};
+    bool extra = false;
+    for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
+        extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
+    return extra;
+}
+
+static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name, nt_element element,
+                        size_t rows, size_t columns, void *data) {
+    name = nt_pool_format(&all->pool, "%s%s", prefix, name);
+    nt_item *item = &all->items[all->count++];
+    *item = (nt_item){
+        {name, element, 2, {rows, columns}, nt_element_bytes(element, rows * columns), data},
+        {NT_TENSOR_STATE, 0},
+        NULL,
+        nt_item_may_be_extra(prefix)};
+    return item;
+}
+
+static void add_ports(nt_inventory *all, nt_engine *engine) {
+    const nt_port_table *table = engine->table;
+    const nt_model *model = &table->file->model;
+    for (const nt_signal *input = engine->instance->plan.signals; input && !input->node;
+         input = input->next)
+        add_own(all, "input:", input->name, NT_ELEMENT_F32, model->batch, input->size,
+                table->held + input->input_offset)
+            ->kept.meaning = input->meaning;
+    for (size_t i = 0; i < model->output_count; ++i) {
+        nt_output_guard *guard = &table->outputs[i]->output_guard;
+        const char *name = model->outputs[i].name;
+        if (guard->ramp)
+            add_own(all, RAMP, name, NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp);
+        if (!guard->size)
+            continue;
+        add_own(all, ORIGINS, name, NT_ELEMENT_F32, NT_ORIGINS, guard->streams * guard->size,
+                guard->origins);
+        add_own(all, FADE_LEFT, name, NT_ELEMENT_U32, 1, 1, &guard->fade_left);
+    }
+}
+
+bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure) {
+    const nt_instance *instance = engine->instance;
+    *all = (nt_inventory){0};
+    all->items = nt_pool_take(&all->pool, instance->tensor_count + 3 * engine->table->count + 3,
+                              sizeof *all->items);
+    if (!all->items)
+        return nt_fail_memory(failure);
+    for (const nt_engine_tensor *entry = instance->tensors;
+         entry < instance->tensors + instance->tensor_count; ++entry) {
+        const nt_tensor *tensor = entry->tensor;
+        if (tensor->role != NT_TENSOR_CONSTANT)
+            all->items[all->count++] = (nt_item){
+                nt_stored_like(tensor), {tensor->role, tensor->meaning}, entry, tensor->optional};
+    }
+    add_ports(all, engine);
+    add_own(all, "engine:", "streams", NT_ELEMENT_U32, instance->info.batch, WORDS(nt_stream_clock),
+            nt_clock_streams(nt_engine_clock(engine)));
+    add_own(all, "engine:", "update", NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update);
+    add_own(all, "engine:", "guards", NT_ELEMENT_U32, 1, WORDS(nt_guard_state), &engine->guards)
+        ->optional = true;
+    for (size_t i = 0; i < all->count; ++i) {
+        if (!all->items[i].stored.name)
+            return nt_fail_memory(failure);
+    }
+    return true;
+}

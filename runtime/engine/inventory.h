@@ -1,0 +1,29 @@
+/* The list of all that a snapshot keeps of an engine. */
+#ifndef NT_RUNTIME_ENGINE_INVENTORY_H
+#define NT_RUNTIME_ENGINE_INVENTORY_H
+
+#include "runtime/engine/engine.h"
+#include "runtime/engine/snapshot.h"
+
+/* A tensor of the model, or else the engine's own memory at `stored.data`. */
+typedef struct nt_item {
+    nt_stored_tensor stored;
+    nt_kept kept;
+    const nt_engine_tensor *tensor;
+    bool optional; /* a snapshot may lack one that fits */
+} nt_item;
+
+typedef struct nt_inventory {
+    nt_pool pool;
+    nt_item *items;
+    size_t count;
+} nt_inventory;
+
+/* It reads no value, so the engine may be ticking on another thread. Release the pool whatever this
+ * returns. */
+bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure);
+
+/* Whether a snapshot may have an item of that name that the engine has no use for. */
+bool nt_item_may_be_extra(const char *name);
+
+#endif

@@ -1,0 +1,109 @@
+/* What a table of ports remembers from tick to tick: setting it up, and handing it on. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/port_table.h"
+
+static float *held_by(const nt_port_table *table, const nt_engine_port *port) {
+    return (float *)(table->held + port->offset);
+}
+
+/* What a channel is when nothing good has been written. */
+static float idle_value(const nt_model_input *input, size_t channel) {
+    if (input->hold != NT_HOLD_LEVEL)
+        return input->hold == NT_HOLD_TARGET ? NAN : 0;
+    return fminf(fmaxf(0, input->least[channel]), input->most[channel]);
+}
+
+void nt_port_table_clear_inputs(nt_port_table *table, bool levels_too) {
+    const nt_model *model = &table->file->model;
+    for (size_t i = 0; i < model->input_count; ++i) {
+        const nt_model_input *input = &model->inputs[i];
+        float *values = held_by(table, table->inputs[i]);
+        for (size_t stream = 0;
+             (levels_too || input->hold != NT_HOLD_LEVEL) && stream < model->batch; ++stream) {
+            for (size_t k = 0; k < input->size; ++k)
+                *values++ = idle_value(input, k);
+        }
+    }
+}
+
+void nt_port_table_vet_inputs(nt_port_table *table) {
+    const nt_model *model = &table->file->model;
+    for (size_t i = 0; i < model->input_count; ++i) {
+        const nt_model_input *input = &model->inputs[i];
+        float *value = held_by(table, table->inputs[i]);
+        for (size_t stream = 0; stream < model->batch; ++stream) {
+            for (size_t k = 0; k < input->size; ++k, ++value) {
+                if (isnan(*value) || *value < input->least[k] || *value > input->most[k])
+                    *value = idle_value(input, k);
+            }
+        }
+    }
+}
+
+void nt_port_table_reset(nt_port_table *table) {
+    const nt_model *model = &table->file->model;
+    nt_clock *clock = (nt_clock *)table->held;
+    clock->tick = clock->flags = 0;
+    for (size_t stream = 0; stream < model->batch; ++stream)
+        nt_clock_streams(clock)[stream] = (nt_stream_clock){0, NT_OLDEST};
+    nt_port_table_clear_inputs(table, true);
+    for (size_t i = 0; i < model->output_count; ++i)
+        nt_output_guard_reset(&table->outputs[i]->output_guard);
+}
+
+/* A new stream starts afresh, and a lost one takes its clock with it. */
+static void carry_clock(nt_port_table *table, const nt_port_table *old) {
+    const size_t streams = nt_min_size(table->file->model.batch, old->file->model.batch);
+    memcpy(table->held, old->held, sizeof(nt_clock) + streams * sizeof(nt_stream_clock));
+}
+
+/* It goes by way of the host's order. `reordered` is scratch, also in the old table. */
+static void carry_input(float *to, const nt_engine_port *port, const float *from,
+                        const nt_engine_port *old) {
+    const size_t size = port->info->size;
+    const size_t channels = nt_port_channels(port->info);
+    for (size_t at = 0; old->order && at < size; ++at)
+        old->reordered[at - at % channels + old->order[at % channels]] = from[at];
+    memcpy(to, nt_port_in_model_order(port, old->order ? old->reordered : from), size * sizeof *to);
+}
+
+static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_engine_port *old,
+                         const char *outputs, bool fades) {
+    const void *latest = outputs ? nt_port_view(old, outputs) : NULL;
+    if (latest)
+        memcpy(table->shown + port->offset, latest,
+               nt_element_bytes((nt_element)port->info->type, port->info->size));
+    if (port->kind != NT_PORT_OUTPUT)
+        return;
+    nt_output_guard *guard = &port->output_guard;
+    nt_output_guard_carry(guard, &old->output_guard, latest);
+    if (latest && guard->size)
+        port->sent = memcpy(guard->sent, latest, port->info->size * sizeof(float));
+    if (latest && fades)
+        nt_output_guard_fade(guard, latest);
+}
+
+void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const char *outputs,
+                         bool fades) {
+    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
+    carry_clock(table, old);
+    for (size_t i = 0; i < table->count; ++i) {
+        nt_engine_port *port = &table->ports[i];
+        if (!port->continues || port->info->kind == NT_PORT_GONE) {
+            if (fades && outputs && port->info->kind == NT_PORT_OUTPUT)
+                nt_output_guard_fade(&port->output_guard, NULL);
+            continue;
+        }
+        const nt_engine_port *before = &old->ports[i];
+        port->bound = before->bound;
+        if (port->kind == NT_PORT_INPUT)
+            carry_input(held_by(table, port), port, held_by(old, before), before);
+        else
+            carry_output(table, port, before, outputs, fades);
+    }
+    nt_port_table_vet_inputs(table);
+    nt_float_mode_swap(host_mode);
+}

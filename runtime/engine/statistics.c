@@ -1,0 +1,42 @@
+/* Reads and clears the statistics. */
+#include "runtime/engine/engine.h"
+
+void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
+    const nt_statistics *s = &engine->statistics;
+    nt_stats ours = {.act = nt_histogram_summary(&s->act),
+                     .settle = nt_histogram_summary(&s->settle),
+                     .wake = nt_histogram_summary(&s->wake),
+                     .boundary = nt_histogram_summary(&s->boundary)};
+#define READ(name) ours.name = nt_counter_get(&s->name);
+    NT_COUNTERS(READ)
+    ours.ticks = ours.act.count;
+    if (ours.ticks)
+        ours.tick_ns =
+            (double)(nt_counter_get(&s->act.total_ns) + nt_counter_get(&s->settle.total_ns)) /
+            (double)ours.ticks;
+    nt_write_sized(stats, size, &ours, sizeof ours);
+}
+
+size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity) {
+    return nt_histogram_list(&engine->statistics.act, buckets, capacity);
+}
+
+void nt_stats_clear(nt_engine *engine) {
+    nt_statistics *s = &engine->statistics;
+#define CLEAR(name) nt_counter_set(&s->name, 0);
+    NT_COUNTERS(CLEAR)
+    nt_losses_clear(&engine->losses);
+    engine->unread.losses = NULL;
+    nt_histogram_clear(&s->act);
+    nt_histogram_clear(&s->settle);
+    nt_histogram_clear(&s->wake);
+    nt_histogram_clear(&s->boundary);
+}
+
+bool nt_loss_at(const nt_engine *engine, size_t index, nt_loss *loss, size_t size) {
+    nt_loss ours;
+    if (!nt_losses_read(&engine->losses, index, &ours))
+        return false;
+    nt_write_sized(loss, size, &ours, sizeof ours);
+    return true;
+}

@@ -1,0 +1,189 @@
+/* A file's stamp shows that it has changed, whatever was renamed or relinked on the way to it. But
+ * a half-written model often parses, so inotify says whether a writer still has it open. */
+#include "runtime/system/watcher.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/system/files.h"
+
+#define QUIET_NS (25 * NT_MILLISECOND_NS)
+
+/* For a change that inotify did not see, as on a network file system. */
+#define BLIND_QUIET_NS (500 * NT_MILLISECOND_NS)
+
+#define FILE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE)
+#define FOLDER_EVENTS (FILE_EVENTS | IN_CREATE | IN_MOVED_TO)
+
+typedef struct watched {
+    char path[PATH_MAX];
+    char real[PATH_MAX]; /* where its links led when it was last there */
+    uint64_t stamp;
+    ino_t inode;
+    int file_watch; /* for a file that is mounted by itself, or written by another name */
+    int folder_watch;
+    bool writing;
+    bool heard; /* of a change, since the last save */
+} watched;
+
+struct nt_watcher {
+    int inotify;
+    watched *files;
+    size_t count;
+    bool changed;
+    int64_t quiet_at;
+};
+
+nt_watcher *nt_watcher_open(nt_failure *failure) {
+    nt_watcher *watcher = nt_allocate(1, sizeof *watcher);
+    if (!watcher) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    watcher->inotify = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    if (watcher->inotify >= 0)
+        return watcher;
+    nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "cannot watch files: %s%s", strerror(errno),
+                   errno == EMFILE ? "; raise fs.inotify.max_user_instances" : "");
+    free(watcher);
+    return NULL;
+}
+
+void nt_watcher_close(nt_watcher *watcher) {
+    if (!watcher)
+        return;
+    close(watcher->inotify);
+    free(watcher->files);
+    free(watcher);
+}
+
+static void drop_if_unused(const nt_watcher *watcher, int watch) {
+    for (size_t i = 0; i < watcher->count; ++i) {
+        if (watcher->files[i].file_watch == watch || watcher->files[i].folder_watch == watch)
+            return;
+    }
+    if (watch > 0)
+        inotify_rm_watch(watcher->inotify, watch);
+}
+
+/* Follows the links to where the file is now. Returns whether that is another file. */
+static bool locate(nt_watcher *watcher, watched *file) {
+    char folder[PATH_MAX];
+    struct stat status;
+    if (!realpath(file->path, folder) || stat(folder, &status) != 0)
+        return false;
+    const bool moved = status.st_ino != file->inode || strcmp(folder, file->real) != 0;
+    const int old[] = {file->file_watch, file->folder_watch};
+    file->writing &= strcmp(folder, file->real) == 0;
+    file->inode = status.st_ino;
+    memcpy(file->real, folder, sizeof folder);
+    strrchr(folder, '/')[1] = 0;
+    file->file_watch = inotify_add_watch(watcher->inotify, file->real, FILE_EVENTS);
+    file->folder_watch = inotify_add_watch(watcher->inotify, folder, FOLDER_EVENTS);
+    drop_if_unused(watcher, old[0]);
+    drop_if_unused(watcher, old[1]);
+    return moved;
+}
+
+bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t count,
+                       nt_failure *failure) {
+    watched *files = nt_allocate(count, sizeof *files);
+    if (!files)
+        return nt_fail_memory(failure);
+    watched *old = watcher->files;
+    const size_t old_count = watcher->count;
+    watcher->files = files;
+    watcher->count = count;
+    for (size_t i = 0; i < count; ++i) {
+        snprintf(files[i].path, sizeof files[i].path, "%s", paths[i]);
+        for (size_t k = 0; k < old_count; ++k)
+            files[i] = strcmp(old[k].path, files[i].path) == 0 ? old[k] : files[i];
+    }
+    for (size_t i = 0; i < count; ++i) {
+        if (!*files[i].real) {
+            files[i].stamp = nt_file_stamp(files[i].path);
+            locate(watcher, &files[i]);
+        }
+    }
+    for (size_t k = 0; k < old_count; ++k) {
+        drop_if_unused(watcher, old[k].file_watch);
+        drop_if_unused(watcher, old[k].folder_watch);
+    }
+    free(old);
+    return true;
+}
+
+static void note_change(nt_watcher *watcher, int64_t quiet_ns) {
+    watcher->changed = true;
+    watcher->quiet_at = nt_now_ns() + quiet_ns;
+}
+
+void nt_watcher_touch(nt_watcher *watcher) {
+    note_change(watcher, QUIET_NS);
+}
+
+/* A new file that is still empty is about to be written. One that is not is a link, and whole. */
+static bool is_empty(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_size == 0;
+}
+
+static void note_event(nt_watcher *watcher, const struct inotify_event *event) {
+    for (watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
+        if (event->mask & IN_Q_OVERFLOW) {
+            file->writing = false;
+            note_change(watcher, BLIND_QUIET_NS);
+        }
+        const bool ours = event->wd == file->file_watch ||
+                          (event->wd == file->folder_watch && event->len &&
+                           strcmp(event->name, strrchr(file->real, '/') + 1) == 0);
+        if (!ours || !(event->mask & FOLDER_EVENTS))
+            continue;
+        file->writing =
+            event->mask & IN_MODIFY || (event->mask & IN_CREATE && is_empty(file->real));
+        file->heard = true;
+        note_change(watcher, QUIET_NS);
+    }
+}
+
+static void look(nt_watcher *watcher) {
+    _Alignas(struct inotify_event) char buffer[4096];
+    for (ssize_t bytes = 0; (bytes = read(watcher->inotify, buffer, sizeof buffer)) > 0;) {
+        for (const char *at = buffer; at < buffer + bytes;) {
+            const struct inotify_event *event = (const struct inotify_event *)at;
+            note_event(watcher, event);
+            at += sizeof *event + event->len;
+        }
+    }
+    for (watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
+        const uint64_t stamp = nt_file_stamp(file->path);
+        file->writing &= stamp != 0;
+        if (stamp && stamp != file->stamp)
+            note_change(watcher, locate(watcher, file) || file->heard ? QUIET_NS : BLIND_QUIET_NS);
+        file->stamp = stamp;
+    }
+}
+
+bool nt_watcher_poll(nt_watcher *watcher) {
+    look(watcher);
+    bool whole = watcher->changed && watcher->files[0].stamp && nt_now_ns() >= watcher->quiet_at;
+    for (size_t i = 0; i < watcher->count; ++i)
+        whole &= !watcher->files[i].writing;
+    for (size_t i = 0; whole && i < watcher->count; ++i)
+        watcher->files[i].heard = false;
+    watcher->changed &= !whole;
+    return whole;
+}
+
+bool nt_watcher_disturbed(nt_watcher *watcher) {
+    look(watcher);
+    watcher->changed |= !watcher->files[0].stamp;
+    return watcher->changed;
+}

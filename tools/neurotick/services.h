@@ -1,0 +1,20 @@
+/* What goes on around the ticks of `neurotick run`: signals, the watch, autosave and the socket. */
+#ifndef NT_TOOLS_NEUROTICK_SERVICES_H
+#define NT_TOOLS_NEUROTICK_SERVICES_H
+
+#include "tools/neurotick/command.h"
+
+/* A socket in the private folder is PROCESS-MODEL and this. */
+#define SOCKET_SUFFIX ".ctl"
+
+/* Accepts an ipc:// address as well as a path. */
+const char *socket_path(const char *given);
+
+/* The first SIGINT or SIGTERM ends the run cleanly, and a second one ends the process. SIGHUP
+ * reloads. Call it with NULL before the engine opens, and before it closes. */
+void route_signals(nt_engine *engine);
+
+/* Each notice is printed. */
+bool start_services(nt_engine *engine, const request *r, nt_failure *failure);
+
+#endif

@@ -1,0 +1,73 @@
+/* The end of a run, in figures. */
+#include "tools/neurotick/summary.h"
+
+#include <inttypes.h>
+
+#include "tools/neurotick/console.h"
+
+void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
+                   double seconds) {
+    const nt_engine_info *info = nt_describe(engine);
+    fprintf(
+        stderr, "%" PRIu64 " ticks in %.2f s on %s (%s), %.1f us a tick, %" PRIu64 " overruns\n",
+        stats->ticks, seconds, info->backend, info->device, stats->tick_ns / 1000, stats->overruns);
+    print_latency_header(stderr, "latency, us");
+    print_latency_row(stderr, "act", &stats->act);
+    print_latency_row(stderr, "settle", &stats->settle);
+    print_latency_row(stderr, "start after deadline", &stats->wake);
+    print_latency_row(stderr, "edits and snapshots", &stats->boundary);
+    if (stats->updates)
+        fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
+                stats->late_updates);
+    if (stats->replaced_inputs || stats->limited_outputs || stats->replaced_outputs)
+        fprintf(stderr,
+                "guards: %" PRIu64 " input values replaced, %" PRIu64
+                " output values limited and %" PRIu64 " replaced\n",
+                stats->replaced_inputs, stats->limited_outputs, stats->replaced_outputs);
+    if (stats->skipped_gradients || stats->rollbacks)
+        fprintf(stderr, "%" PRIu64 " gradients skipped, %" PRIu64 " rollbacks\n",
+                stats->skipped_gradients, stats->rollbacks);
+    if (stats->reloads || stats->reload_errors)
+        fprintf(stderr, "%" PRIu64 " edits accepted, %" PRIu64 " refused\n", stats->reloads,
+                stats->reload_errors);
+    if (stats->saves || stats->save_errors)
+        fprintf(stderr, "%" PRIu64 " checkpoints saved, %" PRIu64 " failed\n", stats->saves,
+                stats->save_errors);
+    print_arming(stderr, stats);
+    loss_curves_print(curves, engine, stderr);
+}
+
+void print_summary_json(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
+                        double seconds) {
+    printf("{\"ticks\": %" PRIu64 ", \"seconds\": %.6f, ", stats->ticks, seconds);
+    print_text_json(stdout, "backend", nt_describe(engine)->backend);
+    printf(", ");
+    print_text_json(stdout, "device", nt_describe(engine)->device);
+    printf(", ");
+    print_latency_json(stdout, "act_us", &stats->act);
+    printf(", ");
+    print_latency_json(stdout, "settle_us", &stats->settle);
+    printf(", ");
+    print_latency_json(stdout, "wake_us", &stats->wake);
+    printf(", ");
+    print_latency_json(stdout, "boundary_us", &stats->boundary);
+    printf(", \"tick_us\": %.3f, ", stats->tick_ns / 1000);
+#define COUNT(name) printf("\"" #name "\": %" PRIu64 ", ", stats->name)
+    COUNT(overruns);
+    COUNT(skipped_periods);
+    COUNT(updates);
+    COUNT(late_updates);
+    COUNT(replaced_inputs);
+    COUNT(limited_outputs);
+    COUNT(replaced_outputs);
+    COUNT(skipped_gradients);
+    COUNT(rollbacks);
+    COUNT(reloads);
+    COUNT(reload_errors);
+    COUNT(saves);
+    COUNT(save_errors);
+    print_arming_json(stdout, stats);
+    printf(", ");
+    loss_curves_print_json(curves, engine, stdout);
+    printf("}\n");
+}

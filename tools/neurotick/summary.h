@@ -1,0 +1,12 @@
+/* What `neurotick run` prints at its end: a table on stderr, or JSON on stdout. */
+#ifndef NT_TOOLS_NEUROTICK_SUMMARY_H
+#define NT_TOOLS_NEUROTICK_SUMMARY_H
+
+#include "tools/neurotick/loss_curves.h"
+
+void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
+                   double seconds);
+void print_summary_json(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
+                        double seconds);
+
+#endif
