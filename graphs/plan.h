@@ -91,6 +91,7 @@ struct nt_tensor {
     bool trainable;                /* by gradients */
     bool logarithmic;              /* and then in log space */
     const nt_tensor *gradient;     /* if it is trained */
+    const nt_tensor *parameter;    /* if the learner keeps it for one */
     bool of_job;                   /* it is written beside the ticks */
     bool is_ring;                  /* it is a past: tick t is in row t mod shape[0] */
     bool optional;                 /* zeros will do, where a checkpoint has none that fits */

@@ -77,7 +77,10 @@ static nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const cha
     spec.shape[0] = copies;
     memcpy(spec.shape + (copies > 1), parameter->shape, parameter->rank * sizeof *spec.shape);
     node->arena.exhausted |= !spec.name;
-    return spec.name ? nt_node_declare(node, spec) : NULL;
+    nt_tensor *tensor = spec.name ? nt_node_declare(node, spec) : NULL;
+    if (tensor)
+        tensor->parameter = parameter;
+    return tensor;
 }
 
 static void train(nt_node *node, nt_tensor *parameter) {

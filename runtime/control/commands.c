@@ -23,9 +23,13 @@ bool nt_command_check(nt_command command, const char *argument, nt_failure *fail
 }
 
 static bool is_source_file(const nt_control *control, const char *path) {
-    bool source = control->from_file && nt_file_same(path, control->model_path.absolute);
-    for (const nt_found_file *found = control->file->data_files; found; found = found->next)
-        source |= found->path != control->file->weights_path && nt_file_same(path, found->path);
+    nt_pool pool = {0};
+    size_t count = 0;
+    const char **sources = nt_control_sources(control, &count, &pool);
+    bool source = false;
+    for (size_t i = !control->from_file; sources && i < count; ++i)
+        source |= nt_file_same(path, sources[i]);
+    nt_pool_release(&pool);
     return source;
 }
 

@@ -2,11 +2,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "kernels/support/processor.h"
-#include "kernels/support/random.h"
 #include "runtime/control/server.h"
 #include "runtime/engine/snapshot.h"
 
@@ -166,25 +163,6 @@ void nt_control_leave(nt_engine *engine) {
     pthread_mutex_unlock(&engine->control->lock);
 }
 
-static uint64_t working_folder(void) {
-    struct stat status;
-    return stat(".", &status) == 0 ? nt_mix(status.st_dev) + status.st_ino : 0;
-}
-
-bool nt_lasting_path_make(nt_lasting_path *path, const char *given, nt_pool *pool) {
-    if (!given)
-        return true;
-    char *folder = *given == '/' ? NULL : getcwd(NULL, 0);
-    path->given = nt_pool_format(pool, "%s", given);
-    path->absolute = folder ? nt_pool_format(pool, "%s/%s", folder, given) : path->given;
-    free(folder);
-    return path->given && path->absolute;
-}
-
-const char *nt_control_path(const nt_control *control, const nt_lasting_path *path) {
-    return working_folder() == control->folder ? path->given : path->absolute;
-}
-
 static void free_control(nt_control *control) {
     nt_control_end_services(control);
     nt_model_file_drop(control->file);
@@ -206,7 +184,6 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
                             .queue_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .file = nt_model_file_hold(engine->instance->file),
-                            .folder = working_folder(),
                             .from_file = !request->text,
                             .stamp = stamp};
     pthread_condattr_t attributes;
@@ -214,9 +191,13 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&control->queued, &attributes);
     pthread_condattr_destroy(&attributes);
-    const bool named =
-        nt_lasting_path_make(&control->model_path, request->path, &control->pool) &&
-        nt_lasting_path_make(&control->data_directory, request->data_directory, &control->pool);
+    nt_pool *pool = &control->pool;
+    control->folder = nt_path_from(NULL, ".", pool);
+    control->model_path = nt_pool_format(pool, "%s", request->path);
+    control->data_directory =
+        request->data_directory ? nt_pool_format(pool, "%s", request->data_directory) : NULL;
+    const bool named = control->folder && control->model_path &&
+                       !request->data_directory == !control->data_directory;
     if (named ? nt_thread_start(&control->thread, attend, control, &engine->failure)
               : nt_fail_memory(&engine->failure)) {
         engine->control = control;

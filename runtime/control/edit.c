@@ -45,16 +45,24 @@ static nt_model_file *read_overridden(const nt_job *job, nt_model_request reques
     return file;
 }
 
-static nt_model_file *read_version(nt_job *job, nt_command command, const char *argument) {
+/* Messages name a path as the host gave it, unless it has changed its folder since. */
+static const char *present_path(const nt_control *control, const char *path, nt_pool *pool) {
+    const char *folder = nt_path_from(NULL, ".", pool);
+    const char *whole = nt_path_from(control->folder, path, pool);
+    return !whole || (folder && strcmp(folder, control->folder) == 0) ? path : whole;
+}
+
+static nt_model_file *read_version(nt_job *job, nt_command command, const char *argument,
+                                   nt_pool *pool) {
     nt_control *control = job->control;
     const nt_model_file *running = control->file;
-    nt_model_request request = {.path = nt_control_path(control, &control->model_path),
+    nt_model_request request = {.path = present_path(control, control->model_path, pool),
                                 .text = running->text,
                                 .length = running->length,
                                 .overrides = running->overrides,
                                 .override_count = running->override_count,
                                 .data_directory =
-                                    nt_control_path(control, &control->data_directory),
+                                    present_path(control, control->data_directory, pool),
                                 .earlier = running};
     if (command != NT_RELOAD)
         return read_overridden(job, request, command == NT_SET, argument);
@@ -97,10 +105,12 @@ bool nt_job_edit(nt_job *job, nt_command command, const char *argument) {
     const bool reverts = command == NT_REVERT;
     if (reverts && !control->undo_file)
         return nt_fail(job->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
+    nt_pool pool = {0};
     nt_swap swap = {.job = job,
                     .file = reverts ? nt_model_file_hold(control->undo_file)
-                                    : read_version(job, command, argument),
+                                    : read_version(job, command, argument, &pool),
                     .learned = reverts ? control->undo_learned : NULL};
+    nt_pool_release(&pool);
     if (!swap.file || (!reverts && !check_fixed(job, swap.file)) || !nt_swap_make(&swap)) {
         nt_model_file_drop(swap.file);
         return false;

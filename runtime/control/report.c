@@ -111,7 +111,7 @@ typedef enum fate {
 } fate;
 
 /* `next` is the plan after the tensor's own, or NULL. */
-static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
+static fate own_fate(const nt_tensor *tensor, const nt_plan *next) {
     if (tensor->role == NT_TENSOR_CONSTANT || nt_tensor_is_incidental(tensor))
         return UNTOLD;
     if (next)
@@ -119,12 +119,17 @@ static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
     return nt_tensor_starts_fresh(tensor) ? FRESH : KEPT;
 }
 
+/* The moments of a parameter go without saying, unless they fare otherwise. */
+static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
+    const fate own = own_fate(tensor, next);
+    return tensor->parameter && own_fate(tensor->parameter, next) == own ? UNTOLD : own;
+}
+
 static bool of_same_node(const nt_tensor *a, const nt_tensor *b) {
     return strncmp(a->name, b->name, strcspn(a->name, ".") + 1) == 0;
 }
 
-/* If all of a node's tensors fare alike, its name stands for them. The moments of its parameters
- * go by that name too. */
+/* If all of a node's tensors fare alike, its name stands for them. */
 static void print_fate(FILE *to, const char *title, fate wanted, const nt_plan *plan,
                        const nt_plan *next) {
     size_t listed = 0;

@@ -21,8 +21,9 @@
 
 struct nt_server {
     nt_control *control;
-    char *path;
-    uint64_t stamp; /* of the socket that it made there */
+    nt_pool pool;
+    const char *path; /* absolute */
+    uint64_t stamp;   /* of the socket that it made there */
     int listener;
     int stop;
     pthread_t thread;
@@ -126,23 +127,24 @@ static void free_server(nt_server *server) {
     }
     if (server->stop >= 0)
         close(server->stop);
-    free(server->path);
+    nt_pool_release(&server->pool);
     free(server);
 }
 
-nt_server *nt_server_start(nt_control *control, const nt_lasting_path *path, nt_failure *failure) {
+nt_server *nt_server_start(nt_control *control, const char *path, nt_failure *failure) {
     nt_server *server = nt_allocate(1, sizeof *server);
     if (!server) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    *server = (nt_server){control, strdup(path->absolute), 0, -1, eventfd(0, EFD_CLOEXEC), 0};
+    *server = (nt_server){.control = control, .listener = -1, .stop = eventfd(0, EFD_CLOEXEC)};
+    server->path = nt_path_from(NULL, path, &server->pool);
     if (!server->path || server->stop < 0)
-        nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%s: cannot listen: %s", path->given,
+        nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%s: cannot listen: %s", path,
                        strerror(errno));
     else
-        server->listener = nt_socket_listen(path->given, failure);
-    server->stamp = nt_file_stamp(path->given);
+        server->listener = nt_socket_listen(path, failure);
+    server->stamp = nt_file_stamp(path);
     if (server->listener >= 0 && nt_thread_start(&server->thread, attend, server, failure))
         return server;
     free_server(server);

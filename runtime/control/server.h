@@ -5,7 +5,7 @@
 #include "runtime/control/state.h"
 
 /* Its thread answers `stats` at once, however busy the control is, and queues the rest. */
-nt_server *nt_server_start(nt_control *control, const nt_lasting_path *path, nt_failure *failure);
+nt_server *nt_server_start(nt_control *control, const char *path, nt_failure *failure);
 
 /* Also removes the socket. Accepts NULL. */
 void nt_server_stop(nt_server *server);

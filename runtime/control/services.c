@@ -8,31 +8,43 @@
 #define LONGEST_AUTOSAVE_NS (INT64_MAX / 4)
 
 /* Weights give only first values, and may well be the file that autosave writes. */
-static bool follow_files(const nt_control *control, nt_watcher *watcher, nt_failure *failure) {
-    size_t count = 1;
-    for (const nt_found_file *found = control->file->data_files; found; found = found->next)
-        ++count;
-    nt_pool pool = {0};
-    const char **paths = nt_pool_take(&pool, count, sizeof *paths);
-    bool listed = paths;
-    if (paths)
-        paths[0] = control->model_path.absolute;
-    count = 1;
-    for (const nt_found_file *found = control->file->data_files; listed && found;
-         found = found->next) {
-        nt_lasting_path path = {0};
-        listed = nt_lasting_path_make(&path, found->path, &pool);
-        if (found->path != control->file->weights_path)
-            paths[count++] = path.absolute;
+const char **nt_control_sources(const nt_control *control, size_t *count, nt_pool *pool) {
+    const nt_model_file *file = control->file;
+    *count = 1;
+    for (const nt_found_file *found = file->data_files; found; found = found->next)
+        *count += found->path != file->weights_path;
+    const char **paths = nt_pool_take(pool, *count, sizeof *paths);
+    if (!paths)
+        return NULL;
+    size_t listed = 0;
+    paths[listed++] = control->model_path;
+    for (const nt_found_file *found = file->data_files; found; found = found->next) {
+        if (found->path != file->weights_path)
+            paths[listed++] = found->path;
     }
+    for (size_t i = 0; i < listed; ++i) {
+        paths[i] = nt_path_from(control->folder, paths[i], pool);
+        if (!paths[i])
+            return NULL;
+    }
+    return paths;
+}
+
+static bool follow_files(const nt_control *control, nt_watcher *watcher, bool begins,
+                         nt_failure *failure) {
+    nt_pool pool = {0};
+    size_t count = 0;
+    const char **paths = nt_control_sources(control, &count, &pool);
     const bool following =
-        listed ? nt_watcher_follow(watcher, paths, count, failure) : nt_fail_memory(failure);
+        paths ? nt_watcher_follow(watcher, paths, count, failure) : nt_fail_memory(failure);
+    if (following && begins && nt_file_stamp(paths[0]) != control->stamp)
+        nt_watcher_touch(watcher);
     nt_pool_release(&pool);
     return following;
 }
 
 bool nt_control_follow_files(nt_control *control, nt_failure *failure) {
-    return !control->watcher || follow_files(control, control->watcher, failure);
+    return !control->watcher || follow_files(control, control->watcher, false, failure);
 }
 
 void nt_control_end_services(nt_control *control) {
@@ -56,32 +68,25 @@ static bool check(nt_engine *engine, const nt_services *services) {
            nt_file_check_replaceable(services->checkpoint, &engine->failure);
 }
 
-static bool start_watch(nt_control *control, nt_watcher **watcher, nt_failure *failure) {
-    *watcher = nt_watcher_open(failure);
-    if (!*watcher || !follow_files(control, *watcher, failure))
-        return false;
-    if (nt_file_stamp(control->model_path.absolute) != control->stamp)
-        nt_watcher_touch(*watcher);
-    return true;
-}
-
 /* The old ones end only once the new ones have started. A socket that stays goes on as it is. */
 static bool replace_services(nt_control *control, nt_services services, nt_failure *failure) {
     nt_pool pool = {0};
-    nt_lasting_path checkpoint = {0};
-    nt_lasting_path socket = {0};
+    const char *checkpoint = nt_path_from(NULL, services.checkpoint, &pool);
+    const char *socket = nt_path_from(NULL, services.socket, &pool);
     nt_watcher *watcher = NULL;
     nt_server *server = NULL;
-    bool started = (nt_lasting_path_make(&checkpoint, services.checkpoint, &pool) &&
-                    nt_lasting_path_make(&socket, services.socket, &pool)) ||
+    bool started = (!checkpoint == !services.checkpoint && !socket == !services.socket) ||
                    nt_fail_memory(failure);
-    started = started && (!services.watch || start_watch(control, &watcher, failure));
-    if (started && socket.absolute && control->services.socket &&
-        strcmp(socket.absolute, control->services.socket) == 0) {
+    if (started && services.watch) {
+        watcher = nt_watcher_open(failure);
+        started = watcher && follow_files(control, watcher, true, failure);
+    }
+    if (started && socket && control->services.socket &&
+        strcmp(socket, control->services.socket) == 0) {
         server = control->server;
         control->server = NULL;
-    } else if (started && socket.given) {
-        server = nt_server_start(control, &socket, failure);
+    } else if (started && socket) {
+        server = nt_server_start(control, services.socket, failure);
         started = server;
     }
     if (!started) {
@@ -90,8 +95,8 @@ static bool replace_services(nt_control *control, nt_services services, nt_failu
         return false;
     }
     nt_control_end_services(control);
-    services.checkpoint = checkpoint.absolute;
-    services.socket = socket.absolute;
+    services.checkpoint = checkpoint;
+    services.socket = socket;
     control->services = services;
     control->service_pool = pool;
     control->watcher = watcher;

@@ -18,12 +18,6 @@ struct nt_order {
     int client;     /* the socket that the outcome goes to, or -1 */
 };
 
-/* A path as the host gave it, and as it must be spelt once the host has changed its folder. */
-typedef struct nt_lasting_path {
-    const char *given;
-    const char *absolute;
-} nt_lasting_path;
-
 struct nt_control {
     nt_engine *engine;
     pthread_t thread;
@@ -43,9 +37,9 @@ struct nt_control {
     nt_snapshot *undo_learned;
 
     nt_pool pool;
-    uint64_t folder; /* identifies the working folder at open */
-    nt_lasting_path model_path;
-    nt_lasting_path data_directory;
+    const char *folder; /* the working folder at open, which the next two may count from */
+    const char *model_path;
+    const char *data_directory;
     bool from_file;
     uint64_t stamp; /* of the model's file, when it was last read */
 
@@ -87,9 +81,8 @@ bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
 bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
                       nt_failure *failure);
 
-/* `given` may be NULL. False when out of memory. */
-bool nt_lasting_path_make(nt_lasting_path *path, const char *given, nt_pool *pool);
-const char *nt_control_path(const nt_control *control, const nt_lasting_path *path);
+/* The absolute paths of the model and then of its networks' files. NULL when out of memory. */
+const char **nt_control_sources(const nt_control *control, size_t *count, nt_pool *pool);
 
 /* Points the watch at the files of the latest model, if there is a watch. */
 bool nt_control_follow_files(nt_control *control, nt_failure *failure);

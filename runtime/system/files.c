@@ -88,6 +88,18 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
     return NULL;
 }
 
+const char *nt_path_from(const char *folder, const char *path, nt_pool *pool) {
+    if (!path)
+        return NULL;
+    char *working = folder ? NULL : getcwd(NULL, 0);
+    folder = folder ? folder : working;
+    const char *whole = folder && *path && *path != '/'
+                            ? nt_pool_format(pool, "%s/%s", folder, path)
+                            : nt_pool_format(pool, "%s", path);
+    free(working);
+    return whole;
+}
+
 uint64_t nt_file_stamp(const char *path) {
     struct stat s;
     if (stat(path, &s) != 0)

@@ -29,6 +29,10 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
 const char *nt_file_note(const nt_search_path *search, const char *path, nt_pool *pool,
                          nt_failure *failure);
 
+/* `path` as it counts from `folder`, or with NULL from the working folder. NULL for a NULL path, or
+ * when out of memory. */
+const char *nt_path_from(const char *folder, const char *path, nt_pool *pool);
+
 /* Changes when the file is written or replaced. 0 if it is not there. */
 uint64_t nt_file_stamp(const char *path);
 

@@ -1,11 +1,30 @@
 /* Interposes the allocator, to show that ticks allocate nothing. On a GPU the driver may, inside
- * its launch call, so there only calls from this program's own code count. */
+ * its launch call, so there only calls from this program's own code count. The linker also wraps
+ * the calls with which that code frees, locks or sleeps. */
+#include <pthread.h>
 #include <stdatomic.h>
 
-#include "tests/support/drive.h"
+#include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
 static atomic_long allocations;
+static _Thread_local long own_allocations; /* frees among them */
+static _Thread_local long own_waits;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
+#define WRAP(counter, type, name, parameters, call)                                                \
+    type __real_##name parameters;                                                                 \
+    type __wrap_##name parameters;                                                                 \
+    type __wrap_##name parameters {                                                                \
+        ++(counter);                                                                               \
+        call;                                                                                      \
+    }
+WRAP(own_allocations, void, free, (void *memory), __real_free(memory))
+WRAP(own_waits, int, pthread_mutex_lock, (pthread_mutex_t * mutex),
+     return __real_pthread_mutex_lock(mutex))
+WRAP(own_waits, int, nanosleep, (const struct timespec *time, struct timespec *left),
+     return __real_nanosleep(time, left))
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -17,6 +36,7 @@ static void on_allocate(const volatile void *memory, size_t size) {
     (void)memory;
     (void)size;
     ++allocations;
+    ++own_allocations;
 }
 
 static void on_free(const volatile void *memory) {
@@ -35,7 +55,9 @@ void *__libc_memalign(size_t alignment, size_t size);
 extern const char __executable_start[], etext[];
 
 static void note(const char *caller) {
-    allocations += !testing_cuda() || (caller >= __executable_start && caller < etext);
+    const bool counts = !testing_cuda() || (caller >= __executable_start && caller < etext);
+    allocations += counts;
+    own_allocations += counts;
 }
 
 #define INTERPOSED __attribute__((visibility("default")))
@@ -131,5 +153,44 @@ TEST(nor_do_ticks_that_learn) {
     }
 }
 
+/* The CUDA runtime is linked in, and its launch call locks. */
+static void assert_ticks_are_clean(nt_engine *engine, const listener *heard, int count) {
+    own_allocations = own_waits = 0;
+    tick_until(engine, heard, count);
+    put(engine, "x", (float[8]){NAN, INFINITY, 1e30F});
+    step(engine, 1);
+    assert_true(!own_allocations || testing_cuda());
+    assert_true(!own_waits || testing_cuda());
+}
+
+TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {
+    static const struct {
+        nt_command command;
+        const char *argument;
+    } orders[] = {{NT_SET, "learn.clip=5"},
+                  {NT_SAVE, "c"},
+                  {NT_SET, "nodes.core.units=30"},
+                  {NT_SET, "nodes.core.units=0"},
+                  {NT_REVERT, NULL},
+                  {NT_FREEZE, NULL},
+                  {NT_UNFREEZE, NULL},
+                  {NT_SET, "learn.learning_rate=1000"}};
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(LEARNING_MODEL, hasty(way));
+        listener heard = {0};
+        own_allocations = own_waits = 0;
+        serve(engine, (nt_services){.checkpoint = "c"}, &heard);
+        for (int i = 0; i < (int)NT_COUNT(orders); ++i) {
+            nt_command_post(engine, orders[i].command, orders[i].argument, NULL);
+            assert_true(own_allocations && own_waits);
+            assert_ticks_are_clean(engine, &heard, i + 1);
+        }
+        assert_ticks_are_clean(engine, &heard, NT_COUNT(orders) + 1);
+        assert_true(heard.kind == NT_NOTICE_ROLLBACK && heard.failures == 1);
+        nt_close(engine);
+    }
+}
+
 TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
-          cmocka_unit_test(nor_do_ticks_that_learn))
+          cmocka_unit_test(nor_do_ticks_that_learn),
+          cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))

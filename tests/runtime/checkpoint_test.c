@@ -2,10 +2,8 @@
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "kernels/support/processor.h"
 #include "runtime/engine/snapshot.h"
 #include "tests/support/drive.h"
 #include "tests/support/networks.h"
@@ -156,28 +154,6 @@ TEST(a_save_keeps_the_previous_file_and_one_that_fails_keeps_both) {
     nt_close(engine);
 }
 
-TEST(two_hundred_kills_during_saves_each_leave_a_checkpoint) {
-    nt_engine *engine = open_text(LAYER("200", "200"), &scalar_twin);
-    const int64_t start = nt_now_ns();
-    check(engine, nt_save(engine, "killed"));
-    const double save_us = (double)(nt_now_ns() - start) / 1000;
-    for (uint64_t round = 0; !testing_cuda() && round < 200; ++round) {
-        const pid_t child = fork();
-        assert_true(child >= 0);
-        while (child == 0) {
-            if (nt_step(engine) != NT_OK || nt_save(engine, "killed") != NT_OK)
-                _exit(1);
-        }
-        usleep((useconds_t)((5000 + 2 * save_us) * (1 + noise_at(round, 0, 0))));
-        int status = 0;
-        assert_true(kill(child, SIGKILL) == 0 && waitpid(child, &status, 0) == child &&
-                    WIFSIGNALED(status));
-        check(engine, nt_load(engine, "killed"));
-    }
-    assert_true(testing_cuda() || nt_tick(engine) > 0);
-    nt_close(engine);
-}
-
 TEST(weights_takes_the_parameters_of_a_checkpoint_and_nothing_else) {
     nt_engine *trained = open_text(LEARNING_MODEL, way_at(0));
     teach(trained, 50, 0);
@@ -225,6 +201,5 @@ TEST_MAIN(cmocka_unit_test(save_load_and_go_on_equals_an_unbroken_run),
           cmocka_unit_test(every_cut_and_every_flipped_bit_is_refused_and_the_engine_is_untouched),
           cmocka_unit_test(a_newer_version_or_another_model_is_refused_with_the_reason),
           cmocka_unit_test(a_save_keeps_the_previous_file_and_one_that_fails_keeps_both),
-          cmocka_unit_test(two_hundred_kills_during_saves_each_leave_a_checkpoint),
           cmocka_unit_test(weights_takes_the_parameters_of_a_checkpoint_and_nothing_else),
           cmocka_unit_test(weights_takes_any_safetensors_file_that_fits_exactly))

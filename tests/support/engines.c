@@ -81,7 +81,7 @@ uint32_t frame_crc(nt_engine *engine) {
         size_t bytes = info->type == NT_BIT
                            ? nt_divide_up(info->size, 8)
                            : info->size * (info->type == NT_F64 || info->type == NT_I64 ? 8 : 4);
-        if (info->kind == NT_PORT_INPUT)
+        if (info->kind == NT_PORT_INPUT || info->kind == NT_PORT_GONE)
             continue;
         assert_non_null(nt_view(engine, port));
         crc = crc32_z(crc, nt_view(engine, port), bytes);

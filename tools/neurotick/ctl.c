@@ -70,13 +70,11 @@ static const char *find_socket(nt_pool *pool, nt_failure *failure) {
 
 /* The run has a working folder of its own. */
 static const char *request_text(const request *r, nt_pool *pool) {
-    nt_lasting_path file = {0};
-    if (strcmp(r->model, "save") == 0 && !nt_lasting_path_make(&file, r->argument, pool))
-        return NULL;
-    return nt_pool_format(pool, "%s\n%s", r->model,
-                          file.absolute ? file.absolute
-                          : r->argument ? r->argument
-                                        : "");
+    const char *argument =
+        strcmp(r->model, "save") == 0 ? nt_path_from(NULL, r->argument, pool) : r->argument;
+    return argument || !r->argument
+               ? nt_pool_format(pool, "%s\n%s", r->model, argument ? argument : "")
+               : NULL;
 }
 
 static char *exchange(const request *r, nt_pool *pool, nt_failure *failure) {

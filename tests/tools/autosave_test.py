@@ -1,0 +1,87 @@
+"""`--autosave`, through kills, full disks and read-only folders."""
+
+import os
+import random
+import re
+import resource
+import shutil
+import subprocess
+import time
+import unittest
+from pathlib import Path
+
+from running import NEUROTICK, Run, RunningTest
+
+NOBODY = 65534
+
+
+class AutosaveTest(RunningTest):
+    def saved_tick(self, path="c"):
+        return int(re.search(r"at tick (\d+),", self.call("inspect", path))[1])
+
+    def test_two_hundred_kills_each_leave_a_checkpoint_that_loads(self):
+        self.call("run", "m.yaml", "--ticks", "1", "--save", "c")
+        line = [NEUROTICK, "run", "m.yaml", "--load", "c", "--save", "c", "--autosave", "1ms"]
+        chance = random.Random(1)
+        for _ in range(200):
+            before = os.stat("c").st_mtime_ns
+            run = Run([*line, "--no-socket"])
+            self.addCleanup(run.kill)
+            self.wait_for(
+                lambda run=run, before=before: run.process.poll() is not None
+                or os.stat("c").st_mtime_ns != before
+            )
+            time.sleep(chance.uniform(0, 0.01))
+            self.assertIsNone(run.process.poll(), list(run.lines.queue))
+            run.kill()
+        self.assertGreater(self.saved_tick(), 200)
+
+    @unittest.skipUnless(shutil.which("strace"), "strace is not installed")
+    def test_the_file_and_then_its_folder_are_synced_off_the_ticking_thread(self):
+        os.mkdir("disk")
+        trace = "strace -f -y -o trace -e trace=execve,fsync,rename,renameat,renameat2".split()
+        line = [NEUROTICK, "run", "m.yaml", "--ticks", "1000", "--save", "disk/c", "--autosave", "20ms"]
+        # LeakSanitizer cannot run under ptrace.
+        subprocess.run(trace + line, capture_output=True, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, check=True)
+        calls = Path("trace").read_text().splitlines()
+        ticking = calls[0].split()[0]
+        beside = "\n".join(call for call in calls if call.split()[0] != ticking)
+        self.assertRegex(beside, r"fsync\(\d+<\S+/c\.partial>.*\n.*rename.*\n.*fsync\(\d+<\S+/disk>")
+
+    def assert_goes_on(self, run, reason):
+        run.expect(f"c: cannot be saved: {reason}")
+        stats = self.stats("--socket", "s")
+        self.wait_for(lambda: self.stats("--socket", "s")["ticks"] > stats["ticks"] + 20)
+        self.assertGreater(stats["save_errors"], 0)
+
+    def test_a_full_disk_is_reported_and_the_old_file_stays(self):
+        """A limit on the size of files stands in for the disk's."""
+        self.call("run", "m.yaml", "--ticks", "3", "--save", "c")
+        run = self.start(
+            *"--socket s --save c --autosave 10ms".split(),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
+        )
+        self.assert_goes_on(run, "File too large")
+        run.stop()
+        self.assertEqual(run.process.wait(), 1)
+        self.assertEqual(self.saved_tick(), 3)
+
+    def test_so_is_a_folder_that_turns_read_only(self):
+        os.mkdir("disk")
+        options = {}
+        if os.geteuid() == 0:
+            # Root can write anywhere, and nobody else may be able to reach the build.
+            options = {"user": NOBODY, "executable": shutil.copy(NEUROTICK, "./program")}
+            for path in (".", "disk"):
+                os.chown(path, NOBODY, NOBODY)
+        run = self.start(*"--socket s --save disk/c --autosave 10ms".split(), **options)
+        self.wait_for(lambda: os.path.exists("disk/c"))
+        os.chmod("disk", 0o555)
+        self.assert_goes_on(run, "Permission denied")
+        tick = self.saved_tick("disk/c")
+        os.chmod("disk", 0o755)
+        self.wait_for(lambda: self.saved_tick("disk/c") > tick)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,78 @@
+"""A `neurotick run` in the background, in a folder of its own, for tests to reach into."""
+
+import json
+import os
+import queue
+import signal
+import subprocess
+import tempfile
+import threading
+import time
+import unittest
+from pathlib import Path
+
+NEUROTICK = os.environ["NEUROTICK"]
+ROOT = Path(__file__).resolve().parents[2]
+CONTROL = (ROOT / "configs/control.yaml").read_text()
+PATIENCE = 60
+
+
+class Run:
+    def __init__(self, line, **options):
+        self.process = subprocess.Popen(
+            line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+        )
+        self.lines = queue.Queue()
+        self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stderr)])
+        self.reader.start()
+
+    def expect(self, part):
+        """The next line of stderr that has `part` in it."""
+        while part not in (line := self.lines.get(timeout=PATIENCE)):
+            pass
+        return line
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        return json.load(self.process.stdout)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.reader.join()
+        self.process.stdout.close()
+        self.process.stderr.close()
+
+
+class RunningTest(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        os.chdir(folder.name)
+        self.addCleanup(os.chdir, ROOT)
+        os.environ["XDG_RUNTIME_DIR"] = folder.name
+        Path("m.yaml").write_text(CONTROL)
+
+    def call(self, *words, status=0):
+        done = subprocess.run([NEUROTICK, *words], capture_output=True, text=True, timeout=PATIENCE)
+        self.assertEqual(done.returncode, status, done.stderr)
+        return done.stderr if status else done.stdout
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.002)
+
+    def start(self, *words, **options):
+        """Returns once it answers."""
+        run = Run([NEUROTICK, "run", "m.yaml", "--json", *words], **options)
+        self.addCleanup(run.kill)
+        named = "--socket" in words and words[words.index("--socket") + 1]
+        path = named or f"neurotick/{run.process.pid}-m.ctl"
+        line = [NEUROTICK, "ctl", "stats", "--socket", path]
+        self.wait_for(lambda: subprocess.run(line, capture_output=True).returncode == 0)
+        return run
+
+    def stats(self, *words):
+        return json.loads(self.call("ctl", "stats", *words))
