@@ -154,13 +154,17 @@ void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target
 void NT_SIMD_NAME(nt_lif_rebuild)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_arguments *a = arguments;
+    /* Copies, so that the loop need not read them again after each store. */
+    const nt_lif_constants constants = *a->constants;
+    const int64_t tick = *a->state.tick;
+    const int64_t *last_spike = a->state.last_spike;
     memcpy(a->cpu->bias, a->tables.baseline, a->neurons * sizeof(float));
     for (unsigned index = 0; index < a->cpu->part_count; ++index) {
         nt_lif_part *part = &a->cpu->parts[index];
         part->resting_count = 0;
-        for (uint32_t i = part->first; i < part->end; ++i) {
-            if (nt_lif_refractory(a->constants, a->state.last_spike[i], *a->state.tick))
-                start_rest(a, part, i, a->state.last_spike[i]);
+        for (uint32_t i = part->first, end = part->end; i < end; ++i) {
+            if (nt_lif_refractory(&constants, last_spike[i], tick))
+                start_rest(a, part, i, last_spike[i]);
         }
     }
     for (uint32_t code = 0; code < a->codes.count; ++code)
