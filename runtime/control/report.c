@@ -110,19 +110,14 @@ typedef enum fate {
     DROPPED
 } fate;
 
-/* `next` is the plan after the tensor's own, or NULL. */
-static fate own_fate(const nt_tensor *tensor, const nt_plan *next) {
-    if (tensor->role == NT_TENSOR_CONSTANT || nt_tensor_is_incidental(tensor))
+/* `next` is the plan after the tensor's own, or NULL. A parameter's moments go with it, unless the
+ * optimizer starts fresh, which its `steps` show. */
+static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
+    if (tensor->role == NT_TENSOR_CONSTANT || tensor->parameter || nt_tensor_is_incidental(tensor))
         return UNTOLD;
     if (next)
         return nt_plan_find_tensor(next, tensor->name) ? KEPT : DROPPED;
     return nt_tensor_starts_fresh(tensor) ? FRESH : KEPT;
-}
-
-/* The moments of a parameter go without saying, unless they fare otherwise. */
-static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
-    const fate own = own_fate(tensor, next);
-    return tensor->parameter && own_fate(tensor->parameter, next) == own ? UNTOLD : own;
 }
 
 static bool of_same_node(const nt_tensor *a, const nt_tensor *b) {

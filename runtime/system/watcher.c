@@ -16,20 +16,24 @@
 
 #define QUIET_NS (25 * NT_MILLISECOND_NS)
 
-/* For a change that inotify did not see, as on a network file system. */
+/* For a change that inotify did not see, as on a network file system, or of a link on the way. */
 #define BLIND_QUIET_NS (500 * NT_MILLISECOND_NS)
 
 #define FILE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE)
 #define FOLDER_EVENTS (FILE_EVENTS | IN_CREATE | IN_MOVED_TO)
 
-typedef struct watched {
+/* A name in a folder. */
+typedef struct spot {
     char path[PATH_MAX];
-    char real[PATH_MAX]; /* where its links led when it was last there */
-    uint64_t stamp;
-    ino_t inode;
-    int file_watch; /* for a file that is mounted by itself, or written by another name */
     int folder_watch;
     bool writing;
+} spot;
+
+typedef struct watched {
+    spot named;
+    spot real;      /* where its links led when it was last there */
+    int file_watch; /* for a file that is mounted by itself, or written by another name */
+    uint64_t stamp;
     bool heard; /* of a change, since the last save */
 } watched;
 
@@ -65,31 +69,42 @@ void nt_watcher_close(nt_watcher *watcher) {
 }
 
 static void drop_if_unused(const nt_watcher *watcher, int watch) {
-    for (size_t i = 0; i < watcher->count; ++i) {
-        if (watcher->files[i].file_watch == watch || watcher->files[i].folder_watch == watch)
+    for (const watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
+        if (file->file_watch == watch || file->named.folder_watch == watch ||
+            file->real.folder_watch == watch)
             return;
     }
     if (watch > 0)
         inotify_rm_watch(watcher->inotify, watch);
 }
 
-/* Follows the links to where the file is now. Returns whether that is another file. */
-static bool locate(nt_watcher *watcher, watched *file) {
-    char folder[PATH_MAX];
-    struct stat status;
-    if (!realpath(file->path, folder) || stat(folder, &status) != 0)
-        return false;
-    const bool moved = status.st_ino != file->inode || strcmp(folder, file->real) != 0;
-    const int old[] = {file->file_watch, file->folder_watch};
-    file->writing &= strcmp(folder, file->real) == 0;
-    file->inode = status.st_ino;
-    memcpy(file->real, folder, sizeof folder);
-    strrchr(folder, '/')[1] = 0;
-    file->file_watch = inotify_add_watch(watcher->inotify, file->real, FILE_EVENTS);
-    file->folder_watch = inotify_add_watch(watcher->inotify, folder, FOLDER_EVENTS);
-    drop_if_unused(watcher, old[0]);
-    drop_if_unused(watcher, old[1]);
-    return moved;
+static const char *name_of(const spot *at) {
+    const char *slash = strrchr(at->path, '/');
+    return slash ? slash + 1 : at->path;
+}
+
+static void rewatch(nt_watcher *watcher, int *watch, const char *path, uint32_t events) {
+    const int old = *watch;
+    *watch = inotify_add_watch(watcher->inotify, path, events);
+    drop_if_unused(watcher, old);
+}
+
+static void watch_folder(nt_watcher *watcher, spot *at) {
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", (int)(name_of(at) - at->path), at->path);
+    rewatch(watcher, &at->folder_watch, folder, FOLDER_EVENTS);
+}
+
+/* Follows the links to where the file is now. */
+static void locate(nt_watcher *watcher, watched *file) {
+    char real[PATH_MAX];
+    watch_folder(watcher, &file->named);
+    if (!realpath(file->named.path, real))
+        return;
+    file->real.writing &= strcmp(real, file->real.path) == 0;
+    snprintf(file->real.path, sizeof file->real.path, "%s", real);
+    watch_folder(watcher, &file->real);
+    rewatch(watcher, &file->file_watch, real, FILE_EVENTS);
 }
 
 bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t count,
@@ -102,19 +117,20 @@ bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t cou
     watcher->files = files;
     watcher->count = count;
     for (size_t i = 0; i < count; ++i) {
-        snprintf(files[i].path, sizeof files[i].path, "%s", paths[i]);
+        snprintf(files[i].named.path, sizeof files[i].named.path, "%s", paths[i]);
         for (size_t k = 0; k < old_count; ++k)
-            files[i] = strcmp(old[k].path, files[i].path) == 0 ? old[k] : files[i];
+            files[i] = strcmp(old[k].named.path, files[i].named.path) == 0 ? old[k] : files[i];
     }
     for (size_t i = 0; i < count; ++i) {
-        if (!*files[i].real) {
-            files[i].stamp = nt_file_stamp(files[i].path);
+        if (!*files[i].real.path) {
+            files[i].stamp = nt_file_stamp(files[i].named.path);
             locate(watcher, &files[i]);
         }
     }
     for (size_t k = 0; k < old_count; ++k) {
         drop_if_unused(watcher, old[k].file_watch);
-        drop_if_unused(watcher, old[k].folder_watch);
+        drop_if_unused(watcher, old[k].named.folder_watch);
+        drop_if_unused(watcher, old[k].real.folder_watch);
     }
     free(old);
     return true;
@@ -135,21 +151,26 @@ static bool is_empty(const char *path) {
     return stat(path, &status) == 0 && status.st_size == 0;
 }
 
+/* Returns whether the event is about that name. */
+static bool note_at(spot *at, int file_watch, const struct inotify_event *event) {
+    const bool ours = event->mask & FOLDER_EVENTS &&
+                      (event->wd == file_watch || (event->wd == at->folder_watch && event->len &&
+                                                   strcmp(event->name, name_of(at)) == 0));
+    if (ours)
+        at->writing = event->mask & IN_MODIFY || (event->mask & IN_CREATE && is_empty(at->path));
+    return ours;
+}
+
 static void note_event(nt_watcher *watcher, const struct inotify_event *event) {
     for (watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
-        if (event->mask & IN_Q_OVERFLOW) {
-            file->writing = false;
+        const bool named = note_at(&file->named, file->file_watch, event);
+        if (note_at(&file->real, file->file_watch, event) || named) {
+            file->heard = true;
+            note_change(watcher, QUIET_NS);
+        } else if (event->mask & IN_Q_OVERFLOW) {
+            file->named.writing = file->real.writing = false;
             note_change(watcher, BLIND_QUIET_NS);
         }
-        const bool ours = event->wd == file->file_watch ||
-                          (event->wd == file->folder_watch && event->len &&
-                           strcmp(event->name, strrchr(file->real, '/') + 1) == 0);
-        if (!ours || !(event->mask & FOLDER_EVENTS))
-            continue;
-        file->writing =
-            event->mask & IN_MODIFY || (event->mask & IN_CREATE && is_empty(file->real));
-        file->heard = true;
-        note_change(watcher, QUIET_NS);
     }
 }
 
@@ -163,10 +184,13 @@ static void look(nt_watcher *watcher) {
         }
     }
     for (watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
-        const uint64_t stamp = nt_file_stamp(file->path);
-        file->writing &= stamp != 0;
-        if (stamp && stamp != file->stamp)
-            note_change(watcher, locate(watcher, file) || file->heard ? QUIET_NS : BLIND_QUIET_NS);
+        const uint64_t stamp = nt_file_stamp(file->named.path);
+        if (!stamp) {
+            file->named.writing = file->real.writing = false;
+        } else if (stamp != file->stamp) {
+            locate(watcher, file);
+            note_change(watcher, file->heard ? QUIET_NS : BLIND_QUIET_NS);
+        }
         file->stamp = stamp;
     }
 }
@@ -175,7 +199,7 @@ bool nt_watcher_poll(nt_watcher *watcher) {
     look(watcher);
     bool whole = watcher->changed && watcher->files[0].stamp && nt_now_ns() >= watcher->quiet_at;
     for (size_t i = 0; i < watcher->count; ++i)
-        whole &= !watcher->files[i].writing;
+        whole &= !watcher->files[i].named.writing && !watcher->files[i].real.writing;
     for (size_t i = 0; whole && i < watcher->count; ++i)
         watcher->files[i].heard = false;
     watcher->changed &= !whole;
