@@ -5,7 +5,7 @@ find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
-set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} ${JANSSON_LIBRARY} m)
+set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} ${JANSSON_LIBRARY} ${CMAKE_DL_LIBS} m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.c kernels/*.cu graphs/*.c runtime/*.c)
 set(simd_sources ${sources})
@@ -22,6 +22,17 @@ add_library(neurotick_objects OBJECT ${sources})
 target_link_libraries(neurotick_objects PRIVATE neurotick_internal ${dependencies})
 target_include_directories(neurotick_objects SYSTEM PRIVATE ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
 set(objects $<TARGET_OBJECTS:neurotick_objects>)
+
+# Where the shipped plugins are looked for: from the command's folder, and once installed.
+set(NT_PLUGIN_BUILD_DIR ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/neurotick)
+file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/neurotick)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/plugins/library.c PROPERTIES COMPILE_DEFINITIONS
+    "NT_PLUGINS_FROM_PROGRAM=\"${from_program}\";NT_PLUGINS_INSTALLED=\"${CMAKE_INSTALL_FULL_LIBDIR}/neurotick\"")
+
+add_library(neurotick_plugin INTERFACE)
+target_include_directories(neurotick_plugin INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/runtime/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+add_library(neurotick::plugin ALIAS neurotick_plugin)
 
 # Each *_simd.c is compiled once for each instruction set; see kernels/support/simd.h.
 macro(add_simd_build name)
@@ -42,11 +53,11 @@ add_library(neurotick SHARED ${objects})
 add_library(neurotick_static STATIC ${objects})
 foreach(library neurotick neurotick_static)
     target_link_libraries(${library} PRIVATE ${dependencies})
-    target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
+    target_link_libraries(${library} PUBLIC neurotick_plugin)
     set_target_properties(${library} PROPERTIES OUTPUT_NAME neurotick LINKER_LANGUAGE C)
 endforeach()
 set_target_properties(neurotick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # The static CUDA runtime stays private, so that it cannot clash with a host's own.
-target_link_options(neurotick PRIVATE LINKER:--exclude-libs,ALL)
+target_link_options(neurotick PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
 add_library(neurotick::neurotick ALIAS neurotick)
 add_library(neurotick::static ALIAS neurotick_static)

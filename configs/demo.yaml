@@ -1,28 +1,37 @@
-# A generated network of 50,000 neurons that noise keeps busy, with a readout of its motor neurons.
+# What tools/demo runs. A simulated arm follows a path under PD control, and the model learns the
+# torque that it needs from how it moves. A spiking network feels that motion, in the same tick.
 version: 1
 period: 1ms
 seed: 2024
 
-inputs:
-  touch: {size: 500}
-  reward: {size: 1, kind: event}
+plugins:
+  # It declares the inputs desired, measured, applied and error, and reads the output torque.
+  arm: {use: arm, help_from: 2s, payload: 0.7, payload_from: 8s, report_every: 500ms}
 
 nodes:
+  # Angles, speeds and accelerations.
+  scaled: {op: scale, from: desired, by: [1, 1, 0.3, 0.3, 0.1, 0.1]}
+  bends: {op: dense, from: scaled, units: 64, activation: tanh}
+  features: {op: concat, from: [scaled, bends]}
+  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999, prior: 10}
+
+  nerves: {op: dense, from: measured, units: 500, activation: crelu, bias: false}
+  touch: {op: scale, from: nerves, by: 0.2}
   brain:
     op: lif
-    generate:
-      neurons: 50000
-      degree: 16
-      groups: {sensory: 500, inter: 49300, motor: 200}
+    generate: {neurons: 20000, groups: {sensory: 500, inter: 19300, motor: 200}}
     floor: -2
     synapse_scale: 0.005
     baseline_max: 0.06
-    noise: {kicks: 100, amount: 0.42}
+    noise: {kicks: 40, amount: 0.42}
     drive: {from: touch, group: sensory}
-    rates: {groups: [sensory, inter, motor], neurons: motor}
-    plasticity: {pre: inter, post: motor, reward: reward}
-  readout: {op: dense, from: brain.neuron_rates, units: 2}
+    rates: {groups: [sensory, inter, motor]}
 
 outputs:
   rates: {from: brain.rates, columns: [sensory_hz, inter_hz, motor_hz]}
-  command: readout
+  error_mrad: error
+  torque: {from: dynamics, min: -30, max: 30}
+
+# It is asked about the motion that is desired, and learns from the one that was measured.
+learn:
+  inputs: {desired: measured}

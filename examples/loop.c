@@ -1,5 +1,5 @@
 /* A host that owns the clock: it touches a network for a second, and watches the motor neurons.
- * Usage: loop configs/demo.yaml */
+ * Usage: loop configs/network.yaml */
 #include <stdio.h>
 
 #include <neurotick/neurotick.h>
@@ -8,7 +8,7 @@
 
 int main(int count, char **arguments) {
     nt_error error;
-    nt_engine *engine = nt_open(count > 1 ? arguments[1] : "configs/demo.yaml", NULL, &error);
+    nt_engine *engine = nt_open(count > 1 ? arguments[1] : "configs/network.yaml", NULL, &error);
     if (!engine) {
         fprintf(stderr, "%s\n", error.message);
         return 1;

@@ -63,7 +63,7 @@ add_c_test(runtime/run BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/allocation BOTH_BACKENDS)
 target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mutex_lock,--wrap=nanosleep)
 
-add_test(NAME example_loop COMMAND example_loop ${PROJECT_SOURCE_DIR}/configs/demo.yaml)
+add_test(NAME example_loop COMMAND example_loop ${PROJECT_SOURCE_DIR}/configs/network.yaml)
 set_tests_properties(example_loop PROPERTIES PASS_REGULAR_EXPRESSION "tick 999: sensory 1[0-9][0-9] Hz")
 
 find_package(Python3 COMPONENTS Interpreter)

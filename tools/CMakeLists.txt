@@ -20,3 +20,4 @@ target_include_directories(neurotick_command_parts PRIVATE ${CMAKE_CURRENT_BINAR
 add_executable(neurotick_command neurotick/main.c)
 target_link_libraries(neurotick_command PRIVATE neurotick_command_parts)
 set_target_properties(neurotick_command PROPERTIES OUTPUT_NAME neurotick)
+add_dependencies(neurotick_command neurotick_plugins)

@@ -15,7 +15,7 @@ static const char *joined(nt_entries *entries, const char *prefix, const char *n
     return path ? path : "";
 }
 
-static void add(nt_entries *entries, const char *path, nt_entry entry) {
+void nt_entries_add(nt_entries *entries, const char *path, nt_entry entry) {
     const uint32_t next = entries->paths.count;
     const uint32_t number =
         nt_reserve(&entries->items, &entries->capacity, (size_t)next + 1, sizeof entry)
@@ -61,26 +61,39 @@ static void add_compound(nt_entries *entries, const char *path, const nt_key *ke
     if (entry.text && !value->count)
         entry.digest = nt_hash_text(0, entry.text);
     free(text);
-    add(entries, path, entry);
+    nt_entries_add(entries, path, entry);
+}
+
+/* A plugin's parameters have no table, but are still worth a line each. */
+static void add_parameters(nt_entries *entries, const char *path, const nt_key *key,
+                           const nt_tree *map, nt_entry entry) {
+    nt_entries_add(entries, path, entry);
+    for (size_t i = 0; i < map->count; ++i) {
+        entry.place = map->items[i]->place;
+        add_compound(entries, joined(entries, path, map->keys[i]->text), key,
+                     &(nt_value){.data = map->items[i]}, entry);
+    }
 }
 
 static void add_value(nt_entries *entries, const char *path, const nt_key *key,
                       const nt_value *value) {
     nt_entry entry = {.flags = key->flags, .given = value->given, .place = value->place};
     if (value->items && (key->type == NT_KEY_RECORD || key->flags & NT_KEY_NAMED)) {
-        add(entries, path, entry);
+        nt_entries_add(entries, path, entry);
         for (size_t i = 0; i < value->count; ++i) {
             char number[24];
             snprintf(number, sizeof number, "%zu", i);
             const nt_value *item = &value->items[i];
             add_value(entries, joined(entries, path, item->name ? item->name : number), key, item);
         }
+    } else if (key->type == NT_KEY_TREE && key->flags & NT_KEY_LIVE && value->data) {
+        add_parameters(entries, path, key, value->data, entry);
     } else if (value->items || (key->type == NT_KEY_TREE && value->data)) {
         add_compound(entries, path, key, value, entry);
     } else {
         entry.text = value->text;
         entry.digest = value->text ? digest_of(0, key, value) : 0;
-        add(entries, path, entry);
+        nt_entries_add(entries, path, entry);
         if (key->type == NT_KEY_RECORD && value->data)
             nt_entries_add_record(entries, path, key->table, value->data);
     }
@@ -93,8 +106,8 @@ void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key
         if (key->type == NT_KEY_CONNECTOME)
             nt_entries_add_record(entries, prefix, &nt_connectome_keys, value->data);
         else if (key->flags & NT_KEY_BY_OP)
-            add(entries, joined(entries, prefix, key->name),
-                (nt_entry){.given = value->given, .place = value->place});
+            nt_entries_add(entries, joined(entries, prefix, key->name),
+                           (nt_entry){.given = value->given, .place = value->place});
         else
             add_value(entries, joined(entries, prefix, key->name), key, value);
     }
@@ -103,8 +116,9 @@ void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key
 void nt_entries_add_node(nt_entries *entries, const char *name, const char *op, nt_place place,
                          const nt_key_table *table, const void *record) {
     const char *path = joined(entries, "nodes", name);
-    add(entries, path, (nt_entry){.given = true, .place = place});
-    add(entries, joined(entries, path, "op"), (nt_entry){op, nt_hash_text(0, op), 0, true, place});
+    nt_entries_add(entries, path, (nt_entry){.given = true, .place = place});
+    nt_entries_add(entries, joined(entries, path, "op"),
+                   (nt_entry){op, nt_hash_text(0, op), 0, true, place});
     nt_entries_add_record(entries, path, table, record);
 }
 

@@ -24,6 +24,8 @@ typedef struct nt_entries {
     bool exhausted; /* an addition ran out of memory */
 } nt_entries;
 
+void nt_entries_add(nt_entries *entries, const char *path, nt_entry entry);
+
 /* `prefix` is empty, or a path. */
 void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key_table *table,
                            const void *record);

@@ -16,7 +16,7 @@
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, fade, weights, learn;
+        taps, fade, weights, plugins, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -54,6 +54,8 @@ static const nt_key model_keys[] = {
      .help = "How long outputs take to reach a model that was changed, or rolled back."},
     {NT_KEY(model_record, weights, NT_KEY_TEXT), .flags = NT_KEY_INITIAL,
      .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
+    {NT_KEY(model_record, plugins, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_LIVE,
+     .help = "Each has `use`, which names a plugin, and that one's parameters."},
     {NT_KEY(model_record, learn, NT_KEY_TREE), .flags = NT_KEY_BY_OP,
      .help = "Training by gradients, with the keys of the next table."},
 };
@@ -174,6 +176,7 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     model->batch = (uint32_t)record->batch.integer;
     model->batch_place = record->batch.place;
     file->weights = &record->weights;
+    file->plugins = &record->plugins;
     model->taps = record->taps.items;
     model->tap_count = record->taps.count;
     file->backend = (nt_backend_choice)record->backend.integer;
@@ -182,7 +185,7 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
         record->armed_wait.given
             ? record->armed_wait.integer
             : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
-    return read_fade(&reader, record->fade, model) &&
+    return nt_start_section(&reader, file->plugins, 0) && read_fade(&reader, record->fade, model) &&
            nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            nt_read_outputs(&reader, &record->outputs, model) &&
@@ -230,7 +233,12 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
     file->networks = nt_pool_take(&file->pool, model->node_count, sizeof(nt_network *));
     if (!file->networks)
         return nt_fail_memory(failure);
-    const nt_search_path search = {path, request->data_directory, &file->data_files};
+    file->path = path;
+    file->data_directory =
+        request->data_directory ? nt_pool_format(&file->pool, "%s", request->data_directory) : NULL;
+    if (request->data_directory && !file->data_directory)
+        return nt_fail_memory(failure);
+    const nt_search_path search = {path, file->data_directory, &file->data_files};
     const nt_loader loader = {search, request->progress, model->seed, NULL, failure};
     if (!find_weights(file, request, &search, failure))
         return false;

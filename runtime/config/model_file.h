@@ -43,7 +43,8 @@ typedef struct nt_model_request {
     bool trusts_files;            /* not even if its files have changed */
 } nt_model_request;
 
-/* It never changes once it is read. One thread at a time may hold or drop it. */
+/* It does not change once its plugins have added what they need. One thread at a time may hold or
+ * drop it. */
 struct nt_model_file {
     nt_model model;
     nt_backend_choice backend;
@@ -52,7 +53,10 @@ struct nt_model_file {
     const nt_value *weights;  /* the key */
     const char *weights_path; /* where that file was found, or NULL */
     nt_found_file *data_files;
-    nt_network **networks; /* one for each node, most of them NULL */
+    nt_network **networks;   /* one for each node, most of them NULL */
+    const nt_value *plugins; /* the key, whose items are trees */
+    const char *path;
+    const char *data_directory; /* or NULL */
 
     const char *text; /* what it was read from */
     size_t length;
@@ -78,6 +82,12 @@ void nt_model_file_drop(nt_model_file *file);
 
 /* The network of the node of that name, or NULL. `file` may be NULL. */
 nt_network *nt_model_file_network(const nt_model_file *file, const char *node);
+
+/* For plugins. Each does nothing if the model has it already; `place` is where it was asked for. */
+bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size, nt_input_hold hold,
+                             const nt_place *place, nt_failure *failure);
+bool nt_model_file_add_tap(nt_model_file *file, const char *name, const nt_place *place,
+                           nt_failure *failure);
 
 /* Whether one plan serves both, since they differ only in live keys. */
 bool nt_model_file_same_structure(const nt_model_file *a, const nt_model_file *b);

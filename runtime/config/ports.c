@@ -17,14 +17,14 @@ typedef struct output_record {
     nt_value from, columns, min, max, max_rate, fallback;
 } output_record;
 
-static const char *const holds[] = {"level", "event", "target", NULL};
+const char *const nt_hold_names[] = {"level", "event", "target", NULL};
 
 static const nt_key input_keys[] = {
     {NT_KEY(input_record, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
      .help = "The number of channels."},
     {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The channels' names, in place of `size`."},
-    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = holds,
+    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = nt_hold_names,
      .help = "At a tick with no write: the last value, 0, or no label."},
     {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .fallback = "-1e12",
@@ -69,7 +69,8 @@ static bool check_name(const nt_value *item, nt_failure *failure) {
 void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t entry_size) {
     if (section->count > MOST_NAMES) {
         nt_failure_set(reader->failure, NT_FAILED_MODEL, &section->place,
-                       "a model can have at most %d each of inputs, nodes and outputs", MOST_NAMES);
+                       "a model can have at most %d each of inputs, nodes, outputs and plugins",
+                       MOST_NAMES);
         return NULL;
     }
     for (size_t i = 0; i < section->count; ++i) {

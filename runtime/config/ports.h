@@ -5,6 +5,9 @@
 #include "graphs/model.h"
 #include "runtime/config/record.h"
 
+/* Indexed by nt_input_hold, and ended by NULL. */
+extern const char *const nt_hold_names[];
+
 extern const nt_key_table nt_input_keys, nt_output_keys;
 
 /* Checks a section's names, and takes an array for its entries. NULL with a failure. */

@@ -134,7 +134,7 @@ nt_status nt_command_run(nt_engine *engine, nt_command command, const char *argu
     nt_job job = {.control = control, .direct = true, .failure = &engine->failure};
     char *answer = nt_job_run(&job, command, argument);
     const nt_status status = nt_engine_status(engine, nt_engine_checked(engine, answer));
-    nt_change_release(engine, &job.change, true);
+    nt_job_release(&job);
     nt_control_leave(engine);
     if (answer) {
         free(control->answer);

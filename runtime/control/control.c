@@ -70,6 +70,22 @@ static void notify(const nt_control *control, const nt_notice *notice) {
         control->services.notify(control->services.user, notice);
 }
 
+static void tell_line(void *control, const char *line) {
+    notify(control, &(nt_notice){.kind = NT_NOTICE_PLUGIN, .text = line});
+}
+
+/* With nobody to hear them, lines wait. */
+static void pass_on_logs(nt_control *control, const nt_plugin_set *plugins) {
+    if (control->services.notify)
+        nt_plugins_pass_on_logs(plugins, tell_line, control);
+}
+
+void nt_job_release(nt_job *job) {
+    if (job->change.made)
+        pass_on_logs(job->control, job->change.plugins);
+    nt_change_release(job->control->engine, &job->change, job->direct);
+}
+
 static void tell(const nt_control *control, const nt_order *order, nt_notice_kind kind,
                  const char *answer, const nt_failure *failure) {
     char reason[sizeof failure->message + 1];
@@ -89,7 +105,7 @@ static void carry_out(nt_control *control, const nt_order *order, nt_notice_kind
     if (!job.dropped)
         tell(control, order, kind, answer, &failure);
     free(answer);
-    nt_change_release(control->engine, &job.change, false);
+    nt_job_release(&job);
 }
 
 static void tell_of_rollback(nt_control *control) {
@@ -107,7 +123,6 @@ static void tell_of_rollback(nt_control *control) {
 
 static void do_round(nt_control *control) {
     const nt_order reload = {.command = NT_RELOAD, .client = -1};
-    tell_of_rollback(control);
     if (atomic_exchange(&control->reload_wanted, false))
         carry_out(control, &reload, NT_NOTICE_COMMAND, false);
     if (control->watcher && nt_watcher_poll(control->watcher))
@@ -134,9 +149,9 @@ static void *attend(void *argument) {
             tell(control, order, NT_NOTICE_COMMAND, NULL, &closed);
         else if (order)
             carry_out(control, order, NT_NOTICE_COMMAND, false);
-        if (closing)
-            tell_of_rollback(control);
-        else
+        pass_on_logs(control, control->engine->plugins);
+        tell_of_rollback(control);
+        if (!closing)
             do_round(control);
         pthread_mutex_unlock(&control->lock);
         done = closing && !order;

@@ -150,3 +150,15 @@ void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan) {
     print_fate(to, "  started fresh: ", FRESH, plan, NULL);
     print_fate(to, "  dropped: ", DROPPED, old, plan);
 }
+
+void nt_report_plugins(FILE *to, const nt_plugin_set *old, const nt_plugin_set *set) {
+    for (size_t i = 0; i < set->count; ++i) {
+        const nt_hosted *hosted = set->items[i];
+        const nt_hosted *before = nt_plugins_predecessor(old, hosted);
+        if (before != hosted)
+            fprintf(to, "  plugin '%s' %s\n", hosted->host.name,
+                    !before         ? "started fresh"
+                    : hosted->state ? "was made anew, and kept its state"
+                                    : "was made anew");
+    }
+}

@@ -3,7 +3,7 @@
 #define NT_RUNTIME_CONTROL_REPORT_H
 
 #include "graphs/plan.h"
-#include "runtime/config/model_file.h"
+#include "runtime/plugins/set.h"
 
 /* The greatest among an edit's keys. */
 typedef enum nt_effect {
@@ -19,5 +19,8 @@ void nt_report_keys(FILE *to, const nt_model_file *old, const nt_model_file *fil
 
 /* What was kept, started fresh and dropped. `plan` has been through nt_plan_carry. */
 void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan);
+
+/* Each plugin that was made anew, and what became of its state. */
+void nt_report_plugins(FILE *to, const nt_plugin_set *old, const nt_plugin_set *set);
 
 #endif

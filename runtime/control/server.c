@@ -48,6 +48,17 @@ static json_t *latency_json(nt_latency latency) {
                      (double)latency.max_ns / 1000);
 }
 
+static json_t *plugins_json(const nt_engine *engine) {
+    json_t *all = json_object();
+    nt_plugin_stats plugin;
+    for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
+        json_object_set_new(all, plugin.name,
+                            json_pack("{sfsfsI}", "mean_us", (double)plugin.mean_ns / 1000,
+                                      "max_us", (double)plugin.max_ns / 1000, "dropped_logs",
+                                      (json_int_t)plugin.dropped_logs));
+    return all;
+}
+
 static json_t *stats_json(const nt_engine *engine) {
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
@@ -64,6 +75,7 @@ static json_t *stats_json(const nt_engine *engine) {
                                       number_json(loss.latest), "recent", number_json(loss.recent),
                                       "mean", number_json(loss.mean)));
     json_object_set_new(all, "loss", losses);
+    json_object_set_new(all, "plugins", plugins_json(engine));
     return all;
 }
 

@@ -61,7 +61,7 @@ typedef struct nt_job {
     bool dropped; /* so it does nothing, if the file is being written again */
     FILE *answer;
     nt_failure *failure;
-    nt_change change; /* release it once the outcome is told */
+    nt_change change;
 } nt_job;
 
 /* Indexed by nt_command, and ended by NULL. */
@@ -73,6 +73,9 @@ bool nt_command_check(nt_command command, const char *argument, nt_failure *fail
 /* Returns the answer, for the caller to free, or NULL with a failure. `job` has its first three
  * fields and its `failure`. */
 char *nt_job_run(nt_job *job, nt_command command, const char *argument);
+
+/* Ends it, once its outcome is told. That may wait for a boundary. */
+void nt_job_release(nt_job *job);
 
 /* The edits: NT_RELOAD, NT_SET, NT_UNSET and NT_REVERT. */
 bool nt_job_edit(nt_job *job, nt_command command, const char *argument);

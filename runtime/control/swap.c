@@ -39,7 +39,8 @@ static bool prepare_live(nt_swap *swap, nt_capture *capture) {
     const nt_plan *plan = &engine->instance->plan;
     nt_arena blocks = {0};
     bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, job->failure);
-    if (prepared && nt_edit_effect(job->control->file, swap->file) != NT_EFFECT_NONE) {
+    if (prepared && (nt_edit_effect(job->control->file, swap->file) != NT_EFFECT_NONE ||
+                     !nt_plugins_same(job->change.plugins, engine->plugins))) {
         job->change.table =
             nt_port_table_make(plan, swap->file, engine->table, &engine->catalog, job->failure);
         prepared = job->change.table && stage_constants(job, &blocks, capture);
@@ -114,9 +115,33 @@ static void report(const nt_swap *swap) {
     if (change->instance && !swap->learned)
         nt_report_tensors(job->answer, &change->instance->plan,
                           &job->control->engine->instance->plan);
+    if (change->made)
+        nt_report_plugins(job->answer, change->plugins, job->control->engine->plugins);
     if (change->fades && swap->file->model.fade_ticks)
         fprintf(job->answer, "  outputs fade over %s\n",
                 nt_entries_find(&swap->file->entries, "fade")->text);
+}
+
+/* Plugins come first, since what they declare is part of the model's structure. */
+static bool prepare(nt_swap *swap, nt_capture *capture) {
+    nt_job *job = swap->job;
+    nt_engine *engine = job->control->engine;
+    nt_change *change = &job->change;
+    change->plugins = nt_plugins_create(engine, swap->file, engine->plugins, job->failure);
+    if (!change->plugins)
+        return false;
+    const bool live =
+        !swap->learned && nt_model_file_same_structure(job->control->file, swap->file);
+    if (live ? !prepare_live(swap, capture)
+             : !build(swap) || !carry_over(swap) ||
+                   !nt_capture_prepare(capture, engine, change, job->failure))
+        return false;
+    if (!change->table)
+        return true;
+    if (!nt_plugins_activate(change->plugins, change->table, job->failure))
+        return false;
+    nt_plugins_carry(change->plugins, engine->plugins, &change->transfer);
+    return true;
 }
 
 bool nt_swap_make(nt_swap *swap) {
@@ -124,13 +149,8 @@ bool nt_swap_make(nt_swap *swap) {
     nt_engine *engine = job->control->engine;
     nt_change *change = &job->change;
     nt_capture capture = {.learned_only = true};
-    const bool prepared =
-        !swap->learned && nt_model_file_same_structure(job->control->file, swap->file)
-            ? prepare_live(swap, &capture)
-            : build(swap) && carry_over(swap) &&
-                  nt_capture_prepare(&capture, engine, change, job->failure);
-    const bool made =
-        prepared && (!change->table || nt_change_make(engine, change, job->direct, job->failure));
+    const bool made = prepare(swap, &capture) &&
+                      (!change->table || nt_change_make(engine, change, job->direct, job->failure));
     /* Only a device that has failed can lose this, and the next tick says so. */
     nt_failure ignored;
     if (made && change->made && nt_capture_fetch(&capture, change, &ignored) && !swap->learned)

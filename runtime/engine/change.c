@@ -42,6 +42,8 @@ static bool get_ready(nt_engine *engine, nt_change *change, bool may_wait) {
 static void swap(nt_engine *engine, nt_change *change) {
     nt_instance *old_instance = engine->instance;
     nt_port_table *old_table = engine->table;
+    nt_plugin_set *old_plugins = engine->plugins;
+    engine->plugins = change->plugins;
     nt_port_table_carry(change->table, old_table, engine->outputs, change->fades);
     nt_engine_adopt(engine, change->instance ? change->instance : old_instance, change->table);
     if (change->instance)
@@ -54,6 +56,7 @@ static void swap(nt_engine *engine, nt_change *change) {
         nt_clock_streams(nt_engine_clock(engine))[i].clean = 0;
     change->instance = change->instance ? old_instance : NULL;
     change->table = old_table;
+    change->plugins = old_plugins;
 }
 
 static bool commit(nt_engine *engine, nt_change *change) {
@@ -143,6 +146,7 @@ void nt_change_release(nt_engine *engine, nt_change *change, bool direct) {
         else
             await_boundary(engine, &nothing);
     }
+    nt_plugins_free(change->plugins);
     engine->arming_paused = change->instance != NULL;
     nt_instance_free(change->instance);
     engine->arming_paused = false;

@@ -62,6 +62,7 @@ struct nt_engine {
     nt_instance *instance;
     nt_backend *backend; /* the instance's */
     nt_port_table *table;
+    nt_plugin_set *plugins;
 
     const char *outputs; /* of the latest act, or NULL */
     unsigned flags;      /* likewise */
@@ -89,7 +90,8 @@ struct nt_engine {
     nt_engine_info info;
     char device[sizeof(((nt_backend *)0)->description)];
     nt_port_catalog catalog;
-    nt_loss_list losses;
+    nt_plugin_world plugin_world;
+    nt_roster losses;
     nt_failure failure;
     nt_failure fault; /* the first failure of the device */
     nt_statistics statistics;
@@ -112,6 +114,9 @@ void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *ta
 
 /* Does not bind it. Spike ports go by their node's name, and a NULL name finds the only one. */
 nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *name);
+
+/* nt_write, for a port that is known to be an input. */
+void nt_engine_write(nt_engine *engine, nt_port port, const float *values);
 
 /* Moves the written inputs into a frame, and starts the next tick's. */
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);

@@ -105,7 +105,7 @@ static bool read_tensors(nt_instance *instance, nt_engine_tensor *tensors, nt_po
     return true;
 }
 
-bool nt_instance_build(nt_instance *instance, nt_loss_list *losses, nt_failure *failure) {
+bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *failure) {
     if (!nt_plan_lay_out(&instance->plan, &instance->backend->target, failure) ||
         !place_plan(instance, failure) || !nt_instance_list_contents(instance, failure))
         return false;

@@ -52,7 +52,7 @@ nt_instance *nt_instance_describe(nt_model_file *file, nt_failure *failure);
 bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,
                        nt_failure *failure);
 bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure);
-bool nt_instance_build(nt_instance *instance, nt_loss_list *losses, nt_failure *failure);
+bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *failure);
 
 /* Makes the lists of nodes, groups and tensors that the host sees. */
 bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure);

@@ -3,15 +3,17 @@
 
 #include <string.h>
 
-/* An output may gain or lose its guard between a save and a load. */
+/* An output may gain or lose its guard between a save and a load, and a simulated robot may give
+ * way to a real one. */
 #define RAMP "output:"
 #define ORIGINS "fade:"
 #define FADE_LEFT "fading:"
+#define PLUGIN "plugin:"
 
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
 bool nt_item_may_be_extra(const char *name) {
-    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT};
+    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, PLUGIN};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
         extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
@@ -26,7 +28,8 @@ static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name,
         {name, element, 2, {rows, columns}, nt_element_bytes(element, rows * columns), data},
         {NT_TENSOR_STATE, 0},
         NULL,
-        nt_item_may_be_extra(prefix)};
+        nt_item_may_be_extra(prefix),
+        NULL};
     return item;
 }
 
@@ -51,21 +54,38 @@ static void add_ports(nt_inventory *all, nt_engine *engine) {
     }
 }
 
+static void add_plugins(nt_inventory *all, const nt_plugin_set *plugins) {
+    for (size_t i = 0; i < plugins->count; ++i) {
+        const nt_hosted *hosted = plugins->items[i];
+        if (!hosted->state_bytes)
+            continue;
+        nt_item *item = add_own(all, PLUGIN, hosted->host.name, NT_ELEMENT_U32, 1,
+                                hosted->state_bytes / sizeof(uint32_t), hosted->state);
+        item->kept.meaning = hosted->state_meaning;
+        item->first = hosted->first_state;
+    }
+}
+
 bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure) {
     const nt_instance *instance = engine->instance;
     *all = (nt_inventory){0};
-    all->items = nt_pool_take(&all->pool, instance->tensor_count + 3 * engine->table->count + 3,
-                              sizeof *all->items);
+    all->items = nt_pool_take(
+        &all->pool, instance->tensor_count + 3 * engine->table->count + engine->plugins->count + 3,
+        sizeof *all->items);
     if (!all->items)
         return nt_fail_memory(failure);
     for (const nt_engine_tensor *entry = instance->tensors;
          entry < instance->tensors + instance->tensor_count; ++entry) {
         const nt_tensor *tensor = entry->tensor;
         if (tensor->role != NT_TENSOR_CONSTANT)
-            all->items[all->count++] = (nt_item){
-                nt_stored_like(tensor), {tensor->role, tensor->meaning}, entry, tensor->optional};
+            all->items[all->count++] = (nt_item){nt_stored_like(tensor),
+                                                 {tensor->role, tensor->meaning},
+                                                 entry,
+                                                 tensor->optional,
+                                                 entry->first};
     }
     add_ports(all, engine);
+    add_plugins(all, engine->plugins);
     add_own(all, "engine:", "streams", NT_ELEMENT_U32, instance->info.batch, WORDS(nt_stream_clock),
             nt_clock_streams(nt_engine_clock(engine)));
     add_own(all, "engine:", "update", NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update);

@@ -10,7 +10,8 @@ typedef struct nt_item {
     nt_stored_tensor stored;
     nt_kept kept;
     const nt_engine_tensor *tensor;
-    bool optional; /* a snapshot may lack one that fits */
+    bool optional;     /* a snapshot may lack one that fits */
+    const void *first; /* what it then becomes, or NULL to stay as it is */
 } nt_item;
 
 typedef struct nt_inventory {

@@ -1,49 +1,28 @@
 /* Keeps each loss's latest value and its means. */
 #include "runtime/engine/losses.h"
 
-#include <string.h>
-
 #include "kernels/loss/loss.h"
 
 #define RECENT_TICKS 1000
 
-static nt_engine_loss *find(nt_loss_list *list, const char *name) {
-    _Atomic(nt_engine_loss *) *link = &list->first;
-    for (nt_engine_loss *loss = *link; loss; link = &loss->next, loss = *link) {
-        if (strcmp(loss->name, name) == 0)
-            return loss;
-    }
-    nt_engine_loss *loss = nt_pool_take(&list->pool, 1, sizeof *loss);
-    const char *own_name = nt_pool_format(&list->pool, "%s", name);
-    if (!loss || !own_name)
-        return NULL;
-    loss->name = own_name;
-    *link = loss;
-    return loss;
-}
-
-nt_engine_loss **nt_losses_find(nt_loss_list *list, const nt_plan *plan, nt_pool *pool) {
+nt_engine_loss **nt_losses_find(nt_roster *list, const nt_plan *plan, nt_pool *pool) {
     size_t count = 0;
     for (const nt_report *report = plan->reports; report; report = report->next)
         ++count;
     nt_engine_loss **losses = nt_pool_take(pool, count, sizeof(nt_engine_loss *));
     count = 0;
     for (const nt_report *report = plan->reports; losses && report; report = report->next) {
-        losses[count] = find(list, report->name);
+        losses[count] = nt_roster_find(list, report->name, sizeof(nt_engine_loss));
         if (!losses[count++])
             return NULL;
     }
     return losses;
 }
 
-void nt_losses_show(nt_loss_list *list, const nt_plan *plan, nt_engine_loss *const *losses) {
-    for (nt_engine_loss *loss = list->first; loss; loss = loss->next) {
-        bool listed = false;
-        size_t i = 0;
-        for (const nt_report *report = plan->reports; report; report = report->next)
-            listed |= losses[i++] == loss;
-        loss->listed = listed;
-    }
+void nt_losses_show(nt_roster *list, const nt_plan *plan, nt_engine_loss *const *losses) {
+    for (const nt_report *report = plan->reports; report; report = report->next)
+        (*losses++)->member.chosen = true;
+    nt_roster_relist(list);
 }
 
 static void move_towards(_Atomic double *mean, double value, uint64_t samples) {
@@ -75,19 +54,17 @@ void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const c
     }
 }
 
-void nt_losses_clear(nt_loss_list *list) {
-    for (nt_engine_loss *loss = list->first; loss; loss = loss->next)
-        nt_counter_set(&loss->ticks, 0);
+void nt_losses_clear(nt_roster *list) {
+    for (nt_member *member = list->first; member; member = member->next)
+        nt_counter_set(&((nt_engine_loss *)member)->ticks, 0);
 }
 
-bool nt_losses_read(const nt_loss_list *list, size_t index, nt_loss *loss) {
-    const nt_engine_loss *kept = list->first;
-    while (kept && (!kept->listed || index--))
-        kept = kept->next;
+bool nt_losses_read(const nt_roster *list, size_t index, nt_loss *loss) {
+    const nt_engine_loss *kept = nt_roster_at(list, index);
     if (!kept)
         return false;
-    *loss =
-        (nt_loss){kept->name, nt_counter_get(&kept->ticks), kept->latest, kept->recent, kept->mean};
+    *loss = (nt_loss){kept->member.name, nt_counter_get(&kept->ticks), kept->latest, kept->recent,
+                      kept->mean};
     if (!loss->ticks)
         loss->latest = loss->recent = loss->mean = NAN;
     return true;

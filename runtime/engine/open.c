@@ -63,16 +63,21 @@ void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *ta
         memcpy(engine->device, engine->backend->description, sizeof engine->device);
     engine->info.reason = engine->machine.reason;
     nt_losses_show(&engine->losses, &instance->plan, instance->losses);
+    nt_plugins_show(engine->plugins, &engine->plugin_world);
 }
 
 static bool start(nt_engine *engine, nt_model_file *file, const nt_options *options) {
     nt_failure *failure = &engine->failure;
-    nt_instance *instance = engine->instance = nt_instance_describe(file, failure);
+    if (!nt_plugin_finder_open(&engine->plugin_world.finder, options, failure))
+        return false;
+    engine->plugins = nt_plugins_create(engine, file, NULL, failure);
+    nt_instance *instance = engine->instance =
+        engine->plugins ? nt_instance_describe(file, failure) : NULL;
     if (!instance || !nt_machine_choose(&engine->machine, options, instance, failure) ||
         !nt_instance_build(instance, &engine->losses, failure))
         return false;
     engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
-    if (!engine->table)
+    if (!engine->table || !nt_plugins_activate(engine->plugins, engine->table, failure))
         return false;
     nt_engine_adopt(engine, instance, engine->table);
     nt_set_learning(engine, true);
@@ -133,10 +138,14 @@ void nt_close(nt_engine *engine) {
     if (!engine)
         return;
     nt_control_stop(engine);
+    nt_plugins_free(engine->plugins);
     nt_instance_free(engine->instance);
     nt_port_table_free(engine->table);
     nt_workers_stop(engine->machine.workers);
     nt_pool_release(&engine->catalog.pool);
     nt_pool_release(&engine->losses.pool);
+    nt_pool_release(&engine->plugin_world.finder.pool);
+    nt_pool_release(&engine->plugin_world.times.pool);
+    nt_pool_release(&engine->plugin_world.inboxes.pool);
     free(engine);
 }

@@ -129,9 +129,7 @@ static bool check_floats(nt_engine *engine, nt_port port, const float *values, s
     return true;
 }
 
-nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count) {
-    if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
-        return nt_engine_status(engine, false);
+void nt_engine_write(nt_engine *engine, nt_port port, const float *values) {
     const nt_engine_port *input = &engine->table->ports[port];
     nt_clock *clock = nt_engine_clock(engine);
     size_t replaced = nt_input_guard_write(&input->guard, input->info->streams,
@@ -141,6 +139,12 @@ nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t 
         clock->flags |= NT_INPUT_REPLACED;
         nt_counter_add(&engine->statistics.replaced_inputs, replaced);
     }
+}
+
+nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count) {
+    if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
+        return nt_engine_status(engine, false);
+    nt_engine_write(engine, port, values);
     return NT_OK;
 }
 

@@ -137,12 +137,12 @@ static bool run_spans(run *r) {
     }
 }
 
-/* An edit may give the model spans, or take them away. */
+/* An edit may give the model spans, or take them away. A plugin may close the loop. */
 static bool run_open_loop(run *r) {
     nt_engine *engine = r->engine;
     bool good = nt_engine_prepare(engine);
     while (good && goes_on(r)) {
-        if (engine->backend->banks[0].count)
+        if (engine->backend->banks[0].count && !engine->plugins->count)
             good =
                 nt_engine_finish(engine) && run_spans(r) && nt_engine_pass_boundary(engine, true);
         else

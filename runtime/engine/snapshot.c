@@ -115,11 +115,13 @@ static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapsh
     engine->guards = (nt_guard_state){0};
     for (const nt_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, to->stored.name);
-        const bool fits = saved && nt_stored_alike(saved, &to->stored);
-        if (!to->tensor && fits)
-            memcpy(to->stored.data, saved->data, to->stored.bytes);
-        if (to->tensor &&
-            !write_tensor(engine, to->tensor->tensor, fits ? saved->data : to->tensor->first))
+        const bool fits =
+            saved && nt_stored_alike(saved, &to->stored) &&
+            snapshot->kept[saved - snapshot->contents.tensors].meaning == to->kept.meaning;
+        const void *data = fits ? saved->data : to->first;
+        if (!to->tensor && data)
+            memcpy(to->stored.data, data, to->stored.bytes);
+        if (to->tensor && !write_tensor(engine, to->tensor->tensor, data))
             return false;
     }
     nt_port_table_vet_inputs(engine->table);
@@ -150,6 +152,7 @@ nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
     if (!reset)
         return nt_engine_status(engine, false);
     nt_port_table_reset(engine->table);
+    nt_plugins_reset(engine->plugins);
     engine->tick = 0;
     engine->outputs = NULL;
     engine->update = (nt_update_state){.until_start = instance->plan.update_every};

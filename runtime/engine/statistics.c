@@ -26,6 +26,7 @@ void nt_stats_clear(nt_engine *engine) {
 #define CLEAR(name) nt_counter_set(&s->name, 0);
     NT_COUNTERS(CLEAR)
     nt_losses_clear(&engine->losses);
+    nt_plugins_clear_times(&engine->plugin_world);
     engine->unread.losses = NULL;
     nt_histogram_clear(&s->act);
     nt_histogram_clear(&s->settle);

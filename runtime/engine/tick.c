@@ -104,6 +104,7 @@ static bool end_tick(nt_engine *engine) {
 static bool act(nt_engine *engine, bool settles) {
     if (!end_tick(engine))
         return false;
+    nt_plugins_before_act(engine->plugins, &engine->plugin_world, engine->tick);
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
     engine->slot = (engine->slot + 1) % NT_SLOTS;
@@ -117,6 +118,7 @@ static bool act(nt_engine *engine, bool settles) {
     nt_engine_show_frame(engine, frame);
     engine->unsettled = engine->boundary_due = true;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
+    nt_plugins_after_act(engine->plugins, &engine->plugin_world, engine->tick - 1);
     if (settles)
         note_settled(engine, routine, 0);
     return true;

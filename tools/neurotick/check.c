@@ -1,6 +1,6 @@
 /* `neurotick check`: opens a model and shows what is in it. */
 #include "runtime/engine/snapshot.h"
-#include "tools/neurotick/command.h"
+#include "tools/neurotick/services.h"
 
 static const char *const type_names[] = {"f32", "f64", "u32", "i64", "bits"};
 
@@ -29,9 +29,13 @@ static void print_ports(const nt_engine *engine) {
     static const char *const input_kinds[] = {", level", ", event", ", target"};
     printf("\nports\n");
     const nt_port_info *port = NULL;
-    for (nt_port i = 0; (port = nt_port_at(engine, i)); ++i)
-        printf("  %-24s %s [%zu], %s%s\n", port->name, type_names[port->type], port->size,
+    for (nt_port i = 0; (port = nt_port_at(engine, i)); ++i) {
+        printf("  %-24s %s [%zu], %s%s", port->name, type_names[port->type], port->size,
                kinds[port->kind], port->kind == NT_PORT_INPUT ? input_kinds[port->input_kind] : "");
+        if (nt_fed_by(engine, i))
+            printf(", fed by plugin '%s'", nt_fed_by(engine, i));
+        printf("\n");
+    }
 }
 
 static void print_tensors(const nt_engine *engine) {
@@ -62,6 +66,7 @@ int command_check(const request *r) {
     print_nodes(engine);
     print_ports(engine);
     print_tensors(engine);
+    only_print_notices(engine);
     nt_close(engine);
     return EXIT_DONE;
 }

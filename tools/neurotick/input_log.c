@@ -8,17 +8,18 @@
 #include "runtime/formats/csv.h"
 #include "runtime/formats/number.h"
 
-/* The engine lists its inputs first. */
-static const nt_port_info *input_at(const nt_engine *engine, nt_port port) {
-    const nt_port_info *info = nt_port_at(engine, port);
-    return info && info->kind == NT_PORT_INPUT ? info : NULL;
-}
-
-static size_t input_width(const nt_engine *engine) {
-    size_t width = 0;
-    for (nt_port port = 0; input_at(engine, port); ++port)
-        width += input_at(engine, port)->size;
-    return width;
+static bool list_ports(input_log *log, const nt_engine *engine) {
+    const nt_port_info *info = NULL;
+    log->port_count = log->width = 0;
+    for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
+        if (info->kind != NT_PORT_INPUT || nt_fed_by(engine, port))
+            continue;
+        if (!nt_reserve(&log->ports, &log->port_capacity, log->port_count + 1, sizeof port))
+            return false;
+        log->ports[log->port_count++] = port;
+        log->width += info->size;
+    }
+    return true;
 }
 
 const char *channel_name(const nt_port_info *port, size_t index,
@@ -43,10 +44,10 @@ typedef struct channel {
     bool may_be_empty;
 } channel;
 
-static bool find_channels(const nt_csv *csv, const nt_engine *engine, channel *next,
-                          nt_failure *failure) {
-    const nt_port_info *input = NULL;
-    for (nt_port port = 0; (input = input_at(engine, port)); ++port) {
+static bool find_channels(const input_log *log, const nt_csv *csv, const nt_engine *engine,
+                          channel *next, nt_failure *failure) {
+    for (size_t i = 0; i < log->port_count; ++i) {
+        const nt_port_info *input = nt_port_at(engine, log->ports[i]);
         for (size_t k = 0; k < input->size; ++k, ++next) {
             char buffer[CHANNEL_NAME_BYTES];
             char numbered[96];
@@ -67,10 +68,8 @@ static bool find_channels(const nt_csv *csv, const nt_engine *engine, channel *n
 }
 
 float *input_log_add(input_log *log, const nt_engine *engine, uint64_t tick) {
-    if (!log->rows)
-        log->width = input_width(engine);
-    while (input_at(engine, log->ports))
-        ++log->ports;
+    if (!log->rows && !list_ports(log, engine))
+        return NULL;
     if (!nt_reserve(&log->ticks, &log->tick_capacity, log->rows + 1, sizeof *log->ticks) ||
         !nt_reserve(&log->values, &log->value_capacity, (log->rows + 1) * log->width + 1,
                     sizeof *log->values))
@@ -133,12 +132,12 @@ static bool read_rows(input_log *log, nt_csv *csv, const nt_engine *engine, cons
 
 bool input_log_read(input_log *log, const char *path, const nt_engine *engine,
                     nt_failure *failure) {
-    channel *channels = nt_allocate(input_width(engine), sizeof *channels);
+    channel *channels = list_ports(log, engine) ? nt_allocate(log->width, sizeof *channels) : NULL;
     if (!channels)
         return nt_fail_memory(failure);
     nt_csv csv;
     bool read = nt_csv_open(&csv, path, (nt_progress){0}, failure) &&
-                find_channels(&csv, engine, channels, failure) &&
+                find_channels(log, &csv, engine, channels, failure) &&
                 read_rows(log, &csv, engine, channels, failure);
     nt_csv_close(&csv);
     free(channels);
@@ -153,16 +152,16 @@ void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick) {
     if (!log->reached)
         return;
     const float *values = log->values + (log->reached - 1) * log->width;
-    for (nt_port port = 0; port < log->ports; ++port) {
-        const size_t size = nt_port_at(engine, port)->size;
-        nt_write(engine, port, values, size);
+    for (size_t i = 0; i < log->port_count; ++i) {
+        const size_t size = nt_port_at(engine, log->ports[i])->size;
+        nt_write(engine, log->ports[i], values, size);
         values += size;
     }
 }
 
 void input_log_bind(const input_log *log, nt_engine *engine) {
-    for (nt_port port = 0; port < log->ports; ++port)
-        nt_input(engine, nt_port_at(engine, port)->name);
+    for (size_t i = 0; i < log->port_count; ++i)
+        nt_input(engine, nt_port_at(engine, log->ports[i])->name);
 }
 
 uint64_t input_log_end(const input_log *log) {
@@ -172,5 +171,6 @@ uint64_t input_log_end(const input_log *log) {
 void input_log_release(input_log *log) {
     free(log->values);
     free(log->ticks);
+    free(log->ports);
     *log = (input_log){0};
 }

@@ -9,8 +9,10 @@
 
 /* A zeroed log has no rows, and feeds nothing. */
 typedef struct input_log {
-    nt_port ports; /* it feeds the first so many */
-    size_t width;  /* the channels of all inputs, in port order */
+    nt_port *ports; /* the inputs that no plugin feeds */
+    size_t port_count;
+    size_t port_capacity;
+    size_t width; /* the values of all those */
     size_t rows;
     float *values;
     size_t value_capacity;

@@ -138,8 +138,8 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     console_clear();
     if (!passed(s, status, failure))
         return false;
-    /* The save comes first, since printing can block. */
-    nt_serve(s->engine, NULL);
+    only_print_notices(s->engine);
+    /* Before printing, which can block. */
     const bool saved = !r->save || passed(s, nt_save(s->engine, r->save), failure);
     nt_stats stats;
     nt_stats_read(s->engine, &stats, sizeof stats);

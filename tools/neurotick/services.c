@@ -82,3 +82,7 @@ bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
         fprintf(stderr, "neurotick: `neurotick ctl` cannot reach this run: %s\n", trouble.message);
     return true;
 }
+
+void only_print_notices(nt_engine *engine) {
+    nt_serve(engine, &(nt_services){.size = sizeof(nt_services), .notify = print_notice});
+}

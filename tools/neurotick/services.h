@@ -17,4 +17,7 @@ void route_signals(nt_engine *engine);
 /* Each notice is printed. */
 bool start_services(nt_engine *engine, const request *r, nt_failure *failure);
 
+/* Ends any other services. */
+void only_print_notices(nt_engine *engine);
+
 #endif

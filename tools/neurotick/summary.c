@@ -33,6 +33,11 @@ void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_
     if (stats->saves || stats->save_errors)
         fprintf(stderr, "%" PRIu64 " checkpoints saved, %" PRIu64 " failed\n", stats->saves,
                 stats->save_errors);
+    nt_plugin_stats plugin;
+    for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
+        fprintf(stderr, "plugin '%s': %.2f us a tick, at most %.1f%s\n", plugin.name,
+                (double)plugin.mean_ns / 1000, (double)plugin.max_ns / 1000,
+                plugin.dropped_logs ? "; some of its log was dropped" : "");
     print_arming(stderr, stats);
     loss_curves_print(curves, engine, stderr);
 }
@@ -69,5 +74,11 @@ void print_summary_json(const nt_engine *engine, const loss_curves *curves, cons
     print_arming_json(stdout, stats);
     printf(", ");
     loss_curves_print_json(curves, engine, stdout);
-    printf("}\n");
+    printf(", \"plugins\": {");
+    nt_plugin_stats plugin;
+    for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
+        printf("%s\"%s\": {\"mean_us\": %.3f, \"max_us\": %.3f, \"dropped_logs\": %" PRIu64 "}",
+               i ? ", " : "", plugin.name, (double)plugin.mean_ns / 1000,
+               (double)plugin.max_ns / 1000, plugin.dropped_logs);
+    printf("}}\n");
 }

@@ -50,6 +50,7 @@ typedef struct nt_error {
 /* ---- Opening ---- */
 
 typedef struct nt_engine nt_engine;
+struct nt_plugin_class; /* see plugin.h */
 
 typedef struct nt_options {
     size_t size;                  /* sizeof(nt_options) */
@@ -68,7 +69,10 @@ typedef struct nt_options {
     /* Not 0: nt_settle and nt_step wait for an update that is due, so that a simulation repeats
      * exactly. Otherwise they never block, and such an update is late. */
     uint64_t wait_for_updates;
-    const char *launch; /* "on_time" or "armed"; overrides the model's */
+    const char *launch;      /* "on_time" or "armed"; overrides the model's */
+    const char *plugin_path; /* folders to search first, with ':' between them */
+    const struct nt_plugin_class *const *plugins; /* found by their ids, ahead of any file */
+    size_t plugin_count;                          /* each must outlive the engine */
 } nt_options;
 
 /* `options` and `error` may be NULL. */
@@ -349,6 +353,35 @@ NT_API const char *nt_neuron_id(const nt_engine *engine, const char *node, uint3
 NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id,
                                  uint32_t *neuron);
 
+/* ---- Plugins ---- */
+
+/* The name of the last plugin that feeds an input, or NULL. */
+NT_API const char *nt_fed_by(const nt_engine *engine, nt_port port);
+
+/* The times are of both its calls together, at one tick in 64. */
+typedef struct nt_plugin_stats {
+    const char *name;
+    uint64_t timed_ticks;
+    uint64_t mean_ns;
+    uint64_t max_ns;
+    uint64_t dropped_logs;
+} nt_plugin_stats;
+
+/* [any thread] `size` is sizeof(nt_plugin_stats). False past the last. */
+NT_API bool nt_plugin_at(const nt_engine *engine, size_t index, nt_plugin_stats *stats,
+                         size_t size);
+
+/* An inbox takes data, such as a camera's frames, from one other thread to the plugins that name
+ * it. A tick sees the newest whole parcel, and neither side ever waits. It outlasts every edit. */
+typedef struct nt_inbox nt_inbox;
+
+/* [blocks] `capacity` is the most bytes in a parcel, and cannot grow later. NULL if it fails. */
+NT_API nt_inbox *nt_inbox_open(nt_engine *engine, const char *name, size_t capacity);
+
+/* [tick, any one thread] Copies a parcel in. `shape` has three numbers, or is NULL. False if it is
+ * over the capacity. */
+NT_API bool nt_inbox_put(nt_inbox *inbox, const void *data, size_t bytes, const uint32_t *shape);
+
 /* ---- Tensors and snapshots ---- */
 
 typedef enum nt_role {
@@ -445,6 +478,7 @@ typedef enum nt_notice_kind {
     NT_NOTICE_COMMAND, /* one that was posted, or came from the watch or the socket */
     NT_NOTICE_AUTOSAVE,
     NT_NOTICE_ROLLBACK,
+    NT_NOTICE_PLUGIN, /* a line that one logged, after its name */
 } nt_notice_kind;
 
 typedef struct nt_notice {
@@ -461,7 +495,8 @@ typedef struct nt_services {
     const char *checkpoint; /* where autosaves go, and NT_SAVE with no path */
     int64_t autosave_ns;    /* 0 for never */
     const char *socket;     /* a path at which `neurotick ctl` can reach it */
-    /* Called on the engine's own thread, so it can make only [any thread] calls. */
+    /* Called on the engine's own thread, or within a call that blocks. It can make only [any
+     * thread] calls. */
     void (*notify)(void *user, const nt_notice *notice);
     void *user;
 } nt_services;

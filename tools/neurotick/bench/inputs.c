@@ -5,9 +5,8 @@
 
 bool bench_make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *failure) {
     float *values = input_log_add(inputs, engine, 0);
-    const nt_port_info *port = NULL;
-    for (nt_port i = 0; values && (port = nt_port_at(engine, i)); ++i) {
-        for (size_t k = 0; port->kind == NT_PORT_INPUT && k < port->size; ++k)
+    for (size_t i = 0; values && i < inputs->port_count; ++i) {
+        for (size_t k = 0; k < nt_port_at(engine, inputs->ports[i])->size; ++k)
             *values++ = (float)(0.2 * (double)(k % 16) / 15);
     }
     return values || nt_fail_memory(failure);

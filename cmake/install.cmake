@@ -1,0 +1,38 @@
+# What `cmake --install` and CPack put in place. All of it can be moved as a whole.
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/neurotick)
+set(share_dir ${CMAKE_INSTALL_DATADIR}/neurotick)
+
+set_target_properties(neurotick_plugin PROPERTIES EXPORT_NAME plugin)
+set_target_properties(neurotick_static PROPERTIES EXPORT_NAME static)
+install(TARGETS neurotick neurotick_plugin EXPORT neurotick-targets)
+install(TARGETS neurotick_static EXPORT neurotick-static)
+install(TARGETS neurotick_command)
+get_property(plugins GLOBAL PROPERTY NT_PLUGIN_TARGETS)
+install(TARGETS ${plugins} DESTINATION ${CMAKE_INSTALL_LIBDIR}/neurotick)
+install(DIRECTORY runtime/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY configs plugins/template DESTINATION ${share_dir})
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+
+install(EXPORT neurotick-targets NAMESPACE neurotick:: DESTINATION ${package_dir})
+install(EXPORT neurotick-static NAMESPACE neurotick:: DESTINATION ${package_dir})
+configure_file(cmake/neurotick-config.cmake.in package/neurotick-config.cmake @ONLY)
+write_basic_package_version_file(package/neurotick-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/package/neurotick-config.cmake
+    ${PROJECT_BINARY_DIR}/package/neurotick-config-version.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+if(NT_WITH_CUDA)
+    set(pc_cuda " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt")
+endif()
+configure_file(cmake/neurotick.pc.in package/neurotick.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/neurotick.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The neurotick project")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+include(CPack)

@@ -1,0 +1,26 @@
+# The shipped plugins. They see plugin.h alone, and each is NAME.so in one folder.
+function(add_plugin name)
+    add_library(neurotick_plugin_${name} MODULE ${ARGN})
+    target_link_libraries(neurotick_plugin_${name} PRIVATE neurotick::plugin m)
+    set_target_properties(neurotick_plugin_${name} PROPERTIES
+        PREFIX "" OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${NT_PLUGIN_BUILD_DIR})
+    add_dependencies(neurotick_plugins neurotick_plugin_${name})
+    set_property(GLOBAL APPEND PROPERTY NT_PLUGIN_TARGETS neurotick_plugin_${name})
+endfunction()
+
+add_custom_target(neurotick_plugins)
+add_plugin(arm arm.c)
+add_plugin(decoder decoder.c)
+add_plugin(retina retina/retina.c retina/columns.c retina/image.c)
+add_plugin(signal signal.c)
+add_plugin(template template/template.c)
+
+find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb)
+find_library(STB_LIBRARY stb)
+if(STB_INCLUDE_DIR AND STB_LIBRARY)
+    target_compile_definitions(neurotick_plugin_retina PRIVATE WITH_STB=1)
+    target_include_directories(neurotick_plugin_retina SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+    target_link_libraries(neurotick_plugin_retina PRIVATE ${STB_LIBRARY})
+else()
+    message(STATUS "neurotick retina: no image files, since stb was not found")
+endif()

@@ -1,0 +1,116 @@
+/* `retina`: drives a group of neurons by the brightness of the pixel that each one looks at. */
+#include "retina.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MOST_CHANNELS 4
+
+typedef struct retina {
+    const nt_plugin_host *host;
+    const nt_plugin_port *input;
+    const retina_point *points;
+    size_t count;
+    double gain;
+    float *drives; /* [images, count], or of the camera's latest frame */
+    size_t images;
+    uint64_t hold;
+
+    nt_inbox *camera;
+    uint64_t timeout; /* 0 for none */
+    uint64_t frame_number;
+    uint64_t frame_age;
+    bool complained; /* since the last good frame */
+} retina;
+
+static void look_at(const retina *self, retina_frame frame, float *drive) {
+    for (size_t i = 0; i < self->count; ++i) {
+        const retina_point point = self->points[i];
+        if (isnan(point.x))
+            continue;
+        const size_t row = (size_t)(point.y * (double)(frame.rows - 1) + 0.5);
+        const size_t column = (size_t)(point.x * (double)(frame.columns - 1) + 0.5);
+        const uint8_t *pixel = frame.pixels + (row * frame.columns + column) * frame.channels;
+        const double brightness = frame.channels < 3
+                                      ? pixel[0]
+                                      : 0.2126 * pixel[0] + 0.7152 * pixel[1] + 0.0722 * pixel[2];
+        drive[i] = (float)(self->gain * brightness / 255);
+    }
+}
+
+/* Only their drives are kept. */
+static void read_images(retina *self) {
+    const nt_plugin_host *host = self->host;
+    self->hold = host->ticks(host, "hold", "1s");
+    if (!self->hold)
+        host->fail(host, "hold", "'hold' must be above 0");
+    retina_frame frame;
+    for (size_t i = 0; i < self->images && retina_image_read(host, i, &frame); ++i) {
+        look_at(self, frame, self->drives + i * self->count);
+        retina_image_free(&frame);
+    }
+}
+
+static void *create(const nt_plugin_host *host) {
+    retina *self = host->allocate(host, 1, sizeof *self);
+    if (!self)
+        return NULL;
+    const char *node = host->text(host, "node", "");
+    const nt_plugin_group group = host->group(host, node, host->text(host, "group", NULL));
+    self->host = host;
+    self->count = group.count;
+    self->gain = host->number(host, "gain", "0.2", -1e9, 1e9);
+    self->input =
+        host->feed(host, host->text(host, "input", host->name), group.count, NT_PLUGIN_LEVEL);
+    self->images = host->count(host, "images");
+    self->drives =
+        host->allocate(host, self->images ? self->images : 1, group.count * sizeof *self->drives);
+    self->points = retina_place(host, node, group);
+    if (host->failed(host))
+        return self;
+    if (self->images) {
+        read_images(self);
+    } else {
+        self->camera = host->inbox(host, host->text(host, "inbox", host->name));
+        self->timeout = host->ticks(host, "timeout", "0s");
+    }
+    return self;
+}
+
+static void go_dark(retina *self, const char *reason) {
+    memset(self->drives, 0, self->count * sizeof *self->drives);
+    if (!self->complained)
+        self->host->log(self->host, reason);
+    self->complained = true;
+}
+
+static void take_frame(retina *self) {
+    const nt_plugin_parcel *parcel = self->host->latest(self->host, self->camera);
+    if (!parcel || parcel->number == self->frame_number) {
+        if (++self->frame_age == self->timeout)
+            go_dark(self, "no frame came within 'timeout', so it sees black");
+        return;
+    }
+    const retina_frame frame = {parcel->data, parcel->shape[0], parcel->shape[1], parcel->shape[2]};
+    self->frame_number = parcel->number;
+    self->frame_age = 0;
+    if (!frame.rows || !frame.columns || !frame.channels || frame.channels > MOST_CHANNELS ||
+        parcel->bytes / frame.channels / frame.rows < frame.columns) {
+        go_dark(self,
+                "a frame's shape must be its rows, columns and 1 to 4 channels, and fit its bytes");
+        return;
+    }
+    self->complained = false;
+    look_at(self, frame, self->drives);
+}
+
+static void before_act(void *plugin, uint64_t tick) {
+    retina *self = plugin;
+    if (self->camera)
+        take_frame(self);
+    const size_t image = self->images ? tick / self->hold % self->images : 0;
+    self->host->write(self->host, self->input, self->drives + image * self->count);
+}
+
+const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD, .id = "retina", .create = create,
+                                         .before_act = before_act};

@@ -1,0 +1,55 @@
+/* The host's calls on the tick path. At any other time they do nothing, since an older instance may
+ * be ticking on another thread. */
+#include "runtime/engine/engine.h"
+#include "runtime/plugins/inbox.h"
+
+static nt_engine *ticking(const nt_plugin_host *host) {
+    return nt_hosted_of(host)->phase == NT_HOSTED_RUNNING ? nt_hosted_of(host)->engine : NULL;
+}
+
+static void write_port(const nt_plugin_host *host, const nt_plugin_port *port,
+                       const float *values) {
+    const nt_binding *binding = (const nt_binding *)port;
+    if (ticking(host) && binding && binding->feeds && values)
+        nt_engine_write(ticking(host), binding->handle, values);
+}
+
+static const void *read_port(const nt_plugin_host *host, const nt_plugin_port *port) {
+    const nt_binding *binding = (const nt_binding *)port;
+    const nt_engine *engine = ticking(host);
+    return engine && engine->outputs && binding && !binding->feeds && binding->handle != NT_NO_PORT
+               ? nt_port_view(&engine->table->ports[binding->handle], engine->outputs)
+               : NULL;
+}
+
+static const nt_plugin_parcel *latest(const nt_plugin_host *host, nt_inbox *inbox) {
+    return ticking(host) && inbox ? nt_inbox_latest(inbox, ticking(host)->plugin_world.acts) : NULL;
+}
+
+static void stop(const nt_plugin_host *host) {
+    if (ticking(host) && ticking(host)->driver != NT_DRIVEN_BY_HOST)
+        nt_stop(ticking(host));
+}
+
+static void log_line(const nt_plugin_host *host, const char *text) {
+    nt_hosted *hosted = nt_hosted_of(host);
+    const uint64_t logged = atomic_load_explicit(&hosted->logged, memory_order_relaxed);
+    if (logged - atomic_load_explicit(&hosted->passed_on, memory_order_acquire) == NT_LOG_LINES) {
+        ++hosted->times->dropped_logs;
+        return;
+    }
+    char *line = hosted->lines[logged % NT_LOG_LINES];
+    size_t length = 0;
+    for (; text && text[length] && length < NT_LOG_BYTES - 1; ++length)
+        line[length] = (char)((unsigned char)text[length] < ' ' ? ' ' : text[length]);
+    line[length] = 0;
+    atomic_store_explicit(&hosted->logged, logged + 1, memory_order_release);
+}
+
+void nt_host_offer_ticks(nt_plugin_host *host) {
+    host->write = write_port;
+    host->read = read_port;
+    host->latest = latest;
+    host->stop = stop;
+    host->log = log_line;
+}

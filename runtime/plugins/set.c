@@ -1,0 +1,90 @@
+/* Makes a set of plugins from a model and the set before. */
+#include "runtime/plugins/set.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static nt_hosted *find(const nt_plugin_set *set, const char *name) {
+    for (size_t i = 0; set && i < set->count; ++i) {
+        if (strcmp(set->items[i]->host.name, name) == 0)
+            return set->items[i];
+    }
+    return NULL;
+}
+
+nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const nt_plugin_set *old,
+                                 nt_failure *failure) {
+    nt_plugin_set *set = nt_allocate(1, sizeof *set + file->plugins->count * sizeof(nt_hosted *));
+    bool created = set || nt_fail_memory(failure);
+    for (size_t i = 0; created && i < file->plugins->count; ++i) {
+        const nt_value *entry = &file->plugins->items[i];
+        nt_hosted *hosted = find(old, entry->name);
+        if (hosted && nt_hosted_suits(hosted, file, entry))
+            ++hosted->holders;
+        else
+            hosted = nt_hosted_create(engine, file, entry, failure);
+        set->items[set->count++] = hosted;
+        created = hosted && nt_hosted_declare(hosted, file, failure);
+    }
+    if (created)
+        return set;
+    nt_plugins_free(set);
+    return NULL;
+}
+
+/* One that runs already is made anew if its ports have changed. */
+bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure) {
+    for (size_t i = 0; i < set->count; ++i) {
+        nt_hosted *running = set->items[i]->phase == NT_HOSTED_RUNNING ? set->items[i] : NULL;
+        if (running && nt_hosted_suits_ports(running, table))
+            continue;
+        if (running) {
+            set->items[i] = nt_hosted_create(running->engine, table->file,
+                                             &table->file->plugins->items[i], failure);
+            nt_hosted_drop(running);
+        }
+        if (!set->items[i] || !nt_hosted_activate(set->items[i], table, failure))
+            return false;
+    }
+    return true;
+}
+
+bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b) {
+    return a->count == b->count && memcmp(a->items, b->items, a->count * sizeof(nt_hosted *)) == 0;
+}
+
+const nt_hosted *nt_plugins_predecessor(const nt_plugin_set *old, const nt_hosted *hosted) {
+    const nt_hosted *before = find(old, hosted->host.name);
+    return before && before->state_meaning == hosted->state_meaning ? before : NULL;
+}
+
+void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer) {
+    for (size_t i = 0; i < set->count; ++i) {
+        const nt_hosted *hosted = set->items[i];
+        const nt_hosted *before = nt_plugins_predecessor(old, hosted);
+        if (before && before != hosted)
+            nt_transfer_add(transfer, &transfer->own,
+                            (nt_move){hosted->state, before->state, hosted->state_bytes});
+    }
+}
+
+void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, const char *line),
+                             void *user) {
+    for (size_t i = 0; set && i < set->count; ++i) {
+        nt_hosted *hosted = set->items[i];
+        for (const uint64_t end = hosted->logged; hosted->passed_on < end;) {
+            char line[NT_LOG_BYTES + 80];
+            snprintf(line, sizeof line, "%s: %s\n", hosted->host.name,
+                     hosted->lines[hosted->passed_on % NT_LOG_LINES]);
+            ++hosted->passed_on;
+            take(user, line);
+        }
+    }
+}
+
+void nt_plugins_free(nt_plugin_set *set) {
+    for (size_t i = set ? set->count : 0; i--;)
+        nt_hosted_drop(set->items[i]);
+    free(set);
+}

@@ -1,0 +1,47 @@
+/* The plugins of one version of a model, in its order. An edit makes a new set, which shares with
+ * the old one each instance that it leaves as it was. */
+#ifndef NT_RUNTIME_PLUGINS_SET_H
+#define NT_RUNTIME_PLUGINS_SET_H
+
+#include "runtime/engine/transfer.h"
+#include "runtime/plugins/hosted.h"
+
+typedef struct nt_plugin_set {
+    size_t count;
+    nt_hosted *items[];
+} nt_plugin_set;
+
+/* Creates them, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it fails.
+ */
+nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const nt_plugin_set *old,
+                                 nt_failure *failure);
+
+bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure);
+
+/* Whether the two sets are the same instances. */
+bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b);
+
+/* The instance in `old` whose state `hosted` goes on from, which may be itself; or NULL. */
+const nt_hosted *nt_plugins_predecessor(const nt_plugin_set *old, const nt_hosted *hosted);
+
+/* Has the boundary hand each state on. */
+void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer);
+
+/* Gives each waiting line of their logs to `take`, after the plugin's name. Accepts NULL. */
+void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, const char *line),
+                             void *user);
+
+/* Accepts NULL. */
+void nt_plugins_free(nt_plugin_set *set);
+
+/* The rest, in ticking.c, are for the ticking thread. */
+
+void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_world *world, uint64_t tick);
+void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_world *world, uint64_t tick);
+
+/* Lists their times, and no others. */
+void nt_plugins_show(const nt_plugin_set *set, nt_plugin_world *world);
+void nt_plugins_clear_times(nt_plugin_world *world);
+void nt_plugins_reset(const nt_plugin_set *set);
+
+#endif

@@ -1,0 +1,81 @@
+/* Calls the plugins around each act, and times some of those calls. */
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+
+/* Reading the clock costs more than an idle plugin does. */
+#define TIMED_EVERY 64
+
+static int64_t call(void (*hook)(void *plugin, uint64_t tick), void *plugin, uint64_t tick,
+                    bool timed) {
+    const int64_t start = timed && hook ? nt_now_ns() : 0;
+    if (hook)
+        hook(plugin, tick);
+    return timed && hook ? nt_now_ns() - start : 0;
+}
+
+void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_world *world, uint64_t tick) {
+    const bool timed = ++world->acts % TIMED_EVERY == 1;
+    for (size_t i = 0; i < set->count; ++i) {
+        nt_hosted *hosted = set->items[i];
+        hosted->timed_ns = call(hosted->library.table.before_act, hosted->plugin, tick, timed);
+    }
+}
+
+void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_world *world, uint64_t tick) {
+    const bool timed = world->acts % TIMED_EVERY == 1;
+    for (size_t i = 0; i < set->count; ++i) {
+        const nt_hosted *hosted = set->items[i];
+        const uint64_t ns = (uint64_t)(hosted->timed_ns + call(hosted->library.table.after_act,
+                                                               hosted->plugin, tick, timed));
+        if (!timed)
+            continue;
+        nt_counter_add(&hosted->times->ticks, 1);
+        nt_counter_add(&hosted->times->total_ns, ns);
+        if (ns > nt_counter_get(&hosted->times->max_ns))
+            nt_counter_set(&hosted->times->max_ns, ns);
+    }
+}
+
+void nt_plugins_show(const nt_plugin_set *set, nt_plugin_world *world) {
+    for (size_t i = 0; i < set->count; ++i)
+        set->items[i]->times->member.chosen = true;
+    nt_roster_relist(&world->times);
+}
+
+void nt_plugins_clear_times(nt_plugin_world *world) {
+    for (nt_member *member = world->times.first; member; member = member->next) {
+        nt_plugin_times *times = (nt_plugin_times *)member;
+        times->ticks = times->total_ns = times->max_ns = times->dropped_logs = 0;
+    }
+}
+
+void nt_plugins_reset(const nt_plugin_set *set) {
+    for (size_t i = 0; i < set->count; ++i) {
+        if (set->items[i]->state)
+            memcpy(set->items[i]->state, set->items[i]->first_state, set->items[i]->state_bytes);
+    }
+}
+
+bool nt_plugin_at(const nt_engine *engine, size_t index, nt_plugin_stats *stats, size_t size) {
+    const nt_plugin_times *times = nt_roster_at(&engine->plugin_world.times, index);
+    if (!times)
+        return false;
+    const uint64_t ticks = times->ticks;
+    const nt_plugin_stats ours = {times->member.name, ticks, ticks ? times->total_ns / ticks : 0,
+                                  times->max_ns, times->dropped_logs};
+    nt_write_sized(stats, size, &ours, sizeof ours);
+    return true;
+}
+
+const char *nt_fed_by(const nt_engine *engine, nt_port port) {
+    const char *name = NULL;
+    for (size_t i = 0; i < engine->plugins->count; ++i) {
+        for (const nt_binding *binding = engine->plugins->items[i]->bindings; binding;
+             binding = binding->next)
+            name = binding->feeds && binding->handle == port ? engine->plugins->items[i]->host.name
+                                                             : name;
+    }
+    return name;
+}
