@@ -3,10 +3,11 @@
 version: 1
 period: 1ms
 
+# The ranges are far beyond any such joint's. They keep a wild sample from spoiling the fit.
 inputs:
-  position: 1 # m
-  velocity: 1 # m/s
-  force: {size: 1, kind: target}
+  position: {size: 1, min: -10, max: 10} # m
+  velocity: {size: 1, min: -10, max: 10} # m/s
+  force: {size: 1, kind: target, min: -1e4, max: 1e4} # N
 
 nodes:
   # Each is v / sqrt(v^2 + epsilon): a sign that is soft below 1 mm/s, or below 1 cm/s.

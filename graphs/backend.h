@@ -2,6 +2,8 @@
 #ifndef NT_GRAPHS_BACKEND_H
 #define NT_GRAPHS_BACKEND_H
 
+#include <stdatomic.h>
+
 #include "graphs/steps.h"
 
 /* Single ticks alternate between two frames. When act returns, the settle before it is over, so
@@ -138,6 +140,9 @@ typedef struct nt_cuda_settings {
     bool graphs;
     int64_t timeout_ns;
     int64_t armed_wait_ns; /* 0 to launch on time */
+    /* Set once the GPU has not answered in time, after which no call that waits for it is safe. All
+     * of an engine's back ends share it, since freeing memory waits for the whole device. */
+    atomic_bool *hung;
 } nt_cuda_settings;
 
 nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure);

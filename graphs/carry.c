@@ -18,6 +18,21 @@ static void start_fresh(const nt_tensor *tensor) {
         ((nt_tensor *)tensor)->carried_from = NULL;
 }
 
+/* A signal's meaning names its node, but not that node's op. */
+static void start_fresh_behind_new_ops(nt_plan *plan, const nt_plan *earlier) {
+    for (nt_node *node = plan->first; node; node = node->next) {
+        for (size_t i = 0; i < earlier->node_count; ++i)
+            node->replaced |=
+                earlier->nodes[i].op != node->op && strcmp(earlier->nodes[i].name, node->name) == 0;
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+            node->replaced |= edge->signal->node && edge->signal->node->replaced;
+    }
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        const nt_node *owner = tensor->parameter ? tensor->parameter->node : tensor->node;
+        start_fresh(owner->replaced && !owner->connectome ? tensor : NULL);
+    }
+}
+
 static bool is_replay(const nt_tensor *tensor) {
     return tensor->is_ring && tensor->node == tensor->node->plan->learner;
 }
@@ -73,18 +88,53 @@ static uint32_t reach_of(const nt_plan *plan, const nt_tensor *ring) {
     return depth >= choices && choices ? depth - choices + 1 : depth;
 }
 
+/* Marks the nodes that learn, and all that those see. */
+static void mark_teachers(nt_plan *plan) {
+    const nt_signal *labels = plan->update_every ? nt_learner_of(plan)->scoring.labels : NULL;
+    for (nt_node *node = plan->last; node; node = node->previous) {
+        node->teaches |= node == plan->learner || node->adapts || node->backward ||
+                         node->copies[NT_PASS_WINDOW] || (labels && labels->node == node);
+        for (const nt_edge *edge = node->edges; node->teaches && edge; edge = edge->next) {
+            if (edge->signal->node)
+                edge->signal->node->teaches = true;
+        }
+    }
+}
+
 uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier) {
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
         tensor->carried_from = find_match(tensor, earlier);
+    start_fresh_behind_new_ops(plan, earlier);
     carry_replay_whole(plan);
     if (plan->update_every)
         carry_optimizer(plan, earlier);
+    mark_teachers(plan);
     size_t spoiled = 0;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (tensor->is_ring && !tensor->carried_from)
+        if (tensor->is_ring && !tensor->carried_from && tensor->node->teaches)
             spoiled = nt_max_size(spoiled, reach_of(plan, tensor));
     }
     return (uint32_t)spoiled;
+}
+
+static bool is_ordered_by(const nt_signal *signal, const nt_signal *input) {
+    return signal->node ? signal->node->follows_order : signal == input;
+}
+
+static void mark_order(const nt_plan *plan, const nt_signal *input, bool through_labels) {
+    for (nt_node *node = plan->first; node; node = node->next) {
+        node->follows_order = through_labels && node->learned;
+        for (const nt_edge *edge = node->edges; !node->connectome && edge; edge = edge->next)
+            node->follows_order |=
+                !(node->op->mixes && edge->differentiable) && is_ordered_by(edge->signal, input);
+    }
+}
+
+bool nt_plan_follows_order(const nt_plan *plan, const nt_signal *signal, const nt_signal *input) {
+    mark_order(plan, input, false);
+    if (plan->update_every && is_ordered_by(nt_learner_of(plan)->scoring.labels, input))
+        mark_order(plan, input, true);
+    return is_ordered_by(signal, input);
 }
 
 bool nt_tensor_is_incidental(const nt_tensor *tensor) {

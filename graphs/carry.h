@@ -8,6 +8,10 @@
  * the pasts that start empty would spoil what is learned. */
 uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier);
 
+/* Whether the order of a signal's channels follows that of an input's, through nodes that do not
+ * mix them or through labels. */
+bool nt_plan_follows_order(const nt_plan *plan, const nt_signal *signal, const nt_signal *input);
+
 /* Whether a tensor belongs to the update in flight or to the watch over updates, which start afresh
  * with no loss that a user would miss. */
 bool nt_tensor_is_incidental(const nt_tensor *tensor);

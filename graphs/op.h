@@ -16,6 +16,8 @@ struct nt_op {
     /* It works on any number of rows, keeps its past through nt_node_past, and has one port and a
      * backward phase. Then the learner can copy it; otherwise it records the node's ports. */
     bool replayable;
+    /* Each channel of its port draws on all of its source's, so their order does not show in it. */
+    bool mixes;
 
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */

@@ -186,6 +186,11 @@ struct nt_node {
     bool learned;    /* its values depend on a parameter that does */
     float *gradient; /* of its main port */
     nt_partials *partials;
+
+    /* Scratch for carry.c. */
+    bool replaced;
+    bool teaches;
+    bool follows_order;
 };
 
 struct nt_plan {

@@ -199,6 +199,7 @@ const nt_op nt_cfc_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(cfc_node),
     .replayable = true,
+    .mixes = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -96,6 +96,7 @@ const nt_op nt_dense_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(dense_node),
     .replayable = true,
+    .mixes = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -143,6 +143,7 @@ const nt_op nt_rls_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(rls_node),
     .replayable = true,
+    .mixes = true,
     .describe = describe,
     .derive = derive,
     .lay_out = lay_out,

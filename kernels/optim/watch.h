@@ -9,12 +9,14 @@
 
 #include "kernels/support/portable.h"
 
-/* Both apply to squares, so each is a factor of 10 in size. */
+/* These apply to squares. Parameters that start near 0 may grow as if from the least size. */
 #define NT_DIVERGED_LOSS 100
 #define NT_DIVERGED_SIZE 100
-
-/* Parameters that start near 0 may grow as if this were their mean square. */
 #define NT_LEAST_SIZE 0.25F
+
+/* Bounded outputs and a `clamp` keep below those. So less growth will do, with a useless loss. */
+#define NT_USELESS_SIZE 4
+#define NT_LEAST_USELESS_SIZE 0.01F
 
 /* What the host is told of an update. A sound one that stepped has none of these. */
 #define NT_UPDATE_SKIPPED 1U /* its gradient was not finite */
@@ -27,9 +29,10 @@ typedef struct nt_watch {
     uint32_t good;       /* which copy is */
     uint32_t until_keep; /* these two count updates */
     uint32_t paused;
-    float usual;    /* the greatest loss of past intervals, slowly forgotten */
-    float peak;     /* the greatest of this one */
-    float recent;   /* a running mean */
+    float usual;  /* the greatest loss of past intervals, slowly forgotten */
+    float peak;   /* the greatest of this one */
+    float recent; /* running means of the loss, and of the plain one */
+    float recent_plain;
     float sizes[2]; /* of each copy, and `recent` as it was when that was made */
     float losses[2];
 } nt_watch;
@@ -64,6 +67,7 @@ NT_SHARED void nt_watch_start(nt_watch *w, nt_evidence e, uint32_t interval, nt_
     w->started = 1;
     w->paused = 0;
     w->usual = w->recent = e.loss;
+    w->recent_plain = e.plain_loss;
     nt_watch_keep(w, 0, e.size, interval, verdict);
     nt_watch_keep(w, 1, e.size, interval, verdict);
 }
@@ -100,10 +104,15 @@ NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interva
             nt_watch_start(w, e, interval, &verdict);
         return verdict;
     }
-    if (finite)
+    if (finite) {
         w->recent += (e.loss - w->recent) / 16;
-    const bool grown = e.size > NT_DIVERGED_SIZE * fmaxf(w->sizes[w->good], NT_LEAST_SIZE);
+        w->recent_plain += (e.plain_loss - w->recent_plain) / 16;
+    }
+    const float good_size = w->sizes[w->good];
     const bool worse = e.labelled && (!finite || w->recent > 2 * w->losses[w->good]);
+    const bool useless = worse && w->recent > w->recent_plain;
+    const bool grown = e.size > (useless ? NT_USELESS_SIZE * fmaxf(good_size, NT_LEAST_USELESS_SIZE)
+                                         : NT_DIVERGED_SIZE * fmaxf(good_size, NT_LEAST_SIZE));
     const bool wild = e.labelled && e.loss > NT_DIVERGED_LOSS * fmaxf(w->usual, e.plain_loss);
     if (!isfinite(e.size) || (!w->paused && (wild || (grown && worse)))) {
         nt_watch_roll_back(w, interval, &verdict);
@@ -113,9 +122,9 @@ NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interva
         verdict.doubted = false;
         nt_watch_rest(w, e.loss);
     } else {
-        verdict.doubted = grown;
+        verdict.doubted = grown || useless;
         w->peak = fmaxf(w->peak, fmaxf(e.loss, e.plain_loss));
-        if (!w->until_keep) {
+        if (!w->until_keep && !useless) {
             w->usual = fmaxf(0.9F * w->usual, w->peak);
             w->good = 1 - w->good;
             nt_watch_keep(w, 1 - w->good, e.size, interval, &verdict);

@@ -59,6 +59,23 @@ NT_SHARED const nt_clock *nt_clock_at(nt_ring clocks, uint64_t tick) {
     return (const nt_clock *)nt_ring_row(clocks, tick, 0);
 }
 
+/* An empty row would pass for tick 0, so that goes by tick 1. */
+NT_SHARED bool nt_clock_was_recorded(nt_ring clocks, uint64_t tick) {
+    const uint64_t telling = tick ? tick : 1;
+    return nt_clock_at(clocks, telling)->tick == telling;
+}
+
+/* How far before `newest` a window ends. A replay that began with an edit has nothing before that,
+ * which its clocks show. Drawing again below each miss keeps the choice even. */
+NT_SHARED uint32_t nt_pick_back(const nt_pick_arguments *a, uint64_t newest, uint64_t random) {
+    uint32_t back = (uint32_t)random % (newest < a->choices ? (uint32_t)newest + 1 : a->choices);
+    while (back && !nt_clock_was_recorded(a->clocks, newest - back)) {
+        random = nt_mix(random);
+        back = (uint32_t)random % back;
+    }
+    return back;
+}
+
 NT_SHARED size_t nt_pick_tasks(const nt_pick_arguments *a) {
     return nt_pieces(1, a->count);
 }
@@ -74,7 +91,7 @@ NT_SHARED void nt_pick_task(const nt_pick_arguments *a, size_t index) {
             if (i >= a->latest) {
                 uint64_t random = nt_mix(nt_mix(a->seed + now) + i);
                 window.stream = (uint32_t)(random >> 32) % a->streams;
-                end -= (uint32_t)random % (end < a->choices ? (uint32_t)end + 1 : a->choices);
+                end -= nt_pick_back(a, end, random);
             }
             age = nt_clock_streams(nt_clock_at(a->clocks, end))[window.stream].age;
             window.length = (uint32_t)nt_min_size(a->steps, age + 1);

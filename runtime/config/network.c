@@ -45,6 +45,31 @@ static bool own_group_names(nt_network *network) {
     return owned;
 }
 
+static bool same_bytes(const void *a, const void *b, size_t count, size_t size) {
+    return !count || memcmp(a, b, count * size) == 0;
+}
+
+/* For two that were loaded by the same keys. */
+static bool same_content(const nt_connectome *a, const nt_connectome *b) {
+    bool same = a->neurons == b->neurons && a->edges == b->edges &&
+                same_bytes(a->ids.start, b->ids.start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
+                same_bytes(a->ids.text, b->ids.text, a->ids.start[a->neurons], 1) &&
+                same_bytes(a->row_start, b->row_start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
+                same_bytes(a->targets, b->targets, a->edges, sizeof(uint32_t)) &&
+                same_bytes(a->weights, b->weights, a->edges, sizeof(float));
+    for (size_t i = 0; same && i < a->group_count; ++i)
+        same = a->groups[i].count == b->groups[i].count &&
+               same_bytes(a->groups[i].members, b->groups[i].members, a->groups[i].count,
+                          sizeof(uint32_t));
+    return same;
+}
+
+static nt_network *take_instead(nt_network *earlier, nt_network *network) {
+    nt_network_drop(network);
+    ++earlier->holders;
+    return earlier;
+}
+
 nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_value *source,
                            nt_loader loader) {
     nt_network *network = nt_allocate(1, sizeof *network);
@@ -55,19 +80,20 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
     }
     network->holders = 1;
     network->stamp = stamp_files(source->data, loader.search);
-    if (earlier && earlier->keys == network->keys &&
-        (trusts_files || earlier->stamp == network->stamp)) {
-        free(network);
-        ++earlier->holders;
-        return earlier;
-    }
+    const bool same_keys = earlier && earlier->keys == network->keys;
+    if (same_keys && (trusts_files || earlier->stamp == network->stamp))
+        return take_instead(earlier, network);
     loader.pool = &network->pool;
     loader.search.found = &network->files;
-    if (nt_connectome_load(&network->connectome, source, &loader) &&
-        (own_group_names(network) || nt_fail_memory(loader.failure)))
+    if (!nt_connectome_load(&network->connectome, source, &loader) ||
+        !(own_group_names(network) || nt_fail_memory(loader.failure))) {
+        nt_network_drop(network);
+        return NULL;
+    }
+    if (!same_keys || !same_content(&earlier->connectome, &network->connectome))
         return network;
-    nt_network_drop(network);
-    return NULL;
+    earlier->stamp = network->stamp;
+    return take_instead(earlier, network);
 }
 
 void nt_network_drop(nt_network *network) {

@@ -68,10 +68,27 @@ static bool find_in_map(const override *o, nt_tree *map, size_t depth, size_t *i
     return true;
 }
 
+/* `x: 3` among the inputs is short for `x: {size: 3}`, and an output's value is its `from`. */
+static const nt_tree *spelt_out(const override *o, const nt_tree *tree, size_t depth) {
+    const bool input = strcmp(o->steps[0], "inputs") == 0;
+    if (depth != 2 || !tree || tree->kind != NT_TREE_SCALAR || nt_tree_is_null(tree) ||
+        (!input && strcmp(o->steps[0], "outputs") != 0))
+        return tree;
+    nt_tree *map = copy_with_room(o, NULL);
+    nt_tree *key = nt_pool_take(o->pool, 1, sizeof *key);
+    if (!map || !key)
+        return tree;
+    *key = (nt_tree){.place = tree->place, .text = input ? "size" : "from"};
+    map->place = tree->place;
+    map->keys[0] = key;
+    map->items[map->count++] = tree;
+    return map;
+}
+
 static const nt_tree *apply(const override *o, const nt_tree *tree, size_t depth) {
     if (depth == o->step_count)
         return o->value;
-    nt_tree *copy = copy_with_room(o, tree);
+    nt_tree *copy = copy_with_room(o, spelt_out(o, tree, depth));
     if (!copy)
         return NULL;
     if (copy->kind == NT_TREE_SCALAR) {

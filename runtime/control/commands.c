@@ -22,27 +22,14 @@ bool nt_command_check(nt_command command, const char *argument, nt_failure *fail
                    nt_command_names[command]);
 }
 
-static bool is_source_file(const nt_control *control, const char *path) {
-    nt_pool pool = {0};
-    size_t count = 0;
-    const char **sources = nt_control_sources(control, &count, &pool);
-    bool source = false;
-    for (size_t i = !control->from_file; sources && i < count; ++i)
-        source |= nt_file_same(path, sources[i]);
-    nt_pool_release(&pool);
-    return source;
-}
-
 static bool save(nt_job *job, const char *path) {
     nt_control *control = job->control;
     path = path ? path : control->services.checkpoint;
     if (!path)
         return nt_fail(job->failure, NT_FAILED_ARGUMENT,
                        "name a file to save to, since this run has no checkpoint of its own");
-    if (is_source_file(control, path))
-        return nt_fail(job->failure, NT_FAILED_ARGUMENT,
-                       "%s: the model was read from that file, and saving would overwrite it",
-                       path);
+    if (!nt_safetensors_may_replace(path, job->failure))
+        return false;
     nt_snapshot *snapshot = nt_capture_all(control->engine, job->direct, job->failure);
     const bool saved = snapshot && nt_checkpoint_write(snapshot, path, job->failure);
     if (saved)

@@ -3,12 +3,14 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/control/server.h"
+#include "runtime/formats/safetensors.h"
 #include "runtime/system/replace.h"
 
 #define LONGEST_AUTOSAVE_NS (INT64_MAX / 4)
 
-/* Weights give only first values, and may well be the file that autosave writes. */
-const char **nt_control_sources(const nt_control *control, size_t *count, nt_pool *pool) {
+/* The absolute paths of the model and then of its networks' files. Weights give only first values,
+ * and may well be the file that autosave writes. */
+static const char **list_sources(const nt_control *control, size_t *count, nt_pool *pool) {
     const nt_model_file *file = control->file;
     *count = 1;
     for (const nt_found_file *found = file->data_files; found; found = found->next)
@@ -34,7 +36,7 @@ static bool follow_files(const nt_control *control, nt_watcher *watcher, bool be
                          nt_failure *failure) {
     nt_pool pool = {0};
     size_t count = 0;
-    const char **paths = nt_control_sources(control, &count, &pool);
+    const char **paths = list_sources(control, &count, &pool);
     const bool following =
         paths ? nt_watcher_follow(watcher, paths, count, failure) : nt_fail_memory(failure);
     if (following && begins && nt_file_stamp(paths[0]) != control->stamp)
@@ -65,7 +67,8 @@ static bool check(nt_engine *engine, const nt_services *services) {
     if (services->autosave_ns && !services->checkpoint)
         return nt_engine_refuse(engine, "autosave needs a 'checkpoint' to save to");
     return !services->checkpoint ||
-           nt_file_check_replaceable(services->checkpoint, &engine->failure);
+           (nt_safetensors_may_replace(services->checkpoint, &engine->failure) &&
+            nt_file_check_replaceable(services->checkpoint, &engine->failure));
 }
 
 /* The old ones end only once the new ones have started. A socket that stays goes on as it is. */

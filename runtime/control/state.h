@@ -84,9 +84,6 @@ bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
 bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
                       nt_failure *failure);
 
-/* The absolute paths of the model and then of its networks' files. NULL when out of memory. */
-const char **nt_control_sources(const nt_control *control, size_t *count, nt_pool *pool);
-
 /* Points the watch at the files of the latest model, if there is a watch. */
 bool nt_control_follow_files(nt_control *control, nt_failure *failure);
 void nt_control_end_services(nt_control *control);

@@ -61,7 +61,11 @@ static void tap_as_before(nt_plan *plan, const nt_port_table *table) {
 static bool build(nt_swap *swap) {
     nt_job *job = swap->job;
     nt_engine *engine = job->control->engine;
-    nt_instance *instance = job->change.instance = nt_instance_describe(swap->file, job->failure);
+    const bool new_weights =
+        !swap->learned && nt_entries_find(&swap->file->entries, "weights")->digest !=
+                              nt_entries_find(&job->control->file->entries, "weights")->digest;
+    nt_instance *instance = job->change.instance =
+        nt_instance_describe(swap->file, new_weights, job->failure);
     if (!instance)
         return false;
     tap_as_before(&instance->plan, engine->table);
@@ -117,6 +121,9 @@ static void report(const nt_swap *swap) {
                           &job->control->engine->instance->plan);
     if (change->made)
         nt_report_plugins(job->answer, change->plugins, job->control->engine->plugins);
+    if (change->spoiled_ticks > 1)
+        fprintf(job->answer, "  nothing is learned for %u ticks, while new pasts fill\n",
+                change->spoiled_ticks);
     if (change->fades && swap->file->model.fade_ticks)
         fprintf(job->answer, "  outputs fade over %s\n",
                 nt_entries_find(&swap->file->entries, "fade")->text);

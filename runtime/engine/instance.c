@@ -7,16 +7,20 @@
 #include "runtime/engine/snapshot.h"
 #include "runtime/system/sideline.h"
 
-nt_instance *nt_instance_describe(nt_model_file *file, nt_failure *failure) {
+nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure) {
     nt_instance *instance = nt_allocate(1, sizeof *instance);
     if (!instance) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
     instance->file = nt_model_file_hold(file);
-    if (nt_plan_describe(&instance->plan, &file->model, failure) &&
-        (!file->weights_path ||
-         nt_weights_load(&instance->plan, file->weights_path, &file->weights->place, failure)))
+    bool described = nt_plan_describe(&instance->plan, &file->model, failure);
+    if (described && file->weights_path && new_weights)
+        described =
+            nt_weights_load(&instance->plan, file->weights_path, &file->weights->place, failure);
+    else if (described && file->weights_path)
+        nt_weights_load_what_fits(&instance->plan, file->weights_path);
+    if (described)
         return instance;
     nt_instance_free(instance);
     return NULL;

@@ -14,6 +14,7 @@
 typedef struct nt_machine {
     bool cuda;
     nt_cuda_settings gpu;
+    atomic_bool hung;
     int launch; /* an nt_launch_choice that overrides the model's, or -1 */
     nt_simd simd;
     nt_workers *workers;
@@ -47,8 +48,9 @@ typedef struct nt_instance {
 } nt_instance;
 
 /* An instance is made in three steps: described, given a back end, and built. Taps may be added
- * after the first, which holds `file` and returns NULL if it fails. */
-nt_instance *nt_instance_describe(nt_model_file *file, nt_failure *failure);
+ * after the first, which holds `file` and returns NULL if it fails. Only `new_weights` must fit the
+ * model: it may have been edited away from those that it started with. */
+nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure);
 bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,
                        nt_failure *failure);
 bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure);

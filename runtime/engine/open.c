@@ -72,7 +72,7 @@ static bool start(nt_engine *engine, nt_model_file *file, const nt_options *opti
         return false;
     engine->plugins = nt_plugins_create(engine, file, NULL, failure);
     nt_instance *instance = engine->instance =
-        engine->plugins ? nt_instance_describe(file, failure) : NULL;
+        engine->plugins ? nt_instance_describe(file, true, failure) : NULL;
     if (!instance || !nt_machine_choose(&engine->machine, options, instance, failure) ||
         !nt_instance_build(instance, &engine->losses, failure))
         return false;

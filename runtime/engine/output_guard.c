@@ -103,7 +103,9 @@ void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, c
     if (!guard->size || !old->size)
         return;
     memcpy(guard->origins, old->origins, NT_ORIGINS * count_of(guard) * sizeof(float));
-    guard->fade_left = old->fade_left;
+    /* The share that is left stays the same, if the length of a fade has changed. */
+    guard->fade_left = (uint32_t)(old->fade_left * (guard->fade_ticks + UINT64_C(1)) /
+                                  (old->fade_ticks + UINT64_C(1)));
 }
 
 void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool last_was_sound) {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graphs/carry.h"
+
 _Static_assert(+NT_BIT == +NT_ELEMENT_BIT, "types are elements");
 _Static_assert(+NT_TARGET == +NT_HOLD_TARGET, "input kinds are holds");
 
@@ -83,6 +85,7 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
         info.columns = port->order ? host->columns : info.columns;
     }
     port->guard = nt_input_guard_for(input);
+    port->columns = signal->meaning;
     return add(m, handle, &info, signal->input_offset, 0);
 }
 
@@ -102,6 +105,19 @@ static nt_engine_port *add_export(const maker *m, const nt_export *export) {
                export->signal && export->kind == NT_EXPORT_SPIKES ? export->signal->meaning : 0);
 }
 
+/* The host keeps its own order of an input, and would find this output's shuffled. */
+static bool is_shuffled(const maker *m, const nt_plan *plan, const nt_signal *output) {
+    const nt_signal *input = plan->signals;
+    bool shuffled = false;
+    for (size_t i = 0; i < m->table->file->model.input_count; ++i, input = input->next) {
+        const nt_engine_port *port = m->table->inputs[i];
+        const nt_engine_port *old = port->continues ? &m->old->ports[port - m->table->ports] : NULL;
+        shuffled |= old && (old->order || port->order) && old->columns != port->columns &&
+                    nt_plan_follows_order(plan, output, input);
+    }
+    return shuffled;
+}
+
 static bool add_all(const maker *m, const nt_plan *plan) {
     nt_port_table *table = m->table;
     const nt_model *model = &table->file->model;
@@ -117,6 +133,7 @@ static bool add_all(const maker *m, const nt_plan *plan) {
             return false;
         if (export->kind != NT_EXPORT_OUTPUT)
             continue;
+        port->continues &= !is_shuffled(m, plan, export->signal);
         table->outputs[outputs] = port;
         if (!nt_output_guard_open(&port->output_guard, model, &model->outputs[outputs++],
                                   export->signal, &table->pool, m->failure))
@@ -203,7 +220,8 @@ bool nt_port_table_explain(const nt_port_table *table, const nt_port_table *old,
                           : now->input_kind != was->input_kind ? "kind"
                           : now->type != was->type             ? "type"
                           : now->kind == NT_PORT_SPIKES        ? "neurons"
-                                                               : "columns");
+                          : nt_ports_alike(was, now) ? "channels, which follow an input's columns"
+                                                     : "columns");
     nt_failure_append(failure, "; that needs a restart");
     return false;
 }

@@ -14,6 +14,7 @@ typedef struct nt_engine_port {
     const nt_port_info *info;
     nt_port_kind kind; /* also once it is gone */
     uint64_t neurons;  /* a spike port's fingerprint of them */
+    uint64_t columns;  /* an input's, in the model's order */
     atomic_bool bound;
     bool continues; /* it is what its handle was in the table before */
     size_t offset;  /* in a frame's inputs or outputs */

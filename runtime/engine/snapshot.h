@@ -32,4 +32,7 @@ bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failu
 bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
                      nt_failure *failure);
 
+/* The same for each parameter that the file can give, if it can be read at all. */
+void nt_weights_load_what_fits(nt_plan *plan, const char *path);
+
 #endif

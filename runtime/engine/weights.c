@@ -15,11 +15,17 @@ typedef struct source {
 #define refuse(s, format, ...)                                                                     \
     nt_fail_at((s)->failure, NT_FAILED_DATA, (s)->asked_at, "%s " format, (s)->path, __VA_ARGS__)
 
-static bool all_finite(const nt_tensor *tensor) {
+static bool all_finite(const nt_tensor *tensor, const char *data) {
     bool finite = true;
-    for (size_t i = 0; finite && i < tensor->count; ++i)
-        finite = tensor->element == NT_ELEMENT_F64 ? isfinite(((const double *)tensor->image)[i])
-                                                   : isfinite(((const float *)tensor->image)[i]);
+    for (size_t i = 0; finite && i < tensor->count; ++i) {
+        double wide = 0;
+        float narrow = 0;
+        if (tensor->element == NT_ELEMENT_F64)
+            memcpy(&wide, data + i * sizeof wide, sizeof wide);
+        else
+            memcpy(&narrow, data + i * sizeof narrow, sizeof narrow);
+        finite = isfinite(wide) && isfinite(narrow);
+    }
     return finite;
 }
 
@@ -34,8 +40,10 @@ static bool load_parameter(const source *s, nt_tensor *tensor) {
                       nt_stored_describe(saved, &shapes[0]), nt_stored_describe(&ours, &shapes[1]));
     if (s->file.kept && s->file.kept[saved - s->file.contents.tensors].meaning != tensor->meaning)
         return refuse(s, "has '%s' for other channels, neurons or edges", tensor->name);
+    if (!all_finite(tensor, saved->data))
+        return refuse(s, "has a value in '%s' that is not finite", tensor->name);
     memcpy(tensor->image, saved->data, tensor->bytes);
-    return all_finite(tensor) || refuse(s, "has a value in '%s' that is not finite", tensor->name);
+    return true;
 }
 
 static bool check_used(const source *s, const nt_plan *plan, size_t index) {
@@ -64,4 +72,15 @@ bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
         loaded = tensor->role != NT_TENSOR_PARAMETER || load_parameter(&s, tensor);
     nt_pool_release(&s.file.pool);
     return loaded;
+}
+
+void nt_weights_load_what_fits(nt_plan *plan, const char *path) {
+    nt_failure ignored;
+    source s = {.path = path, .failure = &ignored};
+    const bool read = nt_tensor_file_read(&s.file, path, &ignored);
+    for (nt_tensor *tensor = plan->tensors; read && tensor; tensor = tensor->next) {
+        if (tensor->role == NT_TENSOR_PARAMETER)
+            load_parameter(&s, tensor);
+    }
+    nt_pool_release(&s.file.pool);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <zlib.h>
 
 #include "runtime/formats/safetensors_header.h"
@@ -121,4 +122,19 @@ bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_f
     free(header);
     free(pieces);
     return written;
+}
+
+bool nt_safetensors_may_replace(const char *path, nt_failure *failure) {
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size
+                     ? fopen(path, "rbe")
+                     : NULL;
+    if (!file)
+        return true;
+    char start[9];
+    const bool ours = fread(start, 1, sizeof start, file) == sizeof start &&
+                      memcmp(start + 4, "\0\0\0\0{", 5) == 0;
+    fclose(file);
+    return ours || nt_fail(failure, NT_FAILED_ARGUMENT,
+                           "%s: that file is no checkpoint, and saving would overwrite it", path);
 }

@@ -35,6 +35,9 @@ typedef struct nt_safetensors {
 /* Replaces the file as nt_file_replace does. */
 bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_failure *failure);
 
+/* Fails if there is a file at `path` that holds something else. */
+bool nt_safetensors_may_replace(const char *path, nt_failure *failure);
+
 /* All that it reads belongs to `pool`. A tensor of a type that no op has is an error. */
 bool nt_safetensors_read(nt_safetensors *contents, const char *path, nt_pool *pool,
                          nt_failure *failure);

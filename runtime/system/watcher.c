@@ -19,6 +19,9 @@
 /* For a change that inotify did not see, as on a network file system, or of a link on the way. */
 #define BLIND_QUIET_NS (500 * NT_MILLISECOND_NS)
 
+/* Setting a file's time looks like a write that is never closed. */
+#define ABANDONED_NS (10 * NT_SECOND_NS)
+
 #define FILE_EVENTS (IN_MODIFY | IN_CLOSE_WRITE)
 #define FOLDER_EVENTS (FILE_EVENTS | IN_CREATE | IN_MOVED_TO)
 
@@ -185,9 +188,9 @@ static void look(nt_watcher *watcher) {
     }
     for (watched *file = watcher->files; file < watcher->files + watcher->count; ++file) {
         const uint64_t stamp = nt_file_stamp(file->named.path);
-        if (!stamp) {
+        if (!stamp || nt_now_ns() - watcher->quiet_at > ABANDONED_NS)
             file->named.writing = file->real.writing = false;
-        } else if (stamp != file->stamp) {
+        if (stamp && stamp != file->stamp) {
             locate(watcher, file);
             note_change(watcher, file->heard ? QUIET_NS : BLIND_QUIET_NS);
         }

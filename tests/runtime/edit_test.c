@@ -43,9 +43,9 @@ TEST(a_live_key_is_from_the_next_tick_what_it_would_be_at_open) {
                                           "synapse_scale=0.01", "tau=9ms",
                                           "noise.amount=0.9",   "stimulate.amount=0.9",
                                           "rates.alpha=0.5",    "plasticity.learning_rate=0.5"};
-    static const char *const learning[] = {
-        "learn.learning_rate=0.1", "learn.clip=0.001", "nodes.fit.forgetting=0.9",
-        "inputs.x={size: 4, max: 0.5}", "outputs.y={from: sum, max: 0.1}"};
+    static const char *const learning[] = {"learn.learning_rate=0.1", "learn.clip=0.001",
+                                           "nodes.fit.forgetting=0.9", "inputs.x.max=0.5",
+                                           "outputs.y.max=0.1"};
     const char *lively = edited(SMALL_MODEL, "{size: 1, kind: event}", "{size: 1, min: 2}");
     FOR_EACH_WAY() {
         for (size_t i = 0; i < NT_COUNT(spiking); ++i)
@@ -89,7 +89,8 @@ TEST(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays) {
     assert_string_equal(reload(engine, wider),
                         "rebuilt the model at tick 50\n  nodes.core.units: 9 -> 12\n"
                         "  kept: scaled, lags, fit\n  started fresh: core, norm, "
-                        "head, learn\n  outputs fade over 100ms\n");
+                        "head, learn\n  nothing is learned for 10 ticks, while new pasts fill\n  "
+                        "outputs fade over 100ms\n");
     assert_int_equal(tensor_crc(engine, "fit.weight"), kept[0]);
     assert_int_equal(tensor_crc(engine, "fit.root"), kept[1]);
     assert_int_equal(tensor_crc(engine, "lags.past"), kept[2]);
@@ -124,22 +125,81 @@ TEST(the_report_names_what_only_affects_initialisation_and_what_went) {
 TEST(reordered_columns_start_fresh_and_a_bound_input_keeps_the_hosts_order) {
     const char *model = edited(CELL, "  z: side", "  echo: x");
     nt_engine *engine = open_run(model, way_at(0));
+    const nt_port echo = nt_output(engine, "y") + 1;
     put(engine, "x", (float[]){1, 2, 3});
     assert_contains(reload(engine, edited(model, "[a, b, c]", "[c, a, b]")),
                     "  started fresh: core, head, side, learn\n");
     step(engine, 1);
-    assert_memory_equal(output(engine, "echo"), ((float[]){3, 1, 2}), 12);
+    assert_memory_equal(nt_view(engine, echo), ((float[]){3, 1, 2}), 12);
     assert_string_equal(nt_port_at(engine, nt_input(engine, "x"))->columns[0], "a");
     put(engine, "x", (float[]){4, 5, 6});
     reload(engine, model = edited(model, "[a, b, c]", "[b, c, a]"));
     step(engine, 1);
-    assert_memory_equal(output(engine, "echo"), ((float[]){5, 6, 4}), 12);
-    assert_contains(reload(engine, edited(model, "[p, q]", "[q, p]")),
-                    "  kept: core.state, side\n  started fresh: core.w_in, core.bias, core.w_rec, "
-                    "core.tau, head, learn\n");
+    assert_memory_equal(nt_view(engine, echo), ((float[]){5, 6, 4}), 12);
     assert_command_fails(
         engine, NT_RELOAD, edited(model, "[b, c, a]", "[b, c, d]"),
         "model.yaml:4:6: input 'x' is in use, and this edit would change its columns");
+    assert_int_equal(nt_output(engine, "echo"), echo);
+    assert_command_fails(engine, NT_RELOAD, edited(model, "[b, c, a]", "[a, b, c]"),
+                         "output 'echo' is in use");
+    nt_close(engine);
+}
+
+TEST(reordered_labels_start_their_weights_fresh_and_cannot_swap_a_bound_output) {
+    const char *other = edited(CELL, "[p, q]", "[q, p]");
+    nt_engine *engine = open_run(CELL, way_at(0));
+    assert_true(nt_input(engine, "label") >= 0 && nt_output(engine, "z") >= 0);
+    assert_contains(reload(engine, other), "  kept: core.state, side\n  started fresh: core.w_in, "
+                                           "core.bias, core.w_rec, core.tau, head, learn\n");
+    assert_int_not_equal(nt_output(engine, "y"), NT_NO_PORT);
+    assert_command_fails(engine, NT_RELOAD, CELL,
+                         "output 'y' is in use, and this edit would change its channels, which "
+                         "follow an input's columns");
+    nt_close(engine);
+}
+
+TEST(another_op_under_the_same_name_starts_all_behind_it_fresh) {
+    nt_engine *engine = open_run(LEARNING_MODEL, way_at(0));
+    assert_contains(command(engine, NT_SET, "nodes.norm.op=rms_norm"),
+                    "  started fresh: norm, head\n");
+    nt_close(engine);
+}
+
+TEST(a_model_can_be_edited_away_from_the_weights_that_it_started_with) {
+    nt_engine *engine = open_run(CELL, way_at(0));
+    check(engine, nt_save(engine, "first"));
+    nt_close(engine);
+    engine = open_run(CELL "weights: first", way_at(0));
+    const uint32_t before = parameter_crc(engine);
+    assert_contains(command(engine, NT_SET, "nodes.core.units=5"), "started fresh: core, head");
+    check(engine, nt_save(engine, "first"));
+    command(engine, NT_REVERT, NULL);
+    assert_int_equal(parameter_crc(engine), before);
+    assert_command_fails(engine, NT_SET, "weights=./first", "has 'core.w_in' as F32 [5, 3]");
+    nt_close(engine);
+}
+
+/* Were most windows drawn from before the edit, they would have no label and make no step. */
+TEST(a_replay_that_starts_fresh_is_drawn_from_its_start_on) {
+    nt_engine *engine =
+        open_text(edited(CELL, "window: 4ms", "replay: {length: 5s, windows: 1}"), way_at(0));
+    run_on_noise(engine, 3000);
+    command(engine, NT_SET, "nodes.core.units=5");
+    run_on_noise(engine, 100);
+    assert_in_range(*(const int64_t *)tensor(engine, "learn.steps"), 70, 100);
+    nt_close(engine);
+}
+
+TEST(a_longer_fade_goes_on_from_where_the_one_under_way_is) {
+    nt_engine *engine = open_text(
+        HEAD "inputs: {x: 1}\nnodes: {it: {op: scale, from: x}}\noutputs: {y: it}", way_at(0));
+    step(engine, 1);
+    command(engine, NT_SET, "nodes.it.offset=1");
+    step(engine, 3);
+    const float before = *output(engine, "y");
+    command(engine, NT_SET, "fade=2s");
+    step(engine, 1);
+    assert_below(fabsf(*output(engine, "y") - before), 0.011);
     nt_close(engine);
 }
 
@@ -158,6 +218,7 @@ TEST(a_network_is_loaded_again_only_if_its_file_has_changed) {
     const char *model = network_model("edges: edges.csv");
     write_file("edges.csv", "pre,post,weight\na,b,1\n");
     nt_engine *engine = open_run(model, way_at(0));
+    write_file("edges.csv", "post,pre,weight\nb,a,1.0\n");
     assert_string_equal(reload(engine, NULL), "nothing changed\n");
     write_file("edges.csv", "pre,post,weight\na,b,1\nb,c,2\n");
     assert_contains(command(engine, NT_SET, "nodes.net.threshold=2"), "applied live keys");
@@ -265,7 +326,10 @@ TEST(nothing_is_learned_while_a_new_past_fills) {
              "  fit: {op: rls, from: old, target: label, prior: 1e9, forgetting: 1}\n";
     nt_engine *engine = open_text(model, way_at(0));
     teach(engine, 50, 20);
-    command(engine, NT_SET, "nodes.old.lags=20ms");
+    assert_null(strstr(command(engine, NT_SET, "nodes.aside={op: history, from: x, lags: 9s}"),
+                       "nothing is learned"));
+    assert_contains(command(engine, NT_SET, "nodes.old.lags=20ms"),
+                    "nothing is learned for 20 ticks");
     teach(engine, 50, 20);
     const double *weight = tensor(engine, "fit.weight");
     assert_below(fabs(weight[0] - 2) + fabs(weight[1]), 1e-6);
@@ -342,17 +406,23 @@ TEST(a_learner_can_be_added_frozen_and_taken_away) {
     nt_close(engine);
 }
 
-TEST_MAIN(cmocka_unit_test(a_live_key_is_from_the_next_tick_what_it_would_be_at_open),
-          cmocka_unit_test(edits_that_touch_no_result_leave_every_bit),
-          cmocka_unit_test(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays),
-          cmocka_unit_test(the_report_names_what_only_affects_initialisation_and_what_went),
-          cmocka_unit_test(reordered_columns_start_fresh_and_a_bound_input_keeps_the_hosts_order),
-          cmocka_unit_test(gains_go_when_the_plastic_edges_move_and_the_membranes_stay),
-          cmocka_unit_test(a_network_is_loaded_again_only_if_its_file_has_changed),
-          cmocka_unit_test(a_bad_edit_changes_nothing_and_names_its_line),
-          cmocka_unit_test(handles_and_taps_keep_their_ports_while_others_come_and_go),
-          cmocka_unit_test(outputs_go_in_a_straight_line_to_a_model_that_gives_others),
-          cmocka_unit_test(nothing_is_learned_while_a_new_past_fills),
-          cmocka_unit_test(revert_brings_back_the_model_and_weights_from_before_the_last_edit),
-          cmocka_unit_test(the_latest_override_wins_until_it_is_unset),
-          cmocka_unit_test(a_learner_can_be_added_frozen_and_taken_away))
+TEST_MAIN(
+    cmocka_unit_test(a_live_key_is_from_the_next_tick_what_it_would_be_at_open),
+    cmocka_unit_test(edits_that_touch_no_result_leave_every_bit),
+    cmocka_unit_test(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays),
+    cmocka_unit_test(the_report_names_what_only_affects_initialisation_and_what_went),
+    cmocka_unit_test(reordered_columns_start_fresh_and_a_bound_input_keeps_the_hosts_order),
+    cmocka_unit_test(reordered_labels_start_their_weights_fresh_and_cannot_swap_a_bound_output),
+    cmocka_unit_test(another_op_under_the_same_name_starts_all_behind_it_fresh),
+    cmocka_unit_test(a_model_can_be_edited_away_from_the_weights_that_it_started_with),
+    cmocka_unit_test(a_replay_that_starts_fresh_is_drawn_from_its_start_on),
+    cmocka_unit_test(a_longer_fade_goes_on_from_where_the_one_under_way_is),
+    cmocka_unit_test(gains_go_when_the_plastic_edges_move_and_the_membranes_stay),
+    cmocka_unit_test(a_network_is_loaded_again_only_if_its_file_has_changed),
+    cmocka_unit_test(a_bad_edit_changes_nothing_and_names_its_line),
+    cmocka_unit_test(handles_and_taps_keep_their_ports_while_others_come_and_go),
+    cmocka_unit_test(outputs_go_in_a_straight_line_to_a_model_that_gives_others),
+    cmocka_unit_test(nothing_is_learned_while_a_new_past_fills),
+    cmocka_unit_test(revert_brings_back_the_model_and_weights_from_before_the_last_edit),
+    cmocka_unit_test(the_latest_override_wins_until_it_is_unset),
+    cmocka_unit_test(a_learner_can_be_added_frozen_and_taken_away))

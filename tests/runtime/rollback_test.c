@@ -41,6 +41,7 @@ TEST(a_rate_a_million_times_too_high_for_a_second_does_no_lasting_harm) {
         {"", "loss: huber, clip: 1, ", "0.001"},
         {", activation: tanh", "", "0.001"},
         {"", "clamp: 5, ", "0.001"},
+        {", activation: tanh", "clamp: 3, ", "0.001"},
         {"", "window: 8ms, replay: {length: 9s, windows: 4}, every: 4ms, delay: 3ms, ", "0.004"},
     };
     for (size_t i = 0; i < NT_COUNT(cases); ++i) {

@@ -42,7 +42,8 @@ static void release(nt_backend *backend, nt_arena *arena) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_failure ignored;
     /* Freeing waits for running kernels, so a hung GPU keeps its memory. */
-    if (!arena->memory || cuda->device.hung || (!drain(cuda, &ignored) && cuda->device.hung))
+    if (!arena->memory || *cuda->device.settings.hung ||
+        (!drain(cuda, &ignored) && *cuda->device.settings.hung))
         return;
     int host_device = nt_device_enter(&cuda->device);
     cudaFree(arena->memory);
@@ -199,7 +200,8 @@ static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) 
 
 static bool span_wait(nt_backend *backend, unsigned bank, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    return nt_device_drain_stream(&cuda->device, cuda->schedule->spans[bank].copies, failure);
+    return nt_device_drain_stream(&cuda->device, cuda->schedule->spans[bank].copies, false,
+                                  failure);
 }
 
 /* Draining first keeps the copy, which can wait without bound, off a GPU that has hung. */
@@ -242,7 +244,9 @@ static bool rebuild(nt_backend *backend, nt_failure *failure) {
 static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     int host_device = nt_device_enter(&cuda->device);
-    char *memory = nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure);
+    char *memory = nt_device_answers(&cuda->device, failure)
+                       ? nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure)
+                       : NULL;
     nt_device_leave(&cuda->device, host_device);
     return memory;
 }
@@ -269,9 +273,9 @@ static void close_backend(nt_backend *backend) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_device *device = &cuda->device;
     nt_failure ignored;
-    if (device->job_stream && !device->hung)
+    if (device->job_stream && !*device->settings.hung)
         drain(cuda, &ignored);
-    if (device->stream && !device->hung) {
+    if (device->stream && !*device->settings.hung) {
         int host_device = nt_device_enter(device);
         nt_schedule_free(cuda->schedule);
         nt_staging_close(&cuda->staging);

@@ -57,7 +57,7 @@ static bool find_device(int wanted, nt_failure *failure) {
 
 bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure) {
     struct cudaDeviceProp properties;
-    if (!find_device(device->settings.device, failure) ||
+    if (!nt_device_answers(device, failure) || !find_device(device->settings.device, failure) ||
         !nt_cuda_check(cudaGetDeviceProperties(&properties, device->settings.device),
                        "describe the GPU", failure))
         return false;
@@ -122,10 +122,15 @@ void *nt_device_map(size_t bytes, nt_failure *failure) {
     return memset(memory, 0, bytes);
 }
 
-static bool give_up(nt_device *device, nt_failure *failure) {
-    device->hung = true;
-    return nt_fail(failure, NT_FAILED_DEVICE, "the GPU did not answer within %lld ms",
+bool nt_device_answers(const nt_device *device, nt_failure *failure) {
+    return !*device->settings.hung ||
+           nt_fail(failure, NT_FAILED_DEVICE, "the GPU did not answer within %lld ms",
                    (long long)(device->settings.timeout_ns / NT_MILLISECOND_NS));
+}
+
+static bool give_up(nt_device *device, nt_failure *failure) {
+    *device->settings.hung = true;
+    return nt_device_answers(device, failure);
 }
 
 bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
@@ -151,7 +156,8 @@ bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *cont
     }
 }
 
-bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *failure) {
+bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, bool naps,
+                            nt_failure *failure) {
     const int64_t start = nt_now_ns();
     for (;;) {
         bool late = nt_now_ns() - start > device->settings.timeout_ns;
@@ -160,5 +166,7 @@ bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *
             return nt_cuda_check(state, "finish its work", failure);
         if (late)
             return give_up(device, failure);
+        if (naps)
+            nanosleep(&(struct timespec){.tv_nsec = 100 * NT_MICROSECOND_NS}, NULL);
     }
 }

@@ -3,7 +3,6 @@
 #define NT_GRAPHS_BACKENDS_CUDA_DEVICE_H
 
 #include <cuda_runtime_api.h>
-#include <stdatomic.h>
 
 #include "graphs/backend.h"
 
@@ -11,7 +10,6 @@ typedef struct nt_device {
     nt_cuda_settings settings;
     cudaStream_t stream;
     cudaStream_t job_stream; /* of the lowest priority */
-    atomic_bool hung;        /* it did not answer in time, so no call that waits for it is safe */
     bool starts_early;       /* a kernel can start before the one that it follows has ended */
 } nt_device;
 
@@ -47,12 +45,15 @@ void *nt_device_map(size_t bytes, nt_failure *failure);
 bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
                      nt_failure *failure);
 
-/* Waits until a stream is empty. */
-bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, nt_failure *failure);
+/* Fails if the device has hung before. */
+bool nt_device_answers(const nt_device *device, nt_failure *failure);
+
+/* Waits until a stream is empty. A thread beside the ticks `naps`, to leave the driver to them. */
+bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, bool naps, nt_failure *failure);
 
 static inline bool nt_device_drain(nt_device *device, nt_failure *failure) {
-    return nt_device_drain_stream(device, device->stream, failure) &&
-           nt_device_drain_stream(device, device->job_stream, failure);
+    return nt_device_drain_stream(device, device->stream, false, failure) &&
+           nt_device_drain_stream(device, device->job_stream, false, failure);
 }
 
 #endif

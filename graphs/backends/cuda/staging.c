@@ -45,12 +45,12 @@ bool nt_staging_move(nt_staging *staging, const nt_device *device, const nt_move
 /* Draining first keeps the copy, which can wait without bound, off a GPU that has hung. */
 bool nt_staging_ferry(nt_staging *staging, nt_device *device, nt_move move, nt_failure *failure) {
     bool copied = nt_cuda_follow(staging->moved, staging->stream, failure) &&
-                  nt_device_drain_stream(device, staging->stream, failure);
+                  nt_device_drain_stream(device, staging->stream, true, failure);
     for (size_t done = 0; copied && done < move.bytes; done += PIECE_BYTES)
         copied =
             nt_cuda_check(cudaMemcpyAsync((char *)move.to + done, (const char *)move.from + done,
                                           nt_min_size(PIECE_BYTES, move.bytes - done),
                                           cudaMemcpyDefault, staging->stream),
                           "copy a tensor", failure);
-    return copied && nt_device_drain_stream(device, staging->stream, failure);
+    return copied && nt_device_drain_stream(device, staging->stream, true, failure);
 }
