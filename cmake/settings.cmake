@@ -2,6 +2,7 @@
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_CUDA_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -10,7 +11,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(c_flags -ffp-contract=off -fno-fast-math -fno-math-errno
     -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla)
 set(cuda_flags --fmad=false -Xcompiler=-Wall,-Wextra,-fno-exceptions,-fno-threadsafe-statics)
+set(cxx_flags -Wall -Wextra -Wshadow -Wconversion)
 if(NEUROTICK_WERROR)
+    list(APPEND cxx_flags -Werror)
     list(APPEND c_flags -Werror)
     list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)
 endif()
@@ -19,7 +22,8 @@ if(NEUROTICK_SANITIZE)
          -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${NEUROTICK_SANITIZE})
 endif()
-add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:${cuda_flags}>")
 
 # What code that includes the library's private headers needs.
 add_library(neurotick_internal INTERFACE)

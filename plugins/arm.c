@@ -85,7 +85,7 @@ static void *create(const nt_plugin_host *host) {
     if (!self)
         return NULL;
     if (host->streams != 1 || host->period_ns > LONGEST_PERIOD_NS)
-        host->fail(host, NULL, "it needs a 'batch' of 1, and a 'period' of at most 5ms");
+        host->refuse(host, NULL, "it needs a 'batch' of 1, and a 'period' of at most 5ms");
     self->host = host;
     self->desired = host->feed(host, host->text(host, "desired", "desired"), 6, NT_PLUGIN_LEVEL);
     self->measured = host->feed(host, host->text(host, "measured", "measured"), 6, NT_PLUGIN_LEVEL);
@@ -102,7 +102,7 @@ static void *create(const nt_plugin_host *host) {
 static void activate(void *plugin) {
     arm *self = plugin;
     if (self->torque->type != NT_PLUGIN_F32)
-        self->host->fail(self->host, "torque", "it must hold numbers");
+        self->host->refuse(self->host, "torque", "it must hold numbers");
     self->state = self->host->state(self->host, sizeof *self->state, 1);
     if (self->state)
         self->state->now = self->state->measured = path_at(0);

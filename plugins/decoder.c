@@ -46,9 +46,9 @@ static void *create(const nt_plugin_host *host) {
     self->groups = (size_t)host->number(host, "groups", NULL, 1, 1 << 20);
     self->threshold = host->number(host, "threshold", "0", 0, 1e9);
     if (host->streams != 1)
-        host->fail(host, NULL, "it decodes one stream, so 'batch' must be 1");
+        host->refuse(host, NULL, "it decodes one stream, so 'batch' must be 1");
     if (self->mode == OPPOSED && self->groups % 2)
-        host->fail(host, "groups", "opposed groups come in pairs");
+        host->refuse(host, "groups", "opposed groups come in pairs");
     const size_t commands =
         self->mode == WINNER ? 1 : self->groups / (self->mode == OPPOSED ? 2 : 1);
     self->rates = host->watch(host, host->text(host, "from", NULL), self->groups);
@@ -74,7 +74,7 @@ static void *create(const nt_plugin_host *host) {
 static void activate(void *plugin) {
     decoder *self = plugin;
     if (self->rates->type != NT_PLUGIN_F32)
-        self->host->fail(self->host, "from", "it must hold rates, such as brain.rates");
+        self->host->refuse(self->host, "from", "it must hold rates, such as brain.rates");
     self->memory =
         self->host->state(self->host, sizeof(memory) + 2 * self->groups * sizeof(double), 1);
 }

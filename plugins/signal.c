@@ -69,8 +69,8 @@ static void activate_poisson(generator *self, double period) {
     for (size_t i = 0; self->step && i < self->channels; ++i) {
         const double mean = self->step[i] * period;
         if (mean < 0 || mean > MOST_EVENTS_A_TICK)
-            self->host->fail(self->host, "rate",
-                             "'rate' must come to between 0 and 100 events a tick");
+            self->host->refuse(self->host, "rate",
+                               "'rate' must come to between 0 and 100 events a tick");
         self->step[i] = exp(-mean);
     }
 }
@@ -92,8 +92,8 @@ static void activate(void *plugin) {
         self->levels = read_numbers(self, "values", NULL, self->level_count);
         self->hold = host->ticks(host, "hold", NULL);
         if (!self->level_count || !self->hold)
-            host->fail(host, self->hold ? "values" : "hold",
-                       "steps need 'values', and a 'hold' above 0");
+            host->refuse(host, self->hold ? "values" : "hold",
+                         "steps need 'values', and a 'hold' above 0");
     }
 }
 

@@ -13,7 +13,7 @@ static void place_on_grid(const nt_plugin_host *host, retina_point *points, size
         char message[120];
         snprintf(message, sizeof message,
                  "'grid' must be [columns, rows], and come to the group's %zu neurons", count);
-        host->fail(host, "grid", message);
+        host->refuse(host, "grid", message);
         return;
     }
     for (size_t i = 0; i < count; ++i)
@@ -82,7 +82,7 @@ static size_t scale_to_unit_square(retina_point *points, const bool *left, size_
 
 retina_point *retina_place(const nt_plugin_host *host, const char *node, nt_plugin_group group) {
     if (!host->count(host, "coordinates") == !host->count(host, "grid"))
-        host->fail(host, "grid", "it needs either 'coordinates' or 'grid'");
+        host->refuse(host, "grid", "it needs either 'coordinates' or 'grid'");
     retina_point *points = host->allocate(host, group.count, sizeof *points);
     bool *left = host->allocate(host, group.count, sizeof *left);
     if (!points || !left)
@@ -96,8 +96,8 @@ retina_point *retina_place(const nt_plugin_host *host, const char *node, nt_plug
     snprintf(message, sizeof message,
              "%zu of its %zu neurons have no coordinates, and get no drive", blind, group.count);
     if (blind == group.count)
-        host->fail(host, "coordinates", message);
+        host->refuse(host, "coordinates", message);
     else if (blind)
         host->log(host, message);
-    return host->failed(host) ? NULL : points;
+    return host->refused(host) ? NULL : points;
 }

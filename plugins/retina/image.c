@@ -18,7 +18,7 @@ bool retina_image_read(const nt_plugin_host *host, size_t index, retina_frame *f
     char message[600];
     snprintf(message, sizeof message,
              "%.500s is not a whole PNG, JPEG, BMP, GIF or binary PNM image", path);
-    host->fail(host, "images", message);
+    host->refuse(host, "images", message);
     return false;
 }
 
@@ -29,7 +29,7 @@ void retina_image_free(retina_frame *frame) {
 bool retina_image_read(const nt_plugin_host *host, size_t index, retina_frame *frame) {
     (void)index;
     (void)frame;
-    host->fail(host, "images", "this build reads no image files; build it again with libstb-dev");
+    host->refuse(host, "images", "this build reads no image files; build it again with libstb-dev");
     return false;
 }
 

@@ -43,7 +43,7 @@ static void read_images(retina *self) {
     const nt_plugin_host *host = self->host;
     self->hold = host->ticks(host, "hold", "1s");
     if (!self->hold)
-        host->fail(host, "hold", "'hold' must be above 0");
+        host->refuse(host, "hold", "'hold' must be above 0");
     retina_frame frame;
     for (size_t i = 0; i < self->images && retina_image_read(host, i, &frame); ++i) {
         look_at(self, frame, self->drives + i * self->count);
@@ -66,7 +66,7 @@ static void *create(const nt_plugin_host *host) {
     self->drives =
         host->allocate(host, self->images ? self->images : 1, group.count * sizeof *self->drives);
     self->points = retina_place(host, node, group);
-    if (host->failed(host))
+    if (host->refused(host))
         return self;
     if (self->images) {
         read_images(self);

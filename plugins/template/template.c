@@ -30,7 +30,7 @@ static void *create(const nt_plugin_host *host) {
 static void activate(void *plugin) {
     smoother *self = plugin;
     if (self->from->type != NT_PLUGIN_F32 || self->from->size != self->input->size)
-        self->host->fail(self->host, "from", "it must hold numbers for each stream");
+        self->host->refuse(self->host, "from", "it must hold numbers for each stream");
     self->mean = self->host->state(self->host, self->input->size * sizeof *self->mean, 1);
 }
 

@@ -85,8 +85,8 @@ static const nt_plugin_port *bind(const nt_plugin_host *host, const char *name, 
     static const nt_binding none = {.handle = NT_NO_PORT};
     nt_hosted *hosted = nt_hosted_of(host);
     if (hosted->phase != NT_HOSTED_CREATING || !name || wanted.hold > NT_HOLD_TARGET)
-        host->fail(host, NULL,
-                   "a port must be asked for in `create`, with a name and a known kind");
+        host->refuse(host, NULL,
+                     "a port must be asked for in `create`, with a name and a known kind");
     nt_binding *binding = allocate(host, 1, sizeof *binding);
     char *own_name = binding && name ? allocate(host, strlen(name) + 1, 1) : NULL;
     if (!own_name)
@@ -111,7 +111,8 @@ static const nt_plugin_port *watch(const nt_plugin_host *host, const char *name,
 static void *state(const nt_plugin_host *host, size_t bytes, uint32_t version) {
     nt_hosted *hosted = nt_hosted_of(host);
     if (hosted->phase != NT_HOSTED_ACTIVATING || hosted->state || bytes > MOST_STATE_BYTES)
-        host->fail(host, NULL, "state must be asked for once, in `activate`, and be at most 1 GiB");
+        host->refuse(host, NULL,
+                     "state must be asked for once, in `activate`, and be at most 1 GiB");
     const size_t whole = nt_round_up(bytes, sizeof(uint32_t));
     void *first = allocate(host, whole, 1);
     void *own = allocate(host, whole, 1);

@@ -19,7 +19,7 @@ static const nt_tree *ask(nt_hosted *hosted, const char *key) {
     return tree && !nt_tree_is_null(tree) ? tree : NULL;
 }
 
-static void fail(const nt_plugin_host *host, const char *key, const char *message) {
+static void refuse(const nt_plugin_host *host, const char *key, const char *message) {
     nt_hosted *hosted = nt_hosted_of(host);
     const nt_tree *tree = ask(hosted, key);
     if (nt_hosted_may_set_up(hosted))
@@ -28,7 +28,7 @@ static void fail(const nt_plugin_host *host, const char *key, const char *messag
                        host->name, message ? message : "it failed");
 }
 
-static bool failed(const nt_plugin_host *host) {
+static bool refused(const nt_plugin_host *host) {
     return nt_hosted_of(host)->failure.kind;
 }
 
@@ -72,7 +72,7 @@ static double number(const nt_plugin_host *host, const char *key, const char *fa
                      double least, double most) {
     const nt_value value = read_key(host, (nt_key){key, .type = NT_KEY_NUMBER, .fallback = fallback,
                                                    .least = least, .most = most});
-    return failed(host) ? fmin(fmax(0, least), most) : value.number;
+    return refused(host) ? fmin(fmax(0, least), most) : value.number;
 }
 
 static void numbers(const nt_plugin_host *host, const char *key, const char *fallback,
@@ -86,7 +86,7 @@ static void numbers(const nt_plugin_host *host, const char *key, const char *fal
     const nt_key as_key = {key, .type = NT_KEY_NUMBER, .fallback = fallback};
     for (size_t i = 0; values && i < wanted; ++i)
         values[i] = read_value(hosted, &as_key,
-                               tree && !failed(host) ? nt_tree_list_item(tree, i % given) : NULL)
+                               tree && !refused(host) ? nt_tree_list_item(tree, i % given) : NULL)
                         .number;
 }
 
@@ -199,8 +199,8 @@ bool nt_hosted_check_parameters(nt_hosted *hosted) {
 }
 
 void nt_host_offer_parameters(nt_plugin_host *host) {
-    host->fail = fail;
-    host->failed = failed;
+    host->refuse = refuse;
+    host->refused = refused;
     host->count = count;
     host->text = text;
     host->number = number;

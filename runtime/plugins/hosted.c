@@ -37,7 +37,7 @@ static bool start(nt_hosted *hosted) {
         return false;
     hosted->plugin = hosted->library.table.create(host);
     if (!hosted->plugin)
-        host->fail(host, NULL, "it could not be created, and gave no reason");
+        host->refuse(host, NULL, "it could not be created, and gave no reason");
     return !hosted->failure.kind;
 }
 

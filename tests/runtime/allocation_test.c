@@ -153,6 +153,23 @@ TEST(nor_do_ticks_that_learn) {
     }
 }
 
+TEST(nor_do_the_shipped_plugins) {
+    nt_engine *engine = open_text(
+        SMALL_MODEL "plugins:\n  arm: {use: arm, torque: y, report_every: 9ms}\n"
+                    "  noise: {use: signal, input: reward, shape: poisson, rate: 5}\n"
+                    "  eye: {use: retina, input: x, group: in, grid: [2, 2], timeout: 5ms}\n"
+                    "  choice: {use: decoder, from: rates, groups: 2, mode: winner, rest: 9ms}",
+        way_at(0));
+    nt_inbox *camera = nt_inbox_open(engine, "eye", 4);
+    allocations = 0;
+    for (int round = 0; round < 100; ++round) {
+        assert_true(nt_inbox_put(camera, (uint8_t[]){1, 2, 3, 4}, 4, (uint32_t[]){2, 2, 1}));
+        step(engine, 10);
+    }
+    assert_int_equal(allocations, 0);
+    nt_close(engine);
+}
+
 /* The CUDA runtime is linked in, and its launch call locks. */
 static void assert_ticks_are_clean(nt_engine *engine, const listener *heard, int count) {
     own_allocations = own_waits = 0;
@@ -192,5 +209,5 @@ TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {
 }
 
 TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
-          cmocka_unit_test(nor_do_ticks_that_learn),
+          cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_do_the_shipped_plugins),
           cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))

@@ -10,6 +10,7 @@
 #if NT_WITH_CUDA
 /* The CUDA runtime's, declared here so that the file builds the same without it. */
 int cudaMalloc(void **memory, size_t bytes);
+int cudaMemset(void *memory, int value, size_t bytes);
 int cudaFree(void *memory);
 int cudaDeviceSynchronize(void);
 #endif
@@ -121,6 +122,7 @@ static void *use_cuda(void *argument) {
 #if NT_WITH_CUDA
         void *memory = NULL;
         n->errors += n->rounds % 2 && cudaMalloc(&memory, (size_t)1 << 22) != 0;
+        n->errors += memory && cudaMemset(memory, 1, (size_t)1 << 22) != 0;
         const int64_t start = nt_now_ns();
         n->errors += (memory ? cudaFree(memory) : cudaDeviceSynchronize()) != 0;
         const int64_t waited = nt_now_ns() - start;
@@ -153,8 +155,33 @@ TEST(another_thread_can_free_and_synchronise) {
     close_both_the_same(armed, on_time);
 }
 
+static uint32_t open_edit_and_run(const nt_options *way) {
+    nt_engine *engine = open_text(models[1], way);
+    run_ticks(engine, 20, 0);
+    check(engine, nt_command_run(engine, NT_SET, "nodes.core.units=20"));
+    const uint32_t crc = run_ticks(engine, 40, 0);
+    nt_close(engine);
+    return crc;
+}
+
+TEST(nor_does_it_disturb_opening_or_an_edit) {
+    const uint32_t alone = open_edit_and_run(way_at(0));
+    neighbour n = {0};
+    pthread_t thread = 0;
+    assert_int_equal(pthread_create(&thread, NULL, use_cuda, &n), 0);
+    while (n.rounds < 100) {
+        FOR_EACH_WAY() {
+            assert_int_equal(open_edit_and_run(way), alone);
+        }
+    }
+    n.stop = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(n.errors, 0);
+}
+
 TEST_MAIN(cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time),
           cmocka_unit_test(large_inputs_come_by_the_bell),
           cmocka_unit_test(a_pause_of_ten_seconds_costs_one_second_attempt),
           cmocka_unit_test(a_call_that_blocks_disarms_and_its_change_counts),
-          cmocka_unit_test(another_thread_can_free_and_synchronise))
+          cmocka_unit_test(another_thread_can_free_and_synchronise),
+          cmocka_unit_test(nor_does_it_disturb_opening_or_an_edit))

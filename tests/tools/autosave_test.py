@@ -40,13 +40,30 @@ class AutosaveTest(RunningTest):
     def test_the_file_and_then_its_folder_are_synced_off_the_ticking_thread(self):
         os.mkdir("disk")
         trace = "strace -f -y -o trace -e trace=execve,fsync,rename,renameat,renameat2".split()
-        line = [NEUROTICK, "run", "m.yaml", "--ticks", "1000", "--save", "disk/c", "--autosave", "20ms"]
+        line = [
+            NEUROTICK,
+            "run",
+            "m.yaml",
+            "--ticks",
+            "1000",
+            "--save",
+            "disk/c",
+            "--autosave",
+            "20ms",
+        ]
         # LeakSanitizer cannot run under ptrace.
-        subprocess.run(trace + line, capture_output=True, env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}, check=True)
+        subprocess.run(
+            trace + line,
+            capture_output=True,
+            env={**os.environ, "ASAN_OPTIONS": "detect_leaks=0"},
+            check=True,
+        )
         calls = Path("trace").read_text().splitlines()
         ticking = calls[0].split()[0]
         beside = "\n".join(call for call in calls if call.split()[0] != ticking)
-        self.assertRegex(beside, r"fsync\(\d+<\S+/c\.partial>.*\n.*rename.*\n.*fsync\(\d+<\S+/disk>")
+        self.assertRegex(
+            beside, r"fsync\(\d+<\S+/c\.partial>.*\n.*rename.*\n.*fsync\(\d+<\S+/disk>"
+        )
 
     def assert_goes_on(self, run, reason):
         run.expect(f"c: cannot be saved: {reason}")

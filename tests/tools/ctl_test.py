@@ -47,7 +47,9 @@ class CtlTest(RunningTest):
         self.assertIn("nothing changed", self.call("ctl", "reload"))
         self.assertIn("0.25 -> 0.5", self.call("ctl", "revert"))
         self.assertIn("0.5 -> 0.001", self.call("ctl", "unset", "learn.learning_rate"))
-        self.assertIn("did you mean 'units'", self.call("ctl", "set", "nodes.core.unit=1", status=1))
+        self.assertIn(
+            "did you mean 'units'", self.call("ctl", "set", "nodes.core.unit=1", status=1)
+        )
         self.assertIn("learning is off", self.call("ctl", "freeze"))
         frozen = self.stats()
         self.wait_for(lambda: self.stats()["ticks"] > frozen["ticks"] + 5)

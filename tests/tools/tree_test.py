@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = "neurotick"
+SOURCES = {".c", ".h", ".cpp", ".cu", ".cuh"}
 
 # What each folder's includes may name, besides itself and system headers.
 MAY_INCLUDE = {
@@ -16,6 +17,7 @@ MAY_INCLUDE = {
     "runtime": {"kernels", "graphs", PUBLIC},
     "tools": {"kernels", "graphs", "runtime", PUBLIC},
     "examples": {PUBLIC},
+    "plugins": {PUBLIC},
 }
 OURS = {*MAY_INCLUDE, PUBLIC, "tests", ".."}
 
@@ -25,10 +27,8 @@ def wrong_includes(folder, text):
     return named & OURS - MAY_INCLUDE[folder] - {folder}
 
 
-def symbols(*flags):
-    listing = subprocess.check_output(
-        ["nm", "-D", *flags, os.environ["NEUROTICK_LIBRARY"]], text=True
-    )
+def symbols(*flags, library=os.environ["NEUROTICK_LIBRARY"]):
+    listing = subprocess.check_output(["nm", "-D", *flags, library], text=True)
     return {line.split()[-1].split("@")[0] for line in listing.splitlines()}
 
 
@@ -36,9 +36,7 @@ class TreeTest(unittest.TestCase):
     def test_includes_point_one_way(self):
         self.assertEqual(wrong_includes("kernels", '#include "graphs/plan.h"'), {"graphs"})
         for folder in MAY_INCLUDE:
-            sources = [
-                p for p in (ROOT / folder).rglob("*") if p.suffix in {".c", ".h", ".cu", ".cuh"}
-            ]
+            sources = [p for p in (ROOT / folder).rglob("*") if p.suffix in SOURCES]
             self.assertTrue(sources)
             for path in sources:
                 self.assertEqual(wrong_includes(folder, path.read_text()), set(), path)
@@ -46,8 +44,14 @@ class TreeTest(unittest.TestCase):
     def test_the_library_exports_the_header_and_nothing_else(self):
         header = (ROOT / "runtime/include/neurotick/neurotick.h").read_text()
         declared = set(re.findall(r"^NT_API[^(;]*?(nt_\w+)\(", header, re.MULTILINE))
-        exported = {name for name in symbols("--defined-only") if not name.startswith("__")}
-        self.assertEqual(exported, declared)
+        self.assertEqual(symbols("--defined-only"), declared)
+
+    def test_a_shipped_plugin_exports_its_entry_and_needs_nothing_of_ours(self):
+        plugins = list((Path(os.environ["NEUROTICK_LIBRARY"]).parent / "neurotick").iterdir())
+        self.assertTrue(plugins)
+        for plugin in plugins:
+            ours = {name for name in symbols(library=plugin) if name.startswith(("nt_", "retina_"))}
+            self.assertEqual(ours, {"nt_plugin_entry"})
 
 
 if __name__ == "__main__":

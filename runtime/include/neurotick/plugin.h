@@ -18,7 +18,7 @@
  * the call says otherwise. The host copies all that it is given.
  *
  * Errors. A set-up call that fails notes why, with its place in the model, and returns something
- * harmless. So a plugin can read all its parameters and then ask `failed` once. The first failure
+ * harmless. So a plugin can read all its parameters and then ask `refused` once. The first failure
  * refuses the model, and so does a parameter that nothing has read.
  *
  * Compatibility. Within a major version, structs only grow at their end. A host takes a table that
@@ -95,8 +95,8 @@ struct nt_plugin_host {
     /* ---- [set-up] ---- */
 
     /* Refuses the model. `key` is the parameter at fault, or NULL. */
-    void (*fail)(const nt_plugin_host *host, const char *key, const char *message);
-    bool (*failed)(const nt_plugin_host *host);
+    void (*refuse)(const nt_plugin_host *host, const char *key, const char *message);
+    bool (*refused)(const nt_plugin_host *host);
     /* Zeroed memory, or NULL. */
     void *(*allocate)(const nt_plugin_host *host, size_t count, size_t size);
 

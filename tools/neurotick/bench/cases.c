@@ -5,12 +5,14 @@
 #include "bench_models.inc"
 #include "tools/neurotick/bench/model.h"
 #include "tools/neurotick/bench/node.h"
+#include "tools/neurotick/bench/plugin.h"
 
 typedef struct bench_case {
     const char *name;
     const char *model; /* or else `node` is timed */
     node_case node;
-    bool only_by_name; /* since it takes gigabytes */
+    bool only_by_name;            /* since it takes gigabytes */
+    int (*own)(const request *r); /* in place of both */
 } bench_case;
 
 #define REPLAYING                                                                                  \
@@ -22,6 +24,7 @@ static const bench_case cases[] = {
     {"control-replay", .model = CONTROL_YAML REPLAYING},
     {"cfc-window", .node = {"op: cfc, units: 128", 128, 32, 1}},
     {"cfc-window", .node = {"op: cfc, units: 128", 128, 256, 1}},
+    {"idle-plugin", .own = bench_idle_plugin},
     {"norms", .node = {"op: layer_norm", 128, 32, 10}, true},
     {"norms", .node = {"op: rms_norm", 128, 32, 10}, true},
     {"norms", .node = {"op: layer_norm", 128, 4096, 10}, true},
@@ -39,7 +42,9 @@ int command_bench(const request *r) {
         matched = true;
         request one = *r;
         one.model = c->name;
-        int status = c->model ? bench_model(&one, c->model) : bench_node(&one, &c->node);
+        int status = c->own     ? c->own(&one)
+                     : c->model ? bench_model(&one, c->model)
+                                : bench_node(&one, &c->node);
         if (status != EXIT_DONE)
             return status;
     }

@@ -35,6 +35,11 @@ static int compare_times(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+int64_t bench_median(int64_t *times, size_t count) {
+    qsort(times, count, sizeof *times, compare_times);
+    return times[count / 2];
+}
+
 static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt_failure *failure) {
     const nt_node *node =
         nt_plan_find_signal(&engine->instance->plan, "timed")->node->copies[NT_PASS_WINDOW];
@@ -49,8 +54,7 @@ static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt
     bool timed = tables.exhausted ? nt_fail_memory(failure)
                                   : engine->backend->calls->time(engine->backend, &steps, times,
                                                                  NT_COUNT(times), failure);
-    qsort(times + WARM_LAUNCHES, TIMED_LAUNCHES, sizeof *times, compare_times);
-    const int64_t median = times[WARM_LAUNCHES + TIMED_LAUNCHES / 2];
+    const int64_t median = bench_median(times + WARM_LAUNCHES, TIMED_LAUNCHES);
     *median_us = (double)median / 1000 / repeats;
     nt_steps_release(&steps);
     return timed;

@@ -1,0 +1,69 @@
+"""Runs each example, and holds it to what the manual says of it."""
+
+import os
+import re
+import subprocess
+import tempfile
+import unittest
+import xml.etree.ElementTree as tree
+from pathlib import Path
+
+BIN = Path(os.environ["NEUROTICK"]).parent
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def numbers(line):
+    return [float(number) for number in re.findall(r"\d+\.?\d*", line)]
+
+
+class ExamplesTest(unittest.TestCase):
+    def example(self, name, *words):
+        program = BIN / f"example_{name}"
+        if not program.exists():
+            self.skipTest(f"{program.name} was not built")
+        return subprocess.check_output([program, *words], text=True).splitlines()
+
+    def test_the_least_host_runs_the_demo(self):
+        self.assertEqual(self.example("least", ROOT / "configs/demo.yaml"), ["ran to tick 1000"])
+
+    def test_the_cpp_host_learns_its_wave(self):
+        self.assertLess(numbers(self.example("own_clock")[-1])[1], 0.05)
+
+    def test_reward_teaches_two_choices_and_only_with_plasticity(self):
+        rows = [numbers(line)[1:] for line in self.example("two_choice") if "seed" in line]
+        self.assertEqual(len(rows), 10)
+        for learning in rows[:5]:
+            self.assertGreaterEqual(learning[-1], 80)
+        self.assertAlmostEqual(sum(row[-1] for row in rows[5:]) / 5, 50, delta=7)
+        for fixed in rows[5:]:
+            self.assertAlmostEqual(sum(fixed) / len(fixed), 50, delta=10)
+
+    def bars(self, *words):
+        return numbers(self.example("bars", *words)[0])[1]
+
+    def test_the_bar_is_found_and_only_through_the_retina(self):
+        self.assertGreaterEqual(self.bars(), 90)
+        self.assertLess(
+            self.bars(ROOT / "examples/bars/model.yaml", ".", "plugins.camera.gain=0"), 65
+        )
+
+    @unittest.skipUnless(
+        os.environ["TEST_DATA"] and not os.environ["SANITIZED"], "no data, or slow"
+    )
+    def test_so_it_is_by_the_fly(self):
+        data = Path(os.environ["TEST_DATA"], "data/flywire")
+        self.assertGreaterEqual(self.bars(ROOT / "examples/bars/fly.yaml", data), 90)
+
+    def test_the_mujoco_arm_tracks_five_times_better_and_never_much_worse(self):
+        with tempfile.NamedTemporaryFile(suffix=".svg") as plot:
+            rows = [numbers(line) for line in self.example("mujoco_arm", plot.name)[3:-1]]
+            self.assertEqual(len(tree.parse(plot.name).findall("{*}polyline")), 10)
+        self.assertEqual(len(rows), 5)
+        for _, alone, learned, _, loaded_alone, loaded_learned, _, worst in rows:
+            self.assertGreater(alone, 5 * learned)
+            self.assertGreater(loaded_alone, max(5 * loaded_learned, 2 * alone))
+            self.assertLess(worst, 1.5)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,56 @@
+/* Runs the least model with and without the plugin, in turns, and takes the median difference. */
+#include "tools/neurotick/bench/plugin.h"
+
+#include <neurotick/plugin.h>
+
+#include "kernels/support/processor.h"
+#include "tools/neurotick/bench/model.h"
+#include "tools/neurotick/bench/node.h"
+
+#define ROUNDS 101
+#define TICKS 6400
+#define MODEL "version: 1\nperiod: 1ms\ninputs: {x: 1}\nnodes: {y: {op: scale, from: x}}\n"
+
+static void *create(const nt_plugin_host *host) {
+    return (void *)host;
+}
+
+static void do_nothing(void *plugin, uint64_t tick) {
+    (void)plugin;
+    (void)tick;
+}
+
+static int64_t time_round(nt_engine *engine) {
+    const int64_t start = nt_now_ns();
+    for (int tick = 0; tick < TICKS; ++tick)
+        nt_step(engine);
+    return nt_now_ns() - start;
+}
+
+static void compare(const request *r, nt_engine *without, nt_engine *with) {
+    int64_t more_ns[ROUNDS];
+    for (int round = 0; round < ROUNDS; ++round) {
+        more_ns[round] = -time_round(without);
+        more_ns[round] += time_round(with);
+    }
+    const double us = (double)bench_median(more_ns, ROUNDS) / TICKS / 1000;
+    if (r->json)
+        bench_print_json_head(r->model, with);
+    printf(r->json ? "\"plugin_us\": %.4f}\n" : "an idle plugin adds %.4f us a tick\n\n", us);
+}
+
+/* A plugin runs on the host whatever the back end, and the CPU's tick hides it least. */
+int bench_idle_plugin(const request *r) {
+    static const nt_plugin_class idle = {NT_PLUGIN_HEAD, "idle", create, .before_act = do_nothing,
+                                         .after_act = do_nothing};
+    const nt_options options = {sizeof options, .backend = "cpu",
+                                .plugins = (const nt_plugin_class *[]){&idle}, .plugin_count = 1};
+    nt_engine *without = open_model(r, MODEL, &options);
+    nt_engine *with = without ? open_model(r, MODEL "plugins: {it: {use: idle}}", &options) : NULL;
+    if (with)
+        compare(r, without, with);
+    const int status = with ? EXIT_DONE : EXIT_FAILED;
+    nt_close(without);
+    nt_close(with);
+    return status;
+}
