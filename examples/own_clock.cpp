@@ -26,7 +26,8 @@ float wave_at(int tick) {
 
 void run() {
     nt_error error;
-    const std::unique_ptr<nt_engine, decltype(&nt_close)> owner(nt_open_text(model, "wave", nullptr, &error), nt_close);
+    const std::unique_ptr<nt_engine, decltype(&nt_close)> owner(
+        nt_open_text(model, "wave", nullptr, &error), nt_close);
     nt_engine *engine = owner.get();
     if (!engine)
         throw std::runtime_error(error.message);
@@ -56,7 +57,8 @@ void run() {
 
         const auto *state = static_cast<const float *>(nt_view(engine, hidden));
         if (state && tick % 200 == 199)
-            std::printf("tick %d: off by %.4f; unit 0 is at %.3f\n", tick, std::fabs(ahead - wave_at(tick + 50)), state[0]);
+            std::printf("tick %d: off by %.4f; unit 0 is at %.3f\n", tick,
+                        std::fabs(ahead - wave_at(tick + 50)), state[0]);
     }
 }
 

@@ -38,12 +38,12 @@ class Run:
                 return
         raise SystemExit("the run has ended")
 
-    def stop(self) -> Any:
+    def stop(self) -> dict[str, Any]:
         self.process.send_signal(signal.SIGTERM)
-        return json.loads(self.process.communicate()[0])
+        return dict(json.loads(self.process.communicate()[0]))
 
 
-def show(name: str, result: Any, delays_ms: list[float]) -> None:
+def show(name: str, result: dict[str, Any], delays_ms: list[float]) -> None:
     boundary = result["boundary_us"]
     line = (
         f"{name:<11} {result['ticks']:>7} {100 * result['overruns'] / result['ticks']:>11.3f}"

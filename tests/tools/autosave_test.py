@@ -39,7 +39,15 @@ class AutosaveTest(RunningTest):
     @unittest.skipUnless(shutil.which("strace"), "strace is not installed")
     def test_the_file_and_then_its_folder_are_synced_off_the_ticking_thread(self):
         os.mkdir("disk")
-        trace = "strace -f -y -o trace -e trace=execve,fsync,rename,renameat,renameat2".split()
+        trace = [
+            "strace",
+            "-f",
+            "-y",
+            "-o",
+            "trace",
+            "-e",
+            "trace=execve,fsync,rename,renameat,renameat2",
+        ]
         line = [
             NEUROTICK,
             "run",
@@ -75,7 +83,7 @@ class AutosaveTest(RunningTest):
         """A limit on the size of files stands in for the disk's."""
         self.call("run", "m.yaml", "--ticks", "3", "--save", "c")
         run = self.start(
-            *"--socket s --save c --autosave 10ms".split(),
+            *["--socket", "s", "--save", "c", "--autosave", "10ms"],
             preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000)),
         )
         self.assert_goes_on(run, "File too large")
@@ -91,7 +99,7 @@ class AutosaveTest(RunningTest):
             options = {"user": NOBODY, "executable": shutil.copy(NEUROTICK, "./program")}
             for path in (".", "disk"):
                 os.chown(path, NOBODY, NOBODY)
-        run = self.start(*"--socket s --save disk/c --autosave 10ms".split(), **options)
+        run = self.start(*["--socket", "s", "--save", "disk/c", "--autosave", "10ms"], **options)
         self.wait_for(lambda: os.path.exists("disk/c"))
         os.chmod("disk", 0o555)
         self.assert_goes_on(run, "Permission denied")
