@@ -5,7 +5,10 @@ find_path(YAML_INCLUDE_DIR yaml.h REQUIRED)
 find_library(YAML_LIBRARY yaml REQUIRED)
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY jansson REQUIRED)
-set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} ${JANSSON_LIBRARY} ${CMAKE_DL_LIBS} m)
+find_path(NANOMSG_INCLUDE_DIR nanomsg/nn.h REQUIRED)
+find_library(NANOMSG_LIBRARY nanomsg REQUIRED)
+set(dependencies Threads::Threads ZLIB::ZLIB ${YAML_LIBRARY} ${JANSSON_LIBRARY} ${NANOMSG_LIBRARY}
+    ${CMAKE_DL_LIBS} m)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS kernels/*.c kernels/*.cu graphs/*.c runtime/*.c)
 set(simd_sources ${sources})
@@ -20,7 +23,8 @@ endif()
 
 add_library(neurotick_objects OBJECT ${sources})
 target_link_libraries(neurotick_objects PRIVATE neurotick_internal ${dependencies})
-target_include_directories(neurotick_objects SYSTEM PRIVATE ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR})
+target_include_directories(neurotick_objects SYSTEM PRIVATE
+    ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR} ${NANOMSG_INCLUDE_DIR})
 set(objects $<TARGET_OBJECTS:neurotick_objects>)
 
 # Where the shipped plugins are looked for: from the command's folder, and once installed.

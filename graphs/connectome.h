@@ -20,6 +20,7 @@ typedef struct nt_connectome {
     uint32_t *row_start; /* [neurons + 1]; edges are ordered by source, then target */
     uint32_t *targets;
     float *weights;
+    float *positions; /* [neurons, 2], with NaN where one is not known; or NULL */
     nt_neuron_group *groups;
     size_t group_count;
 } nt_connectome;

@@ -105,9 +105,10 @@ void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key
         const nt_value *value = nt_record_value((void *)record, key);
         if (key->type == NT_KEY_CONNECTOME)
             nt_entries_add_record(entries, prefix, &nt_connectome_keys, value->data);
-        else if (key->flags & NT_KEY_BY_OP)
-            nt_entries_add(entries, joined(entries, prefix, key->name),
-                           (nt_entry){.given = value->given, .place = value->place});
+        else if (key->flags & NT_KEY_SECTION)
+            nt_entries_add(
+                entries, joined(entries, prefix, key->name),
+                (nt_entry){.flags = key->flags, .given = value->given, .place = value->place});
         else
             add_value(entries, joined(entries, prefix, key->name), key, value);
     }

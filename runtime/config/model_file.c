@@ -16,7 +16,7 @@
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, fade, weights, plugins, learn;
+        taps, fade, weights, plugins, stream, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -43,7 +43,7 @@ static const nt_key model_keys[] = {
     {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_input_keys,
      .help = "What the host writes."},
     {NT_KEY(model_record, nodes, NT_KEY_TREE),
-     .flags = NT_KEY_NAMED | NT_KEY_REQUIRED | NT_KEY_BY_OP,
+     .flags = NT_KEY_NAMED | NT_KEY_REQUIRED | NT_KEY_SECTION,
      .help = "Each has an `op`, and that op's keys."},
     {NT_KEY(model_record, outputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_output_keys,
      .help = "What the host reads."},
@@ -56,8 +56,11 @@ static const nt_key model_keys[] = {
      .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
     {NT_KEY(model_record, plugins, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_LIVE,
      .help = "Each has `use`, which names a plugin, and that one's parameters."},
-    {NT_KEY(model_record, learn, NT_KEY_TREE), .flags = NT_KEY_BY_OP,
-     .help = "Training by gradients, with the keys of the next table."},
+    {NT_KEY(model_record, stream, NT_KEY_TREE), .flags = NT_KEY_SECTION | NT_KEY_LIVE,
+     .help = "Publishes what the model does, with the keys of `stream` below. `{}` takes their "
+             "defaults."},
+    {NT_KEY(model_record, learn, NT_KEY_TREE), .flags = NT_KEY_SECTION,
+     .help = "Training by gradients, with the keys of `learn` below."},
 };
 
 const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys)};
@@ -150,6 +153,13 @@ static bool read_fade(const nt_reader *reader, nt_value fade, nt_model *model) {
     return whole;
 }
 
+static bool read_stream(const nt_reader *reader, const nt_value *section, nt_model_file *file) {
+    if (section->given)
+        file->stream = nt_read_record(reader, &nt_stream_keys, section->data,
+                                      &(nt_subject){"'stream'", section->place, NULL});
+    return !section->given || file->stream;
+}
+
 static bool list_entries(nt_model_file *file, const model_record *record, nt_failure *failure) {
     const nt_model *model = &file->model;
     nt_entries_add_record(&file->entries, "", &nt_model_keys, record);
@@ -159,6 +169,8 @@ static bool list_entries(nt_model_file *file, const model_record *record, nt_fai
     if (model->learner)
         nt_entries_add_record(&file->entries, model->learner->name, &nt_learner_op.keys,
                               model->learner->config);
+    if (file->stream)
+        nt_entries_add_record(&file->entries, "stream", &nt_stream_keys, file->stream);
     return !file->entries.exhausted || nt_fail_memory(failure);
 }
 
@@ -189,7 +201,8 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
            nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            nt_read_outputs(&reader, &record->outputs, model) &&
-           read_learner(&reader, &record->learn, model) && list_entries(file, record, failure);
+           read_learner(&reader, &record->learn, model) &&
+           read_stream(&reader, &record->stream, file) && list_entries(file, record, failure);
 }
 
 static bool find_weights(nt_model_file *file, const nt_model_request *request,
@@ -311,8 +324,18 @@ nt_network *nt_model_file_network(const nt_model_file *file, const char *node) {
     return NULL;
 }
 
+static bool networks_are_among(const nt_model_file *these, const nt_model_file *others) {
+    bool among = true;
+    for (size_t i = 0; i < these->model.node_count; ++i)
+        among &= these->networks[i] == nt_model_file_network(others, these->model.nodes[i].name);
+    return among;
+}
+
+bool nt_model_file_same_networks(const nt_model_file *a, const nt_model_file *b) {
+    return networks_are_among(a, b) && networks_are_among(b, a);
+}
+
 bool nt_model_file_same_structure(const nt_model_file *a, const nt_model_file *b) {
-    return a->model.node_count == b->model.node_count &&
-           nt_entries_structure(&a->entries) == nt_entries_structure(&b->entries) &&
-           memcmp(a->networks, b->networks, a->model.node_count * sizeof(nt_network *)) == 0;
+    return nt_entries_structure(&a->entries) == nt_entries_structure(&b->entries) &&
+           nt_model_file_same_networks(a, b);
 }

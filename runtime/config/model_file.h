@@ -5,6 +5,7 @@
 #include "graphs/model.h"
 #include "runtime/config/entries.h"
 #include "runtime/config/network.h"
+#include "runtime/config/stream_keys.h"
 #include "runtime/config/tree.h"
 
 #define NT_MOST_MODEL_BYTES ((size_t)64 << 20)
@@ -53,8 +54,9 @@ struct nt_model_file {
     const nt_value *weights;  /* the key */
     const char *weights_path; /* where that file was found, or NULL */
     nt_found_file *data_files;
-    nt_network **networks;   /* one for each node, most of them NULL */
-    const nt_value *plugins; /* the key, whose items are trees */
+    nt_network **networks;          /* one for each node, most of them NULL */
+    const nt_value *plugins;        /* the key, whose items are trees */
+    const nt_stream_config *stream; /* or NULL */
     const char *path;
     const char *data_directory; /* or NULL */
 
@@ -88,6 +90,8 @@ bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size,
                              const nt_place *place, nt_failure *failure);
 bool nt_model_file_add_tap(nt_model_file *file, const char *name, const nt_place *place,
                            nt_failure *failure);
+
+bool nt_model_file_same_networks(const nt_model_file *a, const nt_model_file *b);
 
 /* Whether one plan serves both, since they differ only in live keys. */
 bool nt_model_file_same_structure(const nt_model_file *a, const nt_model_file *b);

@@ -51,12 +51,15 @@ static bool same_bytes(const void *a, const void *b, size_t count, size_t size) 
 
 /* For two that were loaded by the same keys. */
 static bool same_content(const nt_connectome *a, const nt_connectome *b) {
-    bool same = a->neurons == b->neurons && a->edges == b->edges &&
-                same_bytes(a->ids.start, b->ids.start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
-                same_bytes(a->ids.text, b->ids.text, a->ids.start[a->neurons], 1) &&
-                same_bytes(a->row_start, b->row_start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
-                same_bytes(a->targets, b->targets, a->edges, sizeof(uint32_t)) &&
-                same_bytes(a->weights, b->weights, a->edges, sizeof(float));
+    bool same =
+        a->neurons == b->neurons && a->edges == b->edges &&
+        same_bytes(a->ids.start, b->ids.start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
+        same_bytes(a->ids.text, b->ids.text, a->ids.start[a->neurons], 1) &&
+        same_bytes(a->row_start, b->row_start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
+        same_bytes(a->targets, b->targets, a->edges, sizeof(uint32_t)) &&
+        same_bytes(a->weights, b->weights, a->edges, sizeof(float)) &&
+        !a->positions == !b->positions &&
+        same_bytes(a->positions, b->positions, a->positions ? a->neurons : 0, 2 * sizeof(float));
     for (size_t i = 0; same && i < a->group_count; ++i)
         same = a->groups[i].count == b->groups[i].count &&
                same_bytes(a->groups[i].members, b->groups[i].members, a->groups[i].count,
@@ -80,6 +83,7 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
     }
     network->holders = 1;
     network->stamp = stamp_files(source->data, loader.search);
+    network->digest = network->keys ^ network->stamp;
     const bool same_keys = earlier && earlier->keys == network->keys;
     if (same_keys && (trusts_files || earlier->stamp == network->stamp))
         return take_instead(earlier, network);

@@ -7,8 +7,9 @@
 typedef struct nt_network {
     nt_connectome connectome;
     unsigned holders;
-    uint64_t keys;  /* a digest of the keys that it was loaded by */
-    uint64_t stamp; /* and of its files, as they were just before */
+    uint64_t keys;   /* a digest of the keys that it was loaded by */
+    uint64_t stamp;  /* and of its files, as they were just before */
+    uint64_t digest; /* of both, as they were at first */
     nt_found_file *files;
     nt_pool pool;
 } nt_network;

@@ -32,6 +32,8 @@ typedef struct nt_draft {
     nt_draft_edge *edges;
     size_t edge_count;
     size_t edge_capacity;
+    float (*positions)[2]; /* if the neuron table has them */
+    size_t position_capacity;
     uint32_t *order; /* the draft number of each final neuron */
 } nt_draft;
 

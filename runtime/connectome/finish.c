@@ -39,7 +39,8 @@ static bool number_neurons(nt_draft *draft, nt_connectome *connectome) {
     uint32_t count = connectome->neurons = draft->ids.count;
     draft->order = nt_allocate(count, sizeof *draft->order);
     uint32_t *final = nt_allocate(count, sizeof *final);
-    bool room = draft->order && final;
+    connectome->positions = draft->positions ? nt_allocate(count, sizeof *draft->positions) : NULL;
+    bool room = draft->order && final && !draft->positions == !connectome->positions;
     bool integers = true;
     for (uint32_t i = 0; room && i < count; ++i) {
         draft->order[i] = i;
@@ -51,6 +52,9 @@ static bool number_neurons(nt_draft *draft, nt_connectome *connectome) {
     for (uint32_t i = 0; room && i < count; ++i) {
         uint32_t old = draft->order[i];
         final[old] = i;
+        if (connectome->positions)
+            memcpy(connectome->positions + 2 * (size_t)i, draft->positions[old],
+                   sizeof *draft->positions);
         room = nt_names_add(&connectome->ids, nt_names_text(&draft->ids, old),
                             nt_names_length(&draft->ids, old)) != NT_NO_NAME;
     }

@@ -104,6 +104,27 @@ static bool add_neuron(nt_draft *draft, const nt_csv *csv, size_t id_column) {
     return true;
 }
 
+/* They are only for show, so nothing about them is an error. */
+static bool find_positions(const nt_csv *csv, size_t *axes) {
+    nt_failure ignored;
+    return nt_csv_find(csv, (const char *[]){"x", "pos_x", "soma_x", NULL}, &axes[0], &ignored) &&
+           nt_csv_find(csv, (const char *[]){"y", "pos_y", "soma_y", NULL}, &axes[1], &ignored) &&
+           axes[0] != NT_NO_COLUMN && axes[1] != NT_NO_COLUMN;
+}
+
+static bool add_position(nt_draft *draft, const nt_csv *csv, const size_t *axes) {
+    if (!nt_reserve(&draft->positions, &draft->position_capacity, draft->ids.count,
+                    sizeof *draft->positions))
+        return nt_fail_memory(draft->loader->failure);
+    for (int axis = 0; axis < 2; ++axis) {
+        double value = 0;
+        const bool known =
+            nt_parse_number(csv->fields[axes[axis]].text, &value) && fabs(value) <= FLT_MAX;
+        draft->positions[draft->ids.count - 1][axis] = known ? (float)value : NAN;
+    }
+    return true;
+}
+
 bool nt_draft_read_neurons(nt_draft *draft) {
     const nt_loader *loader = draft->loader;
     const nt_value *name = &draft->config->neurons;
@@ -117,9 +138,11 @@ bool nt_draft_read_neurons(nt_draft *draft) {
         nt_csv_open(&csv, draft->table_path, loader->progress, loader->failure) &&
         find_column(&csv, &id_role, &named_columns(draft)->id, &id_column, loader->failure) &&
         nt_draft_plan_groups(draft, &csv);
+    size_t axes[2];
+    const bool placed = good && find_positions(&csv, axes);
     nt_row row = NT_ROW_FAILED;
     while (good && (row = nt_csv_next(&csv, loader->failure)) == NT_ROW_READ)
-        good = add_neuron(draft, &csv, id_column);
+        good = add_neuron(draft, &csv, id_column) && (!placed || add_position(draft, &csv, axes));
     nt_csv_close(&csv);
     return good && row == NT_ROW_END &&
            (draft->ids.count ||

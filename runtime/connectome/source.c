@@ -87,6 +87,7 @@ bool nt_connectome_load(nt_connectome *connectome, const nt_value *source,
     }
     free(draft.columns);
     free(draft.edges);
+    free(draft.positions);
     free(draft.order);
     nt_names_release(&draft.ids);
     return loaded;
@@ -97,5 +98,6 @@ void nt_connectome_release(nt_connectome *connectome) {
     free(connectome->row_start);
     free(connectome->targets);
     free(connectome->weights);
+    free(connectome->positions);
     *connectome = (nt_connectome){0};
 }

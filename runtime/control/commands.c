@@ -108,6 +108,9 @@ char *nt_job_run(nt_job *job, nt_command command, const char *argument) {
     const bool done = dispatch(job, command, argument);
     nt_float_mode_swap(host_mode);
     fclose(job->answer);
+    if (command != NT_GET && !job->dropped)
+        nt_stream_tell(job->control->engine->stream, nt_command_names[command], done,
+                       done && answer ? answer : job->failure->message);
     if (done && (answer || nt_fail_memory(job->failure)))
         return answer;
     free(answer);

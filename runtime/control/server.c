@@ -2,8 +2,6 @@
 #include "runtime/control/server.h"
 
 #include <errno.h>
-#include <jansson.h>
-#include <math.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,54 +36,11 @@ void nt_server_reply(int client, bool succeeded, const char *text) {
     close(client);
 }
 
-static json_t *number_json(double value) {
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
-static json_t *latency_json(nt_latency latency) {
-    return json_pack("{sfsfsfsf}", "p50", (double)latency.p50_ns / 1000, "p99",
-                     (double)latency.p99_ns / 1000, "p999", (double)latency.p999_ns / 1000, "max",
-                     (double)latency.max_ns / 1000);
-}
-
-static json_t *plugins_json(const nt_engine *engine) {
-    json_t *all = json_object();
-    nt_plugin_stats plugin;
-    for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
-        json_object_set_new(all, plugin.name,
-                            json_pack("{sfsfsI}", "mean_us", (double)plugin.mean_ns / 1000,
-                                      "max_us", (double)plugin.max_ns / 1000, "dropped_logs",
-                                      (json_int_t)plugin.dropped_logs));
-    return all;
-}
-
-static json_t *stats_json(const nt_engine *engine) {
-    nt_stats stats;
-    nt_stats_read(engine, &stats, sizeof stats);
-    json_t *all = json_pack("{sIsososo}", "ticks", (json_int_t)stats.ticks, "act_us",
-                            latency_json(stats.act), "settle_us", latency_json(stats.settle),
-                            "boundary_us", latency_json(stats.boundary));
-#define ADD(name) json_object_set_new(all, #name, json_integer((json_int_t)stats.name));
-    NT_COUNTERS(ADD)
-    json_t *losses = json_object();
-    nt_loss loss;
-    for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss); ++i)
-        json_object_set_new(losses, loss.name,
-                            json_pack("{sIsososo}", "ticks", (json_int_t)loss.ticks, "latest",
-                                      number_json(loss.latest), "recent", number_json(loss.recent),
-                                      "mean", number_json(loss.mean)));
-    json_object_set_new(all, "loss", losses);
-    json_object_set_new(all, "plugins", plugins_json(engine));
-    return all;
-}
-
 static void reply_stats(int client, const nt_engine *engine, nt_pool *pool) {
-    json_t *stats = stats_json(engine);
-    char *json = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(7));
+    char *json = nt_stats_json(engine, false);
     const char *text = json ? nt_pool_format(pool, "%s\n", json) : NULL;
     nt_server_reply(client, text != NULL, text ? text : "out of memory\n");
     free(json);
-    json_decref(stats);
 }
 
 static bool queue(nt_server *server, int client, const char *verb, const char *argument,

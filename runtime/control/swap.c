@@ -129,13 +129,13 @@ static void report(const nt_swap *swap) {
                 nt_entries_find(&swap->file->entries, "fade")->text);
 }
 
-/* Plugins come first, since what they declare is part of the model's structure. */
+/* Plugins and topics come first, since what they declare is part of the model's structure. */
 static bool prepare(nt_swap *swap, nt_capture *capture) {
     nt_job *job = swap->job;
     nt_engine *engine = job->control->engine;
     nt_change *change = &job->change;
     change->plugins = nt_plugins_create(engine, swap->file, engine->plugins, job->failure);
-    if (!change->plugins)
+    if (!change->plugins || !nt_topics_declare(swap->file, job->failure))
         return false;
     const bool live =
         !swap->learned && nt_model_file_same_structure(job->control->file, swap->file);
@@ -148,7 +148,9 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
     if (!nt_plugins_activate(change->plugins, change->table, job->failure))
         return false;
     nt_plugins_carry(change->plugins, engine->plugins, &change->transfer);
-    return true;
+    return nt_stream_make(&change->stream, engine,
+                          change->instance ? change->instance : engine->instance, change->table,
+                          engine->stream, job->failure);
 }
 
 bool nt_swap_make(nt_swap *swap) {

@@ -44,6 +44,9 @@ static void swap(nt_engine *engine, nt_change *change) {
     nt_port_table *old_table = engine->table;
     nt_plugin_set *old_plugins = engine->plugins;
     engine->plugins = change->plugins;
+    nt_stream *old_stream = engine->stream;
+    engine->stream = change->stream;
+    change->stream = old_stream;
     nt_port_table_carry(change->table, old_table, engine->outputs, change->fades);
     nt_engine_adopt(engine, change->instance ? change->instance : old_instance, change->table);
     if (change->instance)
@@ -134,6 +137,8 @@ bool nt_change_make(nt_engine *engine, nt_change *change, bool direct, nt_failur
         return nt_port_table_explain(change->table, engine->table, change->broken, failure);
     if (!change->made)
         *failure = change->failure;
+    else if (change->table)
+        nt_stream_begin(engine->stream);
     return change->made;
 }
 
@@ -146,6 +151,7 @@ void nt_change_release(nt_engine *engine, nt_change *change, bool direct) {
         else
             await_boundary(engine, &nothing);
     }
+    nt_stream_free(change->stream);
     nt_plugins_free(change->plugins);
     engine->arming_paused = change->instance != NULL;
     nt_instance_free(change->instance);

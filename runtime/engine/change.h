@@ -8,6 +8,7 @@
 #include "runtime/engine/port_table.h"
 #include "runtime/engine/transfer.h"
 #include "runtime/plugins/set.h"
+#include "runtime/stream/stream.h"
 
 typedef enum nt_switch {
     NT_SWITCH_NOT,
@@ -20,10 +21,12 @@ typedef struct nt_change {
     bool awaits_job; /* it copies what an update writes beside the ticks */
     nt_switch learning;
 
-    /* An edit has a table and plugins, and for a rebuilt model an instance. Once the change is
-     * made, these are the ones that it replaced, and the host may still be looking at them. */
+    /* An edit has a table, plugins and perhaps a stream, and for a rebuilt model an instance. Once
+     * the change is made, these are the ones that it replaced, and the host may still be looking at
+     * them. */
     nt_port_table *table;
     nt_plugin_set *plugins;
+    nt_stream *stream;
     nt_instance *instance;
     bool fades;
     uint32_t spoiled_ticks;

@@ -37,7 +37,8 @@ typedef struct nt_unread {
 #define NT_COUNTERS(X)                                                                             \
     X(overruns) X(skipped_periods) X(updates) X(late_updates) X(armed_acts) X(give_ups)            \
     X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
-    X(skipped_gradients) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)
+    X(skipped_gradients) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)      \
+    X(stream_drops)
 // clang-format on
 
 #define NT_COUNTER_FIELD(name) nt_counter name;
@@ -63,6 +64,7 @@ struct nt_engine {
     nt_backend *backend; /* the instance's */
     nt_port_table *table;
     nt_plugin_set *plugins;
+    nt_stream *stream; /* or NULL */
 
     const char *outputs; /* of the latest act, or NULL */
     unsigned flags;      /* likewise */
@@ -162,6 +164,9 @@ bool nt_engine_reach_boundary(nt_engine *engine);
 
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 bool nt_engine_outside_run(nt_engine *engine, const char *name);
+
+/* From any thread, and for the caller to free; or NULL. The stream's has the histogram too. */
+char *nt_stats_json(const nt_engine *engine, bool for_stream);
 
 /* Hands a failure, or a zeroed one for none, to a host whose `error` may be NULL. */
 nt_status nt_write_error(const nt_failure *failure, nt_error *error);

@@ -71,15 +71,18 @@ static bool start(nt_engine *engine, nt_model_file *file, const nt_options *opti
     if (!nt_plugin_finder_open(&engine->plugin_world.finder, options, failure))
         return false;
     engine->plugins = nt_plugins_create(engine, file, NULL, failure);
-    nt_instance *instance = engine->instance =
-        engine->plugins ? nt_instance_describe(file, true, failure) : NULL;
+    nt_instance *instance = engine->instance = engine->plugins && nt_topics_declare(file, failure)
+                                                   ? nt_instance_describe(file, true, failure)
+                                                   : NULL;
     if (!instance || !nt_machine_choose(&engine->machine, options, instance, failure) ||
         !nt_instance_build(instance, &engine->losses, failure))
         return false;
     engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
-    if (!engine->table || !nt_plugins_activate(engine->plugins, engine->table, failure))
+    if (!engine->table || !nt_plugins_activate(engine->plugins, engine->table, failure) ||
+        !nt_stream_make(&engine->stream, engine, instance, engine->table, NULL, failure))
         return false;
     nt_engine_adopt(engine, instance, engine->table);
+    nt_stream_begin(engine->stream);
     nt_set_learning(engine, true);
     engine->update.until_start = instance->plan.update_every;
     engine->waits_for_updates = options->wait_for_updates;
@@ -138,6 +141,7 @@ void nt_close(nt_engine *engine) {
     if (!engine)
         return;
     nt_control_stop(engine);
+    nt_stream_free(engine->stream);
     nt_plugins_free(engine->plugins);
     nt_instance_free(engine->instance);
     nt_port_table_free(engine->table);

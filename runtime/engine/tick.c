@@ -73,6 +73,7 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
 static void note_settled(nt_engine *engine, nt_routine routine, int64_t duration_ns) {
     engine->unsettled = false;
     nt_engine_note_settle(engine, routine);
+    nt_stream_note_tick(engine, nt_frames_at(&engine->backend->slots, engine->slot).inputs);
     nt_histogram_add(&engine->statistics.settle, duration_ns);
 }
 

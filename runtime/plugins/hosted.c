@@ -127,19 +127,12 @@ bool nt_hosted_activate(nt_hosted *hosted, const nt_port_table *table, nt_failur
     return true;
 }
 
-/* It holds on to its own version of the model, so it may not outlast any network of that. */
-static bool has_same_networks(const nt_model_file *a, const nt_model_file *b) {
-    bool same = true;
-    for (size_t i = 0; i < a->model.node_count; ++i)
-        same &= a->networks[i] == nt_model_file_network(b, a->model.nodes[i].name);
-    return same;
-}
-
+/* It holds on to its own version of the model, and would keep that one's networks in memory. */
 bool nt_hosted_suits(const nt_hosted *hosted, const nt_model_file *file, const nt_value *entry) {
     const nt_model_file *own = hosted->file;
     bool suits = nt_tree_equal(hosted->entry->data, entry->data) &&
                  own->model.seed == file->model.seed && own->model.batch == file->model.batch &&
-                 has_same_networks(own, file) && has_same_networks(file, own);
+                 nt_model_file_same_networks(own, file);
     for (const nt_stamped_file *stamped = hosted->files; suits && stamped; stamped = stamped->next)
         suits = nt_file_stamp(stamped->path) == stamped->stamp;
     return suits;

@@ -26,12 +26,18 @@ static int fail_socket(int socket, const char *path, const char *doing, const ch
     return -1;
 }
 
+bool nt_socket_path_fits(const char *path, nt_failure *failure) {
+    errno = ENAMETOOLONG;
+    return (*path && strlen(path) < sizeof(((struct sockaddr_un *)0)->sun_path)) ||
+           nt_fail(failure, NT_FAILED_ARGUMENT, "%.300s: a socket's path must have 1 to 107 bytes",
+                   path);
+}
+
 static int open_socket(const char *path, struct sockaddr_un *address, const char *doing,
                        nt_failure *failure) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    errno = ENAMETOOLONG;
-    if (!*path || strlen(path) >= sizeof address->sun_path)
-        return fail_socket(-1, path, doing, "a socket's path must have 1 to 107 bytes", failure);
+    if (!nt_socket_path_fits(path, failure))
+        return -1;
     memcpy(address->sun_path, path, strlen(path));
     const int opened = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     return opened >= 0 ? opened : fail_socket(-1, path, doing, NULL, failure);
@@ -64,15 +70,22 @@ static const char *clear_path(const char *path) {
     return NULL;
 }
 
+bool nt_socket_path_clear(const char *path, nt_failure *failure) {
+    if (!nt_socket_path_fits(path, failure))
+        return false;
+    const char *obstacle = clear_path(path);
+    return !obstacle || nt_fail(failure, NT_FAILED_SYSTEM, "%s: cannot listen: %s", path, obstacle);
+}
+
 /* Nobody can connect before it listens, and by then it has its mode. */
 int nt_socket_listen(const char *path, nt_failure *failure) {
     struct sockaddr_un address;
-    const int opened = open_socket(path, &address, "listen", failure);
+    const int opened =
+        nt_socket_path_clear(path, failure) ? open_socket(path, &address, "listen", failure) : -1;
     if (opened < 0)
         return -1;
-    const char *obstacle = clear_path(path);
-    if (obstacle || bind(opened, (const struct sockaddr *)&address, sizeof address) != 0)
-        return fail_socket(opened, path, "listen", obstacle, failure);
+    if (bind(opened, (const struct sockaddr *)&address, sizeof address) != 0)
+        return fail_socket(opened, path, "listen", NULL, failure);
     if (chmod(path, S_IRUSR | S_IWUSR) == 0 && listen(opened, BACKLOG) == 0)
         return opened;
     fail_socket(opened, path, "listen", NULL, failure);
@@ -142,4 +155,18 @@ const char *nt_socket_folder(nt_pool *pool, nt_failure *failure) {
     else
         return folder;
     return NULL;
+}
+
+const char *nt_socket_default_path(const char *model_path, const char *suffix, nt_pool *pool,
+                                   nt_failure *failure) {
+    const char *folder = nt_socket_folder(pool, failure);
+    const char *slash = strrchr(model_path, '/');
+    const char *name = slash ? slash + 1 : model_path;
+    const char *path = folder
+                           ? nt_pool_format(pool, "%s/%ld-%.*s.%s", folder, (long)getpid(),
+                                            (int)nt_min_size(strcspn(name, "."), 24), name, suffix)
+                           : NULL;
+    if (folder && !path)
+        (void)nt_fail_memory(failure);
+    return path;
 }

@@ -6,8 +6,12 @@
 #include "kernels/support/failure.h"
 #include "kernels/support/memory.h"
 
-/* Listens at `path`, for this user alone. It replaces a socket that nobody listens on, and nothing
- * else. Returns the descriptor, or -1. */
+bool nt_socket_path_fits(const char *path, nt_failure *failure);
+
+/* Makes way for a listener. It removes a socket that nobody listens on, and nothing else. */
+bool nt_socket_path_clear(const char *path, nt_failure *failure);
+
+/* Listens at `path`, for this user alone. Returns the descriptor, or -1. */
 int nt_socket_listen(const char *path, nt_failure *failure);
 
 /* The next connection from this user or root, or -1. It does not wait. */
@@ -25,5 +29,9 @@ char *nt_socket_receive(int socket, size_t most_bytes, int64_t deadline_ns, nt_p
 /* This user's own folder for sockets, made if need be: $XDG_RUNTIME_DIR/neurotick, or else
  * /tmp/neurotick-UID. NULL if anyone else could reach into it. */
 const char *nt_socket_folder(nt_pool *pool, nt_failure *failure);
+
+/* FOLDER/PROCESS-NAME.SUFFIX, in that folder, for the model at `model_path`. */
+const char *nt_socket_default_path(const char *model_path, const char *suffix, nt_pool *pool,
+                                   nt_failure *failure);
 
 #endif

@@ -7,6 +7,7 @@
 #include <neurotick/neurotick.h>
 
 #include "kernels/support/failure.h"
+#include "kernels/support/memory.h"
 
 enum {
     EXIT_DONE = 0,
@@ -17,14 +18,15 @@ enum {
 #define NOT_GIVEN (-1)
 
 typedef struct request {
-    const char *model;
-    const char *argument; /* ctl's second word; its first is in `model` */
+    const char *model;    /* or the first word of a subcommand that takes none */
+    const char *argument; /* ctl's second word */
     const char *data;
     const char *backend;
     const char *simd;
     const char *launch;
     const char **overrides; /* room for every argument */
     size_t override_count;
+    nt_pool pool; /* holds those that an option stands for */
     const char *input;
     const char *output;
     const char *spikes;
@@ -32,6 +34,13 @@ typedef struct request {
     const char *load;
     const char *save;
     const char *socket;
+    const char *topic;
+    const char *to;
+    const char *bind;
+    const char *allowed_host;
+    int64_t port;
+    int64_t count;
+    int64_t subscribers;
     int64_t threads;
     int64_t device;
     int64_t ticks;
@@ -56,7 +65,11 @@ enum {
     FOR_CHECK = 1,
     FOR_RUN = 2,
     FOR_BENCH = 4,
-    FOR_CTL = 8
+    FOR_CTL = 8,
+    FOR_LISTEN = 16,
+    FOR_RECORD = 32,
+    FOR_RELAY = 64,
+    FOR_VIEW = 128
 };
 
 /* `r` starts zeroed but for `overrides`. */
@@ -79,5 +92,9 @@ int command_bench(const request *r);
 int command_keys(const request *r);
 int command_inspect(const request *r);
 int command_ctl(const request *r);
+int command_listen(const request *r);
+int command_record(const request *r);
+int command_relay(const request *r);
+int command_view(const request *r);
 
 #endif

@@ -1,8 +1,4 @@
 /* `neurotick ctl`: finds a running model, and sends it one request. */
-#include <errno.h>
-#include <glob.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,6 +6,7 @@
 #include "kernels/support/processor.h"
 #include "runtime/control/state.h"
 #include "runtime/system/local_socket.h"
+#include "tools/neurotick/running.h"
 #include "tools/neurotick/services.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NT_SECOND_NS)
@@ -31,43 +28,6 @@ static bool check_request(const request *r, nt_failure *failure) {
                               "unknown request '%.80s'", r->model);
 }
 
-/* A run that was killed leaves its socket behind, and that is cleared away here. */
-static bool is_live(const char *path) {
-    nt_failure ignored;
-    const int probe = nt_socket_connect(path, &ignored);
-    if (probe >= 0)
-        close(probe);
-    if (probe >= 0 || errno == EAGAIN)
-        return true;
-    const long process = errno == ECONNREFUSED ? strtol(strrchr(path, '/') + 1, NULL, 10) : 0;
-    if (process > 0 && kill((pid_t)process, 0) != 0 && errno == ESRCH)
-        unlink(path);
-    return false;
-}
-
-static const char *find_socket(nt_pool *pool, nt_failure *failure) {
-    const char *folder = nt_socket_folder(pool, failure);
-    const char *pattern = folder ? nt_pool_format(pool, "%s/*" SOCKET_SUFFIX, folder) : NULL;
-    if (!pattern)
-        return NULL;
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    const char *path = NULL;
-    size_t live = 0;
-    (void)nt_fail(failure, NT_FAILED_ARGUMENT,
-                  "several models are running; pick one with --socket:");
-    for (size_t i = 0; i < found.gl_pathc; ++i) {
-        if (!is_live(found.gl_pathv[i]))
-            continue;
-        nt_failure_append(failure, "%s %s", live++ ? "," : "", found.gl_pathv[i]);
-        path = nt_pool_format(pool, "%s", found.gl_pathv[i]);
-    }
-    globfree(&found);
-    if (!live)
-        (void)nt_fail(failure, NT_FAILED_SYSTEM, "no model is running with a socket in %s", folder);
-    return live == 1 ? path : NULL;
-}
-
 /* The run has a working folder of its own. */
 static const char *request_text(const request *r, nt_pool *pool) {
     const char *argument =
@@ -82,7 +42,7 @@ static char *exchange(const request *r, nt_pool *pool, nt_failure *failure) {
     (void)nt_fail_memory(failure);
     const char *path = !text       ? NULL
                        : r->socket ? socket_path(r->socket)
-                                   : find_socket(pool, failure);
+                                   : find_running("ctl", "with --socket", pool, failure);
     const int server = path ? nt_socket_connect(path, failure) : -1;
     if (server < 0)
         return NULL;

@@ -70,6 +70,8 @@ int command_keys(const request *r) {
            "[Models](models.md) explains the types, and [Editing](editing.md) what *live* and "
            "*initial* mean.\n\n## The top level\n\n");
     print_table(&nt_model_keys);
+    printf("\n## `stream`\n\n");
+    print_table(&nt_stream_keys);
     printf("\n## `learn`\n\n%s\n\n", nt_learner_op.help);
     print_table(&nt_learner_op.keys);
     for (const nt_op *const *op = nt_ops; *op; ++op) {

@@ -26,6 +26,12 @@ static const subcommand subcommands[] = {
      "Ask a running model: stats, get [PATH], set PATH=VALUE, unset PATH, freeze, unfreeze, save "
      "[FILE], reload or revert.",
      FOR_CTL, command_ctl},
+    {"view", "[URL]", "Show a model's stream in a browser.", FOR_VIEW, command_view},
+    {"listen", "[URL]", "Print a model's stream, as a line of JSON for each record.", FOR_LISTEN,
+     command_listen},
+    {"record", "[URL]", "Record a model's stream as MCAP.", FOR_RECORD, command_record},
+    {"relay", "[URL]", "Pass a model's stream on, over tcp or as JSON over udp.", FOR_RELAY,
+     command_relay},
     {"inspect", "FILE", "List the tensors of a checkpoint, or of a file of weights.", 1U << 31,
      command_inspect},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
@@ -94,6 +100,7 @@ int main(int count, char **arguments) {
     request r = {.overrides = calloc((size_t)count + 1, sizeof(char *))};
     int status = r.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
     free(r.overrides);
+    nt_pool_release(&r.pool);
     if (fflush(stdout) != 0 && errno != EPIPE) {
         fprintf(stderr, "neurotick: cannot write to stdout: %s\n", strerror(errno));
         return EXIT_FAILED;

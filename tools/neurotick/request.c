@@ -13,7 +13,8 @@ typedef enum option_type {
     TEXT,
     COUNT,
     DURATION,
-    OVERRIDE
+    OVERRIDE,
+    ADDRESS
 } option_type;
 
 typedef struct option {
@@ -30,6 +31,7 @@ typedef struct option {
 
 #define ALL (FOR_CHECK | FOR_RUN | FOR_BENCH)
 #define TICKING (FOR_RUN | FOR_BENCH)
+#define READING (FOR_LISTEN | FOR_RECORD | FOR_RELAY)
 #define AT(field) offsetof(request, field)
 
 static const option options[] = {
@@ -71,6 +73,23 @@ static const option options[] = {
      .help = "where `neurotick ctl` reaches it (default: a private folder)"},
     {"--no-socket", NULL, FLAG, FOR_RUN, AT(no_socket),
      .help = "take no requests from `neurotick ctl`"},
+    {"--publish", "URL", ADDRESS, FOR_RUN, 0,
+     .help = "stream at ipc://PATH, or with `auto` in a private folder"},
+    {"--await-subscribers", "N", COUNT, FOR_RUN, AT(subscribers),
+     "start once this many are connected", 0, 1024, NULL},
+    {"--topic", "PREFIX", TEXT, READING, AT(topic), .help = "only the topics that start with this"},
+    {"--count", "N", COUNT, FOR_LISTEN | FOR_RECORD, AT(count),
+     "end after this many records (default: at Ctrl-C)", 0, INT64_MAX, NULL},
+    {"--output", "FILE.mcap", TEXT, FOR_RECORD, AT(output),
+     .help = "the recording, which must be a new file"},
+    {"--to", "URL", TEXT, FOR_RELAY, AT(to),
+     .help = "publish at tcp://HOST:PORT, or send JSON to udp://HOST:PORT"},
+    {"--port", "N", COUNT, FOR_VIEW, AT(port),
+     "where to serve (default: the first free one from 8470)", 0, 65535, NULL},
+    {"--bind", "ADDRESS", TEXT, FOR_VIEW, AT(bind),
+     .help = "the IP address to serve on (default 127.0.0.1)"},
+    {"--allow-host", "NAME", TEXT, FOR_VIEW, AT(allowed_host),
+     .help = "a name that browsers may use, beside localhost and IP addresses"},
     {"--socket", "PATH", TEXT, FOR_CTL, AT(socket),
      .help = "which run (default: the only one in the private folder)"},
     {"--timeout", "TIME", DURATION, FOR_CTL, AT(timeout_ns),
@@ -101,6 +120,22 @@ static bool check_choice(const option *o, const char *value, nt_failure *failure
                               o->name, value);
 }
 
+/* In YAML's single quotes, only the quote itself has a meaning. */
+static bool store_address(request *r, const char *address, nt_failure *failure) {
+    char *text = nt_pool_take(&r->pool, 2 * strlen(address) + 32, 1);
+    if (!text)
+        return nt_fail_memory(failure);
+    r->overrides[r->override_count++] = text;
+    text = stpcpy(text, "stream.address='");
+    for (; *address; ++address) {
+        if (*address == '\'')
+            *text++ = '\'';
+        *text++ = *address;
+    }
+    *text = '\'';
+    return true;
+}
+
 static bool store(request *r, const option *o, const char *value, nt_failure *failure) {
     void *field = (char *)r + o->offset;
     int64_t *number = field;
@@ -124,6 +159,8 @@ static bool store(request *r, const option *o, const char *value, nt_failure *fa
         r->overrides[r->override_count++] = value;
         return strchr(value, '=') ||
                refuse(failure, "%s needs PATH=VALUE, not '%s'", o->name, value);
+    case ADDRESS:
+        return store_address(r, value, failure);
     }
     return false;
 }
@@ -151,7 +188,7 @@ static bool store_word(request *r, unsigned command, const char *word, nt_failur
         r->model = word;
     else if (command == FOR_CTL && !r->argument)
         r->argument = word;
-    else if (command == FOR_CTL)
+    else if (!(command & ALL))
         return refuse(failure, "'%s' is one argument too many", word);
     else
         return refuse(failure, "'%s' is one argument too many: the model is '%s'", word, r->model);
@@ -166,7 +203,8 @@ static bool check_together(const request *r, nt_failure *failure) {
 }
 
 bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure) {
-    r->ticks = r->cpu = r->spin_ns = r->autosave_ns = NOT_GIVEN;
+    r->ticks = r->cpu = r->spin_ns = r->autosave_ns = r->port = r->count = r->subscribers =
+        NOT_GIVEN;
     for (int i = 0; i < count; ++i) {
         const char *argument = arguments[i];
         if (argument[0] != '-') {

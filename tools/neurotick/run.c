@@ -126,7 +126,8 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
         return false;
     nt_set_learning(s->engine, !r->no_learning);
     route_signals(s->engine);
-    if (!start_services(s->engine, r, failure) || !nt_thread_start(&attendant, attend, s, failure))
+    if (!await_subscribers(s->engine, r, failure) || !start_services(s->engine, r, failure) ||
+        !nt_thread_start(&attendant, attend, s, failure))
         return false;
     int64_t start = nt_now_ns();
     nt_status status = tick(s, r);

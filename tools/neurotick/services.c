@@ -4,15 +4,21 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "kernels/support/processor.h"
 #include "runtime/system/local_socket.h"
 #include "tools/neurotick/console.h"
 
+/* Time for a subscriber that was started first to try again, and connect. */
+#define GRACE_NS (100 * NT_MILLISECOND_NS)
+
 static _Atomic(nt_engine *) signalled;
+static atomic_bool stopped;
 
 static void take_signal(int number) {
     nt_engine *engine = atomic_load(&signalled);
+    if (number != SIGHUP)
+        stopped = true;
     if (engine)
         (number == SIGHUP ? nt_reload_soon : nt_stop)(engine);
 }
@@ -45,15 +51,6 @@ static void print_notice(void *user, const nt_notice *notice) {
             refused ? "  the model goes on as it was\n" : "");
 }
 
-static const char *default_socket(const request *r, nt_pool *pool, nt_failure *failure) {
-    const char *folder = nt_socket_folder(pool, failure);
-    const char *slash = strrchr(r->model, '/');
-    const char *name = slash ? slash + 1 : r->model;
-    return folder ? nt_pool_format(pool, "%s/%ld-%.*s" SOCKET_SUFFIX, folder, (long)getpid(),
-                                   (int)nt_min_size(strcspn(name, "."), 24), name)
-                  : NULL;
-}
-
 static bool serve(nt_engine *engine, const nt_services *services, nt_failure *failure) {
     const nt_status status = nt_serve(engine, services);
     return status == NT_OK ||
@@ -72,7 +69,7 @@ bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
         return serve(engine, &services, failure);
     nt_pool pool = {0};
     nt_failure trouble = {NT_FAILED_MEMORY, "out of memory"};
-    services.socket = default_socket(r, &pool, &trouble);
+    services.socket = nt_socket_default_path(r->model, "ctl", &pool, &trouble);
     const bool reachable = services.socket && serve(engine, &services, &trouble);
     nt_pool_release(&pool);
     services.socket = NULL;
@@ -85,4 +82,18 @@ bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
 
 void only_print_notices(nt_engine *engine) {
     nt_serve(engine, &(nt_services){.size = sizeof(nt_services), .notify = print_notice});
+}
+
+bool await_subscribers(const nt_engine *engine, const request *r, nt_failure *failure) {
+    if (!nt_stream_address(engine))
+        return r->subscribers <= 0 ||
+               nt_fail(failure, NT_FAILED_ARGUMENT,
+                       "--await-subscribers needs --publish, or a 'stream' in the model");
+    fprintf(stderr, "neurotick: streaming at %s\n", nt_stream_address(engine));
+    const int64_t end_ns = nt_now_ns() + GRACE_NS;
+    while (!stopped &&
+           (r->subscribers == NOT_GIVEN ? nt_now_ns() < end_ns
+                                        : nt_stream_subscribers(engine) < (size_t)r->subscribers))
+        nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
+    return true;
 }

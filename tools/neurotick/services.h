@@ -4,9 +4,6 @@
 
 #include "tools/neurotick/command.h"
 
-/* A socket in the private folder is PROCESS-MODEL and this. */
-#define SOCKET_SUFFIX ".ctl"
-
 /* Accepts an ipc:// address as well as a path. */
 const char *socket_path(const char *given);
 
@@ -16,6 +13,9 @@ void route_signals(nt_engine *engine);
 
 /* Each notice is printed. */
 bool start_services(nt_engine *engine, const request *r, nt_failure *failure);
+
+/* Says where the model streams, if it does, and lets subscribers connect before the first tick. */
+bool await_subscribers(const nt_engine *engine, const request *r, nt_failure *failure);
 
 /* Ends any other services. */
 void only_print_notices(nt_engine *engine);

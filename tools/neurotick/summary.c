@@ -33,6 +33,9 @@ void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_
     if (stats->saves || stats->save_errors)
         fprintf(stderr, "%" PRIu64 " checkpoints saved, %" PRIu64 " failed\n", stats->saves,
                 stats->save_errors);
+    if (stats->stream_drops)
+        fprintf(stderr, "%" PRIu64 " records were not streamed, since the publisher fell behind\n",
+                stats->stream_drops);
     nt_plugin_stats plugin;
     for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
         fprintf(stderr, "plugin '%s': %.2f us a tick, at most %.1f%s\n", plugin.name,
@@ -71,6 +74,7 @@ void print_summary_json(const nt_engine *engine, const loss_curves *curves, cons
     COUNT(reload_errors);
     COUNT(saves);
     COUNT(save_errors);
+    COUNT(stream_drops);
     print_arming_json(stdout, stats);
     printf(", ");
     loss_curves_print_json(curves, engine, stdout);

@@ -297,7 +297,8 @@ typedef struct nt_stats {
     uint64_t reload_errors;
     uint64_t saves;
     uint64_t save_errors;
-    nt_latency boundary; /* what the ticking thread spent on an edit or a snapshot, in one tick */
+    nt_latency boundary;   /* what the ticking thread spent on an edit or a snapshot, in one tick */
+    uint64_t stream_drops; /* records that were not published, since that had fallen behind */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
@@ -352,6 +353,14 @@ NT_API const char *nt_neuron_id(const nt_engine *engine, const char *node, uint3
 
 NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id,
                                  uint32_t *neuron);
+
+/* ---- Streaming. stream.h has the other end. ---- */
+
+/* Where the model's `stream` publishes, or NULL. It lasts until the next edit. */
+NT_API const char *nt_stream_address(const nt_engine *engine);
+
+/* How many subscribers are connected there. It locks. */
+NT_API size_t nt_stream_subscribers(const nt_engine *engine);
 
 /* ---- Plugins ---- */
 

@@ -1,0 +1,188 @@
+/* `remote`: feeds an input from another process's nanomsg publisher. A message is the topic, a NUL,
+ * and the input's values as little-endian f32. */
+#include <nanomsg/nn.h>
+#include <nanomsg/pubsub.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#include <neurotick/plugin.h>
+
+#define MOST_IPC_ADDRESS (6 + 107) /* nanomsg aborts on a longer one */
+#define LOOK_UP_MS 20
+#define RECONNECT_MS 10
+#define FRESH 4U
+
+/* It is the state too, so that an edit does not make the input stale while it connects again. */
+typedef struct sample {
+    int64_t received_ns;
+    float values[];
+} sample;
+
+typedef struct remote {
+    const nt_plugin_host *host;
+    const nt_plugin_port *input;
+    const nt_plugin_port *stale; /* or NULL */
+    const char *topic;
+    int64_t timeout_ns;
+    float *fallback;
+    size_t sample_bytes;
+    sample *latest;
+    bool was_stale;
+    bool complained;
+
+    int socket;
+    pthread_t thread;
+    bool running;
+    atomic_bool quit;
+    atomic_bool misfit; /* a message had the wrong size */
+    char *message;
+
+    /* The thread fills one, the ticks read one, and each swaps its own for the one between. */
+    sample *buffers[3];
+    unsigned read;
+    atomic_uint between;
+} remote;
+
+static int64_t now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}
+
+static void *receive(void *plugin) {
+    remote *self = plugin;
+    const size_t head = strlen(self->topic) + 1;
+    const size_t body = self->input->size * sizeof(float);
+    for (unsigned filled = 2; !self->quit;) {
+        const int bytes = nn_recv(self->socket, self->message, head + body, 0);
+        if (bytes >= 0 && (size_t)bytes != head + body)
+            self->misfit = true;
+        if (bytes < 0 || (size_t)bytes != head + body)
+            continue;
+        self->buffers[filled]->received_ns = now_ns();
+        memcpy(self->buffers[filled]->values, self->message + head, body);
+        filled = atomic_exchange(&self->between, filled | FRESH) & ~FRESH;
+    }
+    return NULL;
+}
+
+static void subscribe(remote *self, const char *address) {
+    const nt_plugin_host *host = self->host;
+    const bool ipc = strncmp(address, "ipc://", 6) == 0;
+    if (ipc ? strlen(address) > MOST_IPC_ADDRESS : strncmp(address, "tcp://", 6) != 0)
+        host->refuse(host, "address",
+                     "it must be tcp://HOST:PORT, or ipc:// and a path of at most 107 bytes");
+    if (host->refused(host))
+        return;
+    self->socket = nn_socket(AF_SP, NN_SUB);
+    if (self->socket < 0 ||
+        nn_setsockopt(self->socket, NN_SUB, NN_SUB_SUBSCRIBE, self->topic,
+                      strlen(self->topic) + 1) < 0 ||
+        nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RCVTIMEO, &(int){LOOK_UP_MS}, sizeof(int)) <
+            0 ||
+        nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RECONNECT_IVL, &(int){RECONNECT_MS},
+                      sizeof(int)) < 0 ||
+        nn_connect(self->socket, address) < 0) {
+        char message[200];
+        snprintf(message, sizeof message, "cannot connect: %s", nn_strerror(nn_errno()));
+        host->refuse(host, "address", message);
+    }
+}
+
+static void *create(const nt_plugin_host *host) {
+    remote *self = host->allocate(host, 1, sizeof *self);
+    if (!self)
+        return NULL;
+    const char *input = host->text(host, "input", host->name);
+    const size_t size =
+        host->count(host, "size") ? (size_t)host->number(host, "size", NULL, 1, 1 << 17) : 0;
+    self->host = host;
+    self->socket = -1;
+    self->between = 1;
+    self->was_stale = true;
+    self->topic = host->text(host, "topic", input);
+    self->timeout_ns = (int64_t)host->ticks(host, "timeout", "100ms") * host->period_ns;
+    self->input = host->feed(host, input, size, NT_PLUGIN_LEVEL);
+    if (host->count(host, "stale"))
+        self->stale = host->feed(host, host->text(host, "stale", NULL), 1, NT_PLUGIN_LEVEL);
+    if (!self->timeout_ns || host->streams != 1)
+        host->refuse(host, "timeout", "it needs a 'timeout' above 0, and a 'batch' of 1");
+    subscribe(self, host->text(host, "address", NULL));
+    return self;
+}
+
+/* The thread takes none of the host's signals, and none of its real-time priority. */
+static void start_thread(remote *self) {
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t before;
+    pthread_attr_init(&attributes);
+    pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    self->running = pthread_create(&self->thread, &attributes, receive, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!self->running)
+        self->host->refuse(self->host, NULL, "cannot start a thread");
+}
+
+static void activate(void *plugin) {
+    remote *self = plugin;
+    const nt_plugin_host *host = self->host;
+    const size_t size = self->input->size;
+    double *fallback = host->allocate(host, size, sizeof *fallback);
+    host->numbers(host, "fallback", "0", fallback, size);
+    self->sample_bytes = sizeof(sample) + size * sizeof(float);
+    self->fallback = host->allocate(host, size, sizeof *self->fallback);
+    self->message = host->allocate(host, 1, strlen(self->topic) + self->sample_bytes);
+    self->latest = host->state(host, self->sample_bytes, 1);
+    for (int i = 0; i < 3; ++i)
+        self->buffers[i] = host->allocate(host, 1, self->sample_bytes);
+    if (host->refused(host))
+        return;
+    for (size_t i = 0; i < size; ++i)
+        self->fallback[i] = (float)fallback[i];
+    start_thread(self);
+}
+
+static void before_act(void *plugin, uint64_t tick) {
+    (void)tick;
+    remote *self = plugin;
+    const nt_plugin_host *host = self->host;
+    if (self->between & FRESH) {
+        self->read = atomic_exchange(&self->between, self->read) & ~FRESH;
+        memcpy(self->latest, self->buffers[self->read], self->sample_bytes);
+    }
+    /* A time from a checkpoint may be of another boot. */
+    const int64_t received = self->latest->received_ns;
+    const int64_t now = now_ns();
+    const bool stale = received <= 0 || received > now || now - received > self->timeout_ns;
+    if (stale != self->was_stale)
+        host->log(host, stale ? "nothing came within 'timeout', so the input has its fallback"
+                              : "values are coming");
+    if (self->misfit && !self->complained) {
+        host->log(host, "a message had the wrong number of values, and was passed over");
+        self->complained = true;
+    }
+    self->was_stale = stale;
+    host->write(host, self->input, stale ? self->fallback : self->latest->values);
+    if (self->stale)
+        host->write(host, self->stale, &(float){stale});
+}
+
+static void destroy(void *plugin) {
+    remote *self = plugin;
+    self->quit = true;
+    if (self->running)
+        pthread_join(self->thread, NULL);
+    if (self->socket >= 0)
+        nn_close(self->socket);
+}
+
+const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD, "remote",   create, destroy,
+                                         activate,       before_act, NULL};

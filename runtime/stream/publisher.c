@@ -1,0 +1,267 @@
+/* The publisher's round, and what each part of it sends. */
+#include "runtime/stream/publisher.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+#include "runtime/formats/json.h"
+#include "runtime/stream/schema.h"
+#include "runtime/stream/sender.h"
+#include "runtime/stream/transport.h"
+#include "runtime/system/local_socket.h"
+
+#define ROUND_NS (5 * NT_MILLISECOND_NS)
+#define SCHEMA_NS NT_SECOND_NS
+
+/* When the socket closes, a subscriber loses what it has not read yet. */
+#define LINGER_NS (100 * NT_MILLISECOND_NS)
+
+/* A newcomer gets a page of neurons each round. They also repeat slowly, for those behind a relay.
+ */
+#define PAGE_NS (200 * NT_MILLISECOND_NS)
+
+struct nt_publisher {
+    const nt_engine *engine;
+    const char *address;
+    nt_pool pool;
+    unsigned holders;
+    pthread_t thread;
+    bool running;
+    atomic_bool quit;
+    nt_counter tick;
+
+    pthread_mutex_t lock; /* guards the rest */
+    nt_stream *stream;    /* or NULL */
+    nt_sender sender;
+    int64_t to_wall_ns; /* from the monotonic clock */
+    uint64_t arrivals;
+    int64_t next_schema_ns;
+    int64_t next_stats_ns;
+    int64_t next_page_ns;
+    size_t page_node; /* where the next page is */
+    uint32_t page_first;
+    bool hurries; /* until the last page */
+};
+
+/* Frees `text`. */
+static void send_json(nt_publisher *p, const char *topic, uint64_t tick, char *text) {
+    if (text)
+        nt_sender_add(&p->sender,
+                      &(nt_record){topic, NT_RECORD_JSON, .data = text, .tick = tick,
+                                   .time_ns = nt_now_ns() + p->to_wall_ns},
+                      strlen(text));
+    free(text);
+}
+
+static void send_event(nt_publisher *p, uint64_t tick, const char *type, bool ok,
+                       const char *text) {
+    send_json(
+        p, "event", tick,
+        nt_json_finish(json_pack("{sssbso}", "type", type, "ok", ok, "text", nt_json_text(text)),
+                       false));
+}
+
+static void send_flags(nt_publisher *p, uint64_t tick, unsigned flags) {
+    static const struct {
+        unsigned flag;
+        const char *type;
+        const char *text;
+    } events[] = {
+        {NT_INPUT_REPLACED, "guard", "an input was not finite or out of range, and was replaced"},
+        {NT_OUTPUT_LIMITED, "guard", "an output was held to its limits"},
+        {NT_OUTPUT_REPLACED, "guard", "an output was not finite, and was replaced"},
+        {NT_GRADIENT_SKIPPED, "guard", "a gradient was not finite, and was skipped"},
+        {NT_ROLLED_BACK, "rollback",
+         "learning diverged, and went back to its last good parameters"}};
+    for (size_t i = 0; i < NT_COUNT(events); ++i) {
+        if (flags & events[i].flag)
+            send_event(p, tick, events[i].type, false, events[i].text);
+    }
+}
+
+/* It stops at what the ring held at first, since a free run may fill it as fast as it empties. */
+static void empty_ring(nt_publisher *p, bool heard) {
+    nt_stream *stream = p->stream;
+    const uint64_t end = stream->ring.written;
+    for (const nt_ring_entry *entry = NULL;
+         stream->ring.read < end && (entry = nt_ring_peek(&stream->ring));
+         nt_ring_pop(&stream->ring, entry)) {
+        const nt_topic *topic =
+            entry->topic < stream->topics.count ? &stream->topics.items[entry->topic] : NULL;
+        if (heard && topic)
+            nt_sender_add(&p->sender,
+                          &(nt_record){topic->name, topic->kind, topic->type, entry + 1,
+                                       .tick = entry->tick,
+                                       .time_ns = entry->time_ns + p->to_wall_ns},
+                          entry->bytes);
+        else if (heard)
+            send_flags(p, entry->tick, *(const unsigned *)(entry + 1));
+    }
+}
+
+static void send_page(nt_publisher *p, int64_t now) {
+    const nt_model_file *file = p->stream->file;
+    const size_t nodes = file->model.node_count;
+    while (p->page_node < nodes &&
+           (!file->networks[p->page_node] ||
+            p->page_first >= file->networks[p->page_node]->connectome.neurons)) {
+        ++p->page_node;
+        p->page_first = 0;
+    }
+    if (p->page_node >= nodes) {
+        p->page_node = p->page_first = 0;
+        p->hurries = false;
+        p->next_page_ns = now + SCHEMA_NS;
+        return;
+    }
+    char topic[NT_MOST_TOPIC_BYTES];
+    snprintf(topic, sizeof topic, "neurons.%s", file->model.nodes[p->page_node].name);
+    send_json(p, topic, nt_counter_get(&p->tick),
+              nt_schema_page(&file->networks[p->page_node]->connectome, p->page_first));
+    p->page_first += NT_PAGE_NEURONS;
+    p->next_page_ns = p->hurries ? now : now + PAGE_NS;
+}
+
+static void start_pages(nt_publisher *p) {
+    p->page_node = p->page_first = 0;
+    p->next_page_ns = 0;
+    p->hurries = true;
+}
+
+/* The schema goes ahead of what it describes. The `last` round of a stream has its final counts. */
+static void do_round(nt_publisher *p, bool last) {
+    struct timespec wall;
+    clock_gettime(CLOCK_REALTIME, &wall);
+    const int64_t now = nt_now_ns();
+    const uint64_t arrivals = nt_transport_arrivals(p->sender.socket);
+    const bool heard = nt_transport_peers(p->sender.socket);
+    const nt_model_file *file = p->stream->file;
+    p->to_wall_ns = wall.tv_sec * NT_SECOND_NS + wall.tv_nsec - now;
+    p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops);
+    if (heard && arrivals != p->arrivals) {
+        p->arrivals = arrivals;
+        p->next_schema_ns = 0;
+        start_pages(p);
+    }
+    if (heard && now >= p->next_schema_ns) {
+        send_json(p, "schema", nt_counter_get(&p->tick), strdup(p->stream->schema));
+        nt_sender_flush(&p->sender);
+        p->next_schema_ns = now + SCHEMA_NS;
+    }
+    empty_ring(p, heard);
+    if (heard && file->stream->stats.integer && (last || now >= p->next_stats_ns)) {
+        send_json(p, "stats", nt_counter_get(&p->tick), nt_stats_json(p->engine, true));
+        p->next_stats_ns = now + file->stream->stats.integer * file->model.period_ns;
+    }
+    nt_sender_flush(&p->sender);
+    if (heard && !last && now >= p->next_page_ns)
+        send_page(p, now);
+    nt_sender_flush(&p->sender);
+}
+
+static void *attend(void *argument) {
+    nt_publisher *p = argument;
+    while (!p->quit) {
+        pthread_mutex_lock(&p->lock);
+        if (p->stream)
+            do_round(p, false);
+        pthread_mutex_unlock(&p->lock);
+        nanosleep(&(struct timespec){.tv_nsec = ROUND_NS}, NULL);
+    }
+    return NULL;
+}
+
+void nt_publisher_turn_to(nt_publisher *p, nt_stream *stream) {
+    pthread_mutex_lock(&p->lock);
+    if (p->stream)
+        do_round(p, true);
+    if (!p->stream || !stream || !nt_model_file_same_networks(p->stream->file, stream->file))
+        start_pages(p);
+    p->stream = stream;
+    p->sender.generation = stream ? stream->generation : 0;
+    p->next_schema_ns = 0;
+    pthread_mutex_unlock(&p->lock);
+}
+
+void nt_publisher_tell(nt_publisher *p, const char *type, bool ok, const char *text) {
+    pthread_mutex_lock(&p->lock);
+    if (p->stream)
+        do_round(p, false);
+    send_event(p, nt_counter_get(&p->tick), type, ok, text);
+    nt_sender_flush(&p->sender);
+    pthread_mutex_unlock(&p->lock);
+}
+
+/* Only `auto` can be told to pick another name, which a second engine in the process needs. */
+static bool bind_address(nt_publisher *p, const char *address, const char *model_path,
+                         nt_failure *failure) {
+    const bool automatic = strcmp(address, "auto") == 0;
+    for (int attempt = 1; p->sender.socket < 0 && attempt <= (automatic ? 64 : 1); ++attempt) {
+        char suffix[16];
+        snprintf(suffix, sizeof suffix, attempt > 1 ? "%d.pub" : "pub", attempt);
+        const char *path =
+            automatic ? nt_socket_default_path(model_path, suffix, &p->pool, failure) : address;
+        p->address =
+            path ? nt_pool_format(&p->pool, "%s%s", automatic ? NT_IPC_SCHEME : "", path) : NULL;
+        if (!p->address)
+            return path && nt_fail_memory(failure);
+        p->sender.socket = nt_transport_publish(p->address, false, failure);
+    }
+    return p->sender.socket >= 0;
+}
+
+nt_publisher *nt_publisher_start(nt_engine *engine, const char *address, const char *model_path,
+                                 nt_failure *failure) {
+    nt_publisher *p = nt_allocate(1, sizeof *p);
+    if (!p) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    *p = (nt_publisher){.engine = engine,
+                        .holders = 1,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .sender = {.socket = -1}};
+    p->running = bind_address(p, address, model_path, failure) &&
+                 nt_thread_start(&p->thread, attend, p, failure);
+    if (p->running)
+        return p;
+    nt_publisher_drop(p, NULL);
+    return NULL;
+}
+
+nt_publisher *nt_publisher_hold(nt_publisher *p) {
+    ++p->holders;
+    return p;
+}
+
+/* Only the holders change `stream`, so they can read it with no lock. */
+void nt_publisher_drop(nt_publisher *p, const nt_stream *stream) {
+    if (p && stream && p->stream == stream)
+        nt_publisher_turn_to(p, NULL);
+    if (!p || --p->holders)
+        return;
+    p->quit = true;
+    if (p->running)
+        pthread_join(p->thread, NULL);
+    if (p->running && nt_transport_peers(p->sender.socket))
+        nanosleep(&(struct timespec){.tv_nsec = LINGER_NS}, NULL);
+    nt_transport_close(p->sender.socket);
+    nt_sender_release(&p->sender);
+    pthread_mutex_destroy(&p->lock);
+    nt_pool_release(&p->pool);
+    free(p);
+}
+
+void nt_publisher_note_tick(nt_publisher *p, uint64_t tick) {
+    nt_counter_set(&p->tick, tick);
+}
+
+const char *nt_publisher_address(const nt_publisher *p) {
+    return p->address;
+}
+
+size_t nt_publisher_subscribers(const nt_publisher *p) {
+    return nt_transport_peers(p->sender.socket);
+}

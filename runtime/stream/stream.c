@@ -1,0 +1,149 @@
+/* Makes a stream, and fills its ring from the ticks. */
+#include "runtime/stream/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+#include "runtime/stream/publisher.h"
+#include "runtime/stream/schema.h"
+
+/* How long the publisher may be held up, as far as the sizes below allow. */
+#define RING_SECONDS 0.5
+#define LEAST_RING_BYTES ((size_t)256 << 10)
+#define MOST_RING_BYTES ((size_t)64 << 20)
+#define NAP_NS (200 * NT_MICROSECOND_NS)
+
+#define GUARD_FLAGS                                                                                \
+    (NT_INPUT_REPLACED | NT_OUTPUT_LIMITED | NT_OUTPUT_REPLACED | NT_GRADIENT_SKIPPED |            \
+     NT_ROLLED_BACK)
+
+static bool make_ring(nt_stream *stream) {
+    double per_tick = 0;
+    size_t all = 0;
+    for (const nt_topic *topic = stream->topics.items;
+         topic < stream->topics.items + stream->topics.count; ++topic) {
+        per_tick += (double)nt_ring_room_for(topic->bytes) / (double)topic->every;
+        all += nt_ring_room_for(topic->bytes);
+    }
+    const double wanted =
+        per_tick * RING_SECONDS * NT_SECOND_NS / (double)stream->file->model.period_ns;
+    const size_t bytes = nt_max_size(wanted < MOST_RING_BYTES ? (size_t)wanted : MOST_RING_BYTES,
+                                     LEAST_RING_BYTES + 2 * all);
+    stream->ring.capacity = nt_round_up(bytes, sizeof(nt_ring_entry));
+    stream->ring.memory = nt_pool_take(&stream->pool, stream->ring.capacity, 1);
+    return stream->ring.memory;
+}
+
+static bool find_publisher(nt_stream *stream, nt_engine *engine, const nt_stream *old,
+                           nt_failure *failure) {
+    const nt_value *address = &stream->file->stream->address;
+    if (old && (strcmp(old->file->stream->address.text, address->text) == 0 ||
+                strcmp(nt_publisher_address(old->publisher), address->text) == 0)) {
+        stream->publisher = nt_publisher_hold(old->publisher);
+        return true;
+    }
+    nt_failure trouble;
+    stream->publisher = nt_publisher_start(engine, address->text, stream->file->path, &trouble);
+    return stream->publisher ||
+           nt_fail_at(failure, trouble.kind == NT_FAILED_ARGUMENT ? NT_FAILED_MODEL : trouble.kind,
+                      &address->place, "%s", trouble.message);
+}
+
+bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
+                    const nt_port_table *table, const nt_stream *old, nt_failure *failure) {
+    if (!table->file->stream)
+        return true;
+    nt_stream *stream = nt_allocate(1, sizeof *stream);
+    if (!stream)
+        return nt_fail_memory(failure);
+    stream->file = nt_model_file_hold(table->file);
+    stream->generation = old ? old->generation + 1 : 0;
+    bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure);
+    stream->schema = good ? nt_schema_describe(stream, instance) : NULL;
+    good = good && ((stream->schema && make_ring(stream)) || nt_fail_memory(failure)) &&
+           find_publisher(stream, engine, old, failure);
+    if (good)
+        *made = stream;
+    else
+        nt_stream_free(stream);
+    return good;
+}
+
+void nt_stream_begin(nt_stream *stream) {
+    if (stream)
+        nt_publisher_turn_to(stream->publisher, stream);
+}
+
+void nt_stream_tell(nt_stream *stream, const char *type, bool ok, const char *text) {
+    if (stream && stream->file->stream->events.integer)
+        nt_publisher_tell(stream->publisher, type, ok, text);
+}
+
+void nt_stream_free(nt_stream *stream) {
+    if (!stream)
+        return;
+    nt_publisher_drop(stream->publisher, stream);
+    nt_model_file_drop(stream->file);
+    nt_pool_release(&stream->pool);
+    free(stream->schema);
+    free(stream);
+}
+
+/* A run that has no cadence waits for room. */
+static void push(nt_engine *engine, nt_ring_entry entry, const void *data) {
+    const bool waits = engine->driver == NT_DRIVEN_FREE || engine->driver == NT_DRIVEN_OPEN_LOOP;
+    while (!nt_ring_push(&engine->stream->ring, entry, data)) {
+        if (!waits) {
+            nt_counter_add(&engine->statistics.stream_drops, 1);
+            return;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+    }
+}
+
+static void note_guards(nt_engine *engine, nt_ring_entry entry) {
+    nt_stream *stream = engine->stream;
+    const uint64_t spacing = (uint64_t)stream->file->stream->events.integer;
+    stream->flags |= engine->flags & GUARD_FLAGS;
+    stream->quiet_ticks -= stream->quiet_ticks > 0;
+    if (!spacing || !stream->flags || (stream->quiet_ticks && !(stream->flags & NT_ROLLED_BACK)))
+        return;
+    entry.topic = stream->topics.count;
+    entry.bytes = sizeof stream->flags;
+    push(engine, entry, &stream->flags);
+    stream->flags = 0;
+    stream->quiet_ticks = spacing;
+}
+
+void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
+    nt_stream *stream = engine->stream;
+    if (!stream)
+        return;
+    nt_ring_entry entry = {.tick = engine->tick - 1, .time_ns = nt_now_ns()};
+    nt_publisher_note_tick(stream->publisher, entry.tick);
+    for (; entry.topic < stream->topics.count; ++entry.topic) {
+        const nt_topic *topic = &stream->topics.items[entry.topic];
+        const nt_engine_port *port = topic->loss ? NULL : &engine->table->ports[topic->handle];
+        entry.bytes = topic->bytes;
+        if (entry.tick % topic->every)
+            continue;
+        if (port)
+            push(engine, entry,
+                 port->kind == NT_PORT_INPUT ? inputs + port->offset
+                                             : nt_port_view(port, engine->outputs));
+        else if (nt_counter_get(&topic->loss->ticks))
+            push(engine, entry,
+                 (double[]){topic->loss->latest, topic->loss->recent, topic->loss->mean});
+    }
+    note_guards(engine, entry);
+}
+
+const char *nt_stream_address(const nt_engine *engine) {
+    return engine->stream ? nt_publisher_address(engine->stream->publisher) : NULL;
+}
+
+size_t nt_stream_subscribers(const nt_engine *engine) {
+    return engine->stream ? nt_publisher_subscribers(engine->stream->publisher) : 0;
+}

@@ -1,0 +1,43 @@
+/* One version of a model's stream: its topics, and the ring that the ticks fill for them. An edit
+ * makes a new one, which shares the old one's publisher if the address is the same. */
+#ifndef NT_RUNTIME_STREAM_STREAM_H
+#define NT_RUNTIME_STREAM_STREAM_H
+
+#include "runtime/stream/ring.h"
+#include "runtime/stream/topics.h"
+
+typedef struct nt_publisher nt_publisher;
+
+typedef struct nt_stream {
+    nt_record_ring ring; /* an entry past the last topic holds a tick's flags */
+    nt_topics topics;
+    nt_model_file *file;
+    nt_publisher *publisher;
+    uint32_t generation;
+    char *schema;
+    nt_pool pool;
+
+    unsigned flags; /* these two are the ticks': what the next event of the guards will tell */
+    uint64_t quiet_ticks;
+} nt_stream;
+
+/* Leaves `*made` NULL for a model with no stream. `old` may be NULL, or ticking. */
+bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
+                    const nt_port_table *table, const nt_stream *old, nt_failure *failure);
+
+/* The rest accept NULL. */
+
+/* For when the ticks have taken it up. The publisher sends the rest of the one before, and goes on.
+ */
+void nt_stream_begin(nt_stream *stream);
+
+/* Publishes an event, from any thread but the ticking one in a tick. */
+void nt_stream_tell(nt_stream *stream, const char *type, bool ok, const char *text);
+
+/* Sends what is left. */
+void nt_stream_free(nt_stream *stream);
+
+/* For the ticking thread: copies what is due of the latest act, whose frame had these inputs. */
+void nt_stream_note_tick(nt_engine *engine, const char *inputs);
+
+#endif

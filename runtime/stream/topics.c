@@ -1,0 +1,177 @@
+/* Goes from the keys of `stream` to ports and losses. */
+#include "runtime/stream/topics.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "runtime/formats/number.h"
+
+#define MOST_PATH 160
+
+static uint64_t ticks_of(const nt_value *every) {
+    return every->text ? (uint64_t)every->integer : 1;
+}
+
+static const char *key_text(const nt_model_file *file, const char *prefix, const char *key) {
+    char path[2 * MOST_PATH];
+    snprintf(path, sizeof path, "%s.%s", prefix, key);
+    const nt_entry *entry = nt_entries_find(&file->entries, path);
+    return entry ? entry->text : NULL;
+}
+
+/* The section with the `target` and `horizon` that an output learns by. Its node may have none. */
+static void teacher_of(const nt_model_file *file, const nt_model_output *output,
+                       char (*section)[MOST_PATH]) {
+    const char *source = output->source->text;
+    const char *trained = key_text(file, "learn", "output");
+    if (trained && strcmp(trained, source) == 0)
+        snprintf(*section, sizeof *section, "learn");
+    else
+        snprintf(*section, sizeof *section, "nodes.%.*s", (int)strcspn(source, "."), source);
+}
+
+/* Inputs and outputs are on the host already. */
+static bool needs_tap(const nt_model *model, const char *name, bool may_be_output) {
+    bool needs = true;
+    for (size_t i = 0; i < model->input_count; ++i)
+        needs &= strcmp(model->inputs[i].name, name) != 0;
+    for (size_t i = 0; may_be_output && i < model->output_count; ++i)
+        needs &= strcmp(model->outputs[i].name, name) != 0;
+    return needs;
+}
+
+bool nt_topics_declare(nt_model_file *file, nt_failure *failure) {
+    const nt_stream_config *config = file->stream;
+    const nt_model *model = &file->model;
+    bool declared = true;
+    for (size_t i = 0; config && declared && i < config->topics.count; ++i) {
+        const nt_value *topic = &config->topics.items[i];
+        declared = !needs_tap(model, topic->name, true) ||
+                   nt_model_file_add_tap(file, topic->name, &topic->name_place, failure);
+    }
+    for (size_t i = 0; config && declared && ticks_of(&config->outputs) && i < model->output_count;
+         ++i) {
+        char section[MOST_PATH];
+        teacher_of(file, &model->outputs[i], &section);
+        const char *target = key_text(file, section, "target");
+        declared = !target || !needs_tap(model, target, false) ||
+                   nt_model_file_add_tap(file, target, &model->outputs[i].source->place, failure);
+    }
+    return declared;
+}
+
+typedef struct lister {
+    nt_topics *topics;
+    const nt_plan *plan;
+    const nt_port_table *table;
+    nt_pool *pool;
+    bool exhausted;
+} lister;
+
+static const char *name_of(lister *l, const char *family, const char *name) {
+    const char *whole = nt_pool_format(l->pool, "%s.%s", family, name);
+    l->exhausted |= !whole;
+    return whole;
+}
+
+/* The first call for a port sets its time. */
+static nt_topic *add_port(lister *l, const nt_engine_port *port, uint64_t every) {
+    static const char *const families[] = {"input", "output", "spikes", "tap"};
+    const nt_port handle = (nt_port)(port - l->table->ports);
+    const nt_port_info *info = port->info;
+    nt_topic *topic = l->topics->items;
+    while (topic < l->topics->items + l->topics->count && topic->handle != handle)
+        ++topic;
+    if (topic < l->topics->items + l->topics->count)
+        return topic;
+    const bool spikes = info->kind == NT_PORT_SPIKES;
+    ++l->topics->count;
+    *topic = (nt_topic){
+        .name = name_of(l, families[info->kind], spikes ? info->node : info->name),
+        .every = every,
+        .kind = spikes ? NT_RECORD_SPIKES : NT_RECORD_VALUES,
+        .type = info->type,
+        .bytes = nt_element_bytes((nt_element)info->type, info->size),
+        .handle = handle,
+        .info = info,
+        .columns = info->kind == NT_PORT_INPUT ? port->guard.input->columns : info->columns,
+        .tensor = info->kind == NT_PORT_TAP ? nt_plan_find_tensor(l->plan, info->name) : NULL};
+    return topic;
+}
+
+/* Inputs come first in this order, then outputs. */
+static const nt_engine_port *find_port(const nt_port_table *table, const char *name,
+                                       bool may_be_output) {
+    const nt_engine_port *found = NULL;
+    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+        const nt_port_kind kind = port->info->kind;
+        if (kind != NT_PORT_GONE && (may_be_output || kind != NT_PORT_OUTPUT) &&
+            strcmp(port->info->name, name) == 0 && (!found || kind < found->kind))
+            found = port;
+    }
+    return found;
+}
+
+static void add_output(lister *l, size_t index, uint64_t every) {
+    const nt_model_file *file = l->table->file;
+    nt_topic *topic = add_port(l, l->table->outputs[index], every);
+    char section[MOST_PATH];
+    teacher_of(file, &file->model.outputs[index], &section);
+    const char *target = key_text(file, section, "target");
+    const nt_engine_port *labels =
+        target && topic->every ? find_port(l->table, target, false) : NULL;
+    if (!labels)
+        return;
+    const nt_topic *shown = add_port(l, labels, topic->every);
+    const char *horizon = key_text(file, section, "horizon");
+    int64_t horizon_ns = 0;
+    topic->target = shown->every ? shown->name : NULL;
+    if (horizon && nt_parse_duration(horizon, &horizon_ns))
+        topic->horizon = (uint64_t)(horizon_ns / file->model.period_ns);
+}
+
+static void add_all(lister *l, nt_engine_loss *const *losses) {
+    const nt_port_table *table = l->table;
+    const nt_stream_config *config = table->file->stream;
+    for (size_t i = 0; i < config->topics.count; ++i) {
+        const nt_engine_port *port = find_port(table, config->topics.items[i].name, true);
+        if (port)
+            add_port(l, port, ticks_of(&config->topics.items[i]));
+    }
+    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+        if (port->info->kind == NT_PORT_SPIKES)
+            add_port(l, port, ticks_of(&config->spikes));
+    }
+    for (size_t i = 0; i < table->file->model.output_count; ++i)
+        add_output(l, i, ticks_of(&config->outputs));
+    for (const nt_report *report = l->plan->reports; report; report = report->next)
+        l->topics->items[l->topics->count++] = (nt_topic){.name = name_of(l, "loss", report->name),
+                                                          .every = ticks_of(&config->loss),
+                                                          .type = NT_F64,
+                                                          .bytes = 3 * sizeof(double),
+                                                          .loss = *losses++,
+                                                          .handle = NT_NO_PORT};
+}
+
+bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_port_table *table,
+                    nt_pool *pool, nt_failure *failure) {
+    lister l = {topics, &instance->plan, table, pool, false};
+    topics->items =
+        nt_pool_take(pool, table->count + instance->plan.node_count + 1, sizeof *topics->items);
+    if (topics->items)
+        add_all(&l, instance->losses);
+    if (!topics->items || l.exhausted)
+        return nt_fail_memory(failure);
+    size_t sent = 0;
+    for (const nt_topic *topic = topics->items; topic < topics->items + topics->count; ++topic) {
+        if (topic->every &&
+            (topic->bytes > NT_MOST_RECORD_BYTES || strlen(topic->name) > NT_MOST_TOPIC_BYTES))
+            return nt_fail_model(failure, &table->file->stream->topics.place,
+                                 "'%s' is too large to stream: a record has at most 256 MiB",
+                                 topic->name);
+        if (topic->every)
+            topics->items[sent++] = *topic;
+    }
+    topics->count = sent;
+    return true;
+}

@@ -1,0 +1,85 @@
+/* Prints numbers so that they read back to the same bits. */
+#include "tools/neurotick/stream/as_json.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+/* A fly has 1.5 million spikes a second, which is too many for printf. */
+static void print_index(FILE *to, uint32_t index) {
+    char digits[10];
+    char *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + index % 10);
+    while (index /= 10);
+    fwrite_unlocked(first, 1, (size_t)(digits + sizeof digits - first), to);
+}
+
+static void print_real(FILE *to, double value, int digits) {
+    if (isfinite(value))
+        fprintf(to, "%.*g", digits, value);
+    else
+        fputs("null", to);
+}
+
+static void print_value(FILE *to, const nt_record *record, size_t i) {
+    if (record->kind == NT_RECORD_SPIKES || record->type == NT_U32)
+        print_index(to, ((const uint32_t *)record->data)[i]);
+    else if (record->type == NT_I64)
+        fprintf(to, "%" PRId64, ((const int64_t *)record->data)[i]);
+    else if (record->type == NT_F64)
+        print_real(to, ((const double *)record->data)[i], 17);
+    else
+        print_real(to, ((const float *)record->data)[i], 9);
+}
+
+/* Sound JSON has line breaks only as white space. */
+static void print_on_one_line(FILE *to, const char *text) {
+    for (; *text; ++text)
+        putc_unlocked(*text == '\n' || *text == '\r' ? ' ' : *text, to);
+}
+
+void print_data(FILE *to, const nt_record *record, const json_t *columns) {
+    if (record->kind == NT_RECORD_JSON) {
+        print_on_one_line(to, record->data);
+        return;
+    }
+    putc_unlocked(columns ? '{' : '[', to);
+    for (size_t i = 0; i < record->count; ++i) {
+        if (i)
+            putc_unlocked(',', to);
+        const json_t *name = json_array_get(columns, i);
+        if (json_is_string(name))
+            json_dumpf(name, to, JSON_ENCODE_ANY);
+        else if (columns)
+            fprintf(to, "\"%zu\"", i);
+        if (columns)
+            putc_unlocked(':', to);
+        print_value(to, record, i);
+    }
+    putc_unlocked(columns ? '}' : ']', to);
+}
+
+void print_data_field(FILE *to, const nt_record *record, const json_t *columns) {
+    static const char *const fields[] = {"values", "neurons", "data"};
+    fprintf(to, "\"%s\":", fields[record->kind]);
+    print_data(to, record, columns);
+}
+
+bool draft_begin(draft *d) {
+    if (d->file)
+        rewind(d->file);
+    else
+        d->file = open_memstream(&d->text, &d->bytes);
+    return d->file;
+}
+
+bool draft_end(draft *d) {
+    return fflush(d->file) == 0 && !ferror(d->file);
+}
+
+void draft_release(draft *d) {
+    if (d->file)
+        fclose(d->file);
+    free(d->text);
+}

@@ -1,0 +1,28 @@
+/* A record's data, as one line of JSON. */
+#ifndef NT_TOOLS_NEUROTICK_STREAM_AS_JSON_H
+#define NT_TOOLS_NEUROTICK_STREAM_AS_JSON_H
+
+#include <stdio.h>
+
+#include "tools/neurotick/stream/feed.h"
+
+/* Values are a list, or with `columns` an object; one that is not finite is null. Spikes are a list
+ * of neurons. */
+void print_data(FILE *to, const nt_record *record, const json_t *columns);
+
+/* The same, as the field "values", "neurons" or "data". */
+void print_data_field(FILE *to, const nt_record *record, const json_t *columns);
+
+/* Text in memory that is written again and again. It starts zeroed. */
+typedef struct draft {
+    FILE *file;
+    char *text;
+    size_t bytes;
+} draft;
+
+/* Empties it. Both are false when out of memory. */
+bool draft_begin(draft *d);
+bool draft_end(draft *d);
+void draft_release(draft *d);
+
+#endif

@@ -1,0 +1,129 @@
+/* `neurotick relay`: takes a stream to a network, so that no peer there can reach the engine. */
+#include <errno.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "runtime/formats/number.h"
+#include "runtime/stream/transport.h"
+#include "runtime/stream/wire.h"
+#include "tools/neurotick/stream/as_json.h"
+
+#define UDP_SCHEME "udp://"
+#define MOST_DATAGRAM_BYTES 65507
+
+/* Messages go on as they are, so that a subscriber counts what was lost on either leg. */
+static bool republish(const request *r, nt_failure *failure) {
+    char *message = malloc(NT_MOST_MESSAGE_BYTES);
+    const int from = message || nt_fail_memory(failure)
+                         ? source_subscribe(r, r->topic ? r->topic : "", failure)
+                         : -1;
+    const int to = from >= 0 ? nt_transport_publish(r->to, true, failure) : -1;
+    catch_interrupts();
+    if (to >= 0)
+        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
+    while (to >= 0 && !interrupted()) {
+        const ptrdiff_t bytes =
+            nt_transport_receive(from, message, NT_MOST_MESSAGE_BYTES, SOURCE_WAIT_NS);
+        if (bytes > 0 && (size_t)bytes <= NT_MOST_MESSAGE_BYTES)
+            nt_transport_send(to, message, (size_t)bytes);
+    }
+    nt_transport_close(to);
+    nt_transport_close(from);
+    free(message);
+    return to >= 0;
+}
+
+/* For the caller to release with freeaddrinfo; or NULL. */
+static struct addrinfo *resolve(const char *url, nt_failure *failure) {
+    const char *start = url + strlen(UDP_SCHEME);
+    const char *colon = strrchr(start, ':');
+    int64_t port = 0;
+    if (!colon || colon == start || !nt_parse_integer(colon + 1, &port) || port < 1 ||
+        port > UINT16_MAX) {
+        (void)nt_fail(failure, NT_FAILED_ARGUMENT, "'%.200s' must be udp://HOST:PORT", url);
+        return NULL;
+    }
+    const int brackets = *start == '[' && colon[-1] == ']';
+    char host[256];
+    snprintf(host, sizeof host, "%.*s", (int)(colon - start) - 2 * brackets, start + brackets);
+    struct addrinfo *found = NULL;
+    const struct addrinfo hints = {.ai_family = brackets ? AF_INET6 : AF_INET,
+                                   .ai_socktype = SOCK_DGRAM};
+    const int result = getaddrinfo(host, colon + 1, &hints, &found);
+    if (result)
+        (void)nt_fail(failure, NT_FAILED_SYSTEM, "%.200s: %s", url, gai_strerror(result));
+    return result ? NULL : found;
+}
+
+/* Only what can be plotted: values, the number of spikes, and the statistics. */
+static bool print_datagram(FILE *to, const feed *f, const nt_record *record) {
+    if (record->kind == NT_RECORD_JSON && strcmp(record->topic, "stats") != 0)
+        return false;
+    fprintf(to, "{\"timestamp\":%.6f,\"tick\":%" PRIu64 ",\"%s\":",
+            (double)record->time_ns / NT_SECOND_NS, record->tick, record->topic);
+    if (record->kind == NT_RECORD_SPIKES) {
+        fprintf(to, "{\"count\":%zu}", record->count);
+    } else if (record->kind == NT_RECORD_JSON) {
+        json_t *stats = json_loadb(record->data, record->count, 0, NULL);
+        json_object_del(stats, "act_histogram");
+        json_dumpf(stats, to, JSON_COMPACT | JSON_REAL_PRECISION(7));
+        json_decref(stats);
+    } else {
+        print_data(to, record, feed_columns(f, record));
+    }
+    fputc('}', to);
+    return true;
+}
+
+static void send_datagrams(feed *f, int to, const struct addrinfo *address) {
+    draft text = {0};
+    nt_record record;
+    bool complained = false;
+    for (feed_result result; (result = feed_next(f, &record)) != FEED_END;) {
+        if (result != FEED_RECORD || !draft_begin(&text) ||
+            !print_datagram(text.file, f, &record) || !draft_end(&text))
+            continue;
+        if (sendto(to, text.text, text.bytes, 0, address->ai_addr, address->ai_addrlen) >= 0 ||
+            complained)
+            continue;
+        fprintf(stderr, "neurotick: cannot send '%s': %s\n", record.topic,
+                text.bytes > MOST_DATAGRAM_BYTES ? "it is too large for a datagram"
+                                                 : strerror(errno));
+        complained = true;
+    }
+    draft_release(&text);
+}
+
+static bool forward(const request *r, nt_failure *failure) {
+    struct addrinfo *address = resolve(r->to, failure);
+    if (!address)
+        return false;
+    const int to = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    feed *f =
+        to >= 0 || nt_fail(failure, NT_FAILED_SYSTEM, "cannot make a socket: %s", strerror(errno))
+            ? feed_open(r, true, failure)
+            : NULL;
+    const bool opened = f;
+    if (opened) {
+        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
+        send_datagrams(f, to, address);
+    }
+    feed_close(f);
+    if (to >= 0)
+        close(to);
+    freeaddrinfo(address);
+    return opened;
+}
+
+int command_relay(const request *r) {
+    if (!r->to)
+        return report_wrong_call("say where to, as in --to tcp://127.0.0.1:8471", "relay");
+    nt_failure failure;
+    const bool udp = strncmp(r->to, UDP_SCHEME, strlen(UDP_SCHEME)) == 0;
+    return (udp ? forward : republish)(r, &failure) ? EXIT_DONE
+                                                    : report_stream_failure(&failure, "relay");
+}

@@ -1,0 +1,24 @@
+/* What every command that reads a stream needs: its address, and to know when to stop. */
+#ifndef NT_TOOLS_NEUROTICK_STREAM_SOURCE_H
+#define NT_TOOLS_NEUROTICK_STREAM_SOURCE_H
+
+#include "kernels/support/processor.h"
+#include "tools/neurotick/command.h"
+
+/* The longest that any of them waits before it asks `interrupted`. */
+#define SOURCE_WAIT_NS (50 * NT_MILLISECOND_NS)
+
+/* A socket for nt_transport_receive, or -1. With no URL, or `auto`, it is of the only model that
+ * streams in the private folder. */
+int source_subscribe(const request *r, const char *prefix, nt_failure *failure);
+
+bool source_is_named(const request *r);
+
+/* The first SIGINT, SIGTERM or SIGHUP then sets `interrupted`, and a second ends the process. */
+void catch_interrupts(void);
+bool interrupted(void);
+
+/* Reports a failure as a wrong call of `command` if it is one, and returns the exit status. */
+int report_stream_failure(const nt_failure *failure, const char *command);
+
+#endif

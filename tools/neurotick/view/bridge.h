@@ -1,0 +1,12 @@
+/* A WebSocket that carries the stream's messages as they are, each in a binary frame. A text frame
+ * says why there are none. */
+#ifndef NT_TOOLS_NEUROTICK_VIEW_BRIDGE_H
+#define NT_TOOLS_NEUROTICK_VIEW_BRIDGE_H
+
+#include <civetweb.h>
+
+#include "tools/neurotick/command.h"
+
+void bridge_install(struct mg_context *server, const char *path, const request *r);
+
+#endif

@@ -1,0 +1,52 @@
+// Many channels over time, such as a hidden state: blue below 0, and orange above.
+
+import { TimeCard } from "./card.js";
+import { pixel, setText, short, whole } from "./look.js";
+
+const BELOW = [92, 148, 255];
+const ABOVE = [255, 164, 72];
+const COLUMN_PIXELS = 2;
+
+export class Heat extends TimeCard {
+  constructor(parent, timeline, topic) {
+    super(parent, topic.name, "heat", timeline);
+    this.topic = topic;
+  }
+
+  paint() {
+    const { history, channels, size } = this.topic;
+    const { end, span } = this.timeline;
+    const count = Math.ceil(this.width / COLUMN_PIXELS);
+    const step = span / count;
+    const columns = Array.from({ length: count }, (_, i) => {
+      const tick = (Math.floor(end / step) - count + 1 + i) * step;
+      const record = history.at(tick);
+      return record && tick - record.tick <= 2 * history.every ? record.data : [];
+    });
+    let most = 0;
+    for (const values of columns)
+      for (const value of values) if (Number.isFinite(value)) most = Math.max(most, Math.abs(value));
+    const [below, above] = [pixel(BELOW, 0), pixel(ABOVE, 0)];
+    this.showPixels(count, channels.length, (pixels) => {
+      columns.forEach((values, column) => {
+        for (let row = 0; row < values.length; row++) {
+          const strength = Math.min(255, (255 * Math.abs(values[row])) / most);
+          pixels[row * count + column] = (values[row] < 0 ? below : above) | (strength << 24);
+        }
+      });
+    });
+    this.write("0", -6, 4, "right");
+    this.write(whole(channels.at(-1)), -6, this.height - 4, "right");
+    this.paintTime();
+    const part = channels.length < size ? `${channels.length} of ` : "";
+    setText(this.note, `${part}${whole(size)} values, within ±${short(most)}`);
+  }
+
+  explain(x, y) {
+    const { history, channels, columns } = this.topic;
+    const record = history.at(this.tickAt(x));
+    const row = Math.floor((y * channels.length) / this.height);
+    const name = columns?.[channels[row]] ?? channels[row];
+    return record && `tick ${whole(record.tick)}\n${name}  ${short(record.data[row])}`;
+  }
+}

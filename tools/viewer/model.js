@@ -1,0 +1,103 @@
+// What is known of the model, from its records so far.
+
+import { History } from "./history.js";
+import { Network } from "./network.js";
+import { JSON_TEXT, SPIKES } from "./wire.js";
+
+const MOST_EVENTS = 200;
+
+// Of a wider tensor, evenly spaced values are kept.
+const MOST_CHANNELS = 256;
+
+const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
+
+function newTopic(name, description) {
+  const size = description.shape.reduce((a, b) => a * b, 1);
+  const count = description.type === "spikes" ? 0 : Math.min(size, MOST_CHANNELS);
+  const channels = Array.from({ length: count }, (_, i) => Math.floor((i * size) / count));
+  const [family, ...rest] = name.split(".");
+  const history = new History(description.every);
+  return { ...description, description, family, name: rest.join("."), size, channels, history };
+}
+
+export class Model extends EventTarget {
+  schema = null;
+  topics = new Map();
+  networks = new Map();
+  stats = null;
+  events = [];
+  spikes = 0;
+  tick = 0;
+  paused = false; // the plots then keep what they have, and take no more
+  #generation = null;
+
+  get periodSeconds() {
+    return (this.schema?.period_ns ?? 1e6) / 1e9;
+  }
+
+  take(record) {
+    if (record.kind !== JSON_TEXT) {
+      if (record.generation === this.#generation) this.#takeData(record);
+    } else if (record.topic === "schema") {
+      this.#takeSchema(record.data);
+      this.#generation = record.generation;
+    } else if (record.topic === "stats") {
+      this.stats = record.data;
+    } else if (record.topic === "event") {
+      this.events = [...this.events.slice(1 - MOST_EVENTS), { ...record.data, tick: record.tick }];
+      this.dispatchEvent(new Event("event"));
+    } else if (record.topic.startsWith("neurons.") && record.generation === this.#generation) {
+      this.networks.get(record.topic.slice("neurons.".length))?.takePage(record.data);
+    }
+    if (record.topic === "stats") this.tick = Math.max(this.tick, record.tick);
+  }
+
+  #takeData({ topic: name, kind, tick, data }) {
+    const topic = this.topics.get(name);
+    if (!topic) return;
+    if (tick <= topic.tick) this.#startAgain();
+    topic.tick = tick;
+    this.tick = Math.max(this.tick, tick);
+    if (kind === SPIKES) this.spikes += data.length;
+    if (this.paused) return;
+    const whole = kind === SPIKES || topic.size === topic.channels.length;
+    topic.history.add(tick, whole ? data : Float32Array.from(topic.channels, (i) => data[i]));
+    if (kind === SPIKES) this.networks.get(topic.name)?.takeSpikes(tick, data);
+  }
+
+  #startAgain() {
+    this.tick = this.spikes = 0;
+    this.events = [];
+    for (const topic of this.topics.values()) {
+      topic.tick = -1;
+      if (!this.paused) topic.history.clear();
+    }
+    this.dispatchEvent(new Event("event"));
+  }
+
+  // What an edit leaves as it was keeps its history.
+  #takeSchema(schema) {
+    const old = this.schema;
+    if (same({ ...schema, generation: 0 }, { ...old, generation: 0 })) return;
+    const alike = (...path) => {
+      const [before, after] = [old, schema].map((s) => path.reduce((at, key) => at?.[key], s));
+      return old?.period_ns === schema.period_ns && same(before, after);
+    };
+    const topics = new Map();
+    const networks = new Map();
+    for (const [name, description] of Object.entries(schema.topics)) {
+      const kept = alike("topics", name);
+      const topic = kept ? this.topics.get(name) : newTopic(name, description);
+      topics.set(name, topic);
+      if (topic.family !== "spikes") continue;
+      const network = this.networks.get(topic.name);
+      networks.set(topic.name, network && alike("networks", topic.name)
+        ? network
+        : new Network(schema.networks[topic.name], topic.every, schema.period_ns / 1e9));
+      networks.get(topic.name).rates.every = topic.every;
+    }
+    if (old && !alike("model")) this.#startAgain();
+    Object.assign(this, { schema, topics, networks });
+    this.dispatchEvent(new Event("schema"));
+  }
+}
