@@ -70,12 +70,13 @@ static void *receive(void *plugin) {
     return NULL;
 }
 
+/* A peer that breaks the protocol can make nanomsg abort, so none on a network is let near. */
 static void subscribe(remote *self, const char *address) {
     const nt_plugin_host *host = self->host;
-    const bool ipc = strncmp(address, "ipc://", 6) == 0;
-    if (ipc ? strlen(address) > MOST_IPC_ADDRESS : strncmp(address, "tcp://", 6) != 0)
+    if (strncmp(address, "ipc://", 6) != 0 || !address[6] || strlen(address) > MOST_IPC_ADDRESS)
         host->refuse(host, "address",
-                     "it must be tcp://HOST:PORT, or ipc:// and a path of at most 107 bytes");
+                     "it must be ipc:// and a path of 1 to 107 bytes; `neurotick relay` brings "
+                     "values from a network");
     if (host->refused(host))
         return;
     self->socket = nn_socket(AF_SP, NN_SUB);

@@ -9,7 +9,8 @@
 #define WIDTH 720
 #define DECADE 70
 #define DECADES 4 /* down from 100 mrad */
-#define BOTTOM (TOP + DECADES * DECADE + DECADE / 2)
+#define MARGIN 35 /* half a decade more */
+#define BOTTOM (TOP + DECADES * DECADE + MARGIN)
 #define GREY "#888888"
 #define BLUE "#1565c0"
 

@@ -50,7 +50,7 @@ static void add_compound(nt_entries *entries, const char *path, const nt_key *ke
     }
     if (key->type == NT_KEY_TREE)
         nt_tree_print(value->data, to);
-    for (size_t i = 0; i < value->count; ++i) {
+    for (size_t i = 0; value->items && i < value->count; ++i) {
         fprintf(to, "%s%s", i ? ", " : value->count > 1 ? "[" : "", value->items[i].text);
         entry.digest = digest_of(entry.digest, key, &value->items[i]);
     }

@@ -65,8 +65,10 @@ static void carry_input(float *to, const nt_engine_port *port, const float *from
                         const nt_engine_port *old) {
     const size_t size = port->info->size;
     const size_t channels = nt_port_channels(port->info);
-    for (size_t at = 0; old->order && at < size; ++at)
-        old->reordered[at - at % channels + old->order[at % channels]] = from[at];
+    for (size_t first = 0; old->order && first < size; first += channels) {
+        for (size_t k = 0; k < channels; ++k)
+            old->reordered[first + old->order[k]] = from[first + k];
+    }
     memcpy(to, nt_port_in_model_order(port, old->order ? old->reordered : from), size * sizeof *to);
 }
 

@@ -1,5 +1,6 @@
 /* Built plugins and hosts depend on these numbers. A struct may only gain lines at its end. */
 #include <neurotick/plugin.h>
+#include <neurotick/stream.h>
 
 #include "tests/support/harness.h"
 
@@ -81,5 +82,19 @@ TEST(what_a_host_fills) {
     assert_int_equal(sizeof(nt_services), 56);
 }
 
+TEST(what_a_subscriber_gets) {
+    AT(nt_record, kind, 8);
+    AT(nt_record, type, 12);
+    AT(nt_record, data, 16);
+    AT(nt_record, count, 24);
+    AT(nt_record, tick, 32);
+    AT(nt_record, time_ns, 40);
+    AT(nt_record, sequence, 48);
+    AT(nt_record, generation, 56);
+    AT(nt_subscriber_stats, lost_messages, 16);
+    AT(nt_subscriber_stats, dropped_records, 32);
+}
+
 TEST_MAIN(cmocka_unit_test(the_plugins_table), cmocka_unit_test(the_hosts_table),
-          cmocka_unit_test(what_passes_between_them), cmocka_unit_test(what_a_host_fills))
+          cmocka_unit_test(what_passes_between_them), cmocka_unit_test(what_a_host_fills),
+          cmocka_unit_test(what_a_subscriber_gets))

@@ -114,7 +114,8 @@ static bool read_outputs(nt_engine *engine, uint64_t tick, void *user) {
 TEST(ten_thousand_ticks_allocate_nothing) {
     FOR_EACH_WAY() {
         allocations = 0;
-        nt_engine *engine = open_text(SMALL_MODEL "taps: [net.v]", way);
+        nt_engine *engine = open_text(
+            SMALL_MODEL "taps: [net.v]\nstream: {address: ipc://s, topics: {net.v: 50ms}}", way);
         assert_true(allocations > 50);
         allocations = 0;
         for (uint64_t tick = 0; tick < 10000; ++tick) {
@@ -157,6 +158,7 @@ TEST(nor_do_the_shipped_plugins) {
     nt_engine *engine = open_text(
         SMALL_MODEL "plugins:\n  arm: {use: arm, torque: y, report_every: 9ms}\n"
                     "  noise: {use: signal, input: reward, shape: poisson, rate: 5}\n"
+                    "  far: {use: remote, input: pulse, address: ipc://far}\n"
                     "  eye: {use: retina, input: x, group: in, grid: [2, 2], timeout: 5ms}\n"
                     "  choice: {use: decoder, from: rates, groups: 2, mode: winner, rest: 9ms}",
         way_at(0));
@@ -184,7 +186,8 @@ TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {
     static const struct {
         nt_command command;
         const char *argument;
-    } orders[] = {{NT_SET, "learn.clip=5"},
+    } orders[] = {{NT_SET, "stream.address=ipc://s"},
+                  {NT_SET, "learn.clip=5"},
                   {NT_SAVE, "c"},
                   {NT_SET, "nodes.core.units=30"},
                   {NT_SET, "nodes.core.units=0"},

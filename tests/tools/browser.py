@@ -99,7 +99,9 @@ class Browser:
         return float(text if text[-1:].isdigit() else "nan")
 
     def mouse(self, kinds, selector, across=0.5, down=0.5, **more):
-        box = self.evaluate(f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()")
+        box = self.evaluate(
+            f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()"
+        )
         x, y = box["x"] + across * box["width"], box["y"] + down * box["height"]
         for kind in kinds:
             self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, **more)

@@ -123,7 +123,7 @@ class PackageTest(unittest.TestCase):
         for header in (self.prefix / "include/neurotick").iterdir():
             for compiler, language in (("cc", "-xc -std=c11"), ("c++", "-xc++ -std=c++11")):
                 flags = f"{language} -pedantic -Wall -Wextra -Werror -fsyntax-only -".split()
-                call(compiler, *flags, input=header.read_text())
+                call(compiler, "-I", header.parents[1], *flags, input=header.read_text())
 
     @unittest.skipUnless(shutil.which("dpkg-shlibdeps"), "dpkg-dev is not installed")
     def test_the_debian_package_names_its_needs_and_runs(self):

@@ -42,7 +42,7 @@ class TreeTest(unittest.TestCase):
                 self.assertEqual(wrong_includes(folder, path.read_text()), set(), path)
 
     def test_the_library_exports_the_header_and_nothing_else(self):
-        header = (ROOT / "runtime/include/neurotick/neurotick.h").read_text()
+        header = "".join(p.read_text() for p in (ROOT / "runtime/include/neurotick").iterdir())
         declared = set(re.findall(r"^NT_API[^(;]*?(nt_\w+)\(", header, re.MULTILINE))
         self.assertEqual(symbols("--defined-only"), declared)
 

@@ -1,10 +1,10 @@
 // A titled canvas, and the kind that has time along it. A subclass has paint(), and may have
 // explain(x, y), which gives the text for the pointer.
 
-import { FONT, INK, colour, element, roundValues, setText } from "./look.js";
+import {colour, element, FONT, INK, roundValues, setText} from "./look.js";
 
 export class Card {
-  margins = { left: 0, right: 0, top: 0, bottom: 0 };
+  margins = {left: 0, right: 0, top: 0, bottom: 0};
   pointer = null;
   #image = null;
   #legend = [];
@@ -24,7 +24,7 @@ export class Card {
 
   // Within the margins, as paint() and explain() count.
   place(event) {
-    const { left, top } = this.canvas.getBoundingClientRect();
+    const {left, top} = this.canvas.getBoundingClientRect();
     return [event.clientX - left - this.margins.left, event.clientY - top - this.margins.top];
   }
 
@@ -34,27 +34,27 @@ export class Card {
   }
 
   draw() {
-    const { canvas, pen, margins } = this;
+    const {canvas, pen, margins} = this;
     const box = canvas.getBoundingClientRect();
     this.width = Math.floor(box.width - margins.left - margins.right);
     this.height = Math.floor(box.height - margins.top - margins.bottom);
     if (box.bottom < 0 || box.top > innerHeight || this.width < 8 || this.height < 8) return;
     const scale = devicePixelRatio;
     const [width, height] = [Math.round(box.width * scale), Math.round(box.height * scale)];
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, {width, height});
     pen.resetTransform();
     pen.clearRect(0, 0, width, height);
     pen.setTransform(scale, 0, 0, scale, margins.left * scale, margins.top * scale);
-    Object.assign(pen, { font: FONT, textBaseline: "middle", imageSmoothingEnabled: false });
+    Object.assign(pen, {font: FONT, textBaseline: "middle", imageSmoothingEnabled: false});
     this.paint();
   }
 
   write(text, x, y, textAlign, fillStyle = INK.quiet) {
-    Object.assign(this.pen, { textAlign, fillStyle }).fillText(text, x, y);
+    Object.assign(this.pen, {textAlign, fillStyle}).fillText(text, x, y);
   }
 
   fill(fillStyle, x, y, width, height) {
-    Object.assign(this.pen, { fillStyle }).fillRect(x, y, width, height);
+    Object.assign(this.pen, {fillStyle}).fillRect(x, y, width, height);
   }
 
   showLegend(names, values) {
@@ -72,10 +72,10 @@ export class Card {
   // Stretches over `box` the pixels that `plot` sets in an array of words.
   showPixels(columns, rows, plot, box = [0, 0, this.width, this.height]) {
     if (this.#image?.data.width !== columns || this.#image.data.height !== rows) {
-      const sheet = Object.assign(document.createElement("canvas"), { width: columns, height: rows });
-      this.#image = { sheet, data: new ImageData(columns, rows) };
+      const sheet = Object.assign(document.createElement("canvas"), {width: columns, height: rows});
+      this.#image = {sheet, data: new ImageData(columns, rows)};
     }
-    const { sheet, data } = this.#image;
+    const {sheet, data} = this.#image;
     plot(new Uint32Array(data.data.buffer).fill(0));
     sheet.getContext("2d").putImageData(data, 0, 0);
     this.pen.drawImage(sheet, ...box);
@@ -83,7 +83,7 @@ export class Card {
 }
 
 export class TimeCard extends Card {
-  margins = { left: 46, right: 4, top: 6, bottom: 18 };
+  margins = {left: 46, right: 4, top: 6, bottom: 18};
 
   constructor(parent, title, className, timeline) {
     super(parent, title, className);
@@ -96,7 +96,7 @@ export class TimeCard extends Card {
       if (!event.ctrlKey) return;
       event.preventDefault();
       timeline.zoom(event.deltaY > 0 ? 1.15 : 1 / 1.15, this.place(event)[0] / this.width);
-    }, { passive: false });
+    }, {passive: false});
   }
 
   x(tick) {
@@ -109,15 +109,15 @@ export class TimeCard extends Card {
 
   // The time axis, and a marker for each event.
   paintTime() {
-    const { start, end, model } = this.timeline;
+    const {start, end, model} = this.timeline;
     const period = model.periodSeconds;
-    for (const seconds of roundValues(start * period, end * period, this.width / 80)) {
+    for (const seconds of roundValues(start * period, end * period, this.width / 100)) {
       const x = Math.round(this.x(seconds / period));
       if (seconds < 0 || x > this.width - 14) continue;
       this.fill(INK.grid, x, 0, 1, this.height);
       this.write(`${Number(seconds.toFixed(6))} s`, x, this.height + 11, "center");
     }
-    for (const { tick, ok } of model.events) {
+    for (const {tick, ok} of model.events) {
       if (tick < start || tick > end) continue;
       const x = Math.round(this.x(tick));
       this.fill(ok ? INK.good : INK.bad, x - 2, -5, 5, 5);

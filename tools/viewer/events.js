@@ -1,28 +1,31 @@
 // A model's events: a list of them, and a banner for the newest.
 
-import { element } from "./look.js";
+import {element} from "./look.js";
 
-const BANNER_MS = { good: 4000, bad: 12000 };
+const BANNER_MS = {
+  good: 4000,
+  bad: 12000
+};
 
 export class Events {
   #timer = 0;
 
   constructor(banner, timeline) {
-    Object.assign(this, { banner, timeline, list: document.createElement("ol") });
+    Object.assign(this, {banner, timeline, list: document.createElement("ol")});
     banner.onclick = () => (banner.hidden = true);
     timeline.model.addEventListener("event", () => this.#show());
   }
 
   addCard(parent) {
-    const section = element(parent, "section", "events");
+    const section = element(parent, "section", "wide events");
     element(section, "h2", "", "events");
     section.append(this.list);
   }
 
   #show() {
-    const { banner, list, timeline } = this;
-    const { events } = timeline.model;
-    const words = ({ type, text }) => `${type}: ${text}`.trim();
+    const {banner, list, timeline} = this;
+    const {events} = timeline.model;
+    const words = ({type, text}) => `${type}: ${text}`.trim();
     list.replaceChildren();
     for (const event of [...events].reverse()) {
       const item = element(list, "li", event.ok ? "good" : "bad");

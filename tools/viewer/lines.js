@@ -1,7 +1,7 @@
 // A few channels over time, each with its target if it has one.
 
-import { TimeCard } from "./card.js";
-import { INK, colour, roundValues, setText, short, whole } from "./look.js";
+import {TimeCard} from "./card.js";
+import {INK, colour, roundValues, setText, short, whole} from "./look.js";
 
 export const MOST_LINES = 8;
 
@@ -18,10 +18,10 @@ export class Lines extends TimeCard {
 
   // For each pixel across: where it is, its least and greatest value, and whether a gap is before.
   #outline(history, channel, horizon) {
-    const { start, end } = this.timeline;
+    const {start, end} = this.timeline;
     const points = [];
     let last = -Infinity;
-    for (const { tick, data } of history.between(start + horizon, end + horizon)) {
+    for (const {tick, data} of history.between(start + horizon, end + horizon)) {
       const value = this.shown.logarithmic ? Math.log10(data[channel]) : data[channel];
       if (!Number.isFinite(value)) continue;
       const x = this.x(tick - horizon);
@@ -30,7 +30,7 @@ export class Lines extends TimeCard {
         point.low = Math.min(point.low, value);
         point.high = Math.max(point.high, value);
       } else {
-        points.push({ x, low: value, high: value, gap: tick - last > GAP_RECORDS * history.every });
+        points.push({x, low: value, high: value, gap: tick - last > GAP_RECORDS * history.every});
       }
       last = tick;
     }
@@ -39,11 +39,12 @@ export class Lines extends TimeCard {
 
   #paintScale(lines) {
     let [low, high] = [Infinity, -Infinity];
-    for (const point of lines.flat()) [low, high] = [Math.min(low, point.low), Math.max(high, point.high)];
+    for (const point of lines.flat())
+      [low, high] = [Math.min(low, point.low), Math.max(high, point.high)];
     const margin = (high - low) * 0.06 || Math.abs(high) * 0.1 || 1;
     [low, high] = low <= high ? [low - margin, high + margin] : [0, 1];
     const y = (value) => (this.height * (high - value)) / (high - low);
-    for (const value of roundValues(low, high, 4)) {
+    for (const value of roundValues(low, high, 3.5)) {
       this.fill(INK.grid, 0, Math.round(y(value)), this.width, 1);
       this.write(short(this.shown.logarithmic ? 10 ** value : value), -6, y(value), "right");
     }
@@ -51,9 +52,9 @@ export class Lines extends TimeCard {
   }
 
   #stroke(points, y, strokeStyle, lineWidth) {
-    const pen = Object.assign(this.pen, { strokeStyle, lineWidth, lineJoin: "bevel" });
+    const pen = Object.assign(this.pen, {strokeStyle, lineWidth, lineJoin: "bevel"});
     pen.beginPath();
-    for (const { x, low, high, gap } of points) {
+    for (const {x, low, high, gap} of points) {
       const flat = y(low) - y(high) < 2;
       if (gap) pen.moveTo(x - 1, y(low));
       pen.lineTo(x, y(flat ? (low + high) / 2 : low));
@@ -63,10 +64,11 @@ export class Lines extends TimeCard {
   }
 
   paint() {
-    const { history, target, note } = this.shown;
+    const {history, target, note} = this.shown;
     const names = this.shown.names().slice(0, MOST_LINES);
     const values = names.map((_, i) => this.#outline(history, i, 0));
-    const targets = target ? names.map((_, i) => this.#outline(target.history, i, target.horizon)) : [];
+    const targets =
+        target ? names.map((_, i) => this.#outline(target.history, i, target.horizon)) : [];
     const y = this.#paintScale([...values, ...targets]);
     this.paintTime();
     targets.forEach((points, i) => this.#stroke(points, y, colour(i, 0.28), 5));
@@ -77,12 +79,15 @@ export class Lines extends TimeCard {
   }
 
   explain(x) {
-    const { history, target } = this.shown;
+    const {history, target} = this.shown;
     const record = history.at(this.tickAt(x));
     if (!record) return null;
     const label = target?.history.at(record.tick + target.horizon);
-    const lines = this.shown.names().slice(0, MOST_LINES).map((name, i) =>
-      `${name}  ${short(record.data[i])}${label ? `, target ${short(label.data[i])}` : ""}`);
+    const lines = this.shown.names()
+                      .slice(0, MOST_LINES)
+                      .map(
+                          (name, i) => `${name}  ${short(record.data[i])}${
+                              label ? `, target ${short(label.data[i])}` : ""}`);
     return [`tick ${whole(record.tick)}`, ...lines].join("\n");
   }
 }

@@ -1,8 +1,8 @@
 // What is known of the model, from its records so far.
 
-import { History } from "./history.js";
-import { Network } from "./network.js";
-import { JSON_TEXT, SPIKES } from "./wire.js";
+import {History} from "./history.js";
+import {Network} from "./network.js";
+import {JSON_TEXT, SPIKES} from "./wire.js";
 
 const MOST_EVENTS = 200;
 
@@ -14,10 +14,10 @@ const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 function newTopic(name, description) {
   const size = description.shape.reduce((a, b) => a * b, 1);
   const count = description.type === "spikes" ? 0 : Math.min(size, MOST_CHANNELS);
-  const channels = Array.from({ length: count }, (_, i) => Math.floor((i * size) / count));
+  const channels = Array.from({length: count}, (_, i) => Math.floor((i * size) / count));
   const [family, ...rest] = name.split(".");
   const history = new History(description.every);
-  return { ...description, description, family, name: rest.join("."), size, channels, history };
+  return {...description, description, family, name: rest.join("."), size, channels, history};
 }
 
 export class Model extends EventTarget {
@@ -28,31 +28,41 @@ export class Model extends EventTarget {
   events = [];
   spikes = 0;
   tick = 0;
-  paused = false; // the plots then keep what they have, and take no more
+  paused = false;  // the plots then keep what they have, and take no more
   #generation = null;
+  #toldTick = 0;
 
   get periodSeconds() {
     return (this.schema?.period_ns ?? 1e6) / 1e9;
   }
 
   take(record) {
-    if (record.kind !== JSON_TEXT) {
-      if (record.generation === this.#generation) this.#takeData(record);
-    } else if (record.topic === "schema") {
-      this.#takeSchema(record.data);
-      this.#generation = record.generation;
-    } else if (record.topic === "stats") {
-      this.stats = record.data;
-    } else if (record.topic === "event") {
-      this.events = [...this.events.slice(1 - MOST_EVENTS), { ...record.data, tick: record.tick }];
-      this.dispatchEvent(new Event("event"));
-    } else if (record.topic.startsWith("neurons.") && record.generation === this.#generation) {
-      this.networks.get(record.topic.slice("neurons.".length))?.takePage(record.data);
-    }
-    if (record.topic === "stats") this.tick = Math.max(this.tick, record.tick);
+    if (record.kind === JSON_TEXT)
+      this.#takeJson(record);
+    else if (record.generation === this.#generation)
+      this.#takeData(record);
   }
 
-  #takeData({ topic: name, kind, tick, data }) {
+  #takeJson({topic, generation, tick, data}) {
+    if (topic === "schema" || topic === "stats") {
+      if (tick < this.#toldTick) this.#startAgain();
+      this.#toldTick = tick;
+      this.tick = Math.max(this.tick, tick);
+    }
+    if (topic === "schema") {
+      this.#takeSchema(data);
+      this.#generation = generation;
+    } else if (topic === "stats") {
+      this.stats = data;
+    } else if (topic === "event") {
+      this.events = [...this.events.slice(1 - MOST_EVENTS), {...data, tick}];
+      this.dispatchEvent(new Event("event"));
+    } else if (topic.startsWith("neurons.") && generation === this.#generation) {
+      this.networks.get(topic.slice("neurons.".length))?.takePage(data);
+    }
+  }
+
+  #takeData({topic: name, kind, tick, data}) {
     const topic = this.topics.get(name);
     if (!topic) return;
     if (tick <= topic.tick) this.#startAgain();
@@ -66,7 +76,7 @@ export class Model extends EventTarget {
   }
 
   #startAgain() {
-    this.tick = this.spikes = 0;
+    this.tick = this.#toldTick = this.spikes = 0;
     this.events = [];
     for (const topic of this.topics.values()) {
       topic.tick = -1;
@@ -78,7 +88,7 @@ export class Model extends EventTarget {
   // What an edit leaves as it was keeps its history.
   #takeSchema(schema) {
     const old = this.schema;
-    if (same({ ...schema, generation: 0 }, { ...old, generation: 0 })) return;
+    if (same({...schema, generation: 0}, {...old, generation: 0})) return;
     const alike = (...path) => {
       const [before, after] = [old, schema].map((s) => path.reduce((at, key) => at?.[key], s));
       return old?.period_ns === schema.period_ns && same(before, after);
@@ -90,14 +100,13 @@ export class Model extends EventTarget {
       const topic = kept ? this.topics.get(name) : newTopic(name, description);
       topics.set(name, topic);
       if (topic.family !== "spikes") continue;
-      const network = this.networks.get(topic.name);
-      networks.set(topic.name, network && alike("networks", topic.name)
-        ? network
-        : new Network(schema.networks[topic.name], topic.every, schema.period_ns / 1e9));
-      networks.get(topic.name).rates.every = topic.every;
+      let network = alike("networks", topic.name) ? this.networks.get(topic.name) : null;
+      network ??= new Network(schema.networks[topic.name], topic.every, schema.period_ns / 1e9);
+      network.rates.every = topic.every;
+      networks.set(topic.name, network);
     }
     if (old && !alike("model")) this.#startAgain();
-    Object.assign(this, { schema, topics, networks });
+    Object.assign(this, {schema, topics, networks});
     this.dispatchEvent(new Event("schema"));
   }
 }

@@ -1,0 +1,83 @@
+/* The `remote` plugin, against a publisher of this test's own. */
+#include <unistd.h>
+
+#include "kernels/support/processor.h"
+#include "runtime/stream/transport.h"
+#include "tests/support/editing.h"
+
+#define PATIENCE_NS (60 * NT_SECOND_NS)
+
+static const char *model(const char *keys) {
+    return text_of(
+        HEAD "plugins:\n  goal: {use: remote, size: 2, fallback: [7, 8], stale: old, %s}\n"
+             "nodes: {copy: {op: scale, from: goal}}\noutputs: {y: copy, stale: old}\nfade: 0s\n",
+        keys);
+}
+
+/* Sends it again and again, until the model has it. */
+static void deliver(nt_engine *engine, int publisher, float first) {
+    char message[13] = "goal";
+    memcpy(message + 5, (float[]){first, -1}, 8);
+    const int64_t start = nt_now_ns();
+    do {
+        assert_true(nt_now_ns() - start < PATIENCE_NS);
+        nt_transport_send(publisher, message, sizeof message);
+        usleep(1000);
+        step(engine, 1);
+    } while (output(engine, "y")[0] != first);
+    assert_true(output(engine, "y")[1] == -1 && *output(engine, "stale") == 0);
+}
+
+static void assert_stale(nt_engine *engine) {
+    step(engine, 1);
+    assert_memory_equal(output(engine, "y"), ((float[]){7, 8}), 8);
+    assert_true(*output(engine, "stale") == 1);
+}
+
+TEST(it_falls_back_while_nothing_comes_and_follows_a_restart) {
+    nt_engine *engine = open_text(model("address: ipc://far, timeout: 200ms"), way_at(0));
+    assert_stale(engine);
+    for (int life = 1; life <= 2; ++life) {
+        const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+        deliver(engine, publisher, (float)life);
+        nt_transport_close(publisher);
+        for (const int64_t start = nt_now_ns(); *output(engine, "stale") == 0; step(engine, 1))
+            assert_true(output(engine, "y")[0] == (float)life && nt_now_ns() - start < PATIENCE_NS);
+        assert_stale(engine);
+    }
+    nt_close(engine);
+}
+
+TEST(a_value_outlasts_wrong_messages_and_an_edit) {
+    nt_engine *engine = open_text(model("address: ipc://far, timeout: 100s"), way_at(0));
+    listener heard = {0};
+    serve(engine, (nt_services){0}, &heard);
+    const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+    deliver(engine, publisher, 3);
+    tick_until(engine, &heard, 1);
+    nt_transport_send(publisher, "goals\0001234567", 13);
+    nt_transport_send(publisher, "goal\0001234", 9);
+    nt_transport_send(publisher, "goal\000123456789012", 17);
+    tick_until(engine, &heard, 2);
+    assert_contains(heard.text, "wrong number of values");
+    assert_true(output(engine, "y")[0] == 3);
+    command(engine, NT_SET, "plugins.goal.timeout=200s");
+    step(engine, 1);
+    assert_true(output(engine, "y")[0] == 3);
+    deliver(engine, publisher, 4);
+    nt_transport_close(publisher);
+    nt_close(engine);
+}
+
+TEST(wrong_keys_are_refused) {
+    assert_refused(model("address: tcp://127.0.0.1:8471"), way_at(0), NT_ERROR_MODEL,
+                   "`neurotick relay`");
+    assert_refused(model(text_of("address: ipc://%0108d", 0)), way_at(0), NT_ERROR_MODEL,
+                   "1 to 107 bytes");
+    assert_refused(model("timeout: 1s"), way_at(0), NT_ERROR_MODEL, "address");
+    assert_refused(model("address: ipc://far, timeout: 0s"), way_at(0), NT_ERROR_MODEL, "above 0");
+}
+
+TEST_MAIN(cmocka_unit_test(it_falls_back_while_nothing_comes_and_follows_a_restart),
+          cmocka_unit_test(a_value_outlasts_wrong_messages_and_an_edit),
+          cmocka_unit_test(wrong_keys_are_refused))
