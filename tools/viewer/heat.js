@@ -1,7 +1,7 @@
 // Many channels over time, such as a hidden state: blue below 0, and orange above.
 
-import { TimeCard } from "./card.js";
-import { pixel, setText, short, whole } from "./look.js";
+import {TimeCard} from "./card.js";
+import {pixel, setText, short, whole} from "./look.js";
 
 const BELOW = [92, 148, 255];
 const ABOVE = [255, 164, 72];
@@ -14,18 +14,19 @@ export class Heat extends TimeCard {
   }
 
   paint() {
-    const { history, channels, size } = this.topic;
-    const { end, span } = this.timeline;
+    const {history, channels, size} = this.topic;
+    const {end, span} = this.timeline;
     const count = Math.ceil(this.width / COLUMN_PIXELS);
     const step = span / count;
-    const columns = Array.from({ length: count }, (_, i) => {
+    const columns = Array.from({length: count}, (_, i) => {
       const tick = (Math.floor(end / step) - count + 1 + i) * step;
       const record = history.at(tick);
       return record && tick - record.tick <= 2 * history.every ? record.data : [];
     });
     let most = 0;
     for (const values of columns)
-      for (const value of values) if (Number.isFinite(value)) most = Math.max(most, Math.abs(value));
+      for (const value of values)
+        if (Number.isFinite(value)) most = Math.max(most, Math.abs(value));
     const [below, above] = [pixel(BELOW, 0), pixel(ABOVE, 0)];
     this.showPixels(count, channels.length, (pixels) => {
       columns.forEach((values, column) => {
@@ -43,7 +44,7 @@ export class Heat extends TimeCard {
   }
 
   explain(x, y) {
-    const { history, channels, columns } = this.topic;
+    const {history, channels, columns} = this.topic;
     const record = history.at(this.tickAt(x));
     const row = Math.floor((y * channels.length) / this.height);
     const name = columns?.[channels[row]] ?? channels[row];

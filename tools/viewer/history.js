@@ -23,7 +23,7 @@ export class History {
   // A tick that goes back is a model that has started again.
   add(tick, data) {
     if (this.latest && tick <= this.latest.tick) this.clear();
-    this.#records.push({ tick, data });
+    this.#records.push({tick, data});
     this.#cost += data.length + RECORD_COST;
     for (; this.#first + 1 < this.#records.length; this.#first++) {
       const oldest = this.#records[this.#first];
@@ -56,8 +56,10 @@ export class History {
     let [low, high] = [this.#first, this.#records.length];
     while (low < high) {
       const middle = (low + high) >> 1;
-      if (this.#records[middle].tick > tick) high = middle;
-      else low = middle + 1;
+      if (this.#records[middle].tick > tick)
+        high = middle;
+      else
+        low = middle + 1;
     }
     return low;
   }

@@ -1,11 +1,11 @@
 // Connects to the viewer's WebSocket, and keeps the page up to date.
 
-import { makeCards } from "./cards.js";
-import { Events } from "./events.js";
-import { setText, whole } from "./look.js";
-import { Model } from "./model.js";
-import { Timeline } from "./timeline.js";
-import { Decoder } from "./wire.js";
+import {makeCards} from "./cards.js";
+import {Events} from "./events.js";
+import {setText, whole} from "./look.js";
+import {Model} from "./model.js";
+import {Timeline} from "./timeline.js";
+import {Decoder} from "./wire.js";
 
 const RECONNECT_MS = 500;
 const FRAME_MS = 30;
@@ -22,13 +22,13 @@ let cards = [];
 let trouble = "connecting";
 let nextFrame = 0;
 
-function takeMessage({ data }) {
+function takeMessage({data}) {
   trouble = typeof data === "string" ? data : null;
   for (const record of typeof data === "string" ? [] : decoder.decode(data)) {
     try {
       model.take(record);
     } catch {
-      decoder.rejected++; // its JSON is not what its topic should have
+      decoder.rejected++;  // its JSON is not what its topic should have
     }
   }
 }
@@ -44,7 +44,7 @@ function connect() {
 }
 
 function showModel() {
-  const { model: name, device } = model.schema;
+  const {model: name, device} = model.schema;
   document.title = `${name} – neurotick`;
   setText(byId("model"), name);
   setText(byId("device"), `${whole(1 / model.periodSeconds)} Hz on ${device}`);
@@ -76,7 +76,7 @@ function showHeader() {
 
 function showTip() {
   const tip = byId("tip");
-  const card = cards.find(({ pointer }) => pointer);
+  const card = cards.find(({pointer}) => pointer);
   const text = card?.tip;
   tip.hidden = !text;
   if (!text) return;

@@ -1,6 +1,6 @@
 // A spiking network: its neurons, as their pages arrive, and the rates of its groups.
 
-import { History } from "./history.js";
+import {History} from "./history.js";
 
 const SMOOTHING_SECONDS = 0.05;
 
@@ -17,8 +17,8 @@ export class Network {
     this.periodSeconds = periodSeconds;
     this.rates = new History(every);
     // The last group is of the neurons that are in no other.
-    this.groups = [...description.groups, { name: description.groups.length ? "others" : "all" }]
-      .map(({ name }, number) => ({ name, number, members: [] }));
+    this.groups = [...description.groups, {name: description.groups.length ? "others" : "all"}].map(
+        ({name}, number) => ({name, number, members: []}));
   }
 
   get progress() {
@@ -35,8 +35,8 @@ export class Network {
   #assemble() {
     for (const page of [...this.#pages.values()].sort((a, b) => a.first - b.first)) {
       page.ids.forEach((id, i) => (this.ids[page.first + i] = id));
-      page.positions.forEach(([x, y], i) =>
-        this.positions.set([x ?? NaN, y ?? NaN], 2 * (page.first + i)));
+      page.positions.forEach(
+          ([x, y], i) => this.positions.set([x ?? NaN, y ?? NaN], 2 * (page.first + i)));
       page.groups.forEach((runs, group) => {
         for (const [first, length] of runs) {
           const end = Math.min(first + length, this.size);

@@ -1,22 +1,22 @@
 // Spikes over time, in a band for each group. A row is one neuron, and a group that has more
 // neurons than rows shows evenly spaced ones. A click opens a group, to scroll through all of it.
 
-import { TimeCard } from "./card.js";
-import { colour, pixel, rgb, setText, whole } from "./look.js";
+import {TimeCard} from "./card.js";
+import {colour, pixel, rgb, setText, whole} from "./look.js";
 
 const ROW_PIXELS = 2;
 const LEAST_BAND_PIXELS = 16;
 const LABEL_LETTERS = 12;
 
 export class Raster extends TimeCard {
-  margins = { left: 84, right: 4, top: 6, bottom: 18 };
+  margins = {left: 84, right: 4, top: 6, bottom: 18};
   #opened = null;
   #scrolled = 0;
   #layout = null;
 
   constructor(parent, timeline, topic, network) {
     super(parent, `${topic.name}: spikes`, "tall wide raster", timeline);
-    Object.assign(this, { history: topic.history, network });
+    Object.assign(this, {history: topic.history, network});
     let pressedAt = 0;
     this.canvas.onpointerdown = (event) => (pressedAt = event.clientX);
     this.canvas.onclick = (event) => {
@@ -29,7 +29,7 @@ export class Raster extends TimeCard {
       event.preventDefault();
       const last = this.#opened.members.length - this.#layout.rows.length;
       this.#scrolled = Math.max(0, Math.min(last, this.#scrolled + Math.round(event.deltaY / 2)));
-    }, { passive: false });
+    }, {passive: false});
   }
 
   // A band's height goes by the logarithm of its size, so that small groups can be seen.
@@ -41,21 +41,21 @@ export class Raster extends TimeCard {
     const total = weights.reduce((a, b) => a + b);
     const rows = [];
     const bands = groups.map((group, i) => {
-      const { members } = group;
+      const {members} = group;
       const count = Math.max(1, Math.min(members.length, Math.floor((room * weights[i]) / total)));
       const step = this.#opened ? 1 : members.length / count;
       const first = Math.min(this.#scrolled, members.length - count);
       for (let k = 0; k < count; k++)
-        rows.push({ group, neuron: members[first + Math.floor(k * step)] });
-      return { group, count, first: rows.length - count };
+        rows.push({group, neuron: members[first + Math.floor(k * step)]});
+      return {group, count, first: rows.length - count};
     });
     const shown = new Uint8Array(this.network.size);
     const rowsOf = new Map();
-    rows.forEach(({ neuron }, row) => {
+    rows.forEach(({neuron}, row) => {
       shown[neuron] = 1;
       rowsOf.set(neuron, [...(rowsOf.get(neuron) ?? []), row]);
     });
-    return { key, rows, bands, shown, rowsOf };
+    return {key, rows, bands, shown, rowsOf};
   }
 
   #rowAt(y) {
@@ -75,17 +75,21 @@ export class Raster extends TimeCard {
   }
 
   paint() {
-    const { network, timeline, width, height } = this;
+    const {network, timeline, width, height} = this;
     if (!network.ready) {
-      this.write(`loading neurons, ${Math.floor(100 * network.progress)} %`, width / 2, height / 2, "center");
+      this.write(
+          `loading neurons, ${Math.floor(100 * network.progress)} %`, width / 2, height / 2,
+          "center");
       return;
     }
     const key = `${height} ${this.#opened?.number} ${this.#scrolled}`;
     if (this.#layout?.key !== key) this.#layout = this.#layOut(key);
-    const { rows, bands } = this.#layout;
+    const {rows, bands} = this.#layout;
     const rowHeight = height / rows.length;
-    for (const { group, first, count } of bands) {
-      const name = group.name.length > LABEL_LETTERS ? `${group.name.slice(0, LABEL_LETTERS - 1)}…` : group.name;
+    for (const {group, first, count} of bands) {
+      const name = group.name.length > LABEL_LETTERS ?
+          `${group.name.slice(0, LABEL_LETTERS - 1)}…` :
+          group.name;
       this.fill(colour(group.number, 0.05), 0, first * rowHeight, width, count * rowHeight);
       this.fill(colour(group.number), -4, first * rowHeight + 1, 2, count * rowHeight - 2);
       this.write(name, -10, (first + count / 2) * rowHeight, "right", colour(group.number));
@@ -94,7 +98,7 @@ export class Raster extends TimeCard {
     const columns = Math.min(width, timeline.span);
     const columnOf = (tick) => Math.floor((tick * columns) / timeline.span);
     const left = columnOf(timeline.end) - columns + 1;
-    const inks = rows.map(({ group }) => pixel(rgb(group.number), 255));
+    const inks = rows.map(({group}) => pixel(rgb(group.number), 255));
     this.showPixels(columns, rows.length, (pixels) => {
       for (const record of this.history.between(timeline.start, timeline.end)) {
         const column = columnOf(record.tick) - left;
@@ -103,9 +107,12 @@ export class Raster extends TimeCard {
       }
     });
     this.paintTime();
-    setText(this.note, this.#opened
-      ? `${whole(rows.length)} from ${whole(this.#scrolled)} of ${whole(this.#opened.members.length)}; scroll for more, click to go back`
-      : `${whole(rows.length)} rows for ${whole(network.size)} neurons; click a group to open it`);
+    setText(
+        this.note,
+        this.#opened ? `${whole(rows.length)} from ${whole(this.#scrolled)} of ${
+                           whole(this.#opened.members.length)}; scroll for more, click to go back` :
+                       `${whole(rows.length)} rows for ${
+                           whole(network.size)} neurons; click a group to open it`);
   }
 
   explain(x, y) {

@@ -1,6 +1,6 @@
 // The stretch of time that all plots show, and the ways to move it.
 
-import { MOST_TICKS } from "./history.js";
+import {MOST_TICKS} from "./history.js";
 
 const LEAST_TICKS = 32;
 

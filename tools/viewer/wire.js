@@ -58,12 +58,12 @@ function readMessage(buffer) {
     const [total, offset, length] = [u32(at + 16), u32(at + 20), u32(at + 24)];
     const end = at + PART_BYTES + length;
     need(end <= bytes.length && offset + length <= total && total <= MOST_RECORD_BYTES);
-    parts.push({ tick: u64(at), total, offset, bytes: bytes.subarray(at + PART_BYTES, end) });
+    parts.push({tick: u64(at), total, offset, bytes: bytes.subarray(at + PART_BYTES, end)});
     at = end;
   } while (at < bytes.length);
   const topic = text.decode(bytes.subarray(0, head - 1));
   const [generation, sequence, dropped] = [u32(head + 4), u64(head + 8), u64(head + 16)];
-  return { topic, kind, type, generation, sequence, dropped, parts };
+  return {topic, kind, type, generation, sequence, dropped, parts};
 }
 
 export class Decoder {
@@ -76,14 +76,14 @@ export class Decoder {
   // Returns the records that this message completes.
   decode(buffer) {
     try {
-      const { topic, kind, type, generation, sequence, dropped, parts } = readMessage(buffer);
+      const {topic, kind, type, generation, sequence, dropped, parts} = readMessage(buffer);
       this.lost += Math.max(0, sequence - (this.#sequences.get(topic) ?? sequence) - 1);
       this.#sequences.set(topic, sequence);
       this.dropped = dropped;
       return parts.flatMap((part) => {
         const whole = this.#join(topic, part);
         if (!whole) return [];
-        return [{ topic, kind, generation, tick: part.tick, data: readData(kind, type, whole) }];
+        return [{topic, kind, generation, tick: part.tick, data: readData(kind, type, whole)}];
       });
     } catch {
       this.rejected++;
@@ -91,10 +91,10 @@ export class Decoder {
     }
   }
 
-  #join(topic, { tick, total, offset, bytes }) {
+  #join(topic, {tick, total, offset, bytes}) {
     if (bytes.length === total) return bytes;
     const key = `${topic} ${tick} ${total}`;
-    if (offset === 0) this.#partial = { key, whole: new Uint8Array(total), filled: 0 };
+    if (offset === 0) this.#partial = {key, whole: new Uint8Array(total), filled: 0};
     const partial = this.#partial;
     if (partial?.key !== key || partial.filled !== offset) return null;
     partial.whole.set(bytes, offset);
