@@ -117,6 +117,12 @@ static void note_guards(nt_engine *engine, nt_ring_entry entry) {
     stream->quiet_ticks = spacing;
 }
 
+static const void *values_of(const nt_engine *engine, const nt_engine_port *port,
+                             const char *inputs) {
+    return port->kind == NT_PORT_INPUT ? inputs + port->offset
+                                       : nt_port_view(port, engine->outputs);
+}
+
 void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
     nt_stream *stream = engine->stream;
     if (!stream)
@@ -125,17 +131,14 @@ void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
     nt_publisher_note_tick(stream->publisher, entry.tick);
     for (; entry.topic < stream->topics.count; ++entry.topic) {
         const nt_topic *topic = &stream->topics.items[entry.topic];
-        const nt_engine_port *port = topic->loss ? NULL : &engine->table->ports[topic->handle];
+        const nt_engine_loss *loss = topic->loss;
         entry.bytes = topic->bytes;
         if (entry.tick % topic->every)
             continue;
-        if (port)
-            push(engine, entry,
-                 port->kind == NT_PORT_INPUT ? inputs + port->offset
-                                             : nt_port_view(port, engine->outputs));
-        else if (nt_counter_get(&topic->loss->ticks))
-            push(engine, entry,
-                 (double[]){topic->loss->latest, topic->loss->recent, topic->loss->mean});
+        if (!loss)
+            push(engine, entry, values_of(engine, &engine->table->ports[topic->handle], inputs));
+        else if (nt_counter_get(&loss->ticks))
+            push(engine, entry, (double[]){loss->latest, loss->recent, loss->mean});
     }
     note_guards(engine, entry);
 }

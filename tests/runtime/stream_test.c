@@ -253,7 +253,8 @@ TEST(an_address_that_would_do_harm_is_refused) {
 
 TEST(by_default_each_engine_has_a_private_socket) {
     char folder[4096];
-    setenv("XDG_RUNTIME_DIR", getcwd(folder, sizeof folder), 1);
+    assert_non_null(getcwd(folder, sizeof folder));
+    setenv("XDG_RUNTIME_DIR", folder, 1);
     nt_engine *engines[] = {open_text(SMALL_MODEL "stream: {}", way_at(0)),
                             open_text(SMALL_MODEL "stream: {}", way_at(0))};
     assert_string_not_equal(nt_stream_address(engines[0]), nt_stream_address(engines[1]));

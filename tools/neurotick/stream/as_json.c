@@ -67,11 +67,9 @@ void print_data_field(FILE *to, const nt_record *record, const json_t *columns) 
 }
 
 bool draft_begin(draft *d) {
-    if (d->file)
-        rewind(d->file);
-    else
+    if (!d->file)
         d->file = open_memstream(&d->text, &d->bytes);
-    return d->file;
+    return d->file && fseek(d->file, 0, SEEK_SET) == 0;
 }
 
 bool draft_end(draft *d) {

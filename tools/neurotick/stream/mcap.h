@@ -10,10 +10,10 @@ typedef struct mcap_writer mcap_writer;
 /* It never replaces a file. */
 mcap_writer *mcap_create(const char *path, nt_failure *failure);
 
-/* The channel with this topic and JSON Schema, added if it is new. */
+/* The id of the channel with this topic and JSON Schema, added if it is new. */
 uint16_t mcap_channel(mcap_writer *w, const char *topic, const char *schema);
 
-void mcap_add(mcap_writer *w, uint16_t channel, uint64_t time_ns, const char *json, size_t bytes);
+void mcap_add(mcap_writer *w, uint16_t id, uint64_t time_ns, const char *json, size_t bytes);
 
 /* Writes the chunk under way, which would otherwise be lost if the process were killed. */
 void mcap_flush(mcap_writer *w);

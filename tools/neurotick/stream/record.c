@@ -90,22 +90,22 @@ static bool record_all(recording *r) {
     return true;
 }
 
-int command_record(const request *asked) {
-    if (!asked->output)
+int command_record(const request *r) {
+    if (!r->output)
         return report_wrong_call("name the recording, as in --output run.mcap", "record");
     nt_failure failure;
-    recording r = {.feed = feed_open(asked, true, &failure), .channels = json_object()};
-    r.writer = r.feed ? mcap_create(asked->output, &failure) : NULL;
-    bool good = r.writer;
+    recording taken = {.feed = feed_open(r, true, &failure), .channels = json_object()};
+    taken.writer = taken.feed ? mcap_create(r->output, &failure) : NULL;
+    bool good = taken.writer;
     if (good) {
-        fprintf(stderr, "neurotick: recording to %s\n", asked->output);
-        good = record_all(&r) || nt_fail_memory(&failure);
-        good = mcap_finish(r.writer, &failure) && good;
+        fprintf(stderr, "neurotick: recording to %s\n", r->output);
+        good = record_all(&taken) || nt_fail_memory(&failure);
+        good = mcap_finish(taken.writer, &failure) && good;
     }
     if (good)
-        fprintf(stderr, "neurotick: %s has %" PRIu64 " records\n", asked->output, r.records);
-    feed_close(r.feed);
-    json_decref(r.channels);
-    draft_release(&r.text);
+        fprintf(stderr, "neurotick: %s has %" PRIu64 " records\n", r->output, taken.records);
+    feed_close(taken.feed);
+    json_decref(taken.channels);
+    draft_release(&taken.text);
     return good ? EXIT_DONE : report_stream_failure(&failure, "record");
 }

@@ -18,7 +18,7 @@ static bool is_our_host(const char *host, const char *allowed) {
     const char *rest = host + v6 + length;
     char name[256];
     struct in6_addr address;
-    if (length >= sizeof name || (v6 && *rest++ != ']') || !is_port(rest))
+    if (length >= sizeof name || (v6 && *rest != ']') || !is_port(rest + v6))
         return false;
     snprintf(name, sizeof name, "%.*s", (int)length, host + v6);
     return inet_pton(v6 ? AF_INET6 : AF_INET, name, &address) == 1 ||
