@@ -330,9 +330,14 @@ class RecordTest(PeerTest):
     def test_every_message_fits_its_schema(self):
         Path("in.csv").write_text("tick,wanted.0,wanted.1\n0,,\n3,1,2\n")
         words = "--input", "in.csv", "--ticks", "1000000", "--set", "stream.topics={brain.v: 1s}"
-        self.start(*self.publish, *words)
+        # Statistics from before the first tick have empty lists, which say nothing of their items.
+        held = "--publish", self.url, "--await-subscribers", "2"
+        self.spawn(NEUROTICK, "run", "m.yaml", *held, *words)
+        self.wait_for(lambda: streamed("/stats"))
+        self.subscribe()
+        self.wait_for(lambda: streamed("/loss/learn"))
         self.call("ctl", "freeze")
-        topics = "/event", "/loss/learn", "/input/wanted", "/tap/brain/v", "/neurons/brain"
+        topics = "/event", "/input/wanted", "/tap/brain/v", "/neurons/brain"
         self.wait_for(lambda: all(map(streamed, topics)))
         self.wait_for(lambda: any(body["data"]["ticks"] for body in streamed("/stats")))
         self.assert_schemas_fit(self.finish())
