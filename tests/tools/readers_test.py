@@ -34,9 +34,9 @@ class ReadersTest(StreamingTest):
     def test_listen_has_every_spike_and_output_to_the_last_tick(self):
         spikes = self.spawn("listen", URL, "--topic", "spikes", "--count", "200")
         outputs = self.spawn("listen", URL, "--topic", "output", "--count", "200")
-        pages = self.spawn("listen", URL, "--topic", "neurons", "--count", "1")
+        pages = self.spawn("listen", URL, "--topic", "neurons")
         self.publish("--ticks=200", "--spikes=s.csv", "--output=o.csv", awaiting=3).process.wait()
-        ids = lines(pages)[0]["data"]["ids"]
+        ids = json.loads(pages.process.stdout.readline())["data"]["ids"]
         heard = [[str(r["tick"]), ids[i]] for r in lines(spikes) for i in r["neurons"]]
         self.assertGreater(len(heard), 500)
         self.assertEqual(heard, rows("s.csv"))
@@ -44,7 +44,7 @@ class ReadersTest(StreamingTest):
         written = [[*map(float, row)] for row in rows("o.csv")]
         self.assertEqual([[r["tick"], *r["values"]] for r in records], written)
         self.assertLess(abs(records[0]["time_ns"] / 1e9 - time.time()), 3600)
-        self.assertEqual([run.process.wait() for run in (spikes, outputs, pages)], [0, 0, 0])
+        self.assertEqual([run.process.wait() for run in (spikes, outputs)], [0, 0])
 
     def test_with_no_url_it_finds_the_only_model(self):
         self.assertIn("--publish auto", self.call("listen", status=1))
@@ -121,6 +121,20 @@ class ReadersTest(StreamingTest):
         self.assertEqual(spikes["spikes.net"], {"count": len(fired)})
         self.assertIn("p99", latest["stats"]["stats"]["act_us"])
         self.assertLess(abs(rates["timestamp"] - time.time()), 3600)
+
+    def test_a_batch_has_a_name_for_each_stream(self):
+        Path("m.yaml").write_text(
+            "version: 1\nperiod: 2ms\nbatch: 2\ninputs: {x: 2}\n"
+            "nodes: {y: {op: scale, from: x}}\noutputs: {y: {from: y, columns: [a, b]}}"
+        )
+        with socket.socket(type=socket.SOCK_DGRAM) as plotter:
+            plotter.bind(("127.0.0.1", 0))
+            plotter.settimeout(PATIENCE)
+            address = f"udp://127.0.0.1:{plotter.getsockname()[1]}"
+            self.spawn("relay", URL, "--topic=output", "--to", address)
+            self.publish()
+            named = json.loads(plotter.recv(65536))["output.y"]
+        self.assertEqual(list(named), ["a@0", "b@0", "a@1", "b@1"])
 
     def test_eight_readers_one_stalled_and_one_killed_change_nothing(self):
         readers = [

@@ -39,6 +39,19 @@ static void print_on_one_line(FILE *to, const char *text) {
         putc_unlocked(*text == '\n' || *text == '\r' ? ' ' : *text, to);
 }
 
+/* In a batch, a name is followed by its stream's number, as in CSV. */
+static void print_key(FILE *to, const json_t *columns, size_t i, size_t count) {
+    const size_t channels = json_array_size(columns);
+    const char *name = json_string_value(json_array_get(columns, i % channels));
+    json_t *key = !name              ? NULL
+                  : count > channels ? json_sprintf("%s@%zu", name, i / channels)
+                                     : json_string(name);
+    if (json_dumpf(key, to, JSON_ENCODE_ANY) != 0)
+        fprintf(to, "\"%zu\"", i);
+    putc_unlocked(':', to);
+    json_decref(key);
+}
+
 void print_data(FILE *to, const nt_record *record, const json_t *columns) {
     if (record->kind == NT_RECORD_JSON) {
         print_on_one_line(to, record->data);
@@ -48,13 +61,8 @@ void print_data(FILE *to, const nt_record *record, const json_t *columns) {
     for (size_t i = 0; i < record->count; ++i) {
         if (i)
             putc_unlocked(',', to);
-        const json_t *name = json_array_get(columns, i);
-        if (json_is_string(name))
-            json_dumpf(name, to, JSON_ENCODE_ANY);
-        else if (columns)
-            fprintf(to, "\"%zu\"", i);
         if (columns)
-            putc_unlocked(':', to);
+            print_key(to, columns, i, record->count);
         print_value(to, record, i);
     }
     putc_unlocked(columns ? '}' : ']', to);

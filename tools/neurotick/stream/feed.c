@@ -154,8 +154,8 @@ uint64_t feed_schemas(const feed *f) {
 const json_t *feed_columns(const feed *f, const nt_record *record) {
     const json_t *columns = json_object_get(
         json_object_get(json_object_get(f->schema, "topics"), record->topic), "columns");
-    return record->kind == NT_RECORD_VALUES && record->generation == f->generation &&
-                   json_array_size(columns) == record->count
-               ? columns
-               : NULL;
+    const size_t channels = json_array_size(columns);
+    const bool fit = record->kind == NT_RECORD_VALUES && record->generation == f->generation &&
+                     channels && record->count % channels == 0;
+    return fit ? columns : NULL;
 }

@@ -29,7 +29,7 @@ feed_result feed_next(feed *f, nt_record *record);
 /* How many schemas have come that differ from the one before. */
 uint64_t feed_schemas(const feed *f);
 
-/* The names of a record's values, or NULL. They last until the next record. */
+/* The names of a record's channels, or NULL. They last until the next record. */
 const json_t *feed_columns(const feed *f, const nt_record *record);
 
 #endif

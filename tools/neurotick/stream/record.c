@@ -17,13 +17,14 @@ typedef struct recording {
     uint64_t records;
 } recording;
 
-/* A JSON Schema that fits `value`, or NULL. Foxglove takes no list of lists, so those go unnamed.
- * null stands for a number that is not finite. */
+/* A JSON Schema that fits `value`, or NULL. Foxglove takes no list of lists, so those go unnamed,
+ * as does an empty list, which may be one. null stands for a number that is not finite. */
 static json_t *schema_of(json_t *value, bool in_list) {
+    if (json_is_array(value) && (in_list || !json_array_size(value)))
+        return NULL;
     if (json_is_array(value))
-        return in_list ? NULL
-                       : json_pack("{ssso}", "type", "array", "items",
-                                   schema_of(json_array_get(value, 0), true));
+        return json_pack("{ssso}", "type", "array", "items",
+                         schema_of(json_array_get(value, 0), true));
     if (!json_is_object(value))
         return json_pack("{ss}", "type",
                          json_is_string(value)    ? "string"
@@ -47,6 +48,8 @@ static uint16_t channel_of(recording *r, const nt_record *record) {
     for (char *dot = topic; (dot = strchr(dot, '.'));)
         *dot = '/';
     json_t *message = json_loadb(r->text.text, r->text.bytes, JSON_DECODE_INT_AS_REAL, NULL);
+    /* The first tick may have no spikes to go by. */
+    json_array_append_new(json_object_get(message, "neurons"), json_integer(0));
     json_t *schema = schema_of(message, false);
     char *text = json_dumps(schema, JSON_COMPACT);
     const uint16_t channel = text ? mcap_channel(r->writer, topic, text) : 0;
