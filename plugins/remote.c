@@ -7,13 +7,16 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <time.h>
+#include <unistd.h>
 
 #include <neurotick/plugin.h>
 
 #define MOST_IPC_ADDRESS (6 + 107) /* nanomsg aborts on a longer one */
 #define LOOK_UP_MS 20
 #define RECONNECT_MS 10
+#define SPARE_DESCRIPTORS 8
 #define FRESH 4U
 
 /* It is the state too, so that an edit does not make the input stale while it connects again. */
@@ -53,6 +56,39 @@ static int64_t now_ns(void) {
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+/* The thread takes none of the host's signals, and none of its real-time priority. */
+static bool start_thread(remote *self, void *(*function)(void *)) {
+    pthread_attr_t attributes;
+    sigset_t all;
+    sigset_t before;
+    pthread_attr_init(&attributes);
+    pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
+    pthread_attr_setschedpolicy(&attributes, SCHED_OTHER);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const bool started = pthread_create(&self->thread, &attributes, function, self) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!started)
+        self->host->refuse(self->host, NULL, "cannot start a thread");
+    return started;
+}
+
+/* As it starts, nanomsg passes this thread's priority on to its own, and aborts or hangs if it runs
+ * out of descriptors. */
+static void *make_socket(void *plugin) {
+    remote *self = plugin;
+    int spares[SPARE_DESCRIPTORS];
+    int count = 0;
+    while (count < SPARE_DESCRIPTORS && (spares[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+        ++count;
+    for (int i = 0; i < count; ++i)
+        close(spares[i]);
+    if (count == SPARE_DESCRIPTORS)
+        self->socket = nn_socket(AF_SP, NN_SUB);
+    return NULL;
+}
+
 static void *receive(void *plugin) {
     remote *self = plugin;
     const size_t head = strlen(self->topic) + 1;
@@ -77,17 +113,18 @@ static void subscribe(remote *self, const char *address) {
         host->refuse(host, "address",
                      "it must be ipc:// and a path of 1 to 107 bytes; `neurotick relay` brings "
                      "values from a network");
-    if (host->refused(host))
+    if (host->refused(host) || !start_thread(self, make_socket))
         return;
-    self->socket = nn_socket(AF_SP, NN_SUB);
-    if (self->socket < 0 ||
-        nn_setsockopt(self->socket, NN_SUB, NN_SUB_SUBSCRIBE, self->topic,
-                      strlen(self->topic) + 1) < 0 ||
-        nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RCVTIMEO, &(int){LOOK_UP_MS}, sizeof(int)) <
-            0 ||
-        nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RECONNECT_IVL, &(int){RECONNECT_MS},
-                      sizeof(int)) < 0 ||
-        nn_connect(self->socket, address) < 0) {
+    pthread_join(self->thread, NULL);
+    if (self->socket < 0) {
+        host->refuse(host, "address", "cannot make a socket: too many are open");
+    } else if (nn_setsockopt(self->socket, NN_SUB, NN_SUB_SUBSCRIBE, self->topic,
+                             strlen(self->topic) + 1) < 0 ||
+               nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RCVTIMEO, &(int){LOOK_UP_MS},
+                             sizeof(int)) < 0 ||
+               nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RECONNECT_IVL, &(int){RECONNECT_MS},
+                             sizeof(int)) < 0 ||
+               nn_connect(self->socket, address) < 0) {
         char message[200];
         snprintf(message, sizeof message, "cannot connect: %s", nn_strerror(nn_errno()));
         host->refuse(host, "address", message);
@@ -116,22 +153,6 @@ static void *create(const nt_plugin_host *host) {
     return self;
 }
 
-/* The thread takes none of the host's signals, and none of its real-time priority. */
-static void start_thread(remote *self) {
-    pthread_attr_t attributes;
-    sigset_t all;
-    sigset_t before;
-    pthread_attr_init(&attributes);
-    pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    self->running = pthread_create(&self->thread, &attributes, receive, self) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    if (!self->running)
-        self->host->refuse(self->host, NULL, "cannot start a thread");
-}
-
 static void activate(void *plugin) {
     remote *self = plugin;
     const nt_plugin_host *host = self->host;
@@ -148,7 +169,7 @@ static void activate(void *plugin) {
         return;
     for (size_t i = 0; i < size; ++i)
         self->fallback[i] = (float)fallback[i];
-    start_thread(self);
+    self->running = start_thread(self, receive);
 }
 
 static void before_act(void *plugin, uint64_t tick) {

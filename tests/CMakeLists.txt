@@ -104,7 +104,7 @@ if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
         get_filename_component(name ${path} NAME)
         add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE}")
+            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
     endforeach()
     set_tests_properties(tasks PROPERTIES LABELS data)
     set_tests_properties(readers PROPERTIES LABELS threads)

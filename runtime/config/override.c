@@ -115,7 +115,10 @@ static bool parse(override *o, const char *assignment) {
         return nt_fail_model(o->failure, &o->place,
                              "write it as PATH=VALUE, such as nodes.brain.threshold=1.2");
     while (path) {
-        const char *step = strsep(&path, ".");
+        /* A topic is named after a tensor, dots and all. */
+        const bool topic = o->step_count == 2 && strcmp(o->steps[0], "stream") == 0 &&
+                           strcmp(o->steps[1], "topics") == 0;
+        const char *step = strsep(&path, topic ? "" : ".");
         if (!*step || o->step_count == MOST_STEPS)
             return nt_fail_model(o->failure, &o->place, "a path is 1 to 32 keys joined by dots");
         o->steps[o->step_count++] = step;

@@ -65,6 +65,8 @@ struct nt_engine {
     nt_port_table *table;
     nt_plugin_set *plugins;
     nt_stream *stream; /* or NULL */
+    uint32_t streams_made;
+    bool no_stream;
 
     const char *outputs; /* of the latest act, or NULL */
     unsigned flags;      /* likewise */

@@ -70,6 +70,7 @@ static bool start(nt_engine *engine, nt_model_file *file, const nt_options *opti
     nt_failure *failure = &engine->failure;
     if (!nt_plugin_finder_open(&engine->plugin_world.finder, options, failure))
         return false;
+    engine->no_stream = options->no_stream;
     engine->plugins = nt_plugins_create(engine, file, NULL, failure);
     nt_instance *instance = engine->instance = engine->plugins && nt_topics_declare(file, failure)
                                                    ? nt_instance_describe(file, true, failure)

@@ -13,13 +13,13 @@
 #include "runtime/system/local_socket.h"
 
 #define ROUND_NS (5 * NT_MILLISECOND_NS)
+#define LONGEST_ROUND_NS (20 * NT_MILLISECOND_NS) /* since commands wait for its lock */
 #define SCHEMA_NS NT_SECOND_NS
 
 /* When the socket closes, a subscriber loses what it has not read yet. */
 #define LINGER_NS (100 * NT_MILLISECOND_NS)
 
-/* A newcomer gets a page of neurons each round. They also repeat slowly, for those behind a relay.
- */
+/* A newcomer gets a page of neurons each round. They repeat slowly, for those behind a relay. */
 #define PAGE_NS (200 * NT_MILLISECOND_NS)
 
 struct nt_publisher {
@@ -37,6 +37,8 @@ struct nt_publisher {
     nt_sender sender;
     int64_t to_wall_ns; /* from the monotonic clock */
     uint64_t arrivals;
+    size_t peers;
+    bool behind;
     int64_t next_schema_ns;
     int64_t next_stats_ns;
     int64_t next_page_ns;
@@ -81,13 +83,15 @@ static void send_flags(nt_publisher *p, uint64_t tick, unsigned flags) {
     }
 }
 
-/* It stops at what the ring held at first, since a free run may fill it as fast as it empties. */
-static void empty_ring(nt_publisher *p, bool heard) {
+/* Returns whether it ran out of time. A free run may fill the ring as fast as it empties. */
+static bool empty_ring(nt_publisher *p, bool heard, int64_t deadline_ns) {
     nt_stream *stream = p->stream;
     const uint64_t end = stream->ring.written;
     for (const nt_ring_entry *entry = NULL;
          stream->ring.read < end && (entry = nt_ring_peek(&stream->ring));
          nt_ring_pop(&stream->ring, entry)) {
+        if (nt_now_ns() > deadline_ns)
+            return true;
         const nt_topic *topic =
             entry->topic < stream->topics.count ? &stream->topics.items[entry->topic] : NULL;
         if (heard && topic)
@@ -99,6 +103,7 @@ static void empty_ring(nt_publisher *p, bool heard) {
         else if (heard)
             send_flags(p, entry->tick, *(const unsigned *)(entry + 1));
     }
+    return false;
 }
 
 static void send_page(nt_publisher *p, int64_t now) {
@@ -130,18 +135,27 @@ static void start_pages(nt_publisher *p) {
     p->hurries = true;
 }
 
+/* A connection is accepted a little before it is a peer, and another may leave as it joins. */
+static bool has_newcomer(nt_publisher *p) {
+    const uint64_t arrivals = nt_transport_arrivals(p->sender.socket);
+    const size_t peers = nt_transport_peers(p->sender.socket);
+    const bool joined = arrivals != p->arrivals || peers > p->peers;
+    p->arrivals = arrivals;
+    p->peers = peers;
+    return joined;
+}
+
 /* The schema goes ahead of what it describes. The `last` round of a stream has its final counts. */
 static void do_round(nt_publisher *p, bool last) {
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     const int64_t now = nt_now_ns();
-    const uint64_t arrivals = nt_transport_arrivals(p->sender.socket);
-    const bool heard = nt_transport_peers(p->sender.socket);
+    const bool joined = has_newcomer(p);
+    const bool heard = p->peers;
     const nt_model_file *file = p->stream->file;
     p->to_wall_ns = wall.tv_sec * NT_SECOND_NS + wall.tv_nsec - now;
     p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops);
-    if (heard && arrivals != p->arrivals) {
-        p->arrivals = arrivals;
+    if (joined) {
         p->next_schema_ns = 0;
         start_pages(p);
     }
@@ -150,7 +164,7 @@ static void do_round(nt_publisher *p, bool last) {
         nt_sender_flush(&p->sender);
         p->next_schema_ns = now + SCHEMA_NS;
     }
-    empty_ring(p, heard);
+    p->behind = empty_ring(p, heard, last ? INT64_MAX : now + LONGEST_ROUND_NS);
     if (heard && file->stream->stats.integer && (last || now >= p->next_stats_ns)) {
         send_json(p, "stats", nt_counter_get(&p->tick), nt_stats_json(p->engine, true));
         p->next_stats_ns = now + file->stream->stats.integer * file->model.period_ns;
@@ -167,17 +181,34 @@ static void *attend(void *argument) {
         pthread_mutex_lock(&p->lock);
         if (p->stream)
             do_round(p, false);
+        const long rest_ns = p->behind ? ROUND_NS / 10 : ROUND_NS;
         pthread_mutex_unlock(&p->lock);
-        nanosleep(&(struct timespec){.tv_nsec = ROUND_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = rest_ns}, NULL);
     }
     return NULL;
+}
+
+static bool has_topic(const nt_stream *stream, const char *name) {
+    bool has = false;
+    for (size_t i = 0; i < stream->topics.count; ++i)
+        has |= strcmp(stream->topics.items[i].name, name) == 0;
+    return has;
+}
+
+/* A reader has no cause to keep the neurons of a network whose spikes it does not get. */
+static bool shows_same_neurons(const nt_stream *old, const nt_stream *stream) {
+    bool same = nt_model_file_same_networks(old->file, stream->file);
+    for (const nt_topic *topic = stream->topics.items;
+         topic < stream->topics.items + stream->topics.count; ++topic)
+        same &= topic->kind != NT_RECORD_SPIKES || has_topic(old, topic->name);
+    return same;
 }
 
 void nt_publisher_turn_to(nt_publisher *p, nt_stream *stream) {
     pthread_mutex_lock(&p->lock);
     if (p->stream)
         do_round(p, true);
-    if (!p->stream || !stream || !nt_model_file_same_networks(p->stream->file, stream->file))
+    if (!p->stream || !stream || !shows_same_neurons(p->stream, stream))
         start_pages(p);
     p->stream = stream;
     p->sender.generation = stream ? stream->generation : 0;

@@ -8,6 +8,7 @@
 #include "runtime/engine/engine.h"
 #include "runtime/stream/publisher.h"
 #include "runtime/stream/schema.h"
+#include "runtime/stream/transport.h"
 
 /* How long the publisher may be held up, as far as the sizes below allow. */
 #define RING_SECONDS 0.5
@@ -36,19 +37,25 @@ static bool make_ring(nt_stream *stream) {
     return stream->ring.memory;
 }
 
+static bool has_address(const nt_stream *stream, const char *address) {
+    return strcmp(stream->file->stream->address.text, address) == 0 ||
+           strcmp(nt_publisher_address(stream->publisher), address) == 0;
+}
+
 static bool find_publisher(nt_stream *stream, nt_engine *engine, const nt_stream *old,
                            nt_failure *failure) {
     const nt_value *address = &stream->file->stream->address;
-    if (old && (strcmp(old->file->stream->address.text, address->text) == 0 ||
-                strcmp(nt_publisher_address(old->publisher), address->text) == 0)) {
-        stream->publisher = nt_publisher_hold(old->publisher);
-        return true;
-    }
     nt_failure trouble;
-    stream->publisher = nt_publisher_start(engine, address->text, stream->file->path, &trouble);
+    if (strcmp(address->text, "auto") != 0 && !nt_transport_check(address->text, false, &trouble))
+        return nt_fail_model(failure, &address->place, "%s", trouble.message);
+    if (engine->no_stream)
+        return true;
+    stream->publisher =
+        old && has_address(old, address->text)
+            ? nt_publisher_hold(old->publisher)
+            : nt_publisher_start(engine, address->text, stream->file->path, &trouble);
     return stream->publisher ||
-           nt_fail_at(failure, trouble.kind == NT_FAILED_ARGUMENT ? NT_FAILED_MODEL : trouble.kind,
-                      &address->place, "%s", trouble.message);
+           nt_fail_at(failure, trouble.kind, &address->place, "%s", trouble.message);
 }
 
 bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
@@ -59,12 +66,12 @@ bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *inst
     if (!stream)
         return nt_fail_memory(failure);
     stream->file = nt_model_file_hold(table->file);
-    stream->generation = old ? old->generation + 1 : 0;
+    stream->generation = engine->streams_made++;
     bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure);
     stream->schema = good ? nt_schema_describe(stream, instance) : NULL;
     good = good && ((stream->schema && make_ring(stream)) || nt_fail_memory(failure)) &&
            find_publisher(stream, engine, old, failure);
-    if (good)
+    if (stream->publisher)
         *made = stream;
     else
         nt_stream_free(stream);

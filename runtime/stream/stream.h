@@ -21,14 +21,13 @@ typedef struct nt_stream {
     uint64_t quiet_ticks;
 } nt_stream;
 
-/* Leaves `*made` NULL for a model with no stream. `old` may be NULL, or ticking. */
+/* Leaves `*made` NULL if there is to be no stream. `old` may be NULL, or ticking. */
 bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
                     const nt_port_table *table, const nt_stream *old, nt_failure *failure);
 
 /* The rest accept NULL. */
 
-/* For when the ticks have taken it up. The publisher sends the rest of the one before, and goes on.
- */
+/* Call it once the ticks have taken it up. What is left of the one before is sent first. */
 void nt_stream_begin(nt_stream *stream);
 
 /* Publishes an event, from any thread but the ticking one in a tick. */

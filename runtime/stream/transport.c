@@ -7,16 +7,20 @@
 #include <nanomsg/pubsub.h>
 #include <nanomsg/tcp.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "kernels/support/processor.h"
 #include "runtime/stream/wire.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/workers.h"
 
 #define TCP_SCHEME "tcp://"
 #define BUFFER_BYTES (4 << 20) /* the kernel may allow less */
 #define RECONNECT_MS 10
 #define SLOWEST_RECONNECT_MS 40
+#define SPARE_DESCRIPTORS 8
 
 static const char *after_scheme(const char *address, const char *scheme) {
     return strncmp(address, scheme, strlen(scheme)) == 0 ? address + strlen(scheme) : NULL;
@@ -26,24 +30,59 @@ static void set_option(int socket, int option, int value) {
     nn_setsockopt(socket, NN_SOL_SOCKET, option, &value, sizeof value);
 }
 
-static int open_socket(const char *address, int protocol, bool takes_tcp, nt_failure *failure) {
+bool nt_transport_check(const char *address, bool takes_tcp, nt_failure *failure) {
     const char *path = after_scheme(address, NT_IPC_SCHEME);
-    if (!path && !(takes_tcp && after_scheme(address, TCP_SCHEME))) {
-        nt_failure_set(failure, NT_FAILED_ARGUMENT, NULL, "'%.200s' must be ipc://PATH%s", address,
-                       takes_tcp ? " or tcp://HOST:PORT"
-                                 : "; `neurotick relay` takes it to a network");
+    if (path)
+        return nt_socket_path_fits(path, failure);
+    return (takes_tcp && after_scheme(address, TCP_SCHEME)) ||
+           nt_fail(failure, NT_FAILED_ARGUMENT, "'%.200s' must be ipc://PATH%s", address,
+                   takes_tcp ? " or tcp://HOST:PORT" : "; `neurotick relay` takes it to a network");
+}
+
+typedef struct opening {
+    int protocol;
+    int socket;
+    int error;
+} opening;
+
+/* nanomsg aborts or hangs if it runs out of descriptors as it starts. */
+static void *make_socket(void *argument) {
+    opening *o = argument;
+    int spares[SPARE_DESCRIPTORS];
+    size_t count = 0;
+    while (count < NT_COUNT(spares) && (spares[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
+        ++count;
+    o->error = count < NT_COUNT(spares) ? errno : 0;
+    while (count)
+        close(spares[--count]);
+    o->socket = o->error ? -1 : nn_socket(AF_SP, o->protocol);
+    o->error = o->error ? o->error : nn_errno();
+    return NULL;
+}
+
+/* nanomsg's own thread takes the priority of the one that makes the first socket. */
+static int open_socket(int protocol, nt_failure *failure) {
+    opening o = {protocol, -1, 0};
+    pthread_t thread = 0;
+    if (!nt_thread_start(&thread, make_socket, &o, failure))
         return -1;
-    }
-    if (path && !(protocol == NN_PUB ? nt_socket_path_clear(path, failure)
-                                     : nt_socket_path_fits(path, failure)))
-        return -1;
-    const int socket = nn_socket(AF_SP, protocol);
-    if (socket < 0)
+    pthread_join(thread, NULL);
+    if (o.socket < 0)
         nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "cannot make a socket: %s",
-                       nn_strerror(nn_errno()));
+                       nn_strerror(o.error));
     else
-        nn_setsockopt(socket, NN_TCP, NN_TCP_NODELAY, &(int){1}, sizeof(int));
-    return socket;
+        nn_setsockopt(o.socket, NN_TCP, NN_TCP_NODELAY, &(int){1}, sizeof(int));
+    return o.socket;
+}
+
+/* nanomsg leaks when it cannot bind, so a socket of ours tries first. */
+static bool can_listen(const char *path, nt_failure *failure) {
+    const int trial = nt_socket_listen(path, failure);
+    if (trial < 0)
+        return false;
+    unlink(path);
+    close(trial);
+    return true;
 }
 
 static int checked(int socket, int result, const char *doing, const char *address,
@@ -57,26 +96,28 @@ static int checked(int socket, int result, const char *doing, const char *addres
 }
 
 int nt_transport_publish(const char *address, bool any_transport, nt_failure *failure) {
-    int socket = open_socket(address, NN_PUB, any_transport, failure);
+    const char *path = after_scheme(address, NT_IPC_SCHEME);
+    const bool allowed =
+        nt_transport_check(address, any_transport, failure) && (!path || can_listen(path, failure));
+    int socket = allowed ? open_socket(NN_PUB, failure) : -1;
     if (socket < 0)
         return -1;
     /* A message to a publisher is fatal to it, and this turns away all but an empty one. */
     set_option(socket, NN_RCVMAXSIZE, 0);
     set_option(socket, NN_SNDBUF, BUFFER_BYTES);
     socket = checked(socket, nn_bind(socket, address), "listen", address, failure);
-    const char *path = after_scheme(address, NT_IPC_SCHEME);
     if (socket >= 0 && path)
         chmod(path, S_IRUSR | S_IWUSR);
     return socket;
 }
 
 int nt_transport_subscribe(const char *address, const char *prefix, nt_failure *failure) {
-    const int socket = open_socket(address, NN_SUB, true, failure);
+    const int socket =
+        nt_transport_check(address, true, failure) ? open_socket(NN_SUB, failure) : -1;
     if (socket < 0)
         return -1;
     set_option(socket, NN_RCVBUF, BUFFER_BYTES);
-    /* Twice the limit, so that a message just over it is counted rather than ending the connection.
-     */
+    /* So that a message just over the limit is counted, and does not end the connection. */
     set_option(socket, NN_RCVMAXSIZE, 2 * NT_MOST_MESSAGE_BYTES);
     set_option(socket, NN_RECONNECT_IVL, RECONNECT_MS);
     set_option(socket, NN_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);

@@ -6,6 +6,9 @@
 
 #define NT_IPC_SCHEME "ipc://"
 
+/* Only its form. */
+bool nt_transport_check(const char *address, bool takes_tcp, nt_failure *failure);
+
 /* Each returns a socket, or -1. A peer can abort the process that publishes to it, so one with a
  * robot in it must not say `any_transport`, which lets tcp in beside ipc. */
 int nt_transport_publish(const char *address, bool any_transport, nt_failure *failure);
@@ -20,7 +23,7 @@ void nt_transport_send(int socket, const void *message, size_t bytes);
 /* Returns the message's size, which may be over `capacity`; or -1 if none came in time. */
 ptrdiff_t nt_transport_receive(int socket, void *message, size_t capacity, int64_t timeout_ns);
 
-/* The subscribers that it has now, and that it has ever had. */
+/* The peers that it has now, and the connections that it has ever accepted. */
 size_t nt_transport_peers(int socket);
 uint64_t nt_transport_arrivals(int socket);
 

@@ -65,27 +65,20 @@ static const char *clear_path(const char *path) {
     if (other >= 0)
         close(other);
     if (other >= 0 || errno != ECONNREFUSED)
-        return "it is in use";
+        return other < 0 && errno == EMFILE ? strerror(errno) : "it is in use";
     unlink(path);
     return NULL;
-}
-
-bool nt_socket_path_clear(const char *path, nt_failure *failure) {
-    if (!nt_socket_path_fits(path, failure))
-        return false;
-    const char *obstacle = clear_path(path);
-    return !obstacle || nt_fail(failure, NT_FAILED_SYSTEM, "%s: cannot listen: %s", path, obstacle);
 }
 
 /* Nobody can connect before it listens, and by then it has its mode. */
 int nt_socket_listen(const char *path, nt_failure *failure) {
     struct sockaddr_un address;
-    const int opened =
-        nt_socket_path_clear(path, failure) ? open_socket(path, &address, "listen", failure) : -1;
+    const int opened = open_socket(path, &address, "listen", failure);
     if (opened < 0)
         return -1;
-    if (bind(opened, (const struct sockaddr *)&address, sizeof address) != 0)
-        return fail_socket(opened, path, "listen", NULL, failure);
+    const char *obstacle = clear_path(path);
+    if (obstacle || bind(opened, (const struct sockaddr *)&address, sizeof address) != 0)
+        return fail_socket(opened, path, "listen", obstacle, failure);
     if (chmod(path, S_IRUSR | S_IWUSR) == 0 && listen(opened, BACKLOG) == 0)
         return opened;
     fail_socket(opened, path, "listen", NULL, failure);

@@ -8,10 +8,8 @@
 
 bool nt_socket_path_fits(const char *path, nt_failure *failure);
 
-/* Makes way for a listener. It removes a socket that nobody listens on, and nothing else. */
-bool nt_socket_path_clear(const char *path, nt_failure *failure);
-
-/* Listens at `path`, for this user alone. Returns the descriptor, or -1. */
+/* Listens at `path`, for this user alone. It replaces a socket that nobody listens on, and nothing
+ * else. Returns the descriptor, or -1. */
 int nt_socket_listen(const char *path, nt_failure *failure);
 
 /* The next connection from this user or root, or -1. It does not wait. */

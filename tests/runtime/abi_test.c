@@ -75,7 +75,8 @@ TEST(what_passes_between_them) {
 TEST(what_a_host_fills) {
     AT(nt_options, launch, 96);
     AT(nt_options, plugin_count, 120);
-    assert_int_equal(sizeof(nt_options), 128);
+    AT(nt_options, no_stream, 128);
+    assert_int_equal(sizeof(nt_options), 136);
     AT(nt_run_options, lock_memory, 61);
     assert_int_equal(sizeof(nt_run_options), 64);
     AT(nt_services, user, 48);

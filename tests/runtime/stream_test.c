@@ -1,5 +1,8 @@
 /* An engine's stream, as the C subscriber gets it. */
+#include <glob.h>
 #include <neurotick/stream.h>
+#include <pthread.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -153,6 +156,10 @@ TEST(edits_add_change_move_and_end_it) {
     reload(engine, SMALL_MODEL);
     step(engine, 1);
     assert_true(!nt_stream_address(engine) && access("moved", F_OK) != 0 && access("s", F_OK) != 0);
+    reload(engine, SMALL_MODEL AT_S "}");
+    subscriber = join(engine, "schema");
+    assert_int_equal(next(subscriber, "schema").generation, 5);
+    nt_unsubscribe(subscriber);
     nt_close(engine);
 }
 
@@ -251,6 +258,52 @@ TEST(an_address_that_would_do_harm_is_refused) {
     assert_contains(error.message, "1 to 107 bytes");
 }
 
+static const char *const nanomsg_users[] = {
+    "stream.address=ipc://s", "plugins.far={use: remote, input: x, address: ipc://far}"};
+
+TEST(too_few_descriptors_is_an_error) {
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    for (size_t i = 0; i < NT_COUNT(nanomsg_users); ++i) {
+        nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
+        nt_status status = NT_ERROR_SYSTEM;
+        rlim_t most = 0;
+        while (status != NT_OK && ++most < limit.rlim_cur) {
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
+            status = nt_command_run(engine, NT_SET, nanomsg_users[i]);
+            setrlimit(RLIMIT_NOFILE, &limit);
+        }
+        check(engine, status);
+        assert_true(most > 8);
+        nt_close(engine);
+    }
+}
+
+static size_t threads_under(int policy) {
+    glob_t tasks;
+    assert_int_equal(glob("/proc/self/task/*", 0, NULL, &tasks), 0);
+    size_t count = 0;
+    for (size_t i = 0; i < tasks.gl_pathc; ++i)
+        count += sched_getscheduler((pid_t)strtol(strrchr(tasks.gl_pathv[i], '/') + 1, NULL, 10)) ==
+                 policy;
+    globfree(&tasks);
+    return count;
+}
+
+/* SCHED_BATCH stands for a real-time policy, and needs no permission. */
+TEST(no_thread_of_nanomsgs_takes_the_hosts_policy) {
+    for (size_t i = 0; i < NT_COUNT(nanomsg_users); ++i) {
+        nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
+        if (pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0}) != 0)
+            skip();
+        command(engine, NT_SET, nanomsg_users[i]);
+        const size_t count = threads_under(SCHED_BATCH);
+        pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
+        assert_int_equal(count, 1);
+        nt_close(engine);
+    }
+}
+
 TEST(by_default_each_engine_has_a_private_socket) {
     char folder[4096];
     assert_non_null(getcwd(folder, sizeof folder));
@@ -276,4 +329,6 @@ TEST_MAIN(cmocka_unit_test(each_pace_streams_what_an_engine_with_no_stream_gives
           cmocka_unit_test(events_tell_of_edits_guards_and_rollbacks),
           cmocka_unit_test(a_full_ring_drops_and_counts_at_both_ends_but_a_free_run_waits),
           cmocka_unit_test(an_address_that_would_do_harm_is_refused),
+          cmocka_unit_test(too_few_descriptors_is_an_error),
+          cmocka_unit_test(no_thread_of_nanomsgs_takes_the_hosts_policy),
           cmocka_unit_test(by_default_each_engine_has_a_private_socket))

@@ -92,8 +92,27 @@ class PageTest(StreamingTest):
         self.page.mouse(["Moved", "Pressed"], RASTER, 0.5, button="left")
         self.page.mouse(["Moved", "Released"], RASTER, 0.53, button="left")
         self.wait_for(lambda: self.dots() != zoomed)
-        self.page.click("#pause")
-        self.await_text("#status", "live")
+        for key, selector, text in ("-", "#span", "8 s"), (" ", "#status", "live"):
+            self.page.call("Input.dispatchKeyEvent", type="keyDown", key=key)
+            self.await_text(selector, text)
+
+    def test_every_group_can_be_reached(self):
+        groups = ", ".join(f"g{i}: 5" for i in range(30))
+        Path("m.yaml").write_text(
+            "version: 1\nperiod: 2ms\n"
+            f"nodes: {{net: {{op: lif, generate: {{neurons: 150, groups: {{{groups}}}}}}}}}"
+        )
+        self.open(URL)
+        self.publish()
+        self.await_text(".lines .pager", "1 to 8 of 30")
+        self.page.click(".lines .pager")
+        self.await_text(".lines .legend", "g15")
+        self.page.click(".raster .pager")
+        self.await_text(".raster .pager", "to 30 of 30")
+        self.page.click(RASTER, 0.5, 0.9)
+        self.await_text(".raster .note", "5 from 1 of 5")
+        self.page.mouse(["Moved"], RASTER, 0.5, 0.9)
+        self.await_text("#tip", "neuron 149\ng29")
 
     def test_names_are_text_and_a_neuron_tells_its_id(self):
         Path("n.csv").write_text(f"id,x,y\n<img src=x>,0,0\nright,9,9\n{HOSTILE},5,\n")
@@ -123,7 +142,7 @@ class PageTest(StreamingTest):
         self.await_text("#status", "--publish auto")
         first = self.start("--publish", "auto")
         self.await_text("main", "net: spikes")
-        self.call("ctl", "set", "stream.topics={net.v: 10ms}")
+        self.call("ctl", "set", "stream.topics.net.v=10ms")
         self.await_text(".heat .note", "256 of 300 values")
         self.wait_for(lambda: self.dots(".heat canvas", "r > b + 100"))
         self.await_tick(500)

@@ -56,6 +56,22 @@ class ReadersTest(StreamingTest):
         first.kill()
         self.call("listen", "--count", "1")
 
+    def test_with_no_url_it_follows_a_restart(self):
+        first = self.start("--publish", "auto")
+        listener = self.spawn("listen", "--topic", "schema")
+        periods = (json.loads(line)["data"]["period_ns"] for line in listener.process.stdout)
+        self.assertEqual(next(periods), 2_000_000)
+        first.stop()
+        self.start("--publish", "auto", "--set", "period=1ms")
+        self.assertIn(1_000_000, periods)
+
+    def test_check_and_bench_leave_a_running_models_address_alone(self):
+        self.publish()
+        for words in ["check"], ["bench", "--ticks=5", "--backend=cpu"]:
+            self.call(*words, "m.yaml", f"--set=stream.address={URL}")
+        for wrong in "stream.address=tcp://127.0.0.1:1", "stream.topics.net.w=2ms":
+            self.assertIn(wrong, self.call("check", "m.yaml", "--set", wrong, status=1))
+
     def test_a_closed_pipe_ends_it_quietly_and_a_full_disk_does_not(self):
         self.publish()
         listener = self.spawn("listen", URL)

@@ -76,6 +76,7 @@ enum {
 bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure);
 void request_print_options(FILE *to, unsigned command);
 
+/* They publish nothing, since a running model may have the address. */
 nt_options request_engine_options(const request *r);
 nt_run_options request_run_options(const request *r);
 

@@ -245,7 +245,8 @@ nt_options request_engine_options(const request *r) {
                         .threads = (unsigned)r->threads,
                         .device = (int)r->device,
                         .device_timeout_ns = r->device_timeout_ns,
-                        .no_graphs = r->no_graphs};
+                        .no_graphs = r->no_graphs,
+                        .no_stream = true};
 }
 
 nt_run_options request_run_options(const request *r) {

@@ -150,6 +150,7 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
 
 int command_run(const request *r) {
     nt_options options = request_engine_options(r);
+    options.no_stream = false;
     route_signals(NULL);
     session s = {.engine = open_model(r, NULL, &options)};
     if (!s.engine)

@@ -8,12 +8,16 @@ export class Card {
   pointer = null;
   #image = null;
   #legend = [];
+  #pager = null;
+  #page = 0;
 
   constructor(parent, title, className = "") {
     this.section = element(parent, "section", className);
     const heading = element(this.section, "div", "heading");
     element(heading, "h2", "", title);
     this.note = element(heading, "span", "note");
+    this.#pager = Object.assign(element(heading, "button", "pager"), {hidden: true});
+    this.#pager.onclick = () => this.#page++;
     this.legend = element(this.section, "div", "legend");
     this.canvas = element(this.section, "canvas");
     this.canvas.setAttribute("aria-label", title);
@@ -57,16 +61,28 @@ export class Card {
     Object.assign(this.pen, {fillStyle}).fillRect(x, y, width, height);
   }
 
-  showLegend(names, values) {
-    names.forEach((name, i) => {
-      if (!this.#legend[i]) {
+  // Where there are more than `most` items, a button turns to the next ones.
+  pageOf(items, most) {
+    if (this.#page * most >= items.length) this.#page = 0;
+    const first = this.#page * most;
+    const shown = items.slice(first, first + most);
+    this.#pager.hidden = items.length <= most;
+    setText(this.#pager, `${first + 1} to ${first + shown.length} of ${items.length} ›`);
+    return shown;
+  }
+
+  // Each entry has a name, a number for its colour, and a value.
+  showLegend(entries) {
+    if (entries[0]?.number !== this.#legend[0]?.number) {
+      this.legend.replaceChildren();
+      this.#legend = entries.map(({name, number}) => {
         const entry = element(this.legend, "span");
-        element(entry, "i").style.background = colour(i);
+        element(entry, "i").style.background = colour(number);
         entry.append(name);
-        this.#legend[i] = element(entry, "b");
-      }
-      setText(this.#legend[i], values[i]);
-    });
+        return {number, value: element(entry, "b")};
+      });
+    }
+    entries.forEach(({value}, i) => setText(this.#legend[i].value, value));
   }
 
   // Stretches over `box` the pixels that `plot` sets in an array of words.

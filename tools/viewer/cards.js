@@ -20,7 +20,8 @@ function cardOfValues(parent, timeline, topic) {
       (i) => columns ? columns[i % columns.length] + stream(i) :
           size > 1   ? `${name}.${i}` :
                        name);
-  const note = target ? `pale: its target, ${labels.name}` : "";
+  const part = channels.length < size ? `${channels.length} of ${size} values; ` : "";
+  const note = target ? `${part}pale: its target, ${labels.name}` : "";
   return new Lines(parent, name, timeline, {history, target, note, names: () => names});
 }
 

@@ -9,6 +9,8 @@ export const MOST_LINES = 8;
 const GAP_RECORDS = 20;
 
 export class Lines extends TimeCard {
+  #lines = [];
+
   // `shown` has a `history`, and a function `names`. It may have a `target` with a `history` and a
   // `horizon`, a `note`, and `logarithmic`.
   constructor(parent, title, timeline, shown) {
@@ -65,16 +67,18 @@ export class Lines extends TimeCard {
 
   paint() {
     const {history, target, note} = this.shown;
-    const names = this.shown.names().slice(0, MOST_LINES);
-    const values = names.map((_, i) => this.#outline(history, i, 0));
-    const targets =
-        target ? names.map((_, i) => this.#outline(target.history, i, target.horizon)) : [];
+    const all = this.shown.names().map((name, number) => ({name, number}));
+    const lines = this.#lines = this.pageOf(all, MOST_LINES);
+    const values = lines.map(({number}) => this.#outline(history, number, 0));
+    const targets = target ?
+        lines.map(({number}) => this.#outline(target.history, number, target.horizon)) :
+        [];
     const y = this.#paintScale([...values, ...targets]);
     this.paintTime();
-    targets.forEach((points, i) => this.#stroke(points, y, colour(i, 0.28), 5));
-    values.forEach((points, i) => this.#stroke(points, y, colour(i), 1.3));
+    targets.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number, 0.28), 5));
+    values.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number), 1.3));
     const latest = history.at(this.timeline.end);
-    this.showLegend(names, names.map((_, i) => short(latest?.data[i])));
+    this.showLegend(lines.map((line) => ({...line, value: short(latest?.data[line.number])})));
     setText(this.note, note ?? "");
   }
 
@@ -83,11 +87,10 @@ export class Lines extends TimeCard {
     const record = history.at(this.tickAt(x));
     if (!record) return null;
     const label = target?.history.at(record.tick + target.horizon);
-    const lines = this.shown.names()
-                      .slice(0, MOST_LINES)
-                      .map(
-                          (name, i) => `${name}  ${short(record.data[i])}${
-                              label ? `, target ${short(label.data[i])}` : ""}`);
-    return [`tick ${whole(record.tick)}`, ...lines].join("\n");
+    const rows = this.#lines.map(({name, number}) => {
+      const wanted = label ? `, target ${short(label.data[number])}` : "";
+      return `${name}  ${short(record.data[number])}${wanted}`;
+    });
+    return [`tick ${whole(record.tick)}`, ...rows].join("\n");
   }
 }

@@ -9,6 +9,12 @@ import {Decoder} from "./wire.js";
 
 const RECONNECT_MS = 500;
 const FRAME_MS = 30;
+const KEYS = {
+  " ": "pause",
+  "-": "wider",
+  "+": "closer",
+  "=": "closer"
+};
 
 // On a slow machine, drawing leaves this many times as long for the messages.
 const REST = 3;
@@ -98,10 +104,15 @@ function drawFrame() {
 byId("pause").onclick = () => timeline.togglePause();
 byId("wider").onclick = () => timeline.zoom(2);
 byId("closer").onclick = () => timeline.zoom(0.5);
+// A button that the mouse has pressed would otherwise take the space bar.
+addEventListener("click", ({detail, target}) => detail && target.blur());
 addEventListener("keydown", (event) => {
-  if (event.key !== " " || event.target !== document.body) return;
+  const id = KEYS[event.key];
+  const taken =
+      event.ctrlKey || event.metaKey || (id === "pause" && event.target !== document.body);
+  if (!id || taken) return;
   event.preventDefault();
-  timeline.togglePause();
+  byId(id).click();
 });
 model.addEventListener("schema", showModel);
 connect();

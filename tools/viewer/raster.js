@@ -33,10 +33,8 @@ export class Raster extends TimeCard {
   }
 
   // A band's height goes by the logarithm of its size, so that small groups can be seen.
-  #layOut(key) {
+  #layOut(key, groups) {
     const room = Math.floor(this.height / ROW_PIXELS);
-    const most = Math.floor(this.height / LEAST_BAND_PIXELS);
-    const groups = this.#opened ? [this.#opened] : this.network.groups.slice(0, most);
     const weights = groups.map((group) => Math.log(2 + group.members.length));
     const total = weights.reduce((a, b) => a + b);
     const rows = [];
@@ -82,8 +80,10 @@ export class Raster extends TimeCard {
           "center");
       return;
     }
-    const key = `${height} ${this.#opened?.number} ${this.#scrolled}`;
-    if (this.#layout?.key !== key) this.#layout = this.#layOut(key);
+    const page = this.pageOf(network.groups, Math.ceil(height / LEAST_BAND_PIXELS));
+    const groups = this.#opened ? [this.#opened] : page;
+    const key = [height, groups[0].number, this.#opened?.number, this.#scrolled].join();
+    if (this.#layout?.key !== key) this.#layout = this.#layOut(key, groups);
     const {rows, bands} = this.#layout;
     const rowHeight = height / rows.length;
     for (const {group, first, count} of bands) {
@@ -107,12 +107,14 @@ export class Raster extends TimeCard {
       }
     });
     this.paintTime();
-    setText(
-        this.note,
-        this.#opened ? `${whole(rows.length)} from ${whole(this.#scrolled)} of ${
-                           whole(this.#opened.members.length)}; scroll for more, click to go back` :
-                       `${whole(rows.length)} rows for ${
-                           whole(network.size)} neurons; click a group to open it`);
+    setText(this.note, this.#caption(rows.length));
+  }
+
+  #caption(rows) {
+    if (!this.#opened)
+      return `${rows} rows for ${whole(this.network.size)} neurons; click a group to open it`;
+    const [first, all] = [this.#scrolled + 1, this.#opened.members.length].map(whole);
+    return `${rows} from ${first} of ${all}; scroll for more, click to go back`;
   }
 
   explain(x, y) {

@@ -73,6 +73,7 @@ typedef struct nt_options {
     const char *plugin_path; /* folders to search first, with ':' between them */
     const struct nt_plugin_class *const *plugins; /* found by their ids, ahead of any file */
     size_t plugin_count;                          /* each must outlive the engine */
+    uint64_t no_stream; /* not 0: check the model's `stream`, and publish nothing */
 } nt_options;
 
 /* `options` and `error` may be NULL. */

@@ -8,14 +8,13 @@
 
 #include "runtime/stream/decoder.h"
 #include "runtime/stream/ring.h"
-#include "runtime/stream/transport.h"
 #include "runtime/system/workers.h"
 
 #define RING_BYTES ((size_t)64 << 20)
 
 struct feed {
     nt_record_ring ring;
-    int socket;
+    source source;
     pthread_t thread;
     bool running;
     atomic_bool quit;
@@ -38,8 +37,7 @@ struct feed {
 static void *receive(void *argument) {
     feed *f = argument;
     while (!f->quit && !interrupted()) {
-        const ptrdiff_t bytes =
-            nt_transport_receive(f->socket, f->message, sizeof f->message, SOURCE_WAIT_NS);
+        const ptrdiff_t bytes = source_receive(&f->source, f->message, sizeof f->message);
         if (bytes >= 0 &&
             nt_ring_push(&f->ring,
                          (nt_ring_entry){.bytes = nt_min_size((size_t)bytes, sizeof f->message)},
@@ -64,8 +62,8 @@ feed *feed_open(const request *r, bool described, nt_failure *failure) {
     f->awaits_schema = described;
     sem_init(&f->pushed, 0, 0);
     catch_interrupts();
-    f->socket = source_subscribe(r, described ? "" : f->prefix, failure);
-    f->running = f->socket >= 0 && (f->ring.memory || nt_fail_memory(failure)) &&
+    f->running = source_open(&f->source, r, described ? "" : f->prefix, failure) &&
+                 (f->ring.memory || nt_fail_memory(failure)) &&
                  nt_thread_start(&f->thread, receive, f, failure);
     if (f->running)
         return f;
@@ -85,7 +83,7 @@ void feed_close(feed *f) {
                 "neurotick: %" PRIu64 " messages were lost on the way and %" PRIu64
                 " rejected; the publisher dropped %" PRIu64 " records\n",
                 stats.lost_messages, stats.rejected_messages, stats.dropped_records);
-    nt_transport_close(f->socket);
+    source_close(&f->source);
     nt_decoder_release(&f->decoder);
     json_decref(f->schema);
     sem_destroy(&f->pushed);

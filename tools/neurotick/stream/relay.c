@@ -18,21 +18,22 @@
 /* Messages go on as they are, so that a subscriber counts what was lost on either leg. */
 static bool republish(const request *r, nt_failure *failure) {
     char *message = malloc(NT_MOST_MESSAGE_BYTES);
-    const int from = message || nt_fail_memory(failure)
-                         ? source_subscribe(r, r->topic ? r->topic : "", failure)
-                         : -1;
-    const int to = from >= 0 ? nt_transport_publish(r->to, true, failure) : -1;
+    if (!message)
+        return nt_fail_memory(failure);
+    source from;
+    const int to = source_open(&from, r, r->topic ? r->topic : "", failure)
+                       ? nt_transport_publish(r->to, true, failure)
+                       : -1;
     catch_interrupts();
     if (to >= 0)
         fprintf(stderr, "neurotick: relaying to %s\n", r->to);
     while (to >= 0 && !interrupted()) {
-        const ptrdiff_t bytes =
-            nt_transport_receive(from, message, NT_MOST_MESSAGE_BYTES, SOURCE_WAIT_NS);
+        const ptrdiff_t bytes = source_receive(&from, message, NT_MOST_MESSAGE_BYTES);
         if (bytes > 0 && (size_t)bytes <= NT_MOST_MESSAGE_BYTES)
             nt_transport_send(to, message, (size_t)bytes);
     }
     nt_transport_close(to);
-    nt_transport_close(from);
+    source_close(&from);
     free(message);
     return to >= 0;
 }

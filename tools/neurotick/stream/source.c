@@ -14,7 +14,7 @@ bool source_is_named(const request *r) {
     return r->model && strcmp(r->model, "auto") != 0;
 }
 
-int source_subscribe(const request *r, const char *prefix, nt_failure *failure) {
+static int subscribe(const request *r, const char *prefix, nt_failure *failure) {
     if (source_is_named(r))
         return nt_transport_subscribe(r->model, prefix, failure);
     nt_pool pool = {0};
@@ -27,6 +27,33 @@ int source_subscribe(const request *r, const char *prefix, nt_failure *failure) 
     const int socket = address ? nt_transport_subscribe(address, prefix, failure) : -1;
     nt_pool_release(&pool);
     return socket;
+}
+
+bool source_open(source *s, const request *r, const char *prefix, nt_failure *failure) {
+    *s = (source){r, prefix, subscribe(r, prefix, failure)};
+    return s->socket >= 0;
+}
+
+void source_close(source *s) {
+    nt_transport_close(s->socket);
+    s->socket = -1;
+}
+
+bool source_is_connected(const source *s) {
+    return s->socket >= 0 && nt_transport_peers(s->socket);
+}
+
+/* nanomsg connects to a named address again by itself, but the next model has another path. */
+ptrdiff_t source_receive(source *s, void *message, size_t capacity) {
+    if (s->socket < 0)
+        nanosleep(&(struct timespec){.tv_nsec = SOURCE_WAIT_NS}, NULL);
+    const ptrdiff_t bytes =
+        s->socket < 0 ? -1 : nt_transport_receive(s->socket, message, capacity, SOURCE_WAIT_NS);
+    if (bytes < 0 && (source_is_named(s->request) ? s->socket < 0 : !source_is_connected(s))) {
+        source_close(s);
+        source_open(s, s->request, s->prefix, &(nt_failure){0});
+    }
+    return bytes;
 }
 
 static void take_signal(int number) {

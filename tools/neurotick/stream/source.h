@@ -8,10 +8,22 @@
 /* The longest that any of them waits before it asks `interrupted`. */
 #define SOURCE_WAIT_NS (50 * NT_MILLISECOND_NS)
 
-/* A socket for nt_transport_receive, or -1. With no URL, or `auto`, it is of the only model that
- * streams in the private folder. */
-int source_subscribe(const request *r, const char *prefix, nt_failure *failure);
+/* The request's URL. With none, or `auto`, it is the only model that streams in the private folder,
+ * and once that has gone, the next. */
+typedef struct source {
+    const request *request;
+    const char *prefix;
+    int socket;
+} source;
 
+/* The other calls work even if this fails. */
+bool source_open(source *s, const request *r, const char *prefix, nt_failure *failure);
+void source_close(source *s);
+
+/* As nt_transport_receive, waiting for SOURCE_WAIT_NS. */
+ptrdiff_t source_receive(source *s, void *message, size_t capacity);
+
+bool source_is_connected(const source *s);
 bool source_is_named(const request *r);
 
 /* The first SIGINT, SIGTERM or SIGHUP then sets `interrupted`, and a second ends the process. */

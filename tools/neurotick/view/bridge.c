@@ -6,13 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/stream/transport.h"
 #include "runtime/stream/wire.h"
 #include "runtime/system/workers.h"
 #include "tools/neurotick/stream/source.h"
 
-/* The schema comes each second. After this long with nothing, the model has gone. */
-#define SILENCE_NS (2500 * NT_MILLISECOND_NS)
+/* With no model, the page is told so this often. */
+#define SILENCE_NS (500 * NT_MILLISECOND_NS)
 
 typedef struct bridge {
     struct mg_connection *browser;
@@ -22,50 +21,31 @@ typedef struct bridge {
     char message[NT_MOST_MESSAGE_BYTES];
 } bridge;
 
-static bool goes_on(const bridge *b) {
-    return !b->quit && !interrupted();
+/* False once the browser has gone. */
+static bool send_frame(bridge *b, int opcode, const char *data, size_t bytes) {
+    return mg_websocket_write(b->browser, opcode, data, bytes) == (int)bytes;
 }
 
-/* Both are false once the browser has gone. */
-static bool say(bridge *b, const char *text) {
-    return mg_websocket_write(b->browser, MG_WEBSOCKET_OPCODE_TEXT, text, strlen(text)) > 0;
-}
-
-static bool carry_until_silent(bridge *b, int socket) {
-    for (int64_t heard_ns = nt_now_ns(); goes_on(b) && nt_now_ns() - heard_ns < SILENCE_NS;) {
-        const ptrdiff_t bytes =
-            nt_transport_receive(socket, b->message, sizeof b->message, SOURCE_WAIT_NS);
-        if (bytes <= 0 || (size_t)bytes > sizeof b->message)
-            continue;
-        if (mg_websocket_write(b->browser, MG_WEBSOCKET_OPCODE_BINARY, b->message, (size_t)bytes) !=
-            bytes)
-            return false;
-        heard_ns = nt_now_ns();
-    }
-    return true;
-}
-
-/* A named address connects again by itself. Otherwise the next model has a socket of its own. */
 static void *carry(void *argument) {
     bridge *b = argument;
-    int socket = -1;
-    for (bool open = true; open && goes_on(b);) {
-        nt_failure failure;
-        socket = socket >= 0 ? socket : source_subscribe(b->request, "", &failure);
-        if (socket < 0)
-            nanosleep(&(struct timespec){.tv_nsec = 4 * SOURCE_WAIT_NS}, NULL);
-        open =
-            socket < 0
-                ? say(b,
-                      "no single model is streaming; run one with `--publish auto`, or name a URL")
-                : carry_until_silent(b, socket) && say(b, "the model is not streaming");
-        if (!source_is_named(b->request)) {
-            nt_transport_close(socket);
-            socket = -1;
-        }
+    const char *excuse = source_is_named(b->request)
+                             ? "the model is not streaming"
+                             : "no single model is streaming; run one with --publish auto";
+    source from;
+    source_open(&from, b->request, "", &(nt_failure){0});
+    int64_t sent_ns = nt_now_ns();
+    for (bool open = true; open && !b->quit && !interrupted();) {
+        const ptrdiff_t bytes = source_receive(&from, b->message, sizeof b->message);
+        if (bytes > 0 && (size_t)bytes <= sizeof b->message)
+            open = send_frame(b, MG_WEBSOCKET_OPCODE_BINARY, b->message, (size_t)bytes);
+        else if (nt_now_ns() - sent_ns > SILENCE_NS && !source_is_connected(&from))
+            open = send_frame(b, MG_WEBSOCKET_OPCODE_TEXT, excuse, strlen(excuse));
+        else
+            continue;
+        sent_ns = nt_now_ns();
     }
-    nt_transport_close(socket);
-    mg_websocket_write(b->browser, MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE, "", 0);
+    source_close(&from);
+    send_frame(b, MG_WEBSOCKET_OPCODE_CONNECTION_CLOSE, "", 0);
     return NULL;
 }
 

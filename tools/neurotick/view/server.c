@@ -2,7 +2,6 @@
 #include <arpa/inet.h>
 #include <string.h>
 
-#include "runtime/stream/transport.h"
 #include "tools/neurotick/stream/source.h"
 #include "tools/neurotick/view/admission.h"
 #include "tools/neurotick/view/bridge.h"
@@ -108,11 +107,10 @@ static struct mg_context *start(const request *r, nt_failure *failure) {
 
 /* A wrong URL is told here, rather than to the first browser. */
 static bool check_source(const request *r, nt_failure *failure) {
-    if (!source_is_named(r))
-        return true;
-    const int socket = source_subscribe(r, "", failure);
-    nt_transport_close(socket);
-    return socket >= 0;
+    source trial;
+    const bool opened = source_open(&trial, r, "", failure);
+    source_close(&trial);
+    return opened || !source_is_named(r);
 }
 
 int command_view(const request *r) {
