@@ -45,7 +45,7 @@ static bool has_address(const nt_stream *stream, const char *address) {
 static bool find_publisher(nt_stream *stream, nt_engine *engine, const nt_stream *old,
                            nt_failure *failure) {
     const nt_value *address = &stream->file->stream->address;
-    nt_failure trouble;
+    nt_failure trouble = {0};
     if (strcmp(address->text, "auto") != 0 && !nt_transport_check(address->text, false, &trouble))
         return nt_fail_model(failure, &address->place, "%s", trouble.message);
     if (engine->no_stream)
