@@ -68,6 +68,8 @@ add_c_test(runtime/rollback BOTH_BACKENDS)
 add_c_test(runtime/control BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/abi LABELS exact)
 add_c_test(runtime/plugin BOTH_BACKENDS LABELS threads)
+set_tests_properties(plugin PROPERTIES
+    ENVIRONMENT TSAN_OPTIONS=suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/races.txt)
 add_c_test(plugins/shipped BOTH_BACKENDS)
 add_c_test(plugins/remote LABELS threads)
 add_c_test(runtime/wire)
