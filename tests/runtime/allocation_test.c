@@ -32,10 +32,14 @@ int __sanitizer_install_malloc_and_free_hooks(void (*)(const volatile void *, si
                                               void (*)(const volatile void *));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
+static _Thread_local bool ticks_here;
+
+/* A sanitizer allocates as each thread starts, which for nanomsg's may be well after open. So only
+ * the thread that ticks counts here, and every thread in a plain build. */
 static void on_allocate(const volatile void *memory, size_t size) {
     (void)memory;
     (void)size;
-    ++allocations;
+    allocations += ticks_here;
     ++own_allocations;
 }
 
@@ -44,6 +48,7 @@ static void on_free(const volatile void *memory) {
 }
 
 __attribute__((constructor)) static void install_hooks(void) {
+    ticks_here = true;
     __sanitizer_install_malloc_and_free_hooks(on_allocate, on_free);
 }
 #else
