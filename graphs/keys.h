@@ -26,8 +26,7 @@ enum {
     NT_KEY_NAMED = 1 << 3,       /* a mapping, whose keys become the `name`s of `items` */
     NT_KEY_ABOVE_LEAST = 1 << 4, /* `least` itself is out of range */
     NT_KEY_INITIAL = 1 << 5,     /* it gives only first values */
-    NT_KEY_SECTION =
-        1 << 6, /* a tree that is read by a table of its own, once the period is known */
+    NT_KEY_SECTION = 1 << 6,     /* a tree read by its own table, once the period is known */
 };
 
 typedef struct nt_key_table nt_key_table;

@@ -1,4 +1,4 @@
-/* Adds to a model the inputs and taps that its plugins ask for, as if its text had them. */
+/* Adds to a model the inputs and taps that its plugins and stream need, as if its text had them. */
 #include <string.h>
 
 #include "runtime/config/model_file.h"
@@ -37,10 +37,8 @@ static bool read_input(nt_model_file *file, nt_value item, const char *keys, nt_
 bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size, nt_input_hold hold,
                              const nt_place *place, nt_failure *failure) {
     nt_model *model = &file->model;
-    for (size_t i = 0; i < model->input_count; ++i) {
-        if (strcmp(model->inputs[i].name, name) == 0)
-            return true;
-    }
+    if (nt_model_has_input(model, name))
+        return true;
     for (size_t i = 0; i < model->node_count; ++i) {
         if (strcmp(model->nodes[i].name, name) == 0)
             return nt_fail_model(failure, place, "'%s' is a node, and only an input can be fed",

@@ -84,11 +84,9 @@ static const nt_op *find_op(const nt_value *node, nt_failure *failure) {
 
 static bool read_node(const nt_reader *reader, const nt_value *item, const nt_model *model,
                       nt_model_node *node) {
-    for (size_t i = 0; i < model->input_count; ++i) {
-        if (strcmp(model->inputs[i].name, item->name) == 0)
-            return nt_fail_model(reader->failure, &item->name_place,
-                                 "'%s' names both an input and a node", item->name);
-    }
+    if (nt_model_has_input(model, item->name))
+        return nt_fail_model(reader->failure, &item->name_place,
+                             "'%s' names both an input and a node", item->name);
     *node = (nt_model_node){
         .name = item->name, .place = item->name_place, .op = find_op(item, reader->failure)};
     if (!node->op)

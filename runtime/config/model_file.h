@@ -85,7 +85,7 @@ void nt_model_file_drop(nt_model_file *file);
 /* The network of the node of that name, or NULL. `file` may be NULL. */
 nt_network *nt_model_file_network(const nt_model_file *file, const char *node);
 
-/* For plugins. Each does nothing if the model has it already; `place` is where it was asked for. */
+/* Each does nothing if the model has it already; `place` is where it was asked for. */
 bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size, nt_input_hold hold,
                              const nt_place *place, nt_failure *failure);
 bool nt_model_file_add_tap(nt_model_file *file, const char *name, const nt_place *place,

@@ -152,3 +152,17 @@ bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model 
     model->output_count = section->count;
     return outputs;
 }
+
+bool nt_model_has_input(const nt_model *model, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < model->input_count; ++i)
+        found |= strcmp(model->inputs[i].name, name) == 0;
+    return found;
+}
+
+bool nt_model_has_output(const nt_model *model, const char *name) {
+    bool found = false;
+    for (size_t i = 0; i < model->output_count; ++i)
+        found |= strcmp(model->outputs[i].name, name) == 0;
+    return found;
+}

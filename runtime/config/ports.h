@@ -16,4 +16,7 @@ void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t 
 bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model);
 bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model);
 
+bool nt_model_has_input(const nt_model *model, const char *name);
+bool nt_model_has_output(const nt_model *model, const char *name);
+
 #endif

@@ -6,6 +6,7 @@
 
 #include "graphs/suggest.h"
 #include "kernels/support/random.h"
+#include "runtime/config/ports.h"
 #include "runtime/engine/engine.h"
 
 static bool start(nt_hosted *hosted) {
@@ -59,19 +60,12 @@ nt_hosted *nt_hosted_create(nt_engine *engine, nt_model_file *file, const nt_val
     return NULL;
 }
 
-static bool has_output(const nt_model *model, const char *name) {
-    bool found = false;
-    for (size_t i = 0; i < model->output_count; ++i)
-        found |= strcmp(model->outputs[i].name, name) == 0;
-    return found;
-}
-
 bool nt_hosted_declare(const nt_hosted *hosted, nt_model_file *file, nt_failure *failure) {
     for (const nt_binding *b = hosted->bindings; b; b = b->next) {
         if (b->feeds && b->channels &&
             !nt_model_file_add_input(file, b->name, b->channels, b->hold, &b->place, failure))
             return false;
-        if (!b->feeds && !has_output(&file->model, b->name) &&
+        if (!b->feeds && !nt_model_has_output(&file->model, b->name) &&
             !nt_model_file_add_tap(file, b->name, &b->place, failure))
             return false;
     }

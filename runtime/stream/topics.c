@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
 
 #define MOST_PATH 160
@@ -30,23 +31,15 @@ static void teacher_of(const nt_model_file *file, const nt_model_output *output,
         snprintf(*section, sizeof *section, "nodes.%.*s", (int)strcspn(source, "."), source);
 }
 
-/* Inputs and outputs are on the host already. */
-static bool needs_tap(const nt_model *model, const char *name, bool may_be_output) {
-    bool needs = true;
-    for (size_t i = 0; i < model->input_count; ++i)
-        needs &= strcmp(model->inputs[i].name, name) != 0;
-    for (size_t i = 0; may_be_output && i < model->output_count; ++i)
-        needs &= strcmp(model->outputs[i].name, name) != 0;
-    return needs;
-}
-
+/* Inputs and outputs are on the host already. A target is never an output. */
 bool nt_topics_declare(nt_model_file *file, nt_failure *failure) {
     const nt_stream_config *config = file->stream;
     const nt_model *model = &file->model;
     bool declared = true;
     for (size_t i = 0; config && declared && i < config->topics.count; ++i) {
         const nt_value *topic = &config->topics.items[i];
-        declared = !needs_tap(model, topic->name, true) ||
+        declared = nt_model_has_input(model, topic->name) ||
+                   nt_model_has_output(model, topic->name) ||
                    nt_model_file_add_tap(file, topic->name, &topic->name_place, failure);
     }
     for (size_t i = 0; config && declared && ticks_of(&config->outputs) && i < model->output_count;
@@ -54,7 +47,7 @@ bool nt_topics_declare(nt_model_file *file, nt_failure *failure) {
         char section[MOST_PATH];
         teacher_of(file, &model->outputs[i], &section);
         const char *target = key_text(file, section, "target");
-        declared = !target || !needs_tap(model, target, false) ||
+        declared = !target || nt_model_has_input(model, target) ||
                    nt_model_file_add_tap(file, target, &model->outputs[i].source->place, failure);
     }
     return declared;

@@ -5,8 +5,6 @@
 #include "runtime/stream/transport.h"
 #include "tests/support/editing.h"
 
-#define PATIENCE_NS (60 * NT_SECOND_NS)
-
 static const char *model(const char *keys) {
     return text_of(
         HEAD "plugins:\n  goal: {use: remote, size: 2, fallback: [7, 8], stale: old, %s}\n"

@@ -10,7 +10,6 @@
 #include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
-#define PATIENCE_NS (60 * NT_SECOND_NS)
 #define AT_S "stream: {address: ipc://s, "
 
 static nt_subscriber *join(const nt_engine *engine, const char *prefix) {

@@ -3,10 +3,6 @@
 
 #include <unistd.h>
 
-#include "kernels/support/processor.h"
-
-#define PATIENCE_NS (60 * NT_SECOND_NS)
-
 const char *edited(const char *text, const char *from, const char *to) {
     assert_contains(text, from);
     const char *at = strstr(text, from);

@@ -4,7 +4,11 @@
 
 #include <stdatomic.h>
 
+#include "kernels/support/processor.h"
 #include "tests/support/drive.h"
+
+/* How long a test waits for another thread before it fails. */
+#define PATIENCE_NS (60 * NT_SECOND_NS)
 
 /* `text` with the first `from` replaced, which must be there. */
 const char *edited(const char *text, const char *from, const char *to);

@@ -1,6 +1,5 @@
 """A headless Chromium, driven over its DevTools pipe."""
 
-import base64
 import json
 import os
 import select
@@ -9,12 +8,13 @@ import signal
 import subprocess
 import tempfile
 
+from running import PATIENCE
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
-PATIENCE = 60
 
 
 class Browser:
-    def __init__(self, width=1500, height=1100, scale=1):
+    def __init__(self):
         self.profile = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         its_input, self.requests = os.pipe()
         self.answers, its_output = os.pipe()
@@ -49,9 +49,9 @@ class Browser:
             self.call(f"{domain}.enable")
         self.call(
             "Emulation.setDeviceMetricsOverride",
-            width=width,
-            height=height,
-            deviceScaleFactor=scale,
+            width=1500,
+            height=1100,
+            deviceScaleFactor=1,
             mobile=False,
         )
 
@@ -108,6 +108,3 @@ class Browser:
 
     def click(self, selector, *place):
         self.mouse(["Pressed", "Released"], selector, *place, button="left", clickCount=1)
-
-    def screenshot(self):
-        return base64.b64decode(self.call("Page.captureScreenshot")["data"])

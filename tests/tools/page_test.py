@@ -6,8 +6,8 @@ import unittest
 from pathlib import Path
 
 from browser import CHROMIUM, Browser
-from running import CONTROL
-from streaming import TEST_DATA, URL, StreamingTest, rows
+from running import CONTROL, rows
+from streaming import TEST_DATA, URL, StreamingTest
 
 RASTER = ".raster canvas"
 HOSTILE = "<script>window.ran = 1</script>"

@@ -1,7 +1,6 @@
 """Other people's libraries read and feed a model, knowing only what the manual says."""
 
 import contextlib
-import csv
 import io
 import itertools
 import json
@@ -13,7 +12,7 @@ import time
 import unittest
 from pathlib import Path
 
-from running import NEUROTICK, PATIENCE, ROOT, Run, RunningTest
+from running import NEUROTICK, PATIENCE, ROOT, Run, RunningTest, rows
 
 sys.path.insert(0, str(ROOT / "examples"))
 try:
@@ -73,11 +72,6 @@ def side(index):
 
 def bits(values):
     return b"".join(struct.pack("<f", float(value)) for value in values)
-
-
-def rows(path):
-    """Those after the header."""
-    return list(csv.reader(Path(path).read_text().splitlines()))[1:]
 
 
 def of(records, topic):

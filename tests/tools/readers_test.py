@@ -10,8 +10,8 @@ import time
 import unittest
 from pathlib import Path
 
-from running import NEUROTICK, PATIENCE
-from streaming import URL, StreamingTest, free_port, rows
+from running import NEUROTICK, PATIENCE, rows
+from streaming import URL, StreamingTest, free_port
 
 GREETING = b"\0SP\0\0\x20\0\0"  # of a nanomsg publisher
 

@@ -11,14 +11,9 @@ import unittest
 import zlib
 from pathlib import Path
 
-NEUROTICK = os.environ["NEUROTICK"]
-ROOT = Path(__file__).resolve().parents[2]
+from running import NEUROTICK, ROOT, rows
+
 FILES = ROOT / "tests/files"
-
-
-def rows(path):
-    with open(path, newline="") as file:
-        return list(csv.reader(file))[1:]
 
 
 class ResumeTest(unittest.TestCase):

@@ -1,5 +1,6 @@
 """A `neurotick run` in the background, in a folder of its own, for tests to reach into."""
 
+import csv
 import json
 import os
 import queue
@@ -15,6 +16,12 @@ NEUROTICK = os.environ["NEUROTICK"]
 ROOT = Path(__file__).resolve().parents[2]
 CONTROL = (ROOT / "configs/control.yaml").read_text()
 PATIENCE = 60
+
+
+def rows(path):
+    """Those of a CSV file, after its header."""
+    with open(path, newline="") as file:
+        return list(csv.reader(file))[1:]
 
 
 class Run:

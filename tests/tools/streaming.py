@@ -1,6 +1,5 @@
 """A small spiking model that streams, and the commands that read it, for tests."""
 
-import csv
 import os
 import socket
 from pathlib import Path
@@ -25,11 +24,6 @@ nodes:
 outputs:
   rates: {from: net.rates, columns: [in, rest]}
 """
-
-
-def rows(path):
-    with open(path, newline="") as file:
-        return list(csv.reader(file))[1:]
 
 
 def free_port():

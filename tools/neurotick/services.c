@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
 #include "tools/neurotick/console.h"
 
@@ -35,7 +36,7 @@ void route_signals(nt_engine *engine) {
 }
 
 const char *socket_path(const char *given) {
-    static const char scheme[] = "ipc://";
+    static const char scheme[] = NT_IPC_SCHEME;
     return strncmp(given, scheme, strlen(scheme)) == 0 ? given + strlen(scheme) : given;
 }
 

@@ -17,7 +17,7 @@ function newTopic(name, description) {
   const channels = Array.from({length: count}, (_, i) => Math.floor((i * size) / count));
   const [family, ...rest] = name.split(".");
   const history = new History(description.every);
-  return {...description, description, family, name: rest.join("."), size, channels, history};
+  return {...description, family, name: rest.join("."), size, channels, history};
 }
 
 export class Model extends EventTarget {

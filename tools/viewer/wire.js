@@ -9,7 +9,6 @@ const MOST_RECORD_BYTES = 2 ** 28;
 const TYPES = [Float32Array, Float64Array, Uint32Array, BigInt64Array];
 const text = new TextDecoder();
 
-export const VALUES = 0;
 export const SPIKES = 1;
 export const JSON_TEXT = 2;
 
