@@ -1,9 +1,7 @@
 /* The protocol of an act on a device. */
 #include "graphs/backends/acting.h"
 
-#include <string.h>
-
-typedef uint64_t __attribute__((may_alias)) word_pair;
+#include "graphs/backends/bus.h"
 
 static bool is_set(const uint32_t *word) {
     return __atomic_load_n(word, __ATOMIC_ACQUIRE);
@@ -62,16 +60,8 @@ bool nt_acting_disarm(nt_acting *acting, nt_failure *failure) {
     return await(acting, (answer){.done = acting->done[acting->armed_slot][true]}, failure);
 }
 
-/* The device may read a word at any moment, and memcpy does not promise to write it whole. */
 static void post(const nt_acting *acting, const char *inputs) {
-    word_pair *to = (word_pair *)(acting->mailbox + 1);
-    const size_t pairs = acting->input_bytes / sizeof *to;
-    if (acting->input_bytes > NT_WATCHED_BYTES) {
-        memcpy(to, inputs, acting->input_bytes);
-    } else {
-        for (size_t i = 0; i < pairs; ++i)
-            __atomic_store_n(to + i, ((const word_pair *)inputs)[i], __ATOMIC_RELAXED);
-    }
+    nt_bus_post(acting->mailbox + 1, inputs, acting->input_bytes);
     __atomic_store_n(&acting->mailbox->bell, NT_BELL_RUNG, __ATOMIC_RELEASE);
 }
 

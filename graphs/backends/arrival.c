@@ -1,6 +1,8 @@
 /* Marks a frame's outputs, and looks for the marks. */
 #include "graphs/backends/arrival.h"
 
+#include "graphs/backends/bus.h"
+
 #define LINE_WORDS (NT_CACHE_LINE / sizeof(uint32_t))
 #define LINES_AHEAD 24
 #define LINES_AT_A_TIME 16
@@ -24,8 +26,11 @@ bool nt_output_words_list(nt_output_words *words, const nt_plan *plan) {
 
 void nt_output_words_mark(const nt_output_words *words, char *outputs) {
     for (size_t i = 0; i < words->count; ++i) {
-        for (size_t word = words->ranges[i].first; word < words->ranges[i].end; ++word)
+        const nt_word_range range = words->ranges[i];
+        for (size_t word = range.first; word < range.end; ++word)
             ((uint32_t *)outputs)[word] = NT_NOT_ARRIVED;
+        nt_bus_hand_over((uint32_t *)outputs + range.first,
+                         (range.end - range.first) * sizeof(uint32_t));
     }
 }
 
