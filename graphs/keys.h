@@ -74,6 +74,7 @@ struct nt_value {
 /* Limits that several tables share. */
 #define NT_MOST_CHANNELS (1 << 24)
 #define NT_MOST_VALUES ((size_t)1 << 30) /* of a signal, over all its rows */
+#define NT_MOST_WEIGHTS ((size_t)1 << 31)
 #define NT_MOST_STREAMS (1 << 16)
 #define NT_MOST_PAST_TICKS (1 << 24)
 #define NT_MOST_NEURONS (1 << 28)

@@ -12,10 +12,14 @@ typedef enum nt_input_hold {
     NT_HOLD_TARGET,
 } nt_input_hold;
 
+/* What stands in an empty place of a list of indices. */
+#define NT_NO_INDEX (-1.0F)
+
 typedef struct nt_model_input {
     const char *name;
     uint32_t size;
     nt_input_hold hold;
+    uint32_t indices;           /* if not 0, it is a list of up to `size` indices below this */
     const char *const *columns; /* [size], or NULL */
     const float *least;         /* [size]: the range that the guard lets through */
     const float *most;

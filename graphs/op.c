@@ -20,9 +20,8 @@ static const char *full_name(nt_node *node, const char *prefix, const char *part
     return name;
 }
 
-static const nt_signal *connect(nt_node *node, const nt_value *source, bool differentiable,
+static const nt_signal *connect(nt_node *node, nt_signal *signal, bool differentiable,
                                 nt_failure *failure) {
-    nt_signal *signal = nt_plan_source(node->plan, source, failure);
     signal = signal ? nt_pass_signal(node->plan, node->pass->kind, signal, failure) : NULL;
     if (!signal)
         return NULL;
@@ -38,12 +37,18 @@ static const nt_signal *connect(nt_node *node, const nt_value *source, bool diff
 }
 
 const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure) {
-    return connect(node, source, node->op->replayable, failure);
+    return connect(node, nt_plan_source(node->plan, source, failure), node->op->replayable,
+                   failure);
+}
+
+const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure) {
+    return connect(node, nt_plan_list_source(node->plan, source, failure), false, failure);
 }
 
 const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
                               nt_failure *failure) {
-    const nt_signal *signal = connect(node, source, false, failure);
+    const nt_signal *signal =
+        connect(node, nt_plan_source(node->plan, source, failure), false, failure);
     if (!signal || !size || signal->size == size)
         return signal;
     nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
@@ -127,6 +132,13 @@ nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t 
     return tensor;
 }
 
+void nt_node_fill_uniform(const nt_node *node, const nt_tensor *tensor, double bound,
+                          uint64_t *seed) {
+    float *values = nt_node_image(node, tensor);
+    for (size_t i = 0; values && bound != 0 && i < tensor->count; ++i)
+        values[i] = (float)((2 * nt_random_unit(seed) - 1) * bound);
+}
+
 const nt_past *nt_node_past(nt_node *node, const char *name, const nt_signal *signal,
                             uint32_t depth) {
     return nt_node_past_of_rows(node, name, signal, depth, node->pass->streams);
@@ -137,15 +149,15 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
     nt_past *past = signal ? take(node, sizeof *past) : NULL;
     if (!past)
         return NULL;
-    *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * signal->size}};
+    *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * nt_signal_words(signal)}};
     if (node->pass->kind == NT_PASS_WINDOW)
         return nt_pass_recall_past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
     NT_APPEND(nt_past, node->plan->pasts, past);
     nt_tensor_spec spec = {name,
-                           signal->element,
+                           signal->element == NT_ELEMENT_BIT ? NT_ELEMENT_U32 : signal->element,
                            NT_TENSOR_STATE,
-                           {depth, rows, signal->size},
+                           {depth, rows, nt_signal_words(signal)},
                            signal->meaning,
                            &past->ring.values};
     nt_tensor *tensor = nt_node_declare(node, spec);

@@ -54,6 +54,9 @@ const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failur
 const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
                               nt_failure *failure);
 
+/* The same for a list of indices, or spikes. */
+const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure);
+
 /* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. */
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
                         size_t capacity, uint64_t meaning);
@@ -102,6 +105,10 @@ static inline void *nt_node_tensor(nt_node *node, nt_tensor_spec spec) {
 /* Declares an f32 parameter that gradients train. `columns` is 0 for a vector. */
 nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
                            uint64_t meaning);
+
+/* Gives an f32 tensor first values that are uniform within `bound` of 0. */
+void nt_node_fill_uniform(const nt_node *node, const nt_tensor *tensor, double bound,
+                          uint64_t *seed);
 
 /* For a tensor that changes in settle: one that stays the same while the node's pass runs. */
 const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor);

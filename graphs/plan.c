@@ -8,6 +8,8 @@
 size_t nt_element_bytes(nt_element element, size_t count) {
     if (element == NT_ELEMENT_BIT)
         return nt_divide_up(count, 32) * sizeof(uint32_t);
+    if (element == NT_ELEMENT_I16)
+        return count * sizeof(int16_t);
     return count * (element == NT_ELEMENT_F64 || element == NT_ELEMENT_I64 ? 8 : 4);
 }
 
@@ -74,7 +76,7 @@ static void explain_unknown_source(const nt_plan *plan, const nt_node *node, con
                                    nt_failure *failure) {
     nt_suggestion suggestion = {.unknown = source->text};
     for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
-        if (signal->node == node && signal->element == NT_ELEMENT_F32)
+        if (signal->node == node)
             nt_suggestion_offer(&suggestion, signal->name);
     }
     for (size_t i = 0; !node && i < plan->node_count; ++i)
@@ -84,7 +86,7 @@ static void explain_unknown_source(const nt_plan *plan, const nt_node *node, con
     nt_suggestion_append(&suggestion, failure);
 }
 
-nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
+static nt_signal *find_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
     nt_node *node = find_node(plan, source->text, strcspn(source->text, "."));
     if (node && node->stage == NT_NODE_DESCRIBING) {
         nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
@@ -95,16 +97,33 @@ nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *fai
     if (node && !nt_plan_describe_node(node, failure))
         return NULL;
     nt_signal *signal = nt_plan_find_signal(plan, source->text);
-    if (!signal) {
+    if (!signal)
         explain_unknown_source(plan, node, source, failure);
-    } else if (signal->element != NT_ELEMENT_F32) {
-        nt_failure_set(
-            failure, NT_FAILED_MODEL, &source->place,
-            "'%s' holds spikes, and numbers are needed here; give the node `rates` and use those",
-            signal->name);
-        return NULL;
-    }
     return signal;
+}
+
+nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
+    nt_signal *signal = find_source(plan, source, failure);
+    if (!signal || (signal->element == NT_ELEMENT_F32 && !signal->indices))
+        return signal;
+    nt_failure_set(
+        failure, NT_FAILED_MODEL, &source->place,
+        signal->indices
+            ? "'%s' is a list of indices, and numbers are needed here"
+            : "'%s' holds spikes, and numbers are needed here; give the node `rates` and use those",
+        signal->name);
+    return NULL;
+}
+
+nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
+    nt_signal *signal = find_source(plan, source, failure);
+    if (!signal || signal->element == NT_ELEMENT_BIT || signal->indices)
+        return signal;
+    nt_failure_set(
+        failure, NT_FAILED_MODEL, &source->place,
+        "'%s' holds numbers, and a list is needed here: an input with 'indices', or NODE.spikes",
+        signal->name);
+    return NULL;
 }
 
 static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *failure) {
@@ -116,12 +135,14 @@ static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *fa
     nt_signal *signal = nt_pool_take(&plan->pool, 1, sizeof *signal);
     if (!signal)
         return nt_fail_memory(failure);
-    *signal = (nt_signal){.name = input->name,
-                          .live = signal,
-                          .size = input->size,
-                          .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
-                          .meaning = nt_hash_text(input->size, input->name),
-                          .input_offset = plan->input_bytes};
+    *signal = (nt_signal){
+        .name = input->name,
+        .live = signal,
+        .size = input->size,
+        .indices = input->indices,
+        .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
+        .meaning = nt_hash_text(input->indices ? nt_mix(input->indices) : input->size, input->name),
+        .input_offset = plan->input_bytes};
     for (uint32_t i = 0; input->columns && i < input->size; ++i)
         signal->meaning = nt_hash_text(signal->meaning, input->columns[i]);
     plan->input_bytes += nt_round_up(signal->bytes, 16);

@@ -22,6 +22,7 @@ typedef enum nt_element {
     NT_ELEMENT_U32,
     NT_ELEMENT_I64,
     NT_ELEMENT_BIT,
+    NT_ELEMENT_I16, /* only in files */
 } nt_element;
 
 /* The values equal those of the public nt_role. */
@@ -55,7 +56,8 @@ struct nt_signal {
     const char *name; /* `input` or `node.port` */
     nt_node *node;    /* NULL for an input */
     nt_element element;
-    uint32_t size; /* of one row */
+    uint32_t size;    /* of one row */
+    uint32_t indices; /* if not 0, its values are indices below this, or NT_NO_INDEX */
     size_t bytes;
     uint64_t meaning; /* a fingerprint of what its channels are */
     void *storage;    /* a port's memory, unless it lives in the frame alone */
@@ -69,7 +71,13 @@ struct nt_signal {
     nt_signal *twins[NT_PASSES]; /* of a live signal, as they are made */
 };
 
-#define NT_MOST_RANK 3
+/* The 32-bit words of one row. */
+static inline uint32_t nt_signal_words(const nt_signal *signal) {
+    return signal->element == NT_ELEMENT_BIT ? (uint32_t)nt_divide_up(signal->size, 32)
+                                             : signal->size;
+}
+
+#define NT_MOST_RANK 4
 
 /* Named memory, with one layout on every target. Scratch is not named: it is just arena blocks. */
 typedef struct nt_tensor nt_tensor;
@@ -90,7 +98,11 @@ struct nt_tensor {
     void *image;                   /* its first values, until the plan is placed */
     bool trainable;                /* by gradients */
     bool logarithmic;              /* and then in log space */
+    bool by_rows;                  /* and then only in the rows that an update has used */
+    float quantum_scale;           /* if not 0, its op reads it in steps of 1 over this */
+    const nt_tensor *folds_in;     /* and first adds these rows to its own, over and over */
     const nt_tensor *gradient;     /* if it is trained */
+    const nt_tensor *used_rows;    /* if by rows: how many have a gradient, and then which */
     const nt_tensor *parameter;    /* if the learner keeps it for one */
     bool of_job;                   /* it is written beside the ticks */
     bool is_ring;                  /* it is a past: tick t is in row t mod shape[0] */
@@ -243,6 +255,9 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure);
 
 /* Finds the live f32 signal that `source` names, describing its node first if need be. */
 nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *failure);
+
+/* The same for a list of indices, or spikes. */
+nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure *failure);
 
 /* These return NULL if there is none. */
 nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name);

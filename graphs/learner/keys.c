@@ -8,7 +8,8 @@
 #define HOUR 3600
 
 /* In the order of nt_loss_kind. */
-static const char *const losses[] = {"mse", "huber", "cross_entropy", NULL};
+static const char *const losses[] = {"mse", "huber", "cross_entropy", "sigmoid_mse", NULL};
+static const char *const reductions[] = {"mean", "sum", NULL};
 static const char *const optimizers[] = {"adamw", "sgd", NULL};
 
 static const nt_key replay_keys[] = {
@@ -28,7 +29,10 @@ static const nt_key keys[] = {
     {LEARN(horizon, NT_KEY_TICKS), .fallback = "0s", .most = HOUR,
      .help = "How long after an output its label arrives."},
     {LEARN(loss, NT_KEY_CHOICE), .fallback = "mse", .choices = losses,
-     .help = "`cross_entropy` takes logits, and a class's number or each class's share."},
+     .help = "`cross_entropy` takes logits, and a class's number or each class's share. "
+             "`sigmoid_mse` takes logits too."},
+    {LEARN(reduction, NT_KEY_CHOICE), .fallback = "mean", .choices = reductions,
+     .help = "How an update joins the losses of its channels, ticks and streams."},
     {LEARN(huber_delta, NT_KEY_NUMBER), .flags = NT_KEY_ABOVE_LEAST, .fallback = "1", POSITIVE,
      .help = "The error at which `huber` turns linear."},
     {LEARN(inputs, NT_KEY_TEXT), .flags = NT_KEY_NAMED,

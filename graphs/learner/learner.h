@@ -4,7 +4,7 @@
 #define NT_GRAPHS_LEARNER_LEARNER_H
 
 #include "graphs/scoring.h"
-#include "kernels/optim/optim.h"
+#include "kernels/optim/rows.h"
 #include "kernels/replay/replay.h"
 
 typedef struct nt_replay_config {
@@ -12,10 +12,15 @@ typedef struct nt_replay_config {
 } nt_replay_config;
 
 typedef struct nt_learn_config {
-    nt_value output, target, gradient, horizon, loss, huber_delta, inputs, frozen, window, burn_in,
-        latest, replay, every, delay, optimizer, learning_rate, momentum, beta1, beta2, epsilon,
-        weight_decay, clip, clamp, rollback;
+    nt_value output, target, gradient, horizon, loss, reduction, huber_delta, inputs, frozen,
+        window, burn_in, latest, replay, every, delay, optimizer, learning_rate, momentum, beta1,
+        beta2, epsilon, weight_decay, clip, clamp, rollback;
 } nt_learn_config;
+
+enum {
+    NT_REDUCTION_MEAN,
+    NT_REDUCTION_SUM
+};
 
 enum {
     NT_OPTIMIZER_ADAMW,
@@ -49,6 +54,7 @@ struct nt_trained {
     const nt_tensor *momentum;
     const nt_tensor *variance; /* or NULL */
     const nt_tensor *copies;   /* the watch's two */
+    const nt_tensor *stamps;   /* if it is trained by rows; see kernels/optim/rows.h */
 };
 
 typedef struct nt_learner {

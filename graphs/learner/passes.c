@@ -29,12 +29,12 @@ bool nt_pass_recall(nt_node *node, nt_gather_kind kind, uint32_t steps, nt_signa
     nt_plan *plan = node->plan;
     nt_recall *recall = nt_pool_take(&plan->pool, 1, sizeof *recall);
     size_t rows = (size_t)steps * plan->passes[NT_PASS_WINDOW].streams;
-    node->arena.exhausted |= !recall || rows > NT_MOST_VALUES / live->size;
+    node->arena.exhausted |= !recall || rows > NT_MOST_VALUES / nt_signal_words(live);
     if (node->arena.exhausted)
         return false;
     *recall = (nt_recall){.kind = kind, .steps = steps, .live = live, .binding = binding};
     NT_APPEND(nt_recall, nt_learner_of(plan)->recalls, recall);
-    nt_arena_scratch(&node->arena, binding, rows * live->size, sizeof(float));
+    nt_arena_scratch(&node->arena, binding, rows * nt_signal_words(live), sizeof(float));
     return true;
 }
 
@@ -43,7 +43,9 @@ static bool recall_signal(nt_plan *plan, nt_signal *live, nt_failure *failure) {
     if (signal)
         *signal = (nt_signal){.name = live->name,
                               .node = plan->learner,
+                              .element = live->element,
                               .size = live->size,
+                              .indices = live->indices,
                               .meaning = live->meaning,
                               .live = live};
     return (signal && nt_pass_recall(plan->learner, NT_GATHER_STEPS,
@@ -99,6 +101,10 @@ bool nt_pass_replace_inputs(nt_plan *plan, const nt_value *inputs, nt_failure *f
             return nt_fail_model(failure, &item->place,
                                  "'%s' has size %u, so it cannot stand for '%s' of size %u",
                                  taught->name, taught->size, acted->name, acted->size);
+        if (taught->indices != acted->indices)
+            return nt_fail_model(failure, &item->place,
+                                 "'%s' cannot stand for '%s', since their 'indices' differ",
+                                 taught->name, acted->name);
         acted->twins[NT_PASS_SHADOW] = taught;
     }
     for (nt_node *node = plan->first; node; node = node->next) {

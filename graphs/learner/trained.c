@@ -70,17 +70,35 @@ static nt_tensor *optional(nt_tensor *tensor) {
     return tensor;
 }
 
-static nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
-                            nt_tensor_role role, size_t copies) {
-    nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix),
-                           NT_ELEMENT_F32, role, .meaning = parameter->meaning};
-    spec.shape[0] = copies;
-    memcpy(spec.shape + (copies > 1), parameter->shape, parameter->rank * sizeof *spec.shape);
+static nt_tensor *declare_for(nt_node *node, const nt_tensor *parameter, nt_tensor_spec spec) {
+    spec.name = nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, spec.name);
+    spec.meaning = parameter->meaning;
     node->arena.exhausted |= !spec.name;
     nt_tensor *tensor = spec.name ? nt_node_declare(node, spec) : NULL;
     if (tensor)
         tensor->parameter = parameter;
     return tensor;
+}
+
+static nt_tensor *companion(nt_node *node, const nt_tensor *parameter, const char *suffix,
+                            nt_tensor_role role, size_t copies) {
+    nt_tensor_spec spec = {suffix, NT_ELEMENT_F32, role, .shape = {copies}};
+    memcpy(spec.shape + (copies > 1), parameter->shape, parameter->rank * sizeof *spec.shape);
+    return declare_for(node, parameter, spec);
+}
+
+static void train_by_rows(nt_node *node, nt_tensor *parameter, nt_trained *trained) {
+    nt_optimizer_arguments *a = &((nt_learner *)node->data)->optimizer;
+    const size_t rows = parameter->shape[0];
+    const nt_tensor_spec used = {"used", NT_ELEMENT_U32, NT_TENSOR_STATE, .shape = {1 + rows}};
+    const nt_tensor_spec stamps = {"stamps", NT_ELEMENT_U32, NT_TENSOR_LEARNING,
+                                   .shape = {rows, 2}};
+    const nt_tensor_spec keeps = {"keeps", NT_ELEMENT_U32, NT_TENSOR_LEARNING, {2}, 0, &a->keeps};
+    parameter->used_rows = of_job(node, declare_for(node, parameter, used));
+    trained->stamps = optional(declare_for(node, parameter, stamps));
+    if (!a->row_sums)
+        optional(nt_node_declare(node, keeps));
+    a->row_sums += nt_row_sum_count((uint32_t)rows);
 }
 
 static void train(nt_node *node, nt_tensor *parameter) {
@@ -99,7 +117,10 @@ static void train(nt_node *node, nt_tensor *parameter) {
     trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING, 1) : NULL;
     trained->copies = optional(companion(node, parameter, "good", NT_TENSOR_LEARNING, 2));
     NT_APPEND(nt_trained, learner->trained, trained);
-    learner->optimizer.chunk_count += (uint32_t)nt_divide_up(parameter->count, NT_CHUNK);
+    if (parameter->by_rows)
+        train_by_rows(node, parameter, trained);
+    else
+        learner->optimizer.chunk_count += (uint32_t)nt_divide_up(parameter->count, NT_CHUNK);
 }
 
 static void mark_learned(nt_plan *plan) {
@@ -118,7 +139,7 @@ static void declare_optimizer(nt_node *node) {
         values += trained->parameter->count;
     a->value_share = (float)(1 / fmax(1, (double)values));
     a->rows = nt_node_rows(learner->output->node);
-    NT_ARENA_SCRATCH(&node->arena, a->squares, a->chunk_count);
+    NT_ARENA_SCRATCH(&node->arena, a->squares, (size_t)a->chunk_count + a->row_sums);
     NT_ARENA_SCRATCH(&node->arena, a->loss_sums, nt_loss_sum_count(a));
     NT_ARENA_SCRATCH(&node->arena, a->decision, 1);
     node->plan->news_offset = nt_plan_frame_space(node->plan, sizeof *a->news);

@@ -17,7 +17,7 @@ void nt_learner_emit_start(nt_emitter *emitter) {
         nt_gather_arguments gather = {.kind = recall->kind,
                                       .steps = recall->steps,
                                       .count = pick.count,
-                                      .size = recall->live->size,
+                                      .size = nt_signal_words(recall->live),
                                       .horizon = pick.horizon,
                                       .scored = learner->scored,
                                       .windows = pick.windows,
@@ -44,10 +44,13 @@ void nt_learner_emit_backward(nt_emitter *emitter, const nt_node *node) {
     }
 }
 
-/* The loss is a mean over all that could have a label. One that has none adds 0. */
-static float loss_scale(const nt_learner *learner) {
+/* A mean is over all that could have a label. One that has none adds 0. */
+static float loss_scale(const nt_plan *plan) {
+    const nt_learner *learner = nt_learner_of(plan);
+    if (((const nt_learn_config *)plan->learner->config)->reduction.integer == NT_REDUCTION_SUM)
+        return 1;
     nt_loss_function f = learner->scoring.function;
-    double terms = f.kind == NT_LOSS_MSE || f.kind == NT_LOSS_HUBER ? f.size : 1;
+    double terms = f.kind == NT_LOSS_CROSS_ENTROPY || f.kind == NT_LOSS_GIVEN ? 1 : f.size;
     return (float)(1 / (terms * learner->scored * learner->pick.count));
 }
 
@@ -57,7 +60,7 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
     nt_emit_pass(emitter, NT_PASS_WINDOW, NT_PHASE_ACT);
     nt_loss_arguments loss = {.function = learner->scoring.function,
                               .rows = nt_node_rows(last),
-                              .scale = loss_scale(learner),
+                              .scale = loss_scale(emitter->plan),
                               .y = nt_emit_address(emitter, learner->output),
                               .labels = learner->direct
                                             ? nt_emit_address(emitter, learner->scoring.labels)
@@ -77,36 +80,55 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
     }
 }
 
-static void list_chunks(const nt_learner *learner, nt_chunk *chunk) {
+static nt_chunk whole_of(const nt_trained *t, size_t count) {
+    float *copies = nt_tensor_data(t->copies);
+    return (nt_chunk){nt_tensor_data(t->parameter),
+                      nt_tensor_data(t->parameter->gradient),
+                      nt_tensor_data(t->momentum),
+                      nt_tensor_data(t->variance),
+                      {copies, copies + t->parameter->count},
+                      (uint32_t)count,
+                      t->parameter->logarithmic};
+}
+
+static void emit_on_chunks(nt_emitter *emitter, const nt_kernel *kernel) {
+    const nt_learner *learner = nt_learner_of(emitter->plan);
+    nt_optimizer_arguments *a = nt_emit(emitter, kernel, &learner->optimizer);
+    nt_chunk *chunk = a ? NT_ARENA_ADD(emitter->tables, a->chunks, a->chunk_count) : NULL;
+    for (const nt_trained *t = learner->trained; chunk && t; t = t->next) {
+        for (size_t i = 0; !t->parameter->by_rows && i < t->parameter->count; i += NT_CHUNK)
+            *chunk++ = nt_chunk_at(whole_of(t, nt_min_size(NT_CHUNK, t->parameter->count - i)), i);
+    }
+}
+
+static void emit_on_rows(nt_emitter *emitter, const nt_kernel *kernel) {
+    const nt_learner *learner = nt_learner_of(emitter->plan);
+    const nt_optimizer_arguments *optimizer = &learner->optimizer;
+    nt_squares *squares = optimizer->squares + optimizer->chunk_count;
     for (const nt_trained *t = learner->trained; t; t = t->next) {
-        float *values = nt_tensor_data(t->parameter);
-        const float *gradient = nt_tensor_data(t->parameter->gradient);
-        float *momentum = nt_tensor_data(t->momentum);
-        float *variance = nt_tensor_data(t->variance);
-        float *copies = nt_tensor_data(t->copies);
-        for (size_t i = 0; i < t->parameter->count; i += NT_CHUNK)
-            *chunk++ = (nt_chunk){values + i,
-                                  gradient + i,
-                                  momentum + i,
-                                  variance ? variance + i : NULL,
-                                  {copies + i, copies + t->parameter->count + i},
-                                  (uint32_t)nt_min_size(NT_CHUNK, t->parameter->count - i),
-                                  t->parameter->logarithmic};
+        if (!t->parameter->by_rows)
+            continue;
+        const nt_rows_arguments a = {.first = whole_of(t, t->parameter->shape[1]),
+                                     .rows = (uint32_t)t->parameter->shape[0],
+                                     .used = nt_tensor_data(t->parameter->used_rows),
+                                     .stamps = nt_tensor_data(t->stamps),
+                                     .keeps = optimizer->keeps,
+                                     .settings = optimizer->settings,
+                                     .decision = optimizer->decision,
+                                     .squares = squares};
+        nt_emit(emitter, kernel, &a);
+        squares += nt_row_sum_count(a.rows);
     }
 }
 
 void nt_learner_emit_step(nt_emitter *emitter) {
-    static const nt_kernel *const kernels[] = {&nt_measure_kernel, &nt_decide_kernel,
-                                               &nt_descend_kernel};
-    const nt_learner *learner = nt_learner_of(emitter->plan);
-    nt_optimizer_arguments arguments = learner->optimizer;
-    arguments.news = (uint32_t *)(emitter->frame.outputs + emitter->plan->news_offset);
-    for (size_t i = 0; i < NT_COUNT(kernels); ++i) {
-        nt_optimizer_arguments *a = nt_emit(emitter, kernels[i], &arguments);
-        nt_chunk *chunks = a && kernels[i] != &nt_decide_kernel
-                               ? NT_ARENA_ADD(emitter->tables, a->chunks, a->chunk_count)
-                               : NULL;
-        if (chunks)
-            list_chunks(learner, chunks);
-    }
+    nt_optimizer_arguments decide = nt_learner_of(emitter->plan)->optimizer;
+    decide.news = (uint32_t *)(emitter->frame.outputs + emitter->plan->news_offset);
+    emit_on_rows(emitter, &nt_measure_rows_kernel);
+    emit_on_chunks(emitter, &nt_measure_kernel);
+    nt_emit(emitter, &nt_decide_kernel, &decide);
+    emit_on_rows(emitter, &nt_descend_rows_kernel);
+    /* Last, so that the next act finds these in the cache. */
+    if (decide.chunk_count)
+        emit_on_chunks(emitter, &nt_descend_kernel);
 }

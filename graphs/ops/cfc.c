@@ -65,9 +65,10 @@ static bool describe(nt_node *node, nt_failure *failure) {
     uint64_t seed = nt_node_seed(node);
     nt_layer_spec input = {"w_in",    "bias",     x->size,
                            &c->units, x->meaning, c->input_gain.number / sqrt(x->size),
-                           &seed};
-    nt_layer_spec recurrent = {
-        "w_rec", NULL, units, &c->units, x->meaning, c->recurrent_gain.number / sqrt(units), &seed};
+                           &seed,     0};
+    nt_layer_spec recurrent = {"w_rec",   NULL,       units,
+                               &c->units, x->meaning, c->recurrent_gain.number / sqrt(units),
+                               &seed,     0};
     if (!nt_layer_describe(&cfc->input, node, input, failure) ||
         !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
         return false;

@@ -1,8 +1,10 @@
 /* op: dense. A fully connected layer. */
 #include "graphs/ops/layer.h"
+#include "kernels/dense/variant.h"
+#include "kernels/support/random.h"
 
 typedef struct config {
-    nt_value from, units, activation, bias, init;
+    nt_value from, units, activation, bias, init, variants, variant, quantize;
 } config;
 
 /* In the order of nt_activation. */
@@ -26,68 +28,148 @@ static const nt_key keys[] = {
      .choices = inits,
      .help =
          "First weights: within 1/sqrt(inputs) of 0, or 0 so that a fresh model commands nothing."},
+    {NT_KEY(config, variants, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_STREAMS,
+     .help = "Keeps so many sets of weights."},
+    {NT_KEY(config, variant, NT_KEY_SOURCE),
+     .help = "One value, from 0: which of those to use and train."},
+    {NT_KEY(config, quantize, NT_KEY_NUMBER), .least = 1e-6, .most = 1e9,
+     .help = "Reads each weight rounded to a multiple of 1 over this."},
 };
+
+/* With so many rows for each set of weights, rounding those beforehand is less work. */
+#define ROWS_WORTH_ROUNDING 8
 
 typedef struct dense_node {
     const nt_signal *x;
+    const nt_signal *picks;
     nt_layer layer;
     float *linear; /* before the activation, if there is one to go back through */
+    bool rounds_first;
+    bool by_products; /* or else by the kernels for variants */
+    nt_tensor rounded;
 } dense_node;
 
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     dense_node *dense = node->data;
+    if (c->variants.given != c->variant.given)
+        return nt_fail_model(
+            failure, c->variant.given ? &c->variant.place : &c->variants.place,
+            "'variants' says how many there are and 'variant' which to use, so give both");
     const nt_signal *x = dense->x = nt_node_source(node, &c->from, failure);
-    uint64_t seed = nt_node_seed(node);
-    if (!x || !nt_layer_describe(
-                  &dense->layer, node,
-                  (nt_layer_spec){"weight", c->bias.integer ? "bias" : NULL, x->size, &c->units,
-                                  x->meaning, c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
-                                  &seed},
-                  failure))
+    if (!x || (c->variant.given && !(dense->picks = nt_node_data(node, &c->variant, 1, failure))))
         return false;
-    nt_node_output(node, "y", dense->layer.outputs, x->meaning);
-    nt_node_summarise(node, "%u -> %u, %s", x->size, dense->layer.outputs, c->activation.text);
+    uint64_t seed = nt_node_seed(node);
+    const nt_layer_spec spec = {"weight",
+                                c->bias.integer ? "bias" : NULL,
+                                x->size,
+                                &c->units,
+                                x->meaning + (dense->picks ? nt_mix(dense->picks->meaning) : 0),
+                                c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
+                                &seed,
+                                (uint32_t)c->variants.integer};
+    if (!nt_layer_describe(&dense->layer, node, spec, failure))
+        return false;
+    if (dense->layer.weight)
+        dense->layer.weight->quantum_scale = (float)c->quantize.number;
+    nt_node_output(node, "y", dense->layer.outputs, spec.meaning);
+    nt_node_summarise(node, "%u -> %u, %s%s%s", x->size, dense->layer.outputs, c->activation.text,
+                      dense->picks ? ", in variants" : "", c->quantize.given ? ", quantised" : "");
     return true;
+}
+
+static nt_variant_arguments shape_of(const nt_node *node) {
+    const nt_layer *layer = &((const dense_node *)node->data)->layer;
+    return (nt_variant_arguments){
+        .rows = nt_node_rows(node),
+        .inputs = layer->inputs,
+        .outputs = layer->outputs,
+        .variants = layer->variants ? layer->variants : 1,
+        .activation = (nt_activation)((const config *)node->config)->activation.integer};
 }
 
 static bool lay_out(nt_node *node) {
     const config *c = node->config;
     dense_node *dense = node->data;
-    nt_layer_lay_out(&dense->layer, node);
-    const nt_product_arguments shape = {
-        .rows = nt_node_rows(node), .columns = dense->layer.outputs, .depth = dense->layer.inputs};
-    node->main_port->echoed = node->plan->target.cuda && !nt_product_is_tiled(&shape);
+    const nt_variant_arguments shape = shape_of(node);
+    dense->rounds_first = c->quantize.given && shape.rows >= ROWS_WORTH_ROUNDING * shape.variants;
+    dense->by_products = !dense->picks && (dense->rounds_first || !c->quantize.given);
+    dense->rounded.binding = &dense->rounded.data;
+    if (dense->rounds_first)
+        nt_arena_scratch(&node->arena, &dense->rounded.data, dense->layer.weight->bytes, 1);
+    if (dense->by_products)
+        nt_layer_lay_out(&dense->layer, node);
+    else
+        nt_layer_lay_out_parts(&dense->layer, node, nt_variant_parts(&shape, &node->plan->target));
+    const nt_product_arguments product = {
+        .rows = shape.rows, .columns = shape.outputs, .depth = shape.inputs};
+    node->main_port->echoed =
+        node->plan->target.cuda && dense->by_products && !nt_product_is_tiled(&product);
     if (node->backward && c->activation.integer != NT_LINEAR)
         nt_arena_scratch(&node->arena, &dense->linear, node->main_port->bytes, 1);
     return true;
 }
 
-static void emit(const nt_node *node, nt_emitter *emitter) {
-    const dense_node *dense = node->data;
-    const nt_activation activation =
-        (nt_activation)((const config *)node->config)->activation.integer;
-    const uint32_t rows = nt_node_rows(node);
-    const float *x = nt_emit_address(emitter, dense->x);
+static void emit_products(nt_emitter *emitter, const nt_layer *layer,
+                          const nt_variant_arguments *a) {
     if (emitter->phase == NT_PHASE_ACT) {
-        nt_product_arguments a =
-            nt_layer_forward(&dense->layer, rows, x, nt_emit_address(emitter, node->main_port));
-        a.activation = activation;
-        a.linear = dense->linear;
-        a.echo = nt_emit_echo(emitter, node->main_port);
-        nt_emit(emitter, &nt_product_kernel, &a);
-    } else if (emitter->phase == NT_PHASE_BACKWARD) {
-        if (dense->linear)
-            nt_emit(emitter, &nt_slope_kernel,
-                    &(nt_slope_arguments){rows * dense->layer.outputs, activation, node->gradient,
-                                          dense->linear});
-        const float *gradient = dense->linear ? dense->linear : node->gradient;
-        nt_layer_emit_backward(
-            emitter, (nt_products_arguments){
-                         2,
-                         {nt_layer_back(&dense->layer, rows, gradient, nt_node_sink(node, 0)),
-                          nt_layer_gradients(&dense->layer, rows, x, gradient)}});
+        nt_product_arguments forward = nt_layer_forward(layer, a->rows, a->x, a->y);
+        forward.activation = a->activation;
+        forward.linear = a->linear;
+        forward.echo = nt_emit_echo(emitter, emitter->node->main_port);
+        nt_emit(emitter, &nt_product_kernel, &forward);
+        return;
     }
+    nt_layer_emit_backward(
+        emitter, (nt_products_arguments){2,
+                                         {nt_layer_back(layer, a->rows, a->gradient, a->x_gradient),
+                                          nt_layer_gradients(layer, a->rows, a->x, a->gradient)}});
+}
+
+static void emit_variants(nt_emitter *emitter, const nt_layer *layer, nt_variant_arguments a) {
+    a.weight = nt_tensor_data(layer->weight);
+    a.bias = nt_tensor_data(layer->bias);
+    a.scale = layer->weight->quantum_scale;
+    a.parts = layer->weight_gradients ? layer->weight_gradients->parts : 0;
+    a.weight_gradients = nt_partials_data(layer->weight_gradients);
+    a.bias_gradients = nt_partials_data(layer->bias_gradients);
+    if (emitter->phase == NT_PHASE_ACT) {
+        nt_emit(emitter, &nt_variant_kernel, &a);
+        return;
+    }
+    const size_t first = emitter->steps->count;
+    if (a.x_gradient.values)
+        nt_emit(emitter, &nt_variant_back_kernel, &a);
+    if (a.weight_gradients)
+        nt_emit(emitter, &nt_variant_weights_kernel, &a);
+    nt_emit_side_by_side(emitter, first);
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    dense_node *dense = node->data;
+    if (emitter->phase != NT_PHASE_ACT && emitter->phase != NT_PHASE_BACKWARD)
+        return;
+    nt_variant_arguments a = shape_of(node);
+    a.picks = nt_emit_address(emitter, dense->picks);
+    a.x = nt_emit_address(emitter, dense->x);
+    a.y = nt_emit_address(emitter, node->main_port);
+    a.linear = dense->linear;
+    a.gradient = dense->linear ? dense->linear : node->gradient;
+    a.x_gradient = nt_node_sink(node, 0);
+    nt_layer layer = dense->layer;
+    if (emitter->phase == NT_PHASE_ACT && dense->rounds_first)
+        nt_emit(emitter, &nt_quantize_kernel,
+                &(nt_quantize_arguments){(uint32_t)layer.weight->count, layer.weight->quantum_scale,
+                                         nt_tensor_data(layer.weight), dense->rounded.data});
+    if (emitter->phase == NT_PHASE_BACKWARD && dense->linear)
+        nt_emit(
+            emitter, &nt_slope_kernel,
+            &(nt_slope_arguments){a.rows * a.outputs, a.activation, node->gradient, dense->linear});
+    layer.weight = dense->rounds_first ? &dense->rounded : layer.weight;
+    if (dense->by_products)
+        emit_products(emitter, &layer, &a);
+    else
+        emit_variants(emitter, &layer, a);
 }
 
 const nt_op nt_dense_op = {

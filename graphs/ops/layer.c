@@ -1,41 +1,45 @@
 /* Declares a layer's parameters, and lowers it to products. */
 #include "graphs/ops/layer.h"
 
-#include "kernels/support/random.h"
-
-#define MOST_WEIGHTS (UINT64_C(1) << 31)
+#include <string.h>
 
 static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_layer_spec spec) {
-    nt_tensor *tensor =
-        name ? nt_node_weights(node, name, (size_t)spec.units->integer, columns, spec.meaning)
-             : NULL;
-    float *values = nt_node_image(node, tensor);
-    for (size_t i = 0; values && spec.bound != 0 && i < tensor->count; ++i)
-        values[i] = (float)((2 * nt_random_unit(spec.seed) - 1) * spec.bound);
+    const size_t axes[] = {spec.variants, (size_t)spec.units->integer, columns, 0};
+    nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER, .meaning = spec.meaning};
+    memcpy(own.shape, axes + !spec.variants, 3 * sizeof *axes);
+    nt_tensor *tensor = name ? nt_node_declare(node, own) : NULL;
+    if (tensor)
+        tensor->trainable = true;
+    nt_node_fill_uniform(node, tensor, spec.bound, spec.seed);
     return tensor;
 }
 
 bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure) {
-    *layer = (nt_layer){.inputs = spec.inputs, .outputs = (uint32_t)spec.units->integer};
+    *layer = (nt_layer){
+        .inputs = spec.inputs, .outputs = (uint32_t)spec.units->integer, .variants = spec.variants};
     size_t weights = (size_t)layer->inputs * layer->outputs;
-    if (weights > MOST_WEIGHTS)
+    if (weights > NT_MOST_WEIGHTS / nt_max_size(spec.variants, 1))
         return nt_fail_model(
             failure, &spec.units->place,
-            "%u units on %u inputs are more than the 2^31 weights that a layer can have",
-            layer->outputs, layer->inputs);
+            "%u units on %u inputs%s are more than the 2^31 weights that a layer can have",
+            layer->outputs, layer->inputs, spec.variants ? ", in all variants," : "");
     layer->weight = declare(node, spec.weight, layer->inputs, spec);
     layer->bias = declare(node, spec.bias, 0, spec);
     node->work_ns += 0.1 * (double)weights;
     return true;
 }
 
-void nt_layer_lay_out(nt_layer *layer, nt_node *node) {
+void nt_layer_lay_out_parts(nt_layer *layer, nt_node *node, uint32_t parts) {
     if (!node->trains || !(layer->weight->gradient || (layer->bias && layer->bias->gradient)))
         return;
-    uint32_t parts =
-        nt_product_parts(layer->outputs, layer->inputs, nt_node_rows(node), &node->plan->target);
     layer->weight_gradients = nt_node_partials(node, layer->weight, parts);
     layer->bias_gradients = nt_node_partials(node, layer->bias, parts);
+}
+
+void nt_layer_lay_out(nt_layer *layer, nt_node *node) {
+    nt_layer_lay_out_parts(
+        layer, node,
+        nt_product_parts(layer->outputs, layer->inputs, nt_node_rows(node), &node->plan->target));
 }
 
 nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, const float *x,

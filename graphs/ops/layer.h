@@ -8,6 +8,7 @@
 typedef struct nt_layer {
     uint32_t inputs;
     uint32_t outputs;
+    uint32_t variants; /* 0 for a plain matrix */
     nt_tensor *weight;
     nt_tensor *bias; /* or NULL */
     const nt_partials *weight_gradients;
@@ -22,10 +23,14 @@ typedef struct nt_layer_spec {
     uint64_t meaning;
     double bound; /* the first values are uniform within this of 0 */
     uint64_t *seed;
+    uint32_t variants; /* if not 0, the tensors have this as their first axis */
 } nt_layer_spec;
 
 bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure);
 void nt_layer_lay_out(nt_layer *layer, nt_node *node);
+
+/* The same for gradients that other kernels write, in so many parts. */
+void nt_layer_lay_out_parts(nt_layer *layer, nt_node *node, uint32_t parts);
 
 /* The arguments of y = weight x + bias. */
 nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, const float *x,

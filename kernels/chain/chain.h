@@ -5,15 +5,18 @@
 #include "kernels/cfc/cfc.h"
 #include "kernels/copy/copy.h"
 #include "kernels/dense/product.h"
+#include "kernels/dense/variant.h"
 #include "kernels/doorbell/doorbell.h"
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
 #include "kernels/loss/loss.h"
 #include "kernels/norm/norm.h"
-#include "kernels/optim/optim.h"
+#include "kernels/optim/rows.h"
 #include "kernels/replay/replay.h"
 #include "kernels/rls/rls.h"
+#include "kernels/sparse/lists.h"
+#include "kernels/sparse/pairwise.h"
 
 NT_BEGIN_C
 
@@ -23,7 +26,8 @@ NT_BEGIN_C
 #define NT_TASK_LINKS(X)                                                                           \
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
     X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
-    X(transpose)
+    X(transpose) X(list) X(measure_rows) X(pairwise) X(pairwise_back) X(quantize) X(variant)       \
+    X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_RUN_LINKS(X)
 // clang-format on

@@ -3,6 +3,7 @@
 #ifndef NT_KERNELS_LOSS_LOSS_H
 #define NT_KERNELS_LOSS_LOSS_H
 
+#include "kernels/dense/activation.h"
 #include "kernels/support/clock.h"
 #include "kernels/support/tasks.h"
 
@@ -12,6 +13,7 @@ typedef enum nt_loss_kind {
     NT_LOSS_MSE,
     NT_LOSS_HUBER,
     NT_LOSS_CROSS_ENTROPY,
+    NT_LOSS_SIGMOID_MSE,
     NT_LOSS_GIVEN, /* the label is the gradient itself */
 } nt_loss_kind;
 
@@ -69,10 +71,12 @@ NT_SHARED nt_loss_sum nt_row_loss(nt_loss_function f, const float *y, const floa
     nt_loss_sum loss = {0, 0};
     NT_ACROSS(i, 0, f.size) {
         const bool labelled = isfinite(label[i]);
-        const float error = y[i] - label[i];
+        const bool squashed = f.kind == NT_LOSS_SIGMOID_MSE;
+        const float error = (squashed ? nt_sigmoid(y[i]) : y[i]) - label[i];
         const float held = fabsf(error) > f.huber_delta ? copysignf(f.huber_delta, error) : error;
         const float slope = f.kind == NT_LOSS_GIVEN   ? label[i]
                             : f.kind == NT_LOSS_HUBER ? held
+                            : squashed                ? 2 * error * nt_slope(NT_SIGMOID, y[i])
                                                       : 2 * error;
         loss.sum += !labelled                 ? 0
                     : f.kind == NT_LOSS_HUBER ? held * (error - held / 2)
@@ -96,7 +100,8 @@ typedef struct nt_loss_pair {
 NT_SHARED nt_loss_pair nt_row_losses(nt_loss_function f, nt_loss_sum loss, const float *label) {
     float plain = 0;
     NT_ACROSS(i, 0, f.kind == NT_LOSS_CROSS_ENTROPY ? 0 : f.size) {
-        const float size = isfinite(label[i]) ? fabsf(label[i]) : 0;
+        const float size =
+            isfinite(label[i]) ? fabsf(label[i] - (f.kind == NT_LOSS_SIGMOID_MSE ? 0.5F : 0)) : 0;
         const float held = fminf(size, f.huber_delta);
         plain += f.kind == NT_LOSS_HUBER ? held * (size - held / 2) : size * size;
     }

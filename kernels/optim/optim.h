@@ -25,6 +25,17 @@ typedef struct nt_chunk {
     bool logarithmic; /* its logarithm is what is stepped, with no decay and no clamp */
 } nt_chunk;
 
+/* As many values, from `offset` further on. */
+NT_SHARED nt_chunk nt_chunk_at(nt_chunk chunk, size_t offset) {
+    chunk.values += offset;
+    chunk.gradient += offset;
+    chunk.momentum += offset;
+    chunk.variance = chunk.variance ? chunk.variance + offset : NULL;
+    chunk.copies[0] += offset;
+    chunk.copies[1] += offset;
+    return chunk;
+}
+
 typedef struct nt_optimizer_settings {
     bool adam;
     float rate;
@@ -57,16 +68,19 @@ typedef struct nt_squares {
 
 typedef struct nt_optimizer_arguments {
     uint32_t chunk_count;
+    uint32_t
+        row_sums; /* the `squares` of what is trained by rows, which follow those of the chunks */
     uint32_t rows;
     float value_share; /* 1 over the number of all values */
     const nt_chunk *chunks;
     const nt_optimizer_settings *settings;
     nt_loss_pair *losses;    /* [rows] */
     nt_loss_pair *loss_sums; /* one for each NT_CHUNK of those */
-    nt_squares *squares;     /* [chunk_count] */
+    nt_squares *squares;     /* [chunk_count + row_sums] */
     uint32_t *labelled;      /* as the loss left it; `decide` clears it */
     int64_t *steps;
     nt_watch *watch;
+    uint32_t *keeps; /* [2], or NULL: how often the watch has renewed each copy */
     nt_decision *decision;
     uint32_t *news; /* in the frame: NT_UPDATE_* bits, written only if there are any */
 } nt_optimizer_arguments;
@@ -101,36 +115,48 @@ NT_SHARED void nt_measure_losses(const nt_optimizer_arguments *a, uint32_t index
         a->loss_sums[index] = sums;
 }
 
-NT_SHARED void nt_measure_task(const nt_optimizer_arguments *a, size_t index) {
-    if (index >= a->chunk_count) {
-        nt_measure_losses(a, (uint32_t)index - a->chunk_count);
-        return;
-    }
-    const nt_chunk chunk = a->chunks[index];
-    nt_total squares = 0;
-    nt_total size = 0;
-    const uint32_t quads = chunk.logarithmic ? 0 : chunk.count / 4;
+typedef struct nt_lane_squares {
+    nt_total gradient;
+    nt_total values;
+} nt_lane_squares;
+
+NT_SHARED void nt_chunk_add_squares(nt_chunk chunk, nt_lane_squares *sums) {
+    const uint32_t quads =
+        chunk.logarithmic || (uintptr_t)chunk.values % sizeof(nt_quad) ? 0 : chunk.count / 4;
     NT_UNROLL
     NT_ACROSS(i, 0, NT_CHUNK / 4) {
         const nt_quad none = {{0, 0, 0, 0}};
         const nt_quad quad = i < quads ? ((const nt_quad *)chunk.gradient)[i] : none;
         const nt_quad own = i < quads ? ((const nt_quad *)chunk.values)[i] : none;
         for (int k = 0; k < 4; ++k) {
-            squares += quad.values[k] * quad.values[k];
-            size += own.values[k] * own.values[k];
+            sums->gradient += quad.values[k] * quad.values[k];
+            sums->values += own.values[k] * own.values[k];
         }
     }
     NT_ACROSS(i, 4 * quads, chunk.count) {
         const float value = chunk.values[i];
         const float gradient = chunk.gradient[i] * (chunk.logarithmic ? value : 1);
-        squares += gradient * gradient;
-        size += chunk.logarithmic ? 0 : value * value;
+        sums->gradient += gradient * gradient;
+        sums->values += chunk.logarithmic ? 0 : value * value;
     }
-    NT_SUM_LANES(squares);
-    NT_SUM_LANES(size);
-    const nt_squares sums = {(float)squares, (float)size};
+}
+
+NT_SHARED void nt_squares_store(nt_squares *to, nt_lane_squares sums, float value_scale) {
+    NT_SUM_LANES(sums.gradient);
+    NT_SUM_LANES(sums.values);
+    const nt_squares all = {(float)sums.gradient, (float)sums.values * value_scale};
     if (NT_LANE == 0)
-        a->squares[index] = sums;
+        *to = all;
+}
+
+NT_SHARED void nt_measure_task(const nt_optimizer_arguments *a, size_t index) {
+    if (index >= a->chunk_count) {
+        nt_measure_losses(a, (uint32_t)index - a->chunk_count);
+        return;
+    }
+    nt_lane_squares sums = {0, 0};
+    nt_chunk_add_squares(a->chunks[index], &sums);
+    nt_squares_store(&a->squares[index], sums, 1);
 }
 
 NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
@@ -149,7 +175,7 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     nt_total size = 0;
     nt_total loss = 0;
     nt_total plain = 0;
-    NT_ACROSS(i, 0, a->chunk_count) {
+    NT_ACROSS(i, 0, a->chunk_count + a->row_sums) {
         squares += a->squares[i].gradient;
         size += a->squares[i].values;
     }
@@ -177,6 +203,10 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     *a->steps = verdict.restores ? 0 : d.steps ? step : step - 1;
     *a->labelled = 0;
     *a->watch = watch;
+    if (a->keeps) {
+        a->keeps[0] += verdict.keeps & 1U;
+        a->keeps[1] += verdict.keeps >> 1 & 1U;
+    }
     const uint32_t news = (labelled && !finite ? NT_UPDATE_SKIPPED : 0U) |
                           (verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
                           (verdict.doubted && s.watch_interval ? NT_UPDATE_DOUBTED : 0U);

@@ -28,6 +28,11 @@ static inline __device__ unsigned nt_lane() {
     return threadIdx.x % NT_WARP;
 }
 
+/* Their mask. */
+static inline __device__ uint32_t nt_lanes_before() {
+    return (1U << nt_lane()) - 1;
+}
+
 /* Every lane gets the sum. */
 template <class T>
 static inline __device__ T nt_warp_sum(T value) {

@@ -39,6 +39,23 @@ NT_SHARED size_t nt_min_size(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
+NT_SHARED uint32_t nt_count_bits(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    return uint32_t(__popc(word));
+#else
+    return (uint32_t)__builtin_popcount(word);
+#endif
+}
+
+/* The position of the lowest set bit, of a word that has one. */
+NT_SHARED uint32_t nt_lowest_bit(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    return uint32_t(__ffs(int(word)) - 1);
+#else
+    return (uint32_t)__builtin_ctz(word);
+#endif
+}
+
 NT_SHARED size_t nt_max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }

@@ -47,6 +47,18 @@ typedef double nt_total;
 #define NT_SUM_LANES(value) NT_FOLD_LANES(value, (value) + other)
 #define NT_MAX_LANES(value) NT_FOLD_LANES(value, fmaxf(value, other))
 
+/* The sum of `value` over the lanes before this one. */
+NT_SHARED uint32_t nt_sum_of_earlier_lanes(uint32_t value) {
+    uint32_t sum = value;
+#ifdef __CUDA_ARCH__
+    for (unsigned distance = 1; distance < NT_LANE_STEP; distance *= 2) {
+        const uint32_t below = __shfl_up_sync(0xffffffffU, sum, distance);
+        sum += NT_LANE >= distance ? below : 0;
+    }
+#endif
+    return sum - value;
+}
+
 /* Some columns of one row. */
 typedef struct nt_piece {
     size_t row;

@@ -34,8 +34,9 @@ static bool read_input(nt_model_file *file, nt_value item, const char *keys, nt_
     return (path && !file->entries.exhausted) || nt_fail_memory(failure);
 }
 
-bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size, nt_input_hold hold,
+bool nt_model_file_add_input(nt_model_file *file, const nt_model_input *wanted,
                              const nt_place *place, nt_failure *failure) {
+    const char *name = wanted->name;
     nt_model *model = &file->model;
     if (nt_model_has_input(model, name))
         return true;
@@ -45,8 +46,9 @@ bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size,
                                  name);
     }
     nt_value item = {.name = nt_pool_format(&file->pool, "%s", name)};
-    const char *keys =
-        nt_pool_format(&file->pool, "{size: %zu, kind: %s}", size, nt_hold_names[hold]);
+    const char *keys = nt_pool_format(
+        &file->pool, wanted->indices ? "{size: %u, kind: %s, indices: %u}" : "{size: %u, kind: %s}",
+        wanted->size, nt_hold_names[wanted->hold], wanted->indices);
     nt_model_input *inputs = longer(file, model->inputs, model->input_count, sizeof *inputs);
     if (!item.name || !keys || !inputs || !own_place(file, place, &item.place))
         return nt_fail_memory(failure);

@@ -86,7 +86,7 @@ void nt_model_file_drop(nt_model_file *file);
 nt_network *nt_model_file_network(const nt_model_file *file, const char *node);
 
 /* Each does nothing if the model has it already; `place` is where it was asked for. */
-bool nt_model_file_add_input(nt_model_file *file, const char *name, size_t size, nt_input_hold hold,
+bool nt_model_file_add_input(nt_model_file *file, const nt_model_input *wanted,
                              const nt_place *place, nt_failure *failure);
 bool nt_model_file_add_tap(nt_model_file *file, const char *name, const nt_place *place,
                            nt_failure *failure);

@@ -10,7 +10,7 @@
 #define MOST_NAMES 1024
 
 typedef struct input_record {
-    nt_value size, columns, kind, min, max;
+    nt_value size, columns, indices, kind, min, max;
 } input_record;
 
 typedef struct output_record {
@@ -24,6 +24,8 @@ static const nt_key input_keys[] = {
      .help = "The number of channels."},
     {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The channels' names, in place of `size`."},
+    {NT_KEY(input_record, indices, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+     .help = "Makes it a list of up to `size` indices, each below this."},
     {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = nt_hold_names,
      .help = "At a tick with no write: the last value, 0, or no label."},
     {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
@@ -94,6 +96,23 @@ static bool read_columns(const nt_reader *reader, const nt_value *list,
     return names || nt_fail_memory(reader->failure);
 }
 
+static bool set_index_range(const nt_reader *reader, const input_record *record,
+                            nt_model_input *input) {
+    const nt_value *stray = record->columns.given           ? &record->columns
+                            : record->min.given             ? &record->min
+                            : record->max.given             ? &record->max
+                            : input->hold == NT_HOLD_TARGET ? &record->kind
+                                                            : NULL;
+    for (uint32_t i = 0; i < input->size; ++i) {
+        ((float *)input->least)[i] = NT_NO_INDEX;
+        ((float *)input->most)[i] = (float)(input->indices - 1);
+    }
+    return !stray || nt_fail_model(reader->failure, &stray->place,
+                                   "input '%s' is a list of indices, so it has no 'columns', 'min' "
+                                   "or 'max', and is no target",
+                                   input->name);
+}
+
 static bool read_range(const nt_reader *reader, const input_record *record, nt_model_input *input) {
     float *least = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *least);
     if (!least)
@@ -101,6 +120,8 @@ static bool read_range(const nt_reader *reader, const input_record *record, nt_m
     float *most = least + input->size;
     input->least = least;
     input->most = most;
+    if (input->indices)
+        return set_index_range(reader, record, input);
     if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
         !nt_read_per_channel(&record->max, input->size, most, reader->failure))
         return false;
@@ -128,6 +149,7 @@ bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *
                                  record->columns.count);
         inputs[i] = (nt_model_input){.name = item->name,
                                      .size = (uint32_t)size,
+                                     .indices = (uint32_t)record->indices.integer,
                                      .hold = (nt_input_hold)record->kind.integer};
         if (!read_columns(reader, &record->columns, &inputs[i].columns) ||
             !read_range(reader, record, &inputs[i]))

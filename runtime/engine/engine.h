@@ -37,7 +37,7 @@ typedef struct nt_unread {
 #define NT_COUNTERS(X)                                                                             \
     X(overruns) X(skipped_periods) X(updates) X(late_updates) X(armed_acts) X(give_ups)            \
     X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
-    X(skipped_gradients) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)      \
+    X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)      \
     X(stream_drops)
 // clang-format on
 
@@ -121,6 +121,10 @@ nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *na
 
 /* nt_write, for a port that is known to be an input. */
 void nt_engine_write(nt_engine *engine, nt_port port, const float *values);
+
+/* The same for nt_write_indices. It skips those that there is no room for. */
+void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
+                             const uint32_t *indices, size_t count);
 
 /* Moves the written inputs into a frame, and starts the next tick's. */
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);

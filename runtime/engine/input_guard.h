@@ -18,4 +18,11 @@ nt_input_guard nt_input_guard_for(const nt_model_input *input);
 size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const float *values,
                             float *held, nt_clock *clock);
 
+/* For lists of indices. Each returns how many it skipped. The first takes `count` places as
+ * numbers, and the second one stream's list. */
+size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
+                            float *held);
+size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
+                                 float *held);
+
 #endif

@@ -11,6 +11,8 @@ static float *held_by(const nt_port_table *table, const nt_engine_port *port) {
 
 /* What a channel is when nothing good has been written. */
 static float idle_value(const nt_model_input *input, size_t channel) {
+    if (input->indices)
+        return NT_NO_INDEX;
     if (input->hold != NT_HOLD_LEVEL)
         return input->hold == NT_HOLD_TARGET ? NAN : 0;
     return fminf(fmaxf(0, input->least[channel]), input->most[channel]);

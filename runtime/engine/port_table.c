@@ -70,7 +70,8 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
                          .size = (size_t)input->size * model->batch,
                          .streams = model->batch,
                          .columns = input->columns,
-                         .input_kind = (nt_input_kind)input->hold};
+                         .input_kind = (nt_input_kind)input->hold,
+                         .indices = input->indices};
     const size_t handle = handle_of(m, &info);
     nt_engine_port *port = table->inputs[index] = &table->ports[handle];
     const nt_port_info *host =
@@ -218,6 +219,7 @@ bool nt_port_table_explain(const nt_port_table *table, const nt_port_table *old,
         nt_failure_append(failure, "change its %s",
                           now->streams != was->streams         ? "streams"
                           : now->input_kind != was->input_kind ? "kind"
+                          : now->indices != was->indices       ? "indices"
                           : now->type != was->type             ? "type"
                           : now->kind == NT_PORT_SPIKES        ? "neurons"
                           : nt_ports_alike(was, now) ? "channels, which follow an input's columns"

@@ -129,9 +129,26 @@ static bool check_floats(nt_engine *engine, nt_port port, const float *values, s
     return true;
 }
 
+static void count_skipped(nt_engine *engine, size_t skipped) {
+    nt_engine_clock(engine)->flags |= skipped ? NT_INPUT_REPLACED : 0U;
+    nt_counter_add(&engine->statistics.skipped_indices, skipped);
+}
+
+void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
+                             const uint32_t *indices, size_t count) {
+    const nt_engine_port *list = &engine->table->ports[port];
+    float *held = (float *)(engine->table->held + list->offset) + stream * list->guard.input->size;
+    count_skipped(engine, nt_index_guard_write_list(list->guard.input, indices, count, held));
+}
+
 void nt_engine_write(nt_engine *engine, nt_port port, const float *values) {
     const nt_engine_port *input = &engine->table->ports[port];
     nt_clock *clock = nt_engine_clock(engine);
+    if (input->info->indices) {
+        count_skipped(engine, nt_index_guard_write(input->guard.input, input->info->size, values,
+                                                   (float *)(engine->table->held + input->offset)));
+        return;
+    }
     size_t replaced = nt_input_guard_write(&input->guard, input->info->streams,
                                            nt_port_in_model_order(input, values),
                                            (float *)(engine->table->held + input->offset), clock);
@@ -145,6 +162,30 @@ nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t 
     if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
         return nt_engine_status(engine, false);
     nt_engine_write(engine, port, values);
+    return NT_OK;
+}
+
+static bool check_list(nt_engine *engine, const nt_port_info *info, size_t stream, size_t count) {
+    if (!info->indices)
+        return nt_engine_refuse(
+            engine, "input '%s' is not a list; give it 'indices' in the model, or use nt_write",
+            info->name);
+    if (stream >= info->streams)
+        return nt_engine_refuse(engine, "there is no stream %zu: the model has %zu, counted from 0",
+                                stream, info->streams);
+    return count <= nt_port_channels(info) ||
+           nt_engine_refuse(engine, "input '%s' has room for %zu indices, and the call has %zu",
+                            info->name, nt_port_channels(info), count);
+}
+
+nt_status nt_write_indices(nt_engine *engine, nt_port port, size_t stream, const uint32_t *indices,
+                           size_t count) {
+    if (!check_port(engine, port, true) ||
+        !check_list(engine, nt_port_at(engine, port), stream, count) ||
+        !(indices || !count ||
+          nt_engine_refuse(engine, "nt_write_indices was given a NULL pointer")))
+        return nt_engine_status(engine, false);
+    nt_engine_write_indices(engine, port, stream, indices, count);
     return NT_OK;
 }
 

@@ -11,7 +11,11 @@
 #include "runtime/formats/safetensors_header.h"
 #include "runtime/system/replace.h"
 
-const char *const nt_dtype_names[] = {"F32", "F64", "U32", "I64", NULL};
+const char *const nt_dtype_names[] = {[NT_ELEMENT_F32] = "F32",
+                                      [NT_ELEMENT_F64] = "F64",
+                                      [NT_ELEMENT_U32] = "U32",
+                                      [NT_ELEMENT_I64] = "I64",
+                                      [NT_ELEMENT_I16] = "I16"};
 
 const char *nt_safetensors_note(const nt_safetensors *contents, const char *prefix,
                                 const char *name) {
@@ -77,7 +81,7 @@ static char *make_header(const nt_safetensors *contents, nt_extent *pieces) {
                                     json_string(contents->notes[i].text)) == 0;
     good &= json_object_set_new(header, NT_METADATA_KEY, notes) == 0;
     size_t offset = 0;
-    for (size_t width = 8; width >= 4; width /= 2) {
+    for (size_t width = 8; width >= 2; width /= 2) {
         for (size_t i = 0; i < contents->tensor_count; ++i) {
             const nt_stored_tensor *tensor = &contents->tensors[i];
             if (nt_element_bytes(tensor->element, 1) != width)

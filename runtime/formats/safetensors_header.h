@@ -12,7 +12,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define NT_NO_CHECKSUM "00000000"
 #define NT_CHECKSUM_DIGITS (sizeof NT_NO_CHECKSUM - 1)
 
-/* Indexed by nt_element, and ended by NULL. */
+/* Indexed by nt_element; NULL for one that files do not hold. */
 extern const char *const nt_dtype_names[];
 
 /* Where its digits are among the first `length` bytes of a file, or NULL. */

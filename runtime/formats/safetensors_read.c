@@ -74,9 +74,10 @@ static bool read_tensor(reader *r, const char *name, const json_t *entry,
         !read_size(json_array_get(offsets, 1), &end))
         return refuse(r, "is damaged: the entry of tensor '%.200s' is not whole", name);
     unsigned element = 0;
-    while (nt_dtype_names[element] && strcmp(nt_dtype_names[element], dtype) != 0)
+    while (element <= NT_ELEMENT_I16 &&
+           (!nt_dtype_names[element] || strcmp(nt_dtype_names[element], dtype) != 0))
         ++element;
-    if (!nt_dtype_names[element])
+    if (element > NT_ELEMENT_I16)
         return refuse(r, "tensor '%.200s' is of type %.20s; save it as F32", name, dtype);
     *tensor = (nt_stored_tensor){.name = nt_pool_format(r->pool, "%s", name),
                                  .element = (nt_element)element,

@@ -104,6 +104,16 @@ static const nt_plugin_port *feed(const nt_plugin_host *host, const char *name, 
                 (nt_binding){.feeds = true, .channels = channels, .hold = (nt_input_hold)kind});
 }
 
+static const nt_plugin_port *feed_indices(const nt_plugin_host *host, const char *name, size_t most,
+                                          uint32_t below, uint32_t kind) {
+    if (!below)
+        host->refuse(host, NULL, "a list's indices must be below a number of 1 or more");
+    return bind(
+        host, name,
+        (nt_binding){
+            .feeds = true, .channels = most, .hold = (nt_input_hold)kind, .indices = below});
+}
+
 static const nt_plugin_port *watch(const nt_plugin_host *host, const char *name, size_t channels) {
     return bind(host, name, (nt_binding){.channels = channels});
 }
@@ -131,6 +141,7 @@ void nt_host_offer_model(nt_plugin_host *host) {
     host->neuron_index = neuron_index;
     host->inbox = inbox;
     host->feed = feed;
+    host->feed_indices = feed_indices;
     host->watch = watch;
     host->state = state;
 }

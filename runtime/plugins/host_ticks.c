@@ -14,6 +14,14 @@ static void write_port(const nt_plugin_host *host, const nt_plugin_port *port,
         nt_engine_write(ticking(host), binding->handle, values);
 }
 
+static void write_indices(const nt_plugin_host *host, const nt_plugin_port *port, size_t stream,
+                          const uint32_t *indices, size_t count) {
+    const nt_binding *binding = (const nt_binding *)port;
+    if (ticking(host) && binding && binding->indices && stream < host->streams &&
+        (indices || !count))
+        nt_engine_write_indices(ticking(host), binding->handle, stream, indices, count);
+}
+
 static const void *read_port(const nt_plugin_host *host, const nt_plugin_port *port) {
     const nt_binding *binding = (const nt_binding *)port;
     const nt_engine *engine = ticking(host);
@@ -48,6 +56,7 @@ static void log_line(const nt_plugin_host *host, const char *text) {
 
 void nt_host_offer_ticks(nt_plugin_host *host) {
     host->write = write_port;
+    host->write_indices = write_indices;
     host->read = read_port;
     host->latest = latest;
     host->stop = stop;

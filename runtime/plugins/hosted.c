@@ -62,8 +62,11 @@ nt_hosted *nt_hosted_create(nt_engine *engine, nt_model_file *file, const nt_val
 
 bool nt_hosted_declare(const nt_hosted *hosted, nt_model_file *file, nt_failure *failure) {
     for (const nt_binding *b = hosted->bindings; b; b = b->next) {
-        if (b->feeds && b->channels &&
-            !nt_model_file_add_input(file, b->name, b->channels, b->hold, &b->place, failure))
+        const nt_model_input input = {.name = b->name,
+                                      .size = (uint32_t)nt_min_size(b->channels, UINT32_MAX),
+                                      .hold = b->hold,
+                                      .indices = b->indices};
+        if (b->feeds && b->channels && !nt_model_file_add_input(file, &input, &b->place, failure))
             return false;
         if (!b->feeds && !nt_model_has_output(&file->model, b->name) &&
             !nt_model_file_add_tap(file, b->name, &b->place, failure))
@@ -98,6 +101,10 @@ static bool resolve(nt_hosted *hosted, nt_binding *binding, const nt_port_table 
                                   binding->name);
     const nt_port_info *info = table->ports[binding->handle].info;
     binding->port = (nt_plugin_port){info->size, info->type, info->columns};
+    if (binding->indices > info->indices)
+        return nt_fail_model(&hosted->failure, &binding->place,
+                             "plugin '%s' needs '%s' to be a list with 'indices: %u' or more",
+                             hosted->host.name, binding->name, binding->indices);
     return !binding->channels || binding->channels == nt_port_channels(info) ||
            nt_fail_model(&hosted->failure, &binding->place,
                          "'%s' has size %zu, and plugin '%s' needs size %zu", binding->name,

@@ -35,6 +35,7 @@ struct nt_binding {
     bool feeds;
     size_t channels;
     nt_input_hold hold;
+    uint32_t indices;
     nt_port handle;
 };
 

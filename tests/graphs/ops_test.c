@@ -31,7 +31,7 @@ typedef struct trial {
     const char *names[TENSORS];
     size_t counts[TENSORS];
     double *values[TENSORS];
-    float *x, *dt, *dy; /* each [ticks, streams, ...] */
+    float *x, *dt, *dy, *picks, *lists; /* each [ticks, streams, ...] */
     double *y;
     double slopes[TENSORS][DIRECTIONS];
 } trial;
@@ -64,16 +64,42 @@ static void write_model(trial *t, size_t width) {
     const char *nodes = t->row->nodes;
     for (const char *at = NULL; (at = strstr(nodes, "UNITS"));)
         nodes = text_of("%.*s%zu%s", (int)(at - nodes), nodes, s.units, at + strlen("UNITS"));
+    for (const char *at = NULL; (at = strstr(nodes, "TWICE"));)
+        nodes = text_of("%.*s%zu%s", (int)(at - nodes), nodes, 2 * s.units, at + strlen("TWICE"));
     const char *last = s.forks ? "both" : "it";
     t->model = text_of(
-        HEAD "batch: %zu\ninputs: {x: %d, dt: 1, dy: %zu, unlabelled: {size: %zu, kind: target}}\n"
+        HEAD "batch: %zu\ninputs: {x: %d, dt: 1, dy: %zu, unlabelled: {size: %zu, kind: target},\n"
+             " pick: 1, left: &list {size: %d, indices: %d}, right: *list}\n"
              "nodes: {pre: {op: dense, from: x, units: %zu, bias: false}, %s, both: {op: concat, "
              "from: [it, pre]}}\noutputs: {y: %s}\n",
-        s.streams, RAW, width ? width : 1, s.units, s.inputs, nodes, last);
+        s.streams, RAW, width ? width : 1, s.units, OP_PLACES, OP_FEATURES, s.inputs, nodes, last);
     if (width)
         t->model = text_of("%slearn: {output: %s, gradient: dy, window: %zums, burn_in: 0ms, "
                            "every: %zums, optimizer: sgd, learning_rate: 0}",
                            t->model, last, s.window, s.ticks);
+}
+
+/* Variant 2 is never picked. Lists have repeats, gaps and indices past the end, and some are empty.
+ */
+static void choose_indices(trial *t, size_t rows) {
+    t->picks = take(t, rows, sizeof *t->picks);
+    t->lists = take(t, rows * 2 * OP_PLACES, sizeof *t->lists);
+    for (size_t row = 0; row < rows; ++row)
+        t->picks[row] = (float[]){1, 3, 0, 1, 4, 0, 3}[row % 7];
+    for (size_t i = 0; i < rows * 2 * OP_PLACES; ++i)
+        t->lists[i] = i / OP_PLACES % 7 == 4 ? -1 : (float)(nt_mix(i) % (OP_FEATURES + 3)) - 1;
+}
+
+static void put_lists(trial *t, nt_engine *engine, size_t tick) {
+    const size_t streams = t->shape.streams;
+    float *values = take(t, streams * OP_PLACES, sizeof *values);
+    for (size_t view = 0; view < 2; ++view) {
+        for (size_t stream = 0; stream < streams; ++stream)
+            memcpy(values + stream * OP_PLACES,
+                   t->lists + ((tick * streams + stream) * 2 + view) * OP_PLACES,
+                   OP_PLACES * sizeof *values);
+        put(engine, view ? "right" : "left", values);
+    }
 }
 
 /* Takes the model's own first values, with noise so that none is 0 or 1. */
@@ -100,6 +126,7 @@ static void choose_values(trial *t) {
     t->x = random_floats(t, rows * RAW, -2, 2, 101);
     t->dt = random_floats(t, rows, -0.001, 0.004, 102);
     t->dy = random_floats(t, rows * t->width, -1, 1, 103);
+    choose_indices(t, rows);
     t->y = take(t, rows * t->width, sizeof *t->y);
     write_model(t, t->width);
 }
@@ -126,9 +153,17 @@ static double reference_loss(trial *t, double *const *in_window, double *outputs
         p[t->tensor_count - 1] = NULL;
         if (tick == 0)
             memset(state, 0, 2 * s.units * sizeof *state);
-        size_t size =
-            t->row->reference(&(op_tick){s.inputs, s.units, x, tick, fmax(t->dt[row], 0), p, state},
-                              t->row->argument, y);
+        const op_tick now = {s.inputs,
+                             s.units,
+                             x,
+                             tick,
+                             fmax(t->dt[row], 0),
+                             t->picks[row],
+                             t->lists + row * 2 * OP_PLACES,
+                             p,
+                             t->values,
+                             state};
+        size_t size = t->row->reference(&now, t->row->argument, y);
         memcpy(y + size, x, (t->width - size) * sizeof *y);
         for (size_t i = 0; scored && i < t->width; ++i)
             loss += y[i] * t->dy[row * t->width + i];
@@ -170,6 +205,8 @@ static result run(trial *t, const nt_options *way) {
         put(engine, "x", t->x + tick * s.streams * RAW);
         put(engine, "dt", t->dt + tick * s.streams);
         put(engine, "dy", t->dy + tick * size);
+        put(engine, "pick", t->picks + tick * s.streams);
+        put_lists(t, engine, tick);
         step(engine, 1);
         memcpy(r.y + tick * size, output(engine, "y"), size * sizeof *r.y);
         r.crc = r.crc * 31 + frame_crc(engine);

@@ -52,7 +52,9 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, latest, 216);
     AT(nt_plugin_host, stop, 224);
     AT(nt_plugin_host, log, 232);
-    assert_int_equal(sizeof(nt_plugin_host), 240);
+    AT(nt_plugin_host, feed_indices, 240);
+    AT(nt_plugin_host, write_indices, 248);
+    assert_int_equal(sizeof(nt_plugin_host), 256);
 }
 
 TEST(what_passes_between_them) {

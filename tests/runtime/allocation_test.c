@@ -159,6 +159,21 @@ TEST(nor_do_ticks_that_learn) {
     }
 }
 
+TEST(nor_does_a_sparse_layer) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(SPARSE_MODEL, way);
+        allocations = 0;
+        for (uint32_t tick = 0; tick < 1000; ++tick) {
+            check(engine, nt_write_indices(engine, 0, 0, (uint32_t[]){tick % 60, 7}, 2));
+            put_one(engine, "label", 1);
+            step(engine, 1);
+        }
+        assert_int_equal(allocations, 0);
+        assert_true(stats_of(engine).skipped_indices && stats_of(engine).updates > 900);
+        nt_close(engine);
+    }
+}
+
 TEST(nor_do_the_shipped_plugins) {
     nt_engine *engine = open_text(
         SMALL_MODEL "plugins:\n  arm: {use: arm, torque: y, report_every: 9ms}\n"
@@ -217,5 +232,6 @@ TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {
 }
 
 TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
-          cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_do_the_shipped_plugins),
+          cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_does_a_sparse_layer),
+          cmocka_unit_test(nor_do_the_shipped_plugins),
           cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))

@@ -38,4 +38,11 @@ const nt_connectome *load_network(nt_model_file **file, const char *keys);
          "3ms,\n"                                                                                  \
          "   replay: {length: 25ms, windows: 3}}\n"
 
+/* A sparse layer with a quantised head. It takes `seen` and `label`, and gives `y`. */
+#define SPARSE_MODEL                                                                               \
+    HEAD "inputs: {seen: {size: 4, indices: 50}, label: {size: 1, kind: target}}\nnodes:\n"        \
+         "  wide: {op: sparse, from: seen, units: 12, activation: pairwise, factors: 10}\n"        \
+         "  head: {op: dense, from: wide, units: 1, quantize: 512}\noutputs: {y: head}\n"          \
+         "learn: {output: head, target: label, learning_rate: 0.003}\n"
+
 #endif

@@ -2,6 +2,7 @@
 #include "tests/support/op_table.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +32,62 @@ static size_t dense(const op_tick *t, const void *activation, double *y) {
         y[i] = activate(activation,
                         dot(t->p[0] + i * t->inputs, t->x, t->inputs) + (t->p[1] ? t->p[1][i] : 0));
     return t->units;
+}
+
+/* What rounding adds to a weight. A finite difference leaves this as it is, which is what passing
+ * the gradient straight through means. */
+static double rounding(double unmoved, float scale) {
+    return scale != 0 ? roundf((float)unmoved * scale) / (double)scale - unmoved : 0;
+}
+
+typedef struct quantized {
+    float scale;
+    bool varies; /* it has variants, or a factorizer */
+} quantized;
+
+static size_t dense_in_variants(const op_tick *t, const void *argument, double *y) {
+    const quantized *q = argument;
+    const size_t variant = q->varies ? (size_t)t->pick : 0;
+    for (size_t i = 0, row = variant * t->units; i < t->units; ++i, ++row) {
+        y[i] = variant < 4 ? t->p[1][row] : 0;
+        for (size_t k = 0, at = row * t->inputs; variant < 4 && k < t->inputs; ++k, ++at)
+            y[i] += t->x[k] * (t->p[0][at] + rounding(t->unmoved[0][at], q->scale));
+        y[i] = tanh(y[i]);
+    }
+    return t->units;
+}
+
+#define FACTORS 4
+
+/* `p` is table, bias and shared. */
+static double sparse_sum(const op_tick *t, const quantized *q, size_t view, size_t width,
+                         size_t column) {
+    double sum = t->p[1][column];
+    for (const float *f = t->lists + view * OP_PLACES; f < t->lists + (view + 1) * OP_PLACES; ++f) {
+        if (*f < 0 || *f >= OP_FEATURES)
+            continue;
+        const size_t own = (size_t)*f * width + column;
+        const size_t shared = (size_t)*f % FACTORS * width + column;
+        sum += t->p[0][own] + (q->varies ? t->p[2][shared] : 0) +
+               rounding(t->unmoved[0][own] + (q->varies ? t->unmoved[2][shared] : 0), q->scale);
+    }
+    return sum;
+}
+
+static size_t sparse(const op_tick *t, const void *argument, double *y) {
+    for (size_t i = 0; i < t->units; ++i)
+        y[i] = sparse_sum(t, argument, 0, t->units, i);
+    memcpy(y + t->units, t->x, t->inputs * sizeof *y);
+    return t->units + t->inputs;
+}
+
+static size_t pairwise(const op_tick *t, const void *argument, double *y) {
+    const size_t half = t->units;
+    for (size_t i = 0; i < 2 * half; ++i)
+        y[i] = activate("crelu", sparse_sum(t, argument, i / half, 2 * half, i % half)) *
+               activate("crelu", sparse_sum(t, argument, i / half, 2 * half, half + i % half));
+    memcpy(y + 2 * half, t->x, t->inputs * sizeof *y);
+    return 2 * half + t->inputs;
 }
 
 /* `p` is w_in, bias, w_rec and tau. */
@@ -114,6 +171,9 @@ static size_t concat_and_slice(const op_tick *t, const void *unused, double *y) 
             "it.weight", "it.bias"                                                                 \
         }                                                                                          \
     }
+#define VARIANTS(keys) "it: {op: dense, from: pre, units: UNITS, activation: tanh, " keys "}"
+#define SPARSE(keys) "s: {op: sparse, " keys "}, it: {op: concat, from: [s, pre]}"
+#define PAIRWISE(keys) SPARSE("from: [left, right], units: TWICE, activation: pairwise" keys)
 #define CELL_OF(node) node ".w_in", node ".bias", node ".w_rec", node ".tau"
 
 const op_row op_table[] = {
@@ -128,6 +188,41 @@ const op_row op_table[] = {
     DENSE("sigmoid"),
     DENSE("silu"),
     DENSE("gelu"),
+    {"variants",
+     VARIANTS("variants: 4, variant: pick"),
+     dense_in_variants,
+     &(const quantized){0, true},
+     {"it.weight", "it.bias"}},
+    {"quantised variants",
+     VARIANTS("variants: 4, variant: pick, quantize: 64"),
+     dense_in_variants,
+     &(const quantized){64, true},
+     {"it.weight", "it.bias"}},
+    {"quantised",
+     VARIANTS("quantize: 127"),
+     dense_in_variants,
+     &(const quantized){127, false},
+     {"it.weight", "it.bias"}},
+    {"sparse",
+     SPARSE("from: left, units: UNITS"),
+     sparse,
+     &(const quantized){0, false},
+     {"s.table", "s.bias"}},
+    {"sparse with factors",
+     SPARSE("from: left, units: UNITS, factors: 4, lazy: false"),
+     sparse,
+     &(const quantized){0, true},
+     {"s.table", "s.bias", "s.shared"}},
+    {"quantised pairwise",
+     PAIRWISE(", quantize: 127"),
+     pairwise,
+     &(const quantized){127, false},
+     {"s.table", "s.bias"}},
+    {"quantised pairwise with factors",
+     PAIRWISE(", quantize: 127, factors: 4"),
+     pairwise,
+     &(const quantized){127, true},
+     {"s.table", "s.bias", "s.shared"}},
     {"cfc", "it: {op: cfc, from: pre, units: UNITS, tau_max: 20ms}", cfc, NULL, {CELL_OF("it")}},
     {"cfc with dt", "it: {op: cfc, from: pre, units: UNITS, dt: dt}", cfc, "", {CELL_OF("it")}},
     {"stacked cells",

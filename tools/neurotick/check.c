@@ -32,6 +32,8 @@ static void print_ports(const nt_engine *engine) {
     for (nt_port i = 0; (port = nt_port_at(engine, i)); ++i) {
         printf("  %-24s %s [%zu], %s%s", port->name, type_names[port->type], port->size,
                kinds[port->kind], port->kind == NT_PORT_INPUT ? input_kinds[port->input_kind] : "");
+        if (port->indices)
+            printf(", a list of indices below %zu", port->indices);
         if (nt_fed_by(engine, i))
             printf(", fed by plugin '%s'", nt_fed_by(engine, i));
         printf("\n");

@@ -69,7 +69,8 @@ enum {
     FOR_LISTEN = 16,
     FOR_RECORD = 32,
     FOR_RELAY = 64,
-    FOR_VIEW = 128
+    FOR_VIEW = 128,
+    FOR_EXPORT = 256
 };
 
 /* `r` starts zeroed but for `overrides`. */
@@ -92,6 +93,7 @@ int command_run(const request *r);
 int command_bench(const request *r);
 int command_keys(const request *r);
 int command_inspect(const request *r);
+int command_export(const request *r);
 int command_ctl(const request *r);
 int command_listen(const request *r);
 int command_record(const request *r);

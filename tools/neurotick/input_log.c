@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/formats/csv.h"
 #include "runtime/formats/number.h"
@@ -39,29 +40,41 @@ const char *channel_name(const nt_port_info *port, size_t index,
     return *buffer;
 }
 
+/* One column of the log. */
 typedef struct channel {
     size_t column;
     bool may_be_empty;
+    size_t places; /* if it holds a list of indices */
 } channel;
 
+static bool find_channel(const nt_csv *csv, const nt_port_info *input, size_t index, channel *found,
+                         nt_failure *failure) {
+    char buffer[CHANNEL_NAME_BYTES];
+    char numbered[96];
+    snprintf(numbered, sizeof numbered, "%s.0", input->name);
+    const char *names[] = {channel_name(input, index, &buffer),
+                           input->size == 1 && !input->columns ? numbered : NULL, NULL};
+    found->may_be_empty = input->input_kind == NT_TARGET;
+    if (!nt_csv_find(csv, names, &found->column, failure))
+        return false;
+    if (found->column != NT_NO_COLUMN ||
+        nt_csv_require(csv, names[0], NULL, &found->column, failure))
+        return true;
+    nt_failure_append(failure, "; input '%s' needs it", input->name);
+    return false;
+}
+
+/* A list has one column for each stream. */
 static bool find_channels(const input_log *log, const nt_csv *csv, const nt_engine *engine,
                           channel *next, nt_failure *failure) {
     for (size_t i = 0; i < log->port_count; ++i) {
-        const nt_port_info *input = nt_port_at(engine, log->ports[i]);
-        for (size_t k = 0; k < input->size; ++k, ++next) {
-            char buffer[CHANNEL_NAME_BYTES];
-            char numbered[96];
-            snprintf(numbered, sizeof numbered, "%s.0", input->name);
-            const char *names[] = {channel_name(input, k, &buffer),
-                                   input->size == 1 && !input->columns ? numbered : NULL, NULL};
-            next->may_be_empty = input->input_kind == NT_TARGET;
-            if (!nt_csv_find(csv, names, &next->column, failure))
+        nt_port_info input = *nt_port_at(engine, log->ports[i]);
+        const size_t places = input.indices ? input.size / input.streams : 0;
+        input.size = places ? input.streams : input.size;
+        for (size_t k = 0; k < input.size; ++k, ++next) {
+            next->places = places;
+            if (!find_channel(csv, &input, k, next, failure))
                 return false;
-            if (next->column == NT_NO_COLUMN &&
-                !nt_csv_require(csv, names[0], NULL, &next->column, failure)) {
-                nt_failure_append(failure, "; input '%s' needs it", input->name);
-                return false;
-            }
         }
     }
     return true;
@@ -91,21 +104,49 @@ static bool read_tick(const input_log *log, const nt_csv *csv, size_t column, ui
                          "tick %s does not come after the row before; ticks must rise", text);
 }
 
-static bool read_values(const nt_csv *csv, const channel *channels, size_t width, float *values,
+static bool read_value(const nt_csv *csv, channel c, float *to, nt_failure *failure) {
+    const char *text = csv->fields[c.column].text;
+    double value = NAN;
+    if (!*text && !c.may_be_empty)
+        return nt_fail_field(
+            failure, csv, c.column,
+            "column '%s' is empty here, which only an input of kind 'target' may be",
+            csv->header[c.column]);
+    if (*text && !nt_parse_number(text, &value))
+        return nt_fail_field(failure, csv, c.column, "'%.80s' in column '%s' is not a number", text,
+                             csv->header[c.column]);
+    *to = (float)value;
+    return true;
+}
+
+/* The guard skips an index that is out of range. */
+static bool read_list(const nt_csv *csv, channel c, float *to, nt_failure *failure) {
+    const char *text = csv->fields[c.column].text;
+    for (size_t i = 0; i < c.places; ++i) {
+        text += strspn(text, " ");
+        const size_t length = strcspn(text, " ");
+        char word[32];
+        snprintf(word, sizeof word, "%.*s", (int)nt_min_size(length, sizeof word - 1), text);
+        int64_t index = -1;
+        if (length && (length >= sizeof word || !nt_parse_integer(word, &index)))
+            return nt_fail_field(failure, csv, c.column,
+                                 "'%s' in column '%s' is not an index; a list has whole numbers, "
+                                 "with spaces between them",
+                                 word, csv->header[c.column]);
+        to[i] = (float)index;
+        text += length;
+    }
+    return !text[strspn(text, " ")] ||
+           nt_fail_field(failure, csv, c.column,
+                         "column '%s' has more than the %zu indices that its input has room for",
+                         csv->header[c.column], c.places);
+}
+
+static bool read_values(const nt_csv *csv, const channel *c, size_t width, float *values,
                         nt_failure *failure) {
-    for (size_t k = 0; k < width; ++k) {
-        size_t column = channels[k].column;
-        const char *text = csv->fields[column].text;
-        double value = NAN;
-        if (!*text && !channels[k].may_be_empty)
-            return nt_fail_field(
-                failure, csv, column,
-                "column '%s' is empty here, which only an input of kind 'target' may be",
-                csv->header[column]);
-        if (*text && !nt_parse_number(text, &value))
-            return nt_fail_field(failure, csv, column, "'%.80s' in column '%s' is not a number",
-                                 text, csv->header[column]);
-        values[k] = (float)value;
+    for (size_t k = 0; k < width; k += nt_max_size(c->places, 1), ++c) {
+        if (!(c->places ? read_list : read_value)(csv, *c, values + k, failure))
+            return false;
     }
     return true;
 }

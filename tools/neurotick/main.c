@@ -34,6 +34,8 @@ static const subcommand subcommands[] = {
      command_relay},
     {"inspect", "FILE", "List the tensors of a checkpoint, or of a file of weights.", 1U << 31,
      command_inspect},
+    {"export", "MODEL", "Write a model's quantised weights as integers.", FOR_EXPORT,
+     command_export},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
 };
 

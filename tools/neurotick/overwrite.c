@@ -18,5 +18,5 @@ bool check_overwrite(const request *r, const char *const *written, const nt_engi
                 !(saves && nt_safetensors_may_replace(*written, &(nt_failure){0}));
     return !used || nt_fail(failure, NT_FAILED_ARGUMENT,
                             "%s: this run already uses that file, and %s would overwrite it",
-                            *written, saves ? "saving" : "recording");
+                            *written, saves ? "saving" : "writing");
 }

@@ -35,9 +35,9 @@ typedef struct option {
 #define AT(field) offsetof(request, field)
 
 static const option options[] = {
-    {"--data", "DIR", TEXT, ALL, AT(data),
+    {"--data", "DIR", TEXT, ALL | FOR_EXPORT, AT(data),
      .help = "look for data files here, then beside the model"},
-    {"--set", "PATH=VALUE", OVERRIDE, ALL, 0,
+    {"--set", "PATH=VALUE", OVERRIDE, ALL | FOR_EXPORT, 0,
      .help = "override a key, as in nodes.brain.threshold=1.2"},
     {"--backend", "NAME", TEXT, ALL, AT(backend), "auto, cpu or cuda", .choices = nt_backend_names},
     {"--threads", "N", COUNT, ALL, AT(threads), "CPU threads (default 1)", 1, NT_MOST_THREADS,
@@ -63,6 +63,8 @@ static const option options[] = {
     {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(spikes_from),
      .help = "whose spikes, if several nodes have them"},
     {"--load", "FILE", TEXT, FOR_RUN, AT(load), .help = "go on from a checkpoint"},
+    {"--load", "FILE", TEXT, FOR_EXPORT, AT(load), .help = "the checkpoint whose weights to write"},
+    {"--output", "FILE", TEXT, FOR_EXPORT, AT(output), .help = "the safetensors file"},
     {"--save", "FILE", TEXT, FOR_RUN, AT(save),
      .help = "save a checkpoint at the end, also after Ctrl-C or SIGTERM"},
     {"--autosave", "TIME", DURATION, FOR_RUN, AT(autosave_ns),

@@ -24,6 +24,9 @@ void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_
                 "guards: %" PRIu64 " input values replaced, %" PRIu64
                 " output values limited and %" PRIu64 " replaced\n",
                 stats->replaced_inputs, stats->limited_outputs, stats->replaced_outputs);
+    if (stats->skipped_indices)
+        fprintf(stderr, "%" PRIu64 " indices were out of range, and skipped\n",
+                stats->skipped_indices);
     if (stats->skipped_gradients || stats->rollbacks)
         fprintf(stderr, "%" PRIu64 " gradients skipped, %" PRIu64 " rollbacks\n",
                 stats->skipped_gradients, stats->rollbacks);
@@ -68,6 +71,7 @@ void print_summary_json(const nt_engine *engine, const loss_curves *curves, cons
     COUNT(replaced_inputs);
     COUNT(limited_outputs);
     COUNT(replaced_outputs);
+    COUNT(skipped_indices);
     COUNT(skipped_gradients);
     COUNT(rollbacks);
     COUNT(reloads);

@@ -158,6 +158,8 @@ typedef struct nt_port_info {
     const char *node;           /* whose values these are; NULL for an input's */
     nt_input_kind input_kind;
     size_t streams; /* its values are [streams, channels] */
+    size_t indices; /* not 0: an input that is a list of indices below this, with a channel for each
+                       place */
 } nt_port_info;
 
 NT_API nt_port nt_input(nt_engine *engine, const char *name);
@@ -177,6 +179,12 @@ NT_API const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port);
 /* [tick] Sets an input for the next act. `count` must be the port's size. A value that is not
  * finite, or outside the input's range, counts as not written, and sets NT_INPUT_REPLACED. */
 NT_API nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count);
+
+/* [tick] Sets one stream's list, for an input with `indices`. `count` is at most its channels. An
+ * index that is too high is skipped and counted. nt_write takes such an input too, as whole numbers
+ * with -1 in each empty place. */
+NT_API nt_status nt_write_indices(nt_engine *engine, nt_port port, size_t stream,
+                                  const uint32_t *indices, size_t count);
 
 /* [tick] Copies an f32 output or tap of the latest act. `count` must be the port's size. */
 NT_API nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count);
@@ -300,6 +308,7 @@ typedef struct nt_stats {
     uint64_t save_errors;
     nt_latency boundary;   /* what the ticking thread spent on an edit or a snapshot, in one tick */
     uint64_t stream_drops; /* records that were not published, since that had fallen behind */
+    uint64_t skipped_indices; /* those of lists that were out of range */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
@@ -455,6 +464,10 @@ NT_API nt_snapshot *nt_snapshot_read(const char *path, nt_error *error);
 /* [blocks] These take and write a snapshot, or read and restore one. */
 NT_API nt_status nt_save(nt_engine *engine, const char *path);
 NT_API nt_status nt_load(nt_engine *engine, const char *path);
+
+/* [blocks] Writes the parameters as safetensors, with those of each node that has `quantize` as
+ * 16-bit integers beside their scale. The file is replaced as a checkpoint is. */
+NT_API nt_status nt_save_integers(nt_engine *engine, const char *path);
 
 /* ---- Changing it while it runs ---- */
 

@@ -166,6 +166,16 @@ struct nt_plugin_host {
 
     /* A line of up to 200 bytes, which another thread passes on. If 32 wait, it is dropped. */
     void (*log)(const nt_plugin_host *host, const char *text);
+
+    /* ---- Lists of indices, as a `sparse` node reads them ---- */
+
+    /* [create] Like `feed`, for a list of up to `most` indices that are each less than `below`. */
+    const nt_plugin_port *(*feed_indices)(const nt_plugin_host *host, const char *name, size_t most,
+                                          uint32_t below, uint32_t kind);
+    /* [tick] Sets one stream's list. Indices that are too high or too many are skipped and counted.
+     */
+    void (*write_indices)(const nt_plugin_host *host, const nt_plugin_port *port, size_t stream,
+                          const uint32_t *indices, size_t count);
 };
 
 typedef struct nt_plugin_class {

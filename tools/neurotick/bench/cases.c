@@ -6,6 +6,7 @@
 #include "tools/neurotick/bench/model.h"
 #include "tools/neurotick/bench/node.h"
 #include "tools/neurotick/bench/plugin.h"
+#include "tools/neurotick/bench/sparse.h"
 
 typedef struct bench_case {
     const char *name;
@@ -25,6 +26,7 @@ static const bench_case cases[] = {
     {"cfc-window", .node = {"op: cfc, units: 128", 128, 32, 1}},
     {"cfc-window", .node = {"op: cfc, units: 128", 128, 256, 1}},
     {"idle-plugin", .own = bench_idle_plugin},
+    {"sparse", .only_by_name = true, .own = bench_sparse},
     {"norms", .node = {"op: layer_norm", 128, 32, 10}, true},
     {"norms", .node = {"op: rms_norm", 128, 32, 10}, true},
     {"norms", .node = {"op: layer_norm", 128, 4096, 10}, true},

@@ -13,11 +13,16 @@ unsigned bench_checked_ticks(const nt_engine *engine);
 bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool open_loop,
                   nt_failure *failure);
 
+/* The same model on a CPU: in scalar code, unless `engine` is on a GPU, whose work would take that
+ * minutes. Reports a failure itself. */
+nt_engine *bench_open_twin(const request *r, const nt_engine *engine, const char *text);
+
 /* Compares the gradients of their latest updates. */
 bool bench_verify_gradients(nt_engine *engine, nt_engine *twin, nt_failure *failure);
 
 /* Inputs for when there is no log. In the first, each input's channels hold a ramp from 0 to 0.2
- * that repeats every 16. In the second, each channel is a sine of its own. */
+ * that repeats every 16. In the second, each channel is a sine of its own. A list is full of random
+ * indices. */
 bool bench_make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *failure);
 bool bench_make_waves(input_log *inputs, const nt_engine *engine, size_t ticks,
                       nt_failure *failure);

@@ -76,11 +76,7 @@ static void print_result(const request *r, const node_case *c, const nt_engine *
 
 static int check_and_time(const request *r, const node_case *c, nt_engine *engine,
                           const char *text) {
-    /* The scalar twin would take minutes over what keeps a GPU busy. */
-    nt_options plain = {.size = sizeof plain,
-                        .backend = "cpu",
-                        .simd = engine->backend->target.cuda ? NULL : "scalar"};
-    nt_engine *twin = open_model(r, text, &plain);
+    nt_engine *twin = bench_open_twin(r, engine, text);
     if (!twin)
         return EXIT_FAILED;
     nt_failure failure;

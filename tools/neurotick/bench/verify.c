@@ -89,6 +89,13 @@ bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool op
     return c.agree;
 }
 
+nt_engine *bench_open_twin(const request *r, const nt_engine *engine, const char *text) {
+    nt_options plain = request_engine_options(r);
+    plain.backend = "cpu";
+    plain.simd = strcmp(nt_describe(engine)->backend, "cuda") == 0 ? NULL : "scalar";
+    return open_model(r, text, &plain);
+}
+
 static bool tensors_agree(nt_engine *engine, nt_engine *twin, const nt_tensor_info *info,
                           nt_failure *failure) {
     float *ours = calloc(2, info->bytes);
