@@ -18,8 +18,9 @@ if(NEUROTICK_WERROR)
     list(APPEND cuda_flags -Werror=all-warnings -Xcompiler=-Werror)
 endif()
 if(NEUROTICK_SANITIZE)
-    list(APPEND c_flags -fsanitize=${NEUROTICK_SANITIZE} -fno-sanitize-recover=all
-         -fno-omit-frame-pointer)
+    set(sanitizing -fsanitize=${NEUROTICK_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    list(APPEND c_flags ${sanitizing})
+    list(APPEND cxx_flags ${sanitizing})
     add_link_options(-fsanitize=${NEUROTICK_SANITIZE})
 endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:${c_flags}>" "$<$<COMPILE_LANGUAGE:CXX>:${cxx_flags}>"

@@ -84,12 +84,7 @@ add_c_test(runtime/run BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/allocation BOTH_BACKENDS)
 target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mutex_lock,--wrap=nanosleep)
 
-# tools/test puts the packages of requirements.txt there.
-if(EXISTS ${PROJECT_SOURCE_DIR}/build-python/requirements.txt AND NOT Python3_EXECUTABLE)
-    set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/build-python/bin/python)
-endif()
-find_package(Python3 COMPONENTS Interpreter)
-if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
+if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
     set(scripts tools/autosave tools/command tools/ctl tools/examples tools/resume tools/tasks tools/tree
         tools/readers tools/peers)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
@@ -103,12 +98,26 @@ if(Python3_FOUND AND NOT CMAKE_CROSSCOMPILING)
     if(NEUROTICK_INSTALL AND NOT NEUROTICK_SANITIZE)
         list(APPEND scripts tools/package)
     endif()
+    if(TARGET neurotick_python)
+        list(APPEND scripts python/bindings)
+    endif()
+    # The peers are too large for a sanitizer, and C tests run the same code.
+    if(TARGET neurotick_python AND NOT NEUROTICK_SANITIZE)
+        list(APPEND scripts python/ncps python/autograd python/adapt python/wheel)
+    endif()
     foreach(path ${scripts})
         get_filename_component(name ${path} NAME)
-        add_test(NAME ${name} COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
+        add_test(NAME ${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-            "NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
+            "PYTHONPATH=${PROJECT_BINARY_DIR}/python;NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
     endforeach()
+    # The interpreter has no sanitizer of its own, and leaks on purpose.
+    if(TEST bindings AND NEUROTICK_SANITIZE MATCHES address)
+        execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
+            OUTPUT_VARIABLE asan OUTPUT_STRIP_TRAILING_WHITESPACE)
+        set_property(TEST bindings APPEND PROPERTY ENVIRONMENT
+            "LD_PRELOAD=${asan} libstdc++.so.6" ASAN_OPTIONS=detect_leaks=0)
+    endif()
     set_tests_properties(tasks PROPERTIES LABELS data)
     set_tests_properties(readers PROPERTIES LABELS threads)
     # A browser takes every core that there is.

@@ -7,10 +7,6 @@ typedef struct config {
     nt_value from, units, activation, bias, init, variants, variant, quantize;
 } config;
 
-/* In the order of nt_activation. */
-static const char *const activations[] = {"linear",  "relu", "crelu", "tanh",
-                                          "sigmoid", "silu", "gelu",  NULL};
-
 enum {
     INIT_UNIFORM,
     INIT_ZERO
@@ -21,8 +17,8 @@ static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The layer's input."},
     {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
      .most = NT_MOST_CHANNELS, .help = "The number of outputs."},
-    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "linear", .choices = activations,
-     .help = "Applied to each output. `crelu` clamps to [0, 1]."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "linear",
+     .choices = nt_activation_names, .help = "Applied to each output. `crelu` clamps to [0, 1]."},
     {NT_KEY(config, bias, NT_KEY_FLAG), .fallback = "true", .help = "Whether there is a bias."},
     {NT_KEY(config, init, NT_KEY_CHOICE), .flags = NT_KEY_INITIAL, .fallback = "uniform",
      .choices = inits,

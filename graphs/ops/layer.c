@@ -3,6 +3,9 @@
 
 #include <string.h>
 
+const char *const nt_activation_names[] = {"linear", "relu", "crelu",      "tanh", "sigmoid",
+                                           "silu",   "gelu", "lecun_tanh", NULL};
+
 static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_layer_spec spec) {
     const size_t axes[] = {spec.variants, (size_t)spec.units->integer, columns, 0};
     nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER, .meaning = spec.meaning};
@@ -27,6 +30,12 @@ bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_fa
     layer->bias = declare(node, spec.bias, 0, spec);
     node->work_ns += 0.1 * (double)weights;
     return true;
+}
+
+void nt_layer_stack(nt_layer *layer, nt_node *node) {
+    node->work_ns += 0.1 * layer->inputs * layer->outputs * (layer->variants - 1);
+    layer->outputs *= layer->variants;
+    layer->variants = 0;
 }
 
 void nt_layer_lay_out_parts(nt_layer *layer, nt_node *node, uint32_t parts) {

@@ -5,6 +5,9 @@
 #include "graphs/op.h"
 #include "kernels/dense/product.h"
 
+/* In the order of nt_activation, and ended by NULL. */
+extern const char *const nt_activation_names[];
+
 typedef struct nt_layer {
     uint32_t inputs;
     uint32_t outputs;
@@ -27,6 +30,10 @@ typedef struct nt_layer_spec {
 } nt_layer_spec;
 
 bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure);
+
+/* Makes one wide layer of all its variants. */
+void nt_layer_stack(nt_layer *layer, nt_node *node);
+
 void nt_layer_lay_out(nt_layer *layer, nt_node *node);
 
 /* The same for gradients that other kernels write, in so many parts. */

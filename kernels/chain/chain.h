@@ -3,7 +3,9 @@
 #define NT_KERNELS_CHAIN_CHAIN_H
 
 #include "kernels/cfc/cfc.h"
+#include "kernels/cfc/gated.h"
 #include "kernels/copy/copy.h"
+#include "kernels/dense/activate.h"
 #include "kernels/dense/product.h"
 #include "kernels/dense/variant.h"
 #include "kernels/doorbell/doorbell.h"
@@ -27,7 +29,7 @@ NT_BEGIN_C
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
     X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
     X(transpose) X(list) X(measure_rows) X(pairwise) X(pairwise_back) X(quantize) X(variant)       \
-    X(variant_back) X(variant_weights)
+    X(variant_back) X(variant_weights) X(activate) X(gated_join) X(gated) X(gated_back) X(mask_out)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_RUN_LINKS(X)
 // clang-format on

@@ -14,10 +14,18 @@ typedef enum nt_activation {
     NT_SIGMOID,
     NT_SILU,
     NT_GELU,
+    NT_LECUN_TANH,
 } nt_activation;
+
+#define NT_LECUN_GAIN 1.7159F
+#define NT_LECUN_SLOPE 0.666F
 
 NT_SHARED float nt_sigmoid(float x) {
     return 1 / (1 + expf(-x));
+}
+
+NT_SHARED float nt_tanh_slope(float x) {
+    return 4 * nt_sigmoid(2 * x) * nt_sigmoid(-2 * x);
 }
 
 NT_SHARED float nt_normal_cdf(float x) {
@@ -38,6 +46,8 @@ NT_SHARED float nt_activate(nt_activation activation, float x) {
         return x * nt_sigmoid(x);
     case NT_GELU:
         return x * nt_normal_cdf(x);
+    case NT_LECUN_TANH:
+        return NT_LECUN_GAIN * tanhf(NT_LECUN_SLOPE * x);
     default:
         return x;
     }
@@ -51,7 +61,9 @@ NT_SHARED float nt_slope(nt_activation activation, float x) {
     case NT_CRELU:
         return x > 0 && x < 1 ? 1 : 0;
     case NT_TANH:
-        return 4 * nt_sigmoid(2 * x) * nt_sigmoid(-2 * x);
+        return nt_tanh_slope(x);
+    case NT_LECUN_TANH:
+        return NT_LECUN_GAIN * NT_LECUN_SLOPE * nt_tanh_slope(NT_LECUN_SLOPE * x);
     case NT_SIGMOID:
         return nt_sigmoid(x) * nt_sigmoid(-x);
     case NT_SILU:

@@ -19,9 +19,15 @@ static inline nt_vec nt_vec_activate(nt_activation activation, nt_vec x) {
         return x * nt_vec_sigmoid(x);
     case NT_GELU:
         return x * nt_vec_normal_cdf(x);
+    case NT_LECUN_TANH:
+        return NT_LECUN_GAIN * nt_vec_tanh(NT_LECUN_SLOPE * x);
     default:
         return x;
     }
+}
+
+static inline nt_vec nt_vec_tanh_slope(nt_vec x) {
+    return 4 * nt_vec_sigmoid(2 * x) * nt_vec_sigmoid(-2 * x);
 }
 
 static inline nt_vec nt_vec_slope(nt_activation activation, nt_vec x) {
@@ -33,7 +39,9 @@ static inline nt_vec nt_vec_slope(nt_activation activation, nt_vec x) {
     case NT_CRELU:
         return nt_vec_select(nt_vec_less(zero, nt_vec_min(x, 1 - x)), one, zero);
     case NT_TANH:
-        return 4 * nt_vec_sigmoid(2 * x) * nt_vec_sigmoid(-2 * x);
+        return nt_vec_tanh_slope(x);
+    case NT_LECUN_TANH:
+        return NT_LECUN_GAIN * NT_LECUN_SLOPE * nt_vec_tanh_slope(NT_LECUN_SLOPE * x);
     case NT_SIGMOID:
         return nt_vec_sigmoid(x) * nt_vec_sigmoid(-x);
     case NT_SILU:

@@ -16,7 +16,7 @@
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, fade, weights, plugins, stream, learn;
+        taps, fade, weights, trace, plugins, stream, learn;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -54,6 +54,8 @@ static const nt_key model_keys[] = {
      .help = "How long outputs take to reach a model that was changed, or rolled back."},
     {NT_KEY(model_record, weights, NT_KEY_TEXT), .flags = NT_KEY_INITIAL,
      .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
+    {NT_KEY(model_record, trace, NT_KEY_TEXT), .flags = NT_KEY_LIVE,
+     .help = "A safetensors file of inputs and their right outputs, for `neurotick check`."},
     {NT_KEY(model_record, plugins, NT_KEY_TREE), .flags = NT_KEY_NAMED | NT_KEY_LIVE,
      .help = "Each has `use`, which names a plugin, and that one's parameters."},
     {NT_KEY(model_record, stream, NT_KEY_TREE), .flags = NT_KEY_SECTION | NT_KEY_LIVE,
@@ -186,6 +188,7 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     model->batch = (uint32_t)record->batch.integer;
     model->batch_place = record->batch.place;
     file->weights = &record->weights;
+    file->trace = &record->trace;
     file->plugins = &record->plugins;
     model->taps = record->taps.items;
     model->tap_count = record->taps.count;

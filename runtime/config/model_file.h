@@ -53,6 +53,7 @@ struct nt_model_file {
     int64_t armed_wait_ns;
     const nt_value *weights;  /* the key */
     const char *weights_path; /* where that file was found, or NULL */
+    const nt_value *trace;    /* the key */
     nt_found_file *data_files;
     nt_network **networks;          /* one for each node, most of them NULL */
     const nt_value *plugins;        /* the key, whose items are trees */

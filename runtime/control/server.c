@@ -10,6 +10,7 @@
 
 #include "graphs/suggest.h"
 #include "kernels/support/processor.h"
+#include "runtime/engine/stats_json.h"
 #include "runtime/system/local_socket.h"
 
 /* All that a client which stalls can cost the others. */

@@ -171,9 +171,6 @@ bool nt_engine_reach_boundary(nt_engine *engine);
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 bool nt_engine_outside_run(nt_engine *engine, const char *name);
 
-/* From any thread, and for the caller to free; or NULL. The stream's has the histogram too. */
-char *nt_stats_json(const nt_engine *engine, bool for_stream);
-
 /* Hands a failure, or a zeroed one for none, to a host whose `error` may be NULL. */
 nt_status nt_write_error(const nt_failure *failure, nt_error *error);
 

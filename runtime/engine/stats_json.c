@@ -1,4 +1,6 @@
 /* The statistics as JSON, for `neurotick ctl` and the stream. */
+#include "runtime/engine/stats_json.h"
+
 #include <stdlib.h>
 
 #include "runtime/engine/engine.h"

@@ -6,6 +6,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/stats_json.h"
 #include "runtime/formats/json.h"
 #include "runtime/stream/schema.h"
 #include "runtime/stream/sender.h"

@@ -24,6 +24,8 @@ static double activate(const char *name, double x) {
         return 1 / (1 + exp(-x));
     if (strcmp(name, "silu") == 0)
         return x / (1 + exp(-x));
+    if (strcmp(name, "lecun_tanh") == 0)
+        return 1.7159 * tanh(0.666 * x);
     return strcmp(name, "gelu") == 0 ? x * erfc(-x / sqrt(2)) / 2 : x;
 }
 
@@ -115,6 +117,54 @@ static size_t stacked(const op_tick *t, const void *unused, double *y) {
     return t->units;
 }
 
+typedef struct gated_cell {
+    const char *mode;
+    size_t layers; /* each BACKBONE wide, with silu */
+    bool timed;
+} gated_cell;
+
+#define BACKBONE 9
+
+static double gate(const gated_cell *c, const double *heads, size_t units, double span,
+                   double w_tau, double level) {
+    if (strcmp(c->mode, "pure") == 0)
+        return level - level * heads[0] * exp(-span * (fabs(w_tau) + fabs(heads[0])));
+    const double s = activate("sigmoid", heads[2 * units] * span + heads[3 * units]);
+    return tanh(heads[0]) * (strcmp(c->mode, "default") == 0 ? 1 - s : 1) + s * tanh(heads[units]);
+}
+
+/* `p` is each layer's weight and bias, the heads' last, and then w_tau and A. */
+static size_t gated(const op_tick *t, const void *argument, double *y) {
+    const gated_cell *c = argument;
+    const bool pure = strcmp(c->mode, "pure") == 0;
+    const size_t room = t->inputs + 4 * t->units + BACKBONE;
+    double *z = calloc(2 * room, sizeof *z);
+    if (!z)
+        return 0;
+    memcpy(z, t->x, t->inputs * sizeof *z);
+    memcpy(z + t->inputs, t->state, t->units * sizeof *z);
+    double *const *p = t->p;
+    for (size_t layer = 0, inputs = t->inputs + t->units; layer <= c->layers; ++layer, p += 2) {
+        const size_t outputs = layer < c->layers ? BACKBONE : t->units * (pure ? 1 : 4);
+        for (size_t i = 0; i < outputs; ++i)
+            z[room + i] = activate(layer < c->layers ? "silu" : "",
+                                   dot(p[0] + i * inputs, z, inputs) + p[1][i]);
+        memcpy(z, z + room, outputs * sizeof *z);
+        inputs = outputs;
+    }
+    for (size_t i = 0; i < t->units; ++i)
+        y[i] = t->state[i] = gate(c, z + i, t->units, c->timed ? t->dt / 2e-3 : 1,
+                                  pure ? p[0][i] : 0, pure ? p[1][i] : 0);
+    free(z);
+    return t->units;
+}
+
+static size_t lone_activation(const op_tick *t, const void *function, double *y) {
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = activate(function, t->x[i]);
+    return t->inputs;
+}
+
 static size_t norm(const op_tick *t, const void *epsilon, double *y) {
     const double *bias = t->p[1];
     double mean = 0;
@@ -174,6 +224,10 @@ static size_t concat_and_slice(const op_tick *t, const void *unused, double *y) 
 #define VARIANTS(keys) "it: {op: dense, from: pre, units: UNITS, activation: tanh, " keys "}"
 #define SPARSE(keys) "s: {op: sparse, " keys "}, it: {op: concat, from: [s, pre]}"
 #define PAIRWISE(keys) SPARSE("from: [left, right], units: TWICE, activation: pairwise" keys)
+#define GATED(keys)                                                                                \
+    "it: {op: cfc_gated, from: pre, units: UNITS, backbone_units: 9, activation: silu, " keys "}"
+#define TIMED ", timespan: dt, time_unit: 2ms"
+#define LAYER(name) "it." name "_weight", "it." name "_bias"
 #define CELL_OF(node) node ".w_in", node ".bias", node ".w_rec", node ".tau"
 
 const op_row op_table[] = {
@@ -188,6 +242,27 @@ const op_row op_table[] = {
     DENSE("sigmoid"),
     DENSE("silu"),
     DENSE("gelu"),
+    DENSE("lecun_tanh"),
+    {"activation",
+     "it: {op: activation, from: pre, function: silu}",
+     lone_activation,
+     "silu",
+     {NULL}},
+    {"gated",
+     GATED("mode: default" TIMED),
+     gated,
+     &(const gated_cell){"default", 1, true},
+     {LAYER("backbone0"), LAYER("heads")}},
+    {"no_gate",
+     GATED("mode: no_gate, backbone_layers: 2"),
+     gated,
+     &(const gated_cell){"no_gate", 2, false},
+     {LAYER("backbone0"), LAYER("backbone1"), LAYER("heads")}},
+    {"pure",
+     GATED("mode: pure, backbone_layers: 0, masked: true" TIMED),
+     gated,
+     &(const gated_cell){"pure", 0, true},
+     {LAYER("heads"), "it.w_tau", "it.A"}},
     {"variants",
      VARIANTS("variants: 4, variant: pick"),
      dense_in_variants,

@@ -28,8 +28,9 @@ class AutosaveTest(RunningTest):
             run = Run([*line, "--no-socket"])
             self.addCleanup(run.kill)
             self.wait_for(
-                lambda run=run, before=before: run.process.poll() is not None
-                or os.stat("c").st_mtime_ns != before
+                lambda run=run, before=before: (
+                    run.process.poll() is not None or os.stat("c").st_mtime_ns != before
+                )
             )
             time.sleep(chance.uniform(0, 0.01))
             self.assertIsNone(run.process.poll(), list(run.lines.queue))

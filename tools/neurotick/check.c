@@ -1,6 +1,7 @@
 /* `neurotick check`: opens a model and shows what is in it. */
 #include "runtime/engine/snapshot.h"
 #include "tools/neurotick/services.h"
+#include "tools/neurotick/trace.h"
 
 static const char *const type_names[] = {"f32", "f64", "u32", "i64", "bits"};
 
@@ -41,7 +42,6 @@ static void print_ports(const nt_engine *engine) {
 }
 
 static void print_tensors(const nt_engine *engine) {
-
     printf("\ntensors\n");
     const nt_tensor_info *tensor = NULL;
     for (size_t i = 0; (tensor = nt_tensor_at(engine, i)); ++i) {
@@ -57,6 +57,12 @@ int command_check(const request *r) {
     nt_engine *engine = open_model(r, NULL, &options);
     if (!engine)
         return EXIT_FAILED;
+    nt_failure failure;
+    trace_result trace;
+    if (!trace_replay(engine, &trace, &failure)) {
+        nt_close(engine);
+        return report_failure(failure.message);
+    }
     const nt_engine_info *info = nt_describe(engine);
     printf("%s is a good model\n\n", r->model);
     printf("period    %g ms\n", (double)info->period_ns / 1e6);
@@ -65,6 +71,9 @@ int command_check(const request *r) {
     printf("memory    ");
     print_bytes(info->device_bytes ? info->device_bytes : info->model_bytes);
     printf("%s\n", info->device_bytes ? " on the GPU" : "");
+    if (trace.ticks)
+        printf("trace     %zu ticks agree, to %.1e of the outputs' norm\n", trace.ticks,
+               trace.error);
     print_nodes(engine);
     print_ports(engine);
     print_tensors(engine);

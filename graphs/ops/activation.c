@@ -1,0 +1,48 @@
+/* op: activation. One function of each channel. */
+#include "graphs/ops/layer.h"
+#include "kernels/dense/activate.h"
+
+typedef struct config {
+    nt_value from, function;
+} config;
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
+    {NT_KEY(config, function, NT_KEY_CHOICE), .flags = NT_KEY_REQUIRED,
+     .choices = nt_activation_names, .help = "As a dense layer's `activation`."},
+};
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    const nt_signal *x = nt_node_source(node, &c->from, failure);
+    if (!x)
+        return false;
+    nt_node_output(node, "y", x->size, x->meaning);
+    node->work_ns = 0.5 * x->size;
+    nt_node_summarise(node, "%u wide, %s", x->size, c->function.text);
+    return true;
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const bool back = emitter->phase == NT_PHASE_BACKWARD;
+    if (!back && emitter->phase != NT_PHASE_ACT)
+        return;
+    const nt_signal *x = nt_node_edge(node, 0)->signal;
+    const nt_activate_arguments a = {
+        .count = nt_node_rows(node) * x->size,
+        .activation = (nt_activation)((const config *)node->config)->function.integer,
+        .x = nt_emit_address(emitter, x),
+        .gradient = back ? node->gradient : NULL,
+        .to = back ? nt_node_sink(node, 0)
+                   : (nt_sink){nt_emit_address(emitter, node->main_port), false}};
+    nt_emit(emitter, &nt_activate_kernel, &a);
+}
+
+const nt_op nt_activation_op = {
+    .name = "activation",
+    .help = "One function of each channel.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .replayable = true,
+    .describe = describe,
+    .emit = emit,
+};

@@ -1,0 +1,312 @@
+/* op: cfc_gated. The CfC cell of ncps: a backbone and heads over the input and the state. */
+#include <stdio.h>
+
+#include "graphs/ops/layer.h"
+#include "kernels/cfc/gated.h"
+#include "kernels/glue/map.h"
+
+#define MOST_BACKBONE_LAYERS 16
+#define MOST_UNITS (1 << 15)
+
+typedef struct config {
+    nt_value from, units, mode, backbone_layers, backbone_units, activation, timespan, time_unit,
+        masked;
+} config;
+
+/* In the order of nt_gated_mode. */
+static const char *const modes[] = {"default", "no_gate", "pure", NULL};
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The cell's input."},
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
+     .most = MOST_UNITS, .help = "The width of its state."},
+    {NT_KEY(config, mode, NT_KEY_CHOICE), .fallback = "default", .choices = modes,
+     .help = "How the heads make the state."},
+    {NT_KEY(config, backbone_layers, NT_KEY_INTEGER), .fallback = "1", .most = MOST_BACKBONE_LAYERS,
+     .help = "The dense layers before the heads."},
+    {NT_KEY(config, backbone_units, NT_KEY_INTEGER), .fallback = "128", .least = 1,
+     .most = MOST_UNITS, .help = "The width of each."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "lecun_tanh",
+     .choices = nt_activation_names, .help = "Theirs."},
+    {NT_KEY(config, timespan, NT_KEY_SOURCE),
+     .help = "One value: the time since the last sample. Without it, a tick counts as 1."},
+    {NT_KEY(config, time_unit, NT_KEY_DURATION), .least = 1e-9, .most = 1e6,
+     .help = "What counted as 1 in training. Then `timespan` is in seconds, and by default the "
+             "period."},
+    {NT_KEY(config, masked, NT_KEY_FLAG), .fallback = "false",
+     .help = "Adds the parameter `mask`, whose zeros keep weights of the first two heads at 0."},
+};
+
+/* A layer of the backbone, or the heads. Its values are [rows, width]. */
+typedef struct stage {
+    nt_layer layer;
+    uint32_t width;
+    float *out;
+    float *linear; /* the backbone's `out` before the activation, and going back its gradient */
+} stage;
+
+/* A parameter of the pure mode. */
+typedef struct vector {
+    nt_tensor *tensor;
+    const nt_partials *gradients;
+} vector;
+
+typedef struct gated_node {
+    const nt_signal *x;
+    const nt_signal *timespan;
+    const nt_past *state;
+    uint32_t units;
+    uint32_t depth; /* the number of the heads' stage */
+    stage stages[MOST_BACKBONE_LAYERS + 1];
+    vector w_tau;
+    vector level;
+    nt_tensor *mask;
+    float *joined; /* [rows, inputs + units] */
+    float *joined_gradient;
+    float *passed_back; /* one step's gradient of a backbone layer's output */
+} gated_node;
+
+static nt_gated_mode mode_of(const nt_node *node) {
+    return (nt_gated_mode)((const config *)node->config)->mode.integer;
+}
+
+static bool declare_stage(nt_node *node, uint32_t index, uint64_t *seed, nt_failure *failure) {
+    const config *c = node->config;
+    gated_node *gated = node->data;
+    stage *own = &gated->stages[index];
+    const bool heads = index == gated->depth;
+    const uint32_t inputs = index ? own[-1].width : gated->x->size + gated->units;
+    const nt_value *units = heads ? &c->units : &c->backbone_units;
+    char weight[32] = "heads_weight";
+    char bias[32] = "heads_bias";
+    if (!heads) {
+        snprintf(weight, sizeof weight, "backbone%u_weight", index);
+        snprintf(bias, sizeof bias, "backbone%u_bias", index);
+    }
+    const nt_layer_spec spec = {weight,
+                                bias,
+                                inputs,
+                                units,
+                                gated->x->meaning + mode_of(node),
+                                1 / sqrt(inputs),
+                                seed,
+                                heads ? nt_gated_heads(mode_of(node)) : 0};
+    if (!nt_layer_describe(&own->layer, node, spec, failure))
+        return false;
+    if (heads)
+        nt_layer_stack(&own->layer, node);
+    own->width = own->layer.outputs;
+    return nt_max_size(inputs, own->width) <= NT_MOST_VALUES / nt_node_rows(node) ||
+           nt_fail_model(failure, &units->place,
+                         "node '%s' would have more than 2^30 values, for %u rows", node->name,
+                         nt_node_rows(node));
+}
+
+static void declare_mask(nt_node *node) {
+    gated_node *gated = node->data;
+    gated->mask = nt_node_declare(
+        node, (nt_tensor_spec){"mask",
+                               NT_ELEMENT_F32,
+                               NT_TENSOR_PARAMETER,
+                               {gated->units, gated->stages[gated->depth].layer.inputs},
+                               gated->x->meaning,
+                               NULL});
+    float *mask = nt_node_image(node, gated->mask);
+    for (size_t i = 0; mask && i < gated->mask->count; ++i)
+        mask[i] = 1;
+}
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    gated_node *gated = node->data;
+    const nt_signal *x = gated->x = nt_node_source(node, &c->from, failure);
+    if (!x ||
+        (c->timespan.given && !(gated->timespan = nt_node_data(node, &c->timespan, 1, failure))))
+        return false;
+    gated->units = (uint32_t)c->units.integer;
+    gated->depth = (uint32_t)c->backbone_layers.integer;
+    uint64_t seed = nt_node_seed(node);
+    for (uint32_t index = 0; index <= gated->depth; ++index) {
+        if (!declare_stage(node, index, &seed, failure))
+            return false;
+    }
+    if (mode_of(node) == NT_GATED_PURE) {
+        gated->w_tau.tensor = nt_node_weights(node, "w_tau", gated->units, 0, x->meaning);
+        gated->level.tensor = nt_node_weights(node, "A", gated->units, 0, x->meaning);
+        nt_node_fill_uniform(node, gated->w_tau.tensor, 0.5, &seed);
+        nt_node_fill_uniform(node, gated->level.tensor, 0.5, &seed);
+    }
+    if (c->masked.integer)
+        declare_mask(node);
+    nt_signal *h = nt_node_output(node, "h", gated->units, x->meaning);
+    if (h)
+        h->recurrent = true;
+    gated->state = nt_node_past(node, "state", h, 1);
+    nt_node_summarise(node, "%u -> %u, %s mode, a backbone %u deep%s", x->size, gated->units,
+                      c->mode.text, gated->depth, gated->mask ? ", masked" : "");
+    return true;
+}
+
+static bool lay_out(nt_node *node) {
+    gated_node *gated = node->data;
+    const size_t rows = nt_node_rows(node);
+    const uint32_t streams = node->pass->streams;
+    NT_ARENA_SCRATCH(&node->arena, gated->joined, rows * gated->stages[0].layer.inputs);
+    for (stage *s = gated->stages; s <= gated->stages + gated->depth; ++s) {
+        NT_ARENA_SCRATCH(&node->arena, s->out, rows * s->width);
+        if (node->backward && s < gated->stages + gated->depth)
+            NT_ARENA_SCRATCH(&node->arena, s->linear, rows * s->width);
+        nt_layer_lay_out(&s->layer, node);
+    }
+    if (!node->backward)
+        return true;
+    NT_ARENA_SCRATCH(&node->arena, gated->joined_gradient, rows * gated->stages[0].layer.inputs);
+    NT_ARENA_SCRATCH(&node->arena, gated->passed_back, (size_t)streams * gated->stages[0].width);
+    gated->w_tau.gradients = nt_node_partials(node, gated->w_tau.tensor, streams);
+    gated->level.gradients = nt_node_partials(node, gated->level.tensor, streams);
+    return true;
+}
+
+static float *input_of(const gated_node *gated, const stage *s) {
+    return s == gated->stages ? gated->joined : s[-1].out;
+}
+
+/* The gradient of a stage's sums. */
+static float *gradient_of(const stage *s) {
+    return s->linear ? s->linear : s->out;
+}
+
+static float time_scale(const nt_node *node) {
+    const config *c = node->config;
+    const double given_ns = (double)(c->timespan.given ? 1000000000 : node->plan->model->period_ns);
+    return c->time_unit.given ? (float)(given_ns / (double)c->time_unit.integer) : 1;
+}
+
+/* `row` is the first of a step. */
+static void emit_gate(nt_emitter *emitter, size_t row) {
+    const nt_node *node = emitter->node;
+    const gated_node *gated = node->data;
+    const stage *heads = &gated->stages[gated->depth];
+    const bool back = emitter->phase == NT_PHASE_BACKWARD;
+    const uint32_t streams = node->pass->streams;
+    const uint32_t width = gated->stages[0].layer.inputs;
+    const float *timespans = nt_emit_address(emitter, gated->timespan);
+    float *joined = back ? gated->joined_gradient : gated->joined;
+    const nt_gated_arguments a = {.streams = streams,
+                                  .units = gated->units,
+                                  .joined_width = width,
+                                  .mode = mode_of(node),
+                                  .time_scale = time_scale(node),
+                                  .timespans = timespans ? timespans + row : NULL,
+                                  .w_tau = nt_tensor_data(gated->w_tau.tensor),
+                                  .level = nt_tensor_data(gated->level.tensor),
+                                  .heads = heads->out + row * heads->width,
+                                  .h = (float *)nt_emit_address(emitter, node->main_port) +
+                                       row * gated->units,
+                                  .next = row + streams < nt_node_rows(node)
+                                              ? joined + (row + streams) * width + gated->x->size
+                                              : NULL,
+                                  .gradient = back ? node->gradient + row * gated->units : NULL,
+                                  .w_tau_gradients = nt_partials_data(gated->w_tau.gradients),
+                                  .level_gradients = nt_partials_data(gated->level.gradients)};
+    nt_emit(emitter, back ? &nt_gated_back_kernel : &nt_gated_kernel, &a);
+}
+
+static void emit_forward(const nt_node *node, nt_emitter *emitter) {
+    const gated_node *gated = node->data;
+    const uint32_t streams = node->pass->streams;
+    nt_emit(emitter, &nt_gated_join_kernel,
+            &(nt_gated_join_arguments){nt_node_rows(node), streams, gated->x->size, gated->units,
+                                       nt_emit_address(emitter, gated->x),
+                                       gated->state->ring.values,
+                                       nt_clock_streams(nt_emit_clock(emitter)), gated->joined});
+    for (size_t row = 0; row < nt_node_rows(node); row += streams) {
+        for (const stage *s = gated->stages; s <= gated->stages + gated->depth; ++s) {
+            nt_product_arguments product =
+                nt_layer_forward(&s->layer, streams, input_of(gated, s) + row * s->layer.inputs,
+                                 s->out + row * s->width);
+            if (s < gated->stages + gated->depth)
+                product.activation =
+                    (nt_activation)((const config *)node->config)->activation.integer;
+            product.linear = s->linear ? s->linear + row * s->width : NULL;
+            nt_emit(emitter, &nt_product_kernel, &product);
+        }
+        emit_gate(emitter, row);
+    }
+}
+
+static void emit_step_back(const nt_node *node, nt_emitter *emitter, size_t row) {
+    const gated_node *gated = node->data;
+    const uint32_t streams = node->pass->streams;
+    emit_gate(emitter, row);
+    for (uint32_t index = gated->depth + 1; index--;) {
+        const stage *s = &gated->stages[index];
+        float *gradient = gradient_of(s) + row * s->width;
+        if (s->linear)
+            nt_emit(emitter, &nt_slope_kernel,
+                    &(nt_slope_arguments){
+                        streams * s->width,
+                        (nt_activation)((const config *)node->config)->activation.integer,
+                        gated->passed_back, gradient});
+        const nt_sink sink = {
+            index ? gated->passed_back : gated->joined_gradient + row * s->layer.inputs, false};
+        const nt_product_arguments product = nt_layer_back(&s->layer, streams, gradient, sink);
+        if (index || row || nt_node_sink(node, 0).values)
+            nt_emit(emitter, &nt_product_kernel, &product);
+    }
+}
+
+/* Over the heads' weights, or the parts of their gradient. */
+static void emit_mask(nt_emitter *emitter, float *values, uint32_t parts) {
+    const gated_node *gated = emitter->node->data;
+    if (gated->mask && values)
+        nt_emit(emitter, &nt_mask_out_kernel,
+                &(nt_mask_out_arguments){parts, mode_of(emitter->node) == NT_GATED_PURE ? 1 : 2,
+                                         (uint32_t)gated->mask->count,
+                                         gated->stages[gated->depth].layer.weight->count,
+                                         nt_tensor_data(gated->mask), values});
+}
+
+static void emit_backward(const nt_node *node, nt_emitter *emitter) {
+    const gated_node *gated = node->data;
+    const uint32_t rows = nt_node_rows(node);
+    for (size_t step = node->pass->steps; step--;)
+        emit_step_back(node, emitter, step * node->pass->streams);
+    const nt_map_arguments to_x = {.rows = rows,
+                                   .width = gated->x->size,
+                                   .from_stride = gated->stages[0].layer.inputs,
+                                   .to_stride = gated->x->size,
+                                   .from = gated->joined_gradient,
+                                   .to = nt_node_sink(node, 0)};
+    if (to_x.to.values)
+        nt_emit(emitter, &nt_map_kernel, &to_x);
+    for (const stage *s = gated->stages; s <= gated->stages + gated->depth; ++s)
+        nt_layer_emit_backward(
+            emitter,
+            (nt_products_arguments){
+                1, {nt_layer_gradients(&s->layer, rows, input_of(gated, s), gradient_of(s))}});
+    const nt_partials *heads = gated->stages[gated->depth].layer.weight_gradients;
+    emit_mask(emitter, nt_partials_data(heads), heads ? heads->parts : 0);
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const gated_node *gated = node->data;
+    if (emitter->phase == NT_PHASE_ACT)
+        emit_forward(node, emitter);
+    else if (emitter->phase == NT_PHASE_BACKWARD)
+        emit_backward(node, emitter);
+    else if (emitter->phase == NT_PHASE_REBUILD && node == node->live)
+        emit_mask(emitter, nt_tensor_data(gated->stages[gated->depth].layer.weight), 1);
+}
+
+const nt_op nt_cfc_gated_op = {
+    .name = "cfc_gated",
+    .help = "The CfC cell of the ncps package. It has no mixed memory, and is no LTC.",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(gated_node),
+    .replayable = true,
+    .mixes = true,
+    .describe = describe,
+    .lay_out = lay_out,
+    .emit = emit,
+};

@@ -1,0 +1,17 @@
+/* A lone activation, on vectors. */
+#include "kernels/dense/activate.h"
+
+#include "kernels/dense/activation_simd.h"
+
+void NT_SIMD_NAME(nt_activate)(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_activate_arguments a = *(const nt_activate_arguments *)arguments;
+    for (size_t i = 0; i < a.count; i += NT_LANES) {
+        const size_t left = a.count - i;
+        const nt_vec x = nt_vec_load_up_to(a.x + i, left);
+        nt_vec_put(a.to.values + i, left, a.to.adds,
+                   a.gradient
+                       ? nt_vec_load_up_to(a.gradient + i, left) * nt_vec_slope(a.activation, x)
+                       : nt_vec_activate(a.activation, x));
+    }
+}

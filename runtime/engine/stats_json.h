@@ -1,0 +1,18 @@
+/* An engine's statistics as JSON. */
+#ifndef NT_RUNTIME_ENGINE_STATS_JSON_H
+#define NT_RUNTIME_ENGINE_STATS_JSON_H
+
+#include <neurotick/neurotick.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* From any thread, and for the caller to free; or NULL. The stream's has the histogram too. */
+char *nt_stats_json(const nt_engine *engine, bool for_stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

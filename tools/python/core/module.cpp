@@ -1,0 +1,177 @@
+/* neurotick._core: opening an engine, and the calls that are made between ticks. */
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "runtime/engine/stats_json.h"
+#include "tools/python/core/engine.hpp"
+
+namespace {
+
+using maybe_text = std::optional<std::string>;
+
+const char *c_text(const maybe_text &text) {
+    return text ? text->c_str() : nullptr;
+}
+
+void open_engine(engine *self, const std::string &path, const maybe_text &text,
+                 const maybe_text &data, const maybe_text &backend,
+                 const std::vector<std::string> &overrides, unsigned threads, int device,
+                 bool wait_for_updates, const std::string &plugin_path) {
+    std::vector<const char *> list;
+    list.reserve(overrides.size());
+    for (const std::string &each : overrides)
+        list.push_back(each.c_str());
+    nt_options options = {};
+    options.size = sizeof options;
+    options.data_directory = c_text(data);
+    options.backend = c_text(backend);
+    options.overrides = list.data();
+    options.override_count = list.size();
+    options.threads = threads;
+    options.device = device;
+    options.wait_for_updates = wait_for_updates;
+    options.plugin_path = plugin_path.c_str();
+    nt_error error;
+    nt_engine *opened = nullptr;
+    {
+        const nb::gil_scoped_release released;
+        opened = text ? nt_open_text(text->c_str(), path.c_str(), &options, &error)
+                      : nt_open(path.c_str(), &options, &error);
+    }
+    if (!opened)
+        raise_error(error.status, error.message);
+    new (self) engine(opened);
+}
+
+nb::tuple shape_of(const nt_tensor_info *info) {
+    return nb::tuple(nb::cast(std::vector<size_t>(info->shape, info->shape + info->rank)));
+}
+
+const nt_tensor_info *find_tensor(engine &e, const char *name) {
+    const nt_tensor_info *info = nt_tensor_find(e.get(), name);
+    e.check(info ? NT_OK : NT_ERROR_ARGUMENT);
+    return info;
+}
+
+nb::object read_tensor(engine &e, const char *name) {
+    const nt_tensor_info *info = find_tensor(e, name);
+    nb::object array = empty_array(shape_of(info), info->type);
+    e.check(nt_tensor_read(e.get(), name, buffer(array, info->type).data(), info->bytes));
+    return array;
+}
+
+void write_tensor(engine &e, const char *name, nb::handle array) {
+    const nt_tensor_info *info = find_tensor(e, name);
+    const buffer values(array, info->type);
+    bool fits = values.rank() == info->rank;
+    for (size_t axis = 0; fits && axis < info->rank; ++axis)
+        fits = values.extent(axis) == info->shape[axis];
+    if (!fits)
+        raise_error(NT_ERROR_ARGUMENT,
+                    nb::str("tensor '{}' has the shape {}").format(name, shape_of(info)).c_str());
+    e.check(nt_tensor_write(e.get(), name, values.data(), values.bytes()));
+}
+
+nb::list list_tensors(engine &e, int role) {
+    nb::list names;
+    for (size_t i = 0; const nt_tensor_info *info = nt_tensor_at(e.get(), i); ++i) {
+        if (info->role == role)
+            names.append(info->name);
+    }
+    return names;
+}
+
+nb::dict list_ports(engine &e, int kind) {
+    nb::dict sizes;
+    for (nt_port port = 0; const nt_port_info *info = nt_port_at(e.get(), port); ++port) {
+        if (info->kind == kind)
+            sizes[info->name] = info->size / info->streams;
+    }
+    return sizes;
+}
+
+nb::object group(engine &e, const char *name, const maybe_text &node) {
+    const nt_group_info *info = nt_group(e.get(), c_text(node), name);
+    e.check(info ? NT_OK : NT_ERROR_ARGUMENT);
+    return array_of(nb::int_(info->count), NT_U32, info->neurons);
+}
+
+nb::list neuron_ids(engine &e, const maybe_text &node) {
+    e.check(nt_spikes(e.get(), c_text(node)) == NT_NO_PORT ? NT_ERROR_ARGUMENT : NT_OK);
+    nb::list ids;
+    for (uint32_t i = 0; const char *id = nt_neuron_id(e.get(), c_text(node), i); ++i)
+        ids.append(id);
+    return ids;
+}
+
+std::string command(engine &e, int which, const maybe_text &argument) {
+    e.without_gil(
+        [&](nt_engine *raw) { return nt_command_run(raw, nt_command(which), c_text(argument)); });
+    return nt_last_answer(e.get());
+}
+
+std::string stats(engine &e) {
+    const std::unique_ptr<char, void (*)(void *)> text(nt_stats_json(e.get(), false), std::free);
+    if (!text)
+        throw std::bad_alloc();
+    return text.get();
+}
+
+void check_checkpoint(const char *path) {
+    nt_error error;
+    nt_snapshot *snapshot = nt_snapshot_read(path, &error);
+    if (!snapshot)
+        raise_error(error.status, error.message);
+    nt_snapshot_free(snapshot);
+}
+
+template <nt_status (*CALL)(nt_engine *, const char *)>
+void with_file(engine &e, const std::string &path) {
+    e.without_gil([&](nt_engine *raw) { return CALL(raw, path.c_str()); });
+}
+
+} // namespace
+
+NB_MODULE(_core, module) {
+    using namespace nb::literals;
+    import_numpy();
+    module.attr("version") = nt_version();
+    module.def("check_checkpoint", check_checkpoint);
+    nb::class_<engine> type(module, "Engine");
+    type.def("__init__", open_engine, "path"_a, "text"_a.none(), "data"_a.none(),
+             "backend"_a.none(), "overrides"_a, "threads"_a, "device"_a, "wait_for_updates"_a,
+             "plugin_path"_a)
+        .def("close", &engine::close)
+        .def_prop_ro("tick", [](engine &e) { return nt_tick(e.get()); })
+        .def_prop_ro("flags", [](engine &e) { return nt_tick_flags(e.get()); })
+        .def_prop_ro("period",
+                     [](engine &e) { return double(nt_describe(e.get())->period_ns) / 1e9; })
+        .def_prop_ro("backend", [](engine &e) { return nt_describe(e.get())->backend; })
+        .def_prop_ro("stream_address", [](engine &e) { return nt_stream_address(e.get()); })
+        .def(
+            "set_learning", [](engine &e, bool on) { nt_set_learning(e.get(), on); }, "on"_a)
+        .def(
+            "reset",
+            [](engine &e, bool all) {
+                e.check(nt_reset(e.get(), all ? NT_RESET_ALL : NT_RESET_STATE));
+            },
+            "learned"_a = false)
+        .def(
+            "reset_stream",
+            [](engine &e, size_t stream) { e.check(nt_reset_stream(e.get(), stream)); }, "stream"_a)
+        .def("group", group, "name"_a, "node"_a.none() = nb::none())
+        .def("neuron_ids", neuron_ids, "node"_a.none() = nb::none())
+        .def("__getitem__", read_tensor)
+        .def("__setitem__", write_tensor)
+        .def("_tensors", list_tensors)
+        .def("_ports", list_ports)
+        .def("_command", command, "which"_a, "argument"_a.none())
+        .def("_stats", stats)
+        .def("_save", with_file<nt_save>)
+        .def("_load", with_file<nt_load>)
+        .def("_save_integers", with_file<nt_save_integers>);
+    bind_stepping(type);
+    bind_run(type);
+    bind_subscriber(module);
+}

@@ -1,0 +1,156 @@
+/* A run over whole arrays, with no Python between its ticks. */
+#include <cmath>
+#include <cstring>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "tools/python/core/engine.hpp"
+
+namespace {
+
+/* A port, and its values at every tick. */
+struct track {
+    nt_port port;
+    buffer values;
+    track(nt_port own, nb::handle array, nt_type type) : port(own), values(array, type) {}
+};
+
+/* Pairs of a tick and a neuron. A deque never has to move them. */
+struct spike_track {
+    nt_port port;
+    std::vector<uint32_t> fired;
+    std::deque<int64_t> pairs;
+};
+
+struct recording {
+    const engine &owner;
+    uint64_t first_tick;
+    size_t ticks;
+    std::deque<track> inputs{}, outputs{}, losses{};
+    std::vector<spike_track> spikes{};
+    std::vector<uint64_t> labelled{}; /* each loss's count, as of the tick before */
+    bool exhausted = false;
+};
+
+char *row_of(const recording &r, const track &t, uint64_t tick) {
+    return static_cast<char *>(t.values.data()) +
+           (tick - r.first_tick) * (t.values.bytes() / r.ticks);
+}
+
+bool feed(nt_engine *raw, uint64_t tick, void *user) {
+    const auto &r = *static_cast<recording *>(user);
+    if (r.owner.stopping)
+        return false;
+    for (const track &t : r.inputs)
+        nt_write(raw, t.port, reinterpret_cast<float *>(row_of(r, t, tick)),
+                 t.values.count() / r.ticks);
+    return true;
+}
+
+void note_spikes(recording &r, nt_engine *raw, uint64_t tick) try {
+    for (spike_track &t : r.spikes) {
+        size_t count = 0;
+        nt_read_spikes(raw, t.port, t.fired.data(), t.fired.size(), &count);
+        for (size_t i = 0; i < count; ++i) {
+            t.pairs.push_back(int64_t(tick));
+            t.pairs.push_back(t.fired[i]);
+        }
+    }
+} catch (const std::bad_alloc &) {
+    r.exhausted = true;
+}
+
+bool note(nt_engine *raw, uint64_t tick, void *user) {
+    auto &r = *static_cast<recording *>(user);
+    for (const track &t : r.outputs)
+        std::memcpy(row_of(r, t, tick), nt_view(raw, t.port), t.values.bytes() / r.ticks);
+    nt_loss loss;
+    for (size_t i = 0; i < r.losses.size() && nt_loss_at(raw, i, &loss, sizeof loss); ++i) {
+        const double value = loss.ticks == r.labelled[i] ? double(NAN) : loss.latest;
+        std::memcpy(row_of(r, r.losses[i], tick), &value, sizeof value);
+        r.labelled[i] = loss.ticks;
+    }
+    note_spikes(r, raw, tick);
+    return !r.exhausted;
+}
+
+void add_input(recording &r, nt_port port, nb::handle array) {
+    const buffer &values = r.inputs.emplace_back(port, array, NT_F32).values;
+    const nt_port_info *info = nt_port_at(r.owner.get(), port);
+    if (values.rank() && values.extent(0) == r.ticks && values.count() == r.ticks * info->size &&
+        (values.rank() < 3 || info->streams == 1 || values.extent(1) == info->streams))
+        return;
+    const std::string streams = info->streams > 1 ? std::to_string(info->streams) + ", " : "";
+    raise_error(NT_ERROR_ARGUMENT, ("input '" + std::string(info->name) + "' needs the shape (" +
+                                    std::to_string(r.ticks) + ", " + streams +
+                                    std::to_string(info->size / info->streams) + ")")
+                                       .c_str());
+}
+
+nb::dict add_outputs(recording &r, bool spikes) {
+    nb::dict arrays;
+    for (nt_port port = 0; const nt_port_info *info = nt_port_at(r.owner.get(), port); ++port) {
+        if (info->type == NT_BIT && spikes)
+            r.spikes.push_back({port, std::vector<uint32_t>(info->size), {}});
+        if (info->type == NT_BIT || (info->kind != NT_PORT_OUTPUT && info->kind != NT_PORT_TAP))
+            continue;
+        const nb::object array = empty_array(
+            info->streams > 1 ? nb::make_tuple(r.ticks, info->streams, info->size / info->streams)
+                              : nb::make_tuple(r.ticks, info->size),
+            info->type);
+        arrays[info->name] = array;
+        r.outputs.emplace_back(port, array, info->type);
+    }
+    return arrays;
+}
+
+nb::dict add_losses(recording &r) {
+    nb::dict arrays;
+    nt_loss loss;
+    while (nt_loss_at(r.owner.get(), r.losses.size(), &loss, sizeof loss)) {
+        const nb::object array = empty_array(nb::int_(r.ticks), NT_F64);
+        arrays[loss.name] = array;
+        r.losses.emplace_back(NT_NO_PORT, array, NT_F64);
+        r.labelled.push_back(loss.ticks);
+    }
+    return arrays;
+}
+
+nb::dict list_spikes(const recording &r) {
+    nb::dict arrays;
+    for (const spike_track &t : r.spikes) {
+        const nb::object array = empty_array(nb::make_tuple(t.pairs.size() / 2, 2), NT_I64);
+        std::copy(t.pairs.begin(), t.pairs.end(),
+                  static_cast<int64_t *>(buffer(array, NT_I64).data()));
+        arrays[nt_port_at(r.owner.get(), t.port)->node] = array;
+    }
+    return arrays;
+}
+
+nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool spikes) {
+    recording r{e, nt_tick(e.get()), ticks};
+    for_each_input(e, inputs, [&](nt_port port, nb::handle array) { add_input(r, port, array); });
+    const nb::dict outputs = add_outputs(r, spikes);
+    const nb::dict losses = add_losses(r);
+    nt_run_options options = {};
+    options.size = sizeof options;
+    options.ticks = ticks;
+    options.before = feed;
+    options.after = note;
+    options.user = &r;
+    options.pace = real_time ? NT_PACE_REAL_TIME : NT_PACE_OPEN_LOOP;
+    if (ticks)
+        e.without_gil([&](nt_engine *raw) { return nt_run(raw, &options); });
+    if (r.exhausted)
+        raise_error(NT_ERROR_MEMORY, "out of memory for the spikes; run fewer ticks at a time");
+    return nb::make_tuple(outputs, list_spikes(r), losses);
+}
+
+} // namespace
+
+void bind_run(nb::class_<engine> &type) {
+    type.def("_run", run, nb::arg("inputs").none(), nb::arg("ticks"), nb::arg("real_time"),
+             nb::arg("spikes"))
+        .def("_set_stopping", [](engine &e, bool stopping) { e.stopping = stopping; });
+}

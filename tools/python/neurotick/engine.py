@@ -1,0 +1,185 @@
+"""A model that is open."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from .errors import ArgumentError
+
+CONFIGS = Path(__file__).parent / "configs"
+PLUGINS = Path(__file__).parent / "lib/neurotick"
+
+File = str | os.PathLike[str]
+Arrays = dict[str, NDArray[Any]]
+
+# As neurotick.h numbers them.
+_INPUT, _OUTPUT = range(2)
+_PARAMETER, _STATE = range(1, 3)
+_RELOAD, _SET, _UNSET, _REVERT = range(4)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise ArgumentError(f"a model cannot hold a {type(value).__name__}")
+
+
+def as_yaml(value: object, indent: int | None = None) -> str:
+    """JSON is YAML too."""
+    return json.dumps(value, indent=indent, default=_plain, ensure_ascii=False)
+
+
+def _text(path: File) -> str:
+    text = os.fspath(path)
+    if "\0" in text:
+        raise ArgumentError(f"the path {text!r} has a NUL in it")
+    return text
+
+
+@dataclass(frozen=True)
+class Recording:
+    """What `Engine.run` saw. `recording[name]` is an output or a tap, with a row for each tick."""
+
+    outputs: Arrays
+    spikes: Arrays
+    """For each spiking node, a row of tick and neuron for each spike."""
+    losses: Arrays
+    """For `learn` and each rls node, what had newly been scored at each tick, or NaN."""
+    ticks: range
+    period: float
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.outputs[name]
+
+
+class Engine(_core.Engine):
+    """Opens a model's file, or a dict with the same keys.
+
+    `engine[name]` is a copy of any tensor, and can be assigned to. One thread at a time may use it.
+    """
+
+    def __init__(
+        self,
+        model: File | Mapping[str, object],
+        *,
+        data: File | None = None,
+        backend: str | None = None,
+        overrides: Mapping[str, object] | None = None,
+        threads: int = 1,
+        device: int = 0,
+        wait_for_updates: bool = True,
+        plugin_path: Iterable[File] = (),
+    ) -> None:
+        if isinstance(plugin_path, str):
+            plugin_path = [plugin_path]
+        from_environment = os.environ.get("NEUROTICK_PLUGIN_PATH", "").split(":")
+        folders = [*plugin_path, *filter(os.path.isabs, from_environment), PLUGINS]
+        super().__init__(
+            "model" if isinstance(model, Mapping) else _text(model),
+            as_yaml(model, 1) if isinstance(model, Mapping) else None,
+            None if data is None else _text(data),
+            backend,
+            [f"{path}={as_yaml(value)}" for path, value in (overrides or {}).items()],
+            threads,
+            device,
+            wait_for_updates,
+            ":".join(map(_text, folders)),
+        )
+
+    def __enter__(self) -> Engine:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def inputs(self) -> dict[str, int]:
+        """The channels of each."""
+        return self._ports(_INPUT)
+
+    @property
+    def outputs(self) -> dict[str, int]:
+        return self._ports(_OUTPUT)
+
+    def run(
+        self,
+        inputs: ArrayLike | dict[str, ArrayLike] | None = None,
+        *,
+        ticks: int | None = None,
+        real_time: bool = False,
+        spikes: bool = True,
+    ) -> Recording:
+        """Runs a tick for each row of the inputs, or `ticks`, while other threads go on."""
+        if ticks is None:
+            leading = next(iter(inputs.values()), None) if isinstance(inputs, dict) else inputs
+            if leading is None or not np.shape(leading):
+                raise ArgumentError("give inputs with a row for each tick, or `ticks`")
+            ticks = np.shape(leading)[0]
+        if ticks < 0:
+            raise ArgumentError(f"cannot run {ticks} ticks")
+        first = self.tick
+        self._set_stopping(False)
+        # This thread only waits, so that Ctrl-C reaches it.
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                outputs, fired, losses = pool.submit(
+                    self._run, inputs, ticks, real_time, spikes
+                ).result()
+            finally:
+                self._set_stopping(True)
+        done = self.tick - first  # A plugin may have ended the run.
+        return Recording(
+            {name: rows[:done] for name, rows in outputs.items()},
+            fired,
+            {name: rows[:done] for name, rows in losses.items()},
+            range(first, self.tick),
+            self.period,
+        )
+
+    def parameters(self) -> Arrays:
+        return {name: self[name] for name in self._tensors(_PARAMETER)}
+
+    def state(self) -> Arrays:
+        return {name: self[name] for name in self._tensors(_STATE)}
+
+    def stats(self) -> dict[str, Any]:
+        """What `neurotick ctl stats` gives."""
+        return dict(json.loads(self._stats()))
+
+    def save(self, path: File) -> None:
+        self._save(_text(path))
+
+    def load(self, path: File) -> None:
+        self._load(_text(path))
+
+    def save_integers(self, path: File) -> None:
+        self._save_integers(_text(path))
+
+    def reload(self, model: Mapping[str, object] | None = None) -> str:
+        """Reads the file again, or takes a new dict. Returns the report of what was kept."""
+        return self._command(_RELOAD, None if model is None else as_yaml(model, 1))
+
+    def set(self, path: str, value: object) -> str:
+        """Overrides one key, such as "learn.learning_rate"."""
+        return self._command(_SET, f"{path}={as_yaml(value)}")
+
+    def unset(self, path: str) -> str:
+        return self._command(_UNSET, path)
+
+    def revert(self) -> str:
+        """Goes back to the model and weights from before the last edit."""
+        return self._command(_REVERT, None)

@@ -1,0 +1,177 @@
+"""From PyTorch modules to a model and back. PyTorch is imported only by these calls."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from . import _core
+from .engine import Arrays, Engine, File, as_yaml
+from .errors import DataError, ModelError
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from .lowering import Lowered
+
+TRACE_TICKS = 32
+TOLERANCE = 1e-4
+FILES = ("weights.safetensors", "trace.safetensors", "model.yaml")
+
+
+def _flow(value: object) -> str:
+    """YAML on one line, with quotes only where they matter."""
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_flow, value)) + "]"
+    return value if isinstance(value, str) and re.fullmatch(r"[\w.]+", value) else as_yaml(value)
+
+
+def _model_text(model: Mapping[str, object]) -> str:
+    lines = []
+    for key, value in model.items():
+        if isinstance(value, Mapping):
+            lines += ["", f"{key}:", *(f"  {name}: {_flow(item)}" for name, item in value.items())]
+        else:
+            lines.append(f"{key}: {_flow(value)}")
+    return "\n".join(lines) + "\n"
+
+
+def _frozen(lowered: Lowered) -> list[str]:
+    """What PyTorch would not train."""
+    frozen = []
+    for name, parameter in lowered.parameters.items():
+        trained = {part.requires_grad for part in parameter.parts}
+        if len(trained) > 1:
+            raise ModelError(f"the heads in '{name}' must all have requires_grad, or none of them")
+        if True not in trained and not name.endswith(".mask"):
+            frozen.append(name)
+    return frozen
+
+
+def _model(
+    lowered: Lowered, period: str, timespans: bool, learn: Mapping[str, object] | None
+) -> dict[str, object]:
+    inputs: dict[str, object] = {"x": lowered.inputs}
+    for node in lowered.nodes.values():
+        if timespans and node["op"] == "cfc_gated":
+            node["timespan"] = "timespan"
+            inputs["timespan"] = 1
+    if timespans and "timespan" not in inputs:
+        raise ModelError("`timespans` is set, but there is no CfC to take them")
+    model = {"version": 1, "period": period, "weights": FILES[0], "trace": FILES[1]}
+    model |= {"inputs": inputs, "nodes": lowered.nodes, "outputs": {"y": lowered.last}}
+    if learn is not None:
+        inputs["target"] = {"size": lowered.width, "kind": "target"}
+        frozen = _frozen(lowered)
+        model["learn"] = {
+            "output": lowered.last,
+            "target": "target",
+            **({"frozen": frozen} if frozen else {}),
+            **learn,
+        }
+    return model
+
+
+def _replay(path: Path, inputs: Arrays, expected: Arrays) -> None:
+    with Engine(path, backend="cpu") as engine:
+        engine.set_learning(False)
+        error = np.linalg.norm(engine.run({**inputs})["y"] - expected["y"])
+    if not error <= TOLERANCE * np.linalg.norm(expected["y"]):
+        raise ModelError(
+            f"the model differs from the modules by {error / np.linalg.norm(expected['y']):.2g} "
+            "of their outputs; they may have hooks or a patched `forward`, or less than f32 precision"
+        )
+
+
+def export(
+    modules: nn.Module | Sequence[nn.Module],
+    directory: File,
+    *,
+    period: str = "1ms",
+    timespans: bool = False,
+    learn: Mapping[str, object] | None = None,
+) -> Path:
+    """Writes the modules, in their order, as a model from `x` to `y`. Returns its path.
+
+    `timespans` adds the input `timespan`. `learn` adds the input `target`, and a `learn` section
+    with these keys. An earlier export is replaced only once the new one has been checked.
+    """
+    import torch
+    from safetensors.numpy import save
+
+    from .lowering import evaluate, lower
+
+    lowered = lower(modules)
+    text = _model_text(_model(lowered, period, timespans, learn))
+    weights = {name: parameter.values().numpy() for name, parameter in lowered.parameters.items()}
+    random = np.random.default_rng(0)
+    inputs = {"x": random.standard_normal((TRACE_TICKS, lowered.inputs)).astype(np.float32)}
+    if timespans:
+        inputs["timespan"] = random.uniform(0.5, 2, (TRACE_TICKS, 1)).astype(np.float32)
+    with torch.no_grad():
+        spans = torch.tensor(inputs["timespan"][:, 0]) if timespans else None
+        outputs = {"y": evaluate(modules, torch.tensor(inputs["x"]), spans).numpy()}
+    trace = {f"input:{name}": rows for name, rows in inputs.items()} | {"output:y": outputs["y"]}
+
+    folder = Path(directory)
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder, prefix=".export") as draft:
+        for name, content in zip(FILES, (save(weights), save(trace), text.encode()), strict=True):
+            Path(draft, name).write_bytes(content)
+        _replay(Path(draft, FILES[-1]), inputs, outputs)
+        for name in FILES:
+            os.replace(Path(draft, name), folder / name)
+    return folder / FILES[-1]
+
+
+def _read_parameters(path: File) -> Arrays:
+    from safetensors import SafetensorError, safe_open
+
+    try:
+        with safe_open(path, "numpy") as file:
+            notes = file.metadata() or {}
+            names = file.keys()
+            if "neurotick.checkpoint" in notes:
+                _core.check_checkpoint(os.fspath(path))
+                names = [name for name in names if notes.get(f"role:{name}") == "parameter"]
+            return {name: file.get_tensor(name) for name in names}
+    except (SafetensorError, OSError) as error:
+        raise DataError(f"{path}: {error}") from None
+
+
+def import_weights(source: Engine | File, modules: nn.Module | Sequence[nn.Module]) -> None:
+    """Copies the parameters of an engine or a checkpoint into the modules that it came from.
+
+    If anything does not fit, the modules stay as they were.
+    """
+    import torch
+
+    from .lowering import lower
+
+    ours = source.parameters() if isinstance(source, Engine) else _read_parameters(source)
+    where = "the engine" if isinstance(source, Engine) else source
+    parameters = lower(modules).parameters
+    for name in sorted(ours.keys() - parameters.keys()):
+        raise DataError(f"{where} has '{name}', which is in none of the modules")
+    for name, parameter in parameters.items():
+        if name not in ours:
+            raise DataError(f"{where} has no tensor '{name}'")
+        if ours[name].shape != parameter.shape:
+            raise DataError(
+                f"{where} has '{name}' as {list(ours[name].shape)}, and the modules need {list(parameter.shape)}"
+            )
+        if not parameter.parts and (ours[name] != parameter.filling).any():
+            raise DataError(f"{where} has trained '{name}', for which the modules have no tensor")
+    with torch.no_grad():
+        for name, parameter in parameters.items():
+            rows = torch.tensor(ours[name]).view(max(len(parameter.parts), 1), -1)
+            for part, values in zip(parameter.parts, rows, strict=False):
+                part.copy_(values.view(part.shape))
