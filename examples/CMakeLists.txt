@@ -10,6 +10,7 @@ endfunction()
 add_example(least least.c)
 add_example(two_choice two_choice/main.c)
 add_example(bars bars/main.c)
+add_example(adapt adapt/main.c)
 
 include(CheckLanguage)
 check_language(CXX)

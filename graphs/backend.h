@@ -104,7 +104,7 @@ struct nt_backend {
 
 /* A job has no frame, but a GPU takes turns with two, so that each can say when it is done. */
 static inline unsigned nt_routine_slots(nt_routine routine) {
-    return routine != NT_ROUTINE_REBUILD ? NT_SLOTS : 1;
+    return routine < NT_ROUTINE_REBUILD ? NT_SLOTS : 1;
 }
 
 /* The settle that most ticks have. */

@@ -189,6 +189,13 @@ const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint
     return partials;
 }
 
+bool nt_node_is_tapped(const nt_node *node, const void *binding) {
+    const nt_export *export = node->plan->exports;
+    while (export && !(export->tensor && export->tensor->binding == binding))
+        export = export->next;
+    return export;
+}
+
 void nt_node_pending(nt_node *node, const void *binding, const void *pending) {
     for (nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
         if (tensor->binding == binding)

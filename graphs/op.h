@@ -125,6 +125,9 @@ static inline float *nt_partials_data(const nt_partials *partials) {
 /* Says that act leaves the new value of the tensor at `binding` in the memory at `pending`. */
 void nt_node_pending(nt_node *node, const void *binding, const void *pending);
 
+/* In emit: whether the tensor at `binding` rides in the frame. */
+bool nt_node_is_tapped(const nt_node *node, const void *binding);
+
 /* ---- The rest ---- */
 
 /* The node's `index`-th source, counting calls of nt_node_source, and where its gradient goes. */

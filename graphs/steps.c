@@ -55,6 +55,11 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
                : NULL;
 }
 
+uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal) {
+    return (uint32_t *)(emitter->frame.outputs + signal->output_offset +
+                        nt_steps_offset(signal->size));
+}
+
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
     nt_emit(emitter, &nt_copy_kernel,
             &(nt_copy_arguments){.from = from, .to = to, .words = bytes / sizeof(uint32_t)});
@@ -145,6 +150,8 @@ void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_st
         nt_emit_answer(&emitter);
     } else if (routine == NT_ROUTINE_JOB) {
         nt_learner_emit_gradients(&emitter);
+    } else if (routine == NT_ROUTINE_UNPACK) {
+        emit_both_passes(&emitter, NT_PHASE_UNPACK);
     } else if (routine == NT_ROUTINE_REBUILD) {
         emit_both_passes(&emitter, NT_PHASE_REBUILD);
         emit_both_passes(&emitter, NT_PHASE_PREPARE);

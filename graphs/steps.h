@@ -11,6 +11,7 @@ typedef enum nt_phase {
     NT_PHASE_SETTLE,   /* the rest of the tick */
     NT_PHASE_PREPARE,  /* what the next act needs that is known before its inputs */
     NT_PHASE_REBUILD,  /* derives scratch from tensors that were written from outside */
+    NT_PHASE_UNPACK,   /* on a CPU: brings tensors up to date that ticks keep in another form */
 } nt_phase;
 
 /* What a back end replays. Act and the settles belong to a frame.
@@ -25,6 +26,7 @@ typedef enum nt_routine {
     NT_ROUTINE_SETTLE_APPLY_START,
     NT_ROUTINE_JOB,
     NT_ROUTINE_REBUILD,
+    NT_ROUTINE_UNPACK,
     NT_ROUTINES,
 } nt_routine;
 
@@ -82,6 +84,9 @@ void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);
 
 /* Where an echoed port goes besides its address, or NULL. */
 void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal);
+
+/* Where the steps of a port's spikes go. */
+uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal);
 
 /* The clock of the emitter's node's pass. */
 const nt_clock *nt_emit_clock(const nt_emitter *emitter);

@@ -17,6 +17,7 @@ typedef struct cpu_backend {
     programs programs;
     nt_sideline *sideline;
     char *staged;
+    bool packed; /* a tick has run since NT_ROUTINE_UNPACK */
 } cpu_backend;
 
 static programs *programs_of(nt_backend *backend) {
@@ -101,6 +102,14 @@ static bool run(nt_backend *backend, nt_routine routine, unsigned slot) {
     return true;
 }
 
+/* Before tensors are read or written from outside. */
+static void unpack(nt_backend *backend) {
+    cpu_backend *cpu = (cpu_backend *)backend;
+    if (cpu->packed)
+        run(backend, NT_ROUTINE_UNPACK, 0);
+    cpu->packed = false;
+}
+
 /* The workers belong to the ticks, so a job has its one thread. */
 static void run_job(const void *context, unsigned index) {
     const cpu_backend *cpu = context;
@@ -115,6 +124,7 @@ static bool job_done(nt_backend *backend) {
 
 static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
     (void)failure;
+    ((cpu_backend *)backend)->packed = true;
     return run(backend, NT_ROUTINE_ACT, slot);
 }
 
@@ -130,10 +140,10 @@ static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_fa
 
 static bool move(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
                  size_t count, nt_failure *failure) {
-    (void)backend;
-    (void)source;
     (void)after_job;
     (void)failure;
+    unpack(backend);
+    unpack(source);
     for (size_t i = 0; i < count; ++i)
         memcpy(moves[i].to, moves[i].from, moves[i].bytes);
     return true;
@@ -142,6 +152,7 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
 /* A job has scratch of its own, so it may run meanwhile. */
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
     (void)failure;
+    unpack(backend);
     return run(backend, NT_ROUTINE_REBUILD, 0);
 }
 
@@ -158,12 +169,16 @@ static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
 }
 
 static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
-    return move(backend, backend, false, &one, 1, failure);
+    (void)backend;
+    (void)failure;
+    memcpy(one.to, one.from, one.bytes);
+    return true;
 }
 
 static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure) {
     finish(backend, failure);
+    unpack(backend);
     memcpy(to, from, bytes);
     return true;
 }

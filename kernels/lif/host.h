@@ -14,26 +14,9 @@ static inline void nt_lif_inject(const nt_lif_arguments *a, uint32_t first, uint
 
 /* Writes the spikes and rates to their ports. */
 static inline void nt_lif_publish(const nt_lif_arguments *a) {
-    const nt_lif_tables *t = &a->tables;
     memcpy(a->spikes_out, a->spikes, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof *a->spikes);
-    for (uint32_t i = 0; i < t->tally_start[a->tiles]; ++i) {
-        const nt_lif_tally *tally = &t->tallies[i];
-        const uint32_t *spikes = a->spikes + (size_t)tally->tile * NT_LIF_TILE_WORDS;
-        int count = 0;
-        for (unsigned word = 0; word < NT_LIF_TILE_WORDS; ++word)
-            count += __builtin_popcount(spikes[word] & tally->members[word]);
-        a->group_counts[tally->group] += (uint64_t)count;
-    }
-    for (uint32_t group = 0; group < a->groups; ++group) {
-        a->group_rates_out[group] =
-            nt_lif_rate(a, group, (uint32_t)a->group_counts[group], t->groups[group].size);
-        a->group_counts[group] = 0;
-    }
-    for (uint32_t i = 0; i < a->watches; ++i) {
-        nt_lif_watch watch = t->watches[i];
-        a->neuron_rates_out[watch.channel] =
-            nt_lif_rate(a, a->groups + watch.channel, nt_lif_fired(a->spikes, watch.neuron), 1);
-    }
+    nt_lif_rate_all(&a->rates, &a->constants->smoothing, (nt_lif_spikes){a->spikes, NULL},
+                    a->tiles);
 }
 
 /* Returns whether there was a reward. */
@@ -58,7 +41,7 @@ static inline void nt_lif_draw(const nt_lif_arguments *a) {
 static inline void nt_lif_commit(const nt_lif_arguments *a) {
     for (uint32_t stimulus = 0; stimulus < a->stimuli; ++stimulus)
         nt_lif_commit_stimulus(a, stimulus);
-    memcpy(a->state.rates, a->pending_rates, ((size_t)a->groups + a->watches) * sizeof(double));
+    nt_lif_commit_rates(&a->rates, 0, 1);
     if (a->kicks)
         *a->state.random = a->draws[a->kicks - 1];
     nt_lif_draw(a);

@@ -1,4 +1,4 @@
-/* The LIF tables that every target shares: injections, rates, slots and weight codes. */
+/* The LIF tables that every target shares: injections, slots and weight codes. */
 #include "kernels/lif/layout.h"
 
 #include <stdlib.h>
@@ -19,64 +19,6 @@ static bool lay_out_injections(nt_lif_arguments *a, const nt_lif_network *networ
     for (uint32_t i = 0; i < network->injection_count; ++i)
         sorted[start[network->injections[i].neuron]++] = network->injections[i];
     nt_buckets_close(start, a->neurons);
-    return true;
-}
-
-/* Visits each tile of each group once: counts it into `start`, or with `tallies` fills it.
- * `seen` holds, for each tile, one more than the last group that was there. */
-static void visit_tallies(const nt_lif_arguments *a, const nt_lif_network *network, uint32_t *seen,
-                          uint32_t *start, nt_lif_tally *tallies) {
-    memset(seen, 0, a->tiles * sizeof *seen);
-    for (uint32_t group = 0; group < a->groups; ++group) {
-        nt_lif_members members = network->groups[group];
-        for (uint32_t k = 0; k < members.count; ++k) {
-            uint32_t tile = members.neurons[k] / NT_LIF_TILE;
-            uint32_t within = members.neurons[k] % NT_LIF_TILE;
-            start[tile] += seen[tile] != group + 1;
-            seen[tile] = group + 1;
-            if (!tallies)
-                continue;
-            nt_lif_tally *tally = &tallies[start[tile] - 1];
-            tally->group = group;
-            tally->tile = tile;
-            tally->members[within / 32] |= 1U << within % 32;
-        }
-    }
-}
-
-static bool lay_out_tallies(nt_lif_arguments *a, const nt_lif_network *network, uint32_t *seen,
-                            nt_arena *arena) {
-    uint32_t *start = NT_ARENA_ADD(arena, a->tables.tally_start, (size_t)a->tiles + 1);
-    nt_lif_rate_group *groups = NT_ARENA_ADD(arena, a->tables.groups, a->groups);
-    if (!seen || !start || !groups)
-        return false;
-    visit_tallies(a, network, seen, start, NULL);
-    uint32_t count = nt_buckets_open(start, a->tiles);
-    nt_lif_tally *tallies = NT_ARENA_ADD(arena, a->tables.tallies, count);
-    if (!tallies)
-        return false;
-    visit_tallies(a, network, seen, start, tallies);
-    nt_buckets_close(start, a->tiles);
-    for (uint32_t group = 0; group < a->groups; ++group)
-        groups[group].size = network->groups[group].count;
-    for (uint32_t i = 0; i < count; ++i)
-        ++groups[tallies[i].group].tallies;
-    return true;
-}
-
-static bool lay_out_watches(nt_lif_arguments *a, const nt_lif_network *network, nt_arena *arena) {
-    nt_lif_watch *watches = NT_ARENA_ADD(arena, a->tables.watches, a->watches);
-    uint32_t *start = NT_ARENA_ADD(arena, a->tables.watch_start, (size_t)a->tiles + 1);
-    if (!watches || !start)
-        return false;
-    for (uint32_t channel = 0; channel < a->watches; ++channel)
-        ++start[network->watched[channel] / NT_LIF_TILE];
-    nt_buckets_open(start, a->tiles);
-    for (uint32_t channel = 0; channel < a->watches; ++channel) {
-        uint32_t neuron = network->watched[channel];
-        watches[start[neuron / NT_LIF_TILE]++] = (nt_lif_watch){neuron, channel};
-    }
-    nt_buckets_close(start, a->tiles);
     return true;
 }
 
@@ -149,13 +91,7 @@ static bool lay_out_edges(nt_lif_arguments *a, const nt_lif_network *network,
 bool nt_lif_lay_out(nt_lif_arguments *a, const nt_lif_network *network, const nt_target *target,
                     nt_arena *arena) {
     NT_ARENA_ADD(arena, a->spikes, (size_t)a->tiles * NT_LIF_TILE_WORDS);
-    NT_ARENA_ADD(arena, a->pending_rates, (size_t)a->groups + a->watches);
-    NT_ARENA_ADD(arena, a->group_counts, a->groups);
     NT_ARENA_ADD(arena, a->draws, a->kicks);
-    uint32_t *seen = nt_allocate(a->tiles, sizeof *seen);
-    bool done = !arena->exhausted && lay_out_injections(a, network, arena) &&
-                lay_out_tallies(a, network, seen, arena) && lay_out_watches(a, network, arena) &&
-                lay_out_edges(a, network, target, arena);
-    free(seen);
-    return done;
+    return !arena->exhausted && lay_out_injections(a, network, arena) &&
+           lay_out_edges(a, network, target, arena);
 }

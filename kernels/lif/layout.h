@@ -5,24 +5,16 @@
 #include "kernels/lif/lif.h"
 #include "kernels/support/arena.h"
 
-/* Distinct neurons, in any order. */
-typedef struct nt_lif_members {
-    const uint32_t *neurons;
-    uint32_t count;
-} nt_lif_members;
-
 /* A network in host memory. Its counts are those in the arguments. */
 typedef struct nt_lif_network {
     nt_lif_rows rows;
     const nt_lif_slot *slots;
     const nt_lif_injection *injections; /* in the model's order */
     uint32_t injection_count;
-    const nt_lif_members *groups;
-    const uint32_t *watched;
 } nt_lif_network;
 
-/* Binds every table and scratch pointer of `a`, but for the baseline and the slots. False when out
- * of memory. */
+/* Binds every table and scratch pointer of `a`, but for the baseline, slots and rates. False when
+ * out of memory. */
 bool nt_lif_lay_out(nt_lif_arguments *a, const nt_lif_network *network, const nt_target *target,
                     nt_arena *arena);
 

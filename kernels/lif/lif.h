@@ -10,24 +10,9 @@
 #ifndef NT_KERNELS_LIF_LIF_H
 #define NT_KERNELS_LIF_LIF_H
 
-#include "kernels/support/kernel.h"
+#include "kernels/lif/rates.h"
 
 NT_BEGIN_C
-
-/* Neurons are grouped in tiles: a CUDA block's share, and the unit that CPU threads split. */
-#define NT_LIF_TILE 512
-#define NT_LIF_TILE_WORDS (NT_LIF_TILE / 32)
-
-/* Three tiles to a multiprocessor keeps a fly brain's 272 resident on 132. Turing has room for two.
- */
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
-#define NT_LIF_RESIDENT_TILES 2
-#else
-#define NT_LIF_RESIDENT_TILES 3
-#endif
-
-/* The `last_spike` of a neuron that has not fired. */
-#define NT_LIF_NEVER (INT64_MIN / 2)
 
 #define NT_LIF_TABULATED_TICKS 2048
 
@@ -55,10 +40,8 @@ typedef struct nt_lif_constants {
     double floor;
     double synapse_scale;
     double noise_amount;
-    double rate_alpha;
-    double ticks_per_second;
+    nt_lif_smoothing smoothing;
     int64_t refractory_ticks;
-
 } nt_lif_constants;
 
 typedef struct nt_lif_stimulus {
@@ -73,24 +56,6 @@ typedef struct nt_lif_injection {
     uint32_t element;
 } nt_lif_injection;
 
-/* The members that one rate group has in one tile. */
-typedef struct nt_lif_tally {
-    uint32_t group;
-    uint32_t tile;
-    uint32_t members[NT_LIF_TILE_WORDS];
-} nt_lif_tally;
-
-typedef struct nt_lif_rate_group {
-    uint32_t size;
-    uint32_t tallies;
-} nt_lif_rate_group;
-
-/* A neuron with a rate of its own. */
-typedef struct nt_lif_watch {
-    uint32_t neuron;
-    uint32_t channel;
-} nt_lif_watch;
-
 /* A plastic edge. */
 typedef struct nt_lif_slot {
     uint32_t source;
@@ -102,12 +67,7 @@ typedef struct nt_lif_slot {
 typedef struct nt_lif_tables {
     const nt_lif_injection *injections; /* by neuron, then in the model's order */
     const uint32_t *injection_start;    /* [neurons + 1] */
-    const nt_lif_tally *tallies;        /* by tile */
-    const uint32_t *tally_start;        /* [tiles + 1] */
-    const nt_lif_rate_group *groups;
-    const nt_lif_watch *watches; /* by tile */
-    const uint32_t *watch_start; /* [tiles + 1] */
-    const nt_lif_slot *slots;    /* by edge */
+    const nt_lif_slot *slots;           /* by edge */
     const float *baseline;
 } nt_lif_tables;
 
@@ -118,7 +78,6 @@ typedef struct nt_lif_state {
     int64_t *tick;
     uint32_t *random;
     int64_t *remaining; /* [stimuli] */
-    double *rates;      /* the groups, then the watches */
     float *gain;        /* [slots] */
     float *trace;
     int64_t *touched;
@@ -131,13 +90,6 @@ typedef struct nt_lif_codes {
     const float *weight;
     double *addend;
 } nt_lif_codes;
-
-/* The edges by source, as the scalar twin reads them. */
-typedef struct nt_lif_rows {
-    const uint32_t *start; /* [neurons + 1] */
-    const uint32_t *targets;
-    const float *weights;
-} nt_lif_rows;
 
 /* The GPU numbers edges by target, sources ascending, and keeps a bit for each. A tile's edges
  * start at a multiple of 64, so that one block owns each word. */
@@ -161,8 +113,6 @@ typedef struct nt_lif_arguments {
     uint32_t kicks;
     uint32_t drives;
     uint32_t stimuli;
-    uint32_t groups;
-    uint32_t watches;
     uint32_t slots;
     const nt_lif_constants *constants;
     const nt_lif_plasticity *plasticity;
@@ -171,15 +121,12 @@ typedef struct nt_lif_arguments {
     const float *const *sources; /* the drives' values, then the stimuli's */
     const float *reward;         /* NULL for none */
     uint32_t *spikes_out;        /* whole tiles of bits */
-    float *group_rates_out;
-    float *neuron_rates_out;
 
     nt_lif_tables tables;
     nt_lif_state state;
     uint32_t *spikes; /* this tick's bits */
-    double *pending_rates;
-    uint64_t *group_counts; /* 0 between ticks */
-    uint32_t *draws;        /* [kicks]: the generator's outputs for the coming tick */
+    nt_lif_rates rates;
+    uint32_t *draws; /* [kicks]: the generator's outputs for the coming tick */
 
     nt_lif_codes codes;
     nt_lif_rows rows;

@@ -1,4 +1,4 @@
-/* The LIF arithmetic for one neuron, edge or rate, shared by every back end. Expressions are
+/* The LIF arithmetic for one neuron or edge, shared by every back end. Expressions are
  * evaluated in f64 as written, and rounded to f32 only where they are stored. */
 #ifndef NT_KERNELS_LIF_RULES_H
 #define NT_KERNELS_LIF_RULES_H
@@ -10,10 +10,6 @@ NT_SHARED uint32_t nt_xorshift(uint32_t x) {
     x ^= x << 13;
     x ^= x >> 17;
     return x ^ (x << 5);
-}
-
-NT_SHARED bool nt_lif_fired(const uint32_t *spikes, uint32_t neuron) {
-    return spikes[neuron / 32] >> (neuron % 32) & 1;
 }
 
 NT_SHARED float nt_lif_add(float v, double amount) {
@@ -74,18 +70,6 @@ NT_SHARED float nt_lif_receive(float v, double addend, float floor) {
 #else
     return sum > floor ? sum : floor;
 #endif
-}
-
-NT_SHARED double nt_lif_next_rate(const nt_lif_constants *c, double rate, uint32_t count,
-                                  uint32_t size) {
-    return rate + (count * c->ticks_per_second / size - rate) * c->rate_alpha;
-}
-
-/* Leaves rate number `index` pending, and returns it for the port. */
-NT_SHARED float nt_lif_rate(const nt_lif_arguments *a, uint32_t index, uint32_t count,
-                            uint32_t size) {
-    a->pending_rates[index] = nt_lif_next_rate(a->constants, a->state.rates[index], count, size);
-    return (float)a->pending_rates[index];
 }
 
 NT_SHARED void nt_lif_refresh_addend(const nt_lif_arguments *a, uint32_t code) {

@@ -11,7 +11,7 @@ __host__ __device__ uint32_t blocks_for(size_t threads) {
 }
 
 __host__ __device__ uint32_t commit_blocks(const nt_lif_arguments &a) {
-    size_t rates = size_t(a.groups) + a.watches;
+    size_t rates = size_t(a.rates.groups) + a.rates.watches;
     return blocks_for(nt_max_size(nt_max_size(a.kicks, a.stimuli), nt_max_size(rates, 1)));
 }
 
@@ -36,8 +36,7 @@ __device__ void commit(const nt_lif_arguments &a, uint32_t block, uint32_t block
     nt_await_earlier();
     if (index < a.kicks)
         advance_noise(a, index);
-    if (index < a.groups + a.watches)
-        a.state.rates[index] = a.pending_rates[index];
+    nt_lif_commit_rates(&a.rates, index, size_t(blocks) * NT_LIF_TILE);
     if (from_end < a.stimuli)
         nt_lif_commit_stimulus(&a, from_end);
     if (index == 0)

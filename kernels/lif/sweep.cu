@@ -1,10 +1,9 @@
 /* The LIF kernels in which a block owns a tile of neurons: sweep, deliver, and both in one. */
 #include "kernels/lif/deliver.cuh"
+#include "kernels/lif/rates.cuh"
 #include "kernels/support/gate.cuh"
 
 namespace {
-
-constexpr unsigned WARPS = NT_LIF_TILE / NT_WARP;
 
 /* The last warps fetch the injections, since delivery keeps the first ones busiest. */
 __device__ uint32_t fetch_lane() {
@@ -37,70 +36,13 @@ __device__ float inject(const nt_lif_arguments &a, double *injected, injection_r
     return v;
 }
 
-/* What a warp needs to count one group. Its first is fetched before the kernel waits. */
-struct tally_job {
-    uint32_t members[NT_LIF_TILE_WORDS];
-    uint32_t group;
-    nt_lif_rate_group info;
-};
-
-/* Tallies go to the warps that neither deliver much nor fetch injections. */
-__device__ uint32_t tally_lane() {
-    return (2 * WARPS - 3 - threadIdx.x / NT_WARP) % WARPS;
-}
-
-__device__ void fetch_tally(const nt_lif_arguments &a, uint32_t index, tally_job &job) {
-    const nt_lif_tally &tally = a.tables.tallies[index];
-    uint32_t group = tally.group;
-    uint32_t members = tally.members[nt_lane() % NT_LIF_TILE_WORDS];
-    nt_lif_rate_group info = a.tables.groups[group];
-
-    if (nt_lane() < NT_LIF_TILE_WORDS)
-        job.members[nt_lane()] = members;
-    if (nt_lane() == 0) {
-        job.group = group;
-        job.info = info;
-    }
-}
-
-/* A group's counter holds its spikes, and above them how many of its tiles have reported. The
- * tile that completes it works out the rate. */
-__device__ void count_group(const nt_lif_arguments &a, const nt_lif_constants &constants,
-                            const uint32_t *spikes, const tally_job &job) {
-    uint32_t count = nt_warp_sum(
-        nt_lane() < NT_LIF_TILE_WORDS ? __popc(job.members[nt_lane()] & spikes[nt_lane()]) : 0);
-    if (nt_lane() != 0)
-        return;
-    auto *counter = reinterpret_cast<unsigned long long *>(&a.group_counts[job.group]);
-    double rate = a.state.rates[job.group];
-    uint64_t report = 1ULL << 32 | count;
-    uint64_t sum = atomicAdd(counter, report) + report;
-    if (sum >> 32 != job.info.tallies)
-        return;
-    rate = nt_lif_next_rate(&constants, rate, uint32_t(sum), job.info.size);
-    a.group_rates_out[job.group] = float(rate);
-    a.pending_rates[job.group] = rate;
-    *counter = 0;
-}
-
-__device__ void rate_neurons(const nt_lif_arguments &a, const uint32_t *spikes) {
-    if (!a.watches)
-        return;
-    uint32_t end = a.tables.watch_start[blockIdx.x + 1];
-    for (uint32_t k = a.tables.watch_start[blockIdx.x] + fetch_lane(); k < end; k += NT_LIF_TILE) {
-        nt_lif_watch watch = a.tables.watches[k];
-        bool fired = nt_lif_fired(spikes, watch.neuron % NT_LIF_TILE);
-        a.neuron_rates_out[watch.channel] = nt_lif_rate(&a, a.groups + watch.channel, fired, 1);
-    }
-}
-
 /* With DELIVER, it first finishes the tick before. */
 template <bool DELIVER>
 __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     sweep(const __grid_constant__ nt_lif_arguments a, nt_gate gate) {
     __shared__ double injected[NT_LIF_TILE];
     __shared__ uint32_t spikes[NT_LIF_TILE_WORDS];
-    __shared__ tally_job jobs[WARPS];
+    __shared__ nt_lif_tally_job jobs[NT_LIF_TILE_WORDS];
     __shared__ nt_lif_constants constants;
 
     nt_touch_arguments(a);
@@ -113,19 +55,16 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     const uint32_t tile_end = a.tables.injection_start[min(first + NT_LIF_TILE, a.neurons)];
     const uint32_t begin = a.tables.injection_start[safe];
     const uint32_t end = a.tables.injection_start[safe + 1];
-    const uint32_t first_tally = a.tables.tally_start[blockIdx.x] + tally_lane();
-    const uint32_t tally_end = a.tables.tally_start[blockIdx.x + 1];
+    const nt_lif_tallies tallies = nt_lif_find_tallies(a.rates);
     const float baseline = a.tables.baseline[safe];
     const bool injects = tile_begin + fetch_lane() < tile_end;
     const nt_lif_injection injection =
         injects ? a.tables.injections[tile_begin + fetch_lane()] : nt_lif_injection{};
     const float *source = injects ? a.sources[injection.source] + injection.element : nullptr;
     const nt_lif_in_edges edges = DELIVER ? nt_lif_find_in_edges(a) : nt_lif_in_edges{};
-    tally_job &job = jobs[threadIdx.x / NT_WARP];
     if (threadIdx.x == NT_LIF_TILE - 2 * NT_WARP)
         constants = *a.constants;
-    if (first_tally < tally_end)
-        fetch_tally(a, first_tally, job);
+    nt_lif_fetch_tally(a.rates, tallies, jobs);
     /* Without DELIVER the kernel before is not this node's, so only the inputs need waiting for.
      * State is read past the L1 cache, which only the wait is known to empty. */
     if constexpr (DELIVER)
@@ -166,15 +105,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
         a.spikes[index] = a.spikes_out[index] = spikes[fetch_lane()];
     }
 
-    for (uint32_t index = first_tally; index < tally_end; index += WARPS) {
-        if (index != first_tally)
-            fetch_tally(a, index, job);
-        __syncwarp();
-        count_group(a, constants, spikes, job);
-        __syncwarp();
-    }
-    rate_neurons(a, spikes);
-
+    nt_lif_rate_tile(a.rates, constants.smoothing, {spikes, nullptr}, tallies, jobs);
     nt_gate_leave(gate);
 }
 

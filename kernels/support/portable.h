@@ -56,6 +56,14 @@ NT_SHARED uint32_t nt_lowest_bit(uint32_t word) {
 #endif
 }
 
+NT_SHARED uint32_t nt_highest_bit(uint32_t word) {
+#ifdef __CUDA_ARCH__
+    return uint32_t(31 - __clz(int(word)));
+#else
+    return (uint32_t)(31 - __builtin_clz(word));
+#endif
+}
+
 NT_SHARED size_t nt_max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }

@@ -1,4 +1,4 @@
-/* Seeded random numbers and hashes for set-up code, the same on every platform. */
+/* Seeded random numbers and hashes, the same on every platform. */
 #ifndef NT_KERNELS_SUPPORT_RANDOM_H
 #define NT_KERNELS_SUPPORT_RANDOM_H
 
@@ -13,9 +13,14 @@ NT_SHARED uint64_t nt_mix(uint64_t x) {
     return x ^ (x >> 31);
 }
 
+/* The state after so many draws. */
+NT_SHARED uint64_t nt_random_skip(uint64_t state, uint64_t draws) {
+    return state + draws * UINT64_C(0x9e3779b97f4a7c15);
+}
+
 /* Any value is a good `state`. */
 NT_SHARED uint64_t nt_random_next(uint64_t *state) {
-    *state += UINT64_C(0x9e3779b97f4a7c15);
+    *state = nt_random_skip(*state, 1);
     return nt_mix(*state);
 }
 

@@ -9,6 +9,8 @@ static const nt_key keys[] = {
     {EVERY(spikes), .flags = NT_KEY_LIVE,
      .help = "The time between the ticks whose spikes are sent. By default one tick. Here and "
              "below, `0s` sends none."},
+    {EVERY(steps), .flags = NT_KEY_LIVE, .fallback = "0s",
+     .help = "The same for spikes with their steps, where a network has those."},
     {EVERY(outputs), .flags = NT_KEY_LIVE,
      .help = "The same for each output, and for the labels that it learns from."},
     {EVERY(loss), .flags = NT_KEY_LIVE, .fallback = "10ms", .help = "The same for each loss."},

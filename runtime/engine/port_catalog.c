@@ -15,7 +15,7 @@ static bool same_text(const char *a, const char *b) {
 bool nt_ports_alike(const nt_port_info *a, const nt_port_info *b) {
     bool alike = a->kind == b->kind && a->type == b->type && a->size == b->size &&
                  a->streams == b->streams && a->input_kind == b->input_kind &&
-                 a->indices == b->indices;
+                 a->indices == b->indices && a->steps == b->steps;
     for (size_t i = 0; alike && a->columns && b->columns && i < nt_port_channels(a); ++i)
         alike = same_text(a->columns[i], b->columns[i]);
     return alike;

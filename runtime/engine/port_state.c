@@ -4,6 +4,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/port_table.h"
+#include "runtime/engine/spike_view.h"
 
 static float *held_by(const nt_port_table *table, const nt_engine_port *port) {
     return (float *)(table->held + port->offset);
@@ -80,6 +81,13 @@ static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_en
     if (latest)
         memcpy(table->shown + port->offset, latest,
                nt_element_bytes((nt_element)port->info->type, port->info->size));
+    if (latest && port->info->steps) {
+        uint32_t *steps =
+            (uint32_t *)(table->shown + port->offset + nt_steps_offset(port->info->size));
+        NT_FOR_EACH_SPIKE(neuron, port->info, latest) {
+            steps[neuron] = nt_spike_view_steps(port->info, latest, neuron);
+        }
+    }
     if (port->kind != NT_PORT_OUTPUT)
         return;
     nt_output_guard *guard = &port->output_guard;

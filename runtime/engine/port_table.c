@@ -101,7 +101,8 @@ static nt_engine_port *add_export(const maker *m, const nt_export *export) {
                                .size = export->count,
                                .columns = export->columns,
                                .node = node ? node->name : NULL,
-                               .streams = export->signal ? m->table->file->model.batch : 1};
+                               .streams = export->signal ? m->table->file->model.batch : 1,
+                               .steps = export->signal ? export->signal->steps : 0};
     return add(m, handle_of(m, &info), &info, export->offset,
                export->signal && export->kind == NT_EXPORT_SPIKES ? export->signal->meaning : 0);
 }
@@ -220,6 +221,7 @@ bool nt_port_table_explain(const nt_port_table *table, const nt_port_table *old,
                           now->streams != was->streams         ? "streams"
                           : now->input_kind != was->input_kind ? "kind"
                           : now->indices != was->indices       ? "indices"
+                          : now->steps != was->steps           ? "steps"
                           : now->type != was->type             ? "type"
                           : now->kind == NT_PORT_SPIKES        ? "neurons"
                           : nt_ports_alike(was, now) ? "channels, which follow an input's columns"

@@ -4,6 +4,7 @@
 #include "graphs/suggest.h"
 #include "runtime/control/control.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/spike_view.h"
 
 nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *name) {
     const char *what = kind == NT_PORT_INPUT    ? "input"
@@ -203,15 +204,26 @@ nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count) 
     return NT_OK;
 }
 
+static const void *view_spikes(nt_engine *engine, nt_port port) {
+    const void *bits = nt_view(engine, port);
+    const nt_port_info *info = nt_port_at(engine, port);
+    return bits && (info->type == NT_BIT ||
+                    nt_engine_refuse(engine, "port '%s' does not hold spikes", info->name))
+               ? bits
+               : NULL;
+}
+
+uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron) {
+    const void *bits = view_spikes(engine, port);
+    return bits ? nt_spike_view_steps(nt_port_at(engine, port), bits, neuron) : 0;
+}
+
 nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
                          size_t *count) {
-    const char *bits = nt_view(engine, port);
+    const char *bits = view_spikes(engine, port);
     if (!bits)
         return nt_engine_status(engine, false);
     const nt_port_info *info = nt_port_at(engine, port);
-    if (info->type != NT_BIT)
-        return nt_engine_status(
-            engine, nt_engine_refuse(engine, "port '%s' does not hold spikes", info->name));
     if (!count || (capacity && !neurons))
         return nt_engine_status(
             engine, nt_engine_refuse(engine, "nt_read_spikes was given a NULL pointer"));

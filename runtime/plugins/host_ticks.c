@@ -1,6 +1,7 @@
 /* The host's calls on the tick path. At any other time they do nothing, since an older instance may
  * be ticking on another thread. */
 #include "runtime/engine/engine.h"
+#include "runtime/engine/spike_view.h"
 #include "runtime/plugins/inbox.h"
 
 static nt_engine *ticking(const nt_plugin_host *host) {
@@ -28,6 +29,14 @@ static const void *read_port(const nt_plugin_host *host, const nt_plugin_port *p
     return engine && engine->outputs && binding && !binding->feeds && binding->handle != NT_NO_PORT
                ? nt_port_view(&engine->table->ports[binding->handle], engine->outputs)
                : NULL;
+}
+
+static uint32_t spike_steps(const nt_plugin_host *host, const nt_plugin_port *port,
+                            uint32_t neuron) {
+    const uint32_t *bits = read_port(host, port);
+    return bits ? nt_spike_view_steps(nt_port_at(ticking(host), ((const nt_binding *)port)->handle),
+                                      bits, neuron)
+                : 0;
 }
 
 static const nt_plugin_parcel *latest(const nt_plugin_host *host, nt_inbox *inbox) {
@@ -58,6 +67,7 @@ void nt_host_offer_ticks(nt_plugin_host *host) {
     host->write = write_port;
     host->write_indices = write_indices;
     host->read = read_port;
+    host->spike_steps = spike_steps;
     host->latest = latest;
     host->stop = stop;
     host->log = log_line;

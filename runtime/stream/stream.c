@@ -6,6 +6,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/spike_view.h"
 #include "runtime/stream/publisher.h"
 #include "runtime/stream/schema.h"
 #include "runtime/stream/transport.h"
@@ -124,10 +125,24 @@ static void note_guards(nt_engine *engine, nt_ring_entry entry) {
     stream->quiet_ticks = spacing;
 }
 
-static const void *values_of(const nt_engine *engine, const nt_engine_port *port,
-                             const char *inputs) {
-    return port->kind == NT_PORT_INPUT ? inputs + port->offset
-                                       : nt_port_view(port, engine->outputs);
+static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
+    memset(topic->step_bits, 0, topic->bytes);
+    NT_FOR_EACH_SPIKE(neuron, topic->info, bits) {
+        for (uint32_t left = nt_spike_view_steps(topic->info, bits, neuron); left;
+             left &= left - 1) {
+            const size_t index = neuron * topic->info->steps + nt_lowest_bit(left);
+            topic->step_bits[index / 32] |= 1U << index % 32;
+        }
+    }
+    return topic->step_bits;
+}
+
+static const void *values_of(const nt_engine *engine, const nt_topic *topic, const char *inputs) {
+    const nt_engine_port *port = &engine->table->ports[topic->handle];
+    if (port->kind == NT_PORT_INPUT)
+        return inputs + port->offset;
+    const void *values = nt_port_view(port, engine->outputs);
+    return topic->step_bits ? spread_steps(topic, values) : values;
 }
 
 void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
@@ -143,7 +158,7 @@ void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
         if (entry.tick % topic->every)
             continue;
         if (!loss)
-            push(engine, entry, values_of(engine, &engine->table->ports[topic->handle], inputs));
+            push(engine, entry, values_of(engine, topic, inputs));
         else if (nt_counter_get(&loss->ticks))
             push(engine, entry, (double[]){loss->latest, loss->recent, loss->mean});
     }

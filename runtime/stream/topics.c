@@ -92,6 +92,19 @@ static nt_topic *add_port(lister *l, const nt_engine_port *port, uint64_t every)
     return topic;
 }
 
+static void add_steps(lister *l, const nt_topic *spikes, uint64_t every) {
+    const nt_port_info *info = spikes->info;
+    if (!info->steps || !every)
+        return;
+    nt_topic *topic = &l->topics->items[l->topics->count++];
+    *topic = *spikes;
+    topic->name = name_of(l, "steps", info->node);
+    topic->every = every;
+    topic->bytes = nt_element_bytes(NT_ELEMENT_BIT, info->size * info->steps);
+    topic->step_bits = nt_pool_take(l->pool, topic->bytes, 1);
+    l->exhausted |= !topic->step_bits;
+}
+
 /* Inputs come first in this order, then outputs. */
 static const nt_engine_port *find_port(const nt_port_table *table, const char *name,
                                        bool may_be_output) {
@@ -133,7 +146,7 @@ static void add_all(lister *l, nt_engine_loss *const *losses) {
     }
     for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
         if (port->info->kind == NT_PORT_SPIKES)
-            add_port(l, port, ticks_of(&config->spikes));
+            add_steps(l, add_port(l, port, ticks_of(&config->spikes)), ticks_of(&config->steps));
     }
     for (size_t i = 0; i < table->file->model.output_count; ++i)
         add_output(l, i, ticks_of(&config->outputs));
@@ -150,7 +163,7 @@ bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_por
                     nt_pool *pool, nt_failure *failure) {
     lister l = {topics, &instance->plan, table, pool, false};
     topics->items =
-        nt_pool_take(pool, table->count + instance->plan.node_count + 1, sizeof *topics->items);
+        nt_pool_take(pool, table->count + 2 * instance->plan.node_count + 1, sizeof *topics->items);
     if (topics->items)
         add_all(&l, instance->losses);
     if (!topics->items || l.exhausted)

@@ -18,6 +18,7 @@ typedef struct nt_topic {
     const nt_port_info *info;
     const char *const *columns; /* in the order of its values, or NULL */
     const nt_tensor *tensor;    /* if it taps one; only while the stream is being made */
+    uint32_t *step_bits;        /* if it is of spikes with their steps: room for [neurons, steps] */
 
     const char *target; /* of an output: the topic of its labels, or NULL */
     uint64_t horizon;

@@ -122,24 +122,28 @@ TEST(a_larger_network_with_taps_and_a_long_refractory_period) {
                     150) > 200);
 }
 
+#define HUB_NEURONS 100001
+
 /* Neuron 7 hears everyone and talks to everyone. No two weights are equal, so the order of its
  * sums shows, and there are more of them than a code book holds. */
-TEST(a_hub_of_100000_edges_each_way) {
-    enum {
-        NEURONS = 100001
-    };
+static void write_hub(void) {
     FILE *file = open_file("hub.csv", "w");
     fputs("pre,post,weight\n", file);
     uint64_t random = 5;
-    for (unsigned i = 0; i < NEURONS; ++i) {
+    for (unsigned i = 0; i < HUB_NEURONS; ++i) {
         if (i != 7)
             fprintf(file, "%u,7,%.7f\n7,%u,%.7f\n", i, nt_random_unit(&random) - 0.45, i,
                     nt_random_unit(&random));
     }
     fclose(file);
-    assert_true(compare_with_twin(model_of("edges: hub.csv", NEURONS, BUSY PLASTIC), 51) > 5000);
-    assert_true(compare_with_twin(model_of("edges: hub.csv", NEURONS, ALWAYS_FIRING), 6) ==
-                NEURONS);
+}
+
+TEST(a_hub_of_100000_edges_each_way) {
+    write_hub();
+    assert_true(compare_with_twin(model_of("edges: hub.csv", HUB_NEURONS, BUSY PLASTIC), 51) >
+                5000);
+    assert_true(compare_with_twin(model_of("edges: hub.csv", HUB_NEURONS, ALWAYS_FIRING), 6) ==
+                HUB_NEURONS);
 }
 
 TEST(more_groups_and_stimuli_than_a_block_has_threads) {
@@ -159,7 +163,50 @@ TEST(more_groups_and_stimuli_than_a_block_has_threads) {
     assert_true(compare_with_twin(model, 60) > 30);
 }
 
-TEST_MAIN(cmocka_unit_test(sizes_around_a_word_and_a_tile),
+static const char *exponential(const char *network, unsigned neurons, const char *keys) {
+    return text_of(
+        HEAD "inputs: {x: %u, one: 1, pulse: {size: 1, kind: event}}\n"
+             "nodes:\n  hertz: {op: scale, from: x, by: 400}\n  net:\n    op: lif_exp\n    %s\n"
+             "    groups: {all: {}, tens: {id: {prefix: ['0', '1']}}}\n"
+             "    activate:\n      - {group: tens, from: one, rate: 300}\n      - {ids: 0, train: "
+             "pulse}\n%s"
+             "    silence: {ids: 0, from: pulse}\n    rates: {groups: [tens, all], neurons: tens}\n"
+             "outputs: {rates: net.rates, each: net.neuron_rates}\ntaps: [net.v, net.g, "
+             "net.last_spike]\n",
+        neurons, network, keys);
+}
+
+#define ALL_KICKED "      - {group: all, from: hertz, refractory: true}\n"
+
+TEST(exponential_synapses_at_those_sizes) {
+    for (size_t i = 0; i < NT_COUNT(sizes); ++i) {
+        const char *network = text_of("generate: {neurons: %u, degree: 12}", sizes[i]);
+        assert_true(compare_with_twin(exponential(network, sizes[i], ALL_KICKED), 120) >
+                    0.04 * sizes[i]);
+    }
+}
+
+TEST(exponential_synapses_that_rest_coast_and_fire_on_their_own) {
+    static const char *const keys[] = {
+        "", "    synapse_scale: 1.5\n    reset: -60\n    refractory: 7ms\n    delay: 1ms\n",
+        "    step: 1ms\n    delay: 5ms\n    refractory: 0ms\n    tau: 1ms\n    synapse_tau: 1ms\n",
+        "    step: 50us\n    reset: -44\n    kick: 3\n    tau: 10s\n    synapse_tau: 1us\n"};
+    for (size_t i = 0; i < NT_COUNT(keys); ++i)
+        assert_true(
+            compare_with_twin(exponential("generate: {neurons: 2999, degree: 6}", 2999, keys[i]),
+                              150) > 100);
+}
+
+TEST(exponential_synapses_through_that_hub) {
+    write_hub();
+    assert_true(compare_with_twin(exponential("edges: hub.csv", HUB_NEURONS, ALL_KICKED), 12) >
+                4000);
+}
+
+TEST_MAIN(cmocka_unit_test(exponential_synapses_at_those_sizes),
+          cmocka_unit_test(exponential_synapses_that_rest_coast_and_fire_on_their_own),
+          cmocka_unit_test(exponential_synapses_through_that_hub),
+          cmocka_unit_test(sizes_around_a_word_and_a_tile),
           cmocka_unit_test(everyone_fires_every_tick), cmocka_unit_test(no_edges),
           cmocka_unit_test(a_larger_network_with_taps_and_a_long_refractory_period),
           cmocka_unit_test(a_hub_of_100000_edges_each_way),

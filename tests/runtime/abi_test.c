@@ -54,7 +54,8 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, log, 232);
     AT(nt_plugin_host, feed_indices, 240);
     AT(nt_plugin_host, write_indices, 248);
-    assert_int_equal(sizeof(nt_plugin_host), 256);
+    AT(nt_plugin_host, spike_steps, 256);
+    assert_int_equal(sizeof(nt_plugin_host), 264);
 }
 
 TEST(what_passes_between_them) {

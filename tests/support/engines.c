@@ -85,6 +85,10 @@ uint32_t frame_crc(nt_engine *engine) {
             continue;
         assert_non_null(nt_view(engine, port));
         crc = crc32_z(crc, nt_view(engine, port), bytes);
+        for (uint32_t neuron = 0; info->steps && neuron < info->size; ++neuron) {
+            const uint32_t steps = nt_spike_steps(engine, port, neuron);
+            crc = steps ? crc32_z(crc, (const void *)&steps, sizeof steps) : crc;
+        }
     }
     return (uint32_t)crc;
 }

@@ -10,7 +10,10 @@ import subprocess
 import tempfile
 import time
 import unittest
+from collections import Counter
 from pathlib import Path
+
+from running import write_small_fly
 
 NEUROTICK = os.environ["NEUROTICK"]
 ROOT = Path(__file__).resolve().parents[2]
@@ -196,6 +199,7 @@ class CommandTest(unittest.TestCase):
     def test_every_shipped_config_runs(self):
         configs = sorted((ROOT / "configs").glob("*.yaml"))
         self.assertTrue(configs)
+        write_small_fly()
         for config in configs:
             with self.subTest(config.name):
                 os.symlink(config, config.name)
@@ -203,6 +207,42 @@ class CommandTest(unittest.TestCase):
                 last = [float(value) for value in self.rows("out.csv")[-1]]
                 self.assertEqual(last[0], 99)
                 self.assertTrue(all(abs(value) < 1e6 for value in last))
+
+    def test_rates_count_the_spikes_and_spikes_keep_their_steps(self):
+        write_small_fly()
+        for name, columns in (("flywire", ["step"]), ("stimuli", [])):
+            os.symlink(ROOT / f"configs/{name}.yaml", f"{name}.yaml")
+            self.call(f"run {name}.yaml --free-run --ticks 500 --spikes s.csv --rates r.csv")
+            (header, *spikes), (titles, *rates) = self.rows("s.csv"), self.rows("r.csv")
+            self.assertEqual(
+                (header, titles), (["tick", "neuron", *columns], ["neuron", "spikes", "rate_hz"])
+            )
+            counts = Counter(row[1] for row in spikes)
+            self.assertGreaterEqual(len(counts), 30)
+            self.assertEqual(
+                rates,
+                [[str(i), str(counts[str(i)]), str(2 * counts[str(i)])] for i in range(len(rates))],
+            )
+            self.assertEqual(
+                {step for row in spikes for step in row[2:]}, set("0123456789" if columns else "")
+            )
+        self.assertIn(
+            "overwrite", self.call("run flywire.yaml --rates connections.csv.gz", 1).stderr
+        )
+
+    def test_a_list_of_indices_is_one_column(self):
+        Path("s.yaml").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {seen: {size: 3, indices: 9}}\n"
+            "nodes: {wide: {op: sparse, from: seen, units: 1}}\noutputs: {y: wide}\n"
+        )
+        Path("in.csv").write_text("tick,seen\n0,\n1,4\n2,7\n3,4 7 4\n4,9 7\n")
+        summary = json.loads(self.call("run s.yaml --input in.csv --output out.csv --json").stdout)
+        none, four, seven, mixed, skipping = (float(row[1]) for row in self.rows("out.csv")[1:])
+        self.assertNotEqual(four, seven)
+        self.assertAlmostEqual(mixed, 2 * four + seven - 2 * none, 6)
+        self.assertEqual((skipping, summary["skipped_indices"]), (seven, 1))
+        Path("in.csv").write_text("seen\n1 2 3 4\n")
+        self.assertIn("in.csv:2", self.call("run s.yaml --input in.csv", 1).stderr)
 
     def test_the_key_reference_is_current(self):
         self.assertEqual((ROOT / "docs/keys.md").read_text(), self.call("keys").stdout)

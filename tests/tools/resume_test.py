@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -11,7 +12,7 @@ import unittest
 import zlib
 from pathlib import Path
 
-from running import NEUROTICK, ROOT, rows
+from running import NEUROTICK, ROOT, rows, write_small_fly
 
 FILES = ROOT / "tests/files"
 
@@ -50,8 +51,10 @@ class ResumeTest(unittest.TestCase):
             columns += [f"{missing[:-1]}{k}" for k in range(2000)] if numbered else [missing]
 
     def test_each_shipped_config_goes_on_as_if_unbroken(self):
+        write_small_fly()
         for config in sorted((ROOT / "configs").glob("*.yaml")):
             with self.subTest(config.name):
+                config = shutil.copy(config, ".")
                 self.write_log(config)
                 self.run_model(config, "--input in.csv --output whole.csv --save whole")
                 self.run_model(config, "--input in.csv --ticks 170 --save c")

@@ -1,6 +1,7 @@
 """A `neurotick run` in the background, in a folder of its own, for tests to reach into."""
 
 import csv
+import gzip
 import json
 import os
 import queue
@@ -16,6 +17,23 @@ NEUROTICK = os.environ["NEUROTICK"]
 ROOT = Path(__file__).resolve().parents[2]
 CONTROL = (ROOT / "configs/control.yaml").read_text()
 PATIENCE = 60
+
+
+def write_small_fly():
+    """Files for configs/flywire.yaml, in the working folder: a ring of 30 neurons."""
+    classes = "gustatory,sensory", "none,motor", "none,descending"
+    tables = {
+        "classification": [
+            "root_id,class,super_class",
+            *(f"{i},{classes[i % 3]}" for i in range(30)),
+        ],
+        "connections": [
+            "pre_root_id,post_root_id,neuropil,syn_count,nt_type",
+            *(f"{i},{(i + 1) % 30},GNG,200,ACH" for i in range(30)),
+        ],
+    }
+    for name, lines in tables.items():
+        Path(f"{name}.csv.gz").write_bytes(gzip.compress("\r\n".join(lines).encode()))
 
 
 def rows(path):

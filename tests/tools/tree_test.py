@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PUBLIC = "neurotick"
-SOURCES = {".c", ".h", ".cpp", ".cu", ".cuh"}
+SOURCES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
 
 # What each folder's includes may name, besides itself and system headers.
 MAY_INCLUDE = {

@@ -30,6 +30,7 @@ typedef struct request {
     const char *input;
     const char *output;
     const char *spikes;
+    const char *rates;
     const char *spikes_from;
     const char *load;
     const char *save;

@@ -6,8 +6,8 @@
 
 bool check_overwrite(const request *r, const char *const *written, const nt_engine *engine,
                      nt_failure *failure) {
-    const char *const *const others[] = {&r->model,  &r->input, &r->output,
-                                         &r->spikes, &r->save,  &r->load};
+    const char *const *const others[] = {&r->model, &r->input, &r->output, &r->spikes,
+                                         &r->rates, &r->save,  &r->load};
     const bool saves = written == &r->save;
     bool used = false;
     for (size_t i = 0; i < NT_COUNT(others); ++i)

@@ -1,46 +1,34 @@
 /* The recorder's ring and its two CSV formats. */
 #include "tools/neurotick/recorder.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
+#include "runtime/engine/spike_view.h"
 #include "tools/neurotick/input_log.h"
-#include "tools/neurotick/overwrite.h"
 
 #define RING_BYTES ((size_t)32 << 20)
 #define MOST_RECORDS 16384
 #define RECORDS_AT_ONCE 64
 
-static void put_field(FILE *file, const char *text) {
-    size_t length = strlen(text);
-    if (!strpbrk(text, ",\"\r\n") && (!length || (text[0] != ' ' && text[length - 1] != ' '))) {
-        fputs_unlocked(text, file);
-        return;
-    }
-    fputc('"', file);
-    for (; *text; ++text) {
-        if (*text == '"')
-            fputc('"', file);
-        fputc(*text, file);
-    }
-    fputc('"', file);
-}
+typedef struct spike {
+    uint32_t neuron;
+    uint32_t steps;
+} spike;
 
-static bool open_file(const recorder *rec, recorded_file *f, const char *const *field,
-                      const request *r, nt_failure *failure) {
-    const char *path = *field;
-    if (!path)
-        return true;
-    if (!check_overwrite(r, field, rec->engine, failure))
-        return false;
-    f->path = path;
-    f->file = fopen(path, "we");
-    return f->file ||
-           nt_fail(failure, NT_FAILED_SYSTEM, "%s: cannot be written: %s", path, strerror(errno));
+/* Its spikes are followed by the outputs. */
+typedef struct record {
+    uint64_t tick;
+    size_t spike_count;
+    spike spikes[];
+} record;
+
+static size_t record_bytes(const recorder *rec, size_t spikes) {
+    return sizeof(record) + spikes * sizeof(spike) +
+           nt_round_up(rec->value_count, 2) * sizeof(float);
 }
 
 static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
@@ -50,7 +38,6 @@ static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
     rec->output_ports = nt_allocate((size_t)count, sizeof(nt_port_info *));
     if (!rec->output_ports)
         return nt_fail_memory(failure);
-    rec->record_bytes = sizeof(uint64_t);
     for (nt_port port = 0; r->output && port < count; ++port) {
         const nt_port_info *info = nt_port_at(rec->engine, port);
         if (info->kind != NT_PORT_OUTPUT)
@@ -58,7 +45,7 @@ static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
         rec->first_output = rec->output_end ? rec->first_output : port;
         rec->output_end = port + 1;
         rec->output_ports[nt_output(rec->engine, info->name)] = info;
-        rec->record_bytes += info->size * sizeof(float);
+        rec->value_count += info->size;
     }
     if (!r->spikes)
         return true;
@@ -72,14 +59,13 @@ static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
         if (nt_names_add(&rec->ids, id, strlen(id)) == NT_NO_NAME)
             return nt_fail_memory(failure);
     }
-    rec->spike_words = nt_divide_up(spikes->size, 32);
-    rec->record_bytes += rec->spike_words * sizeof(uint32_t);
+    rec->spike_info = spikes;
     return true;
 }
 
 static void write_headers(const recorder *rec) {
     if (rec->spikes.file)
-        fputs("tick,neuron\n", rec->spikes.file);
+        fputs(rec->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n", rec->spikes.file);
     FILE *file = rec->outputs.file;
     if (!file)
         return;
@@ -88,7 +74,7 @@ static void write_headers(const recorder *rec) {
         for (size_t k = 0; k < rec->output_ports[port]->size; ++k) {
             char buffer[CHANNEL_NAME_BYTES];
             fputc(',', file);
-            put_field(file, channel_name(rec->output_ports[port], k, &buffer));
+            csv_put_text(file, channel_name(rec->output_ports[port], k, &buffer));
         }
     }
     fputc('\n', file);
@@ -101,99 +87,97 @@ bool recorder_open(recorder *rec, nt_engine *engine, const request *r, nt_failur
         return true;
     if (!find_ports(rec, r, failure))
         return false;
-    rec->record_bytes = nt_round_up(rec->record_bytes, sizeof(uint64_t));
-    rec->capacity = nt_max_size(16, nt_min_size(MOST_RECORDS, RING_BYTES / rec->record_bytes));
-    rec->ring = nt_allocate(rec->capacity, rec->record_bytes);
+    rec->most_record_bytes = record_bytes(rec, rec->spike_info ? rec->spike_info->size : 0);
+    rec->capacity = nt_max_size(4 * rec->most_record_bytes,
+                                nt_min_size(MOST_RECORDS * rec->most_record_bytes, RING_BYTES));
+    rec->ring = nt_allocate(rec->capacity + rec->most_record_bytes, 1);
     if (!rec->ring)
         return nt_fail_memory(failure);
-    if (!open_file(rec, &rec->outputs, &r->output, r, failure) ||
-        !open_file(rec, &rec->spikes, &r->spikes, r, failure))
+    if (!csv_file_open(&rec->outputs, &r->output, r, engine, failure) ||
+        !csv_file_open(&rec->spikes, &r->spikes, r, engine, failure))
         return false;
     write_headers(rec);
     return true;
 }
 
-static uint64_t *record_at(const recorder *rec, uint64_t number) {
-    return (uint64_t *)(rec->ring + number % rec->capacity * rec->record_bytes);
+static record *record_at(const recorder *rec, uint64_t position) {
+    return (record *)(rec->ring + position % rec->capacity);
 }
 
 void recorder_take(recorder *rec, uint64_t tick) {
     if (!rec->ring)
         return;
     uint64_t taken = atomic_load_explicit(&rec->taken, memory_order_relaxed);
-    while (taken - atomic_load_explicit(&rec->written, memory_order_acquire) == rec->capacity) {
+    while (taken - atomic_load_explicit(&rec->written, memory_order_acquire) >
+           rec->capacity - rec->most_record_bytes) {
         if (!rec->lossless) {
             ++rec->dropped;
             return;
         }
         nanosleep(&(struct timespec){.tv_nsec = 100 * NT_MICROSECOND_NS}, NULL);
     }
-    uint64_t *record = record_at(rec, taken);
-    *record = tick;
-    uint32_t *bits = (uint32_t *)(record + 1);
-    if (rec->spike_words)
-        memcpy(bits, nt_view(rec->engine, rec->spike_port), rec->spike_words * sizeof *bits);
-    float *values = (float *)(bits + rec->spike_words);
+    record *own = record_at(rec, taken);
+    *own = (record){tick, 0};
+    if (rec->spike_info) {
+        const uint32_t *bits = nt_view(rec->engine, rec->spike_port);
+        NT_FOR_EACH_SPIKE(neuron, rec->spike_info, bits) {
+            own->spikes[own->spike_count++] =
+                (spike){(uint32_t)neuron, nt_spike_view_steps(rec->spike_info, bits, neuron)};
+        }
+    }
+    float *values = (float *)(own->spikes + own->spike_count);
     for (nt_port port = rec->first_output; port < rec->output_end;
          values += rec->output_ports[port++]->size)
         nt_read(rec->engine, port, values, rec->output_ports[port]->size);
-    atomic_store_explicit(&rec->taken, taken + 1, memory_order_release);
+    atomic_store_explicit(&rec->taken, taken + record_bytes(rec, own->spike_count),
+                          memory_order_release);
 }
 
-static void write_record(const recorder *rec, const uint64_t *record) {
-    char tick[24];
-    snprintf(tick, sizeof tick, "%" PRIu64, *record);
-    const uint32_t *bits = (const uint32_t *)(record + 1);
-    for (uint32_t word = 0; word < rec->spike_words; ++word) {
-        for (uint32_t left = bits[word]; left; left &= left - 1) {
-            fputs_unlocked(tick, rec->spikes.file);
-            fputc_unlocked(',', rec->spikes.file);
-            put_field(rec->spikes.file,
-                      nt_names_text(&rec->ids, 32 * word + (uint32_t)__builtin_ctz(left)));
-            fputc_unlocked('\n', rec->spikes.file);
-        }
+static void write_spike(const recorder *rec, const char *tick, spike own) {
+    FILE *file = rec->spikes.file;
+    for (; own.steps; own.steps &= own.steps - 1) {
+        fputs_unlocked(tick, file);
+        fputc_unlocked(',', file);
+        csv_put_text(file, nt_names_text(&rec->ids, own.neuron));
+        if (rec->spike_info->steps)
+            fprintf(file, ",%" PRIu32, nt_lowest_bit(own.steps));
+        fputc_unlocked('\n', file);
     }
+}
+
+static void write_record(const recorder *rec, const record *own) {
+    char tick[24];
+    snprintf(tick, sizeof tick, "%" PRIu64, own->tick);
+    for (size_t i = 0; i < own->spike_count; ++i)
+        write_spike(rec, tick, own->spikes[i]);
     FILE *file = rec->outputs.file;
     if (!file)
         return;
     fputs(tick, file);
-    const float *value = (const float *)(bits + rec->spike_words);
-    for (nt_port port = rec->first_output; port < rec->output_end; ++port) {
-        for (size_t k = 0; k < rec->output_ports[port]->size; ++k)
-            fprintf(file, ",%.9g", (double)*value++);
-    }
+    const float *values = (const float *)(own->spikes + own->spike_count);
+    for (size_t i = 0; i < rec->value_count; ++i)
+        fprintf(file, ",%.9g", (double)values[i]);
     fputc('\n', file);
 }
 
 /* Flushing whenever the ring runs empty lets another program follow the file. */
-static bool check_file(recorded_file *f, bool flush) {
-    if (f->file && !f->error && (ferror(f->file) || (flush && fflush(f->file) != 0)))
-        f->error = errno ? errno : EIO;
-    return !f->error;
-}
-
 bool recorder_write(recorder *rec) {
-    uint64_t first = atomic_load_explicit(&rec->written, memory_order_relaxed);
-    uint64_t waiting = atomic_load_explicit(&rec->taken, memory_order_acquire) - first;
-    for (uint64_t i = 0; i < waiting && i < RECORDS_AT_ONCE; ++i) {
-        write_record(rec, record_at(rec, first + i));
-        atomic_store_explicit(&rec->written, first + i + 1, memory_order_release);
+    uint64_t at = atomic_load_explicit(&rec->written, memory_order_relaxed);
+    const uint64_t end = atomic_load_explicit(&rec->taken, memory_order_acquire);
+    const bool waiting = at < end;
+    for (unsigned i = 0; at < end && i < RECORDS_AT_ONCE; ++i) {
+        write_record(rec, record_at(rec, at));
+        at += record_bytes(rec, record_at(rec, at)->spike_count);
+        atomic_store_explicit(&rec->written, at, memory_order_release);
     }
-    if (!check_file(&rec->outputs, !waiting) || !check_file(&rec->spikes, !waiting))
+    if (!csv_file_check(&rec->outputs, !waiting) || !csv_file_check(&rec->spikes, !waiting))
         nt_stop(rec->engine);
     return waiting;
 }
 
-static bool close_file(recorded_file *f, nt_failure *failure) {
-    if (f->file && fclose(f->file) != 0 && !f->error)
-        f->error = errno;
-    return !f->error || nt_fail(failure, NT_FAILED_SYSTEM, "%s: cannot be written: %s", f->path,
-                                strerror(f->error));
-}
-
 bool recorder_close(recorder *rec, nt_failure *failure) {
-    bool spikes_whole = close_file(&rec->spikes, failure);
-    bool outputs_whole = close_file(&rec->outputs, failure);
+    bool spikes_whole = csv_file_close(&rec->spikes, failure);
+    bool outputs_whole = csv_file_close(&rec->outputs, failure);
     free(rec->ring);
     free(rec->output_ports);
     nt_names_release(&rec->ids);

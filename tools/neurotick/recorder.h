@@ -6,31 +6,28 @@
 #include <stdatomic.h>
 
 #include "graphs/names.h"
-#include "tools/neurotick/command.h"
-
-typedef struct recorded_file {
-    const char *path;
-    FILE *file;
-    int error; /* the first errno */
-} recorded_file;
+#include "tools/neurotick/csv_file.h"
 
 /* Starts zeroed. */
 typedef struct recorder {
     nt_engine *engine;
-    recorded_file outputs;
-    recorded_file spikes;
+    csv_file outputs;
+    csv_file spikes;
     nt_port first_output;
     nt_port output_end;
     nt_port spike_port;
     nt_names ids; /* a copy, since the engine's are not for another thread */
-    size_t spike_words;
+    const nt_port_info *spike_info;
     const nt_port_info **output_ports;
     bool lossless; /* wait for room, where real time would drop the tick */
 
-    char *ring; /* each record is the tick, the spike bits, then the outputs */
-    size_t record_bytes;
+    size_t value_count;
+
+    /* Records vary in length. One that starts near the end runs on into spare room past it. */
+    char *ring;
+    size_t most_record_bytes;
     size_t capacity;
-    _Atomic uint64_t taken;
+    _Atomic uint64_t taken; /* these two count bytes */
     _Atomic uint64_t written;
     uint64_t dropped;
 } recorder;

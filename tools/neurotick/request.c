@@ -60,6 +60,8 @@ static const option options[] = {
     {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "the inputs, a row for each tick"},
     {"--output", "OUT.csv", TEXT, FOR_RUN, AT(output), .help = "record the outputs"},
     {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(spikes), .help = "record the spikes"},
+    {"--rates", "RATES.csv", TEXT, FOR_RUN, AT(rates),
+     .help = "write each neuron's firing rate at the end"},
     {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(spikes_from),
      .help = "whose spikes, if several nodes have them"},
     {"--load", "FILE", TEXT, FOR_RUN, AT(load), .help = "go on from a checkpoint"},

@@ -8,6 +8,7 @@
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
 #include "tools/neurotick/overwrite.h"
+#include "tools/neurotick/rate_table.h"
 #include "tools/neurotick/recorder.h"
 #include "tools/neurotick/services.h"
 #include "tools/neurotick/summary.h"
@@ -19,6 +20,7 @@ typedef struct session {
     nt_engine *engine;
     input_log inputs;
     recorder recorder;
+    rate_table rates;
     loss_curves curves;
     atomic_bool finished;
     /* The start of the first output, for the status line. It is not bound, so edits may change it.
@@ -36,6 +38,7 @@ static bool before_tick(nt_engine *engine, uint64_t tick, void *user) {
 static bool after_tick(nt_engine *engine, uint64_t tick, void *user) {
     session *s = user;
     recorder_take(&s->recorder, tick);
+    rate_table_count(&s->rates, engine);
     loss_curves_note(&s->curves, engine);
     const nt_port_info *shown = nt_port_at(engine, s->shown_port);
     const float *values = shown && shown->size ? nt_view(engine, s->shown_port) : NULL;
@@ -113,6 +116,7 @@ static bool open_files(session *s, const request *r, nt_failure *failure) {
                        r->input, nt_tick(s->engine), r->load);
     return (!r->save || nt_file_check_replaceable(r->save, failure)) &&
            recorder_open(&s->recorder, s->engine, r, failure) &&
+           rate_table_open(&s->rates, s->engine, r, failure) &&
            check_overwrite(r, &r->save, s->engine, failure);
 }
 
@@ -158,6 +162,8 @@ int command_run(const request *r) {
     nt_failure failure;
     int status = run_session(&s, r, &failure) ? EXIT_DONE : report_failure(failure.message);
     if (!recorder_close(&s.recorder, &failure))
+        status = report_failure(failure.message);
+    if (!rate_table_close(&s.rates, s.engine, &failure))
         status = report_failure(failure.message);
     route_signals(NULL);
     input_log_release(&s.inputs);

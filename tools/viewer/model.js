@@ -64,7 +64,7 @@ export class Model extends EventTarget {
 
   #takeData({topic: name, kind, tick, data}) {
     const topic = this.topics.get(name);
-    if (!topic) return;
+    if (!topic || topic.family === "steps") return;
     if (tick <= topic.tick) this.#startAgain();
     topic.tick = tick;
     this.tick = Math.max(this.tick, tick);

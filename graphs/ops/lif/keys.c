@@ -32,15 +32,6 @@ static const nt_key stimulate_keys[] = {
      .help = "The longest stimulation that the input can ask for."},
 };
 
-static const nt_key rates_keys[] = {
-    {NT_KEY(nt_lif_rates_config, groups, NT_KEY_TEXT), .flags = NT_KEY_LIST,
-     .help = "Groups whose mean rates make the port `rates`."},
-    {NT_KEY(nt_lif_rates_config, neurons, NT_KEY_TEXT), .flags = NT_KEY_LIST,
-     .help = "Groups whose neurons each get a channel of the port `neuron_rates`."},
-    {NT_KEY(nt_lif_rates_config, alpha, NT_KEY_NUMBER), .flags = LIVE | NT_KEY_ABOVE_LEAST,
-     .fallback = "0.04", .most = 1, .help = "The share of each new tick in the running mean."},
-};
-
 #define PLASTIC(field, type) NT_KEY(nt_lif_plasticity_config, field, type)
 
 static const nt_key plasticity_keys[] = {
@@ -72,7 +63,6 @@ static const nt_key plasticity_keys[] = {
 static const nt_key_table noise = {NT_KEY_TABLE(nt_lif_noise_config, noise_keys)};
 static const nt_key_table drive = {NT_KEY_TABLE(nt_lif_feed_config, drive_keys)};
 static const nt_key_table stimulate = {NT_KEY_TABLE(nt_lif_feed_config, stimulate_keys)};
-static const nt_key_table rates = {NT_KEY_TABLE(nt_lif_rates_config, rates_keys)};
 static const nt_key_table plasticity = {NT_KEY_TABLE(nt_lif_plasticity_config, plasticity_keys)};
 
 #define LIF(field, type) NT_KEY(nt_lif_config, field, type)
@@ -96,7 +86,7 @@ static const nt_key keys[] = {
      .help = "Values added to voltages each tick."},
     {LIF(stimulate, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &stimulate,
      .help = "Timed pulses."},
-    {LIF(rates, NT_KEY_RECORD), .table = &rates, .help = "Running firing rates, in Hz."},
+    NT_RATES_KEY(nt_lif_config),
     {LIF(plasticity, NT_KEY_RECORD), .table = &plasticity,
      .help = "Reward-modulated STDP on the excitatory edges between two groups."},
 };

@@ -2,7 +2,6 @@
 #include "graphs/ops/lif/node.h"
 
 #include "kernels/lif/rules.h"
-#include "kernels/support/processor.h"
 
 static void tabulate(nt_lif_fading *fading, int64_t time_constant) {
     fading->time_constant = (double)time_constant;
@@ -22,10 +21,10 @@ static void derive_plasticity(const nt_lif_plasticity_config *c, nt_lif_plastici
     tabulate(&p->pair, c->pair.integer);
 }
 
-static void derive_constants(const nt_lif_config *c, double period_ns,
+static void derive_constants(const nt_node *node, const nt_lif_config *c,
                              nt_lif_constants *constants) {
     const nt_lif_noise_config *noise = c->noise.data;
-    const nt_lif_rates_config *rates = c->rates.data;
+    const double period_ns = (double)node->plan->model->period_ns;
     *constants =
         (nt_lif_constants){.decay = (float)nt_exact_exp(-period_ns / (double)c->tau.integer),
                            .threshold = c->threshold.number,
@@ -34,8 +33,7 @@ static void derive_constants(const nt_lif_config *c, double period_ns,
                                                                   : c->floor.number,
                            .synapse_scale = c->synapse_scale.number,
                            .noise_amount = noise ? noise->amount.number : 0,
-                           .rate_alpha = rates ? rates->alpha.number : 0,
-                           .ticks_per_second = (double)NT_SECOND_NS / period_ns,
+                           .smoothing = nt_spiking_smoothing(node, &c->rates),
                            .refractory_ticks = c->refractory.integer};
 }
 
@@ -52,7 +50,7 @@ bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_
     nt_lif_plasticity *plasticity = NT_ARENA_ADD(arena, a->plasticity, a->slots != 0);
     if (!constants || !stimuli || !plasticity)
         return true;
-    derive_constants(c, (double)node->plan->model->period_ns, constants);
+    derive_constants(node, c, constants);
     if (plastic)
         derive_plasticity(plastic, plasticity);
     for (size_t i = 0; i < c->stimulate.count; ++i) {
@@ -62,39 +60,20 @@ bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_
     return true;
 }
 
-static void declare_ports(nt_node *node) {
-    nt_lif_node *lif = node->data;
-    const nt_lif_arguments *a = &lif->arguments;
-    if (a->groups)
-        lif->group_rates =
-            nt_node_port(node, "rates", NT_ELEMENT_F32, a->groups, a->groups, lif->rate_meaning);
-    if (a->watches)
-        lif->neuron_rates = nt_node_port(node, "neuron_rates", NT_ELEMENT_F32, a->watches,
-                                         a->watches, lif->rate_meaning);
-    lif->spikes = nt_node_port(node, "spikes", NT_ELEMENT_BIT, a->neurons,
-                               (size_t)a->tiles * NT_LIF_TILE, lif->neuron_meaning);
-}
-
-static void *state(nt_node *node, const char *name, nt_element element, size_t count,
-                   uint64_t meaning, void *binding) {
-    return nt_node_tensor(
-        node, (nt_tensor_spec){name, element, NT_TENSOR_STATE, {count}, meaning, binding});
-}
-
 static void declare_neurons(nt_node *node) {
     const nt_lif_config *config = node->config;
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
-    uint64_t meaning = lif->neuron_meaning;
-    state(node, "v", NT_ELEMENT_F32, a->neurons, meaning, &a->state.v);
-    int64_t *last_spike =
-        state(node, "last_spike", NT_ELEMENT_I64, a->neurons, meaning, &a->state.last_spike);
-    state(node, "tick", NT_ELEMENT_I64, 1, meaning, &a->state.tick);
-    uint32_t *random = state(node, "random", NT_ELEMENT_U32, 1, meaning, &a->state.random);
-    state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_meaning,
-          &a->state.remaining);
-    state(node, "mean_rates", NT_ELEMENT_F64, (size_t)a->groups + a->watches, lif->rate_meaning,
-          &a->state.rates);
+    uint64_t meaning = lif->spiking.meaning;
+    nt_spiking_state(node, "v", NT_ELEMENT_F32, a->neurons, meaning, &a->state.v);
+    int64_t *last_spike = nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, a->neurons, meaning,
+                                           &a->state.last_spike);
+    nt_spiking_state(node, "tick", NT_ELEMENT_I64, 1, meaning, &a->state.tick);
+    uint32_t *random =
+        nt_spiking_state(node, "random", NT_ELEMENT_U32, 1, meaning, &a->state.random);
+    nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_meaning,
+                     &a->state.remaining);
+    nt_spiking_declare_rates(&lif->spiking, node, &a->rates);
     float *baseline = nt_node_tensor(node, (nt_tensor_spec){"baseline",
                                                             NT_ELEMENT_F32,
                                                             NT_TENSOR_CONSTANT,
@@ -119,8 +98,8 @@ static void declare_slots(nt_node *node) {
         node,
         (nt_tensor_spec){
             "gain", NT_ELEMENT_F32, NT_TENSOR_PARAMETER, {a->slots}, meaning, &a->state.gain});
-    state(node, "trace", NT_ELEMENT_F32, a->slots, meaning, &a->state.trace);
-    state(node, "touched", NT_ELEMENT_I64, a->slots, meaning, &a->state.touched);
+    nt_spiking_state(node, "trace", NT_ELEMENT_F32, a->slots, meaning, &a->state.trace);
+    nt_spiking_state(node, "touched", NT_ELEMENT_I64, a->slots, meaning, &a->state.touched);
     uint32_t *ends = nt_node_tensor(node, (nt_tensor_spec){"plastic_edges",
                                                            NT_ELEMENT_U32,
                                                            NT_TENSOR_CONSTANT,
@@ -135,12 +114,9 @@ static void declare_slots(nt_node *node) {
 }
 
 bool nt_lif_describe(nt_node *node, nt_failure *failure) {
-    const nt_lif_config *config = node->config;
-    node->connectome = config->connectome.data;
     if (!nt_lif_wire(node, failure))
         return false;
     nt_lif_arguments *a = &((nt_lif_node *)node->data)->arguments;
-    declare_ports(node);
     declare_neurons(node);
     declare_slots(node);
     /* With about one neuron in a hundred firing each tick. */
@@ -153,10 +129,10 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
 bool nt_lif_node_lay_out(nt_node *node) {
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
-    nt_node_pending(node, &a->state.rates, &a->pending_rates);
     if (node->plan->target.cuda)
         nt_node_pending(node, &a->state.v, &a->gpu.pending_v);
-    return nt_lif_lay_out(a, &lif->network, &node->plan->target, &node->arena);
+    return nt_spiking_lay_out(&lif->spiking, node, &a->rates) &&
+           nt_lif_lay_out(a, &lif->network, &node->plan->target, &node->arena);
 }
 
 /* Emits a kernel that reads the drives and stimuli, whose addresses depend on the frame. */
@@ -174,9 +150,8 @@ void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
     nt_lif_arguments a = lif->arguments;
     switch (emitter->phase) {
     case NT_PHASE_ACT:
-        a.spikes_out = nt_emit_address(emitter, lif->spikes);
-        a.group_rates_out = nt_emit_address(emitter, lif->group_rates);
-        a.neuron_rates_out = nt_emit_address(emitter, lif->neuron_rates);
+        a.spikes_out = nt_emit_address(emitter, lif->spiking.spikes);
+        nt_spiking_emit(&lif->spiking, emitter, &a.rates);
         emit_with_sources(lif, emitter, &nt_lif_sweep_kernel, &a);
         break;
     case NT_PHASE_SETTLE:

@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LIF_NODE_H
 #define NT_GRAPHS_OPS_LIF_NODE_H
 
-#include "graphs/op.h"
+#include "graphs/ops/lif/spiking.h"
 #include "kernels/lif/layout.h"
 
 typedef struct nt_lif_noise_config {
@@ -13,10 +13,6 @@ typedef struct nt_lif_noise_config {
 typedef struct nt_lif_feed_config {
     nt_value from, group, amount, cap;
 } nt_lif_feed_config;
-
-typedef struct nt_lif_rates_config {
-    nt_value groups, neurons, alpha;
-} nt_lif_rates_config;
 
 typedef struct nt_lif_plasticity_config {
     nt_value pre, post, budget, reward, trace, pair, window, potentiation, depression,
@@ -33,13 +29,9 @@ typedef struct nt_lif_node {
     nt_lif_network network;
     const nt_signal **sources; /* the drives, then the stimuli */
     const nt_signal *reward;
-    const nt_signal *spikes;
-    const nt_signal *group_rates;
-    const nt_signal *neuron_rates;
-    /* Fingerprints of the neurons, the stimulated groups, the rates and the plastic edges. */
-    uint64_t neuron_meaning;
+    nt_spiking spiking;
+    /* Fingerprints of the stimulated groups and the plastic edges. */
     uint64_t stimulus_meaning;
-    uint64_t rate_meaning;
     uint64_t slot_meaning;
 } nt_lif_node;
 

@@ -4,16 +4,6 @@
 #include "graphs/ops/lif/node.h"
 #include "kernels/support/random.h"
 
-static const nt_neuron_group *find_group(const nt_node *node, const nt_value *name,
-                                         nt_failure *failure) {
-    return nt_connectome_group(node->connectome, name->text, NT_FAILED_MODEL, &name->place,
-                               failure);
-}
-
-static uint64_t hash_group(uint64_t hash, const nt_neuron_group *group) {
-    return nt_hash(hash, group->distinct, group->distinct_count * sizeof *group->distinct);
-}
-
 static const nt_signal *single_source(nt_node *node, const nt_value *source, nt_failure *failure) {
     const nt_signal *signal = nt_node_source(node, source, failure);
     if (!signal || signal->size == 1)
@@ -35,23 +25,17 @@ static bool wire_feed(nt_node *node, uint32_t index, nt_lif_members *reached, nt
     nt_lif_node *lif = node->data;
     const nt_lif_feed_config *feed = feed_at(node->config, index);
     bool is_drive = index < lif->arguments.drives;
-    const nt_neuron_group *group = find_group(node, &feed->group, failure);
+    const nt_neuron_group *group = nt_spiking_group(node, &feed->group, failure);
     const nt_signal *source = NULL;
     if (group)
         source = (is_drive ? nt_node_source : single_source)(node, &feed->from, failure);
-    if (!source)
+    if (!source || !nt_spiking_check_width(&feed->from, source, group, failure))
         return false;
-    if (source->size != 1 && source->size != group->count) {
-        return nt_fail_model(failure, &feed->from.place,
-                             "'%s' has %u channels, but group '%s' has %u neurons; a drive needs "
-                             "one for each, or just one",
-                             source->name, source->size, group->name, group->count);
-    }
     lif->sources[index] = source;
     *reached = is_drive ? (nt_lif_members){group->members, group->count}
                         : (nt_lif_members){group->distinct, group->distinct_count};
     if (!is_drive)
-        lif->stimulus_meaning = hash_group(lif->stimulus_meaning, group);
+        lif->stimulus_meaning = nt_spiking_hash_group(lif->stimulus_meaning, group);
     return true;
 }
 
@@ -83,51 +67,6 @@ static bool wire_feeds(nt_node *node, nt_failure *failure) {
             *injection++ = (nt_lif_injection){reached[index].neurons[k], index,
                                               lif->sources[index]->size == 1 ? 0 : k};
     }
-    return true;
-}
-
-/* The members of each listed group, and in `total` their number. */
-static nt_lif_members *list_members(nt_node *node, const nt_value *names, size_t *total,
-                                    nt_failure *failure) {
-    nt_lif_node *lif = node->data;
-    nt_lif_members *members = nt_pool_take(&node->plan->pool, names->count, sizeof *members);
-    if (!members)
-        (void)nt_fail_memory(failure);
-    lif->rate_meaning = nt_mix(lif->rate_meaning + names->count);
-    *total = 0;
-    for (size_t i = 0; members && i < names->count; ++i) {
-        const nt_neuron_group *group = find_group(node, &names->items[i], failure);
-        if (!group)
-            return NULL;
-        members[i] = (nt_lif_members){group->distinct, group->distinct_count};
-        *total += group->distinct_count;
-        lif->rate_meaning = hash_group(lif->rate_meaning, group);
-    }
-    return members;
-}
-
-static bool wire_rates(nt_node *node, const nt_value *value, nt_failure *failure) {
-    const nt_lif_rates_config *rates = value->data;
-    nt_lif_node *lif = node->data;
-    if (!rates->groups.count && !rates->neurons.count)
-        return nt_fail_model(failure, &value->place, "'rates' needs 'groups' or 'neurons'");
-    size_t total = 0;
-    lif->network.groups = list_members(node, &rates->groups, &total, failure);
-    const nt_lif_members *lists =
-        lif->network.groups ? list_members(node, &rates->neurons, &total, failure) : NULL;
-    if (!lists)
-        return false;
-    if (total > NT_MOST_CHANNELS)
-        return nt_fail_model(failure, &rates->neurons.place,
-                             "more than 2^24 neurons are listed for rates");
-    uint32_t *watched = nt_pool_take(&node->plan->pool, total, sizeof *watched);
-    if (!watched)
-        return nt_fail_memory(failure);
-    lif->network.watched = watched;
-    for (size_t i = 0; i < rates->neurons.count; watched += lists[i++].count)
-        memcpy(watched, lists[i].neurons, lists[i].count * sizeof *watched);
-    lif->arguments.groups = (uint32_t)rates->groups.count;
-    lif->arguments.watches = (uint32_t)total;
     return true;
 }
 
@@ -197,8 +136,8 @@ static bool keep_heaviest(nt_node *node, candidate *candidates, size_t count,
 static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *failure) {
     const nt_lif_plasticity_config *config = value->data;
     nt_lif_node *lif = node->data;
-    const nt_neuron_group *pre = find_group(node, &config->pre, failure);
-    const nt_neuron_group *post = pre ? find_group(node, &config->post, failure) : NULL;
+    const nt_neuron_group *pre = nt_spiking_group(node, &config->pre, failure);
+    const nt_neuron_group *post = pre ? nt_spiking_group(node, &config->post, failure) : NULL;
     lif->reward = post ? single_source(node, &config->reward, failure) : NULL;
     if (!lif->reward)
         return false;
@@ -217,7 +156,7 @@ static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *fa
 
 bool nt_lif_wire(nt_node *node, nt_failure *failure) {
     const nt_lif_config *config = node->config;
-    const nt_connectome *connectome = node->connectome;
+    const nt_connectome *connectome = config->connectome.data;
     const nt_lif_noise_config *noise = config->noise.data;
     nt_lif_node *lif = node->data;
     lif->arguments =
@@ -228,10 +167,10 @@ bool nt_lif_wire(nt_node *node, nt_failure *failure) {
                            .stimuli = (uint32_t)config->stimulate.count};
     lif->network.rows =
         (nt_lif_rows){connectome->row_start, connectome->targets, connectome->weights};
-    lif->neuron_meaning =
-        nt_hash(0, connectome->ids.text, connectome->ids.start[connectome->neurons]);
-    lif->stimulus_meaning = lif->rate_meaning = lif->slot_meaning = lif->neuron_meaning;
+    if (!nt_spiking_describe(&lif->spiking, node, connectome, &config->rates, &lif->arguments.rates,
+                             failure))
+        return false;
+    lif->stimulus_meaning = lif->slot_meaning = lif->spiking.meaning;
     return wire_feeds(node, failure) &&
-           (!config->rates.given || wire_rates(node, &config->rates, failure)) &&
            (!config->plasticity.given || wire_plasticity(node, &config->plasticity, failure));
 }

@@ -160,6 +160,7 @@ typedef struct nt_port_info {
     size_t streams; /* its values are [streams, channels] */
     size_t indices; /* not 0: an input that is a list of indices below this, with a channel for each
                        place */
+    size_t steps;   /* not 0: spikes that each fall in one of so many steps of their tick */
 } nt_port_info;
 
 NT_API nt_port nt_input(nt_engine *engine, const char *name);
@@ -197,6 +198,10 @@ NT_API const void *nt_view(nt_engine *engine, nt_port port);
  * all of them; the port's size is always enough. */
 NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
                                 size_t *count);
+
+/* [tick] When a neuron fired in the latest act, as a bit for each of the port's `steps`; or 1 if
+ * the port has none. It is 0 if the neuron did not fire, and if the call fails. */
+NT_API uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron);
 
 /* ---- Ticking ---- */
 

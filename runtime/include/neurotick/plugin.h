@@ -176,6 +176,11 @@ struct nt_plugin_host {
      */
     void (*write_indices)(const nt_plugin_host *host, const nt_plugin_port *port, size_t stream,
                           const uint32_t *indices, size_t count);
+
+    /* [tick] Like `read`, for one neuron of a spike port: a bit for each step of the tick at which
+     * it fired. In a network that has no steps, that is 1 or 0. */
+    uint32_t (*spike_steps)(const nt_plugin_host *host, const nt_plugin_port *port,
+                            uint32_t neuron);
 };
 
 typedef struct nt_plugin_class {

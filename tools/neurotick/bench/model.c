@@ -1,4 +1,4 @@
-/* Times a model as a host would feel it: at its cadence, and free-running. */
+/* Times a model as a host would feel it: at its cadence, and as fast as it goes. */
 #include "tools/neurotick/bench/model.h"
 
 #include <inttypes.h>
@@ -21,7 +21,9 @@ typedef struct timing {
     nt_latency response; /* from before the inputs are written until the outputs are readable */
     nt_latency whole;    /* the same, until the tick has also settled and learned */
     nt_stats paced;
+    double closed_tick_ns; /* with no pause, but each tick's spikes read before the next is fed */
     double free_tick_ns;
+    uint32_t *fired; /* room for the largest spike port */
     nt_histogram histogram;
 } timing;
 
@@ -36,18 +38,35 @@ static bool start_clock(nt_engine *engine, uint64_t tick, void *user) {
     return feed(engine, tick, user);
 }
 
-static bool stop_clock(nt_engine *engine, uint64_t tick, void *user) {
+static bool read_spikes(nt_engine *engine, uint64_t tick, void *user) {
     (void)tick;
     timing *t = user;
-    nt_histogram_add(&t->histogram, nt_now_ns() - t->started);
     const nt_port_info *info = NULL;
     for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
         size_t count = 0;
         if (info->kind == NT_PORT_SPIKES)
-            nt_read_spikes(engine, port, NULL, 0, &count);
-        t->spikes += count;
+            nt_read_spikes(engine, port, t->fired, info->size, &count);
+        for (size_t i = 0; i < count; ++i)
+            t->spikes += info->steps ? nt_count_bits(nt_spike_steps(engine, port, t->fired[i])) : 1;
     }
     return true;
+}
+
+static bool stop_clock(nt_engine *engine, uint64_t tick, void *user) {
+    timing *t = user;
+    nt_histogram_add(&t->histogram, nt_now_ns() - t->started);
+    return read_spikes(engine, tick, user);
+}
+
+static nt_status time_unpaced(nt_engine *engine, nt_run_options options, nt_pace pace,
+                              double *tick_ns) {
+    options.pace = pace;
+    options.before = feed;
+    options.after = pace == NT_PACE_FREE ? read_spikes : NULL;
+    const int64_t start = nt_now_ns();
+    const nt_status status = nt_run(engine, &options);
+    *tick_ns = (double)(nt_now_ns() - start) / (double)options.ticks;
+    return status;
 }
 
 /* The host owns the clock here, since it has to wait for the end of each tick. */
@@ -82,13 +101,11 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     if (status == NT_OK && t->paced.updates == t->paced.ticks && !t->paced.armed_acts)
         status = time_whole_ticks(t, engine, &options);
 
-    options.pace = NT_PACE_OPEN_LOOP;
-    options.before = feed;
-    options.after = NULL;
-    int64_t start = nt_now_ns();
     if (status == NT_OK)
-        status = nt_run(engine, &options);
-    t->free_tick_ns = (double)(nt_now_ns() - start) / (double)options.ticks;
+        status = time_unpaced(engine, options, NT_PACE_OPEN_LOOP, &t->free_tick_ns);
+    t->spikes = 0;
+    if (status == NT_OK)
+        status = time_unpaced(engine, options, NT_PACE_FREE, &t->closed_tick_ns);
     return status == NT_OK ||
            nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
 }
@@ -111,6 +128,8 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
         printf(", %.0f spikes a tick", (double)t->spikes / (double)t->paced.ticks);
     printf("\n");
     print_arming(stdout, &t->paced);
+    printf("closed loop: %.2f us a tick, %.1f times real time\n", t->closed_tick_ns / 1000,
+           (double)info->period_ns / t->closed_tick_ns);
     printf("free-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
            (double)info->period_ns / t->free_tick_ns);
 }
@@ -138,6 +157,9 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
     print_arming_json(stdout, &t->paced);
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64, t->paced.updates,
            t->paced.late_updates);
+    printf(", \"period_us\": %.3f", (double)nt_describe(engine)->period_ns / 1000);
+    printf(", \"spikes\": %" PRIu64 ", \"closed_tick_us\": %.3f", t->spikes,
+           t->closed_tick_ns / 1000);
     printf(", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 ", \"free_tick_us\": %.3f}\n",
            t->paced.ticks, t->paced.overruns, t->free_tick_ns / 1000);
 }
@@ -150,6 +172,12 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
               ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
               : bench_make_ramp(&t->inputs, engine, &failure)))
         return report_failure(failure.message);
+    size_t most = 0;
+    for (nt_port port = 0; nt_port_at(engine, port); ++port)
+        most = nt_max_size(most, nt_port_at(engine, port)->size);
+    t->fired = nt_allocate(most, sizeof *t->fired);
+    if (!t->fired)
+        return report_failure("out of memory");
     nt_options plain = request_engine_options(r);
     plain.backend = "cpu";
     plain.simd = "scalar";
@@ -178,6 +206,7 @@ static int bench_launch(const request *r, const char *text, bool *on_gpu) {
     int status = engine ? check_and_time(t, engine, r, text) : EXIT_FAILED;
     nt_close(engine);
     input_log_release(&t->inputs);
+    free(t->fired);
     free(t);
     return status;
 }

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/support/portable.h"
+#include "runtime/engine/spike_view.h"
 #include "tools/neurotick/bench/model.h"
 
 #define TOLERANCE 1e-4
@@ -33,6 +34,15 @@ static bool floats_agree(const float *ours, const float *twins, size_t count, do
     return sqrt(error) <= TOLERANCE * (least + sqrt(size));
 }
 
+static bool spikes_agree(const nt_port_info *info, const uint32_t *ours, const uint32_t *twins) {
+    bool agree = memcmp(ours, twins, nt_divide_up(info->size, 32) * sizeof *ours) == 0;
+    NT_FOR_EACH_SPIKE(neuron, info, ours) {
+        agree &=
+            nt_spike_view_steps(info, ours, neuron) == nt_spike_view_steps(info, twins, neuron);
+    }
+    return agree;
+}
+
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {
     input_log *inputs = ((comparison *)user)->inputs;
     input_log_feed(inputs, engine, tick % input_log_end(inputs));
@@ -46,8 +56,7 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
     const nt_port_info *info = NULL;
     for (nt_port port = 0; c->agree && (info = nt_port_at(engine, port)); ++port) {
         if (info->kind == NT_PORT_SPIKES)
-            c->agree = memcmp(nt_view(engine, port), nt_view(c->twin, port),
-                              nt_divide_up(info->size, 32) * sizeof(uint32_t)) == 0;
+            c->agree = spikes_agree(info, nt_view(engine, port), nt_view(c->twin, port));
         else if (info->kind == NT_PORT_OUTPUT)
             c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size, 1) &&
                        !(nt_tick_flags(engine) & NT_OUTPUT_REPLACED);

@@ -16,11 +16,12 @@ struct track {
     track(nt_port own, nb::handle array, nt_type type) : port(own), values(array, type) {}
 };
 
-/* Pairs of a tick and a neuron. A deque never has to move them. */
+/* For each spike its tick and neuron, and its step if it has one. A deque never has to move them.
+ */
 struct spike_track {
     nt_port port;
     std::vector<uint32_t> fired;
-    std::deque<int64_t> pairs;
+    std::deque<int64_t> rows;
 };
 
 struct recording {
@@ -52,9 +53,15 @@ void note_spikes(recording &r, nt_engine *raw, uint64_t tick) try {
     for (spike_track &t : r.spikes) {
         size_t count = 0;
         nt_read_spikes(raw, t.port, t.fired.data(), t.fired.size(), &count);
+        const bool has_steps = nt_port_at(raw, t.port)->steps;
         for (size_t i = 0; i < count; ++i) {
-            t.pairs.push_back(int64_t(tick));
-            t.pairs.push_back(t.fired[i]);
+            for (uint32_t steps = nt_spike_steps(raw, t.port, t.fired[i]); steps;
+                 steps &= steps - 1) {
+                t.rows.push_back(int64_t(tick));
+                t.rows.push_back(t.fired[i]);
+                if (has_steps)
+                    t.rows.push_back(__builtin_ctz(steps));
+            }
         }
     }
 } catch (const std::bad_alloc &) {
@@ -120,8 +127,9 @@ nb::dict add_losses(recording &r) {
 nb::dict list_spikes(const recording &r) {
     nb::dict arrays;
     for (const spike_track &t : r.spikes) {
-        const nb::object array = empty_array(nb::make_tuple(t.pairs.size() / 2, 2), NT_I64);
-        std::copy(t.pairs.begin(), t.pairs.end(),
+        const size_t width = nt_port_at(r.owner.get(), t.port)->steps ? 3 : 2;
+        const nb::object array = empty_array(nb::make_tuple(t.rows.size() / width, width), NT_I64);
+        std::copy(t.rows.begin(), t.rows.end(),
                   static_cast<int64_t *>(buffer(array, NT_I64).data()));
         arrays[nt_port_at(r.owner.get(), t.port)->node] = array;
     }

@@ -56,7 +56,7 @@ class Recording:
 
     outputs: Arrays
     spikes: Arrays
-    """For each spiking node, a row of tick and neuron for each spike."""
+    """For each spiking node, a row for each spike: tick, neuron, and step if it has steps."""
     losses: Arrays
     """For `learn` and each rls node, what had newly been scored at each tick, or NaN."""
     ticks: range

@@ -24,7 +24,7 @@ def raster(recording: Recording, node: str | None = None, axes: Axes | None = No
         raise ArgumentError(
             f"name one of the spiking nodes that were recorded: {[*recording.spikes]}"
         )
-    ticks, neurons = recording.spikes[names[0]].T
+    ticks, neurons = recording.spikes[names[0]].T[:2]
     axes = _over_time(recording, axes, f"neuron of {names[0]}")
     axes.plot(ticks * recording.period, neurons, ".", markersize=1, rasterized=True)
     return axes

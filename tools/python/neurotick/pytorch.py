@@ -87,7 +87,7 @@ def _replay(path: Path, inputs: Arrays, expected: Arrays) -> None:
     if not error <= TOLERANCE * np.linalg.norm(expected["y"]):
         raise ModelError(
             f"the model differs from the modules by {error / np.linalg.norm(expected['y']):.2g} "
-            "of their outputs; they may have hooks or a patched `forward`, or less than f32 precision"
+            "of their outputs; they may have hooks, a patched `forward`, or less than f32"
         )
 
 
@@ -166,7 +166,7 @@ def import_weights(source: Engine | File, modules: nn.Module | Sequence[nn.Modul
             raise DataError(f"{where} has no tensor '{name}'")
         if ours[name].shape != parameter.shape:
             raise DataError(
-                f"{where} has '{name}' as {list(ours[name].shape)}, and the modules need {list(parameter.shape)}"
+                f"{where} has '{name}' as {list(ours[name].shape)}, not {list(parameter.shape)}"
             )
         if not parameter.parts and (ours[name] != parameter.filling).any():
             raise DataError(f"{where} has trained '{name}', for which the modules have no tensor")

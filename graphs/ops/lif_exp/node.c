@@ -1,0 +1,186 @@
+/* op: lif_exp. A node's tensors, constants and steps. */
+#include "graphs/ops/lif_exp/node.h"
+
+#include "kernels/support/exact_math.h"
+#include "kernels/support/processor.h"
+#include "kernels/support/random.h"
+
+#define MOST_DELAY_STEPS 4096
+#define MOST_REFRACTORY_STEPS (1 << 30)
+
+static double milliseconds(int64_t ns) {
+    return (double)ns / NT_MILLISECOND_NS;
+}
+
+static bool check_steps(const nt_lif_exp_config *c, const char *name, int64_t ns,
+                        const nt_place *place, int most, nt_failure *failure) {
+    return (ns % c->step.integer == 0 && ns / c->step.integer <= most) ||
+           nt_fail_model(
+               failure, place,
+               "'%s' is %g ms, and must be a whole number of steps of %g ms, up to %d of them",
+               name, milliseconds(ns), milliseconds(c->step.integer), most);
+}
+
+static bool check_live_keys(const nt_lif_exp_config *c, nt_failure *failure) {
+    if (c->threshold.number <= c->rest.number)
+        return nt_fail_model(failure, c->threshold.given ? &c->threshold.place : &c->rest.place,
+                             "'threshold' must be above 'rest'");
+    for (size_t i = 0; i < c->activate.count; ++i) {
+        const nt_lif_exp_entry_config *entry = c->activate.items[i].data;
+        if (entry->train.given == (entry->rate.given || entry->from.given))
+            return nt_fail_model(failure, &c->activate.items[i].place,
+                                 "give 'rate' or 'from' for Poisson kicks, or else 'train'");
+    }
+    return check_steps(c, "refractory", c->refractory.integer, &c->refractory.place,
+                       MOST_REFRACTORY_STEPS, failure);
+}
+
+static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_config *c) {
+    const double step = (double)c->step.integer;
+    const double tau = (double)c->tau.integer;
+    const double synapse_tau = (double)c->synapse_tau.integer;
+    const double a = nt_exact_exp(-step / tau);
+    const double b = nt_exact_exp(-step / synapse_tau);
+    const int64_t refractory = c->refractory.integer / c->step.integer;
+    return (nt_lif_exp_constants){
+        .v_decay = a,
+        .g_decay = b,
+        .coupling =
+            tau == synapse_tau ? a * step / tau : fabs((a - b) * synapse_tau / (tau - synapse_tau)),
+        .threshold = c->threshold.number - c->rest.number,
+        .reset = c->reset.number - c->rest.number,
+        .kick = c->kick.number,
+        .weight_unit =
+            c->synapse_scale.number * ((const nt_lif_exp_node *)node->data)->network.quantum,
+        .step_seconds = step / NT_SECOND_NS,
+        .smoothing = nt_spiking_smoothing(node, &c->rates),
+        .refractory_steps = refractory ? (uint32_t)refractory : 1};
+}
+
+bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
+                       nt_failure *failure) {
+    const nt_lif_exp_config *c = config;
+    if (!check_live_keys(c, failure))
+        return false;
+    nt_lif_exp_arguments *a = &((nt_lif_exp_node *)node->data)->arguments;
+    nt_lif_exp_constants *constants = NT_ARENA_ADD(arena, a->constants, 1);
+    nt_lif_exp_entry *entries = NT_ARENA_ADD(arena, a->entries, nt_lif_exp_entries(c));
+    if (!constants || !entries)
+        return true;
+    *constants = constants_of(node, c);
+    for (size_t i = 0; i < nt_lif_exp_entries(c); ++i) {
+        const nt_lif_exp_entry_config *entry = nt_lif_exp_entry_at(c, i)->data;
+        entries[i] =
+            i >= c->activate.count
+                ? (nt_lif_exp_entry){!entry->from.given, NT_LIF_EXP_SILENCE, 0}
+                : (nt_lif_exp_entry){entry->rate.number,
+                                     entry->train.given ? NT_LIF_EXP_TRAIN : NT_LIF_EXP_POISSON,
+                                     entry->refractory.integer ? 0 : NT_LIF_EXP_RESTLESS};
+    }
+    return true;
+}
+
+static bool count_steps(nt_node *node, nt_failure *failure) {
+    const nt_lif_exp_config *c = node->config;
+    nt_lif_exp_arguments *a = &((nt_lif_exp_node *)node->data)->arguments;
+    const int64_t period_ns = node->plan->model->period_ns;
+    if (c->delay.integer < period_ns)
+        return nt_fail_model(failure, &c->delay.place,
+                             "'delay' is %g ms, so the period can be no longer, and it is %g ms",
+                             milliseconds(c->delay.integer), milliseconds(period_ns));
+    if (!check_steps(c, "period", period_ns, &c->step.place, NT_LIF_EXP_MOST_STEPS, failure) ||
+        !check_steps(c, "delay", c->delay.integer, &c->delay.place, MOST_DELAY_STEPS, failure))
+        return false;
+    a->steps = (uint32_t)(period_ns / c->step.integer);
+    a->delay = (uint32_t)(c->delay.integer / c->step.integer);
+    return true;
+}
+
+static void declare_state(nt_node *node) {
+    nt_lif_exp_node *own = node->data;
+    nt_lif_exp_arguments *a = &own->arguments;
+    const uint64_t neurons = own->spiking.meaning;
+    const uint64_t timed =
+        nt_mix(neurons + (uint64_t)((const nt_lif_exp_config *)node->config)->step.integer);
+    nt_spiking_state(node, "v", NT_ELEMENT_F64, a->neurons, neurons, &a->state.v);
+    nt_spiking_state(node, "g", NT_ELEMENT_F64, a->neurons, neurons, &a->state.g);
+    int64_t *last_spike = nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, a->neurons, timed,
+                                           &a->state.last_spike);
+    for (uint32_t i = 0; last_spike && i < a->neurons; ++i)
+        last_spike[i] = NT_LIF_NEVER;
+    nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, &a->state.step);
+    nt_node_declare(node, (nt_tensor_spec){"in_flight",
+                                           NT_ELEMENT_U32,
+                                           NT_TENSOR_STATE,
+                                           {a->delay, (size_t)a->tiles * NT_LIF_TILE_WORDS},
+                                           timed,
+                                           &a->state.in_flight});
+    nt_spiking_declare_rates(&own->spiking, node, &a->rates);
+}
+
+bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
+    const nt_lif_exp_config *c = node->config;
+    const nt_connectome *connectome = c->connectome.data;
+    nt_lif_exp_node *own = node->data;
+    nt_lif_exp_arguments *a = &own->arguments;
+    if (!count_steps(node, failure) ||
+        !nt_spiking_describe(&own->spiking, node, connectome, &c->rates, &a->rates, failure) ||
+        !nt_lif_exp_wire(node, failure))
+        return false;
+    a->neurons = connectome->neurons;
+    a->tiles = own->spiking.rated.tiles;
+    own->spiking.spikes->steps = a->steps;
+    own->network.rows =
+        (nt_lif_rows){connectome->row_start, connectome->targets, connectome->weights};
+    if (!nt_lif_exp_find_quantum(&own->network, a->neurons))
+        return nt_fail_memory(failure);
+    declare_state(node);
+    /* With a quarter of the neurons awake, and one in two hundred firing each tick. */
+    node->work_ns = 0.08 * a->neurons * a->steps + 0.03 * connectome->edges;
+    nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->neurons, connectome->edges,
+                      a->steps);
+    return true;
+}
+
+bool nt_lif_exp_node_lay_out(nt_node *node) {
+    nt_lif_exp_node *own = node->data;
+    nt_lif_exp_arguments *a = &own->arguments;
+    if (nt_lif_exp_is_dense(&node->plan->target)) {
+        nt_node_pending(node, &a->state.v, &a->dense.pending_v);
+        nt_node_pending(node, &a->state.g, &a->dense.pending_g);
+    }
+    return nt_spiking_lay_out(&own->spiking, node, &a->rates) &&
+           nt_lif_exp_lay_out(a, &own->network, &node->plan->target, &node->arena);
+}
+
+static void emit_act(const nt_node *node, nt_emitter *emitter) {
+    const nt_lif_exp_node *own = node->data;
+    nt_lif_exp_arguments *a = nt_emit(emitter, &nt_lif_exp_integrate_kernel, &own->arguments);
+    const size_t entries = nt_lif_exp_entries(node->config);
+    const float **sources = a ? NT_ARENA_ADD(emitter->tables, a->sources, entries) : NULL;
+    if (!sources)
+        return;
+    for (size_t i = 0; i < entries; ++i)
+        sources[i] = nt_emit_address(emitter, own->sources[i]);
+    a->spikes_out = nt_emit_address(emitter, own->spiking.spikes);
+    a->steps_out = nt_emit_steps(emitter, own->spiking.spikes);
+    a->across_bus = emitter->frame.across_bus;
+    nt_spiking_emit(&own->spiking, emitter, &a->rates);
+}
+
+void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
+    const nt_lif_exp_arguments *a = &((const nt_lif_exp_node *)node->data)->arguments;
+    const bool packs = !nt_lif_exp_is_dense(&node->plan->target);
+    if (emitter->phase == NT_PHASE_ACT) {
+        emit_act(node, emitter);
+        if (packs && (nt_node_is_tapped(node, &a->state.v) || nt_node_is_tapped(node, &a->state.g)))
+            nt_emit(emitter, &nt_lif_exp_unpack_kernel, a);
+    } else if (emitter->phase == NT_PHASE_UNPACK && packs) {
+        nt_emit(emitter, &nt_lif_exp_unpack_kernel, a);
+    } else if (emitter->phase == NT_PHASE_SETTLE) {
+        nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
+    } else if (emitter->phase == NT_PHASE_REBUILD) {
+        nt_emit(emitter, &nt_lif_exp_forget_kernel, a);
+        nt_emit(emitter, &nt_lif_exp_recall_kernel, a);
+    }
+}

@@ -1,0 +1,70 @@
+/* op: lif_exp. Turns the entries of `activate` and `silence` into sources and feeds. */
+#include "graphs/ops/lif_exp/node.h"
+#include "kernels/support/random.h"
+
+static bool list_ids(nt_node *node, const nt_value *ids, nt_neuron_group *group,
+                     nt_failure *failure) {
+    uint32_t *members = nt_pool_take(&node->plan->pool, ids->count, sizeof *members);
+    if (!members)
+        return nt_fail_memory(failure);
+    for (size_t k = 0; k < ids->count; ++k) {
+        const nt_value *id = &ids->items[k];
+        members[k] = nt_names_find(&node->connectome->ids, id->text, strlen(id->text));
+        if (members[k] == NT_NO_NAME)
+            return nt_fail_model(failure, &id->place, "there is no neuron with the id '%s'",
+                                 id->text);
+    }
+    *group = (nt_neuron_group){.name = "ids", .members = members, .count = (uint32_t)ids->count};
+    return true;
+}
+
+static bool wire_entry(nt_node *node, size_t index, nt_neuron_group *group, nt_failure *failure) {
+    const nt_value *value = nt_lif_exp_entry_at(node->config, index);
+    const nt_lif_exp_entry_config *entry = value->data;
+    if (entry->group.given == entry->ids.given)
+        return nt_fail_model(failure, &value->place,
+                             "give the neurons as one of 'group' and 'ids'");
+    const nt_neuron_group *named =
+        entry->group.given ? nt_spiking_group(node, &entry->group, failure) : NULL;
+    if (named)
+        *group = *named;
+    else if (entry->group.given || !list_ids(node, &entry->ids, group, failure))
+        return false;
+    const nt_value *key = entry->train.given ? &entry->train : &entry->from;
+    const nt_signal **source = &((nt_lif_exp_node *)node->data)->sources[index];
+    return !key->given || ((*source = nt_node_source(node, key, failure)) &&
+                           nt_spiking_check_width(key, *source, group, failure));
+}
+
+bool nt_lif_exp_wire(nt_node *node, nt_failure *failure) {
+    nt_lif_exp_node *own = node->data;
+    nt_pool *pool = &node->plan->pool;
+    const size_t entries = nt_lif_exp_entries(node->config);
+    nt_neuron_group *groups = nt_pool_take(pool, entries, sizeof *groups);
+    own->sources = nt_pool_take(pool, entries, sizeof(nt_signal *));
+    if (!groups || !own->sources)
+        return nt_fail_memory(failure);
+    size_t total = 0;
+    for (size_t index = 0; index < entries; total += groups[index++].count) {
+        if (!wire_entry(node, index, &groups[index], failure))
+            return false;
+    }
+    if (total > NT_MOST_NEURONS)
+        return nt_fail_model(failure, &node->place,
+                             "'%s' activates and silences more than 2^28 neurons", node->name);
+    nt_lif_exp_feed *feed = nt_pool_take(pool, total, sizeof *feed);
+    if (!feed)
+        return nt_fail_memory(failure);
+    own->network.feeds = feed;
+    own->network.feed_count = (uint32_t)total;
+    const uint64_t seed = nt_node_seed(node);
+    for (uint32_t index = 0; index < entries; ++index) {
+        const bool each = own->sources[index] && own->sources[index]->size > 1;
+        for (uint32_t k = 0; k < groups[index].count; ++k) {
+            const uint32_t neuron = groups[index].members[k];
+            *feed++ = (nt_lif_exp_feed){nt_mix(seed + ((uint64_t)index << 32 | neuron)), neuron,
+                                        index, each ? k : 0};
+        }
+    }
+    return true;
+}

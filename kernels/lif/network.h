@@ -1,0 +1,38 @@
+/* What every kind of spiking network shares: tiles of neurons, edges, and bits for spikes. */
+#ifndef NT_KERNELS_LIF_NETWORK_H
+#define NT_KERNELS_LIF_NETWORK_H
+
+#include "kernels/support/kernel.h"
+
+/* Neurons are grouped in tiles: a CUDA block's share, and the unit that CPU threads split. */
+#define NT_LIF_TILE 512
+#define NT_LIF_TILE_WORDS (NT_LIF_TILE / 32)
+
+/* Three tiles to a multiprocessor keeps a fly brain's 272 resident on 132. Turing fits two. */
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800
+#define NT_LIF_RESIDENT_TILES 2
+#else
+#define NT_LIF_RESIDENT_TILES 3
+#endif
+
+/* The `last_spike` of a neuron that has not fired. */
+#define NT_LIF_NEVER (INT64_MIN / 2)
+
+/* The edges by source, as they were loaded. */
+typedef struct nt_lif_rows {
+    const uint32_t *start; /* [neurons + 1] */
+    const uint32_t *targets;
+    const float *weights;
+} nt_lif_rows;
+
+/* Distinct neurons, in any order. */
+typedef struct nt_lif_members {
+    const uint32_t *neurons;
+    uint32_t count;
+} nt_lif_members;
+
+NT_SHARED bool nt_lif_fired(const uint32_t *spikes, uint32_t neuron) {
+    return spikes[neuron / 32] >> (neuron % 32) & 1;
+}
+
+#endif

@@ -1,0 +1,68 @@
+/* What the CPU builds of lif_exp share, and the scratch of the vector ones.
+ *
+ * Most neurons are never reached. So each gets a slot only when something first happens to it, and
+ * the slots lie side by side in that order, which also keeps the targets of one source together.
+ * Vectors step a slot as if it were free and stayed below the threshold. Where that is not so, the
+ * scalar rule does it again. */
+#ifndef NT_KERNELS_LIF_EXP_CPU_H
+#define NT_KERNELS_LIF_EXP_CPU_H
+
+#include "kernels/lif_exp/rules.h"
+
+/* Slots come in batches, each of which has an inbox of [steps, NT_LIF_EXP_BATCH]. */
+#define NT_LIF_EXP_BATCH 32
+
+typedef struct nt_lif_exp_batch {
+    uint32_t awake;   /* 0 if it has no mail and all its slots are at rest */
+    uint32_t special; /* a bit for each slot that is kicked, or may be frozen */
+} nt_lif_exp_batch;
+
+typedef struct nt_lif_exp_spike {
+    uint32_t neuron;
+    uint32_t steps; /* and whether it is silenced */
+} nt_lif_exp_spike;
+
+struct nt_lif_exp_cpu {
+    uint32_t slots;
+    uint32_t spike_count;
+    uint32_t *slot_of;    /* for each neuron: one more than its slot, or 0 */
+    uint32_t *translated; /* a bit for each neuron whose edges now have slots as their targets */
+    uint32_t *neuron_of;  /* these five for each slot */
+    double *v;
+    double *g;
+    int64_t *last_spike;
+    uint32_t *influences;
+    nt_lif_exp_batch *batches;
+    int32_t *inboxes;
+    nt_lif_exp_spike *spikes; /* this tick's */
+    uint32_t *list;           /* room for an index of each neuron */
+};
+
+/* The spikes that were sent a delay before the tick have landed in it. */
+static inline void nt_lif_exp_clear_rows(const nt_lif_exp_arguments *a, uint64_t step) {
+    for (uint32_t k = 0; k < a->steps; ++k)
+        memset(nt_lif_exp_row(a, step + k), 0,
+               (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
+}
+
+static inline void nt_lif_exp_send(const nt_lif_exp_arguments *a, uint64_t step, uint32_t neuron,
+                                   uint32_t steps) {
+    for (; steps; steps &= steps - 1)
+        nt_lif_exp_row(a, step + nt_lowest_bit(steps))[neuron / 32] |= 1U << neuron % 32;
+}
+
+/* Returns the neuron's slot, old or new. */
+static inline uint32_t nt_lif_exp_enlist(nt_lif_exp_cpu *cpu, uint32_t neuron) {
+    if (!cpu->slot_of[neuron]) {
+        cpu->neuron_of[cpu->slots] = neuron;
+        cpu->last_spike[cpu->slots] = NT_LIF_NEVER;
+        cpu->slot_of[neuron] = ++cpu->slots;
+    }
+    return cpu->slot_of[neuron] - 1;
+}
+
+static inline void nt_lif_exp_single_out(const nt_lif_exp_cpu *cpu, uint32_t slot) {
+    cpu->batches[slot / NT_LIF_EXP_BATCH].special |= 1U << slot % NT_LIF_EXP_BATCH;
+}
+
+#endif

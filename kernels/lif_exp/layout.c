@@ -1,0 +1,85 @@
+/* The edges, feeds and scratch of lif_exp. */
+#include "kernels/lif_exp/layout.h"
+
+#include <stdlib.h>
+
+#include "kernels/lif_exp/cpu.h"
+#include "kernels/support/buckets.h"
+#include "kernels/support/memory.h"
+
+/* Of the 31 bits, one is left for what rounding adds. */
+#define SUM_BITS 30
+
+bool nt_lif_exp_find_quantum(nt_lif_exp_network *network, uint32_t neurons) {
+    double *totals = nt_allocate(neurons, sizeof *totals);
+    if (!totals)
+        return false;
+    const nt_lif_rows *rows = &network->rows;
+    for (uint32_t edge = 0; edge < rows->start[neurons]; ++edge)
+        totals[rows->targets[edge]] += fabsf(rows->weights[edge]);
+    double most = 0;
+    for (uint32_t i = 0; i < neurons; ++i)
+        most = fmax(most, totals[i]);
+    free(totals);
+    int exponent = 0;
+    frexp(most, &exponent);
+    network->quantum = ldexp(1, exponent - SUM_BITS);
+    return true;
+}
+
+static void lay_out_tables(nt_lif_exp_arguments *a, const nt_lif_exp_network *network,
+                           nt_arena *arena) {
+    const nt_lif_rows *rows = &network->rows;
+    const size_t padded = (size_t)a->tiles * NT_LIF_TILE;
+    uint32_t *row_start = NT_ARENA_ADD(arena, a->row_start, padded + 1);
+    nt_lif_exp_edge *edges = NT_ARENA_ADD(arena, a->edges, rows->start[a->neurons]);
+    uint32_t *feed_start = NT_ARENA_ADD(arena, a->feed_start, padded + 1);
+    nt_lif_exp_feed *feeds = NT_ARENA_ADD(arena, a->feeds, network->feed_count);
+    if (arena->exhausted)
+        return;
+    for (size_t i = 0; i <= padded; ++i)
+        row_start[i] = rows->start[nt_min_size(i, a->neurons)];
+    for (uint32_t e = 0; e < rows->start[a->neurons]; ++e)
+        edges[e] = (nt_lif_exp_edge){rows->targets[e],
+                                     (int32_t)round(rows->weights[e] / network->quantum)};
+    for (uint32_t i = 0; i < network->feed_count; ++i)
+        ++feed_start[network->feeds[i].neuron];
+    nt_buckets_open(feed_start, padded);
+    for (uint32_t i = 0; i < network->feed_count; ++i)
+        feeds[feed_start[network->feeds[i].neuron]++] = network->feeds[i];
+    nt_buckets_close(feed_start, padded);
+}
+
+static void lay_out_dense(nt_lif_exp_arguments *a, nt_arena *arena) {
+    NT_ARENA_SCRATCH(arena, a->dense.inboxes, 2 * (size_t)a->neurons * a->steps);
+    NT_ARENA_SCRATCH(arena, a->dense.has_mail, 2 * (size_t)a->neurons);
+    NT_ARENA_SCRATCH(arena, a->dense.fired, a->neurons);
+    NT_ARENA_SCRATCH(arena, a->dense.pending_v, a->neurons);
+    NT_ARENA_SCRATCH(arena, a->dense.pending_g, a->neurons);
+    NT_ARENA_SCRATCH(arena, a->dense.pending_step, 1);
+}
+
+static void lay_out_slots(nt_lif_exp_arguments *a, nt_arena *arena) {
+    nt_lif_exp_cpu *cpu = nt_arena_add(arena, &a->cpu, 1, sizeof *cpu);
+    if (!cpu)
+        return;
+    const size_t padded = (size_t)a->tiles * NT_LIF_TILE;
+    NT_ARENA_SCRATCH(arena, cpu->slot_of, padded);
+    NT_ARENA_SCRATCH(arena, cpu->translated, padded / 32);
+    NT_ARENA_SCRATCH(arena, cpu->neuron_of, padded);
+    NT_ARENA_SCRATCH(arena, cpu->v, padded);
+    NT_ARENA_SCRATCH(arena, cpu->g, padded);
+    NT_ARENA_SCRATCH(arena, cpu->last_spike, padded);
+    NT_ARENA_SCRATCH(arena, cpu->influences, padded);
+    NT_ARENA_SCRATCH(arena, cpu->batches, padded / NT_LIF_EXP_BATCH);
+    NT_ARENA_SCRATCH(arena, cpu->inboxes, padded * a->steps);
+    NT_ARENA_SCRATCH(arena, cpu->spikes, padded);
+    NT_ARENA_SCRATCH(arena, cpu->list, padded);
+}
+
+bool nt_lif_exp_lay_out(nt_lif_exp_arguments *a, const nt_lif_exp_network *network,
+                        const nt_target *target, nt_arena *arena) {
+    lay_out_tables(a, network, arena);
+    (nt_lif_exp_is_dense(target) ? lay_out_dense : lay_out_slots)(a, arena);
+    return !arena->exhausted;
+}

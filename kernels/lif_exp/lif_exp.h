@@ -1,0 +1,125 @@
+/* Leaky integrate-and-fire networks with exponential synapses and a delay. docs/whole-fly.md
+ * defines the arithmetic, which gives the same bits on every back end.
+ *
+ * The delay is at least a tick, so all that reaches a neuron in a tick is known before it starts:
+ *
+ *   integrate  (act)      takes each neuron through all the tick's steps, on its own
+ *   exchange   (settle)   commits, and adds up the weights that land in the next tick
+ *   forget     (rebuild)  drops those sums
+ *   recall     (rebuild)  makes them anew from the spikes in flight
+ *   unpack                writes v and g, which the vector builds keep in another order */
+#ifndef NT_KERNELS_LIF_EXP_LIF_EXP_H
+#define NT_KERNELS_LIF_EXP_LIF_EXP_H
+
+#include "kernels/lif/rates.h"
+
+NT_BEGIN_C
+
+/* An f32 input holds a bit for each. */
+#define NT_LIF_EXP_MOST_STEPS 24
+
+/* A neuron's influences in a tick: a bit for each step with a kick, and these. */
+#define NT_LIF_EXP_STEP_BITS ((1U << NT_LIF_EXP_MOST_STEPS) - 1)
+#define NT_LIF_EXP_RESTLESS (1U << 29) /* it has no refractory period */
+#define NT_LIF_EXP_SILENCED (1U << 30)
+
+/* Voltages are relative to rest. */
+typedef struct nt_lif_exp_constants {
+    double v_decay;
+    double g_decay;
+    double coupling;
+    double threshold;
+    double reset;
+    double kick;
+    double weight_unit; /* what 1 in an edge's weight adds to g */
+    double step_seconds;
+    nt_lif_smoothing smoothing;
+    uint32_t refractory_steps; /* from a spike until the neuron is free; at least 1 */
+} nt_lif_exp_constants;
+
+typedef enum nt_lif_exp_kind {
+    NT_LIF_EXP_POISSON,
+    NT_LIF_EXP_TRAIN,
+    NT_LIF_EXP_SILENCE,
+} nt_lif_exp_kind;
+
+/* One of `activate` or `silence`. */
+typedef struct nt_lif_exp_entry {
+    double offset; /* added to its source's value */
+    nt_lif_exp_kind kind;
+    uint32_t always; /* influences */
+} nt_lif_exp_entry;
+
+/* One of an entry's neurons. */
+typedef struct nt_lif_exp_feed {
+    uint64_t key; /* of its random numbers */
+    uint32_t neuron;
+    uint32_t entry;
+    uint32_t element; /* of the entry's source */
+} nt_lif_exp_feed;
+
+/* The weights into one neuron fit in 31 bits together, so their sums are exact in any order. */
+typedef struct __attribute__((aligned(8))) nt_lif_exp_edge {
+    uint32_t target;
+    int32_t weight;
+} nt_lif_exp_edge;
+
+/* What a snapshot saves. */
+typedef struct nt_lif_exp_state {
+    double *v;
+    double *g;
+    int64_t *last_spike; /* its step */
+    uint64_t *step;      /* the first of the tick */
+    uint32_t *in_flight; /* [delay, words]: the spikes sent at step s are in row s mod delay */
+} nt_lif_exp_state;
+
+/* The scratch of a GPU, and of the scalar twin. Odd and even ticks have an inbox each, so that one
+ * kernel can empty this tick's and fill the next's. */
+typedef struct nt_lif_exp_dense {
+    int32_t *inboxes;  /* [2, neurons, steps] */
+    uint8_t *has_mail; /* [2, neurons] */
+    uint32_t *fired;   /* [neurons]: a bit for each step, and whether it is silenced */
+    double *pending_v;
+    double *pending_g;
+    uint64_t *pending_step;
+} nt_lif_exp_dense;
+
+typedef struct nt_lif_exp_cpu nt_lif_exp_cpu;
+
+typedef struct nt_lif_exp_arguments {
+    uint32_t neurons;
+    uint32_t tiles;
+    uint32_t steps; /* in a tick */
+    uint32_t delay; /* in steps */
+    const nt_lif_exp_constants *constants;
+    const nt_lif_exp_entry *entries;
+    const float *const *sources;  /* each entry's values, or NULL */
+    const nt_lif_exp_feed *feeds; /* by neuron */
+    const uint32_t *feed_start;   /* these two cover whole tiles, and one more */
+    const uint32_t *row_start;
+    nt_lif_exp_edge *edges; /* the vector builds change them; see cpu.h */
+
+    uint32_t *spikes_out; /* whole tiles of bits */
+    uint32_t *steps_out;  /* [neurons]; written only for those that fired, ahead of their bits */
+    bool across_bus;      /* the host may be watching those */
+
+    nt_lif_exp_state state;
+    nt_lif_rates rates;
+    nt_lif_exp_dense dense;
+    nt_lif_exp_cpu *cpu;
+} nt_lif_exp_arguments;
+
+#define NT_LIF_EXP_DECLARE(name)                                                                   \
+    extern const nt_kernel nt_lif_exp_##name##_kernel;                                             \
+    NT_SIMD_DECLARE(nt_cpu_function, nt_lif_exp_##name);                                           \
+    nt_cuda_function nt_lif_exp_##name##_cuda
+
+NT_LIF_EXP_DECLARE(integrate);
+NT_LIF_EXP_DECLARE(exchange);
+NT_LIF_EXP_DECLARE(forget);
+NT_LIF_EXP_DECLARE(recall);
+extern const nt_kernel nt_lif_exp_unpack_kernel;
+
+NT_END_C
+
+#endif

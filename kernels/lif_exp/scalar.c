@@ -1,0 +1,56 @@
+/* The scalar twin of the lif_exp kernels: every neuron, one after another. */
+#include "kernels/lif_exp/cpu.h"
+
+void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_exp_arguments *a = arguments;
+    const uint64_t step = *a->state.step;
+    memset(a->spikes_out, 0, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof *a->spikes_out);
+    for (uint32_t i = 0; i < a->neurons; ++i) {
+        const size_t box = nt_lif_exp_box(a, step, i);
+        nt_lif_exp_neuron neuron = {a->state.v[i], a->state.g[i], a->state.last_spike[i], 0,
+                                    a->dense.has_mail[box] ? a->dense.inboxes + box * a->steps
+                                                           : NULL};
+        for (uint32_t feed = a->feed_start[i]; feed < a->feed_start[i + 1]; ++feed)
+            neuron.influences |= nt_lif_exp_influence(a, a->feeds[feed], step);
+        if (nt_lif_exp_integrate_one(a, a->constants, step, i, neuron))
+            a->spikes_out[i / 32] |= 1U << i % 32;
+    }
+    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
+                    (nt_lif_spikes){a->spikes_out, a->steps_out}, a->tiles);
+}
+
+void nt_lif_exp_recall_scalar(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_exp_arguments *a = arguments;
+    const uint64_t step = *a->state.step;
+    for (uint32_t k = 0; k < a->steps; ++k) {
+        const uint32_t *landing = nt_lif_exp_row(a, step + k);
+        for (uint32_t i = 0; i < a->neurons; ++i) {
+            for (uint32_t e = a->row_start[i]; nt_lif_fired(landing, i) && e < a->row_start[i + 1];
+                 ++e) {
+                const size_t box = nt_lif_exp_box(a, step, a->edges[e].target);
+                a->dense.has_mail[box] = 1;
+                a->dense.inboxes[box * a->steps + k] += a->edges[e].weight;
+            }
+        }
+    }
+}
+
+void nt_lif_exp_exchange_scalar(const void *arguments, const nt_target *target) {
+    const nt_lif_exp_arguments *a = arguments;
+    const uint64_t step = *a->state.step;
+    nt_lif_exp_clear_rows(a, step);
+    for (uint32_t i = 0; i < a->neurons; ++i)
+        nt_lif_exp_send(a, step, i, nt_lif_exp_commit(a, step, i));
+    nt_lif_commit_rates(&a->rates, 0, 1);
+    *a->state.step += a->steps;
+    nt_lif_exp_recall_scalar(a, target);
+}
+
+void nt_lif_exp_forget_scalar(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_exp_arguments *a = arguments;
+    for (size_t box = 0; box < 2 * (size_t)a->neurons; ++box)
+        nt_lif_exp_empty_box(a, box);
+}

@@ -1,0 +1,168 @@
+/* The lif_exp kernels on a GPU. A block owns a tile, and a thread a neuron. */
+#include "kernels/lif/rates.cuh"
+#include "kernels/lif_exp/rules.h"
+#include "kernels/support/gate.cuh"
+
+namespace {
+
+#define TILE_KERNEL __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
+
+constexpr unsigned SECTOR_WORDS = 8;
+
+__device__ uint32_t own_neuron() {
+    return blockIdx.x * NT_LIF_TILE + threadIdx.x;
+}
+
+/* Fetches all of an inbox at once, so that no step has to wait for its word. */
+__device__ const int32_t *open_inbox(const nt_lif_exp_arguments &a, size_t box) {
+    const int32_t *inbox = a.dense.inboxes + box * a.steps;
+    uint32_t words = 0;
+#pragma unroll
+    for (unsigned k = 0; k <= NT_LIF_EXP_MOST_STEPS; k += SECTOR_WORDS)
+        words ^= uint32_t(inbox[min(k, a.steps - 1)]);
+    nt_keep(words);
+    return inbox;
+}
+
+TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate gate) {
+    __shared__ uint32_t bits[NT_LIF_TILE_WORDS];
+    __shared__ uint32_t steps[NT_LIF_TILE];
+    __shared__ nt_lif_tally_job jobs[NT_LIF_TILE_WORDS];
+    __shared__ nt_lif_exp_constants constants;
+
+    nt_touch_arguments(a);
+    const uint32_t i = own_neuron();
+    const uint32_t first_feed = a.feed_start[i];
+    const uint32_t feed_end = a.feed_start[i + 1];
+    const nt_lif_tallies tallies = nt_lif_find_tallies(a.rates);
+    if (threadIdx.x == 0)
+        constants = *a.constants;
+    nt_lif_fetch_tally(a.rates, tallies, jobs);
+    __syncthreads();
+    nt_await_earlier();
+
+    uint32_t fired = 0;
+    if (i < a.neurons) {
+        const uint64_t step = *a.state.step;
+        const uint8_t has_mail[] = {a.dense.has_mail[i], a.dense.has_mail[size_t(a.neurons) + i]};
+        nt_lif_exp_neuron neuron = {a.state.v[i], a.state.g[i], a.state.last_spike[i], 0, nullptr};
+        /* The other tick's inbox is empty, so neither load has to wait for the step. */
+        if (has_mail[0] | has_mail[1])
+            neuron.inbox = open_inbox(a, has_mail[0] ? i : size_t(a.neurons) + i);
+        for (uint32_t feed = first_feed; feed < feed_end; ++feed)
+            neuron.influences |= nt_lif_exp_influence(&a, a.feeds[feed], step);
+        fired = nt_lif_exp_integrate_one(&a, &constants, step, i, neuron);
+        if (i == 0)
+            *a.dense.pending_step = step;
+    }
+    steps[threadIdx.x] = fired;
+    const uint32_t word = __ballot_sync(NT_ALL_LANES, fired);
+    if (nt_lane() == 0)
+        bits[threadIdx.x / NT_WARP] = word;
+    /* The host takes the bits to mean that the steps are there. */
+    const bool any = __syncthreads_or(int(fired));
+    if (threadIdx.x < NT_LIF_TILE_WORDS) {
+        if (any && a.across_bus)
+            __threadfence_system();
+        a.spikes_out[blockIdx.x * NT_LIF_TILE_WORDS + threadIdx.x] = bits[threadIdx.x];
+    }
+    nt_lif_rate_tile(a.rates, constants.smoothing, {bits, steps}, tallies, jobs);
+    nt_gate_leave(gate);
+}
+
+/* A lane for each step holds the warp's word of that step's spikes in flight. */
+__device__ uint32_t &word_in_flight(const nt_lif_exp_arguments &a, uint64_t step) {
+    return nt_lif_exp_row(&a, step + nt_lane())[own_neuron() / NT_WARP];
+}
+
+/* Lane i gets, as bit k, what lane k had as bit i. */
+__device__ uint32_t transpose(uint32_t word) {
+    uint32_t turned = 0;
+    for (uint32_t left = __ballot_sync(NT_ALL_LANES, word); left; left &= left - 1) {
+        const uint32_t k = nt_lowest_bit(left);
+        turned |= (__shfl_sync(NT_ALL_LANES, word, int(k)) >> nt_lane() & 1) << k;
+    }
+    return turned;
+}
+
+/* Fills the inboxes of the tick that starts at `step`. The tile's rows are laid end to end, so that
+ * all threads share a hub's. */
+__device__ void deliver(const nt_lif_exp_arguments &a, uint64_t step, uint32_t row_start,
+                        uint32_t row_end) {
+    __shared__ uint32_t warp_sums[NT_LIF_TILE_WORDS];
+    __shared__ uint32_t before[NT_LIF_TILE];
+    __shared__ uint32_t first_edge[NT_LIF_TILE];
+    __shared__ uint32_t landing[NT_LIF_TILE];
+
+    const uint32_t own = transpose(nt_lane() < a.steps ? word_in_flight(a, step) : 0);
+    uint32_t total = 0;
+    before[threadIdx.x] = nt_block_exclusive_scan(own ? row_end - row_start : 0, warp_sums, total);
+    first_edge[threadIdx.x] = row_start;
+    landing[threadIdx.x] = own;
+    __syncthreads();
+    const size_t first_box = nt_lif_exp_box(&a, step, 0);
+    for (uint32_t k = threadIdx.x; k < total; k += NT_LIF_TILE) {
+        uint32_t source = 0;
+#pragma unroll
+        for (uint32_t half = NT_LIF_TILE / 2; half; half /= 2)
+            source += before[source + half] <= k ? half : 0;
+        const nt_lif_exp_edge edge = a.edges[first_edge[source] + (k - before[source])];
+        const size_t box = first_box + edge.target;
+        a.dense.has_mail[box] = 1;
+        for (uint32_t left = landing[source]; left; left &= left - 1)
+            atomicAdd(&a.dense.inboxes[box * a.steps + nt_lowest_bit(left)], edge.weight);
+    }
+}
+
+template <bool COMMIT>
+TILE_KERNEL exchange(const __grid_constant__ nt_lif_exp_arguments a, nt_gate) {
+    nt_touch_arguments(a);
+    const uint32_t i = own_neuron();
+    const uint32_t row_start = a.row_start[i];
+    const uint32_t row_end = a.row_start[i + 1];
+    nt_await_earlier();
+    uint64_t step = COMMIT ? *a.dense.pending_step : *a.state.step;
+    if constexpr (COMMIT) {
+        const uint32_t word = transpose(i < a.neurons ? nt_lif_exp_commit(&a, step, i) : 0);
+        if (nt_lane() < a.steps)
+            word_in_flight(a, step) = word;
+        __syncwarp();
+        nt_lif_commit_rates(&a.rates, i, size_t(a.tiles) * NT_LIF_TILE);
+        step += a.steps;
+        if (i == 0)
+            *a.state.step = step;
+    }
+    deliver(a, step, row_start, row_end);
+}
+
+TILE_KERNEL forget(const __grid_constant__ nt_lif_exp_arguments a, nt_gate) {
+    nt_await_earlier();
+    for (size_t box = own_neuron(); box < 2 * size_t(a.neurons);
+         box += size_t(a.tiles) * NT_LIF_TILE)
+        nt_lif_exp_empty_box(&a, box);
+}
+
+nt_launch launch_tiles(void (*function)(nt_lif_exp_arguments, nt_gate), const void *arguments) {
+    return nt_launch_early(function, static_cast<const nt_lif_exp_arguments *>(arguments)->tiles,
+                           NT_LIF_TILE);
+}
+
+} // namespace
+
+nt_launch nt_lif_exp_integrate_cuda(const void *arguments, const nt_target *) {
+    nt_launch launch = launch_tiles(integrate, arguments);
+    launch.gated = true;
+    return launch;
+}
+
+nt_launch nt_lif_exp_exchange_cuda(const void *arguments, const nt_target *) {
+    return launch_tiles(exchange<true>, arguments);
+}
+
+nt_launch nt_lif_exp_forget_cuda(const void *arguments, const nt_target *) {
+    return launch_tiles(forget, arguments);
+}
+
+nt_launch nt_lif_exp_recall_cuda(const void *arguments, const nt_target *) {
+    return launch_tiles(exchange<false>, arguments);
+}

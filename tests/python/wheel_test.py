@@ -1,0 +1,66 @@
+"""Installs the package into new virtual environments outside the checkout, and runs it there."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import unittest
+from pathlib import Path
+
+from support import ROOT, FolderTest
+
+# The other tests cover CUDA and the optimiser, which take most of a build's time.
+QUICK = {"CMAKE_ARGS": "-DNEUROTICK_CUDA=OFF", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
+SCRIPT = """
+import neurotick
+print(neurotick.CONFIGS / "demo.yaml")
+print(len(neurotick.Engine(neurotick.CONFIGS / "stimuli.yaml").run(ticks=50).spikes["brain"]))
+"""
+
+
+def call(*words):
+    outside = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("PYTHON", "NEUROTICK"))
+    }
+    return subprocess.check_output(words, env=outside | QUICK, text=True)
+
+
+class WheelTest(FolderTest):
+    def install_and_run(self, requirement):
+        call(sys.executable, "-m", "venv", "new")
+        call("new/bin/pip", "install", "--quiet", requirement)
+        shutil.rmtree("source")
+        demo, spikes = call("new/bin/python", "-c", SCRIPT).splitlines()
+        self.assertTrue(Path(demo).is_relative_to(Path.cwd()))
+        self.assertTrue((Path(demo).parents[1] / "py.typed").exists())
+        self.assertGreater(int(spikes), 0)
+        summary = call("new/bin/neurotick", "run", demo, "--free-run", "--ticks", "20", "--json")
+        self.assertEqual(json.loads(summary)["ticks"], 20)
+
+    def setUp(self):
+        super().setUp()
+        shutil.copytree(
+            ROOT, "source", ignore=shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
+        )
+
+    def test_a_wheel(self):
+        call(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
+        self.install_and_run(*Path().glob("neurotick-*.whl"))
+
+    @unittest.skipUnless(shutil.which("git"), "there is no git")
+    def test_a_git_url(self):
+        git = "git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+        for words in (
+            ["init", "--quiet"],
+            ["add", "."],
+            ["commit", "--no-gpg-sign", "--message", "All"],
+        ):
+            call(*git, *words)
+        self.install_and_run(f"git+{Path('source').resolve().as_uri()}")
+
+
+if __name__ == "__main__":
+    unittest.main()
