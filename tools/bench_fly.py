@@ -87,7 +87,7 @@ def main() -> None:
         for result in bench(arguments.data, [neurons[i]["root_id"] for i in activated], options):
             print(
                 f"  {result['device']}: {result['closed_tick_us']:.1f} us a closed-loop tick,",
-                f"{result['free_tick_us']:.1f} free-running,",
+                f"{result['open_tick_us']:.1f} in an open loop,",
                 f"act p50 {result['response_us']['p50']:.1f},",
                 f"{result['spikes']} spikes in {result['ticks']} ticks",
             )

@@ -220,23 +220,12 @@ uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron) {
 
 nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
                          size_t *count) {
-    const char *bits = view_spikes(engine, port);
+    const uint32_t *bits = view_spikes(engine, port);
     if (!bits)
         return nt_engine_status(engine, false);
-    const nt_port_info *info = nt_port_at(engine, port);
     if (!count || (capacity && !neurons))
         return nt_engine_status(
             engine, nt_engine_refuse(engine, "nt_read_spikes was given a NULL pointer"));
-    size_t found = 0;
-    /* A port fills whole cache lines of the frame, and its spare bits are 0. */
-    for (uint32_t first = 0; first < info->size; first += 64) {
-        uint64_t word = 0;
-        memcpy(&word, bits + first / 8, sizeof word);
-        for (; word; word &= word - 1, ++found) {
-            if (found < capacity)
-                neurons[found] = first + (uint32_t)__builtin_ctzll(word);
-        }
-    }
-    *count = found;
+    *count = nt_spike_view_list(nt_port_at(engine, port), bits, neurons, capacity);
     return NT_OK;
 }

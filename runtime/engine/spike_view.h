@@ -25,6 +25,10 @@ static inline size_t nt_spike_view_next(const nt_port_info *info, const uint32_t
     return info->size;
 }
 
+/* As nt_read_spikes lists them. Returns the number of all. */
+size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                          size_t capacity);
+
 #define NT_FOR_EACH_SPIKE(neuron, info, bits)                                                      \
     for (size_t neuron = 0; ((neuron) = nt_spike_view_next(info, bits, neuron)) < (info)->size;    \
          ++(neuron))

@@ -14,6 +14,15 @@
 #define DEFAULT_TICKS 5000
 #define WAVE_TICKS 1024
 
+static const struct {
+    const char *title;
+    const char *field;
+    nt_pace pace;
+    bool reads; /* each tick's spikes, with their steps */
+} unpaced[] = {{"free-running", "free_tick_us", NT_PACE_OPEN_LOOP, false},
+               {"open loop", "open_tick_us", NT_PACE_OPEN_LOOP, true},
+               {"closed loop", "closed_tick_us", NT_PACE_FREE, true}};
+
 typedef struct timing {
     input_log inputs;
     int64_t started;
@@ -21,9 +30,8 @@ typedef struct timing {
     nt_latency response; /* from before the inputs are written until the outputs are readable */
     nt_latency whole;    /* the same, until the tick has also settled and learned */
     nt_stats paced;
-    double closed_tick_ns; /* with no pause, but each tick's spikes read before the next is fed */
-    double free_tick_ns;
-    uint32_t *fired; /* room for the largest spike port */
+    double unpaced_ns[NT_COUNT(unpaced)]; /* a tick */
+    uint32_t *fired;                      /* room for the largest spike port */
     nt_histogram histogram;
 } timing;
 
@@ -58,14 +66,14 @@ static bool stop_clock(nt_engine *engine, uint64_t tick, void *user) {
     return read_spikes(engine, tick, user);
 }
 
-static nt_status time_unpaced(nt_engine *engine, nt_run_options options, nt_pace pace,
-                              double *tick_ns) {
-    options.pace = pace;
+static nt_status time_unpaced(timing *t, nt_engine *engine, nt_run_options options, size_t way) {
+    options.pace = unpaced[way].pace;
     options.before = feed;
-    options.after = pace == NT_PACE_FREE ? read_spikes : NULL;
+    options.after = unpaced[way].reads ? read_spikes : NULL;
+    t->spikes = 0;
     const int64_t start = nt_now_ns();
     const nt_status status = nt_run(engine, &options);
-    *tick_ns = (double)(nt_now_ns() - start) / (double)options.ticks;
+    t->unpaced_ns[way] = (double)(nt_now_ns() - start) / (double)options.ticks;
     return status;
 }
 
@@ -101,11 +109,8 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     if (status == NT_OK && t->paced.updates == t->paced.ticks && !t->paced.armed_acts)
         status = time_whole_ticks(t, engine, &options);
 
-    if (status == NT_OK)
-        status = time_unpaced(engine, options, NT_PACE_OPEN_LOOP, &t->free_tick_ns);
-    t->spikes = 0;
-    if (status == NT_OK)
-        status = time_unpaced(engine, options, NT_PACE_FREE, &t->closed_tick_ns);
+    for (size_t way = 0; status == NT_OK && way < NT_COUNT(unpaced); ++way)
+        status = time_unpaced(t, engine, options, way);
     return status == NT_OK ||
            nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
 }
@@ -128,10 +133,10 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
         printf(", %.0f spikes a tick", (double)t->spikes / (double)t->paced.ticks);
     printf("\n");
     print_arming(stdout, &t->paced);
-    printf("closed loop: %.2f us a tick, %.1f times real time\n", t->closed_tick_ns / 1000,
-           (double)info->period_ns / t->closed_tick_ns);
-    printf("free-running: %.2f us a tick, %.1f times real time\n\n", t->free_tick_ns / 1000,
-           (double)info->period_ns / t->free_tick_ns);
+    for (size_t way = 0; way < NT_COUNT(unpaced); ++way)
+        printf("%s: %.2f us a tick, %.1f times real time\n", unpaced[way].title,
+               t->unpaced_ns[way] / 1000, (double)info->period_ns / t->unpaced_ns[way]);
+    printf("\n");
 }
 
 void bench_print_json_head(const char *name, const nt_engine *engine) {
@@ -158,10 +163,10 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
     printf(", \"updates\": %" PRIu64 ", \"late_updates\": %" PRIu64, t->paced.updates,
            t->paced.late_updates);
     printf(", \"period_us\": %.3f", (double)nt_describe(engine)->period_ns / 1000);
-    printf(", \"spikes\": %" PRIu64 ", \"closed_tick_us\": %.3f", t->spikes,
-           t->closed_tick_ns / 1000);
-    printf(", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 ", \"free_tick_us\": %.3f}\n",
-           t->paced.ticks, t->paced.overruns, t->free_tick_ns / 1000);
+    for (size_t way = 0; way < NT_COUNT(unpaced); ++way)
+        printf(", \"%s\": %.3f", unpaced[way].field, t->unpaced_ns[way] / 1000);
+    printf(", \"spikes\": %" PRIu64 ", \"ticks\": %" PRIu64 ", \"overruns\": %" PRIu64 "}\n",
+           t->spikes, t->paced.ticks, t->paced.overruns);
 }
 
 static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
@@ -183,12 +188,15 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
     plain.simd = "scalar";
     plain.threads = 1;
     plain.wait_for_updates = true;
+    const bool learns = nt_loss_at(engine, 0, &loss, sizeof loss);
     nt_engine *twin = open_model(r, text, &plain);
-    if (!twin)
-        return EXIT_FAILED;
-    bool agree = bench_verify(engine, twin, &t->inputs, false, &failure) &&
-                 bench_verify(engine, twin, &t->inputs, true, &failure);
+    nt_engine *nudged = twin && learns ? open_model(r, text, &plain) : NULL;
+    const bool opened = twin && (nudged || !learns);
+    const bool agree = opened && bench_verify(engine, twin, nudged, &t->inputs, &failure);
+    nt_close(nudged);
     nt_close(twin);
+    if (!opened)
+        return EXIT_FAILED;
     if (!agree || !measure(t, engine, r, &failure))
         return report_failure(failure.message);
     (r->json ? print_json : print_table)(t, engine, r->model);

@@ -8,9 +8,10 @@
 /* Fewer for a model that learns by gradients, whose updates are slow on the scalar twin. */
 unsigned bench_checked_ticks(const nt_engine *engine);
 
-/* Runs both engines from their reset, singly or in an open loop, and fails at the first difference.
- */
-bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool open_loop,
+/* Runs the engines from their reset, singly and then in an open loop, and fails at the first
+ * difference. A fit to few samples can magnify rounding. So `nudged`, unless it is NULL, is a
+ * second twin whose inputs are off in their last bit, which shows how far that goes. */
+bool bench_verify(nt_engine *engine, nt_engine *twin, nt_engine *nudged, input_log *inputs,
                   nt_failure *failure);
 
 /* The same model on a CPU: in scalar code, unless `engine` is on a GPU, whose work would take that

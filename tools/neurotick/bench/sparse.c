@@ -103,7 +103,8 @@ static int check_and_time(timing *t, const request *r, nt_engine *engine, const 
                 time_ticks(t, twin, 1, &failure) && time_ticks(t, engine, 1, &failure) &&
                 bench_verify_gradients(engine, twin, &failure);
     nt_close(twin);
-    const size_t ticks = t->batch == 1 ? MOST_TICKS : 101;
+    const size_t usual = t->batch == 1 ? MOST_TICKS : 101;
+    const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MOST_TICKS);
     if (!good || !time_ticks(t, engine, ticks, &failure))
         return report_failure(failure.message);
     print_result(t, r, engine, ticks);

@@ -10,11 +10,15 @@
 #include "tools/neurotick/bench/model.h"
 
 #define TOLERANCE 1e-4
+#define NUDGES 10 /* how many times the effect of one may be put down to rounding */
 
 typedef struct comparison {
     nt_engine *twin;
     input_log *inputs;
     nt_failure *failure;
+    nt_engine *nudged;
+    input_log nudged_inputs;
+    double sensitivity; /* the farthest that the twins have been apart */
     bool agree;
 } comparison;
 
@@ -23,15 +27,25 @@ unsigned bench_checked_ticks(const nt_engine *engine) {
     return strcmp(last->op, "learn") == 0 ? 64 : 256;
 }
 
-/* `least` is the size below which the tolerance stops shrinking. */
-static bool floats_agree(const float *ours, const float *twins, size_t count, double least) {
-    double error = 0;
-    double size = 0;
-    for (size_t i = 0; i < count; ++i) {
-        error += pow((double)ours[i] - twins[i], 2);
-        size += pow(twins[i], 2);
-    }
-    return sqrt(error) <= TOLERANCE * (least + sqrt(size));
+/* From 0, if `b` is NULL. */
+static double distance(const float *a, const float *b, size_t count) {
+    double sum = 0;
+    for (size_t i = 0; i < count; ++i)
+        sum += pow((double)a[i] - (b ? b[i] : 0), 2);
+    return sqrt(sum);
+}
+
+static bool floats_agree(const float *ours, const float *twins, size_t count, double slack) {
+    return distance(ours, twins, count) <= slack + TOLERANCE * distance(twins, NULL, count);
+}
+
+static bool outputs_agree(comparison *c, nt_engine *engine, nt_port port) {
+    const size_t size = nt_port_at(engine, port)->size;
+    const float *twins = nt_view(c->twin, port);
+    if (c->nudged)
+        c->sensitivity = fmax(c->sensitivity, distance(twins, nt_view(c->nudged, port), size));
+    return floats_agree(nt_view(engine, port), twins, size, TOLERANCE + NUDGES * c->sensitivity) &&
+           !(nt_tick_flags(engine) & NT_OUTPUT_REPLACED);
 }
 
 static bool spikes_agree(const nt_port_info *info, const uint32_t *ours, const uint32_t *twins) {
@@ -53,13 +67,16 @@ static bool compare(nt_engine *engine, uint64_t tick, void *user) {
     comparison *c = user;
     feed(c->twin, tick, c);
     nt_step(c->twin);
+    if (c->nudged) {
+        input_log_feed(&c->nudged_inputs, c->nudged, tick % input_log_end(c->inputs));
+        nt_step(c->nudged);
+    }
     const nt_port_info *info = NULL;
     for (nt_port port = 0; c->agree && (info = nt_port_at(engine, port)); ++port) {
         if (info->kind == NT_PORT_SPIKES)
             c->agree = spikes_agree(info, nt_view(engine, port), nt_view(c->twin, port));
         else if (info->kind == NT_PORT_OUTPUT)
-            c->agree = floats_agree(nt_view(engine, port), nt_view(c->twin, port), info->size, 1) &&
-                       !(nt_tick_flags(engine) & NT_OUTPUT_REPLACED);
+            c->agree = outputs_agree(c, engine, port);
         if (!c->agree)
             nt_failure_set(c->failure, NT_FAILED_DEVICE, NULL,
                            "'%s' is not finite, or differs from the scalar twin's, at tick %" PRIu64
@@ -81,21 +98,32 @@ static nt_status step_singly(nt_engine *engine, comparison *c) {
     return status;
 }
 
-bool bench_verify(nt_engine *engine, nt_engine *twin, input_log *inputs, bool open_loop,
-                  nt_failure *failure) {
-    comparison c = {twin, inputs, failure, true};
-    nt_run_options options = {.size = sizeof options,
-                              .ticks = bench_checked_ticks(engine),
-                              .before = feed,
-                              .after = compare,
-                              .user = &c,
-                              .pace = NT_PACE_OPEN_LOOP};
-    if (nt_reset(twin, NT_RESET_ALL) != NT_OK)
-        return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(twin));
+static bool verify_from_reset(nt_engine *engine, comparison *c, bool open_loop) {
+    const nt_run_options options = {
+        sizeof options, bench_checked_ticks(engine), feed, compare, c, .pace = NT_PACE_OPEN_LOOP};
+    c->sensitivity = 0;
+    if (nt_reset(c->twin, NT_RESET_ALL) != NT_OK ||
+        (c->nudged && nt_reset(c->nudged, NT_RESET_ALL) != NT_OK))
+        return nt_fail_memory(c->failure);
     if (nt_reset(engine, NT_RESET_ALL) != NT_OK ||
-        (open_loop ? nt_run(engine, &options) : step_singly(engine, &c)) != NT_OK)
-        return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
-    return c.agree;
+        (open_loop ? nt_run(engine, &options) : step_singly(engine, c)) != NT_OK)
+        return nt_fail(c->failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
+    return c->agree;
+}
+
+/* Whole numbers stay, since they may be indices. */
+bool bench_verify(nt_engine *engine, nt_engine *twin, nt_engine *nudged, input_log *inputs,
+                  nt_failure *failure) {
+    comparison c = {twin, inputs, failure, nudged, *inputs, .agree = true};
+    const size_t count = nudged ? inputs->rows * inputs->width : 0;
+    float *values = c.nudged_inputs.values = nt_allocate(count, sizeof *values);
+    if (!values)
+        return nt_fail_memory(failure);
+    for (size_t i = 0; i < count; ++i)
+        values[i] = nextafterf(inputs->values[i], truncf(inputs->values[i]));
+    const bool agree = verify_from_reset(engine, &c, false) && verify_from_reset(engine, &c, true);
+    free(values);
+    return agree;
 }
 
 nt_engine *bench_open_twin(const request *r, const nt_engine *engine, const char *text) {
