@@ -66,9 +66,6 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     node->previous = plan->last;
     *(plan->last ? &plan->last->next : &plan->first) = node;
     plan->last = node;
-    /* A window goes forward and backward, but its products are large and so run faster. */
-    double share = node->pass->kind == NT_PASS_WINDOW ? 1.0 / plan->update_every : 1;
-    plan->work_ns += node->work_ns * nt_node_rows(node) * share;
     return true;
 }
 

@@ -193,7 +193,8 @@ struct nt_node {
     /* Set by the op's describe. */
     nt_signal *main_port; /* what the node's bare name means; by default its first port */
     const char *summary;
-    double work_ns; /* roughly, for one row on one CPU core */
+    double work_ns;   /* roughly, for one row on one CPU core */
+    double settle_ns; /* the part of that which act leaves to settle */
     const nt_connectome *connectome;
     nt_edge *edges;
     bool adapts; /* it learns by a rule of its own, in settle */
@@ -232,7 +233,6 @@ struct nt_plan {
     size_t news_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's outputs */
     size_t input_bytes; /* of a frame, which starts with an nt_clock */
     size_t output_bytes;
-    double work_ns;
     nt_arena arena;
     char *staged_inputs; /* a GPU's copy of a frame's inputs */
 };

@@ -32,9 +32,6 @@ static const nt_key keys[] = {
      .help = "Reads each weight rounded to a multiple of 1 over this."},
 };
 
-/* With so many rows for each set of weights, rounding those beforehand is less work. */
-#define ROWS_WORTH_ROUNDING 8
-
 typedef struct dense_node {
     const nt_signal *x;
     const nt_signal *picks;
@@ -88,7 +85,7 @@ static bool lay_out(nt_node *node) {
     const config *c = node->config;
     dense_node *dense = node->data;
     const nt_variant_arguments shape = shape_of(node);
-    dense->rounds_first = c->quantize.given && shape.rows >= ROWS_WORTH_ROUNDING * shape.variants;
+    dense->rounds_first = c->quantize.given && shape.rows >= NT_VARIANT_MANY_ROWS * shape.variants;
     dense->by_products = !dense->picks && (dense->rounds_first || !c->quantize.given);
     dense->rounded.binding = &dense->rounded.data;
     if (dense->rounds_first)

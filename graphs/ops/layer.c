@@ -28,12 +28,12 @@ bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_fa
             layer->outputs, layer->inputs, spec.variants ? ", in all variants," : "");
     layer->weight = declare(node, spec.weight, layer->inputs, spec);
     layer->bias = declare(node, spec.bias, 0, spec);
-    node->work_ns += 0.1 * (double)weights;
+    node->work_ns += NT_WEIGHT_NS * (double)weights;
     return true;
 }
 
 void nt_layer_stack(nt_layer *layer, nt_node *node) {
-    node->work_ns += 0.1 * layer->inputs * layer->outputs * (layer->variants - 1);
+    node->work_ns += NT_WEIGHT_NS * layer->inputs * layer->outputs * (layer->variants - 1);
     layer->outputs *= layer->variants;
     layer->variants = 0;
 }

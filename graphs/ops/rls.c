@@ -74,7 +74,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                 .output = node->main_port,
                                 .labels = labels};
     node->adapts = true;
-    node->work_ns = 0.5 * x->size * (labels->size + (node == node->live ? x->size : 0));
+    node->settle_ns = node == node->live ? 0.5 * x->size * x->size : 0;
+    node->work_ns = 0.5 * x->size * labels->size + node->settle_ns;
     nt_node_summarise(node, "%u -> %u", x->size, labels->size);
     return true;
 }

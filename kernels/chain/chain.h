@@ -23,15 +23,17 @@
 NT_BEGIN_C
 
 /* The kernels that can be links. The first list's are tasks, and tasks.cu makes their launches.
- * Each of the second's has a device function nt_NAME_run, and a launch of its own. */
+ * The second's are tasks too, but have a launch of their own, with a kernel for large sizes.
+ * Each of the third's has a device function nt_NAME_run, and a launch of its own. */
 // clang-format off
 #define NT_TASK_LINKS(X)                                                                           \
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
     X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
-    X(transpose) X(list) X(measure_rows) X(pairwise) X(pairwise_back) X(quantize) X(variant)       \
-    X(variant_back) X(variant_weights) X(activate) X(gated_join) X(gated) X(gated_back) X(mask_out)
+    X(transpose) X(list) X(pairwise) X(pairwise_back) X(quantize) X(activate) X(gated_join)        \
+    X(gated) X(gated_back) X(mask_out)
+#define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
-#define NT_LINKS(X) NT_TASK_LINKS(X) NT_RUN_LINKS(X)
+#define NT_LINKS(X) NT_TASK_LINKS(X) NT_TUNED_LINKS(X) NT_RUN_LINKS(X)
 // clang-format on
 
 #define NT_LINK_KIND(name) NT_LINK_##name,

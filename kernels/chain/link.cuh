@@ -23,6 +23,7 @@
                            nt_##name##_task(&a, i))
 #define NT_RUN_LINK_TYPE(name) NT_LINK_TYPE(name, nt_##name##_run(a, team))
 NT_TASK_LINKS(NT_TASK_LINK_TYPE)
+NT_TUNED_LINKS(NT_TASK_LINK_TYPE)
 NT_RUN_LINKS(NT_RUN_LINK_TYPE)
 
 template <class Link>

@@ -155,6 +155,15 @@ NT_SHARED void nt_variant_weights_task(const nt_variant_arguments *a, size_t ind
     }
 }
 
+/* With so many rows for each set of weights, it is less work to round those beforehand, and on a
+ * GPU to take a variant's rows together. */
+#define NT_VARIANT_MANY_ROWS 8
+
+/* Whether variant.cu's kernels suit it. */
+NT_SHARED bool nt_variant_has_many_rows(const nt_variant_arguments *a) {
+    return a->rows >= NT_VARIANT_MANY_ROWS * a->variants && a->inputs % 4 == 0;
+}
+
 /* The `parts` that fill the target. On a CPU it is 1. */
 uint32_t nt_variant_parts(const nt_variant_arguments *a, const nt_target *target);
 

@@ -1,8 +1,5 @@
 /* The optimizer's step on the GPU: a block for each chunk, or for each row in turn. */
-#include "kernels/optim/rows.h"
-
-#include "kernels/support/block.cuh"
-#include "kernels/support/gate.cuh"
+#include "kernels/chain/link.cuh"
 
 namespace {
 
@@ -56,7 +53,33 @@ __global__ void __launch_bounds__(ROW_THREADS)
     }
 }
 
+/* A block for each of the task's sums, whose warps take its rows in turn. */
+__global__ void __launch_bounds__(ROW_THREADS, 4)
+    measure_rows(const __grid_constant__ nt_rows_arguments a, nt_gate) {
+    constexpr unsigned WARPS = ROW_THREADS / NT_WARP;
+    __shared__ nt_squares each[WARPS];
+    nt_await_earlier();
+    const unsigned warp = threadIdx.x / NT_WARP;
+    nt_measure_some_rows(&a, blockIdx.x + warp * gridDim.x, WARPS * gridDim.x, &each[warp]);
+    __syncthreads();
+    if (warp == 0)
+        nt_squares_store(&a.squares[blockIdx.x],
+                         nt_lane() < WARPS
+                             ? nt_lane_squares{each[nt_lane()].gradient, each[nt_lane()].values}
+                             : nt_lane_squares{},
+                         1);
+}
+
 } // namespace
+
+nt_launch nt_measure_rows_cuda(const void *arguments, const nt_target *target) {
+    const auto *a = static_cast<const nt_rows_arguments *>(arguments);
+    const nt_launch link =
+        nt_link_launch<nt_measure_rows_link>(nt_measure_rows_tasks(a) * NT_WARP, target);
+    return link.link && a->first.count <= NT_WARP * 4
+               ? link
+               : nt_launch_early(measure_rows, nt_measure_rows_tasks(a), ROW_THREADS);
+}
 
 nt_launch nt_descend_cuda(const void *arguments, const nt_target *) {
     return nt_launch_early(descend,

@@ -49,10 +49,12 @@ NT_SHARED size_t nt_measure_rows_tasks(const nt_rows_arguments *a) {
     return nt_row_sum_count(a->rows);
 }
 
-NT_SHARED void nt_measure_rows_task(const nt_rows_arguments *a, size_t index) {
+/* The used rows from number `index` on, `stride` apart. */
+NT_SHARED void nt_measure_some_rows(const nt_rows_arguments *a, uint32_t index, uint32_t stride,
+                                    nt_squares *to) {
     const uint32_t used = nt_used_count(a->used, a->rows);
     nt_lane_squares sums = {0, 0};
-    for (uint32_t i = (uint32_t)index; i < used; i += nt_row_sum_count(a->rows)) {
+    for (uint32_t i = index; i < used; i += stride) {
         const nt_chunk row = nt_row_chunk(a, nt_used_row(a->used, a->rows, i));
         for (uint32_t first = 0; first < row.count; first += NT_CHUNK) {
             nt_chunk piece = nt_chunk_at(row, first);
@@ -60,7 +62,11 @@ NT_SHARED void nt_measure_rows_task(const nt_rows_arguments *a, size_t index) {
             nt_chunk_add_squares(piece, &sums);
         }
     }
-    nt_squares_store(&a->squares[index], sums, nt_used_scale(used, a->rows));
+    nt_squares_store(to, sums, nt_used_scale(used, a->rows));
+}
+
+NT_SHARED void nt_measure_rows_task(const nt_rows_arguments *a, size_t index) {
+    nt_measure_some_rows(a, (uint32_t)index, nt_row_sum_count(a->rows), &a->squares[index]);
 }
 
 /* How many rows `descend_rows` looks at: a rollback has to find all that changed. */

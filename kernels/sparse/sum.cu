@@ -6,6 +6,7 @@
 
 #include "kernels/support/block.cuh"
 #include "kernels/support/gate.cuh"
+#include "kernels/support/pack.cuh"
 
 namespace {
 
@@ -13,17 +14,6 @@ constexpr unsigned THREADS = 256;
 constexpr unsigned WARPS = THREADS / NT_WARP;
 constexpr unsigned IN_FLIGHT = 8;
 constexpr uint32_t NO_ROW = UINT32_MAX;
-
-/* A lane's neighbouring columns. */
-template <class T, unsigned N>
-struct alignas(N * sizeof(T)) pack {
-    T values[N];
-};
-
-template <unsigned N, class T>
-__device__ pack<T, N> load(const T *table, uint32_t row, uint32_t width, uint32_t column) {
-    return *reinterpret_cast<const pack<T, N> *>(table + size_t(row) * width + column);
-}
 
 /* Rows `first`, `first + stride` and so on, or those of a list. */
 struct terms {
@@ -80,17 +70,17 @@ __device__ void add_terms(const nt_sparse_arguments &a, const T *from, const ter
         constexpr unsigned TOGETHER = FOLDS ? IN_FLIGHT / 2 : IN_FLIGHT;
 #pragma unroll 1
         for (unsigned lane = 0; lane < min(end - first, NT_WARP); lane += TOGETHER) {
-            pack<T, N> rows[TOGETHER] = {};
-            pack<float, N> shared[TOGETHER] = {};
+            nt_pack<T, N> rows[TOGETHER] = {};
+            nt_pack<float, N> shared[TOGETHER] = {};
 #pragma unroll
             for (unsigned k = 0; k < TOGETHER; ++k) {
                 const uint32_t row = __shfl_sync(NT_ALL_LANES, own, int(lane + k));
                 const uint32_t shared_row =
                     FOLDS ? __shfl_sync(NT_ALL_LANES, own_shared, int(lane + k)) : NO_ROW;
                 if (row != NO_ROW)
-                    rows[k] = load<N>(from, row, a.width, column);
+                    rows[k] = nt_pack_load<N>(from, row, a.width, column);
                 if (shared_row != NO_ROW)
-                    shared[k] = load<N>(a.shared.values, shared_row, a.width, column);
+                    shared[k] = nt_pack_load<N>(a.shared.values, shared_row, a.width, column);
             }
 #pragma unroll
             for (unsigned n = 0; n < N; ++n) {
@@ -131,11 +121,11 @@ __device__ void store(const nt_sparse_arguments &a, uint32_t row, uint32_t colum
                 : STAGE == NT_SPARSE_GATHER ? a.table.gradient
                 : STAGE == NT_SPARSE_FACTOR ? a.shared.gradient
                                             : a.bias_gradients;
-    pack<float, N> result = {};
+    nt_pack<float, N> result = {};
     for (unsigned n = 0; n < N; ++n)
         result.values[n] =
             STAGE == NT_SPARSE_SUM ? sums[n] * nt_quantum(a.scale) + a.bias[column + n] : sums[n];
-    *reinterpret_cast<pack<float, N> *>(to + size_t(row) * a.width + column) = result;
+    nt_pack_store(to, row, a.width, column, result);
 }
 
 /* Where there are few sums, all the warps of a block are SHARERS of one. */
@@ -175,19 +165,19 @@ __global__ void fold(const __grid_constant__ nt_sparse_arguments a, nt_gate) {
     for (uint32_t i = team.thread; i < a.table.rows * (a.width / N); i += team.threads) {
         const uint32_t row = i / (a.width / N);
         const uint32_t column = i % (a.width / N) * N;
-        pack<float, N> values = load<N>(a.table.values, row, a.width, column);
-        const pack<float, N> shared =
-            a.shared.rows ? load<N>(a.shared.values, row % a.shared.rows, a.width, column)
-                          : pack<float, N>{};
-        pack<int16_t, N> quanta = {};
+        nt_pack<float, N> values = nt_pack_load<N>(a.table.values, row, a.width, column);
+        const nt_pack<float, N> shared =
+            a.shared.rows ? nt_pack_load<N>(a.shared.values, row % a.shared.rows, a.width, column)
+                          : nt_pack<float, N>{};
+        nt_pack<int16_t, N> quanta = {};
         for (unsigned n = 0; n < N; ++n) {
             values.values[n] += shared.values[n];
             quanta.values[n] = int16_t(nt_quanta(values.values[n], a.scale));
         }
         if (a.scale != 0)
-            static_cast<pack<int16_t, N> *>(a.folded)[i] = quanta;
+            static_cast<nt_pack<int16_t, N> *>(a.folded)[i] = quanta;
         else
-            static_cast<pack<float, N> *>(a.folded)[i] = values;
+            static_cast<nt_pack<float, N> *>(a.folded)[i] = values;
     }
 }
 

@@ -2,14 +2,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "graphs/cost.h"
 #include "graphs/suggest.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/instance.h"
 #include "runtime/system/sideline.h"
-
-/* A GPU answers in about 15 us at best. Act is about half of a CPU's tick, so below this much
- * work the CPU answers first. */
-#define GPU_WORTH_NS 30000.0
 
 #define DEFAULT_TIMEOUT_NS (2 * NT_SECOND_NS)
 
@@ -72,11 +69,16 @@ static const char *try_gpu(nt_machine *machine, const nt_options *options, nt_in
                            nt_failure *refusal) {
     if (options->simd)
         return "an instruction set was asked for";
-    if (first->plan.work_ns < GPU_WORTH_NS)
+    const nt_cost cost = nt_plan_cost(&first->plan);
+    const bool overruns = cost.cpu_tick_ns > 0.9 * (double)first->plan.model->period_ns &&
+                          cost.cpu_tick_ns > 2 * cost.gpu_act_ns;
+    if (!overruns && cost.cpu_act_ns < cost.gpu_act_ns)
         return "a tick is too little work for a GPU";
     machine->cuda = true;
     machine->cuda = nt_machine_open(machine, first, refusal);
-    return machine->cuda ? "a tick is enough work for a GPU" : refusal->message;
+    return !machine->cuda ? refusal->message
+           : overruns     ? "a tick might overrun on a CPU"
+                          : "a GPU should answer sooner";
 }
 
 bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,

@@ -213,9 +213,14 @@ static const void *view_spikes(nt_engine *engine, nt_port port) {
                : NULL;
 }
 
+/* It is called for each spike, so only a call that fails goes the long way. */
 uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron) {
-    const void *bits = view_spikes(engine, port);
-    return bits ? nt_spike_view_steps(nt_port_at(engine, port), bits, neuron) : 0;
+    const nt_port_info *info = nt_port_at(engine, port);
+    if (!(info && info->kind == NT_PORT_SPIKES && engine->outputs && !engine->faulted) &&
+        !view_spikes(engine, port))
+        return 0;
+    return nt_spike_view_steps(engine->table->ports[port].info,
+                               nt_port_view(&engine->table->ports[port], engine->outputs), neuron);
 }
 
 nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,

@@ -17,8 +17,10 @@ size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32
     size_t found = 0;
     for (size_t first = 0; first < words; first += 64) {
         uint64_t filled = 0;
-        for (size_t i = nt_min_size(first + 64, words); i-- > first;)
-            filled = 2 * filled + (word_at(bits, i) != 0);
+        for (size_t i = 0; i < nt_min_size(64, words - first); ++i)
+            filled |= (uint64_t)(word_at(bits, first + i) != 0) << i;
+        for (size_t ahead = first + 128; ahead < nt_min_size(first + 192, words); ahead += 8)
+            __builtin_prefetch(bits + 2 * ahead);
         for (; filled; filled &= filled - 1) {
             const size_t index = first + (size_t)__builtin_ctzll(filled);
             for (uint64_t word = word_at(bits, index); word; word &= word - 1, ++found) {

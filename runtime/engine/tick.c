@@ -1,8 +1,12 @@
 /* One tick, driven by the host. */
 #include <string.h>
 
+#include "graphs/backends/bus.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
+
+/* Inputs this large are written past the caches, since only the GPU reads them. */
+#define UNCACHED_INPUT_BYTES 65536
 
 static void count_arming(nt_statistics *s, nt_arming_counts *counts) {
     nt_counter_add(&s->armed_acts, counts->answers);
@@ -35,7 +39,10 @@ bool nt_engine_outside_run(nt_engine *engine, const char *name) {
 
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->instance->plan;
-    memcpy(frame.inputs, engine->table->held, plan->input_bytes);
+    if (frame.across_bus && plan->input_bytes > UNCACHED_INPUT_BYTES)
+        nt_bus_post(frame.inputs, engine->table->held, plan->input_bytes);
+    else
+        memcpy(frame.inputs, engine->table->held, plan->input_bytes);
     nt_clock *clock = nt_engine_clock(engine);
     ++clock->tick;
     clock->flags = 0;

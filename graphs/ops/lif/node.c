@@ -120,7 +120,8 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
     declare_neurons(node);
     declare_slots(node);
     /* With about one neuron in a hundred firing each tick. */
-    node->work_ns = 0.6 * a->neurons + 0.06 * node->connectome->edges;
+    node->settle_ns = 0.15 * a->neurons + 0.06 * node->connectome->edges;
+    node->work_ns = 0.45 * a->neurons + node->settle_ns;
     nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons, node->connectome->edges,
                       a->slots);
     return true;

@@ -136,7 +136,8 @@ bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
         return nt_fail_memory(failure);
     declare_state(node);
     /* With a quarter of the neurons awake, and one in two hundred firing each tick. */
-    node->work_ns = 0.08 * a->neurons * a->steps + 0.03 * connectome->edges;
+    node->settle_ns = 0.04 * connectome->edges;
+    node->work_ns = 0.12 * a->neurons * a->steps + node->settle_ns;
     nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->neurons, connectome->edges,
                       a->steps);
     return true;

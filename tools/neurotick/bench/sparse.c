@@ -6,6 +6,7 @@
 
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
+#include "runtime/engine/engine.h"
 #include "runtime/system/realtime.h"
 #include "tools/neurotick/bench/model.h"
 #include "tools/neurotick/bench/node.h"
@@ -33,6 +34,7 @@
 typedef struct timing {
     unsigned batch;
     input_log inputs;
+    double device_us; /* on a GPU: a whole step's kernels, with their copies across the bus */
     int64_t act[MOST_TICKS];
     int64_t whole[MOST_TICKS];
 } timing;
@@ -74,6 +76,25 @@ static bool time_ticks(timing *t, nt_engine *engine, size_t ticks, nt_failure *f
     return true;
 }
 
+/* It repeats the last tick. */
+static bool time_device(timing *t, nt_engine *engine, nt_failure *failure) {
+    nt_backend *backend = engine->backend;
+    const nt_plan *plan = &engine->instance->plan;
+    const nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
+    nt_steps steps = {0};
+    nt_arena tables = {0};
+    int64_t times[31] = {0};
+    nt_plan_emit(plan, NT_ROUTINE_ACT, frame, &steps, &tables);
+    nt_plan_emit(plan, nt_usual_settle(plan), frame, &steps, &tables);
+    const bool timed = backend->calls->place(backend, &tables, failure) &&
+                       backend->calls->time(backend, &steps, times, NT_COUNT(times), failure);
+    t->device_us = (double)bench_median(times, NT_COUNT(times)) / 1000;
+    backend->calls->release(backend, &tables);
+    nt_arena_release(&tables);
+    nt_steps_release(&steps);
+    return timed;
+}
+
 static void print_result(timing *t, const request *r, const nt_engine *engine, size_t ticks) {
     const double act = (double)bench_median(t->act, ticks) / 1000;
     const double whole = (double)bench_median(t->whole, ticks) / 1000;
@@ -85,12 +106,16 @@ static void print_result(timing *t, const request *r, const nt_engine *engine, s
                t->batch, info->backend, info->device, whole, worst);
         if (t->batch == 1)
             printf("; act: %.1f us", act);
+        else
+            printf("; on the device: %.1f us", t->device_us);
         printf("\n\n");
         return;
     }
     bench_print_json_head(r->model, engine);
     if (t->batch == 1)
         printf("\"act_us\": %.3f, ", act);
+    else
+        printf("\"device_us\": %.3f, ", t->device_us);
     printf("\"batch\": %u, \"step_us\": %.3f, \"step_p99_us\": %.3f}\n", t->batch, whole, worst);
 }
 
@@ -105,7 +130,8 @@ static int check_and_time(timing *t, const request *r, nt_engine *engine, const 
     nt_close(twin);
     const size_t usual = t->batch == 1 ? MOST_TICKS : 101;
     const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MOST_TICKS);
-    if (!good || !time_ticks(t, engine, ticks, &failure))
+    if (!good || !time_ticks(t, engine, ticks, &failure) ||
+        (t->batch > 1 && !time_device(t, engine, &failure)))
         return report_failure(failure.message);
     print_result(t, r, engine, ticks);
     return EXIT_DONE;
