@@ -30,8 +30,7 @@ static nt_export *export_signal(nt_plan *plan, const char *name, nt_export_kind 
         return NULL;
     if (!signal->published)
         signal->output_offset = nt_plan_frame_space(
-            plan, signal->steps ? nt_steps_offset(signal->size) + signal->size * sizeof(uint32_t)
-                                : signal->bytes);
+            plan, signal->steps ? nt_steps_end(signal->size) * sizeof(uint32_t) : signal->bytes);
     signal->published = true;
     export->signal = signal;
     export->element = signal->element;

@@ -11,6 +11,7 @@
 #include "kernels/support/clock.h"
 #include "kernels/support/kernel.h"
 #include "kernels/support/memory.h"
+#include "kernels/support/spike_steps.h"
 
 typedef struct nt_plan nt_plan;
 typedef struct nt_node nt_node;
@@ -58,7 +59,7 @@ struct nt_signal {
     nt_element element;
     uint32_t size;    /* of one row */
     uint32_t indices; /* if not 0, its values are indices below this, or NT_NO_INDEX */
-    uint32_t steps;   /* if not 0, its spikes each have a step, below this; see nt_steps_offset */
+    uint32_t steps;   /* if not 0, its spikes each have a step, below this; see spike_steps.h */
     size_t bytes;
     uint64_t meaning; /* a fingerprint of what its channels are */
     void *storage;    /* a port's memory, unless it lives in the frame alone */
@@ -76,12 +77,6 @@ struct nt_signal {
 static inline uint32_t nt_signal_words(const nt_signal *signal) {
     return signal->element == NT_ELEMENT_BIT ? (uint32_t)nt_divide_up(signal->size, 32)
                                              : signal->size;
-}
-
-/* In a frame, spikes with steps are followed by a word for each neuron, with a bit for each step.
- * Act writes only the words of those that fired, so that few cross the bus. */
-static inline size_t nt_steps_offset(size_t neurons) {
-    return nt_divide_up(neurons, (size_t)8 * NT_CACHE_LINE) * NT_CACHE_LINE;
 }
 
 #define NT_MOST_RANK 4

@@ -56,8 +56,8 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
 }
 
 uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal) {
-    return (uint32_t *)(emitter->frame.outputs + signal->output_offset +
-                        nt_steps_offset(signal->size));
+    return (uint32_t *)(emitter->frame.outputs + signal->output_offset) +
+           nt_steps_start(signal->size);
 }
 
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {

@@ -51,6 +51,25 @@ static inline void nt_lif_exp_send(const nt_lif_exp_arguments *a, uint64_t step,
         nt_lif_exp_row(a, step + nt_lowest_bit(steps))[neuron / 32] |= 1U << neuron % 32;
 }
 
+/* From the bits in `spikes_out`, and `steps_of`. */
+static inline void nt_lif_exp_publish(const nt_lif_exp_arguments *a) {
+    for (size_t tile = 0; tile < a->tiles; ++tile) {
+        const uint32_t *bits = a->spikes_out + tile * NT_LIF_TILE_WORDS;
+        const uint32_t *steps = a->steps_of + tile * NT_LIF_TILE;
+        uint32_t filled = 0;
+        for (unsigned word = 0; word < NT_LIF_TILE_WORDS; ++word)
+            filled |= (uint32_t)(bits[word] != 0) << word;
+        for (size_t rank = 0; filled; filled &= filled - 1) {
+            const uint32_t word = nt_lowest_bit(filled);
+            for (uint32_t left = bits[word]; left; left &= left - 1)
+                a->steps_out[nt_steps_index(a->tiles, tile, rank++)] =
+                    steps[32 * word + nt_lowest_bit(left)];
+        }
+    }
+    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
+                    (nt_lif_spikes){a->spikes_out, a->steps_of}, a->tiles);
+}
+
 /* Returns the neuron's slot, old or new. */
 static inline uint32_t nt_lif_exp_enlist(nt_lif_exp_cpu *cpu, uint32_t neuron) {
     if (!cpu->slot_of[neuron]) {

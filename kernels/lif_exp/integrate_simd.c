@@ -108,10 +108,9 @@ static void publish(const nt_lif_exp_arguments *a) {
     for (const nt_lif_exp_spike *spike = a->cpu->spikes;
          spike < a->cpu->spikes + a->cpu->spike_count; ++spike) {
         a->spikes_out[spike->neuron / 32] |= 1U << spike->neuron % 32;
-        a->steps_out[spike->neuron] = spike->steps & NT_LIF_EXP_STEP_BITS;
+        a->steps_of[spike->neuron] = spike->steps & NT_LIF_EXP_STEP_BITS;
     }
-    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
-                    (nt_lif_spikes){a->spikes_out, a->steps_out}, a->tiles);
+    nt_lif_exp_publish(a);
 }
 
 void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *target) {

@@ -100,13 +100,14 @@ typedef struct nt_lif_exp_arguments {
     nt_lif_exp_edge *edges; /* the vector builds change them; see cpu.h */
 
     uint32_t *spikes_out; /* whole tiles of bits */
-    uint32_t *steps_out;  /* [neurons]; written only for those that fired, ahead of their bits */
+    uint32_t *steps_out;  /* as spike_steps.h has them; written ahead of the bits */
     bool across_bus;      /* the host may be watching those */
 
     nt_lif_exp_state state;
     nt_lif_rates rates;
     nt_lif_exp_dense dense;
     nt_lif_exp_cpu *cpu;
+    uint32_t *steps_of; /* a CPU's [neurons]: valid for those that fired */
 } nt_lif_exp_arguments;
 
 #define NT_LIF_EXP_DECLARE(name)                                                                   \

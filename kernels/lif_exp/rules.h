@@ -2,10 +2,14 @@
 #ifndef NT_KERNELS_LIF_EXP_RULES_H
 #define NT_KERNELS_LIF_EXP_RULES_H
 
+#include <assert.h>
 #include <math.h>
 
 #include "kernels/lif_exp/lif_exp.h"
 #include "kernels/support/random.h"
+#include "kernels/support/spike_steps.h"
+
+static_assert(NT_STEPS_TILE == NT_LIF_TILE, "a block writes the steps of its own tile");
 
 /* A smaller v or g becomes 0 as a tick ends. Otherwise it would linger as a slow subnormal. */
 #define NT_LIF_EXP_LEAST 1e-20
@@ -118,8 +122,6 @@ NT_SHARED uint32_t nt_lif_exp_integrate_one(const nt_lif_exp_arguments *a,
     a->dense.pending_v[i] = n.v;
     a->dense.pending_g[i] = n.g;
     a->dense.fired[i] = fired ? fired | (n.influences & NT_LIF_EXP_SILENCED) : 0;
-    if (fired)
-        a->steps_out[i] = fired;
     return fired;
 }
 

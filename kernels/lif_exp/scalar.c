@@ -13,11 +13,10 @@ void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target)
                                                            : NULL};
         for (uint32_t feed = a->feed_start[i]; feed < a->feed_start[i + 1]; ++feed)
             neuron.influences |= nt_lif_exp_influence(a, a->feeds[feed], step);
-        if (nt_lif_exp_integrate_one(a, a->constants, step, i, neuron))
-            a->spikes_out[i / 32] |= 1U << i % 32;
+        a->steps_of[i] = nt_lif_exp_integrate_one(a, a->constants, step, i, neuron);
+        a->spikes_out[i / 32] |= (uint32_t)(a->steps_of[i] != 0) << i % 32;
     }
-    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
-                    (nt_lif_spikes){a->spikes_out, a->steps_out}, a->tiles);
+    nt_lif_exp_publish(a);
 }
 
 void nt_lif_exp_recall_scalar(const void *arguments, const nt_target *target) {

@@ -81,13 +81,8 @@ static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_en
     if (latest)
         memcpy(table->shown + port->offset, latest,
                nt_element_bytes((nt_element)port->info->type, port->info->size));
-    if (latest && port->info->steps) {
-        uint32_t *steps =
-            (uint32_t *)(table->shown + port->offset + nt_steps_offset(port->info->size));
-        NT_FOR_EACH_SPIKE(neuron, port->info, latest) {
-            steps[neuron] = nt_spike_view_steps(port->info, latest, neuron);
-        }
-    }
+    if (latest && port->info->steps)
+        nt_spike_view_copy_steps(port->info, (uint32_t *)(table->shown + port->offset), latest);
     if (port->kind != NT_PORT_OUTPUT)
         return;
     nt_output_guard *guard = &port->output_guard;

@@ -213,24 +213,24 @@ static const void *view_spikes(nt_engine *engine, nt_port port) {
                : NULL;
 }
 
-/* It is called for each spike, so only a call that fails goes the long way. */
 uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron) {
-    const nt_port_info *info = nt_port_at(engine, port);
-    if (!(info && info->kind == NT_PORT_SPIKES && engine->outputs && !engine->faulted) &&
-        !view_spikes(engine, port))
-        return 0;
-    return nt_spike_view_steps(engine->table->ports[port].info,
-                               nt_port_view(&engine->table->ports[port], engine->outputs), neuron);
+    const uint32_t *bits = view_spikes(engine, port);
+    return bits ? nt_spike_view_steps(nt_port_at(engine, port), bits, neuron) : 0;
 }
 
-nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
-                         size_t *count) {
+nt_status nt_read_spike_steps(nt_engine *engine, nt_port port, uint32_t *neurons, uint32_t *steps,
+                              size_t capacity, size_t *count) {
     const uint32_t *bits = view_spikes(engine, port);
     if (!bits)
         return nt_engine_status(engine, false);
     if (!count || (capacity && !neurons))
         return nt_engine_status(
-            engine, nt_engine_refuse(engine, "nt_read_spikes was given a NULL pointer"));
-    *count = nt_spike_view_list(nt_port_at(engine, port), bits, neurons, capacity);
+            engine, nt_engine_refuse(engine, "the spikes cannot be read into a NULL pointer"));
+    *count = nt_spike_view_list(nt_port_at(engine, port), bits, neurons, steps, capacity);
     return NT_OK;
+}
+
+nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neurons, size_t capacity,
+                         size_t *count) {
+    return nt_read_spike_steps(engine, port, neurons, NULL, capacity, count);
 }

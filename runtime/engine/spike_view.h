@@ -7,12 +7,10 @@
 #include "graphs/plan.h"
 
 /* As nt_spike_steps gives them. */
-static inline uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits,
-                                           size_t neuron) {
-    if (info->type != NT_BIT || neuron >= info->size || !(bits[neuron / 32] >> neuron % 32 & 1))
-        return 0;
-    return info->steps ? bits[nt_steps_offset(info->size) / sizeof *bits + neuron] : 1;
-}
+uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, size_t neuron);
+
+/* Copies the steps, for a port that has them. */
+void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint32_t *bits);
 
 /* The first neuron from `neuron` on that fired, or the port's size. */
 static inline size_t nt_spike_view_next(const nt_port_info *info, const uint32_t *bits,
@@ -25,9 +23,9 @@ static inline size_t nt_spike_view_next(const nt_port_info *info, const uint32_t
     return info->size;
 }
 
-/* As nt_read_spikes lists them. Returns the number of all. */
+/* As nt_read_spike_steps lists them; `steps` may be NULL. Returns the number of all. */
 size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
-                          size_t capacity);
+                          uint32_t *steps, size_t capacity);
 
 #define NT_FOR_EACH_SPIKE(neuron, info, bits)                                                      \
     for (size_t neuron = 0; ((neuron) = nt_spike_view_next(info, bits, neuron)) < (info)->size;    \

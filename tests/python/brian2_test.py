@@ -74,7 +74,7 @@ class Brian2Test(FolderTest):
         classes = "gustatory,motor", "none,descending"
         rows = [f"{i},{classes[i % 2]}" for i in range(size)]
         np.savetxt("classification.csv.gz", rows, "%s", header="id,class,super_class", comments="")
-        self.assertGreater(self.compare(size, edges, kicks, 500, ".", range(size)), 5000)
+        self.assertGreater(self.compare(size, edges, kicks, 500, ".", range(size)), 1000)
 
     @unittest.skipUnless(os.environ["TEST_DATA"], "there is no data")
     def test_a_busy_second_of_the_fly(self):

@@ -203,6 +203,10 @@ NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neuro
  * the port has none. It is 0 if the neuron did not fire, and if the call fails. */
 NT_API uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron);
 
+/* [tick] nt_read_spikes, with each one's nt_spike_steps in `steps`, unless that is NULL. */
+NT_API nt_status nt_read_spike_steps(nt_engine *engine, nt_port port, uint32_t *neurons,
+                                     uint32_t *steps, size_t capacity, size_t *count);
+
 /* ---- Ticking ---- */
 
 /* [tick] Turns the inputs into outputs, and returns when they are readable. If the tick before

@@ -31,7 +31,7 @@ typedef struct timing {
     nt_latency whole;    /* the same, until the tick has also settled and learned */
     nt_stats paced;
     double unpaced_ns[NT_COUNT(unpaced)]; /* a tick */
-    uint32_t *fired;                      /* room for the largest spike port */
+    uint32_t *fired;                      /* room for the neurons and steps of the largest port */
     nt_histogram histogram;
 } timing;
 
@@ -53,9 +53,11 @@ static bool read_spikes(nt_engine *engine, uint64_t tick, void *user) {
     for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
         size_t count = 0;
         if (info->kind == NT_PORT_SPIKES)
-            nt_read_spikes(engine, port, t->fired, info->size, &count);
-        for (size_t i = 0; i < count; ++i)
-            t->spikes += info->steps ? nt_count_bits(nt_spike_steps(engine, port, t->fired[i])) : 1;
+            nt_read_spike_steps(engine, port, t->fired, t->fired + info->size, info->size, &count);
+        for (size_t i = 0; i < count; ++i) {
+            for (uint32_t left = t->fired[info->size + i]; left; left &= left - 1)
+                ++t->spikes;
+        }
     }
     return true;
 }
@@ -180,7 +182,7 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
     size_t most = 0;
     for (nt_port port = 0; nt_port_at(engine, port); ++port)
         most = nt_max_size(most, nt_port_at(engine, port)->size);
-    t->fired = nt_allocate(most, sizeof *t->fired);
+    t->fired = nt_allocate(2 * most, sizeof *t->fired);
     if (!t->fired)
         return report_failure("out of memory");
     nt_options plain = request_engine_options(r);

@@ -20,7 +20,7 @@ struct track {
  */
 struct spike_track {
     nt_port port;
-    std::vector<uint32_t> fired;
+    std::vector<uint32_t> fired, steps;
     std::deque<int64_t> rows;
 };
 
@@ -52,11 +52,10 @@ bool feed(nt_engine *raw, uint64_t tick, void *user) {
 void note_spikes(recording &r, nt_engine *raw, uint64_t tick) try {
     for (spike_track &t : r.spikes) {
         size_t count = 0;
-        nt_read_spikes(raw, t.port, t.fired.data(), t.fired.size(), &count);
+        nt_read_spike_steps(raw, t.port, t.fired.data(), t.steps.data(), t.fired.size(), &count);
         const bool has_steps = nt_port_at(raw, t.port)->steps;
         for (size_t i = 0; i < count; ++i) {
-            for (uint32_t steps = nt_spike_steps(raw, t.port, t.fired[i]); steps;
-                 steps &= steps - 1) {
+            for (uint32_t steps = t.steps[i]; steps; steps &= steps - 1) {
                 t.rows.push_back(int64_t(tick));
                 t.rows.push_back(t.fired[i]);
                 if (has_steps)
@@ -99,7 +98,8 @@ nb::dict add_outputs(recording &r, bool spikes) {
     nb::dict arrays;
     for (nt_port port = 0; const nt_port_info *info = nt_port_at(r.owner.get(), port); ++port) {
         if (info->type == NT_BIT && spikes)
-            r.spikes.push_back({port, std::vector<uint32_t>(info->size), {}});
+            r.spikes.push_back(
+                {port, std::vector<uint32_t>(info->size), std::vector<uint32_t>(info->size), {}});
         if (info->type == NT_BIT || (info->kind != NT_PORT_OUTPUT && info->kind != NT_PORT_TAP))
             continue;
         const nb::object array = empty_array(

@@ -1,0 +1,33 @@
+/* Where a frame has the steps of spikes: a word for each neuron that fired, with a bit for each
+ * step.
+ *
+ * They follow the port's bits. Each tile of neurons numbers its own spikes, and the first few of
+ * all tiles lie side by side. So a GPU's blocks need not wait for each other, and the host reads
+ * few cache lines. The other words are not written. */
+#ifndef NT_KERNELS_SUPPORT_SPIKE_STEPS_H
+#define NT_KERNELS_SUPPORT_SPIKE_STEPS_H
+
+#include "kernels/support/portable.h"
+
+#define NT_STEPS_TILE 512
+#define NT_STEPS_RUN 8
+
+NT_SHARED size_t nt_steps_tiles(size_t neurons) {
+    return nt_divide_up(neurons, NT_STEPS_TILE);
+}
+
+/* The words from the start of the bits to the steps, and to the end of those. */
+NT_SHARED size_t nt_steps_start(size_t neurons) {
+    return nt_steps_tiles(neurons) * (NT_STEPS_TILE / 32);
+}
+
+NT_SHARED size_t nt_steps_end(size_t neurons) {
+    return nt_steps_start(neurons) + nt_steps_tiles(neurons) * NT_STEPS_TILE;
+}
+
+/* Among the steps, those of a tile's spike number `rank`. */
+NT_SHARED size_t nt_steps_index(size_t tiles, size_t tile, size_t rank) {
+    return (rank / NT_STEPS_RUN * tiles + tile) * NT_STEPS_RUN + rank % NT_STEPS_RUN;
+}
+
+#endif
