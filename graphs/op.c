@@ -132,11 +132,11 @@ nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t 
     return tensor;
 }
 
-void nt_node_fill_uniform(const nt_node *node, const nt_tensor *tensor, double bound,
-                          uint64_t *seed) {
-    float *values = nt_node_image(node, tensor);
-    for (size_t i = 0; values && bound != 0 && i < tensor->count; ++i)
-        values[i] = (float)((2 * nt_random_unit(seed) - 1) * bound);
+void nt_node_fill_uniform(const nt_node *node, nt_tensor *tensor, double bound, uint64_t *seed) {
+    if (!nt_node_image(node, tensor) || bound == 0)
+        return;
+    tensor->drawing = (nt_drawing){0, bound, *seed};
+    *seed = nt_random_skip(*seed, tensor->count);
 }
 
 const nt_past *nt_node_past(nt_node *node, const char *name, const nt_signal *signal,

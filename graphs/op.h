@@ -107,8 +107,7 @@ nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t 
                            uint64_t meaning);
 
 /* Gives an f32 tensor first values that are uniform within `bound` of 0. */
-void nt_node_fill_uniform(const nt_node *node, const nt_tensor *tensor, double bound,
-                          uint64_t *seed);
+void nt_node_fill_uniform(const nt_node *node, nt_tensor *tensor, double bound, uint64_t *seed);
 
 /* For a tensor that changes in settle: one that stays the same while the node's pass runs. */
 const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor);

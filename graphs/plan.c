@@ -39,6 +39,19 @@ nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name) {
 
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
  * order in which they can run. */
+/* The engine keeps a few frames. */
+static bool check_memory(const nt_node *latest, nt_failure *failure) {
+    const nt_plan *plan = latest->plan;
+    double bytes = 2 * ((double)plan->input_bytes + (double)plan->output_bytes);
+    for (const nt_node *node = plan->first; node; node = node->next)
+        bytes += (double)node->arena.bytes;
+    return bytes <= (double)plan->most_bytes ||
+           nt_fail_at(failure, NT_FAILED_MEMORY, &latest->place,
+                      "with '%s' the model needs %.3g GB of memory, and the limit on this machine "
+                      "is %.3g GB",
+                      latest->name, bytes / 1e9, (double)plan->most_bytes / 1e9);
+}
+
 bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (node->stage == NT_NODE_DESCRIBED)
         return true;
@@ -66,7 +79,7 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     node->previous = plan->last;
     *(plan->last ? &plan->last->next : &plan->first) = node;
     plan->last = node;
-    return true;
+    return check_memory(node, failure);
 }
 
 static void explain_unknown_source(const nt_plan *plan, const nt_node *node, const nt_value *source,
@@ -157,7 +170,17 @@ static void start_node(nt_plan *plan, nt_node *node, const nt_model_node *given)
                       .config = given->config};
 }
 
-bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure) {
+/* It comes last, once the plan is known to fit. */
+static void draw_first_values(nt_tensor *tensor) {
+    nt_drawing d = tensor->drawing;
+    for (size_t i = 0; (d.bound != 0 || d.centre != 0) && i < tensor->count; ++i)
+        ((float *)tensor->image)[i] =
+            (float)(d.centre + (2 * nt_random_unit(&d.seed) - 1) * d.bound);
+}
+
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t most_bytes,
+                      nt_failure *failure) {
+    plan->most_bytes = most_bytes;
     plan->model = model;
     plan->input_bytes = nt_clock_bytes(model->batch);
     for (unsigned kind = 0; kind < NT_PASSES; ++kind)
@@ -178,8 +201,12 @@ bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure)
     }
     if (model->learner)
         start_node(plan, plan->learner = &plan->nodes[plan->node_count], model->learner);
-    return (!plan->learner || nt_plan_describe_node(plan->learner, failure)) &&
-           nt_plan_export(plan, failure);
+    if ((plan->learner && !nt_plan_describe_node(plan->learner, failure)) ||
+        !nt_plan_export(plan, failure) || !check_memory(plan->last, failure))
+        return false;
+    for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        draw_first_values(tensor);
+    return true;
 }
 
 bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure) {
@@ -190,6 +217,8 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
         if ((node->op->lay_out && !node->op->lay_out(node)) || node->arena.exhausted)
             return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,
                               "out of memory for node '%s'", node->name);
+        if (!check_memory(node, failure))
+            return false;
     }
     return true;
 }

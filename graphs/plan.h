@@ -81,6 +81,13 @@ static inline uint32_t nt_signal_words(const nt_signal *signal) {
 
 #define NT_MOST_RANK 4
 
+/* Values that are uniform within `bound` of `centre`. */
+typedef struct nt_drawing {
+    double centre;
+    double bound;
+    uint64_t seed;
+} nt_drawing;
+
 /* Named memory, with one layout on every target. Scratch is not named: it is just arena blocks. */
 typedef struct nt_tensor nt_tensor;
 struct nt_tensor {
@@ -98,6 +105,7 @@ struct nt_tensor {
     const void *after_act;         /* the same, for its value between act and settle */
     void *data;                    /* that pointer, unless the op keeps it */
     void *image;                   /* its first values, until the plan is placed */
+    nt_drawing drawing;            /* of those, if they are yet to be drawn */
     bool trainable;                /* by gradients */
     bool logarithmic;              /* and then in log space */
     bool by_rows;                  /* and then only in the rows that an update has used */
@@ -210,6 +218,7 @@ struct nt_node {
 
 struct nt_plan {
     const nt_model *model;
+    size_t most_bytes;
     nt_target target;
     nt_pool pool;
     nt_pass passes[NT_PASSES];
@@ -233,7 +242,7 @@ struct nt_plan {
 };
 
 /* `plan` starts zeroed, and needs nt_plan_release whatever these return. */
-bool nt_plan_describe(nt_plan *plan, const nt_model *model, nt_failure *failure);
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t most_bytes, nt_failure *failure);
 bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure);
 void nt_plan_release(nt_plan *plan);
 

@@ -111,9 +111,8 @@ static void declare_mask(nt_node *node) {
                                {gated->units, gated->stages[gated->depth].layer.inputs},
                                gated->x->meaning,
                                NULL});
-    float *mask = nt_node_image(node, gated->mask);
-    for (size_t i = 0; mask && i < gated->mask->count; ++i)
-        mask[i] = 1;
+    if (nt_node_image(node, gated->mask))
+        gated->mask->drawing.centre = 1;
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {

@@ -8,6 +8,7 @@
 
 /* No model has a use for a larger block, and asking the system for one could take it down. */
 #define MOST_BLOCK_BYTES ((size_t)1 << 35)
+#define LARGE_BYTES ((size_t)1 << 20)
 
 static nt_arena_block *add_block(nt_arena *arena, void *binding, size_t count, size_t size) {
     if ((size && count > MOST_BLOCK_BYTES / size) ||
@@ -24,7 +25,8 @@ void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size) {
     nt_arena_block *block = add_block(arena, binding, count, size);
     if (!block)
         return NULL;
-    block->image = nt_allocate(count, size);
+    /* Fresh pages are left untouched, so that a model that is too large costs nothing to refuse. */
+    block->image = block->bytes > LARGE_BYTES ? calloc(count, size) : nt_allocate(count, size);
     arena->exhausted |= !block->image;
     return block->image;
 }

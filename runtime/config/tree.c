@@ -73,6 +73,11 @@ static bool fail_syntax(const builder *b) {
         return nt_fail_model(b->failure, &place,
                              "this line is indented with a tab; YAML needs spaces");
     nt_failure_set(b->failure, NT_FAILED_MODEL, &place, "%s", parser->problem);
+    const char *odd_space = memmem(b->text, b->length, "\xc2\xa0", 2);
+    if (odd_space && b->positions)
+        nt_failure_append(b->failure,
+                          " (line %zu has a no-break space, which YAML takes for a letter)",
+                          mark_at_offset(b, (size_t)(odd_space - b->text)).line + 1);
     if (parser->context && b->positions)
         nt_failure_append(b->failure, ", %s from line %zu", parser->context,
                           parser->context_mark.line + 1);

@@ -48,6 +48,11 @@ bool nt_draft_finish(nt_draft *draft, nt_connectome *connectome);
 bool nt_draft_plan_groups(nt_draft *draft, const nt_csv *table);
 bool nt_draft_make_groups(const nt_draft *draft, nt_connectome *connectome);
 
+/* About the most that loading takes at one time. */
+static inline double nt_draft_bytes(double neurons, double edges) {
+    return 64 * neurons + 24 * edges;
+}
+
 static inline bool nt_draft_add_edge(nt_draft *draft, nt_draft_edge edge) {
     if (draft->edge_count == draft->edge_capacity &&
         !nt_reserve(&draft->edges, &draft->edge_capacity, draft->edge_count + 1, sizeof edge))

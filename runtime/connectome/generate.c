@@ -6,6 +6,7 @@
 #include "kernels/support/exact_math.h"
 #include "kernels/support/random.h"
 #include "runtime/connectome/draft.h"
+#include "runtime/system/machine_memory.h"
 
 #define WEIGHT_SPREAD 0.6
 
@@ -70,6 +71,9 @@ bool nt_draft_generate(nt_draft *draft) {
                              "%u neurons of this degree make more than the 4,000,000,000 edges "
                              "that a network can have",
                              count);
+    if (!nt_check_memory(nt_draft_bytes(count, config->degree.number * count), NT_FAILED_MODEL,
+                         &config->neurons.place, "this network", failure))
+        return false;
     draft->edges_path = "the generated network";
     double *sums = nt_allocate((size_t)count + 1, sizeof *sums);
     bool room = sums && nt_reserve(&draft->edges, &draft->edge_capacity,

@@ -8,6 +8,9 @@
 
 #define MOST_UNION_DEPTH 64
 
+/* A column with more values than this holds ids of some kind, whose letter case counts. */
+#define MOST_LABELS 32768
+
 /* The list of ids that a group is, or NULL. */
 static const nt_tree *ids_of(const nt_tree *group) {
     return group->kind == NT_TREE_LIST ? group : nt_tree_get(group, "ids");
@@ -15,6 +18,12 @@ static const nt_tree *ids_of(const nt_tree *group) {
 
 static const nt_tree *prefixes_of(const nt_tree *match) {
     return match->count == 1 ? nt_tree_get(match, "prefix") : NULL;
+}
+
+/* The values of a match: its own, or those under `prefix` or `exactly`. */
+static const nt_tree *values_of(const nt_tree *match) {
+    const nt_tree *exact = match->count == 1 ? nt_tree_get(match, "exactly") : NULL;
+    return exact ? exact : prefixes_of(match) ? prefixes_of(match) : match;
 }
 
 static bool check_texts(const nt_tree *list, const char *expected, nt_failure *failure) {
@@ -71,8 +80,8 @@ static bool plan_group(nt_draft *draft, const nt_value *group, const nt_csv *tab
         return check_texts(list, ids_of(tree) ? "a neuron's id" : "a group's name", failure);
     for (size_t i = 0; i < tree->count; ++i) {
         const nt_tree *match = tree->items[i];
-        if (!check_texts(prefixes_of(match) ? prefixes_of(match) : match,
-                         "a value, a list of values, or {prefix: TEXT}", failure) ||
+        if (!check_texts(values_of(match),
+                         "a value, a list of values, {prefix: TEXT} or {exactly: TEXT}", failure) ||
             !plan_column(draft, tree->keys[i], table))
             return false;
     }
@@ -123,24 +132,46 @@ static bool fail_unknown(const maker *m, const nt_tree *item, const nt_names *kn
                               "no neuron has %s '%.80s'", column, item->text);
 }
 
+/* Accepts the one value that differs from the item in letter case alone, unless it is there itself.
+ */
+static bool accept_other_case(const maker *m, const nt_names *values, const nt_tree *item) {
+    uint32_t known = nt_names_find(values, item->text, strlen(item->text));
+    for (uint32_t value = 0; value < values->count; ++value) {
+        if (m->accepted[value] || !nt_same_ignoring_case(nt_names_text(values, value), item->text))
+            continue;
+        if (known != NT_NO_NAME)
+            return nt_fail_model(
+                m->failure, &item->place,
+                "%s has both '%.80s' and '%.80s'; list both, or write {exactly: VALUE}",
+                m->draft->table_path, nt_names_text(values, known), nt_names_text(values, value));
+        m->accepted[known = value] = true;
+    }
+    return true;
+}
+
 /* Unchooses the neurons whose `name` column does not match. */
-static void narrow(const maker *m, const char *name, const nt_tree *match) {
+static bool narrow(const maker *m, const char *name, const nt_tree *match) {
     const nt_draft_column *column = find_column(m->draft, name);
     const nt_names *values = column ? &column->values : &m->connectome->ids;
-    const nt_tree *prefixes = prefixes_of(match);
-    const nt_tree *list = prefixes ? prefixes : match;
+    const nt_tree *list = values_of(match);
     memset(m->accepted, 0, values->count);
     for (size_t i = 0; i < nt_tree_list_count(list); ++i) {
         const char *text = nt_tree_list_item(list, i)->text;
         size_t length = strlen(text);
-        for (uint32_t value = 0; prefixes && value < values->count; ++value)
+        for (uint32_t value = 0; prefixes_of(match) && value < values->count; ++value)
             m->accepted[value] |= strncmp(nt_names_text(values, value), text, length) == 0;
         uint32_t value = nt_names_find(values, text, length);
         if (value != NT_NO_NAME)
             m->accepted[value] = true;
     }
+    const bool any_case = column && list == match && values->count <= MOST_LABELS;
+    for (size_t i = 0; any_case && i < nt_tree_list_count(list); ++i) {
+        if (!accept_other_case(m, values, nt_tree_list_item(list, i)))
+            return false;
+    }
     for (uint32_t i = 0; i < m->connectome->neurons; ++i)
         m->chosen[i] &= m->accepted[column ? column->cells[m->draft->order[i]] : i];
+    return true;
 }
 
 /* Points at the first value that no neuron has, if that is why a group is empty. */
@@ -162,8 +193,10 @@ static bool fail_empty(const maker *m, const nt_tree *tree, const char *name) {
 
 static bool make_match(const maker *m, const nt_tree *tree, nt_neuron_group *group) {
     memset(m->chosen, true, m->connectome->neurons);
-    for (size_t i = 0; i < tree->count; ++i)
-        narrow(m, tree->keys[i]->text, tree->items[i]);
+    for (size_t i = 0; i < tree->count; ++i) {
+        if (!narrow(m, tree->keys[i]->text, tree->items[i]))
+            return false;
+    }
     return collect_chosen(m, group);
 }
 

@@ -5,7 +5,7 @@
 
 #include "graphs/suggest.h"
 #include "runtime/connectome/draft.h"
-#include "runtime/formats/number.h"
+#include "runtime/system/machine_memory.h"
 
 /* A column's part in a table, and the names that it usually has, the likeliest first. */
 typedef struct role {
@@ -22,6 +22,21 @@ static const role transmitter_role = {"transmitter", {"nt_type"}};
 static const nt_columns_config *named_columns(const nt_draft *draft) {
     static const nt_columns_config none;
     return draft->config->columns.given ? draft->config->columns.data : &none;
+}
+
+static bool open_table(const nt_draft *draft, nt_csv *csv, const char *path, const role *r,
+                       const nt_value *named) {
+    return nt_csv_open(csv, path,
+                       named->given ? (const char *const[]){named->text, NULL} : r->usual,
+                       draft->loader->progress, draft->loader->failure);
+}
+
+/* Now and then, so that a file which is too large ends in an error. */
+static bool check_memory(const nt_draft *draft, const nt_csv *csv) {
+    return csv->line % 65536 ||
+           nt_check_memory(nt_draft_bytes(draft->ids.count, (double)draft->edge_count),
+                           NT_FAILED_DATA, &(nt_place){csv->path, csv->line, 0},
+                           "the network up to here", draft->loader->failure);
 }
 
 static bool find_optional(const nt_csv *csv, const role *r, const nt_value *named, size_t *column,
@@ -112,14 +127,15 @@ static bool find_positions(const nt_csv *csv, size_t *axes) {
            axes[0] != NT_NO_COLUMN && axes[1] != NT_NO_COLUMN;
 }
 
-static bool add_position(nt_draft *draft, const nt_csv *csv, const size_t *axes) {
+static bool add_position(nt_draft *draft, nt_csv *csv, const size_t *axes) {
     if (!nt_reserve(&draft->positions, &draft->position_capacity, draft->ids.count,
                     sizeof *draft->positions))
         return nt_fail_memory(draft->loader->failure);
     for (int axis = 0; axis < 2; ++axis) {
         double value = 0;
+        nt_failure ignored;
         const bool known =
-            nt_parse_number(csv->fields[axes[axis]].text, &value) && fabs(value) <= FLT_MAX;
+            nt_csv_number(csv, axes[axis], &value, &ignored) && fabs(value) <= FLT_MAX;
         draft->positions[draft->ids.count - 1][axis] = known ? (float)value : NAN;
     }
     return true;
@@ -135,14 +151,15 @@ bool nt_draft_read_neurons(nt_draft *draft) {
     nt_csv csv;
     size_t id_column = 0;
     bool good =
-        nt_csv_open(&csv, draft->table_path, loader->progress, loader->failure) &&
+        open_table(draft, &csv, draft->table_path, &id_role, &named_columns(draft)->id) &&
         find_column(&csv, &id_role, &named_columns(draft)->id, &id_column, loader->failure) &&
         nt_draft_plan_groups(draft, &csv);
     size_t axes[2];
     const bool placed = good && find_positions(&csv, axes);
     nt_row row = NT_ROW_FAILED;
     while (good && (row = nt_csv_next(&csv, loader->failure)) == NT_ROW_READ)
-        good = add_neuron(draft, &csv, id_column) && (!placed || add_position(draft, &csv, axes));
+        good = check_memory(draft, &csv) && add_neuron(draft, &csv, id_column) &&
+               (!placed || add_position(draft, &csv, axes));
     nt_csv_close(&csv);
     return good && row == NT_ROW_END &&
            (draft->ids.count ||
@@ -177,7 +194,7 @@ static bool is_inhibitory(const nt_value *transmitters, const char *name) {
     return false;
 }
 
-static bool add_edge(nt_draft *draft, const nt_csv *csv, const edge_columns *columns,
+static bool add_edge(nt_draft *draft, nt_csv *csv, const edge_columns *columns,
                      nt_draft_edge *edge) {
     nt_failure *failure = draft->loader->failure;
     edge->target = NT_NO_NAME;
@@ -185,7 +202,9 @@ static bool add_edge(nt_draft *draft, const nt_csv *csv, const edge_columns *col
         !find_end(draft, csv, columns->post, &edge->target))
         return false;
     const char *weight = csv->fields[columns->weight].text;
-    if (!nt_parse_number(weight, &edge->weight) || !(fabs(edge->weight) <= FLT_MAX))
+    if (!nt_csv_number(csv, columns->weight, &edge->weight, failure))
+        return false;
+    if (!(fabs(edge->weight) <= FLT_MAX))
         return nt_fail_field(failure, csv, columns->weight,
                              "the weight '%.80s' in column '%s' is not a finite number", weight,
                              csv->header[columns->weight]);
@@ -213,12 +232,12 @@ bool nt_draft_read_edges(nt_draft *draft) {
     const nt_loader *loader = draft->loader;
     nt_csv csv;
     edge_columns columns = {0};
-    bool good = nt_csv_open(&csv, draft->edges_path, loader->progress, loader->failure) &&
+    bool good = open_table(draft, &csv, draft->edges_path, &pre_role, &named_columns(draft)->pre) &&
                 find_edge_columns(draft, &csv, &columns);
     nt_draft_edge edge = {.source = NT_NO_NAME};
     nt_row row = NT_ROW_FAILED;
     while (good && (row = nt_csv_next(&csv, loader->failure)) == NT_ROW_READ)
-        good = add_edge(draft, &csv, &columns, &edge);
+        good = check_memory(draft, &csv) && add_edge(draft, &csv, &columns, &edge);
     nt_csv_close(&csv);
     return good && row == NT_ROW_END &&
            (draft->ids.count ||

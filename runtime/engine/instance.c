@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/engine/snapshot.h"
+#include "runtime/system/machine_memory.h"
 #include "runtime/system/sideline.h"
 
 nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure) {
@@ -14,7 +15,7 @@ nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_fail
         return NULL;
     }
     instance->file = nt_model_file_hold(file);
-    bool described = nt_plan_describe(&instance->plan, &file->model, failure);
+    bool described = nt_plan_describe(&instance->plan, &file->model, nt_memory_limit(), failure);
     if (described && file->weights_path && new_weights)
         described =
             nt_weights_load(&instance->plan, file->weights_path, &file->weights->place, failure);

@@ -1,36 +1,16 @@
 /* A streaming table reader that splits each row in place. */
 #include "runtime/formats/csv.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <zlib.h>
 
 #include "graphs/suggest.h"
 
-#define CHUNK ((size_t)1 << 18)
+#define MOST_TITLE_ROWS 64
 #define LONGEST_ROW ((size_t)64 << 20)
 
 static bool fail_line(const nt_csv *csv, size_t line, const char *cause, nt_failure *failure) {
     return nt_fail_at(failure, NT_FAILED_DATA, (&(nt_place){csv->path, line, 0}), "%s", cause);
-}
-
-static bool check_read(const nt_csv *csv, nt_failure *failure) {
-    int code = Z_OK;
-    gzerror(csv->file, &code);
-    if (code == Z_OK)
-        return true;
-    if (code == Z_MEM_ERROR)
-        return nt_fail_memory(failure);
-    if (code == Z_ERRNO)
-        return nt_fail(failure, NT_FAILED_DATA, "%s: cannot be read: %s", csv->path,
-                       strerror(errno));
-    return fail_line(csv, 0,
-                     code == Z_BUF_ERROR
-                         ? "the gzip file is cut short; download or compress it again"
-                         : "the gzip file is damaged; download or compress it again",
-                     failure);
 }
 
 /* Moves what is unread to the front, and reads on behind it. */
@@ -39,23 +19,15 @@ static bool refill(nt_csv *csv, nt_failure *failure) {
     if (unread > LONGEST_ROW)
         return fail_line(csv, csv->next_line, "this row is over 64 MiB long; is a quote left open?",
                          failure);
-    size_t wanted = nt_max_size(CHUNK, unread);
+    size_t wanted = nt_max_size(NT_TEXT_PIECE, unread);
     if (!nt_reserve(&csv->buffer, &csv->capacity, unread + wanted + 1, 1))
         return nt_fail_memory(failure);
     memmove(csv->buffer, csv->buffer + csv->begin, unread);
-    int count = gzread(csv->file, csv->buffer + unread, (unsigned)wanted);
-    if (!check_read(csv, failure))
-        return false;
+    size_t count = 0;
+    const bool read = nt_text_read(&csv->text, csv->buffer + unread, wanted, &count, failure);
     csv->begin = 0;
-    csv->end = unread + (size_t)count;
-    csv->at_end = (size_t)count < wanted;
-    if (memchr(csv->buffer + unread, '\0', (size_t)count))
-        return fail_line(
-            csv, 0, "holds NUL bytes, so it is UTF-16 or not text; save it as UTF-8 CSV", failure);
-    if (csv->progress.report && !csv->at_end && csv->file_bytes > (size_t)gzoffset(csv->file))
-        csv->progress.report(csv->progress.user, csv->path,
-                             (double)gzoffset(csv->file) / (double)csv->file_bytes);
-    return true;
+    csv->end = unread + count;
+    return read;
 }
 
 static bool is_padding(const nt_csv *csv, char c) {
@@ -93,7 +65,7 @@ static nt_row take_row(nt_csv *csv, char **row, nt_failure *failure) {
         bool open = false;
         if (memchr(begin, '"', (size_t)((end ? end : limit) - begin)))
             end = find_quoted_end(csv, begin, limit, &lines, &open);
-        if (!end && !csv->at_end) {
+        if (!end && !csv->text.at_end) {
             if (!refill(csv, failure))
                 return NT_ROW_FAILED;
             continue;
@@ -179,12 +151,12 @@ static size_t filled_fields(const nt_csv *csv) {
 static nt_row next_filled_row(nt_csv *csv, nt_failure *failure) {
     for (;;) {
         char *row = NULL;
-        if (!csv->header)
+        if (!csv->columns)
             csv->separator = '\0';
         nt_row result = take_row(csv, &row, failure);
         if (result != NT_ROW_READ)
             return result;
-        if (!csv->header)
+        if (!csv->columns)
             csv->separator = likeliest_separator(row);
         if (!split(csv, row, failure))
             return NT_ROW_FAILED;
@@ -195,8 +167,8 @@ static nt_row next_filled_row(nt_csv *csv, nt_failure *failure) {
 
 nt_row nt_csv_next(nt_csv *csv, nt_failure *failure) {
     nt_row result = next_filled_row(csv, failure);
-    if (result == NT_ROW_END && csv->progress.report)
-        csv->progress.report(csv->progress.user, csv->path, 1);
+    if (result == NT_ROW_END && csv->text.progress.report)
+        csv->text.progress.report(csv->text.progress.user, csv->path, 1);
     if (result != NT_ROW_READ ||
         (csv->field_count >= csv->columns && filled_fields(csv) <= csv->columns))
         return result;
@@ -206,46 +178,59 @@ nt_row nt_csv_next(nt_csv *csv, nt_failure *failure) {
     return NT_ROW_FAILED;
 }
 
-static bool read_header(nt_csv *csv, nt_failure *failure) {
-    if (csv->end >= 3 && memcmp(csv->buffer, "\xef\xbb\xbf", 3) == 0)
-        csv->begin = 3;
-    nt_row result = next_filled_row(csv, failure);
-    if (result != NT_ROW_READ)
-        return result == NT_ROW_END &&
-               fail_line(csv, 0, "is empty; it needs at least a header row", failure);
+static bool keep_header(nt_csv *csv, nt_failure *failure) {
     csv->header_line = csv->line;
-    csv->columns = csv->field_count;
-    csv->header = nt_pool_take(&csv->pool, csv->columns, sizeof *csv->header);
-    if (!csv->header)
-        return nt_fail_memory(failure);
-    for (size_t i = 0; i < csv->columns; ++i) {
+    csv->header = nt_pool_take(&csv->pool, csv->field_count, sizeof *csv->header);
+    for (size_t i = 0; csv->header && i < csv->field_count; ++i) {
         if (strchr(csv->fields[i].text, '\r'))
-            return fail_line(csv, csv->line, "its lines end in a bare CR; save it with LF or CRLF",
+            return fail_line(csv, csv->line,
+                             "some of its lines end in a bare CR; save it with LF or CRLF",
                              failure);
         csv->header[i] = nt_pool_text(&csv->pool, csv->fields[i].text, csv->fields[i].length);
         if (!csv->header[i])
             return nt_fail_memory(failure);
     }
-    return true;
+    return csv->header || nt_fail_memory(failure);
 }
 
-bool nt_csv_open(nt_csv *csv, const char *path, nt_progress progress, nt_failure *failure) {
-    *csv = (nt_csv){.path = path, .progress = progress, .next_line = 1};
-    struct stat status;
-    if (stat(path, &status) == 0) {
-        csv->file_bytes = (size_t)status.st_size;
-        errno = ENOMEM;
-        csv->file = gzopen(path, "rbe");
+static bool has_landmark(const nt_csv *csv, const char *const *landmarks) {
+    for (const char *const *name = landmarks; *name; ++name) {
+        for (size_t i = 0; i < csv->field_count; ++i) {
+            if (nt_same_ignoring_case(csv->fields[i].text, *name))
+                return true;
+        }
     }
-    if (!csv->file)
-        return nt_fail(failure, NT_FAILED_DATA, "%s: cannot be opened: %s", path, strerror(errno));
-    gzbuffer(csv->file, (unsigned)CHUNK / 4);
-    return refill(csv, failure) && read_header(csv, failure);
+    return !*landmarks;
+}
+
+/* With no landmark in sight, the rows that were passed over do not matter: the caller will fail. */
+static bool read_header(nt_csv *csv, const char *const *landmarks, nt_failure *failure) {
+    size_t columns = 0;
+    bool found = false;
+    for (unsigned row = 0; !found && row <= MOST_TITLE_ROWS; ++row) {
+        const nt_row result = next_filled_row(csv, failure);
+        if (result == NT_ROW_FAILED)
+            return false;
+        if (result == NT_ROW_END)
+            break;
+        found = has_landmark(csv, landmarks);
+        if ((found || !row) && !keep_header(csv, failure))
+            return false;
+        columns = found || !row ? csv->field_count : columns;
+    }
+    csv->columns = columns;
+    return columns || fail_line(csv, 0, "is empty; it needs at least a header row", failure);
+}
+
+bool nt_csv_open(nt_csv *csv, const char *path, const char *const *landmarks, nt_progress progress,
+                 nt_failure *failure) {
+    *csv = (nt_csv){.path = path, .next_line = 1};
+    return nt_text_open(&csv->text, path, progress, failure) && refill(csv, failure) &&
+           read_header(csv, landmarks, failure);
 }
 
 void nt_csv_close(nt_csv *csv) {
-    if (csv->file)
-        gzclose(csv->file);
+    nt_text_close(&csv->text);
     free(csv->buffer);
     free(csv->fields);
     nt_pool_release(&csv->pool);

@@ -1,17 +1,12 @@
-/* Reads a table row by row: comma, tab or semicolon separated, plain or gzipped. It takes a BOM,
- * CRLF, quotes, padding and blank rows. The first row is the header. */
+/* Reads a table row by row: comma, tab or semicolon separated, from any nt_text_file. It takes
+ * quotes, padding, blank rows, and title rows above the header. */
 #ifndef NT_RUNTIME_FORMATS_CSV_H
 #define NT_RUNTIME_FORMATS_CSV_H
 
-#include "kernels/support/failure.h"
 #include "kernels/support/memory.h"
+#include "runtime/formats/text_file.h"
 
 #define NT_NO_COLUMN SIZE_MAX
-
-typedef struct nt_progress {
-    void (*report)(void *user, const char *file, double fraction); /* or NULL */
-    void *user;
-} nt_progress;
 
 typedef struct nt_field {
     const char *text; /* ended by NUL, and valid until the next row */
@@ -27,14 +22,12 @@ typedef struct nt_csv {
     size_t line;
 
     /* The reader's own. */
-    struct gzFile_s *file;
-    size_t file_bytes;
-    nt_progress progress;
+    nt_text_file text;
     char *buffer;
     size_t capacity;
     size_t begin; /* of what is unread */
     size_t end;
-    bool at_end;
+    char decimal_mark; /* once a number has shown it */
     char separator;
     const char *row;
     size_t next_line;
@@ -49,8 +42,11 @@ typedef enum nt_row {
     NT_ROW_READ
 } nt_row;
 
-/* Reads the header. Needs nt_csv_close whatever it returns. `path` must outlive the reader. */
-bool nt_csv_open(nt_csv *csv, const char *path, nt_progress progress, nt_failure *failure);
+/* Reads the header: the first of the top rows that has one of `landmarks`, which end with NULL, or
+ * else the very first. The caller must need one of them as a column, or give none. Needs
+ * nt_csv_close whatever it returns. `path` must outlive the reader. */
+bool nt_csv_open(nt_csv *csv, const char *path, const char *const *landmarks, nt_progress progress,
+                 nt_failure *failure);
 nt_row nt_csv_next(nt_csv *csv, nt_failure *failure);
 void nt_csv_close(nt_csv *csv);
 
@@ -62,6 +58,10 @@ bool nt_csv_find(const nt_csv *csv, const char *const *names, size_t *column, nt
  */
 bool nt_csv_require(const nt_csv *csv, const char *name, const nt_place *asked_at, size_t *column,
                     nt_failure *failure);
+
+/* Reads a field as a number, which may be "nan" or "inf". Where commas do not separate, they can be
+ * the file's decimal mark. */
+bool nt_csv_number(nt_csv *csv, size_t column, double *value, nt_failure *failure);
 
 /* Where a field of the current row stands. */
 nt_place nt_csv_place(const nt_csv *csv, size_t column);

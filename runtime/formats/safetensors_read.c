@@ -9,6 +9,7 @@
 
 #include "runtime/formats/safetensors.h"
 #include "runtime/formats/safetensors_header.h"
+#include "runtime/system/machine_memory.h"
 
 #define MOST_HEADER_BYTES 100000000 /* the format's own limit */
 
@@ -53,6 +54,8 @@ static bool read_bytes(reader *r, int file) {
         return refuse(
             r, "is cut short or damaged: its header alone should take %zu bytes, and it has %zu",
             r->data_start, r->length);
+    if (!nt_check_memory((double)r->length, NT_FAILED_DATA, &r->place, "this file", r->failure))
+        return false;
     r->bytes = nt_pool_take(r->pool, r->length, 1);
     return r->bytes ? read_up_to(r, file, r->bytes, 0, r->length) : nt_fail_memory(r->failure);
 }
@@ -156,9 +159,11 @@ bool nt_safetensors_read(nt_safetensors *contents, const char *path, nt_pool *po
     if (!good)
         return false;
     json_error_t error;
+    errno = 0; /* jansson does not always say that it ran out of memory */
     json_t *header = json_loadb(r.bytes + sizeof(uint64_t), r.data_start - sizeof(uint64_t),
                                 JSON_REJECT_DUPLICATES, &error);
-    good = header
+    good = errno == ENOMEM ? nt_fail_memory(failure)
+           : header
                ? read_header(&r, header, contents)
                : refuse(&r, "is damaged: at byte %d of its header, %s", error.position, error.text);
     json_decref(header);

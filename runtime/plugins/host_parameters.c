@@ -6,7 +6,6 @@
 
 #include "graphs/suggest.h"
 #include "runtime/config/record.h"
-#include "runtime/formats/number.h"
 #include "runtime/plugins/hosted.h"
 
 /* NULL if it is left out. */
@@ -135,7 +134,7 @@ static nt_plugin_cell *read_cells(nt_hosted *hosted, nt_csv *csv, size_t column,
     while (room && nt_csv_next(csv, &hosted->failure) == NT_ROW_READ) {
         const nt_field field = csv->fields[column];
         nt_plugin_cell cell = {nt_pool_text(&hosted->pool, field.text, field.length), 0};
-        if (!nt_parse_number(field.text, &cell.number))
+        if (!nt_csv_number(csv, column, &cell.number, &(nt_failure){0}))
             cell.number = NAN;
         room = cell.text && nt_reserve(&cells, &capacity, *rows + 1, sizeof cell);
         if (room)
@@ -161,7 +160,7 @@ static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
     nt_csv csv;
     size_t at = NT_NO_COLUMN;
     const bool found =
-        nt_csv_open(&csv, path, (nt_progress){0}, failure) &&
+        nt_csv_open(&csv, path, names, (nt_progress){0}, failure) &&
         nt_csv_find(&csv, names, &at, failure) &&
         (at != NT_NO_COLUMN || (required && nt_csv_require(&csv, names[0], NULL, &at, failure)));
     const nt_plugin_cell *cells = found ? read_cells(hosted, &csv, at, rows) : NULL;

@@ -1,6 +1,7 @@
 /* Makes a stream, and fills its ring from the ticks. */
 #include "runtime/stream/stream.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -69,8 +70,10 @@ bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *inst
     stream->file = nt_model_file_hold(table->file);
     stream->generation = engine->streams_made++;
     bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure);
+    errno = 0; /* jansson leaves out what it has no memory for */
     stream->schema = good ? nt_schema_describe(stream, instance) : NULL;
-    good = good && ((stream->schema && make_ring(stream)) || nt_fail_memory(failure)) &&
+    good = good &&
+           ((stream->schema && errno != ENOMEM && make_ring(stream)) || nt_fail_memory(failure)) &&
            find_publisher(stream, engine, old, failure);
     if (stream->publisher)
         *made = stream;

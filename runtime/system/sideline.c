@@ -7,18 +7,12 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
+#include "runtime/system/job_state.h"
 #include "runtime/system/workers.h"
 
 #define SHORTEST_NAP_NS (20 * NT_MICROSECOND_NS)
 #define LONGEST_NAP_NS NT_MILLISECOND_NS
 #define NAPS_IN_A_DELAY 16
-
-typedef enum job_state {
-    IDLE,
-    OFFERED,
-    TAKEN,
-    QUIT
-} job_state;
 
 typedef struct runner {
     nt_sideline sideline;

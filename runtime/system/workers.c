@@ -9,16 +9,10 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
+#include "runtime/system/job_state.h"
 
 #define DOZE_NS (200 * NT_MICROSECOND_NS)
 #define LONGEST_SPIN_NS (50 * NT_MILLISECOND_NS)
-
-typedef enum job_state {
-    IDLE,
-    OFFERED,
-    TAKEN,
-    QUIT
-} job_state;
 
 typedef struct worker {
     _Alignas(NT_CACHE_LINE) _Atomic job_state state;

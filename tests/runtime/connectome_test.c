@@ -97,8 +97,7 @@ TEST(a_bad_table_is_refused_with_its_place) {
         {"from,to,weight\n", "e.csv:1:1: there is no 'pre' column"},
         {"pre,post,weight,weight\n", "e.csv:1:1: columns 3 and 4 are both named 'weight'"},
         {"pre,post,weight\na,b,1\n\na,zz,1\n", "e.csv:4:3: neuron 'zz' is not in n.csv"},
-        {"pre,post,weight\na,b,many\n",
-         "e.csv:2:5: the weight 'many' in column 'weight' is not a finite number"},
+        {"pre,post,weight\na,b,many\n", "e.csv:2:5: 'many' in column 'weight' is not a number"},
         {"pre,post,weight\na,b,nan\n", "e.csv:2:5: the weight 'nan'"},
         {"pre,post,weight\na,b,3e38\na,b,3e38\n",
          "the weights from 'a' to 'b' add up to more than"},
@@ -110,7 +109,7 @@ TEST(a_bad_table_is_refused_with_its_place) {
         {"pre,post,weight\na,b,1\n\"a,b,1\na,b,1\n",
          "e.csv:3: a quote that opens in this row is never closed"},
         {"pre,post,weight\n\"a\"b,b,1\n", "e.csv:2: text follows a closing quote"},
-        {"pre,post,weight\ra,b,1\r", "e.csv:1: its lines end in a bare CR"},
+        {"pre,post,weight\ra,b,1\n", "e.csv:1: some of its lines end in a bare CR"},
     };
     write_file("n.csv", "name\na\nb\n");
     const char *model = network_model("edges: e.csv, neurons: n.csv");
@@ -165,7 +164,7 @@ TEST(a_bad_group_is_refused) {
         {"g: {union: [h]}, h: {union: g}", "is part of its own union"},
         {"g: {union: [lefty]}, left: {side: left}", "unknown group 'lefty' (did you mean 'left'?)"},
         {"g: {ids: [4], side: left}", "group 'g' must be one of"},
-        {"g: {class: {suffix: b}}", "expected a value, a list of values, or {prefix: TEXT}"},
+        {"g: {class: {suffix: b}}", "expected a value, a list of values, {prefix: TEXT} or"},
     };
     for (size_t i = 0; i < NT_COUNT(cases); ++i)
         assert_refused(network_model(with_groups(cases[i][0])), NULL, NT_ERROR_MODEL, cases[i][1]);

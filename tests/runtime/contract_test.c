@@ -23,7 +23,7 @@ static void read_expected(contract *c, const char *name) {
     nt_csv csv;
     nt_failure failure;
     assert_true(nt_csv_open(&csv, text_of(TEST_DATA "/contract/%s.expected.csv", name),
-                            (nt_progress){0}, &failure));
+                            (const char *[]){NULL}, (nt_progress){0}, &failure));
     for (; c->count < NT_COUNT(c->rows) && nt_csv_next(&csv, &failure) == NT_ROW_READ; ++c->count) {
         const nt_field *f = csv.fields;
         c->rows[c->count] = (row){strtoul(f[1].text, NULL, 10),

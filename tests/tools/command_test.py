@@ -244,6 +244,21 @@ class CommandTest(unittest.TestCase):
         Path("in.csv").write_text("seen\n1 2 3 4\n")
         self.assertIn("in.csv:2", self.call("run s.yaml --input in.csv", 1).stderr)
 
+    def test_ids_and_names_are_quoted_and_cannot_run_as_formulas(self):
+        ids = ["+x", "-5", "-a", "=1+1", "@b", 'c,"d"', "e;f"]
+        with open("e.csv", "w", newline="") as file:
+            csv.writer(file).writerows([["pre", "post", "weight"], *([i, i, 1] for i in ids)])
+        Path("s.yaml").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {x: 1}\noutputs: {y: {from: x, columns: '=A1'}}\n"
+            "nodes: {net: {op: lif, edges: e.csv, threshold: 0}}\n"
+        )
+        Path("in.csv").write_bytes("A title\r\nTICK;X\r\n0;0,5\r\n".encode("utf-16"))
+        self.call("run s.yaml --input in.csv --output o.csv --spikes s.csv --rates r.csv")
+        safe = ["'+x", "-5", "'-a", "'=1+1", "'@b", *ids[5:]]
+        self.assertEqual([row[1] for row in self.rows("s.csv")[1:]], safe)
+        self.assertEqual([row[0] for row in self.rows("r.csv")[1:]], safe)
+        self.assertEqual(self.rows("o.csv"), [["tick", "'=A1"], ["0", "0.5"]])
+
     def test_the_key_reference_is_current(self):
         self.assertEqual((ROOT / "docs/keys.md").read_text(), self.call("keys").stdout)
 

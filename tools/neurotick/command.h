@@ -93,6 +93,7 @@ int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);
 int command_keys(const request *r);
+int command_schema(const request *r);
 int command_inspect(const request *r);
 int command_export(const request *r);
 int command_ctl(const request *r);

@@ -8,6 +8,7 @@
 
 #include "runtime/formats/csv.h"
 #include "runtime/formats/number.h"
+#include "runtime/system/machine_memory.h"
 
 static bool list_ports(input_log *log, const nt_engine *engine) {
     const nt_port_info *info = NULL;
@@ -47,13 +48,32 @@ typedef struct channel {
     size_t places; /* if it holds a list of indices */
 } channel;
 
+/* What a column may be called. */
+typedef struct column_names {
+    const char *names[3];
+    char usual[CHANNEL_NAME_BYTES];
+    char numbered[96];
+} column_names;
+
+/* An input with a channel for each of its columns. A list has one for each stream. */
+static nt_port_info columns_of(const nt_port_info *input) {
+    nt_port_info columns = *input;
+    columns.size = input->indices ? input->streams : input->size;
+    return columns;
+}
+
+static void name_channel(nt_port_info input, size_t index, column_names *to) {
+    snprintf(to->numbered, sizeof to->numbered, "%s.0", input.name);
+    to->names[0] = channel_name(&input, index, &to->usual);
+    to->names[1] = input.size == 1 && !input.columns ? to->numbered : NULL;
+}
+
 static bool find_channel(const nt_csv *csv, const nt_port_info *input, size_t index, channel *found,
                          nt_failure *failure) {
-    char buffer[CHANNEL_NAME_BYTES];
-    char numbered[96];
-    snprintf(numbered, sizeof numbered, "%s.0", input->name);
-    const char *names[] = {channel_name(input, index, &buffer),
-                           input->size == 1 && !input->columns ? numbered : NULL, NULL};
+    column_names spellings = {0};
+    name_channel(columns_of(input), index, &spellings);
+    const char *const *names = spellings.names;
+    found->places = input->indices ? input->size / input->streams : 0;
     found->may_be_empty = input->input_kind == NT_TARGET;
     if (!nt_csv_find(csv, names, &found->column, failure))
         return false;
@@ -64,16 +84,12 @@ static bool find_channel(const nt_csv *csv, const nt_port_info *input, size_t in
     return false;
 }
 
-/* A list has one column for each stream. */
 static bool find_channels(const input_log *log, const nt_csv *csv, const nt_engine *engine,
                           channel *next, nt_failure *failure) {
     for (size_t i = 0; i < log->port_count; ++i) {
-        nt_port_info input = *nt_port_at(engine, log->ports[i]);
-        const size_t places = input.indices ? input.size / input.streams : 0;
-        input.size = places ? input.streams : input.size;
-        for (size_t k = 0; k < input.size; ++k, ++next) {
-            next->places = places;
-            if (!find_channel(csv, &input, k, next, failure))
+        const nt_port_info *input = nt_port_at(engine, log->ports[i]);
+        for (size_t k = 0; k < columns_of(input).size; ++k, ++next) {
+            if (!find_channel(csv, input, k, next, failure))
                 return false;
         }
     }
@@ -104,7 +120,7 @@ static bool read_tick(const input_log *log, const nt_csv *csv, size_t column, ui
                          "tick %s does not come after the row before; ticks must rise", text);
 }
 
-static bool read_value(const nt_csv *csv, channel c, float *to, nt_failure *failure) {
+static bool read_value(nt_csv *csv, channel c, float *to, nt_failure *failure) {
     const char *text = csv->fields[c.column].text;
     double value = NAN;
     if (!*text && !c.may_be_empty)
@@ -112,15 +128,14 @@ static bool read_value(const nt_csv *csv, channel c, float *to, nt_failure *fail
             failure, csv, c.column,
             "column '%s' is empty here, which only an input of kind 'target' may be",
             csv->header[c.column]);
-    if (*text && !nt_parse_number(text, &value))
-        return nt_fail_field(failure, csv, c.column, "'%.80s' in column '%s' is not a number", text,
-                             csv->header[c.column]);
+    if (*text && !nt_csv_number(csv, c.column, &value, failure))
+        return false;
     *to = (float)value;
     return true;
 }
 
 /* The guard skips an index that is out of range. */
-static bool read_list(const nt_csv *csv, channel c, float *to, nt_failure *failure) {
+static bool read_list(nt_csv *csv, channel c, float *to, nt_failure *failure) {
     const char *text = csv->fields[c.column].text;
     for (size_t i = 0; i < c.places; ++i) {
         text += strspn(text, " ");
@@ -142,7 +157,7 @@ static bool read_list(const nt_csv *csv, channel c, float *to, nt_failure *failu
                          csv->header[c.column], c.places);
 }
 
-static bool read_values(const nt_csv *csv, const channel *c, size_t width, float *values,
+static bool read_values(nt_csv *csv, const channel *c, size_t width, float *values,
                         nt_failure *failure) {
     for (size_t k = 0; k < width; k += nt_max_size(c->places, 1), ++c) {
         if (!(c->places ? read_list : read_value)(csv, *c, values + k, failure))
@@ -161,6 +176,10 @@ static bool read_rows(input_log *log, nt_csv *csv, const nt_engine *engine, cons
         uint64_t tick = nt_tick(engine) + log->rows;
         if (tick_column != NT_NO_COLUMN && !read_tick(log, csv, tick_column, &tick, failure))
             return false;
+        if (log->value_capacity < (log->rows + 1) * log->width + 1 &&
+            !nt_check_memory((double)(log->rows * (log->width + 2) * sizeof(float)), NT_FAILED_DATA,
+                             &(nt_place){csv->path, csv->line, 0}, "the log up to here", failure))
+            return false;
         float *values = input_log_add(log, engine, tick);
         if (!values)
             return nt_fail_memory(failure);
@@ -177,7 +196,10 @@ bool input_log_read(input_log *log, const char *path, const nt_engine *engine,
     if (!channels)
         return nt_fail_memory(failure);
     nt_csv csv;
-    bool read = nt_csv_open(&csv, path, (nt_progress){0}, failure) &&
+    column_names first = {0};
+    if (log->port_count)
+        name_channel(columns_of(nt_port_at(engine, log->ports[0])), 0, &first);
+    bool read = nt_csv_open(&csv, path, first.names, (nt_progress){0}, failure) &&
                 find_channels(log, &csv, engine, channels, failure) &&
                 read_rows(log, &csv, engine, channels, failure);
     nt_csv_close(&csv);

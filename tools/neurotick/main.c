@@ -37,6 +37,7 @@ static const subcommand subcommands[] = {
     {"export", "MODEL", "Write a model's quantised weights as integers.", FOR_EXPORT,
      command_export},
     {"keys", "", "Print the reference of model keys, as Markdown.", 1U << 31, command_keys},
+    {"schema", "", "Print the same as a JSON Schema, for editors.", 1U << 31, command_schema},
 };
 
 static void print_usage(FILE *to) {

@@ -1,0 +1,57 @@
+/* Numbers as spreadsheets write them. Nothing that could mean two things is guessed at. */
+#include <string.h>
+
+#include "runtime/formats/csv.h"
+#include "runtime/formats/number.h"
+
+#define MINUS_SIGN "\xe2\x88\x92"
+#define DIGITS "0123456789"
+
+/* Such as 1,250. */
+static bool may_group_thousands(const char *text) {
+    text += *text == '-' || *text == '+';
+    const size_t whole = strspn(text, DIGITS);
+    return whole >= 1 && whole <= 3 && *text != '0' && text[whole] == ',' &&
+           strspn(text + whole + 1, DIGITS) == 3 && !text[whole + 4];
+}
+
+/* Spells it as C does. Returns NULL, or why it cannot. */
+static const char *respell(const nt_csv *csv, const char *text, char (*plain)[64]) {
+    const bool minus = strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0;
+    text += minus ? strlen(MINUS_SIGN) : 0;
+    if (strlen(text) + 2 > sizeof *plain)
+        return "";
+    **plain = '-';
+    memcpy(*plain + minus, text, strlen(text) + 1);
+    char *comma = strchr(*plain, ',');
+    if (!comma)
+        return NULL;
+    if (strchr(*plain, '.') || strchr(comma + 1, ','))
+        return "; write it with no marks between thousands";
+    if (csv->separator == ',')
+        return "; a comma can be a decimal mark only where semicolons or tabs separate the columns";
+    if (csv->separator != ';' && csv->decimal_mark != ',' && may_group_thousands(*plain))
+        return " for certain: its comma could mark decimals or thousands; write a point, or none";
+    *comma = '.';
+    return NULL;
+}
+
+bool nt_csv_number(nt_csv *csv, size_t column, double *value, nt_failure *failure) {
+    const char *text = csv->fields[column].text;
+    if (!nt_parse_number(text, value)) {
+        char plain[64];
+        const char *cause = respell(csv, text, &plain);
+        if (cause || !nt_parse_number(plain, value))
+            return nt_fail_field(failure, csv, column, "'%.80s' in column '%s' is not a number%s",
+                                 text, csv->header[column], cause ? cause : "");
+    }
+    const char *mark = csv->separator == ',' ? NULL : strpbrk(text, ".,");
+    if (mark && csv->decimal_mark && *mark != csv->decimal_mark)
+        return nt_fail_field(failure, csv, column,
+                             "'%.80s' has a '%c', and an earlier number a '%c'; use one decimal "
+                             "mark, and no marks between thousands",
+                             text, *mark, csv->decimal_mark);
+    if (mark)
+        csv->decimal_mark = *mark;
+    return true;
+}
