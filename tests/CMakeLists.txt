@@ -118,7 +118,7 @@ if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
     endif()
     # The peers are too large for a sanitizer, and C tests run the same code.
     if(TARGET neurotick_python AND NOT NEUROTICK_SANITIZE)
-        list(APPEND scripts python/ncps python/autograd python/adapt python/brian2 python/wheel)
+        list(APPEND scripts python/ncps python/autograd python/adapt python/brian2 python/manual python/wheel)
     endif()
     foreach(path ${scripts})
         get_filename_component(name ${path} NAME)

@@ -147,6 +147,25 @@ static bool read_header(reader *r, json_t *header, nt_safetensors *contents) {
     return read_notes(r, json_object_get(header, NT_METADATA_KEY), contents);
 }
 
+/* Short of memory, jansson may drop a character and go on. A second reading shows that. */
+static json_t *parse_header(reader *r) {
+    json_error_t error;
+    json_t *readings[2];
+    for (size_t i = 0; i < NT_COUNT(readings); ++i)
+        readings[i] = json_loadb(r->bytes + sizeof(uint64_t), r->data_start - sizeof(uint64_t),
+                                 JSON_REJECT_DUPLICATES, &error);
+    const bool same = json_equal(readings[0], readings[1]);
+    if (!readings[0] && !readings[1] && *error.text)
+        (void)refuse(r, "is damaged: at byte %d of its header, %s", error.position, error.text);
+    else if (!same)
+        (void)nt_fail_memory(r->failure);
+    json_decref(readings[1]);
+    if (same)
+        return readings[0];
+    json_decref(readings[0]);
+    return NULL;
+}
+
 bool nt_safetensors_read(nt_safetensors *contents, const char *path, nt_pool *pool,
                          nt_failure *failure) {
     reader r = {.place = {.file = path}, .pool = pool, .failure = failure};
@@ -158,14 +177,8 @@ bool nt_safetensors_read(nt_safetensors *contents, const char *path, nt_pool *po
     close(file);
     if (!good)
         return false;
-    json_error_t error;
-    errno = 0; /* jansson does not always say that it ran out of memory */
-    json_t *header = json_loadb(r.bytes + sizeof(uint64_t), r.data_start - sizeof(uint64_t),
-                                JSON_REJECT_DUPLICATES, &error);
-    good = errno == ENOMEM ? nt_fail_memory(failure)
-           : header
-               ? read_header(&r, header, contents)
-               : refuse(&r, "is damaged: at byte %d of its header, %s", error.position, error.text);
+    json_t *header = parse_header(&r);
+    good = header && read_header(&r, header, contents);
     json_decref(header);
     return good;
 }

@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import itertools
 import json
 import os
 import queue
@@ -21,15 +22,25 @@ PATIENCE = 60
 
 def write_small_fly():
     """Files for configs/flywire.yaml, in the working folder: a ring of 30 neurons."""
-    classes = "gustatory,sensory", "none,motor", "none,descending"
+    kinds = itertools.cycle(
+        [
+            "gustatory,sensory,",
+            "MBON,motor,",
+            "Kenyon_Cell,descending,",
+            "gustatory,,L1",
+            "MBON,motor,",
+            "olfactory,,",
+        ]
+    )
     tables = {
         "classification": [
-            "root_id,class,super_class",
-            *(f"{i},{classes[i % 3]}" for i in range(30)),
+            "root_id,class,super_class,cell_type",
+            *(f"{i},{next(kinds)}" for i in range(30)),
         ],
         "connections": [
             "pre_root_id,post_root_id,neuropil,syn_count,nt_type",
-            *(f"{i},{(i + 1) % 30},GNG,200,ACH" for i in range(30)),
+            *(f"{i},{(i + 1) % 30},GNG,400,ACH" for i in range(30)),
+            "2,1,MB,5,ACH",
         ],
     }
     for name, lines in tables.items():
