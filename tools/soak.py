@@ -43,7 +43,9 @@ def report(name: str, process: subprocess.Popen[bytes]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
     parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--priority", help="tick both under SCHED_FIFO")
     given, options = parser.parse_known_args()
+    both = ["--priority", given.priority] if given.priority else []
     text = (ROOT / "configs/demo.yaml").read_text()
     with tempfile.TemporaryDirectory() as folder:
         model, empty, address = Path(folder, "m.yaml"), Path(folder, "e.yaml"), f"ipc://{folder}/s"
@@ -51,8 +53,8 @@ def main() -> None:
         empty.write_text(EMPTY)
         saving = "--save", f"{folder}/saved", "--autosave", "5s"
         runs = {
-            "demo": start(model, "--watch", "--publish", address, *saving, *options),
-            "empty": start(empty),
+            "demo": start(model, "--watch", "--publish", address, *saving, *both, *options),
+            "empty": start(empty, *both),
         }
         reader = subprocess.Popen([NEUROTICK, "listen", address], stdout=subprocess.DEVNULL)
         memory = []

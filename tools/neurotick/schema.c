@@ -15,7 +15,8 @@
 static json_t *describe_record(const nt_key_table *table);
 
 static json_t *bound(double value) {
-    return value == floor(value) ? json_integer((json_int_t)value) : json_real(value);
+    return value == floor(value) && fabs(value) <= 0x1p53 ? json_integer((json_int_t)value)
+                                                          : json_real(value);
 }
 
 static json_t *describe_number(const nt_key *key) {
