@@ -68,7 +68,7 @@ static void add_compound(nt_entries *entries, const char *path, const nt_key *ke
 static void add_parameters(nt_entries *entries, const char *path, const nt_key *key,
                            const nt_tree *map, nt_entry entry) {
     nt_entries_add(entries, path, entry);
-    for (size_t i = 0; i < map->count; ++i) {
+    for (size_t i = 0; map->kind == NT_TREE_MAP && i < map->count; ++i) {
         entry.place = map->items[i]->place;
         add_compound(entries, joined(entries, path, map->keys[i]->text), key,
                      &(nt_value){.data = map->items[i]}, entry);

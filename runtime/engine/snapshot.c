@@ -7,6 +7,19 @@
 #include "runtime/engine/capture.h"
 #include "runtime/engine/inventory.h"
 
+/* Each I64 tensor counts ticks or steps. Within this, their differences cannot overflow. */
+static bool check_counts(nt_engine *engine, const char *name, nt_element element, const char *data,
+                         size_t bytes) {
+    for (size_t at = 0; element == NT_ELEMENT_I64 && at < bytes; at += sizeof(int64_t)) {
+        int64_t count = 0;
+        memcpy(&count, data + at, sizeof count);
+        if (count < INT64_MIN / 2 || count > INT64_MAX / 4)
+            return nt_engine_refuse(engine, "'%s' counts ticks, and cannot hold %lld", name,
+                                    (long long)count);
+    }
+    return true;
+}
+
 static bool write_tensor(nt_engine *engine, const nt_tensor *tensor, const void *data) {
     ++engine->rewrites;
     return nt_engine_checked(engine,
@@ -49,9 +62,10 @@ nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,
         tensor && (tensor->role != NT_TENSOR_CONSTANT ||
                    nt_engine_refuse(
                        engine, "tensor '%s' follows from the model, and cannot be written", name));
-    return nt_engine_status(engine, writable && nt_engine_reach_boundary(engine) &&
-                                        write_tensor(engine, tensor, data) &&
-                                        restart_watch(engine, tensor) && rebuild(engine));
+    return nt_engine_status(
+        engine, writable && check_counts(engine, name, tensor->element, data, bytes) &&
+                    nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
+                    restart_watch(engine, tensor) && rebuild(engine));
 }
 
 nt_snapshot *nt_snapshot_take(nt_engine *engine) {
@@ -95,6 +109,9 @@ static bool check_fit(nt_engine *engine, const nt_inventory *all, const nt_snaps
     }
     for (size_t i = 0; i < snapshot->contents.tensor_count; ++i) {
         const char *name = snapshot->contents.tensors[i].name;
+        const nt_stored_tensor *saved = &snapshot->contents.tensors[i];
+        if (!check_counts(engine, name, saved->element, saved->data, saved->bytes))
+            return false;
         size_t k = 0;
         while (k < all->count && strcmp(all->items[k].stored.name, name) != 0)
             ++k;

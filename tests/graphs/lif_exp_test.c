@@ -254,6 +254,9 @@ TEST(mistakes_are_named) {
     nt_engine *engine = open_text(pair(""), way_at(0));
     assert_int_equal(nt_command_run(engine, NT_SET, "nodes.net.activate.rate=5"), NT_ERROR_MODEL);
     assert_contains(nt_last_error(engine), "or else 'train'");
+    assert_int_equal(nt_tensor_write(engine, "net.step", &(int64_t){INT64_MAX}, 8),
+                     NT_ERROR_ARGUMENT);
+    assert_contains(nt_last_error(engine), "'net.step' counts ticks");
     nt_close(engine);
 }
 
