@@ -13,9 +13,6 @@ namespace {
 constexpr unsigned THREADS = 256;
 constexpr unsigned WARPS = THREADS / NT_WARP;
 constexpr unsigned IN_FLIGHT = 8;
-/* Where all samples fit in the cache, a warp takes all tiles of a sum, and looks its terms up once.
- */
-constexpr size_t CACHED_VALUES = 2 << 20;
 constexpr uint32_t NO_ROW = UINT32_MAX;
 
 /* Rows `first`, `first + stride` and so on, or those of a list. */
@@ -131,26 +128,6 @@ __device__ void store(const nt_sparse_arguments &a, uint32_t row, uint32_t colum
     nt_pack_store(to, row, a.width, column, result);
 }
 
-template <nt_sparse_stage STAGE, unsigned N, unsigned SHARERS>
-__device__ void sum_tile(const nt_sparse_arguments &a, const terms &t, uint32_t column,
-                         uint32_t sharer) {
-    const uint32_t share = (t.length + SHARERS - 1) / SHARERS;
-    float sums[N] = {};
-    add_share<STAGE>(a, t, sharer * share, min((sharer + 1) * share, t.length),
-                     min(column, a.width - N), sums);
-    if constexpr (SHARERS > 1) {
-        __shared__ float shares[SHARERS][N][NT_WARP];
-        __syncthreads();
-        for (unsigned n = 0; n < N; ++n)
-            shares[sharer][n][nt_lane()] = sums[n];
-        __syncthreads();
-        for (unsigned k = N; sharer == 0 && k < SHARERS * N; ++k)
-            sums[k % N] += shares[k / N][k % N][nt_lane()];
-    }
-    if (sharer == 0 && column < a.width)
-        store<STAGE>(a, t.result, column, sums);
-}
-
 /* Where there are few sums, all the warps of a block are SHARERS of one. */
 template <nt_sparse_stage STAGE, unsigned N, unsigned SHARERS>
 __global__ void __launch_bounds__(THREADS, 4)
@@ -158,16 +135,26 @@ __global__ void __launch_bounds__(THREADS, 4)
     nt_await_earlier();
     const nt_team team = nt_whole_grid();
     const uint32_t count = sum_count<STAGE>(a);
-    const uint32_t tiles = (a.width + N * NT_WARP - 1) / (N * NT_WARP);
-    const bool whole_rows = STAGE == NT_SPARSE_GATHER && count >= team.warps() &&
-                            size_t(a.lists.samples) * a.width <= CACHED_VALUES;
-    const uint32_t span = whole_rows ? tiles : 1;
-    for (uint32_t item = team.warp() / SHARERS; item < count * (tiles / span);
-         item += team.warps() / SHARERS) {
+    const uint32_t items = count * ((a.width + N * NT_WARP - 1) / (N * NT_WARP));
+    const uint32_t sharer = team.warp() % SHARERS;
+    for (uint32_t item = team.warp() / SHARERS; item < items; item += team.warps() / SHARERS) {
         const terms t = terms_of<STAGE>(a, item % count);
-        for (uint32_t tile = item / count; tile < item / count + span; ++tile)
-            sum_tile<STAGE, N, SHARERS>(a, t, (tile * NT_WARP + nt_lane()) * N,
-                                        team.warp() % SHARERS);
+        const uint32_t column = (item / count * NT_WARP + nt_lane()) * N;
+        const uint32_t share = (t.length + SHARERS - 1) / SHARERS;
+        float sums[N] = {};
+        add_share<STAGE>(a, t, sharer * share, min((sharer + 1) * share, t.length),
+                         min(column, a.width - N), sums);
+        if constexpr (SHARERS > 1) {
+            __shared__ float shares[SHARERS][N][NT_WARP];
+            __syncthreads();
+            for (unsigned n = 0; n < N; ++n)
+                shares[sharer][n][nt_lane()] = sums[n];
+            __syncthreads();
+            for (unsigned k = N; sharer == 0 && k < SHARERS * N; ++k)
+                sums[k % N] += shares[k / N][k % N][nt_lane()];
+        }
+        if (sharer == 0 && column < a.width)
+            store<STAGE>(a, t.result, column, sums);
     }
 }
 

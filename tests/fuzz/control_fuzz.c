@@ -17,7 +17,7 @@ static void ask(nt_engine *engine, const char *request, size_t length) {
         abort();
     do
         fuzz_tick(engine, 1);
-    while (poll(&(struct pollfd){server, POLLIN, 0}, 1, 1) == 0 && nt_now_ns() < deadline);
+    while (poll(&(struct pollfd){server, POLLIN, 0}, 1, 1) <= 0 && nt_now_ns() < deadline);
     nt_pool pool = {0};
     const char *reply = nt_socket_receive(server, 1 << 24, deadline, &pool);
     if (!reply || (strncmp(reply, "ok\n", 3) != 0 && strncmp(reply, "error\n", 6) != 0))
