@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Runs configs/demo.yaml at 1 kHz while it learns, streams to a reader, reloads and autosaves.
 
-An empty model ticks beside it on the CPU, to show what the machine does to any loop. Other options go
-to `run`.
+An empty model ticks beside it on the CPU, to show what the machine does to any loop. Other
+options go to `run`.
 """
 
 import argparse

@@ -119,8 +119,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     gated_node *gated = node->data;
     const nt_signal *x = gated->x = nt_node_source(node, &c->from, failure);
-    if (!x ||
-        (c->timespan.given && !(gated->timespan = nt_node_data(node, &c->timespan, 1, failure))))
+    gated->timespan = x && c->timespan.given ? nt_node_data(node, &c->timespan, 1, failure) : NULL;
+    if (!x || (c->timespan.given && !gated->timespan))
         return false;
     gated->units = (uint32_t)c->units.integer;
     gated->depth = (uint32_t)c->backbone_layers.integer;

@@ -50,7 +50,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
             failure, c->variant.given ? &c->variant.place : &c->variants.place,
             "'variants' says how many there are and 'variant' which to use, so give both");
     const nt_signal *x = dense->x = nt_node_source(node, &c->from, failure);
-    if (!x || (c->variant.given && !(dense->picks = nt_node_data(node, &c->variant, 1, failure))))
+    dense->picks = x && c->variant.given ? nt_node_data(node, &c->variant, 1, failure) : NULL;
+    if (!x || (c->variant.given && !dense->picks))
         return false;
     uint64_t seed = nt_node_seed(node);
     const nt_layer_spec spec = {"weight",

@@ -69,7 +69,7 @@ TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate ga
             *a.dense.pending_step = step;
     }
     steps[threadIdx.x] = fired;
-    const uint32_t word = __ballot_sync(NT_ALL_LANES, fired);
+    const uint32_t word = __ballot_sync(NT_ALL_LANES, int(fired));
     if (nt_lane() == 0)
         bits[threadIdx.x / NT_WARP] = word;
     __syncthreads();
@@ -87,7 +87,7 @@ __device__ uint32_t &word_in_flight(const nt_lif_exp_arguments &a, uint64_t step
 /* Lane i gets, as bit k, what lane k had as bit i. */
 __device__ uint32_t transpose(uint32_t word) {
     uint32_t turned = 0;
-    for (uint32_t left = __ballot_sync(NT_ALL_LANES, word); left; left &= left - 1) {
+    for (uint32_t left = __ballot_sync(NT_ALL_LANES, int(word)); left; left &= left - 1) {
         const uint32_t k = nt_lowest_bit(left);
         turned |= (__shfl_sync(NT_ALL_LANES, word, int(k)) >> nt_lane() & 1) << k;
     }

@@ -251,6 +251,7 @@ NT_SHARED void nt_trainee_step(const nt_optimizer_settings *s, nt_decision d, co
     float change = 0;
     if (s->adam) {
         t.momentum += (g - t.momentum) * s->rest1;
+        /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): AdamW always has one */
         chunk->variance[i] = t.variance = s->beta2 * t.variance + s->rest2 * g * g;
         change = s->rate * decay +
                  d.step_size * t.momentum / (sqrtf(t.variance) * d.spread_scale + s->epsilon);

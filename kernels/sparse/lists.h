@@ -55,6 +55,7 @@ NT_SHARED void nt_list_task(const nt_list_arguments *a, size_t row) {
     const uint32_t begin = NT_LANE * share;
     const uint32_t end = (uint32_t)nt_min_size(begin + share, a->words);
     uint32_t length = 0;
+    /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): a CPU has no earlier lanes */
     for (uint32_t word = begin; NT_LANE_STEP > 1 && word < end; ++word)
         length += nt_count_bits(nt_features_in(a, row, word).bits);
     length = nt_sum_of_earlier_lanes(length);

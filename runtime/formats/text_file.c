@@ -54,11 +54,11 @@ static bool take_bom(nt_text_file *text, nt_failure *failure) {
     text->at_end = false;
     const bool little = memcmp(start, "\xff\xfe", 2) == 0;
     const bool wide = little || memcmp(start, "\xfe\xff", 2) == 0;
-    for (const size_t bom = wide                                    ? 2
-                            : memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3
-                                                                    : 0;
-         count > bom; --count)
-        gzungetc((unsigned char)start[count - 1], text->file);
+    const size_t bom = wide ? 2 : memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    for (size_t at = sizeof start; at-- > bom;) {
+        if (at < count)
+            gzungetc((unsigned char)start[at], text->file);
+    }
     if (!wide)
         return true;
     iconv_t converter = iconv_open("UTF-8", little ? "UTF-16LE" : "UTF-16BE");

@@ -14,7 +14,7 @@ static json_t *shape_of(const nt_topic *topic) {
     if (!topic->tensor)
         json_array_append_new(
             shape, json_integer(topic->info ? (json_int_t)nt_port_channels(topic->info) : 3));
-    if (topic->step_bits)
+    if (topic->info && topic->step_bits)
         json_array_append_new(shape, json_integer((json_int_t)topic->info->steps));
     return shape;
 }

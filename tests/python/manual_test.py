@@ -26,7 +26,8 @@ BUILD = Path(running.NEUROTICK).parents[1]
 SURROUNDINGS = """
 version: 1
 period: 1ms
-inputs: {joints: 2, desired: 2, measured: 2, force: 2, applied_torque: 2, light: 1, reward: 1, odour_hz: 1, kicks: 1}
+inputs: {joints: 2, desired: 2, measured: 2, force: 2, applied_torque: 2,
+         light: 1, reward: 1, odour_hz: 1, kicks: 1}
 nodes:
   core: {op: cfc, from: desired, units: 3}
   head: {op: dense, from: core, units: 2, quantize: 64}
@@ -177,7 +178,7 @@ class ManualTest(FolderTest):
                 )
                 body = text.replace("/run/robot", os.getcwd())
                 Path("s.c").write_text(
-                    f"int main(void) {{\n{opened}\n{body}\nreturn !engine || *nt_last_error(engine);\n}}\n"
+                    f"int main(void) {{\n{opened}\n{body}\nreturn *nt_last_error(engine);\n}}\n"
                 )
                 headers = f"-I{ROOT}/runtime/include", "-include", ROOT / "tests/files/snippets.h"
                 call(

@@ -9,7 +9,9 @@
 static _Thread_local long until_failure = -1; /* below 0 for never */
 
 static bool fails(void) {
-    if (until_failure < 0 || until_failure--)
+    const long left = until_failure;
+    until_failure -= left >= 0;
+    if (left)
         return false;
     errno = ENOMEM;
     return true;

@@ -93,7 +93,8 @@ nb::dict list_ports(engine &e, int kind) {
 
 nb::object group(engine &e, const char *name, const maybe_text &node) {
     const nt_group_info *info = nt_group(e.get(), c_text(node), name);
-    e.check(info ? NT_OK : NT_ERROR_ARGUMENT);
+    if (!info)
+        raise_error(NT_ERROR_ARGUMENT, nt_last_error(e.get()));
     return array_of(nb::int_(info->count), NT_U32, info->neurons);
 }
 

@@ -28,10 +28,13 @@ struct recording {
     const engine &owner;
     uint64_t first_tick;
     size_t ticks;
-    std::deque<track> inputs{}, outputs{}, losses{};
-    std::vector<spike_track> spikes{};
-    std::vector<uint64_t> labelled{}; /* each loss's count, as of the tick before */
+    std::deque<track> inputs, outputs, losses;
+    std::vector<spike_track> spikes;
+    std::vector<uint64_t> labelled; /* each loss's count, as of the tick before */
     bool exhausted = false;
+
+    recording(const engine &e, size_t count)
+        : owner(e), first_tick(nt_tick(e.get())), ticks(count) {}
 };
 
 char *row_of(const recording &r, const track &t, uint64_t tick) {
@@ -137,7 +140,7 @@ nb::dict list_spikes(const recording &r) {
 }
 
 nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool spikes) {
-    recording r{e, nt_tick(e.get()), ticks};
+    recording r(e, ticks);
     for_each_input(e, inputs, [&](nt_port port, nb::handle array) { add_input(r, port, array); });
     const nb::dict outputs = add_outputs(r, spikes);
     const nb::dict losses = add_losses(r);

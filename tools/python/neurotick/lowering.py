@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -202,7 +202,7 @@ def lower_cfc(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
 
 
 def lower(modules: nn.Module | Iterable[nn.Module]) -> Lowered:
-    ways = {
+    ways: dict[str, Callable[[Lowered, Tensors, Any], None]] = {
         "CfC": lower_cfc,
         "Linear": lower_linear,
         "LayerNorm": lower_norm,

@@ -1,0 +1,1 @@
+"""What the benchmarks and tests compare against."""
