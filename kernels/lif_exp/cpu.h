@@ -9,8 +9,11 @@
 
 #include "kernels/lif_exp/rules.h"
 
-/* Slots come in batches, each of which has an inbox of [steps, NT_LIF_EXP_BATCH]. */
+/* Slots wake and rest in batches. */
 #define NT_LIF_EXP_BATCH 32
+
+/* So many are prefetched, also past the last. */
+#define NT_LIF_EXP_BATCHES_AHEAD 2
 
 typedef struct nt_lif_exp_batch {
     uint32_t awake;   /* 0 if it has no mail and all its slots are at rest */
@@ -33,7 +36,8 @@ struct nt_lif_exp_cpu {
     int64_t *last_spike;
     uint32_t *influences;
     nt_lif_exp_batch *batches;
-    int32_t *inboxes;
+    int32_t *inboxes; /* [steps, stride] */
+    size_t stride;
     nt_lif_exp_spike *spikes; /* this tick's */
     uint32_t *list;           /* room for an index of each neuron */
 };

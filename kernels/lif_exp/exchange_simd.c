@@ -41,8 +41,7 @@ static void prefetch_row(const nt_lif_exp_arguments *a, uint32_t neuron) {
 static void deliver(const nt_lif_exp_arguments *a, uint32_t k) {
     const uint32_t count = list_spikes(a, nt_lif_exp_row(a, *a->state.step + k));
     const nt_lif_exp_cpu cpu = *a->cpu;
-    const size_t stride = (size_t)a->steps * BATCH;
-    int32_t *inboxes = cpu.inboxes + (size_t)k * BATCH;
+    int32_t *inboxes = cpu.inboxes + k * cpu.stride;
     for (uint32_t spike = 0, fetched = 0; spike < count; ++spike) {
         for (; fetched < count && fetched < spike + ROWS_AHEAD; ++fetched)
             prefetch_row(a, cpu.list[fetched]);
@@ -52,7 +51,7 @@ static void deliver(const nt_lif_exp_arguments *a, uint32_t k) {
         for (const nt_lif_exp_edge *edge = a->edges + row[0], *end = a->edges + row[1]; edge < end;
              ++edge) {
             const nt_lif_exp_edge own = *edge;
-            inboxes[own.target / BATCH * stride + own.target % BATCH] += own.weight;
+            inboxes[own.target] += own.weight;
             cpu.batches[own.target / BATCH].awake = 1;
         }
     }
@@ -84,7 +83,8 @@ void NT_SIMD_NAME(nt_lif_exp_forget)(const void *arguments, const nt_target *tar
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     nt_lif_exp_cpu *cpu = a->cpu;
-    memset(cpu->inboxes, 0, nt_round_up(cpu->slots, BATCH) * a->steps * sizeof *cpu->inboxes);
+    for (uint32_t k = 0; k < a->steps; ++k)
+        memset(cpu->inboxes + k * cpu->stride, 0, cpu->slots * sizeof *cpu->inboxes);
     for (uint32_t feed = 0; feed < a->feed_start[a->neurons]; ++feed)
         nt_lif_exp_enlist(cpu, a->feeds[feed].neuron);
     for (uint32_t i = 0; i < a->neurons; ++i) {

@@ -28,8 +28,8 @@ static void apply_feeds(const nt_lif_exp_arguments *a) {
 
 /* Steps TOGETHER vectors of slots, but leaves alone those in `special`, and those that
  * reach the threshold. Returns both kinds. */
-static inline uint32_t step_vectors(const nt_lif_exp_constants *c, uint32_t steps, nt_wide *v,
-                                    nt_wide *g, const int32_t *inbox, uint32_t special,
+static inline uint32_t step_vectors(const nt_lif_exp_constants *c, uint32_t steps, size_t stride,
+                                    nt_wide *v, nt_wide *g, const int32_t *inbox, uint32_t special,
                                     nt_wide_bits *moving) {
     static const int64_t lane_bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
     nt_wide new_v[TOGETHER];
@@ -41,12 +41,16 @@ static inline uint32_t step_vectors(const nt_lif_exp_constants *c, uint32_t step
         new_g[j] = g[j];
         peak[j] = (nt_wide){0};
     }
-    for (const int32_t *end = inbox + (size_t)steps * BATCH; inbox < end; inbox += BATCH) {
+    const size_t ahead = (size_t)NT_LIF_EXP_BATCHES_AHEAD * BATCH;
+    for (size_t k = 0; k < steps; ++k) {
+        const int32_t *mail = inbox + k * stride;
 #pragma GCC unroll 4
         for (size_t j = 0; j < TOGETHER; ++j) {
+            if (j * LANES * sizeof *inbox % NT_CACHE_LINE == 0)
+                __builtin_prefetch(mail + j * LANES + ahead, 1);
             new_v[j] = c->v_decay * new_v[j] + c->coupling * new_g[j];
             new_g[j] =
-                c->g_decay * new_g[j] + nt_wide_load_integers(inbox + j * LANES) * c->weight_unit;
+                c->g_decay * new_g[j] + nt_wide_load_integers(mail + j * LANES) * c->weight_unit;
             peak[j] = nt_wide_max(new_v[j], peak[j]);
         }
     }
@@ -69,7 +73,7 @@ static void step_alone(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
     const uint64_t step = *a->state.step;
     nt_lif_exp_neuron n = {cpu->v[slot], cpu->g[slot], cpu->last_spike[slot], cpu->influences[slot],
                            inbox};
-    const uint32_t fired = nt_lif_exp_advance(c, step, a->steps, &n, BATCH);
+    const uint32_t fired = nt_lif_exp_advance(c, step, a->steps, &n, cpu->stride);
     cpu->v[slot] = n.v;
     cpu->g[slot] = n.g;
     if (fired) {
@@ -86,21 +90,32 @@ static void step_batch(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
                        uint32_t first) {
     const nt_lif_exp_cpu *cpu = a->cpu;
     nt_lif_exp_batch *batch = &cpu->batches[first / BATCH];
-    int32_t *inbox = cpu->inboxes + (size_t)first * a->steps;
-    __builtin_prefetch(cpu->influences + first);
-    for (unsigned lane = 0; lane < BATCH; lane += NT_CACHE_LINE / sizeof(int64_t))
+    int32_t *inbox = cpu->inboxes + first;
+    const size_t coming = first + (size_t)NT_LIF_EXP_BATCHES_AHEAD * BATCH;
+    for (unsigned lane = 0; lane < BATCH; lane += NT_CACHE_LINE / sizeof(double)) {
+        __builtin_prefetch(cpu->v + coming + lane, 1);
+        __builtin_prefetch(cpu->g + coming + lane, 1);
+    }
+    /* Where one slot went alone in the last tick, others are likely to. */
+    for (unsigned lane = 0; batch->special && lane < BATCH;
+         lane += NT_CACHE_LINE / sizeof(int64_t)) {
         __builtin_prefetch(cpu->last_spike + first + lane);
+        __builtin_prefetch(cpu->influences + first + lane);
+    }
     nt_wide_bits moving = {0};
     uint32_t left = 0;
     for (unsigned lane = 0; lane < BATCH; lane += TOGETHER * LANES)
-        left |= step_vectors(c, a->steps, (nt_wide *)(cpu->v + first + lane),
+        left |= step_vectors(c, a->steps, cpu->stride, (nt_wide *)(cpu->v + first + lane),
                              (nt_wide *)(cpu->g + first + lane), inbox + lane,
                              batch->special >> lane, &moving)
                 << lane;
     *batch = (nt_lif_exp_batch){left | nt_wide_mask_bits(moving != 0), 0};
     for (; left; left &= left - 1)
         step_alone(a, c, first + nt_lowest_bit(left), inbox + nt_lowest_bit(left));
-    memset(inbox, 0, (size_t)a->steps * BATCH * sizeof *inbox);
+    for (size_t k = 0, steps = a->steps, stride = cpu->stride; k < steps; ++k) {
+        for (unsigned lane = 0; lane < BATCH; lane += NT_LANES)
+            *(nt_wide_bits *)(inbox + k * stride + lane) = (nt_wide_bits){0};
+    }
 }
 
 static void publish(const nt_lif_exp_arguments *a) {

@@ -63,7 +63,8 @@ static void lay_out_slots(nt_lif_exp_arguments *a, nt_arena *arena) {
     nt_lif_exp_cpu *cpu = nt_arena_add(arena, &a->cpu, 1, sizeof *cpu);
     if (!cpu)
         return;
-    const size_t padded = (size_t)a->tiles * NT_LIF_TILE;
+    const size_t padded =
+        (size_t)a->tiles * NT_LIF_TILE + (size_t)NT_LIF_EXP_BATCHES_AHEAD * NT_LIF_EXP_BATCH;
     NT_ARENA_SCRATCH(arena, cpu->slot_of, padded);
     NT_ARENA_SCRATCH(arena, cpu->translated, padded / 32);
     NT_ARENA_SCRATCH(arena, cpu->neuron_of, padded);
@@ -72,7 +73,9 @@ static void lay_out_slots(nt_lif_exp_arguments *a, nt_arena *arena) {
     NT_ARENA_SCRATCH(arena, cpu->last_spike, padded);
     NT_ARENA_SCRATCH(arena, cpu->influences, padded);
     NT_ARENA_SCRATCH(arena, cpu->batches, padded / NT_LIF_EXP_BATCH);
-    NT_ARENA_SCRATCH(arena, cpu->inboxes, padded * a->steps);
+    /* An odd number of cache lines keeps the steps out of each other's sets. */
+    cpu->stride = padded + NT_CACHE_LINE / sizeof(int32_t);
+    NT_ARENA_SCRATCH(arena, cpu->inboxes, cpu->stride * a->steps);
     NT_ARENA_SCRATCH(arena, cpu->spikes, padded);
     NT_ARENA_SCRATCH(arena, cpu->list, padded);
 }
