@@ -41,13 +41,15 @@ bool nt_reserve(void *array, size_t *capacity, size_t needed, size_t size) {
     return true;
 }
 
+/* A failure leaves an empty pool empty, so that its owner can just return. */
 void *nt_pool_take(nt_pool *pool, size_t count, size_t size) {
-    if (!nt_reserve(&pool->blocks, &pool->capacity, pool->count + 1, sizeof *pool->blocks))
-        return NULL;
     void *block = nt_allocate(count, size);
-    if (block)
-        pool->blocks[pool->count++] = block;
-    return block;
+    if (!block ||
+        !nt_reserve(&pool->blocks, &pool->capacity, pool->count + 1, sizeof *pool->blocks)) {
+        free(block);
+        return NULL;
+    }
+    return pool->blocks[pool->count++] = block;
 }
 
 char *nt_pool_text(nt_pool *pool, const char *text, size_t length) {
