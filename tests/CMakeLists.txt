@@ -140,3 +140,10 @@ if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
         set_tests_properties(page PROPERTIES RUN_SERIAL ON)
     endif()
 endif()
+
+# The longest start first, so that no core is idle at the end.
+foreach(name wheel brian2 ncps contract lif_twin ops examples)
+    if(TEST ${name})
+        set_tests_properties(${name} PROPERTIES COST 100)
+    endif()
+endforeach()
