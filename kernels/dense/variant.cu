@@ -92,7 +92,6 @@ __global__ void __launch_bounds__(THREADS, 4)
     const uint32_t inputs = own.variant < a.variants ? a.inputs : 0;
     for (uint32_t rows[ROWS]; first < a.outputs && own.take(a, rows);) {
         float sums[NT_WARP] = {};
-#pragma unroll 2
         for (uint32_t column = nt_lane() * COLUMNS; column < inputs; column += STRIP) {
             columns x[ROWS];
 #pragma unroll
@@ -130,7 +129,7 @@ __device__ void add_scaled(columns &sum, float factor, const columns &term) {
 }
 
 /* A piece is a strip of inputs. */
-__global__ void __launch_bounds__(THREADS, 4)
+__global__ void __launch_bounds__(THREADS, 6)
     back(const __grid_constant__ nt_variant_arguments a, nt_gate) {
     nt_await_earlier();
     share own(a, run_count(a), a.variants + 1);
@@ -138,7 +137,7 @@ __global__ void __launch_bounds__(THREADS, 4)
     const uint32_t outputs = own.variant < a.variants && column < a.inputs ? a.outputs : 0;
     for (uint32_t rows[ROWS]; own.piece * STRIP < a.inputs && own.take(a, rows);) {
         columns sums[ROWS] = {};
-#pragma unroll 8
+#pragma unroll 4
         for (uint32_t output = 0; output < outputs; ++output) {
             const columns w =
                 nt_pack_load<COLUMNS>(nt_variant_row(&a, own.variant, 0), output, a.inputs, column);

@@ -8,7 +8,6 @@ namespace {
 
 constexpr unsigned THREADS = 256;
 constexpr unsigned SCAN_THREADS = 1024;
-constexpr unsigned SCANNED_TOGETHER = 8; /* warps of rows, whose loads overlap */
 constexpr unsigned DIGIT_BITS = 8;
 constexpr unsigned DIGITS = 1U << DIGIT_BITS;
 
@@ -72,25 +71,19 @@ __global__ void __launch_bounds__(SCAN_THREADS)
     entries =
         __shfl_sync(NT_ALL_LANES, nt_block_exclusive_scan(entries, warp_sums[0], all_entries), 0);
     used = __shfl_sync(NT_ALL_LANES, nt_block_exclusive_scan(used, warp_sums[1], all_used), 0);
-    for (uint32_t first = begin; first < end; first += SCANNED_TOGETHER * NT_WARP) {
-        uint32_t counts[SCANNED_TOGETHER];
-#pragma unroll
-        for (uint32_t k = 0, row = first + nt_lane(); k < SCANNED_TOGETHER; ++k, row += NT_WARP)
-            counts[k] = row < end ? table.counts[row] : 0;
-#pragma unroll
-        for (uint32_t k = 0, row = first + nt_lane(); k < SCANNED_TOGETHER; ++k, row += NT_WARP) {
-            const uint32_t upto = nt_warp_inclusive_scan(counts[k]);
-            const bool is_used = row < end && (counts[k] || !a.lazy);
-            const uint32_t peers = __ballot_sync(NT_ALL_LANES, is_used);
-            if (row < end) {
-                table.starts[row] = entries + upto - counts[k];
-                table.counts[row] = 0;
-            }
-            if (is_used)
-                table.used[1 + used + nt_count_bits(peers & nt_lanes_before())] = row;
-            entries += __shfl_sync(NT_ALL_LANES, upto, NT_WARP - 1);
-            used += nt_count_bits(peers);
+    for (uint32_t row = begin + nt_lane(); row - nt_lane() < end; row += NT_WARP) {
+        const uint32_t own = row < end ? table.counts[row] : 0;
+        const uint32_t upto = nt_warp_inclusive_scan(own);
+        const bool is_used = row < end && (own || !a.lazy);
+        const uint32_t peers = __ballot_sync(NT_ALL_LANES, is_used);
+        if (row < end) {
+            table.starts[row] = entries + upto - own;
+            table.counts[row] = 0;
         }
+        if (is_used)
+            table.used[1 + used + nt_count_bits(peers & nt_lanes_before())] = row;
+        entries += __shfl_sync(NT_ALL_LANES, upto, NT_WARP - 1);
+        used += nt_count_bits(peers);
     }
     if (threadIdx.x == 0) {
         table.starts[table.rows] = all_entries;
