@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+#include "graphs/op.h"
+
 #define GPU_LAUNCH_NS 11000
 #define GPU_NODE_NS 1000
 #define TRAINED_VALUE_NS 1.8 /* for its gradient and the optimizer's step */
@@ -14,9 +16,8 @@ static double optimizer_ns(const nt_plan *plan) {
         if (!tensor->gradient)
             continue;
         const nt_node *window = tensor->node->copies[NT_PASS_WINDOW];
-        const nt_pass *pass = (window ? window : tensor->node)->pass;
         const double used_ns =
-            USED_ROWS_SHARE * tensor->node->work_ns * pass->steps * pass->streams;
+            USED_ROWS_SHARE * tensor->node->work_ns * nt_node_rows(window ? window : tensor->node);
         sum += fmin(TRAINED_VALUE_NS * (double)tensor->count, tensor->by_rows ? used_ns : HUGE_VAL);
     }
     return sum;
@@ -25,7 +26,7 @@ static double optimizer_ns(const nt_plan *plan) {
 nt_cost nt_plan_cost(const nt_plan *plan) {
     nt_cost cost = {0, optimizer_ns(plan), GPU_LAUNCH_NS + GPU_NODE_NS * (double)plan->node_count};
     for (const nt_node *node = plan->first; node; node = node->next) {
-        const double rows = (double)node->pass->steps * node->pass->streams;
+        const double rows = nt_node_rows(node);
         if (node->pass->kind == NT_PASS_LIVE)
             cost.cpu_act_ns += (node->work_ns - node->settle_ns) * rows;
         /* A window goes backward too, but its products are large and so run faster. */

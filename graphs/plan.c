@@ -37,8 +37,6 @@ nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name) {
     return tensor;
 }
 
-/* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
- * order in which they can run. */
 /* The engine keeps a few frames. */
 static bool check_memory(const nt_node *latest, nt_failure *failure) {
     const nt_plan *plan = latest->plan;
@@ -47,11 +45,12 @@ static bool check_memory(const nt_node *latest, nt_failure *failure) {
         bytes += (double)node->arena.bytes;
     return bytes <= (double)plan->most_bytes ||
            nt_fail_at(failure, NT_FAILED_MEMORY, &latest->place,
-                      "with '%s' the model needs %.3g GB of memory, and the limit on this machine "
-                      "is %.3g GB",
-                      latest->name, bytes / 1e9, (double)plan->most_bytes / 1e9);
+                      "with '%s' the model" NT_NEEDS_MEMORY, latest->name, bytes / 1e9,
+                      (double)plan->most_bytes / 1e9);
 }
 
+/* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
+ * order in which they can run. */
 bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (node->stage == NT_NODE_DESCRIBED)
         return true;

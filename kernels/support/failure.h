@@ -41,4 +41,7 @@ void nt_failure_append(nt_failure *failure, const char *format, ...) NT_PRINTF(2
 #define nt_fail_model(failure, place, ...) nt_fail_at(failure, NT_FAILED_MODEL, place, __VA_ARGS__)
 #define nt_fail_memory(failure) nt_fail(failure, NT_FAILED_MEMORY, "out of memory")
 
+/* Ends a message whose subject is too large. It takes the need and the limit, in GB. */
+#define NT_NEEDS_MEMORY " needs %.3g GB of memory, and the limit on this machine is %.3g GB"
+
 #endif

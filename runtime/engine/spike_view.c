@@ -31,10 +31,29 @@ uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, siz
     return info->steps ? bits[steps_of(info, bits, neuron)] : 1;
 }
 
+bool nt_spike_walk_next(nt_spike_walk *walk) {
+    const size_t words = nt_divide_up(walk->info->size, 32);
+    size_t next = walk->next_word;
+    uint32_t left = walk->left;
+    while (!left && next < words)
+        left = walk->bits[next++];
+    if (!left)
+        return false;
+    const size_t neuron = 32 * (next - 1) + nt_lowest_bit(left);
+    const size_t tile = neuron / NT_STEPS_TILE;
+    const size_t rank = tile == walk->neuron / NT_STEPS_TILE ? walk->rank : 0;
+    walk->neuron = (uint32_t)neuron;
+    walk->steps_at = steps_at(walk->info, tile, rank);
+    walk->steps = walk->info->steps ? walk->bits[walk->steps_at] : 1;
+    walk->next_word = next;
+    walk->left = left & (left - 1);
+    walk->rank = rank + 1;
+    return true;
+}
+
 void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint32_t *bits) {
-    NT_FOR_EACH_SPIKE(neuron, info, bits) {
-        const size_t at = steps_of(info, bits, neuron);
-        to[at] = bits[at];
+    NT_FOR_EACH_SPIKE(spike, info, bits) {
+        to[spike.steps_at] = spike.steps;
     }
 }
 

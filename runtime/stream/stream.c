@@ -130,10 +130,9 @@ static void note_guards(nt_engine *engine, nt_ring_entry entry) {
 
 static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
     memset(topic->step_bits, 0, topic->bytes);
-    NT_FOR_EACH_SPIKE(neuron, topic->info, bits) {
-        for (uint32_t left = nt_spike_view_steps(topic->info, bits, neuron); left;
-             left &= left - 1) {
-            const size_t index = neuron * topic->info->steps + nt_lowest_bit(left);
+    NT_FOR_EACH_SPIKE(spike, topic->info, bits) {
+        for (uint32_t left = spike.steps; left; left &= left - 1) {
+            const size_t index = (size_t)spike.neuron * topic->info->steps + nt_lowest_bit(left);
             topic->step_bits[index / 32] |= 1U << index % 32;
         }
     }

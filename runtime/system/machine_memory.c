@@ -27,7 +27,5 @@ bool nt_check_memory(double bytes, nt_failure_kind kind, const nt_place *place, 
                      nt_failure *failure) {
     const double limit = (double)nt_memory_limit();
     return bytes <= limit ||
-           nt_fail_at(failure, kind, place,
-                      "%s needs %.3g GB of memory, and the limit on this machine is %.3g GB", what,
-                      bytes / 1e9, limit / 1e9);
+           nt_fail_at(failure, kind, place, "%s" NT_NEEDS_MEMORY, what, bytes / 1e9, limit / 1e9);
 }

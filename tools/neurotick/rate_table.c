@@ -24,8 +24,8 @@ void rate_table_count(rate_table *table, nt_engine *engine) {
         return;
     const nt_port_info *info = nt_port_at(engine, table->port);
     const uint32_t *bits = nt_view(engine, table->port);
-    NT_FOR_EACH_SPIKE(neuron, info, bits) {
-        table->counts[neuron] += nt_count_bits(nt_spike_view_steps(info, bits, neuron));
+    NT_FOR_EACH_SPIKE(spike, info, bits) {
+        table->counts[spike.neuron] += nt_count_bits(spike.steps);
     }
     ++table->ticks;
 }

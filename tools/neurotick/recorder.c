@@ -120,9 +120,8 @@ void recorder_take(recorder *rec, uint64_t tick) {
     *own = (record){tick, 0};
     if (rec->spike_info) {
         const uint32_t *bits = nt_view(rec->engine, rec->spike_port);
-        NT_FOR_EACH_SPIKE(neuron, rec->spike_info, bits) {
-            own->spikes[own->spike_count++] =
-                (spike){(uint32_t)neuron, nt_spike_view_steps(rec->spike_info, bits, neuron)};
+        NT_FOR_EACH_SPIKE(found, rec->spike_info, bits) {
+            own->spikes[own->spike_count++] = (spike){found.neuron, found.steps};
         }
     }
     float *values = (float *)(own->spikes + own->spike_count);

@@ -50,9 +50,8 @@ static bool outputs_agree(comparison *c, nt_engine *engine, nt_port port) {
 
 static bool spikes_agree(const nt_port_info *info, const uint32_t *ours, const uint32_t *twins) {
     bool agree = memcmp(ours, twins, nt_divide_up(info->size, 32) * sizeof *ours) == 0;
-    NT_FOR_EACH_SPIKE(neuron, info, ours) {
-        agree &=
-            nt_spike_view_steps(info, ours, neuron) == nt_spike_view_steps(info, twins, neuron);
+    NT_FOR_EACH_SPIKE(spike, info, ours) {
+        agree &= spike.steps == nt_spike_view_steps(info, twins, spike.neuron);
     }
     return agree;
 }
