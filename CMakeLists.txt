@@ -10,6 +10,7 @@ option(NEUROTICK_INSTALL "Make the rules to install and package" ${PROJECT_IS_TO
 option(NEUROTICK_PYTHON "Build the Python package where nanobind is found" ${PROJECT_IS_TOP_LEVEL})
 option(NEUROTICK_WERROR "Treat warnings as errors" OFF)
 option(NEUROTICK_FUZZ "Link the fuzz targets with libFuzzer, as tools/fuzz does" OFF)
+option(NEUROTICK_QUICK_EMULATION "Leave out the test cases that are slow under an emulator" OFF)
 set(NEUROTICK_SANITIZE "" CACHE STRING "Sanitizers for host code, such as address,undefined")
 set(NEUROTICK_TEST_DATA "" CACHE PATH "A folder with contract/ and data/, for the tests on real data")
 

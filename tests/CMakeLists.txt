@@ -5,6 +5,11 @@ if(NOT CMOCKA_INCLUDE_DIR OR NOT CMOCKA_LIBRARY)
     return()
 endif()
 
+set(patience 900)
+if(CMAKE_CROSSCOMPILING)
+    set(patience 3600)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRARY} ZLIB::ZLIB m)
@@ -24,11 +29,11 @@ add_odd_plugin(no_entry ENTRY=something_else)
 add_odd_plugin(other_major MAJOR=2)
 
 # add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [EMULATED pattern] [LABELS ...]) builds
-# folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`. A slow
-# one can run just the cases that match a pattern under an emulator.
+# folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`. With
+# NEUROTICK_QUICK_EMULATION, a slow one runs just the cases that match the pattern.
 function(add_c_test path)
     cmake_parse_arguments(TEST "BOTH_BACKENDS;GPU_ONLY" "EMULATED" "LABELS" ${ARGN})
-    if(NOT CMAKE_CROSSCOMPILING)
+    if(NOT NEUROTICK_QUICK_EMULATION)
         set(TEST_EMULATED "")
     endif()
     get_filename_component(name ${path} NAME)
@@ -36,13 +41,13 @@ function(add_c_test path)
     target_link_libraries(${name}_test PRIVATE test_support)
     if(NOT TEST_GPU_ONLY)
         add_test(NAME ${name} COMMAND ${name}_test cpu ${TEST_EMULATED})
-        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}")
+        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} LABELS "${TEST_LABELS}")
     endif()
     if(TEST_BOTH_BACKENDS OR TEST_GPU_ONLY)
         list(APPEND TEST_LABELS gpu)
         add_test(NAME ${name}_cuda COMMAND ${name}_test cuda)
         set_tests_properties(${name}_cuda PROPERTIES
-            SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${TEST_LABELS}" RESOURCE_LOCK gpu)
+            SKIP_RETURN_CODE 77 TIMEOUT ${patience} LABELS "${TEST_LABELS}" RESOURCE_LOCK gpu)
     endif()
 endfunction()
 
@@ -77,7 +82,7 @@ add_c_test(plugins/shipped BOTH_BACKENDS)
 add_c_test(plugins/remote LABELS threads)
 add_c_test(runtime/wire)
 add_c_test(runtime/stream BOTH_BACKENDS LABELS threads)
-add_c_test(runtime/contract BOTH_BACKENDS LABELS exact data)
+add_c_test(runtime/contract BOTH_BACKENDS EMULATED worm LABELS exact data)
 add_c_test(runtime/model_errors)
 add_c_test(runtime/connectome)
 add_c_test(runtime/ordinary_files)
@@ -99,7 +104,21 @@ foreach(name model csv checkpoint wire control)
     add_test(NAME ${name}_corpus COMMAND ${name}_fuzz ${corpus})
 endforeach()
 
-if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
+if(Python_FOUND)
+    set(command $<TARGET_FILE:neurotick_command>)
+    if(CMAKE_CROSSCOMPILING)
+        # The scripts start each program through one of the same name here.
+        set(command ${CMAKE_CURRENT_BINARY_DIR}/emulated/neurotick)
+        list(JOIN CMAKE_CROSSCOMPILING_EMULATOR " " emulator)
+        if(NEUROTICK_EXAMPLES)
+            get_directory_property(examples DIRECTORY ../examples BUILDSYSTEM_TARGETS)
+        endif()
+        foreach(program neurotick_command ${examples})
+            file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/emulated/$<TARGET_FILE_NAME:${program}>
+                CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:${program}>' \"$@\"\n"
+                FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+        endforeach()
+    endif()
     set(scripts tools/autosave tools/command tools/ctl tools/examples tools/resume tools/tasks tools/tree
         tools/readers tools/peers)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
@@ -109,8 +128,8 @@ if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
     if(tools/view IN_LIST scripts AND NOT NEUROTICK_SANITIZE)
         list(APPEND scripts tools/page)
     endif()
-    # A host outside the tree would lack the sanitizers' libraries.
-    if(NEUROTICK_INSTALL AND NOT NEUROTICK_SANITIZE)
+    # A host outside the tree would lack the sanitizers' libraries, or the cross-compiler.
+    if(NEUROTICK_INSTALL AND NOT NEUROTICK_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
         list(APPEND scripts tools/package)
     endif()
     if(TARGET neurotick_python)
@@ -123,8 +142,8 @@ if(Python_FOUND AND NOT CMAKE_CROSSCOMPILING)
     foreach(path ${scripts})
         get_filename_component(name ${path} NAME)
         add_test(NAME ${name} COMMAND Python::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
-        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 ENVIRONMENT
-            "PYTHONPATH=${PROJECT_BINARY_DIR}/python;NEUROTICK=$<TARGET_FILE:neurotick_command>;NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
+        set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} ENVIRONMENT
+            "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
     endforeach()
     # The interpreter has no sanitizer of its own, and leaks on purpose.
     if(TEST bindings AND NEUROTICK_SANITIZE MATCHES address)

@@ -6,7 +6,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import ROOT, FolderTest, peer
+from scratch import ROOT
+from support import FolderTest, peer
 
 peer("ncps.torch")
 HOST = Path(os.environ["NEUROTICK"]).parent / "example_adapt"

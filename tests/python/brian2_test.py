@@ -6,7 +6,8 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from support import ROOT, FolderTest, peer
+from scratch import ROOT
+from support import FolderTest, peer
 
 import neurotick
 

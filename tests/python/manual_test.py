@@ -10,7 +10,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import ROOT, FolderTest, peer
+from scratch import ROOT
+from support import FolderTest, peer
 
 import neurotick
 

@@ -1,15 +1,10 @@
 """What the package's tests share."""
 
 import importlib
-import os
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 
 import numpy as np
-
-ROOT = Path(__file__).resolve().parents[2]
+from scratch import ScratchTest
 
 
 def peer(name):
@@ -25,16 +20,7 @@ def as_array(values):
     return np.asarray(values.detach() if hasattr(values, "detach") else values, dtype=np.float64)
 
 
-class FolderTest(unittest.TestCase):
-    """Each case runs in an empty folder."""
-
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        self.addCleanup(os.chdir, ROOT)
-        os.environ["XDG_RUNTIME_DIR"] = folder.name
-
+class FolderTest(ScratchTest):
     def assert_close(self, ours, theirs, share, what=""):
         """Within a share of their norm."""
         ours, theirs = as_array(ours), as_array(theirs)

@@ -1,4 +1,4 @@
-"""Installs the package into new virtual environments outside the checkout, and runs it there."""
+"""Installs the package into a new virtual environment outside the checkout, and runs it there."""
 
 import json
 import os
@@ -8,7 +8,8 @@ import sys
 import unittest
 from pathlib import Path
 
-from support import ROOT, FolderTest
+from scratch import ROOT
+from support import FolderTest
 
 # The other tests cover CUDA and the optimiser, which take most of a build's time.
 QUICK = {"CMAKE_ARGS": "-DNEUROTICK_CUDA=OFF", "SKBUILD_CMAKE_BUILD_TYPE": "None"}
@@ -28,38 +29,31 @@ def call(*words):
     return subprocess.check_output(words, env=outside | QUICK, text=True)
 
 
+@unittest.skipUnless(shutil.which("git"), "there is no git")
 class WheelTest(FolderTest):
-    def install_and_run(self, requirement):
-        call(sys.executable, "-m", "venv", "new")
-        call("new/bin/pip", "install", "--quiet", requirement)
+    def build_from_git(self):
+        """`pip install URL` takes these same steps."""
+        shutil.copytree(
+            ROOT, "source", ignore=shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
+        )
+        git = "git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+        call(*git, "init", "--quiet")
+        call(*git, "add", ".")
+        call(*git, "commit", "--no-gpg-sign", "--message", "All")
+        url = f"git+{Path('source').resolve().as_uri()}"
+        call(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", url)
         shutil.rmtree("source")
+        return next(Path().glob("neurotick-*.whl"))
+
+    def test_a_wheel_from_a_git_url(self):
+        call(sys.executable, "-m", "venv", "new")
+        call("new/bin/pip", "install", "--quiet", self.build_from_git())
         demo, spikes = call("new/bin/python", "-c", SCRIPT).splitlines()
         self.assertTrue(Path(demo).is_relative_to(Path.cwd()))
         self.assertTrue((Path(demo).parents[1] / "py.typed").exists())
         self.assertGreater(int(spikes), 0)
         summary = call("new/bin/neurotick", "run", demo, "--free-run", "--ticks", "20", "--json")
         self.assertEqual(json.loads(summary)["ticks"], 20)
-
-    def setUp(self):
-        super().setUp()
-        shutil.copytree(
-            ROOT, "source", ignore=shutil.ignore_patterns(".*", "build", "build-*", "__pycache__")
-        )
-
-    def test_a_wheel(self):
-        call(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-deps", "./source")
-        self.install_and_run(*Path().glob("neurotick-*.whl"))
-
-    @unittest.skipUnless(shutil.which("git"), "there is no git")
-    def test_a_git_url(self):
-        git = "git", "-C", "source", "-c", "user.name=test", "-c", "user.email=test@example.invalid"
-        for words in (
-            ["init", "--quiet"],
-            ["add", "."],
-            ["commit", "--no-gpg-sign", "--message", "All"],
-        ):
-            call(*git, *words)
-        self.install_and_run(f"git+{Path('source').resolve().as_uri()}")
 
 
 if __name__ == "__main__":

@@ -7,16 +7,13 @@ import pty
 import signal
 import struct
 import subprocess
-import tempfile
 import time
 import unittest
 from collections import Counter
 from pathlib import Path
 
-from running import write_small_fly
-
-NEUROTICK = os.environ["NEUROTICK"]
-ROOT = Path(__file__).resolve().parents[2]
+from running import NEUROTICK, write_small_fly
+from scratch import ROOT, ScratchTest
 
 MODEL = """\
 version: 1
@@ -40,12 +37,9 @@ outputs:
 HEADER = 'x.0,x.1,left,"right, far",label'
 
 
-class CommandTest(unittest.TestCase):
+class CommandTest(ScratchTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        self.addCleanup(os.chdir, ROOT)
+        super().setUp()
         Path("m.yaml").write_text(MODEL)
         Path("edges.csv").write_text('pre,post,weight\n720575940596125868,"b,c",0\n')
 

@@ -8,8 +8,9 @@ import unittest
 import xml.etree.ElementTree as tree
 from pathlib import Path
 
+from scratch import ROOT
+
 BIN = Path(os.environ["NEUROTICK"]).parent
-ROOT = Path(__file__).resolve().parents[2]
 
 
 def numbers(line):

@@ -8,8 +8,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
+from scratch import ROOT
+
 BUILD = Path(os.environ["NEUROTICK"]).parents[1]
-ROOT = Path(__file__).resolve().parents[2]
 HOST = ROOT / "examples/least.c"
 
 MODEL = """version: 1

@@ -12,7 +12,8 @@ import time
 import unittest
 from pathlib import Path
 
-from running import NEUROTICK, PATIENCE, ROOT, Run, RunningTest, rows
+from running import NEUROTICK, PATIENCE, Run, RunningTest, rows
+from scratch import ROOT
 
 sys.path.insert(0, str(ROOT / "examples"))
 try:

@@ -6,24 +6,18 @@ import os
 import shutil
 import signal
 import subprocess
-import tempfile
 import time
 import unittest
 import zlib
 from pathlib import Path
 
-from running import NEUROTICK, ROOT, rows, write_small_fly
+from running import NEUROTICK, rows, write_small_fly
+from scratch import ROOT, ScratchTest
 
 FILES = ROOT / "tests/files"
 
 
-class ResumeTest(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        self.addCleanup(os.chdir, ROOT)
-
+class ResumeTest(ScratchTest):
     def call(self, *words, status=0):
         done = subprocess.run([NEUROTICK, *map(str, words)], capture_output=True, text=True)
         self.assertEqual(done.returncode, status, done.stderr)

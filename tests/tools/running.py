@@ -8,14 +8,13 @@ import os
 import queue
 import signal
 import subprocess
-import tempfile
 import threading
 import time
-import unittest
 from pathlib import Path
 
+from scratch import ROOT, ScratchTest
+
 NEUROTICK = os.environ["NEUROTICK"]
-ROOT = Path(__file__).resolve().parents[2]
 CONTROL = (ROOT / "configs/control.yaml").read_text()
 PATIENCE = 60
 
@@ -80,13 +79,9 @@ class Run:
         self.process.stderr.close()
 
 
-class RunningTest(unittest.TestCase):
+class RunningTest(ScratchTest):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        os.chdir(folder.name)
-        self.addCleanup(os.chdir, ROOT)
-        os.environ["XDG_RUNTIME_DIR"] = folder.name
+        super().setUp()
         Path("m.yaml").write_text(CONTROL)
 
     def call(self, *words, status=0):

@@ -6,7 +6,8 @@ import subprocess
 import unittest
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+from scratch import ROOT
+
 PUBLIC = "neurotick"
 SOURCES = {".c", ".h", ".cpp", ".hpp", ".cu", ".cuh"}
 

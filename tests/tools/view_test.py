@@ -6,7 +6,8 @@ import signal
 import socket
 import unittest
 
-from running import PATIENCE, ROOT
+from running import PATIENCE
+from scratch import ROOT
 from streaming import URL, StreamingTest
 
 UPGRADE = {
