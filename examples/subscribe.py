@@ -31,10 +31,8 @@ class Record(NamedTuple):
 def decode(kind: int, value_type: int, data: bytes) -> object:
     if kind == JSON:
         return json.loads(data)
-    if kind == VALUES and value_type < len(TYPES):
+    if kind == VALUES:
         return [value for (value,) in struct.iter_unpack("<" + TYPES[value_type], data)]
-    if kind != SPIKES:
-        raise ValueError(f"unknown kind {kind} or type {value_type}")
     neurons, index, shift = [], 0, 0
     for byte in data:
         index += (byte & 0x7F) << shift
@@ -63,6 +61,8 @@ def records(messages: Iterable[bytes]) -> Iterator[Record]:
         version, kind, value_type, generation, _sequence, _dropped = HEADER.unpack(header)
         if version != 1:
             raise ValueError(f"unknown version {version}")
+        if kind > JSON or value_type >= len(TYPES):
+            continue
         while at < len(body) or at == HEADER.size:  # A message has at least one part.
             part, at = take(body, at, PART.size)
             tick, time_ns, total, offset, size = PART.unpack(part)

@@ -28,6 +28,7 @@ typedef struct nt_guard_state {
  */
 typedef struct nt_unread {
     const nt_instance *instance;
+    uint64_t tick;
     const char *losses; /* the frame's outputs, or NULL */
     uint32_t *news;     /* of an update, or NULL */
 } nt_unread;

@@ -49,7 +49,8 @@ nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame) {
 void nt_engine_read_losses(nt_engine *engine) {
     const nt_unread *unread = &engine->unread;
     if (unread->losses)
-        nt_losses_score(&unread->instance->plan, unread->instance->losses, unread->losses);
+        nt_losses_score(&unread->instance->plan, unread->instance->losses, unread->losses,
+                        unread->tick);
     engine->unread.losses = NULL;
 }
 
@@ -96,7 +97,7 @@ void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
     }
     nt_engine_read_losses(engine);
     char *outputs = nt_frames_at(&engine->backend->slots, engine->slot).outputs;
-    engine->unread = (nt_unread){engine->instance, outputs,
+    engine->unread = (nt_unread){engine->instance, engine->tick - 1, outputs,
                                  stepped ? (uint32_t *)(outputs + plan->news_offset) : NULL};
     if (!engine->machine.cuda) {
         nt_engine_read_losses(engine);

@@ -31,7 +31,8 @@ static void move_towards(_Atomic double *mean, double value, uint64_t samples) {
                           memory_order_relaxed);
 }
 
-void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs) {
+void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs,
+                     uint64_t tick) {
     for (const nt_report *report = plan->reports; report; report = report->next) {
         nt_engine_loss *loss = *losses++;
         const nt_loss_sum *scores = (const nt_loss_sum *)(outputs + report->offset);
@@ -44,6 +45,7 @@ void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const c
         if (terms == 0)
             continue;
         move_towards(&loss->latest, sum / terms, 1);
+        nt_counter_set(&loss->latest_tick, tick);
         /* One output that was not finite would otherwise spoil the means for good. */
         if (!isfinite(sum))
             continue;
@@ -63,8 +65,9 @@ bool nt_losses_read(const nt_roster *list, size_t index, nt_loss *loss) {
     const nt_engine_loss *kept = nt_roster_at(list, index);
     if (!kept)
         return false;
-    *loss = (nt_loss){kept->member.name, nt_counter_get(&kept->ticks), kept->latest, kept->recent,
-                      kept->mean};
+    *loss =
+        (nt_loss){kept->member.name, nt_counter_get(&kept->ticks),      kept->latest, kept->recent,
+                  kept->mean,        nt_counter_get(&kept->latest_tick)};
     if (!loss->ticks)
         loss->latest = loss->recent = loss->mean = NAN;
     return true;

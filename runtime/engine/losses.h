@@ -11,6 +11,7 @@
 typedef struct nt_engine_loss {
     nt_member member;
     nt_counter ticks;
+    nt_counter latest_tick;
     _Atomic double latest;
     _Atomic double recent;
     _Atomic double mean;
@@ -23,7 +24,8 @@ nt_engine_loss **nt_losses_find(nt_roster *list, const nt_plan *plan, nt_pool *p
 void nt_losses_show(nt_roster *list, const nt_plan *plan, nt_engine_loss *const *losses);
 
 /* Adds the losses among a settled frame's outputs. */
-void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs);
+void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs,
+                     uint64_t tick);
 
 void nt_losses_clear(nt_roster *list);
 

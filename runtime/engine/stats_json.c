@@ -1,4 +1,4 @@
-/* The statistics as JSON, for `neurotick ctl` and the stream. */
+/* The statistics as JSON, for `neurotick ctl`, `run --json` and the stream. */
 #include "runtime/engine/stats_json.h"
 
 #include <stdlib.h>
@@ -45,11 +45,12 @@ static json_t *histogram_json(const nt_engine *engine) {
     return all;
 }
 
-char *nt_stats_json(const nt_engine *engine, bool for_stream) {
+json_t *nt_stats_object(const nt_engine *engine) {
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
-    json_t *all = json_pack("{sIsososo}", "ticks", (json_int_t)stats.ticks, "act_us",
-                            latency_json(stats.act), "settle_us", latency_json(stats.settle),
+    json_t *all = json_pack("{sIsfsosososo}", "ticks", (json_int_t)stats.ticks, "tick_us",
+                            stats.tick_ns / 1000, "act_us", latency_json(stats.act), "settle_us",
+                            latency_json(stats.settle), "wake_us", latency_json(stats.wake),
                             "boundary_us", latency_json(stats.boundary));
 #define ADD(name) json_object_set_new(all, #name, json_integer((json_int_t)stats.name));
     NT_COUNTERS(ADD)
@@ -63,6 +64,11 @@ char *nt_stats_json(const nt_engine *engine, bool for_stream) {
                                       nt_json_number(loss.mean)));
     json_object_set_new(all, "loss", losses);
     json_object_set_new(all, "plugins", plugins_json(engine));
+    return all;
+}
+
+char *nt_stats_json(const nt_engine *engine, bool for_stream) {
+    json_t *all = nt_stats_object(engine);
     if (for_stream)
         json_object_set_new(all, "act_histogram", histogram_json(engine));
     return nt_json_finish(all, !for_stream);

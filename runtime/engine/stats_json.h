@@ -8,7 +8,10 @@
 extern "C" {
 #endif
 
-/* From any thread, and for the caller to free; or NULL. The stream's has the histogram too. */
+/* Both are for any thread, and NULL when out of memory. */
+struct json_t *nt_stats_object(const nt_engine *engine);
+
+/* Its text, for the caller to free. The stream's has the histogram too. */
 char *nt_stats_json(const nt_engine *engine, bool for_stream);
 
 #ifdef __cplusplus

@@ -149,7 +149,7 @@ static size_t filled_fields(const nt_csv *csv) {
 }
 
 static nt_row next_filled_row(nt_csv *csv, nt_failure *failure) {
-    for (;;) {
+    for (csv->blank_line = 0;; csv->blank_line = csv->blank_line ? csv->blank_line : csv->line) {
         char *row = NULL;
         if (!csv->columns)
             csv->separator = '\0';

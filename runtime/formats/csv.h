@@ -20,6 +20,7 @@ typedef struct nt_csv {
     size_t header_line;
     nt_field *fields; /* at least `columns` of them */
     size_t line;
+    size_t blank_line; /* the first that was passed over on the way to this row, or 0 */
 
     /* The reader's own. */
     nt_text_file text;

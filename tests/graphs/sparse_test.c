@@ -117,6 +117,8 @@ TEST(spikes_count_as_the_list_of_their_neurons_also_in_replay) {
             check(listed, nt_write_indices(listed, nt_input(listed, "seen"), 0, fired, count));
             step(listed, 1);
         }
+        assert_true(difference(scratch(3300, sizeof(float)), tensor(listed, "read.table"), 3300) >
+                    0);
         assert_below(difference(tensor(spiking, "read.table"), tensor(listed, "read.table"), 3300),
                      1e-4);
         nt_close(spiking);
@@ -220,6 +222,7 @@ TEST(a_huge_batch_repeats_and_agrees_with_the_twin) {
         gradients[run] = tensor(engine, "it.table.gradient");
         nt_close(engine);
     }
+    assert_true(difference(scratch(12000, sizeof(float)), gradients[0], 12000) > 0);
     assert_below(difference(gradients[1], gradients[0], 12000), 1e-5);
     assert_memory_equal(gradients[1], gradients[2], 12000 * sizeof(float));
 }

@@ -9,24 +9,23 @@ static double ulps(double ours, long double truth) {
     return (double)(fabsl(ours - truth) / (nextafter(size, INFINITY) - size));
 }
 
-static double worst_ulps(double (*ours)(double), long double (*truth)(long double), double widest) {
+static void assert_within_an_ulp(double (*ours)(double), long double (*truth)(long double),
+                                 double widest) {
     uint64_t random = 1;
-    double worst = 0;
     for (int i = 0; i < 100000; ++i) {
         double x = (2 * nt_random_unit(&random) - 1) * ldexp(widest, -(i % 14));
-        worst = fmax(worst, ulps(ours(x), truth(x)));
+        assert_true(ulps(ours(x), truth(x)) < 1);
     }
-    return worst;
 }
 
 TEST(exp_is_within_an_ulp) {
-    assert_true(worst_ulps(nt_exact_exp, expl, 700) < 1);
+    assert_within_an_ulp(nt_exact_exp, expl, 700);
     assert_true(nt_exact_exp(0) == 1);
     assert_true(nt_exact_exp(-1e300) == 0);
 }
 
 TEST(tanh_is_within_an_ulp) {
-    assert_true(worst_ulps(nt_exact_tanh, tanhl, 25) < 1);
+    assert_within_an_ulp(nt_exact_tanh, tanhl, 25);
     assert_true(nt_exact_tanh(1e-30) == 1e-30);
     assert_true(nt_exact_tanh(-INFINITY) == -1);
     assert_true(nt_exact_tanh(NAN) == 0);

@@ -57,6 +57,16 @@ class EngineTest(FolderTest):
         )
         self.assertEqual(stepped.run(X[:0])["y"].shape, (0, 2))
 
+    def test_each_loss_is_in_the_row_of_its_label(self):
+        for real_time in (False, True):
+            engine = Engine(LINE)
+            labels = np.full((4, 2), np.nan)
+            labels[[0, 3]] = [[1, 2], [5, 6]]
+            for _ in range(2):
+                run = engine.run({"x": X[:4], "label": labels}, real_time=real_time)
+                errors = ((run["y"] - labels) ** 2).mean(axis=1)
+                np.testing.assert_allclose(run.losses["learn"], errors, rtol=1e-5)
+
     def test_streams_lie_along_the_first_axis_of_a_tick(self):
         alone = Engine(LINE).run(X[:8])["y"]
         engine = Engine(LINE | {"batch": 4})

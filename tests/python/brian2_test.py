@@ -1,5 +1,6 @@
 """op: lif_exp against Brian2, spike for spike, under given kicks."""
 
+import importlib
 import os
 import sys
 import unittest
@@ -12,8 +13,9 @@ from support import FolderTest, peer
 import neurotick
 
 sys.path.append(str(ROOT / "tools"))
-judge = peer("peers.brian2_fly")
-fly = peer("bench_fly")
+peer("brian2")
+judge = importlib.import_module("peers.brian2_fly")
+fly = importlib.import_module("bench_fly")
 STEPS = 10
 
 

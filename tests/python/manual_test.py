@@ -1,5 +1,6 @@
 """Runs the manual's snippets, follows its links, and holds its models against the JSON Schema."""
 
+import importlib
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from support import FolderTest, peer
 import neurotick
 
 sys.path.append(str(ROOT / "tests/tools"))
-running = peer("running")
+running = importlib.import_module("running")
 yaml = peer("yaml")
 jsonschema = peer("jsonschema")
 

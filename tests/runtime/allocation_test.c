@@ -8,7 +8,8 @@
 #include "tests/support/networks.h"
 
 static atomic_long allocations;
-static _Thread_local long own_allocations; /* frees among them */
+static _Thread_local long own_allocations;
+static _Thread_local long own_frees;
 static _Thread_local long own_waits;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier) */
@@ -19,7 +20,7 @@ static _Thread_local long own_waits;
         ++(counter);                                                                               \
         call;                                                                                      \
     }
-WRAP(own_allocations, void, free, (void *memory), __real_free(memory))
+WRAP(own_frees, void, free, (void *memory), __real_free(memory))
 WRAP(own_waits, int, pthread_mutex_lock, (pthread_mutex_t * mutex),
      return __real_pthread_mutex_lock(mutex))
 WRAP(own_waits, int, nanosleep, (const struct timespec *time, struct timespec *left),
@@ -192,14 +193,15 @@ TEST(nor_do_the_shipped_plugins) {
     nt_close(engine);
 }
 
-/* The CUDA runtime is linked in, and its launch call locks. */
+/* The CUDA runtime is linked in, and its launch call locks and frees. */
 static void assert_ticks_are_clean(nt_engine *engine, const listener *heard, int count) {
-    own_allocations = own_waits = 0;
+    own_allocations = own_frees = own_waits = 0;
     tick_until(engine, heard, count);
     put(engine, "x", (float[8]){NAN, INFINITY, 1e30F});
     step(engine, 1);
-    assert_true(!own_allocations || testing_cuda());
-    assert_true(!own_waits || testing_cuda());
+    assert_int_equal(own_allocations, 0);
+    if (!testing_cuda())
+        assert_int_equal(own_frees + own_waits, 0);
 }
 
 TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {

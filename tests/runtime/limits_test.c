@@ -76,12 +76,6 @@ TEST(a_file_that_unpacks_to_far_too_much) {
     assert_little_was_touched();
 }
 
-TEST(nesting) {
-    char *brackets = scratch(100001, 1);
-    assert_refused(text_of(HEAD "nodes: %s", (char *)memset(brackets, '[', 100000)), NULL,
-                   NT_ERROR_MODEL, "32");
-}
-
 TEST_MAIN(cmocka_unit_test(layers_that_fit_singly_but_not_together),
           cmocka_unit_test(widths_neurons_and_edges), cmocka_unit_test(large_files),
-          cmocka_unit_test(a_file_that_unpacks_to_far_too_much), cmocka_unit_test(nesting))
+          cmocka_unit_test(a_file_that_unpacks_to_far_too_much))

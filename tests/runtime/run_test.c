@@ -7,15 +7,10 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/histogram.h"
+#include "tests/support/drive.h"
 #include "tests/support/networks.h"
 
 #define RUN(...) (&(nt_run_options){.size = sizeof(nt_run_options), __VA_ARGS__})
-
-static nt_stats stats_of(const nt_engine *engine) {
-    nt_stats stats;
-    nt_stats_read(engine, &stats, sizeof stats);
-    return stats;
-}
 
 static bool stall_once(nt_engine *engine, uint64_t tick, void *user) {
     (void)engine;

@@ -4,6 +4,7 @@
 
 #include "runtime/engine/engine.h"
 #include "tests/support/drive.h"
+#include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {
@@ -48,9 +49,7 @@ TEST(every_pace_gives_the_same_bits_while_no_update_is_late) {
     FOR_EACH_WAY() {
         nt_engine *first = open_text(LEARNING_MODEL, way);
         run(first, 100, NT_PACE_FREE);
-        nt_options hasty = *way;
-        hasty.wait_for_updates = false;
-        nt_engine *engine = open_text(LEARNING_MODEL, &hasty);
+        nt_engine *engine = open_text(LEARNING_MODEL, hasty(way));
         run(engine, 50, NT_PACE_OPEN_LOOP);
         check(engine, nt_finish(engine));
         for (uint64_t tick = 50; tick < 100; ++tick) {
@@ -72,9 +71,7 @@ static bool never_done(nt_backend *backend) {
 }
 
 TEST(a_late_update_is_postponed_and_counted_once) {
-    nt_options hasty = *way_at(0);
-    hasty.wait_for_updates = false;
-    nt_engine *engine = open_text(LEARNING_MODEL, &hasty);
+    nt_engine *engine = open_text(LEARNING_MODEL, hasty(way_at(0)));
     const nt_backend_calls *real = engine->backend->calls;
     nt_backend_calls slow = *real;
     slow.job_done = never_done;

@@ -185,6 +185,55 @@ class CommandTest(ScratchTest):
             [["tick", "y.0@0", "y.1@0", "y.0@1", "y.1@1"], ["0", "1", "20", "3", "40"]],
         )
 
+    def test_bench_times_nothing_that_it_could_not_check(self):
+        head = (
+            "version: 1\nperiod: 1ms\ninputs: {x: 2}\nnodes:\n  a: {op: scale, from: x, by: 1e30}\n"
+        )
+        Path("silent.yaml").write_text(head)
+        Path("huge.yaml").write_text(head + "  b: {op: scale, from: a, by: 1e30}\noutputs: {y: b}")
+        self.assertIn("no outputs or spikes", self.call("bench silent.yaml", 1).stderr)
+        self.assertIn("'y' is not finite", self.call("bench huge.yaml", 1).stderr)
+
+    def test_bench_pins_each_kind_of_case(self):
+        self.assertIn("plugin_us", json.loads(self.call("bench idle-plugin --json").stdout))
+        self.assertIn("cannot pin", self.call("bench idle-plugin --cpu 999", 1).stderr)
+
+    @unittest.skipIf(os.environ["SANITIZED"] or os.environ["EMULATED"], "slow")
+    def test_bench_checks_and_times_the_sparse_network(self):
+        result = json.loads(self.call("bench sparse --backend cpu --ticks 5 --json").stdout)
+        self.assertGreater(result["step_us"], result["act_us"])
+
+    def test_a_run_that_cannot_start_leaves_the_recordings(self):
+        line = "run m.yaml --output old.csv --rates rates.csv --spikes new.csv"
+        for name in ("old.csv", "rates.csv"):
+            Path(name).write_text("kept\n" * 100)
+        for fault in ("--cpu 999", "--save old.csv", "--socket missing/s"):
+            self.call(f"{line} {fault}", 1)
+            self.assertEqual(self.rows("old.csv") + self.rows("rates.csv"), [["kept"]] * 200)
+            self.assertFalse(Path("new.csv").exists())
+        self.call(f"{line} --ticks 0")
+        self.assertEqual([len(self.rows(f"{n}.csv")) for n in ("old", "rates", "new")], [1, 1, 1])
+
+    def test_an_empty_row_is_not_passed_over_where_it_could_be_a_tick(self):
+        Path("t.yaml").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {a: {size: 2, kind: target}}\n"
+            "nodes: {y: {op: scale, from: a}}\noutputs: {y: y}"
+        )
+        Path("in.csv").write_text("a.0,a.1\n1,1\n,\n3,3\n")
+        self.assertIn(
+            "in.csv:3:1: this row is empty", self.call("run t.yaml --input in.csv", 1).stderr
+        )
+        for text in ("tick,a.0,a.1\n0,1,1\n1,,\n\n2,3,3\n", "a.0,a.1\n1,1\n2,\n3,3\n,\n\n"):
+            Path("in.csv").write_text(text)
+            self.call("run t.yaml --input in.csv --output out.csv")
+            self.assertEqual(self.rows("out.csv")[3:], [["2", "3", "3"]])
+
+    def test_a_full_stdout_is_an_error(self):
+        with open("/dev/full", "w") as full:
+            for word in ("schema", "keys", "--version"):
+                done = subprocess.run([NEUROTICK, word], stdout=full, stderr=subprocess.PIPE)
+                self.assertEqual(done.returncode, 1, word)
+
     def test_bench_times_learning(self):
         result = json.loads(self.call("bench control --ticks 20 --json").stdout)
         self.assertEqual(result["updates"], 20)

@@ -55,15 +55,15 @@ class ExamplesTest(unittest.TestCase):
         data = Path(os.environ["TEST_DATA"], "data/flywire")
         self.assertGreaterEqual(self.bars(ROOT / "examples/bars/fly.yaml", data), 90)
 
-    def test_the_mujoco_arm_tracks_five_times_better_and_never_much_worse(self):
+    def test_the_mujoco_arm_tracks_far_better_and_never_worse(self):
         with tempfile.NamedTemporaryFile(suffix=".svg") as plot:
             rows = [numbers(line) for line in self.example("mujoco_arm", plot.name)[3:-1]]
             self.assertEqual(len(tree.parse(plot.name).findall("{*}polyline")), 10)
         self.assertEqual(len(rows), 5)
         for _, alone, learned, _, loaded_alone, loaded_learned, _, worst in rows:
-            self.assertGreater(alone, 5 * learned)
-            self.assertGreater(loaded_alone, max(5 * loaded_learned, 2 * alone))
-            self.assertLess(worst, 1.5)
+            self.assertGreater(alone, 40 * learned)
+            self.assertGreater(loaded_alone, max(25 * loaded_learned, 2 * alone))
+            self.assertLess(worst, 0.4)
 
 
 if __name__ == "__main__":

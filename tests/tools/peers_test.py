@@ -259,6 +259,10 @@ class DecoderTest(unittest.TestCase):
         with self.assertRaisesRegex(ValueError, "truncated"):
             self.decode(message((5, 1, 0, b"\xc8")))
 
+    def test_another_kind_or_type_is_passed_over(self):
+        odd = [message((4, 1, 0, b"\3"), kind=k, value_type=t) for k, t in ((3, 0), (0, 4))]
+        self.assertEqual(self.decode(*odd, message((5, 1, 0, b"\3"))), [(5, [3])])
+
     def test_another_version_is_rejected(self):
         for version in 0, 2, 257:
             with self.assertRaisesRegex(ValueError, "version"):

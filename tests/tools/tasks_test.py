@@ -9,7 +9,9 @@ import unittest
 from pathlib import Path
 from statistics import fmean
 
-CONFIGS = Path(__file__).resolve().parents[2] / "configs"
+from scratch import ROOT
+
+CONFIGS = ROOT / "configs"
 DATA = Path(os.environ["TEST_DATA"]) / "data"
 GYRO = ["gyro_x", "gyro_y", "gyro_z"]
 
@@ -67,10 +69,10 @@ class TasksTest(unittest.TestCase):
         self.assertLessEqual(flight_score("quadrotor", self.flight), 0.055)
 
     def test_the_quadrotor_by_gradients(self):
-        self.assertLessEqual(flight_score("quadrotor-gradient", self.flight), 0.19)
+        self.assertLessEqual(flight_score("quadrotor-gradient", self.flight), 0.11)
 
     def test_the_joint(self):
-        self.assertLessEqual(joint_score(self.joint), 0.02)
+        self.assertLessEqual(joint_score(self.joint), 0.0055)
 
     def test_the_joint_when_it_starts_parked(self):
         parked = [{**self.joint[0], "force": 0}] * 6000

@@ -1,9 +1,8 @@
-/* The status line, failures, the loading line and latency tables. */
+/* The status line, failures and latency tables. */
 #include "tools/neurotick/console.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -33,29 +32,6 @@ int report_wrong_call(const char *message, const char *command) {
     fprintf(stderr, "neurotick: %s\nSee `neurotick %s%s--help`.\n", message, command,
             *command ? " " : "");
     return EXIT_WRONG_CALL;
-}
-
-static void show_progress(void *user, const char *file, double fraction) {
-    int *shown = user;
-    int percent = (int)(100 * fraction);
-    const char *slash = strrchr(file, '/');
-    if (percent != *shown)
-        console_status("loading %s %3d %%", slash ? slash + 1 : file, percent);
-    *shown = percent;
-}
-
-nt_engine *open_model(const request *r, const char *text, const nt_options *options) {
-    int shown = -1;
-    nt_options with_progress = *options;
-    with_progress.progress = show_progress;
-    with_progress.user = &shown;
-    nt_error error;
-    nt_engine *engine = text ? nt_open_text(text, r->model, &with_progress, &error)
-                             : nt_open(r->model, &with_progress, &error);
-    console_clear();
-    if (!engine)
-        report_failure(error.message);
-    return engine;
 }
 
 static double microseconds(uint64_t nanoseconds) {
@@ -100,7 +76,7 @@ void print_arming(FILE *to, const nt_stats *stats) {
 
 void print_arming_json(FILE *to, const nt_stats *stats) {
     fprintf(to,
-            "\"armed\": {\"acts\": %" PRIu64 ", \"give_ups\": %" PRIu64
-            ", \"second_attempts\": %" PRIu64 ", \"disarms\": %" PRIu64 "}",
+            "\"armed_acts\": %" PRIu64 ", \"give_ups\": %" PRIu64 ", \"second_attempts\": %" PRIu64
+            ", \"disarms\": %" PRIu64,
             stats->armed_acts, stats->give_ups, stats->second_attempts, stats->disarms);
 }

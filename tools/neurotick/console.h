@@ -17,7 +17,7 @@ void print_latency_json(FILE *to, const char *name, const nt_latency *latency);
 /* Prints `"name": "value"`. */
 void print_text_json(FILE *to, const char *name, const char *value);
 
-/* The counts of armed launch: a line if there are any, or the JSON field "armed". */
+/* The counts of armed launch: a line if there are any, or fields of JSON. */
 void print_arming(FILE *to, const nt_stats *stats);
 void print_arming_json(FILE *to, const nt_stats *stats);
 

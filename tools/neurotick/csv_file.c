@@ -2,7 +2,9 @@
 #include "tools/neurotick/csv_file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/neurotick/overwrite.h"
 
@@ -18,8 +20,19 @@ bool csv_file_open(csv_file *f, const char *const *field, const request *r, cons
     if (!check_overwrite(r, field, engine, failure))
         return false;
     f->path = *field;
-    f->file = fopen(f->path, "we");
-    return f->file || intact(&(csv_file){f->path, NULL, errno}, failure);
+    f->created = faccessat(AT_FDCWD, f->path, F_OK, AT_SYMLINK_NOFOLLOW) != 0;
+    f->file = fopen(f->path, "ae");
+    return f->file || intact(&(csv_file){.path = f->path, .error = errno}, failure);
+}
+
+bool csv_file_begin(csv_file *f) {
+    if (!f->file || f->begun)
+        return false;
+    f->begun = true;
+    /* A pipe or a device has no length. */
+    if (ftruncate(fileno(f->file), 0) != 0 && errno != EINVAL)
+        f->error = errno;
+    return true;
 }
 
 static bool is_formula(const char *text) {
@@ -55,5 +68,7 @@ bool csv_file_close(csv_file *f, nt_failure *failure) {
     csv_file_check(f, false);
     if (f->file && fclose(f->file) != 0 && !f->error)
         f->error = errno;
+    if (f->file && f->created && !f->begun)
+        unlink(f->path);
     return intact(f, failure);
 }

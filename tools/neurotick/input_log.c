@@ -166,13 +166,27 @@ static bool read_values(nt_csv *csv, const channel *c, size_t width, float *valu
     return true;
 }
 
+static bool may_all_be_empty(const channel *c, size_t width) {
+    for (size_t k = 0; k < width; k += nt_max_size(c->places, 1), ++c) {
+        if (!c->may_be_empty && !c->places)
+            return false;
+    }
+    return width;
+}
+
 static bool read_rows(input_log *log, nt_csv *csv, const nt_engine *engine, const channel *channels,
                       nt_failure *failure) {
     size_t tick_column = NT_NO_COLUMN;
     if (!nt_csv_find(csv, (const char *[]){"tick", NULL}, &tick_column, failure))
         return false;
+    const bool blank_is_unclear =
+        tick_column == NT_NO_COLUMN && may_all_be_empty(channels, log->width);
     nt_row row = NT_ROW_FAILED;
     while ((row = nt_csv_next(csv, failure)) == NT_ROW_READ) {
+        if (blank_is_unclear && csv->blank_line)
+            return nt_fail_at(failure, NT_FAILED_DATA, (&(nt_place){csv->path, csv->blank_line, 1}),
+                              "this row is empty, which could be a gap or a tick with no values; "
+                              "remove it, or add a 'tick' column");
         uint64_t tick = nt_tick(engine) + log->rows;
         if (tick_column != NT_NO_COLUMN && !read_tick(log, csv, tick_column, &tick, failure))
             return false;

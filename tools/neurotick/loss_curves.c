@@ -51,41 +51,46 @@ void loss_curves_note(loss_curves *curves, const nt_engine *engine) {
     }
 }
 
-/* The last stretch runs to the present, and may be shorter. */
-static void print_means(const loss_curve *curve, const nt_loss *loss, const char *separator,
-                        FILE *to) {
-    loss_mark before = {0};
-    for (size_t k = 0; before.ticks < loss->ticks; ++k) {
-        loss_mark mark = k < curve->count ? curve->marks[k] : mark_of(loss);
-        fprintf(to, "%s%.4g", k ? separator : "",
-                fmax(0, mark.total - before.total) / (double)(mark.ticks - before.ticks));
+/* Returns how many there are. The last stretch runs to the present, and may be shorter. */
+static size_t list_means(const loss_curve *curve, const nt_loss *loss, double *means) {
+    size_t count = 0;
+    for (loss_mark before = {0}; before.ticks < loss->ticks; ++count) {
+        const loss_mark mark = count < curve->count ? curve->marks[count] : mark_of(loss);
+        means[count] = fmax(0, mark.total - before.total) / (double)(mark.ticks - before.ticks);
         before = mark;
     }
+    return count;
 }
 
 void loss_curves_print(const loss_curves *curves, const nt_engine *engine, FILE *to) {
     nt_loss loss;
     for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss) && curve_of(curves, &loss); ++i) {
+        const loss_curve *curve = curve_of(curves, &loss);
         if (loss.ticks)
-            fprintf(to, "loss of '%s', per %" PRIu64 " labelled ticks: ", loss.name,
-                    curve_of(curves, &loss)->stride);
+            fprintf(to, "loss of '%s', per %" PRIu64 " labelled ticks:", loss.name, curve->stride);
         else
             fprintf(to, "'%s' got no label", loss.name);
-        print_means(curve_of(curves, &loss), &loss, " ", to);
+        double means[CURVE_MARKS];
+        for (size_t k = 0, count = list_means(curve, &loss, means); k < count; ++k)
+            fprintf(to, " %.4g", means[k]);
         fputc('\n', to);
     }
 }
 
-void loss_curves_print_json(const loss_curves *curves, const nt_engine *engine, FILE *to) {
+bool loss_curves_add_json(const loss_curves *curves, const nt_engine *engine, json_t *losses) {
     nt_loss loss;
-    fprintf(to, "\"loss\": {");
+    int failed = 0;
     for (size_t i = 0; nt_loss_at(engine, i, &loss, sizeof loss) && curve_of(curves, &loss); ++i) {
-        fprintf(to, "%s\"%s\": {\"ticks\": %" PRIu64 ", \"stride\": %" PRIu64 ", \"means\": [",
-                i ? ", " : "", loss.name, loss.ticks, curve_of(curves, &loss)->stride);
-        print_means(curve_of(curves, &loss), &loss, ", ", to);
-        fprintf(to, "]}");
+        const loss_curve *curve = curve_of(curves, &loss);
+        json_t *list = json_array();
+        double means[CURVE_MARKS];
+        for (size_t k = 0, count = list_means(curve, &loss, means); k < count; ++k)
+            failed |= json_array_append_new(list, nt_json_number(means[k]));
+        failed |= json_object_update_new(
+            json_object_get(losses, loss.name),
+            json_pack("{sIso}", "stride", (json_int_t)curve->stride, "means", list));
     }
-    fputc('}', to);
+    return !failed;
 }
 
 void loss_curves_release(loss_curves *curves) {

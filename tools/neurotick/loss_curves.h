@@ -2,6 +2,7 @@
 #ifndef NT_TOOLS_NEUROTICK_LOSS_CURVES_H
 #define NT_TOOLS_NEUROTICK_LOSS_CURVES_H
 
+#include "runtime/formats/json.h"
 #include "tools/neurotick/command.h"
 
 #define CURVE_MARKS 16
@@ -32,8 +33,8 @@ void loss_curves_note(loss_curves *curves, const nt_engine *engine);
 
 void loss_curves_print(const loss_curves *curves, const nt_engine *engine, FILE *to);
 
-/* Prints the field "loss" of a JSON object. */
-void loss_curves_print_json(const loss_curves *curves, const nt_engine *engine, FILE *to);
+/* Adds each curve to its loss in the statistics' object "loss". False when out of memory. */
+bool loss_curves_add_json(const loss_curves *curves, const nt_engine *engine, json_t *losses);
 
 void loss_curves_release(loss_curves *curves);
 

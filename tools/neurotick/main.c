@@ -104,7 +104,7 @@ int main(int count, char **arguments) {
     int status = r.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
     free(r.overrides);
     nt_pool_release(&r.pool);
-    if (fflush(stdout) != 0 && errno != EPIPE) {
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
         fprintf(stderr, "neurotick: cannot write to stdout: %s\n", strerror(errno));
         return EXIT_FAILED;
     }

@@ -42,8 +42,8 @@ static void write_rows(const rate_table *table, const nt_engine *engine) {
     }
 }
 
-bool rate_table_close(rate_table *table, const nt_engine *engine, nt_failure *failure) {
-    if (table->csv.file)
+bool rate_table_close(rate_table *table, const nt_engine *engine, bool ran, nt_failure *failure) {
+    if ((ran || table->ticks) && csv_file_begin(&table->csv))
         write_rows(table, engine);
     free(table->counts);
     return csv_file_close(&table->csv, failure);

@@ -18,6 +18,7 @@ bool rate_table_open(rate_table *table, nt_engine *engine, const request *r, nt_
 /* For the ticking thread, after act. */
 void rate_table_count(rate_table *table, nt_engine *engine);
 
-bool rate_table_close(rate_table *table, const nt_engine *engine, nt_failure *failure);
+/* Writes the table, unless the run failed before its first tick. */
+bool rate_table_close(rate_table *table, const nt_engine *engine, bool ran, nt_failure *failure);
 
 #endif

@@ -26,163 +26,162 @@ typedef struct record {
     spike spikes[];
 } record;
 
-static size_t record_bytes(const recorder *rec, size_t spikes) {
+static size_t record_bytes(const recorder *self, size_t spikes) {
     return sizeof(record) + spikes * sizeof(spike) +
-           nt_round_up(rec->value_count, 2) * sizeof(float);
+           nt_round_up(self->value_count, 2) * sizeof(float);
 }
 
-static bool find_ports(recorder *rec, const request *r, nt_failure *failure) {
+static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
     nt_port count = 0;
-    while (nt_port_at(rec->engine, count))
+    while (nt_port_at(self->engine, count))
         ++count;
-    rec->output_ports = nt_allocate((size_t)count, sizeof(nt_port_info *));
-    if (!rec->output_ports)
+    self->output_ports = nt_allocate((size_t)count, sizeof(nt_port_info *));
+    if (!self->output_ports)
         return nt_fail_memory(failure);
     for (nt_port port = 0; r->output && port < count; ++port) {
-        const nt_port_info *info = nt_port_at(rec->engine, port);
+        const nt_port_info *info = nt_port_at(self->engine, port);
         if (info->kind != NT_PORT_OUTPUT)
             continue;
-        rec->first_output = rec->output_end ? rec->first_output : port;
-        rec->output_end = port + 1;
-        rec->output_ports[nt_output(rec->engine, info->name)] = info;
-        rec->value_count += info->size;
+        self->first_output = self->output_end ? self->first_output : port;
+        self->output_end = port + 1;
+        self->output_ports[nt_output(self->engine, info->name)] = info;
+        self->value_count += info->size;
     }
     if (!r->spikes)
         return true;
-    rec->spike_port = nt_spikes(rec->engine, r->spikes_from);
-    const nt_port_info *spikes = nt_port_at(rec->engine, rec->spike_port);
+    self->spike_port = nt_spikes(self->engine, r->spikes_from);
+    const nt_port_info *spikes = nt_port_at(self->engine, self->spike_port);
     if (!spikes)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--spikes, --spikes-from: %s",
-                       nt_last_error(rec->engine));
+                       nt_last_error(self->engine));
     for (uint32_t neuron = 0; neuron < spikes->size; ++neuron) {
-        const char *id = nt_neuron_id(rec->engine, spikes->node, neuron);
-        if (nt_names_add(&rec->ids, id, strlen(id)) == NT_NO_NAME)
+        const char *id = nt_neuron_id(self->engine, spikes->node, neuron);
+        if (nt_names_add(&self->ids, id, strlen(id)) == NT_NO_NAME)
             return nt_fail_memory(failure);
     }
-    rec->spike_info = spikes;
+    self->spike_info = spikes;
     return true;
 }
 
-static void write_headers(const recorder *rec) {
-    if (rec->spikes.file)
-        fputs(rec->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n", rec->spikes.file);
-    FILE *file = rec->outputs.file;
-    if (!file)
+void recorder_begin(recorder *self) {
+    if (csv_file_begin(&self->spikes))
+        fputs(self->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n", self->spikes.file);
+    if (!csv_file_begin(&self->outputs))
         return;
+    FILE *file = self->outputs.file;
     fputs("tick", file);
-    for (nt_port port = rec->first_output; port < rec->output_end; ++port) {
-        for (size_t k = 0; k < rec->output_ports[port]->size; ++k) {
+    for (nt_port port = self->first_output; port < self->output_end; ++port) {
+        for (size_t k = 0; k < self->output_ports[port]->size; ++k) {
             char buffer[CHANNEL_NAME_BYTES];
             fputc(',', file);
-            csv_put_text(file, channel_name(rec->output_ports[port], k, &buffer));
+            csv_put_text(file, channel_name(self->output_ports[port], k, &buffer));
         }
     }
     fputc('\n', file);
 }
 
-bool recorder_open(recorder *rec, nt_engine *engine, const request *r, nt_failure *failure) {
-    rec->engine = engine;
-    rec->lossless = r->free_run;
+bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failure *failure) {
+    self->engine = engine;
+    self->lossless = r->free_run;
     if (!r->output && !r->spikes)
         return true;
-    if (!find_ports(rec, r, failure))
+    if (!find_ports(self, r, failure))
         return false;
-    rec->most_record_bytes = record_bytes(rec, rec->spike_info ? rec->spike_info->size : 0);
-    rec->capacity = nt_max_size(4 * rec->most_record_bytes,
-                                nt_min_size(MOST_RECORDS * rec->most_record_bytes, RING_BYTES));
-    rec->ring = nt_allocate(rec->capacity + rec->most_record_bytes, 1);
-    if (!rec->ring)
+    self->most_record_bytes = record_bytes(self, self->spike_info ? self->spike_info->size : 0);
+    self->capacity = nt_max_size(4 * self->most_record_bytes,
+                                 nt_min_size(MOST_RECORDS * self->most_record_bytes, RING_BYTES));
+    self->ring = nt_allocate(self->capacity + self->most_record_bytes, 1);
+    if (!self->ring)
         return nt_fail_memory(failure);
-    if (!csv_file_open(&rec->outputs, &r->output, r, engine, failure) ||
-        !csv_file_open(&rec->spikes, &r->spikes, r, engine, failure))
-        return false;
-    write_headers(rec);
-    return true;
+    return csv_file_open(&self->outputs, &r->output, r, engine, failure) &&
+           csv_file_open(&self->spikes, &r->spikes, r, engine, failure);
 }
 
-static record *record_at(const recorder *rec, uint64_t position) {
-    return (record *)(rec->ring + position % rec->capacity);
+static record *record_at(const recorder *self, uint64_t position) {
+    return (record *)(self->ring + position % self->capacity);
 }
 
-void recorder_take(recorder *rec, uint64_t tick) {
-    if (!rec->ring)
+void recorder_take(recorder *self, uint64_t tick) {
+    if (!self->ring)
         return;
-    uint64_t taken = atomic_load_explicit(&rec->taken, memory_order_relaxed);
-    while (taken - atomic_load_explicit(&rec->written, memory_order_acquire) >
-           rec->capacity - rec->most_record_bytes) {
-        if (!rec->lossless) {
-            ++rec->dropped;
+    uint64_t taken = atomic_load_explicit(&self->taken, memory_order_relaxed);
+    while (taken - atomic_load_explicit(&self->written, memory_order_acquire) >
+           self->capacity - self->most_record_bytes) {
+        if (!self->lossless) {
+            ++self->dropped;
             return;
         }
         nanosleep(&(struct timespec){.tv_nsec = 100 * NT_MICROSECOND_NS}, NULL);
     }
-    record *own = record_at(rec, taken);
+    record *own = record_at(self, taken);
     *own = (record){tick, 0};
-    if (rec->spike_info) {
-        const uint32_t *bits = nt_view(rec->engine, rec->spike_port);
-        NT_FOR_EACH_SPIKE(found, rec->spike_info, bits) {
+    if (self->spike_info) {
+        const uint32_t *bits = nt_view(self->engine, self->spike_port);
+        NT_FOR_EACH_SPIKE(found, self->spike_info, bits) {
             own->spikes[own->spike_count++] = (spike){found.neuron, found.steps};
         }
     }
     float *values = (float *)(own->spikes + own->spike_count);
-    for (nt_port port = rec->first_output; port < rec->output_end;
-         values += rec->output_ports[port++]->size)
-        nt_read(rec->engine, port, values, rec->output_ports[port]->size);
-    atomic_store_explicit(&rec->taken, taken + record_bytes(rec, own->spike_count),
+    for (nt_port port = self->first_output; port < self->output_end;
+         values += self->output_ports[port++]->size)
+        nt_read(self->engine, port, values, self->output_ports[port]->size);
+    atomic_store_explicit(&self->taken, taken + record_bytes(self, own->spike_count),
                           memory_order_release);
 }
 
-static void write_spike(const recorder *rec, const char *tick, spike own) {
-    FILE *file = rec->spikes.file;
+static void write_spike(const recorder *self, const char *tick, spike own) {
+    FILE *file = self->spikes.file;
     for (; own.steps; own.steps &= own.steps - 1) {
         fputs_unlocked(tick, file);
         fputc_unlocked(',', file);
-        csv_put_text(file, nt_names_text(&rec->ids, own.neuron));
-        if (rec->spike_info->steps)
+        csv_put_text(file, nt_names_text(&self->ids, own.neuron));
+        if (self->spike_info->steps)
             fprintf(file, ",%" PRIu32, nt_lowest_bit(own.steps));
         fputc_unlocked('\n', file);
     }
 }
 
-static void write_record(const recorder *rec, const record *own) {
+static void write_record(const recorder *self, const record *own) {
     char tick[24];
     snprintf(tick, sizeof tick, "%" PRIu64, own->tick);
     for (size_t i = 0; i < own->spike_count; ++i)
-        write_spike(rec, tick, own->spikes[i]);
-    FILE *file = rec->outputs.file;
+        write_spike(self, tick, own->spikes[i]);
+    FILE *file = self->outputs.file;
     if (!file)
         return;
     fputs(tick, file);
     const float *values = (const float *)(own->spikes + own->spike_count);
-    for (size_t i = 0; i < rec->value_count; ++i)
+    for (size_t i = 0; i < self->value_count; ++i)
         fprintf(file, ",%.9g", (double)values[i]);
     fputc('\n', file);
 }
 
 /* Flushing whenever the ring runs empty lets another program follow the file. */
-bool recorder_write(recorder *rec) {
-    uint64_t at = atomic_load_explicit(&rec->written, memory_order_relaxed);
-    const uint64_t end = atomic_load_explicit(&rec->taken, memory_order_acquire);
+bool recorder_write(recorder *self) {
+    uint64_t at = atomic_load_explicit(&self->written, memory_order_relaxed);
+    const uint64_t end = atomic_load_explicit(&self->taken, memory_order_acquire);
     const bool waiting = at < end;
+    if (waiting)
+        recorder_begin(self);
     for (unsigned i = 0; at < end && i < RECORDS_AT_ONCE; ++i) {
-        write_record(rec, record_at(rec, at));
-        at += record_bytes(rec, record_at(rec, at)->spike_count);
-        atomic_store_explicit(&rec->written, at, memory_order_release);
+        write_record(self, record_at(self, at));
+        at += record_bytes(self, record_at(self, at)->spike_count);
+        atomic_store_explicit(&self->written, at, memory_order_release);
     }
-    if (!csv_file_check(&rec->outputs, !waiting) || !csv_file_check(&rec->spikes, !waiting))
-        nt_stop(rec->engine);
+    if (!csv_file_check(&self->outputs, !waiting) || !csv_file_check(&self->spikes, !waiting))
+        nt_stop(self->engine);
     return waiting;
 }
 
-bool recorder_close(recorder *rec, nt_failure *failure) {
-    bool spikes_whole = csv_file_close(&rec->spikes, failure);
-    bool outputs_whole = csv_file_close(&rec->outputs, failure);
-    free(rec->ring);
-    free(rec->output_ports);
-    nt_names_release(&rec->ids);
+bool recorder_close(recorder *self, nt_failure *failure) {
+    bool spikes_whole = csv_file_close(&self->spikes, failure);
+    bool outputs_whole = csv_file_close(&self->outputs, failure);
+    free(self->ring);
+    free(self->output_ports);
+    nt_names_release(&self->ids);
     return spikes_whole && outputs_whole &&
-           (!rec->dropped || nt_fail(failure, NT_FAILED_SYSTEM,
-                                     "%" PRIu64 " ticks were not recorded, because writing fell "
-                                     "behind; use a faster disk, or --free-run",
-                                     rec->dropped));
+           (!self->dropped || nt_fail(failure, NT_FAILED_SYSTEM,
+                                      "%" PRIu64 " ticks were not recorded, because writing fell "
+                                      "behind; use a faster disk, or --free-run",
+                                      self->dropped));
 }

@@ -33,16 +33,19 @@ typedef struct recorder {
 } recorder;
 
 /* Needs recorder_close whatever it returns. */
-bool recorder_open(recorder *rec, nt_engine *engine, const request *r, nt_failure *failure);
+bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failure *failure);
 
 /* For the ticking thread, after act. */
-void recorder_take(recorder *rec, uint64_t tick);
+void recorder_take(recorder *self, uint64_t tick);
 
 /* For the other thread. Writes some of what waits, and returns whether there was any. A write
  * error stops the run. */
-bool recorder_write(recorder *rec);
+bool recorder_write(recorder *self);
+
+/* Replaces what the files had with their headers, unless the first record has done that. */
+void recorder_begin(recorder *self);
 
 /* Fails if anything was lost. */
-bool recorder_close(recorder *rec, nt_failure *failure);
+bool recorder_close(recorder *self, nt_failure *failure);
 
 #endif

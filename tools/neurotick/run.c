@@ -97,14 +97,9 @@ static nt_status tick(session *s, const request *r) {
     return options.ticks || endless ? nt_run(s->engine, &options) : NT_OK;
 }
 
-static bool passed(const session *s, nt_status status, nt_failure *failure) {
-    return status == NT_OK ||
-           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(s->engine));
-}
-
 /* A checkpoint that cannot be saved is found out before the run, not after it. */
 static bool open_files(session *s, const request *r, nt_failure *failure) {
-    if ((r->load && !passed(s, nt_load(s->engine, r->load), failure)) ||
+    if ((r->load && !passed(s->engine, nt_load(s->engine, r->load), failure)) ||
         (r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)))
         return false;
     input_log_bind(&s->inputs, s->engine);
@@ -141,14 +136,14 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     atomic_store(&s->finished, true);
     pthread_join(attendant, NULL);
     console_clear();
-    if (!passed(s, status, failure))
+    if (!passed(s->engine, status, failure))
         return false;
     only_print_notices(s->engine);
     /* Before printing, which can block. */
-    const bool saved = !r->save || passed(s, nt_save(s->engine, r->save), failure);
-    nt_stats stats;
-    nt_stats_read(s->engine, &stats, sizeof stats);
-    (r->json ? print_summary_json : print_summary)(s->engine, &s->curves, &stats, seconds);
+    const bool saved = !r->save || passed(s->engine, nt_save(s->engine, r->save), failure);
+    if (r->json)
+        return print_summary_json(s->engine, &s->curves, seconds, failure) && saved;
+    print_summary(s->engine, &s->curves, seconds);
     return saved;
 }
 
@@ -160,10 +155,13 @@ int command_run(const request *r) {
     if (!s.engine)
         return EXIT_FAILED;
     nt_failure failure;
-    int status = run_session(&s, r, &failure) ? EXIT_DONE : report_failure(failure.message);
+    const bool ran = run_session(&s, r, &failure);
+    int status = ran ? EXIT_DONE : report_failure(failure.message);
+    if (ran)
+        recorder_begin(&s.recorder);
     if (!recorder_close(&s.recorder, &failure))
         status = report_failure(failure.message);
-    if (!rate_table_close(&s.rates, s.engine, &failure))
+    if (!rate_table_close(&s.rates, s.engine, ran, &failure))
         status = report_failure(failure.message);
     route_signals(NULL);
     input_log_release(&s.inputs);

@@ -52,12 +52,6 @@ static void print_notice(void *user, const nt_notice *notice) {
             refused ? "  the model goes on as it was\n" : "");
 }
 
-static bool serve(nt_engine *engine, const nt_services *services, nt_failure *failure) {
-    const nt_status status = nt_serve(engine, services);
-    return status == NT_OK ||
-           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
-}
-
 /* A socket that nobody asked for is no reason to keep a robot from starting. */
 bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
     nt_services services = {.size = sizeof services,
@@ -67,14 +61,14 @@ bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
                             .socket = r->socket ? socket_path(r->socket) : NULL,
                             .notify = print_notice};
     if (r->socket || r->no_socket)
-        return serve(engine, &services, failure);
+        return passed(engine, nt_serve(engine, &services), failure);
     nt_pool pool = {0};
     nt_failure trouble = {NT_FAILED_MEMORY, "out of memory"};
     services.socket = nt_socket_default_path(r->model, "ctl", &pool, &trouble);
-    const bool reachable = services.socket && serve(engine, &services, &trouble);
+    const bool reachable = services.socket && passed(engine, nt_serve(engine, &services), &trouble);
     nt_pool_release(&pool);
     services.socket = NULL;
-    if (!reachable && !serve(engine, &services, failure))
+    if (!reachable && !passed(engine, nt_serve(engine, &services), failure))
         return false;
     if (!reachable)
         fprintf(stderr, "neurotick: `neurotick ctl` cannot reach this run: %s\n", trouble.message);

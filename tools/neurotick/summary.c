@@ -2,11 +2,12 @@
 #include "tools/neurotick/summary.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
+#include "runtime/engine/stats_json.h"
 #include "tools/neurotick/console.h"
 
-void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
-                   double seconds) {
+static void print_figures(const nt_engine *engine, const nt_stats *stats, double seconds) {
     const nt_engine_info *info = nt_describe(engine);
     fprintf(
         stderr, "%" PRIu64 " ticks in %.2f s on %s (%s), %.1f us a tick, %" PRIu64 " overruns\n",
@@ -45,48 +46,27 @@ void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_
                 (double)plugin.mean_ns / 1000, (double)plugin.max_ns / 1000,
                 plugin.dropped_logs ? "; some of its log was dropped" : "");
     print_arming(stderr, stats);
+}
+
+void print_summary(const nt_engine *engine, const loss_curves *curves, double seconds) {
+    nt_stats stats;
+    nt_stats_read(engine, &stats, sizeof stats);
+    print_figures(engine, &stats, seconds);
     loss_curves_print(curves, engine, stderr);
 }
 
-void print_summary_json(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
-                        double seconds) {
-    printf("{\"ticks\": %" PRIu64 ", \"seconds\": %.6f, ", stats->ticks, seconds);
-    print_text_json(stdout, "backend", nt_describe(engine)->backend);
-    printf(", ");
-    print_text_json(stdout, "device", nt_describe(engine)->device);
-    printf(", ");
-    print_latency_json(stdout, "act_us", &stats->act);
-    printf(", ");
-    print_latency_json(stdout, "settle_us", &stats->settle);
-    printf(", ");
-    print_latency_json(stdout, "wake_us", &stats->wake);
-    printf(", ");
-    print_latency_json(stdout, "boundary_us", &stats->boundary);
-    printf(", \"tick_us\": %.3f, ", stats->tick_ns / 1000);
-#define COUNT(name) printf("\"" #name "\": %" PRIu64 ", ", stats->name)
-    COUNT(overruns);
-    COUNT(skipped_periods);
-    COUNT(updates);
-    COUNT(late_updates);
-    COUNT(replaced_inputs);
-    COUNT(limited_outputs);
-    COUNT(replaced_outputs);
-    COUNT(skipped_indices);
-    COUNT(skipped_gradients);
-    COUNT(rollbacks);
-    COUNT(reloads);
-    COUNT(reload_errors);
-    COUNT(saves);
-    COUNT(save_errors);
-    COUNT(stream_drops);
-    print_arming_json(stdout, stats);
-    printf(", ");
-    loss_curves_print_json(curves, engine, stdout);
-    printf(", \"plugins\": {");
-    nt_plugin_stats plugin;
-    for (size_t i = 0; nt_plugin_at(engine, i, &plugin, sizeof plugin); ++i)
-        printf("%s\"%s\": {\"mean_us\": %.3f, \"max_us\": %.3f, \"dropped_logs\": %" PRIu64 "}",
-               i ? ", " : "", plugin.name, (double)plugin.mean_ns / 1000,
-               (double)plugin.max_ns / 1000, plugin.dropped_logs);
-    printf("}}\n");
+bool print_summary_json(const nt_engine *engine, const loss_curves *curves, double seconds,
+                        nt_failure *failure) {
+    const nt_engine_info *info = nt_describe(engine);
+    json_t *all = nt_stats_object(engine);
+    const bool whole = json_object_update_new(all, json_pack("{sfssso}", "seconds", seconds,
+                                                             "backend", info->backend, "device",
+                                                             nt_json_text(info->device))) == 0 &&
+                       loss_curves_add_json(curves, engine, json_object_get(all, "loss"));
+    char *text = nt_json_finish(all, false);
+    const bool made = whole && text;
+    if (made)
+        puts(text);
+    free(text);
+    return made || nt_fail_memory(failure);
 }

@@ -4,9 +4,8 @@
 
 #include "tools/neurotick/loss_curves.h"
 
-void print_summary(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
-                   double seconds);
-void print_summary_json(const nt_engine *engine, const loss_curves *curves, const nt_stats *stats,
-                        double seconds);
+void print_summary(const nt_engine *engine, const loss_curves *curves, double seconds);
+bool print_summary_json(const nt_engine *engine, const loss_curves *curves, double seconds,
+                        nt_failure *failure);
 
 #endif

@@ -349,6 +349,7 @@ typedef struct nt_loss {
     double latest;
     double recent; /* over about the last 1,000 of them */
     double mean;
+    uint64_t latest_tick; /* the one whose label gave `latest` */
 } nt_loss;
 
 /* [any thread] An edit may add or remove one. `size` is sizeof(nt_loss). False past the last. */

@@ -8,7 +8,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/histogram.h"
-#include "runtime/system/realtime.h"
+#include "tools/neurotick/bench/timing.h"
 #include "tools/neurotick/console.h"
 
 #define DEFAULT_TICKS 5000
@@ -80,19 +80,22 @@ static nt_status time_unpaced(timing *t, nt_engine *engine, nt_run_options optio
 }
 
 /* The host owns the clock here, since it has to wait for the end of each tick. */
-static nt_status time_whole_ticks(timing *t, nt_engine *engine, const nt_run_options *options) {
+static bool time_whole_ticks(timing *t, nt_engine *engine, const request *r,
+                             const nt_run_options *options, nt_failure *failure) {
     const atomic_bool never = false;
-    nt_status status = NT_OK;
+    nt_realtime realtime;
+    bool good = bench_enter(&realtime, r, engine, failure);
     nt_histogram_clear(&t->histogram);
-    for (uint64_t tick = 0; status == NT_OK && tick < options->ticks; ++tick) {
+    for (uint64_t tick = 0; good && tick < options->ticks; ++tick) {
         nt_wait_until(t->started + nt_describe(engine)->period_ns, options->spin_ns, &never);
         start_clock(engine, tick, t);
-        status = nt_step(engine);
-        status = status == NT_OK ? nt_finish(engine) : status;
+        good =
+            passed(engine, nt_step(engine), failure) && passed(engine, nt_finish(engine), failure);
         nt_histogram_add(&t->histogram, nt_now_ns() - t->started);
     }
+    nt_realtime_leave(&realtime);
     t->whole = nt_histogram_summary(&t->histogram);
-    return status;
+    return good;
 }
 
 static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *failure) {
@@ -104,17 +107,15 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     options.after = stop_clock;
     nt_set_learning(engine, !r->no_learning);
     nt_stats_clear(engine);
-    nt_status status = nt_run(engine, &options);
+    bool good = passed(engine, nt_run(engine, &options), failure);
     nt_stats_read(engine, &t->paced, sizeof t->paced);
     t->response = nt_histogram_summary(&t->histogram);
     /* Waiting for a tick's end would call off the next one's armed act. */
-    if (status == NT_OK && t->paced.updates == t->paced.ticks && !t->paced.armed_acts)
-        status = time_whole_ticks(t, engine, &options);
-
-    for (size_t way = 0; status == NT_OK && way < NT_COUNT(unpaced); ++way)
-        status = time_unpaced(t, engine, options, way);
-    return status == NT_OK ||
-           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
+    if (good && t->paced.updates == t->paced.ticks && !t->paced.armed_acts)
+        good = time_whole_ticks(t, engine, r, &options, failure);
+    for (size_t way = 0; good && way < NT_COUNT(unpaced); ++way)
+        good = passed(engine, time_unpaced(t, engine, options, way), failure);
+    return good;
 }
 
 static void print_table(const timing *t, const nt_engine *engine, const char *name) {
@@ -139,16 +140,6 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
         printf("%s: %.2f us a tick, %.1f times real time\n", unpaced[way].title,
                t->unpaced_ns[way] / 1000, (double)info->period_ns / t->unpaced_ns[way]);
     printf("\n");
-}
-
-void bench_print_json_head(const char *name, const nt_engine *engine) {
-    printf("{");
-    print_text_json(stdout, "case", name);
-    printf(", ");
-    print_text_json(stdout, "backend", nt_describe(engine)->backend);
-    printf(", ");
-    print_text_json(stdout, "device", nt_describe(engine)->device);
-    printf(", ");
 }
 
 static void print_json(const timing *t, const nt_engine *engine, const char *name) {

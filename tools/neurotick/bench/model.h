@@ -28,9 +28,6 @@ bool bench_make_ramp(input_log *inputs, const nt_engine *engine, nt_failure *fai
 bool bench_make_waves(input_log *inputs, const nt_engine *engine, size_t ticks,
                       nt_failure *failure);
 
-/* Opens a JSON object, up to the comma after the fields that every case has. */
-void bench_print_json_head(const char *name, const nt_engine *engine);
-
 /* The model is `text`, or without it the request's file. Returns the exit status. */
 int bench_model(const request *r, const char *text);
 

@@ -2,17 +2,14 @@
  * update, on the data that it left. */
 #include "tools/neurotick/bench/node.h"
 
-#include <stdlib.h>
-
 #include "graphs/learner/learner.h"
 #include "runtime/engine/engine.h"
 #include "tools/neurotick/bench/model.h"
+#include "tools/neurotick/bench/timing.h"
 #include "tools/neurotick/console.h"
 
 #define STEPS 64
 #define TICKS 192
-#define WARM_LAUNCHES 3
-#define TIMED_LAUNCHES 31
 
 /* `before` is trained, so that the timed node has to pass a gradient on. */
 #define MODEL                                                                                      \
@@ -26,18 +23,7 @@ static bool run_to_update(nt_engine *engine, input_log *inputs, nt_failure *fail
         input_log_feed(inputs, engine, tick);
         status = nt_step(engine);
     }
-    return status == NT_OK ||
-           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
-}
-
-static int compare_times(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
-int64_t bench_median(int64_t *times, size_t count) {
-    qsort(times, count, sizeof *times, compare_times);
-    return times[count / 2];
+    return passed(engine, status, failure);
 }
 
 static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt_failure *failure) {
@@ -50,13 +36,8 @@ static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt
         nt_emit_node(&emitter, node, NT_PHASE_ACT);
         nt_learner_emit_backward(&emitter, node);
     }
-    int64_t times[WARM_LAUNCHES + TIMED_LAUNCHES] = {0};
-    bool timed = tables.exhausted ? nt_fail_memory(failure)
-                                  : engine->backend->calls->time(engine->backend, &steps, times,
-                                                                 NT_COUNT(times), failure);
-    const int64_t median = bench_median(times + WARM_LAUNCHES, TIMED_LAUNCHES);
-    *median_us = (double)median / 1000 / repeats;
-    nt_steps_release(&steps);
+    const bool timed = bench_time_steps(engine, &steps, &tables, median_us, failure);
+    *median_us /= repeats;
     return timed;
 }
 
@@ -88,7 +69,11 @@ static int check_and_time(const request *r, const node_case *c, nt_engine *engin
                 bench_verify_gradients(engine, twin, &failure);
     nt_close(twin);
     input_log_release(&inputs);
-    if (!good || !time_node(engine, c->repeats, &us, &failure))
+    nt_realtime realtime = {0};
+    good = good && bench_enter(&realtime, r, engine, &failure) &&
+           time_node(engine, c->repeats, &us, &failure);
+    nt_realtime_leave(&realtime);
+    if (!good)
         return report_failure(failure.message);
     print_result(r, c, engine, us);
     return EXIT_DONE;

@@ -15,7 +15,4 @@ typedef struct node_case {
 /* Checks the gradients first. Returns the exit status. */
 int bench_node(const request *r, const node_case *c);
 
-/* Also sorts them. */
-int64_t bench_median(int64_t *times, size_t count);
-
 #endif

@@ -4,8 +4,7 @@
 #include <neurotick/plugin.h>
 
 #include "kernels/support/processor.h"
-#include "tools/neurotick/bench/model.h"
-#include "tools/neurotick/bench/node.h"
+#include "tools/neurotick/bench/timing.h"
 
 #define ROUNDS 101
 #define TICKS 6400
@@ -27,16 +26,23 @@ static int64_t time_round(nt_engine *engine) {
     return nt_now_ns() - start;
 }
 
-static void compare(const request *r, nt_engine *without, nt_engine *with) {
+static int compare(const request *r, nt_engine *without, nt_engine *with) {
+    nt_failure failure;
+    nt_realtime realtime;
+    const bool entered = bench_enter(&realtime, r, with, &failure);
     int64_t more_ns[ROUNDS];
-    for (int round = 0; round < ROUNDS; ++round) {
+    for (int round = 0; entered && round < ROUNDS; ++round) {
         more_ns[round] = -time_round(without);
         more_ns[round] += time_round(with);
     }
-    const double us = (double)bench_median(more_ns, ROUNDS) / TICKS / 1000;
+    nt_realtime_leave(&realtime);
+    if (!entered)
+        return report_failure(failure.message);
+    const double us = bench_median_us(more_ns, ROUNDS) / TICKS;
     if (r->json)
         bench_print_json_head(r->model, with);
     printf(r->json ? "\"plugin_us\": %.4f}\n" : "an idle plugin adds %.4f us a tick\n\n", us);
+    return EXIT_DONE;
 }
 
 /* A plugin runs on the host whatever the back end, and the CPU's tick hides it least. */
@@ -47,9 +53,7 @@ int bench_idle_plugin(const request *r) {
                                 .plugins = (const nt_plugin_class *[]){&idle}, .plugin_count = 1};
     nt_engine *without = open_model(r, MODEL, &options);
     nt_engine *with = without ? open_model(r, MODEL "plugins: {it: {use: idle}}", &options) : NULL;
-    if (with)
-        compare(r, without, with);
-    const int status = with ? EXIT_DONE : EXIT_FAILED;
+    const int status = with ? compare(r, without, with) : EXIT_FAILED;
     nt_close(without);
     nt_close(with);
     return status;

@@ -7,9 +7,8 @@
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
 #include "runtime/engine/engine.h"
-#include "runtime/system/realtime.h"
 #include "tools/neurotick/bench/model.h"
-#include "tools/neurotick/bench/node.h"
+#include "tools/neurotick/bench/timing.h"
 
 #define PLACES 32
 #define FACTORS 768
@@ -35,6 +34,7 @@ typedef struct timing {
     unsigned batch;
     input_log inputs;
     double device_us; /* on a GPU: a whole step's kernels, with their copies across the bus */
+    int64_t write[MOST_TICKS]; /* of the inputs; the others start after it */
     int64_t act[MOST_TICKS];
     int64_t whole[MOST_TICKS];
 } timing;
@@ -54,8 +54,10 @@ static void draw_inputs(timing *t, uint64_t seed) {
 }
 
 static bool time_tick(timing *t, nt_engine *engine, size_t index, nt_failure *failure) {
+    const int64_t before = nt_now_ns();
     input_log_feed(&t->inputs, engine, 0);
     const int64_t start = nt_now_ns();
+    t->write[index] = start - before;
     bool good = (t->batch == 1 ? nt_act : nt_step)(engine) == NT_OK;
     t->act[index] = nt_now_ns() - start;
     good = good && nt_finish(engine) == NT_OK;
@@ -78,26 +80,19 @@ static bool time_ticks(timing *t, nt_engine *engine, size_t ticks, nt_failure *f
 
 /* It repeats the last tick. */
 static bool time_device(timing *t, nt_engine *engine, nt_failure *failure) {
-    nt_backend *backend = engine->backend;
     const nt_plan *plan = &engine->instance->plan;
-    const nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
+    const nt_frame frame = nt_frames_at(&engine->backend->slots, engine->slot);
     nt_steps steps = {0};
     nt_arena tables = {0};
-    int64_t times[31] = {0};
     nt_plan_emit(plan, NT_ROUTINE_ACT, frame, &steps, &tables);
     nt_plan_emit(plan, nt_usual_settle(plan), frame, &steps, &tables);
-    const bool timed = backend->calls->place(backend, &tables, failure) &&
-                       backend->calls->time(backend, &steps, times, NT_COUNT(times), failure);
-    t->device_us = (double)bench_median(times, NT_COUNT(times)) / 1000;
-    backend->calls->release(backend, &tables);
-    nt_arena_release(&tables);
-    nt_steps_release(&steps);
-    return timed;
+    return bench_time_steps(engine, &steps, &tables, &t->device_us, failure);
 }
 
 static void print_result(timing *t, const request *r, const nt_engine *engine, size_t ticks) {
-    const double act = (double)bench_median(t->act, ticks) / 1000;
-    const double whole = (double)bench_median(t->whole, ticks) / 1000;
+    const double write = bench_median_us(t->write, ticks);
+    const double act = bench_median_us(t->act, ticks);
+    const double whole = bench_median_us(t->whole, ticks);
     const size_t p99 = ticks * 99 / 100;
     const double worst = (double)t->whole[p99] / 1000;
     const nt_engine_info *info = nt_describe(engine);
@@ -108,7 +103,7 @@ static void print_result(timing *t, const request *r, const nt_engine *engine, s
             printf("; act: %.1f us", act);
         else
             printf("; on the device: %.1f us", t->device_us);
-        printf("\n\n");
+        printf("; writing the inputs first: %.1f us\n\n", write);
         return;
     }
     bench_print_json_head(r->model, engine);
@@ -116,6 +111,7 @@ static void print_result(timing *t, const request *r, const nt_engine *engine, s
         printf("\"act_us\": %.3f, ", act);
     else
         printf("\"device_us\": %.3f, ", t->device_us);
+    printf("\"write_us\": %.3f, ", write);
     printf("\"batch\": %u, \"step_us\": %.3f, \"step_p99_us\": %.3f}\n", t->batch, whole, worst);
 }
 
@@ -130,8 +126,12 @@ static int check_and_time(timing *t, const request *r, nt_engine *engine, const 
     nt_close(twin);
     const size_t usual = t->batch == 1 ? MOST_TICKS : 101;
     const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MOST_TICKS);
-    if (!good || !time_ticks(t, engine, ticks, &failure) ||
-        (t->batch > 1 && !time_device(t, engine, &failure)))
+    nt_realtime realtime = {0};
+    good = good && bench_enter(&realtime, r, engine, &failure) &&
+           time_ticks(t, engine, ticks, &failure) &&
+           (t->batch == 1 || time_device(t, engine, &failure));
+    nt_realtime_leave(&realtime);
+    if (!good)
         return report_failure(failure.message);
     print_result(t, r, engine, ticks);
     return EXIT_DONE;

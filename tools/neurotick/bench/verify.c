@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/support/portable.h"
+#include "runtime/engine/engine.h"
 #include "runtime/engine/spike_view.h"
 #include "tools/neurotick/bench/model.h"
 
@@ -23,8 +24,7 @@ typedef struct comparison {
 } comparison;
 
 unsigned bench_checked_ticks(const nt_engine *engine) {
-    const nt_node_info *last = nt_node_at(engine, nt_describe(engine)->node_count - 1);
-    return strcmp(last->op, "learn") == 0 ? 64 : 256;
+    return engine->instance->plan.learner ? 64 : 256;
 }
 
 /* From 0, if `b` is NULL. */
@@ -110,9 +110,21 @@ static bool verify_from_reset(nt_engine *engine, comparison *c, bool open_loop) 
     return c->agree;
 }
 
+static bool has_results(const nt_engine *engine) {
+    const nt_port_info *info = NULL;
+    for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
+        if (info->kind == NT_PORT_SPIKES || info->kind == NT_PORT_OUTPUT)
+            return true;
+    }
+    return false;
+}
+
 /* Whole numbers stay, since they may be indices. */
 bool bench_verify(nt_engine *engine, nt_engine *twin, nt_engine *nudged, input_log *inputs,
                   nt_failure *failure) {
+    if (!has_results(engine))
+        return nt_fail(failure, NT_FAILED_MODEL,
+                       "the model has no outputs or spikes to check, so nothing was timed");
     comparison c = {twin, inputs, failure, nudged, *inputs, .agree = true};
     const size_t count = nudged ? inputs->rows * inputs->width : 0;
     float *values = c.nudged_inputs.values = nt_allocate(count, sizeof *values);
@@ -132,14 +144,16 @@ nt_engine *bench_open_twin(const request *r, const nt_engine *engine, const char
     return open_model(r, text, &plain);
 }
 
+/* Adds the norm of the twin's to `*total`. */
 static bool tensors_agree(nt_engine *engine, nt_engine *twin, const nt_tensor_info *info,
-                          nt_failure *failure) {
+                          double *total, nt_failure *failure) {
     float *ours = calloc(2, info->bytes);
     if (!ours)
         return nt_fail_memory(failure);
     bool read = nt_tensor_read(engine, info->name, ours, info->bytes) == NT_OK &&
                 nt_tensor_read(twin, info->name, ours + info->count, info->bytes) == NT_OK;
     bool agree = read && floats_agree(ours, ours + info->count, info->count, 0);
+    *total += distance(ours + info->count, NULL, info->count);
     free(ours);
     if (!read)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s", nt_last_error(engine));
@@ -149,10 +163,12 @@ static bool tensors_agree(nt_engine *engine, nt_engine *twin, const nt_tensor_in
 
 bool bench_verify_gradients(nt_engine *engine, nt_engine *twin, nt_failure *failure) {
     const nt_tensor_info *info = NULL;
+    double total = 0;
     for (size_t i = 0; (info = nt_tensor_at(engine, i)); ++i) {
         if (strcmp(strrchr(info->name, '.'), ".gradient") == 0 &&
-            !tensors_agree(engine, twin, info, failure))
+            !tensors_agree(engine, twin, info, &total, failure))
             return false;
     }
-    return true;
+    return total > 0 ||
+           nt_fail(failure, NT_FAILED_DEVICE, "every gradient is 0, so nothing was timed");
 }

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdlib.h>
 
 /* A fly has 1.5 million spikes a second, which is too many for printf. */
 static void print_index(FILE *to, uint32_t index) {
@@ -72,20 +71,4 @@ void print_data_field(FILE *to, const nt_record *record, const json_t *columns) 
     static const char *const fields[] = {"values", "neurons", "data"};
     fprintf(to, "\"%s\":", fields[record->kind]);
     print_data(to, record, columns);
-}
-
-bool draft_begin(draft *d) {
-    if (!d->file)
-        d->file = open_memstream(&d->text, &d->bytes);
-    return d->file && fseek(d->file, 0, SEEK_SET) == 0;
-}
-
-bool draft_end(draft *d) {
-    return fflush(d->file) == 0 && !ferror(d->file);
-}
-
-void draft_release(draft *d) {
-    if (d->file)
-        fclose(d->file);
-    free(d->text);
 }

@@ -13,16 +13,4 @@ void print_data(FILE *to, const nt_record *record, const json_t *columns);
 /* The same, as the field "values", "neurons" or "data". */
 void print_data_field(FILE *to, const nt_record *record, const json_t *columns);
 
-/* Text in memory that is written again and again. It starts zeroed. */
-typedef struct draft {
-    FILE *file;
-    char *text;
-    size_t bytes;
-} draft;
-
-/* Empties it. Both are false when out of memory. */
-bool draft_begin(draft *d);
-bool draft_end(draft *d);
-void draft_release(draft *d);
-
 #endif

@@ -5,6 +5,7 @@
 
 #include "runtime/stream/wire.h"
 #include "tools/neurotick/stream/as_json.h"
+#include "tools/neurotick/stream/draft.h"
 #include "tools/neurotick/stream/mcap.h"
 
 #define FLUSH_NS NT_SECOND_NS

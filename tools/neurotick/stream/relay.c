@@ -11,6 +11,7 @@
 #include "runtime/stream/transport.h"
 #include "runtime/stream/wire.h"
 #include "tools/neurotick/stream/as_json.h"
+#include "tools/neurotick/stream/draft.h"
 
 #define UDP_SCHEME "udp://"
 #define MOST_DATAGRAM_BYTES 65507

@@ -1,4 +1,5 @@
 /* A run over whole arrays, with no Python between its ticks. */
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <deque>
@@ -30,7 +31,7 @@ struct recording {
     size_t ticks;
     std::deque<track> inputs, outputs, losses;
     std::vector<spike_track> spikes;
-    std::vector<uint64_t> labelled; /* each loss's count, as of the tick before */
+    std::vector<uint64_t> labelled; /* each loss's count, as of the last look */
     bool exhausted = false;
 
     recording(const engine &e, size_t count)
@@ -42,9 +43,21 @@ char *row_of(const recording &r, const track &t, uint64_t tick) {
            (tick - r.first_tick) * (t.values.bytes() / r.ticks);
 }
 
+/* A loss comes with its tick's settle, or on a GPU with the next one. */
+void note_losses(recording &r, const nt_engine *raw) {
+    nt_loss loss;
+    for (size_t i = 0; i < r.losses.size() && nt_loss_at(raw, i, &loss, sizeof loss); ++i) {
+        if (loss.ticks != r.labelled[i] && loss.latest_tick - r.first_tick < r.ticks)
+            std::memcpy(row_of(r, r.losses[i], loss.latest_tick), &loss.latest, sizeof loss.latest);
+        r.labelled[i] = loss.ticks;
+    }
+}
+
+/* The run ends here, not by its count, so that no two losses come between two looks. */
 bool feed(nt_engine *raw, uint64_t tick, void *user) {
-    const auto &r = *static_cast<recording *>(user);
-    if (r.owner.stopping)
+    auto &r = *static_cast<recording *>(user);
+    note_losses(r, raw);
+    if (r.owner.stopping || tick - r.first_tick == r.ticks)
         return false;
     for (const track &t : r.inputs)
         nt_write(raw, t.port, reinterpret_cast<float *>(row_of(r, t, tick)),
@@ -74,12 +87,7 @@ bool note(nt_engine *raw, uint64_t tick, void *user) {
     auto &r = *static_cast<recording *>(user);
     for (const track &t : r.outputs)
         std::memcpy(row_of(r, t, tick), nt_view(raw, t.port), t.values.bytes() / r.ticks);
-    nt_loss loss;
-    for (size_t i = 0; i < r.losses.size() && nt_loss_at(raw, i, &loss, sizeof loss); ++i) {
-        const double value = loss.ticks == r.labelled[i] ? double(NAN) : loss.latest;
-        std::memcpy(row_of(r, r.losses[i], tick), &value, sizeof value);
-        r.labelled[i] = loss.ticks;
-    }
+    note_losses(r, raw);
     note_spikes(r, raw, tick);
     return !r.exhausted;
 }
@@ -121,7 +129,8 @@ nb::dict add_losses(recording &r) {
     while (nt_loss_at(r.owner.get(), r.losses.size(), &loss, sizeof loss)) {
         const nb::object array = empty_array(nb::int_(r.ticks), NT_F64);
         arrays[loss.name] = array;
-        r.losses.emplace_back(NT_NO_PORT, array, NT_F64);
+        const track &added = r.losses.emplace_back(NT_NO_PORT, array, NT_F64);
+        std::fill_n(static_cast<double *>(added.values.data()), r.ticks, NAN);
         r.labelled.push_back(loss.ticks);
     }
     return arrays;
@@ -146,13 +155,16 @@ nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool s
     const nb::dict losses = add_losses(r);
     nt_run_options options = {};
     options.size = sizeof options;
-    options.ticks = ticks;
     options.before = feed;
     options.after = note;
     options.user = &r;
     options.pace = real_time ? NT_PACE_REAL_TIME : NT_PACE_OPEN_LOOP;
     if (ticks)
-        e.without_gil([&](nt_engine *raw) { return nt_run(raw, &options); });
+        e.without_gil([&](nt_engine *raw) {
+            const nt_status status = nt_run(raw, &options);
+            return status == NT_OK ? nt_finish(raw) : status;
+        });
+    note_losses(r, e.get());
     if (r.exhausted)
         raise_error(NT_ERROR_MEMORY, "out of memory for the spikes; run fewer ticks at a time");
     return nb::make_tuple(outputs, list_spikes(r), losses);

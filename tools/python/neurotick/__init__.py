@@ -2,7 +2,15 @@
 
 from ._core import version as __version__
 from .engine import CONFIGS, Engine, Recording
-from .errors import ArgumentError, DataError, DeviceError, Error, ModelError
+from .errors import (
+    ArgumentError,
+    DataError,
+    DeviceError,
+    Error,
+    ModelError,
+    OutOfMemoryError,
+    RefusedError,
+)
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
 
@@ -14,8 +22,10 @@ __all__ = [
     "Engine",
     "Error",
     "ModelError",
+    "OutOfMemoryError",
     "Record",
     "Recording",
+    "RefusedError",
     "Subscriber",
     "__version__",
     "export",

@@ -58,7 +58,7 @@ class Recording:
     spikes: Arrays
     """For each spiking node, a row for each spike: tick, neuron, and step if it has steps."""
     losses: Arrays
-    """For `learn` and each rls node, what had newly been scored at each tick, or NaN."""
+    """For `learn` and each rls node, the loss of each tick's label, or NaN if it had none."""
     ticks: range
     period: float
 
@@ -82,9 +82,9 @@ class Engine(_core.Engine):
         threads: int = 1,
         device: int = 0,
         wait_for_updates: bool = True,
-        plugin_path: Iterable[File] = (),
+        plugin_path: File | Iterable[File] = (),
     ) -> None:
-        if isinstance(plugin_path, str):
+        if isinstance(plugin_path, str | os.PathLike):
             plugin_path = [plugin_path]
         from_environment = os.environ.get("NEUROTICK_PLUGIN_PATH", "").split(":")
         folders = [*plugin_path, *filter(os.path.isabs, from_environment), PLUGINS]

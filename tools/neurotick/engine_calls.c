@@ -1,0 +1,32 @@
+/* Opens an engine, and turns its errors into the command's. */
+#include <string.h>
+
+#include "tools/neurotick/console.h"
+
+static void show_progress(void *user, const char *file, double fraction) {
+    int *shown = user;
+    int percent = (int)(100 * fraction);
+    const char *slash = strrchr(file, '/');
+    if (percent != *shown)
+        console_status("loading %s %3d %%", slash ? slash + 1 : file, percent);
+    *shown = percent;
+}
+
+nt_engine *open_model(const request *r, const char *text, const nt_options *options) {
+    int shown = -1;
+    nt_options with_progress = *options;
+    with_progress.progress = show_progress;
+    with_progress.user = &shown;
+    nt_error error;
+    nt_engine *engine = text ? nt_open_text(text, r->model, &with_progress, &error)
+                             : nt_open(r->model, &with_progress, &error);
+    console_clear();
+    if (!engine)
+        report_failure(error.message);
+    return engine;
+}
+
+bool passed(const nt_engine *engine, nt_status status, nt_failure *failure) {
+    return status == NT_OK ||
+           nt_fail(failure, (nt_failure_kind)status, "%s", nt_last_error(engine));
+}
