@@ -29,7 +29,7 @@ static void start_fresh_behind_new_ops(nt_plan *plan, const nt_plan *earlier) {
     }
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
         const nt_node *owner = tensor->parameter ? tensor->parameter->node : tensor->node;
-        start_fresh(owner->replaced && !owner->connectome ? tensor : NULL);
+        start_fresh(owner->replaced && !owner->op->stands_alone ? tensor : NULL);
     }
 }
 
@@ -124,7 +124,7 @@ static bool is_ordered_by(const nt_signal *signal, const nt_signal *input) {
 static void mark_order(const nt_plan *plan, const nt_signal *input, bool through_labels) {
     for (nt_node *node = plan->first; node; node = node->next) {
         node->follows_order = through_labels && node->learned;
-        for (const nt_edge *edge = node->edges; !node->connectome && edge; edge = edge->next)
+        for (const nt_edge *edge = node->edges; !node->op->stands_alone && edge; edge = edge->next)
             node->follows_order |=
                 !(node->op->mixes && edge->differentiable) && is_ordered_by(edge->signal, input);
     }

@@ -1,4 +1,4 @@
-/* The numbers here follow from tools/bench_auto.py. */
+/* Estimates a plan's time on each back end, with numbers that follow from tools/bench_auto.py. */
 #include "graphs/cost.h"
 
 #include <math.h>

@@ -57,6 +57,15 @@ const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t si
     return NULL;
 }
 
+bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
+                          nt_failure *failure) {
+    return per_row <= NT_MOST_VALUES / nt_node_rows(node) ||
+           nt_fail_model(
+               failure, place,
+               "node '%s' would have more than 2^30 values, for %u streams or windows of %u ticks",
+               node->name, node->pass->streams, node->pass->steps);
+}
+
 const nt_edge *nt_node_edge(const nt_node *node, size_t index) {
     const nt_edge *edge = node->edges;
     while (!edge->differentiable || index--)
@@ -124,9 +133,11 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
 
 nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
                            uint64_t meaning) {
-    nt_tensor *tensor = nt_node_declare(
-        node, (nt_tensor_spec){
-                  name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER, {rows, columns}, meaning, NULL});
+    nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = name,
+                                                               .element = NT_ELEMENT_F32,
+                                                               .role = NT_TENSOR_PARAMETER,
+                                                               .shape = {rows, columns},
+                                                               .meaning = meaning});
     if (tensor)
         tensor->trainable = true;
     return tensor;
@@ -154,12 +165,13 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
         return nt_pass_recall_past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
     NT_APPEND(nt_past, node->plan->pasts, past);
-    nt_tensor_spec spec = {name,
-                           signal->element == NT_ELEMENT_BIT ? NT_ELEMENT_U32 : signal->element,
-                           NT_TENSOR_STATE,
-                           {depth, rows, nt_signal_words(signal)},
-                           signal->meaning,
-                           &past->ring.values};
+    nt_tensor_spec spec = {.name = name,
+                           .element =
+                               signal->element == NT_ELEMENT_BIT ? NT_ELEMENT_U32 : signal->element,
+                           .role = NT_TENSOR_STATE,
+                           .shape = {depth, rows, nt_signal_words(signal)},
+                           .meaning = signal->meaning,
+                           .binding = &past->ring.values};
     nt_tensor *tensor = nt_node_declare(node, spec);
     if (tensor)
         tensor->is_ring = true;

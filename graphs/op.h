@@ -1,5 +1,6 @@
 /* What an op is, and what its functions may call. A new op is one file in ops/, its kernels, and
- * a line in ops/registry.c. */
+ * a line in ops/registry.c. A kernel that is made of tasks is also listed in kernels/chain/chain.h.
+ */
 #ifndef NT_GRAPHS_OP_H
 #define NT_GRAPHS_OP_H
 
@@ -18,6 +19,9 @@ struct nt_op {
     bool replayable;
     /* Each channel of its port draws on all of its source's, so their order does not show in it. */
     bool mixes;
+    /* Its channels are neurons of its own. Neither they nor its synapses take their meaning, or
+     * their order, from its sources. */
+    bool stands_alone;
 
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
@@ -45,12 +49,18 @@ static inline bool nt_node_is_taught(const nt_node *node) {
     return node == (shadow ? shadow : node->live);
 }
 
+/* Fails at `place` if the node's rows, with so many values each, are more than a signal can have.
+ */
+bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
+                          nt_failure *failure);
+
 /* ---- Signals ---- */
 
 /* The f32 signal that a source key names, in the node's pass, or NULL with a failure. */
 const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure);
 
-/* The same for one that gets no gradient, such as a label. A `size` other than 0 is required. */
+/* The same for one that gets no gradient, such as a label. It must have `size`, unless that is 0.
+ */
 const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
                               nt_failure *failure);
 

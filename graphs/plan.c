@@ -66,11 +66,9 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (!node->op->describe(node, failure) ||
         (node->op->derive && !node->op->derive(node, node->config, &node->arena, failure)))
         return false;
-    if (node->main_port && node->main_port->bytes > NT_MOST_VALUES * sizeof(float))
-        return nt_fail_model(
-            failure, &node->place,
-            "node '%s' would have more than 2^30 values, for %u streams or windows of %u ticks",
-            node->name, node->pass->streams, node->pass->steps);
+    if (node->main_port &&
+        !nt_node_check_values(node, nt_signal_words(node->main_port), &node->place, failure))
+        return false;
     if (node->arena.exhausted || !node->summary)
         return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place, "out of memory for node '%s'",
                           node->name);

@@ -67,6 +67,9 @@ struct nt_signal {
     bool published;   /* it has a place among the frame's outputs */
     bool echoed;      /* its op writes it there too, which saves a copy; see nt_emit_echo */
     bool recurrent;   /* it feeds its own next value, so its past must stay finite */
+    struct {
+        const struct nt_tensor *gain, *offset;
+    } inverse; /* if its op has one: what takes it back to the units of the op's source */
     size_t input_offset;
     size_t output_offset;
     nt_signal *live;             /* what it stands for in the live pass */
@@ -194,7 +197,7 @@ struct nt_node {
     } stage;
 
     /* Set by the op's describe. */
-    nt_signal *main_port; /* what the node's bare name means; by default its first port */
+    nt_signal *main_port; /* what the node's bare name means: its first port */
     const char *summary;
     double work_ns;   /* roughly, for one row on one CPU core */
     double settle_ns; /* the part of that which act leaves to settle */

@@ -3,13 +3,9 @@
 
 #include <string.h>
 
-#define LONGEST 64
+#include "kernels/support/text.h"
 
-bool nt_same_ignoring_case(const char *a, const char *b) {
-    for (; *a && nt_lower(*a) == nt_lower(*b); ++a)
-        ++b;
-    return *a == *b;
-}
+#define LONGEST 64
 
 /* Insertions, deletions, changes and swaps of neighbours, ignoring case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {

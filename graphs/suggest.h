@@ -24,11 +24,4 @@ void nt_suggestion_append(const nt_suggestion *suggestion, nt_failure *failure);
     (nt_failure_set(failure, kind, place, __VA_ARGS__), nt_suggestion_append(suggestion, failure), \
      false)
 
-/* Lower case for ASCII alone, whatever the host's locale. */
-static inline int nt_lower(char c) {
-    return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
-}
-
-bool nt_same_ignoring_case(const char *a, const char *b);
-
 #endif

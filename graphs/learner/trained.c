@@ -93,7 +93,11 @@ static void train_by_rows(nt_node *node, nt_tensor *parameter, nt_trained *train
     const nt_tensor_spec used = {"used", NT_ELEMENT_U32, NT_TENSOR_STATE, .shape = {1 + rows}};
     const nt_tensor_spec stamps = {"stamps", NT_ELEMENT_U32, NT_TENSOR_LEARNING,
                                    .shape = {rows, 2}};
-    const nt_tensor_spec keeps = {"keeps", NT_ELEMENT_U32, NT_TENSOR_LEARNING, {2}, 0, &a->keeps};
+    const nt_tensor_spec keeps = {.name = "keeps",
+                                  .element = NT_ELEMENT_U32,
+                                  .role = NT_TENSOR_LEARNING,
+                                  .shape = {2},
+                                  .binding = &a->keeps};
     parameter->used_rows = of_job(node, declare_for(node, parameter, used));
     trained->stamps = optional(declare_for(node, parameter, stamps));
     if (!a->row_sums)
@@ -145,14 +149,27 @@ static void declare_optimizer(nt_node *node) {
     node->plan->news_offset = nt_plan_frame_space(node->plan, sizeof *a->news);
     const bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
     const size_t watch_words = sizeof(nt_watch) / sizeof(uint32_t);
-    const nt_tensor_spec steps = {"steps", NT_ELEMENT_I64, NT_TENSOR_LEARNING,
-                                  {1},     adam,           &a->steps};
-    const nt_tensor_spec labelled = {"labelled", NT_ELEMENT_U32, NT_TENSOR_STATE, {1},
-                                     0,          &a->labelled};
-    const nt_tensor_spec losses = {"losses", NT_ELEMENT_F32, NT_TENSOR_STATE, {a->rows, 2},
-                                   0,        &a->losses};
-    const nt_tensor_spec watch = {"watch", NT_ELEMENT_U32, NT_TENSOR_LEARNING, {watch_words},
-                                  0,       &a->watch};
+    const nt_tensor_spec steps = {.name = "steps",
+                                  .element = NT_ELEMENT_I64,
+                                  .role = NT_TENSOR_LEARNING,
+                                  .shape = {1},
+                                  .meaning = adam,
+                                  .binding = &a->steps};
+    const nt_tensor_spec labelled = {.name = "labelled",
+                                     .element = NT_ELEMENT_U32,
+                                     .role = NT_TENSOR_STATE,
+                                     .shape = {1},
+                                     .binding = &a->labelled};
+    const nt_tensor_spec losses = {.name = "losses",
+                                   .element = NT_ELEMENT_F32,
+                                   .role = NT_TENSOR_STATE,
+                                   .shape = {a->rows, 2},
+                                   .binding = &a->losses};
+    const nt_tensor_spec watch = {.name = "watch",
+                                  .element = NT_ELEMENT_U32,
+                                  .role = NT_TENSOR_LEARNING,
+                                  .shape = {watch_words},
+                                  .binding = &a->watch};
     learner->steps = nt_node_declare(node, steps);
     learner->labelled = of_job(node, nt_node_declare(node, labelled));
     optional(of_job(node, nt_node_declare(node, losses)));

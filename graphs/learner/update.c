@@ -82,13 +82,13 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
 
 static nt_chunk whole_of(const nt_trained *t, size_t count) {
     float *copies = nt_tensor_data(t->copies);
-    return (nt_chunk){nt_tensor_data(t->parameter),
-                      nt_tensor_data(t->parameter->gradient),
-                      nt_tensor_data(t->momentum),
-                      nt_tensor_data(t->variance),
-                      {copies, copies + t->parameter->count},
-                      (uint32_t)count,
-                      t->parameter->logarithmic};
+    return (nt_chunk){.values = nt_tensor_data(t->parameter),
+                      .gradient = nt_tensor_data(t->parameter->gradient),
+                      .momentum = nt_tensor_data(t->momentum),
+                      .variance = nt_tensor_data(t->variance),
+                      .copies = {copies, copies + t->parameter->count},
+                      .count = (uint32_t)count,
+                      .logarithmic = t->parameter->logarithmic};
 }
 
 static void emit_on_chunks(nt_emitter *emitter, const nt_kernel *kernel) {

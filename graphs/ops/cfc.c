@@ -1,5 +1,6 @@
 /* op: cfc. A leaky closed-form cell. */
 #include "kernels/cfc/cfc.h"
+#include "kernels/dense/transpose.h"
 
 #include "graphs/ops/layer.h"
 
@@ -63,12 +64,19 @@ static bool describe(nt_node *node, nt_failure *failure) {
         return false;
     const uint32_t units = (uint32_t)c->units.integer;
     uint64_t seed = nt_node_seed(node);
-    nt_layer_spec input = {"w_in",    "bias",     x->size,
-                           &c->units, x->meaning, c->input_gain.number / sqrt(x->size),
-                           &seed,     0};
-    nt_layer_spec recurrent = {"w_rec",   NULL,       units,
-                               &c->units, x->meaning, c->recurrent_gain.number / sqrt(units),
-                               &seed,     0};
+    nt_layer_spec input = {.weight = "w_in",
+                           .bias = "bias",
+                           .inputs = x->size,
+                           .units = &c->units,
+                           .meaning = x->meaning,
+                           .bound = c->input_gain.number / sqrt(x->size),
+                           .seed = &seed};
+    nt_layer_spec recurrent = {.weight = "w_rec",
+                               .inputs = units,
+                               .units = &c->units,
+                               .meaning = x->meaning,
+                               .bound = c->recurrent_gain.number / sqrt(units),
+                               .seed = &seed};
     if (!nt_layer_describe(&cfc->input, node, input, failure) ||
         !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
         return false;

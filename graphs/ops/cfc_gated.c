@@ -3,6 +3,7 @@
 
 #include "graphs/ops/layer.h"
 #include "kernels/cfc/gated.h"
+#include "kernels/dense/activate.h"
 #include "kernels/glue/map.h"
 
 #define MOST_BACKBONE_LAYERS 16
@@ -83,34 +84,30 @@ static bool declare_stage(nt_node *node, uint32_t index, uint64_t *seed, nt_fail
         snprintf(weight, sizeof weight, "backbone%u_weight", index);
         snprintf(bias, sizeof bias, "backbone%u_bias", index);
     }
-    const nt_layer_spec spec = {weight,
-                                bias,
-                                inputs,
-                                units,
-                                gated->x->meaning + mode_of(node),
-                                1 / sqrt(inputs),
-                                seed,
-                                heads ? nt_gated_heads(mode_of(node)) : 0};
+    const nt_layer_spec spec = {.weight = weight,
+                                .bias = bias,
+                                .inputs = inputs,
+                                .units = units,
+                                .meaning = gated->x->meaning + mode_of(node),
+                                .bound = 1 / sqrt(inputs),
+                                .seed = seed,
+                                .variants = heads ? nt_gated_heads(mode_of(node)) : 0};
     if (!nt_layer_describe(&own->layer, node, spec, failure))
         return false;
     if (heads)
         nt_layer_stack(&own->layer, node);
     own->width = own->layer.outputs;
-    return nt_max_size(inputs, own->width) <= NT_MOST_VALUES / nt_node_rows(node) ||
-           nt_fail_model(failure, &units->place,
-                         "node '%s' would have more than 2^30 values, for %u rows", node->name,
-                         nt_node_rows(node));
+    return nt_node_check_values(node, nt_max_size(inputs, own->width), &units->place, failure);
 }
 
 static void declare_mask(nt_node *node) {
     gated_node *gated = node->data;
     gated->mask = nt_node_declare(
-        node, (nt_tensor_spec){"mask",
-                               NT_ELEMENT_F32,
-                               NT_TENSOR_PARAMETER,
-                               {gated->units, gated->stages[gated->depth].layer.inputs},
-                               gated->x->meaning,
-                               NULL});
+        node, (nt_tensor_spec){.name = "mask",
+                               .element = NT_ELEMENT_F32,
+                               .role = NT_TENSOR_PARAMETER,
+                               .shape = {gated->units, gated->stages[gated->depth].layer.inputs},
+                               .meaning = gated->x->meaning});
     if (nt_node_image(node, gated->mask))
         gated->mask->drawing.centre = 1;
 }
@@ -215,10 +212,14 @@ static void emit_forward(const nt_node *node, nt_emitter *emitter) {
     const gated_node *gated = node->data;
     const uint32_t streams = node->pass->streams;
     nt_emit(emitter, &nt_gated_join_kernel,
-            &(nt_gated_join_arguments){nt_node_rows(node), streams, gated->x->size, gated->units,
-                                       nt_emit_address(emitter, gated->x),
-                                       gated->state->ring.values,
-                                       nt_clock_streams(nt_emit_clock(emitter)), gated->joined});
+            &(nt_gated_join_arguments){.rows = nt_node_rows(node),
+                                       .streams = streams,
+                                       .inputs = gated->x->size,
+                                       .units = gated->units,
+                                       .x = nt_emit_address(emitter, gated->x),
+                                       .state = gated->state->ring.values,
+                                       .clocks = nt_clock_streams(nt_emit_clock(emitter)),
+                                       .joined = gated->joined});
     for (size_t row = 0; row < nt_node_rows(node); row += streams) {
         for (const stage *s = gated->stages; s <= gated->stages + gated->depth; ++s) {
             nt_product_arguments product =
@@ -242,11 +243,14 @@ static void emit_step_back(const nt_node *node, nt_emitter *emitter, size_t row)
         const stage *s = &gated->stages[index];
         float *gradient = gradient_of(s) + row * s->width;
         if (s->linear)
-            nt_emit(emitter, &nt_slope_kernel,
-                    &(nt_slope_arguments){
-                        streams * s->width,
-                        (nt_activation)((const config *)node->config)->activation.integer,
-                        gated->passed_back, gradient});
+            nt_emit(
+                emitter, &nt_activate_kernel,
+                &(nt_activate_arguments){
+                    .count = streams * s->width,
+                    .activation = (nt_activation)((const config *)node->config)->activation.integer,
+                    .x = gradient,
+                    .gradient = gated->passed_back,
+                    .to = {gradient}});
         const nt_sink sink = {
             index ? gated->passed_back : gated->joined_gradient + row * s->layer.inputs, false};
         const nt_product_arguments product = nt_layer_back(&s->layer, streams, gradient, sink);
@@ -260,10 +264,12 @@ static void emit_mask(nt_emitter *emitter, float *values, uint32_t parts) {
     const gated_node *gated = emitter->node->data;
     if (gated->mask && values)
         nt_emit(emitter, &nt_mask_out_kernel,
-                &(nt_mask_out_arguments){parts, mode_of(emitter->node) == NT_GATED_PURE ? 1 : 2,
-                                         (uint32_t)gated->mask->count,
-                                         gated->stages[gated->depth].layer.weight->count,
-                                         nt_tensor_data(gated->mask), values});
+                &(nt_mask_out_arguments){.parts = parts,
+                                         .repeats = mode_of(emitter->node) == NT_GATED_PURE ? 1 : 2,
+                                         .size = (uint32_t)gated->mask->count,
+                                         .stride = gated->stages[gated->depth].layer.weight->count,
+                                         .mask = nt_tensor_data(gated->mask),
+                                         .values = values});
 }
 
 static void emit_backward(const nt_node *node, nt_emitter *emitter) {

@@ -1,5 +1,6 @@
 /* op: dense. A fully connected layer. */
 #include "graphs/ops/layer.h"
+#include "kernels/dense/activate.h"
 #include "kernels/dense/variant.h"
 #include "kernels/support/random.h"
 
@@ -54,14 +55,15 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!x || (c->variant.given && !dense->picks))
         return false;
     uint64_t seed = nt_node_seed(node);
-    const nt_layer_spec spec = {"weight",
-                                c->bias.integer ? "bias" : NULL,
-                                x->size,
-                                &c->units,
-                                x->meaning + (dense->picks ? nt_mix(dense->picks->meaning) : 0),
-                                c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
-                                &seed,
-                                (uint32_t)c->variants.integer};
+    const nt_layer_spec spec = {.weight = "weight",
+                                .bias = c->bias.integer ? "bias" : NULL,
+                                .inputs = x->size,
+                                .units = &c->units,
+                                .meaning =
+                                    x->meaning + (dense->picks ? nt_mix(dense->picks->meaning) : 0),
+                                .bound = c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
+                                .seed = &seed,
+                                .variants = (uint32_t)c->variants.integer};
     if (!nt_layer_describe(&dense->layer, node, spec, failure))
         return false;
     if (dense->layer.weight)
@@ -156,9 +158,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                 &(nt_quantize_arguments){(uint32_t)layer.weight->count, layer.weight->quantum_scale,
                                          nt_tensor_data(layer.weight), dense->rounded.data});
     if (emitter->phase == NT_PHASE_BACKWARD && dense->linear)
-        nt_emit(
-            emitter, &nt_slope_kernel,
-            &(nt_slope_arguments){a.rows * a.outputs, a.activation, node->gradient, dense->linear});
+        nt_emit(emitter, &nt_activate_kernel,
+                &(nt_activate_arguments){.count = a.rows * a.outputs,
+                                         .activation = a.activation,
+                                         .x = dense->linear,
+                                         .gradient = node->gradient,
+                                         .to = {dense->linear}});
     layer.weight = dense->rounds_first ? &dense->rounded : layer.weight;
     if (dense->by_products)
         emit_products(emitter, &layer, &a);

@@ -40,13 +40,17 @@ static void declare(nt_node *node, uint32_t outputs, uint64_t meaning) {
     nt_signal *y = nt_node_output(node, "y", outputs, meaning);
     if (y)
         y->consumed = true;
-    rls->weight = nt_node_steady(
-        node,
-        nt_node_declare(
-            node, (nt_tensor_spec){
-                      "weight", NT_ELEMENT_F64, NT_TENSOR_PARAMETER, {outputs, n}, meaning, NULL}));
-    rls->root = nt_node_declare(
-        node, (nt_tensor_spec){"root", NT_ELEMENT_F64, NT_TENSOR_LEARNING, {n, n}, meaning, NULL});
+    rls->weight =
+        nt_node_steady(node, nt_node_declare(node, (nt_tensor_spec){.name = "weight",
+                                                                    .element = NT_ELEMENT_F64,
+                                                                    .role = NT_TENSOR_PARAMETER,
+                                                                    .shape = {outputs, n},
+                                                                    .meaning = meaning}));
+    rls->root = nt_node_declare(node, (nt_tensor_spec){.name = "root",
+                                                       .element = NT_ELEMENT_F64,
+                                                       .role = NT_TENSOR_LEARNING,
+                                                       .shape = {n, n},
+                                                       .meaning = meaning});
     double *root = nt_node_image(node, rls->root);
     for (size_t i = 0; root && i < n; ++i)
         root[i * n + i] = sqrt(c->prior.number);

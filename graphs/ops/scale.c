@@ -1,9 +1,6 @@
 /* op: scale. A fixed gain and offset, or the inverse of a standardize node. */
-
 #include "graphs/ops/columns.h"
 #include "kernels/support/random.h"
-
-extern const nt_op nt_standardize_op;
 
 typedef struct config {
     nt_value from, by, offset, undo;
@@ -24,19 +21,32 @@ typedef struct scale_node {
     const nt_tensor *offset;
 } scale_node;
 
-static bool declare(nt_node *node, const char *name, const nt_value *list, uint32_t size,
-                    const nt_tensor **tensor, uint64_t *meaning, nt_failure *failure) {
-    for (size_t i = 0; i < list->count; ++i)
-        *meaning = nt_hash(*meaning, &list->items[i].number, sizeof(double));
-    *tensor = nt_node_declare(
-        node, (nt_tensor_spec){name, NT_ELEMENT_F32, NT_TENSOR_CONSTANT, {size}, 0, NULL});
-    return nt_read_per_channel(list, size, nt_node_image(node, *tensor), failure);
+/* Named as the key is. NULL with a failure. */
+static const nt_tensor *declare(nt_node *node, const char *name, const nt_value *list,
+                                uint32_t size, nt_failure *failure) {
+    const nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = name,
+                                                                     .element = NT_ELEMENT_F32,
+                                                                     .role = NT_TENSOR_CONSTANT,
+                                                                     .shape = {size}});
+    if (!tensor)
+        (void)nt_fail_memory(failure);
+    return tensor && nt_read_per_channel(list, size, nt_node_image(node, tensor), failure) ? tensor
+                                                                                           : NULL;
 }
 
-static const nt_tensor *borrow(nt_node *node, const nt_node *owner, const char *part) {
-    const char *name = nt_pool_format(&node->plan->pool, "%s.%s", owner->name, part);
-    node->arena.exhausted |= !name;
-    return name ? nt_node_steady(node, nt_plan_find_tensor(node->plan, name)) : NULL;
+static uint64_t hash_list(uint64_t hash, const nt_value *list) {
+    for (size_t i = 0; i < list->count; ++i)
+        hash = nt_hash(hash, &list->items[i].number, sizeof(double));
+    return hash;
+}
+
+static bool fix(nt_node *node, uint32_t size, uint64_t *meaning, nt_failure *failure) {
+    const config *c = node->config;
+    scale_node *scale = node->data;
+    scale->gain = declare(node, "by", &c->by, size, failure);
+    scale->offset = scale->gain ? declare(node, "offset", &c->offset, size, failure) : NULL;
+    *meaning = hash_list(hash_list(*meaning, &c->by), &c->offset);
+    return scale->offset;
 }
 
 /* It reads the other node's tensors and not its port, so it is no source. */
@@ -48,26 +58,22 @@ static bool undo(nt_node *node, uint32_t size, uint64_t *meaning, nt_failure *fa
     const nt_signal *other = nt_plan_source(node->plan, &c->undo, failure);
     if (!other)
         return false;
-    if (!other->node || other->node->op != &nt_standardize_op || other->size != size)
+    if (!other->inverse.gain || other->size != size)
         return nt_fail_model(failure, &c->undo.place, "'%s' must be a standardize node of size %u",
                              c->undo.text, size);
-    scale->gain = borrow(node, other->node, "spread");
-    scale->offset = borrow(node, other->node, "mean");
+    scale->gain = nt_node_steady(node, other->inverse.gain);
+    scale->offset = nt_node_steady(node, other->inverse.offset);
     *meaning = nt_mix(*meaning + other->meaning);
     return true;
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
-    scale_node *scale = node->data;
     const nt_signal *x = nt_node_source(node, &c->from, failure);
     if (!x)
         return false;
     uint64_t meaning = x->meaning;
-    if (c->undo.given
-            ? !undo(node, x->size, &meaning, failure)
-            : !declare(node, "by", &c->by, x->size, &scale->gain, &meaning, failure) ||
-                  !declare(node, "offset", &c->offset, x->size, &scale->offset, &meaning, failure))
+    if (!(c->undo.given ? undo : fix)(node, x->size, &meaning, failure))
         return false;
     nt_node_output(node, "y", x->size, meaning);
     nt_node_summarise(node, "%u wide", x->size);

@@ -97,11 +97,8 @@ static bool check_sizes(const nt_node *node, nt_failure *failure) {
             failure, &c->units.place,
             "%zu units on %u features are more than the 2^31 weights that a layer can have", units,
             a->table.rows);
-    return c->from.count * nt_max_size(units, a->lists.most) <=
-               NT_MOST_VALUES / nt_node_rows(node) ||
-           nt_fail_model(failure, &node->place,
-                         "node '%s' would have more than 2^30 values, for %u rows", node->name,
-                         nt_node_rows(node));
+    return nt_node_check_values(node, c->from.count * nt_max_size(units, a->lists.most),
+                                &node->place, failure);
 }
 
 static void declare_parameters(nt_node *node) {
@@ -220,9 +217,13 @@ static void emit_lists(nt_emitter *emitter) {
     for (uint32_t i = 0; i < views; ++i) {
         const nt_signal *view = sparse->views[i];
         nt_emit(emitter, &nt_list_kernel,
-                &(nt_list_arguments){i, views, nt_signal_words(view), features_of(view),
-                                     !view->indices, nt_emit_address(emitter, view),
-                                     sparse->arguments.lists});
+                &(nt_list_arguments){.view = i,
+                                     .views = views,
+                                     .words = nt_signal_words(view),
+                                     .below = features_of(view),
+                                     .spikes = !view->indices,
+                                     .from = nt_emit_address(emitter, view),
+                                     .to = sparse->arguments.lists});
     }
     nt_emit_side_by_side(emitter, first);
 }
@@ -230,13 +231,13 @@ static void emit_lists(nt_emitter *emitter) {
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const nt_sparse_arguments *a = &((const sparse_node *)node->data)->arguments;
     const int64_t activation = ((const config *)node->config)->activation.integer;
-    const nt_pairwise_arguments pairwise = {a->lists.samples,
-                                            a->width >> (activation == PAIRWISE),
-                                            activation != LINEAR,
-                                            activation == PAIRWISE,
-                                            a->sums,
-                                            nt_emit_address(emitter, node->main_port),
-                                            node->gradient};
+    const nt_pairwise_arguments pairwise = {.samples = a->lists.samples,
+                                            .outputs = a->width >> (activation == PAIRWISE),
+                                            .clips = activation != LINEAR,
+                                            .pairs = activation == PAIRWISE,
+                                            .sums = a->sums,
+                                            .y = nt_emit_address(emitter, node->main_port),
+                                            .gradient = node->gradient};
     if (emitter->phase == NT_PHASE_ACT) {
         emit_lists(emitter);
         if (a->folded)

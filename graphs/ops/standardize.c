@@ -73,13 +73,12 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
     for (size_t i = 0; spread && i < size; ++i)
         spread[i] = 1;
     node->adapts = true;
-    s->running =
-        nt_node_declare(node, (nt_tensor_spec){"running",
-                                               NT_ELEMENT_F64,
-                                               NT_TENSOR_PARAMETER,
-                                               {size, sizeof(nt_running_moments) / sizeof(double)},
-                                               s->x->meaning,
-                                               NULL});
+    s->running = nt_node_declare(
+        node, (nt_tensor_spec){.name = "running",
+                               .element = NT_ELEMENT_F64,
+                               .role = NT_TENSOR_PARAMETER,
+                               .shape = {size, sizeof(nt_running_moments) / sizeof(double)},
+                               .meaning = s->x->meaning});
 
     if (!nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
         return false;
@@ -96,16 +95,24 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!x)
         return false;
     const bool ranged = c->low.given || c->high.given;
-    nt_tensor_spec spec = {
-        "mean",    NT_ELEMENT_F32, ranged ? NT_TENSOR_CONSTANT : NT_TENSOR_PARAMETER,
-        {x->size}, x->meaning,     NULL};
-    s->mean = nt_node_steady(node, nt_node_declare(node, spec));
+    nt_tensor_spec spec = {.name = "mean",
+                           .element = NT_ELEMENT_F32,
+                           .role = ranged ? NT_TENSOR_CONSTANT : NT_TENSOR_PARAMETER,
+                           .shape = {x->size},
+                           .meaning = x->meaning};
+    nt_tensor *mean = nt_node_declare(node, spec);
+    s->mean = nt_node_steady(node, mean);
     spec.name = "spread";
-    s->spread = nt_node_steady(node, nt_node_declare(node, spec));
+    nt_tensor *spread = nt_node_declare(node, spec);
+    s->spread = nt_node_steady(node, spread);
     uint64_t meaning = x->meaning;
     if (ranged ? !read_range(node, &meaning, failure) : !start_warm_up(node, failure))
         return false;
-    nt_node_output(node, "y", x->size, meaning);
+    nt_signal *y = nt_node_output(node, "y", x->size, meaning);
+    if (y) {
+        y->inverse.gain = spread;
+        y->inverse.offset = mean;
+    }
     node->work_ns = x->size;
     nt_node_summarise(node, "%u wide, %s", x->size, ranged ? "by its range" : "by a warm-up");
     return true;

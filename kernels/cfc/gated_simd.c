@@ -74,8 +74,8 @@ static inline void go_back(const nt_gated_arguments *a, strip s) {
     (a->mode == NT_GATED_PURE ? back_pure : back_gated)(a, s, g);
 }
 
-static inline __attribute__((always_inline)) void
-for_each_strip(nt_gated_arguments a, void (*visit)(const nt_gated_arguments *a, strip s)) {
+NT_ALWAYS_INLINE void for_each_strip(nt_gated_arguments a,
+                                     void (*visit)(const nt_gated_arguments *a, strip s)) {
     for (size_t stream = 0; stream < a.streams; ++stream) {
         float *heads = a.heads + stream * nt_gated_heads(a.mode) * a.units;
         for (size_t unit = 0; unit < a.units; unit += NT_LANES)

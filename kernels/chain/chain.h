@@ -7,6 +7,7 @@
 #include "kernels/copy/copy.h"
 #include "kernels/dense/activate.h"
 #include "kernels/dense/product.h"
+#include "kernels/dense/transpose.h"
 #include "kernels/dense/variant.h"
 #include "kernels/doorbell/doorbell.h"
 #include "kernels/glue/history.h"
@@ -28,7 +29,7 @@ NT_BEGIN_C
 // clang-format off
 #define NT_TASK_LINKS(X)                                                                           \
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
-    X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score) X(slope) \
+    X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score)          \
     X(transpose) X(list) X(pairwise) X(pairwise_back) X(quantize) X(activate) X(gated_join)        \
     X(gated) X(gated_back) X(mask_out)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)

@@ -1,4 +1,4 @@
-/* An activation that follows no product. */
+/* An activation that follows no product, and the step back through any activation. */
 #ifndef NT_KERNELS_DENSE_ACTIVATE_H
 #define NT_KERNELS_DENSE_ACTIVATE_H
 
@@ -12,7 +12,7 @@ typedef struct nt_activate_arguments {
     nt_activation activation;
     const float *x;
     const float *gradient; /* of the output, going back; otherwise NULL */
-    nt_sink to;            /* the output, or the gradient of `x` */
+    nt_sink to;            /* the output, or the gradient of `x`; it may be `x` itself */
 } nt_activate_arguments;
 
 NT_SHARED size_t nt_activate_tasks(const nt_activate_arguments *a) {

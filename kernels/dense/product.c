@@ -37,5 +37,3 @@ void nt_product_scalar(const void *arguments, const nt_target *target) {
 
 NT_KERNEL(product, NT_SIMD_BUILDS(nt_product));
 NT_KERNEL(products, NT_SAME_BUILDS(NULL));
-NT_TASKS_SIMD_KERNEL(slope);
-NT_TASKS_KERNEL(transpose);

@@ -1,5 +1,4 @@
-/* The matrix products of a layer, forward and backward, and the step back through its activation.
- */
+/* The matrix products of a layer, forward and backward. */
 #ifndef NT_KERNELS_DENSE_PRODUCT_H
 #define NT_KERNELS_DENSE_PRODUCT_H
 
@@ -79,48 +78,6 @@ typedef struct nt_products_arguments {
 } nt_products_arguments;
 
 NT_KERNEL_DECLARE(products);
-
-/* Turns `linear`, as a product left it, into its gradient. */
-typedef struct nt_slope_arguments {
-    uint32_t count;
-    nt_activation activation;
-    const float *gradient; /* of the activation's output */
-    float *linear;
-} nt_slope_arguments;
-
-NT_SHARED size_t nt_slope_tasks(const nt_slope_arguments *a) {
-    return nt_pieces(1, a->count);
-}
-
-NT_SHARED void nt_slope_task(const nt_slope_arguments *a, size_t index) {
-    nt_piece piece = nt_piece_at(index, a->count);
-    NT_ACROSS(i, piece.begin, piece.end) {
-        a->linear[i] = a->gradient[i] * nt_slope(a->activation, a->linear[i]);
-    }
-}
-
-NT_KERNEL_DECLARE(slope);
-NT_SIMD_DECLARE(nt_cpu_function, nt_slope);
-
-typedef struct nt_transpose_arguments {
-    uint32_t rows;
-    uint32_t columns;
-    const float *from; /* [columns, rows] */
-    float *to;         /* [rows, columns] */
-} nt_transpose_arguments;
-
-NT_SHARED size_t nt_transpose_tasks(const nt_transpose_arguments *a) {
-    return nt_pieces(a->rows, a->columns);
-}
-
-NT_SHARED void nt_transpose_task(const nt_transpose_arguments *a, size_t index) {
-    nt_piece piece = nt_piece_at(index, a->columns);
-    NT_ACROSS(i, piece.begin, piece.end) {
-        a->to[piece.row * a->columns + i] = a->from[(size_t)i * a->rows + piece.row];
-    }
-}
-
-NT_KERNEL_DECLARE(transpose);
 
 NT_END_C
 

@@ -13,10 +13,6 @@
 #define FEW_ROWS 6
 #define DOTS_TOGETHER 4
 
-#define WORTH_THREADS ((size_t)1 << 20)
-
-#define INLINE static inline __attribute__((always_inline))
-
 typedef struct range {
     size_t begin;
     size_t end;
@@ -81,8 +77,8 @@ static void pack(const nt_product_arguments *a, panel *p, float *packed) {
 }
 
 /* `height` and `vectors` are constants, so that the sums are registers. */
-INLINE void multiply_tile(const nt_product_arguments *a, const panel *p, range rows, size_t height,
-                          size_t vectors) {
+NT_ALWAYS_INLINE void multiply_tile(const nt_product_arguments *a, const panel *p, range rows,
+                                    size_t height, size_t vectors) {
     const nt_strides strides = nt_left_strides(a);
     const float *left[TILE_ROWS];
     nt_vec sums[TILE_ROWS][2];
@@ -196,20 +192,10 @@ static void multiply_share(const void *context, unsigned thread) {
 
 void NT_SIMD_NAME(nt_product)(const void *arguments, const nt_target *target) {
     const nt_product_arguments *a = arguments;
-    if ((size_t)a->rows * a->columns * a->depth < WORTH_THREADS)
+    if ((size_t)a->rows * a->columns * a->depth < NT_WORTH_THREADS)
         multiply_share(&(job){a, 1}, 0);
     else
         nt_parallel_for(target, multiply_share, &(job){a, nt_target_threads(target)});
     if (a->left_sums)
         sum_left(a);
-}
-
-void NT_SIMD_NAME(nt_slope)(const void *arguments, const nt_target *target) {
-    (void)target;
-    const nt_slope_arguments *a = arguments;
-    for (size_t i = 0; i < a->count; i += NT_LANES) {
-        size_t left = a->count - i;
-        nt_vec slope = nt_vec_slope(a->activation, nt_vec_load_up_to(a->linear + i, left));
-        nt_vec_store_up_to(a->linear + i, left, slope * nt_vec_load_up_to(a->gradient + i, left));
-    }
 }

@@ -1,4 +1,4 @@
-/* The scalar twins of the layer with variants, and of quantising. */
+/* The scalar twins of the layer with variants. */
 #include "kernels/dense/variant.h"
 
 uint32_t nt_variant_parts(const nt_variant_arguments *a, const nt_target *target) {
@@ -10,7 +10,6 @@ uint32_t nt_variant_parts(const nt_variant_arguments *a, const nt_target *target
                                  nt_divide_up((size_t)15 * target->multiprocessors, patches));
 }
 
-NT_TASKS_SIMD_KERNEL(quantize);
 NT_TASKS_SIMD_KERNEL(variant);
 NT_TASKS_SIMD_KERNEL(variant_back);
 NT_TASKS_SIMD_KERNEL(variant_weights);

@@ -87,7 +87,7 @@ NT_SHARED void nt_variant_task(const nt_variant_arguments *a, size_t index) {
     }
 }
 
-/* A task takes so many inputs of a row at once, NT_LANE_STEP apart. */
+/* A task takes so many inputs of a row at once, a warp's 32 apart. */
 #define NT_VARIANT_STRIP 4
 
 NT_SHARED size_t nt_variant_back_tasks(const nt_variant_arguments *a) {

@@ -3,15 +3,6 @@
 
 #include "kernels/dense/quantize_simd.h"
 
-void NT_SIMD_NAME(nt_quantize)(const void *arguments, const nt_target *target) {
-    (void)target;
-    const nt_quantize_arguments a = *(const nt_quantize_arguments *)arguments;
-    for (size_t i = 0; i < a.count; i += NT_LANES)
-        nt_vec_store_up_to(a.to + i, a.count - i,
-                           nt_vec_quanta(nt_vec_load_up_to(a.from + i, a.count - i), a.scale) *
-                               nt_quantum(a.scale));
-}
-
 static void take_dots(const nt_variant_arguments *a, size_t row, uint32_t first) {
     const uint32_t variant = nt_variant_of(a, row);
     const size_t inputs = variant < a->variants ? a->inputs : 0;

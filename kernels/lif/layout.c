@@ -1,4 +1,4 @@
-/* The LIF tables that every target shares: injections, slots and weight codes. */
+/* The LIF tables that every target shares: injections and weight codes. */
 #include "kernels/lif/layout.h"
 
 #include <stdlib.h>

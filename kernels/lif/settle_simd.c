@@ -81,7 +81,7 @@ typedef struct queue {
 } queue;
 
 /* Always inlined, so that each width gets its own loops. */
-#define FOR_EACH_WIDTH static inline __attribute__((always_inline))
+#define FOR_EACH_WIDTH NT_ALWAYS_INLINE
 
 FOR_EACH_WIDTH uint64_t queued(const queue *q, size_t index, bool wide) {
     return wide ? q->edges.wide[index] : q->edges.narrow[index];

@@ -1,7 +1,7 @@
 /* The LIF kernel between sweep and deliver, whose blocks have three independent jobs, and the
  * kernel that rebuilds the working tables. */
+#include "kernels/lif/rows.cuh"
 #include "kernels/lif/rules.h"
-#include "kernels/support/block.cuh"
 #include "kernels/support/gate.cuh"
 
 namespace {
@@ -54,7 +54,6 @@ __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
     if (slot >= a.slots)
         return;
     if (reward != 0) {
-
         nt_lif_reinforce(&a, slot, tick, nt_exact_tanh(reward));
         nt_lif_refresh_addend(&a, slot);
     }
@@ -63,18 +62,14 @@ __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
 
 /* Each thread has IN_FLIGHT searches and loads under way at once. */
 template <unsigned IN_FLIGHT>
-__device__ void mark_places(const nt_lif_arguments &a, const uint32_t *offsets,
-                            const uint32_t *shifts, uint32_t total) {
+__device__ void mark_places(const nt_lif_arguments &a, const nt_lif_row_line &line,
+                            uint32_t total) {
     for (uint32_t base = threadIdx.x; base < total; base += IN_FLIGHT * NT_LIF_TILE) {
         uint32_t positions[IN_FLIGHT];
 #pragma unroll
         for (unsigned k = 0; k < IN_FLIGHT; ++k) {
             uint32_t place = min(base + k * NT_LIF_TILE, total - 1);
-            uint32_t owner = 0;
-#pragma unroll
-            for (unsigned stride = NT_LIF_TILE / 2; stride; stride /= 2)
-                owner += offsets[owner + stride] <= place ? stride : 0;
-            positions[k] = a.gpu.position[place + shifts[owner]];
+            positions[k] = a.gpu.position[line.edge_at(place, line.owner_of(place))];
         }
 #pragma unroll
         for (unsigned k = 0; k < IN_FLIGHT; ++k) {
@@ -84,27 +79,18 @@ __device__ void mark_places(const nt_lif_arguments &a, const uint32_t *offsets,
     }
 }
 
-/* Lays the rows of the tile's spikes end to end, so that all threads share a hub's edges. */
+/* Marks each edge of the tile's spikes. */
 __device__ void mark(const nt_lif_arguments &a, uint32_t tile) {
-
-    __shared__ uint32_t warp_sums[NT_LIF_TILE / NT_WARP];
-    __shared__ uint32_t offsets[NT_LIF_TILE];
-    __shared__ uint32_t shifts[NT_LIF_TILE]; /* from a place in that line to an edge */
+    __shared__ nt_lif_row_line line;
     uint32_t i = tile * NT_LIF_TILE + threadIdx.x;
     uint32_t begin = a.gpu.row_start[min(i, a.neurons)];
     uint32_t end = a.gpu.row_start[min(i + 1, a.neurons)];
     nt_await_earlier();
-    uint32_t total = 0;
-    uint32_t offset =
-        nt_block_exclusive_scan(nt_lif_fired(a.spikes, i) ? end - begin : 0, warp_sums, total);
-    offsets[threadIdx.x] = offset;
-    shifts[threadIdx.x] = begin - offset;
-    __syncthreads();
-
+    const uint32_t total = line.lay_out(begin, nt_lif_fired(a.spikes, i) ? end - begin : 0);
     if (total <= NT_LIF_TILE)
-        mark_places<1>(a, offsets, shifts, total);
+        mark_places<1>(a, line, total);
     else
-        mark_places<6>(a, offsets, shifts, total);
+        mark_places<6>(a, line, total);
 }
 
 __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)

@@ -19,6 +19,12 @@ struct injection_ranges {
     uint32_t tile_begin, tile_end, begin, end;
 };
 
+__device__ injection_ranges find_injections(const nt_lif_arguments &a, uint32_t first,
+                                            uint32_t own) {
+    const uint32_t *start = a.tables.injection_start;
+    return {start[first], start[min(first + NT_LIF_TILE, a.neurons)], start[own], start[own + 1]};
+}
+
 /* Every thread calls this, with the tile's first injections already in `injected`. */
 __device__ float inject(const nt_lif_arguments &a, double *injected, injection_ranges ranges,
                         float v) {
@@ -36,6 +42,19 @@ __device__ float inject(const nt_lif_arguments &a, double *injected, injection_r
     return v;
 }
 
+/* Every thread calls this. It leaves the tile's words in `spikes` too. */
+__device__ void write_spikes(const nt_lif_arguments &a, uint32_t *spikes, bool fires) {
+    uint32_t word = __ballot_sync(NT_ALL_LANES, fires);
+    if (nt_lane() == 0)
+        spikes[threadIdx.x / NT_WARP] = word;
+    __syncthreads();
+    /* One write a tile: a write a warp would crowd the bus to the host. */
+    if (fetch_lane() < NT_LIF_TILE_WORDS) {
+        uint32_t index = blockIdx.x * NT_LIF_TILE_WORDS + fetch_lane();
+        a.spikes[index] = a.spikes_out[index] = spikes[fetch_lane()];
+    }
+}
+
 /* With DELIVER, it first finishes the tick before. */
 template <bool DELIVER>
 __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
@@ -51,15 +70,12 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     const bool real = i < a.neurons;
     const uint32_t safe = real ? i : first;
 
-    const uint32_t tile_begin = a.tables.injection_start[first];
-    const uint32_t tile_end = a.tables.injection_start[min(first + NT_LIF_TILE, a.neurons)];
-    const uint32_t begin = a.tables.injection_start[safe];
-    const uint32_t end = a.tables.injection_start[safe + 1];
+    const injection_ranges ranges = find_injections(a, first, safe);
     const nt_lif_tallies tallies = nt_lif_find_tallies(a.rates);
     const float baseline = a.tables.baseline[safe];
-    const bool injects = tile_begin + fetch_lane() < tile_end;
+    const bool injects = ranges.tile_begin + fetch_lane() < ranges.tile_end;
     const nt_lif_injection injection =
-        injects ? a.tables.injections[tile_begin + fetch_lane()] : nt_lif_injection{};
+        injects ? a.tables.injections[ranges.tile_begin + fetch_lane()] : nt_lif_injection{};
     const float *source = injects ? a.sources[injection.source] + injection.element : nullptr;
     const nt_lif_in_edges edges = DELIVER ? nt_lif_find_in_edges(a) : nt_lif_in_edges{};
     if (threadIdx.x == NT_LIF_TILE - 2 * NT_WARP)
@@ -87,7 +103,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 #pragma unroll 1
     for (uint32_t kick = 0; kick < kicks; ++kick)
         v = nt_lif_add(v, constants.noise_amount);
-    v = inject(a, injected, {tile_begin, tile_end, begin, end}, v);
+    v = inject(a, injected, ranges, v);
     bool fires =
         nt_lif_update(&constants, &v, baseline, nt_lif_refractory(&constants, last_spike, tick));
     if (real)
@@ -95,15 +111,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     if (i == 0)
         *a.gpu.pending_tick = tick;
 
-    uint32_t word = __ballot_sync(NT_ALL_LANES, real && fires);
-    if (nt_lane() == 0)
-        spikes[threadIdx.x / NT_WARP] = word;
-    __syncthreads();
-    /* One write a tile: a write a warp would crowd the bus to the host. */
-    if (fetch_lane() < NT_LIF_TILE_WORDS) {
-        uint32_t index = blockIdx.x * NT_LIF_TILE_WORDS + fetch_lane();
-        a.spikes[index] = a.spikes_out[index] = spikes[fetch_lane()];
-    }
+    write_spikes(a, spikes, real && fires);
 
     nt_lif_rate_tile(a.rates, constants.smoothing, {spikes, nullptr}, tallies, jobs);
     nt_gate_leave(gate);

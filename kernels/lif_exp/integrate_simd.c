@@ -28,9 +28,13 @@ static void apply_feeds(const nt_lif_exp_arguments *a) {
 
 /* Steps TOGETHER vectors of slots, but leaves alone those in `special`, and those that
  * reach the threshold. Returns both kinds. */
-static inline uint32_t step_vectors(const nt_lif_exp_constants *c, uint32_t steps, size_t stride,
-                                    nt_wide *v, nt_wide *g, const int32_t *inbox, uint32_t special,
-                                    nt_wide_bits *moving) {
+static inline uint32_t step_vectors(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c,
+                                    uint32_t first, uint32_t special, nt_wide_bits *moving) {
+    const size_t steps = a->steps;
+    const size_t stride = a->cpu->stride;
+    const int32_t *inbox = a->cpu->inboxes + first;
+    nt_wide *v = (nt_wide *)(a->cpu->v + first);
+    nt_wide *g = (nt_wide *)(a->cpu->g + first);
     static const int64_t lane_bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
     nt_wide new_v[TOGETHER];
     nt_wide new_g[TOGETHER];
@@ -105,10 +109,7 @@ static void step_batch(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
     nt_wide_bits moving = {0};
     uint32_t left = 0;
     for (unsigned lane = 0; lane < BATCH; lane += TOGETHER * LANES)
-        left |= step_vectors(c, a->steps, cpu->stride, (nt_wide *)(cpu->v + first + lane),
-                             (nt_wide *)(cpu->g + first + lane), inbox + lane,
-                             batch->special >> lane, &moving)
-                << lane;
+        left |= step_vectors(a, c, first + lane, batch->special >> lane, &moving) << lane;
     *batch = (nt_lif_exp_batch){left | nt_wide_mask_bits(moving != 0), 0};
     for (; left; left &= left - 1)
         step_alone(a, c, first + nt_lowest_bit(left), inbox + nt_lowest_bit(left));

@@ -1,14 +1,10 @@
 /* The lif_exp kernels, as the back ends see them. */
 #include "kernels/lif_exp/cpu.h"
 
-#define KERNEL(name)                                                                               \
-    const nt_kernel name##_kernel = {#name, sizeof(nt_lif_exp_arguments), NT_SIMD_BUILDS(name),    \
-                                     NT_CUDA(name##_cuda), true}
-
-KERNEL(nt_lif_exp_integrate);
-KERNEL(nt_lif_exp_exchange);
-KERNEL(nt_lif_exp_forget);
-KERNEL(nt_lif_exp_recall);
+NT_EXACT_KERNEL(lif_exp_integrate, nt_lif_exp_arguments);
+NT_EXACT_KERNEL(lif_exp_exchange, nt_lif_exp_arguments);
+NT_EXACT_KERNEL(lif_exp_forget, nt_lif_exp_arguments);
+NT_EXACT_KERNEL(lif_exp_recall, nt_lif_exp_arguments);
 
 static void unpack(const void *arguments, const nt_target *target) {
     (void)target;
@@ -20,5 +16,5 @@ static void unpack(const void *arguments, const nt_target *target) {
     }
 }
 
-const nt_kernel nt_lif_exp_unpack_kernel = {"nt_lif_exp_unpack", sizeof(nt_lif_exp_arguments),
-                                            NT_SAME_BUILDS(unpack), NULL, true};
+const nt_kernel nt_lif_exp_unpack_kernel = {sizeof(nt_lif_exp_arguments), NT_SAME_BUILDS(unpack),
+                                            NULL, true};

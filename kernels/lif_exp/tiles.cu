@@ -1,5 +1,6 @@
 /* The lif_exp kernels on a GPU. A block owns a tile, and a thread a neuron. */
 #include "kernels/lif/rates.cuh"
+#include "kernels/lif/rows.cuh"
 #include "kernels/lif_exp/rules.h"
 #include "kernels/support/gate.cuh"
 
@@ -94,28 +95,19 @@ __device__ uint32_t transpose(uint32_t word) {
     return turned;
 }
 
-/* Fills the inboxes of the tick that starts at `step`. The tile's rows are laid end to end, so that
- * all threads share a hub's. */
+/* Fills the inboxes of the tick that starts at `step`. */
 __device__ void deliver(const nt_lif_exp_arguments &a, uint64_t step, uint32_t row_start,
                         uint32_t row_end) {
-    __shared__ uint32_t warp_sums[NT_LIF_TILE_WORDS];
-    __shared__ uint32_t before[NT_LIF_TILE];
-    __shared__ uint32_t first_edge[NT_LIF_TILE];
+    __shared__ nt_lif_row_line line;
     __shared__ uint32_t landing[NT_LIF_TILE];
 
     const uint32_t own = transpose(nt_lane() < a.steps ? word_in_flight(a, step) : 0);
-    uint32_t total = 0;
-    before[threadIdx.x] = nt_block_exclusive_scan(own ? row_end - row_start : 0, warp_sums, total);
-    first_edge[threadIdx.x] = row_start;
     landing[threadIdx.x] = own;
-    __syncthreads();
+    const uint32_t total = line.lay_out(row_start, own ? row_end - row_start : 0);
     const size_t first_box = nt_lif_exp_box(&a, step, 0);
     for (uint32_t k = threadIdx.x; k < total; k += NT_LIF_TILE) {
-        uint32_t source = 0;
-#pragma unroll
-        for (uint32_t half = NT_LIF_TILE / 2; half; half /= 2)
-            source += before[source + half] <= k ? half : 0;
-        const nt_lif_exp_edge edge = a.edges[first_edge[source] + (k - before[source])];
+        const uint32_t source = line.owner_of(k);
+        const nt_lif_exp_edge edge = a.edges[line.edge_at(k, source)];
         const size_t box = first_box + edge.target;
         a.dense.has_mail[box] = 1;
         for (uint32_t left = landing[source]; left; left &= left - 1)

@@ -53,8 +53,8 @@ void NT_SIMD_NAME(nt_measure_rows)(const void *arguments, const nt_target *targe
     nt_squares_store(a->squares, sums, nt_used_scale(used, a->rows));
 }
 
-static inline __attribute__((always_inline)) void
-step(const nt_optimizer_settings *s, nt_decision d, const nt_chunk *chunk, size_t i, size_t left) {
+NT_ALWAYS_INLINE void step(const nt_optimizer_settings *s, nt_decision d, const nt_chunk *chunk,
+                           size_t i, size_t left) {
     nt_vec value = nt_vec_load_up_to(chunk->values + i, left);
     nt_vec momentum = nt_vec_load_up_to(chunk->momentum + i, left);
     nt_vec g = nt_vec_load_up_to(chunk->gradient + i, left) * d.gradient_scale;

@@ -1,32 +1,26 @@
 /* One RLS sample on vectors. The compiler vectorises the loops that are not sums. */
 #include "kernels/rls/rls.h"
 
-#include "kernels/support/vector.h"
+#include "kernels/support/vector_wide.h"
 
-#define WIDE_LANES ((size_t)NT_LANES / 2)
-
-typedef double wide __attribute__((vector_size(sizeof(nt_vec))));
-
-static inline wide load(const double *from) {
-    wide values;
-    memcpy(&values, from, sizeof values);
-    return values;
+static inline nt_wide load(const double *from) {
+    return *(const nt_wide *)from;
 }
 
 static inline double dot(const double *a, const double *b, size_t count) {
-    wide sums[4] = {0};
+    nt_wide sums[4] = {0};
     size_t i = 0;
-    for (; i + 4 * WIDE_LANES <= count; i += 4 * WIDE_LANES) {
+    for (; i + 4 * NT_WIDE_LANES <= count; i += 4 * NT_WIDE_LANES) {
         for (size_t k = 0; k < 4; ++k)
-            sums[k] += load(a + i + k * WIDE_LANES) * load(b + i + k * WIDE_LANES);
+            sums[k] += load(a + i + k * NT_WIDE_LANES) * load(b + i + k * NT_WIDE_LANES);
     }
-    for (; i + WIDE_LANES <= count; i += WIDE_LANES)
+    for (; i + NT_WIDE_LANES <= count; i += NT_WIDE_LANES)
         sums[0] += load(a + i) * load(b + i);
     double sum = 0;
     for (; i < count; ++i)
         sum += a[i] * b[i];
-    const wide all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    for (size_t k = 0; k < WIDE_LANES; ++k)
+    const nt_wide all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (size_t k = 0; k < NT_WIDE_LANES; ++k)
         sum += all[k];
     return sum;
 }

@@ -5,7 +5,6 @@
 
 #include "kernels/sparse/pairwise.h"
 
-#define WORTH_THREADS ((size_t)1 << 20)
 #define LINE_FLOATS (NT_CACHE_LINE / sizeof(float))
 
 typedef struct job {
@@ -86,7 +85,7 @@ void nt_sparse_run(const nt_sparse_arguments *a, const nt_target *target, nt_spa
         forget(&a->shared, a->width);
         list_used(a);
     }
-    if (entries * a->width < WORTH_THREADS)
+    if (entries * a->width < NT_WORTH_THREADS)
         share(&(job){a, loops, 1}, 0);
     else
         nt_parallel_for(target, share, &(job){a, loops, nt_target_threads(target)});

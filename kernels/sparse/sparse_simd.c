@@ -9,8 +9,6 @@
  * rows are read side by side. */
 #define TOGETHER 4
 
-#define INLINE static inline __attribute__((always_inline))
-
 typedef struct row_group {
     const float *own[TOGETHER];
     const float *shared[TOGETHER];
@@ -29,8 +27,8 @@ static row_group group_at(const nt_sparse_arguments *a, const uint32_t *features
     return group;
 }
 
-INLINE void add_rows(const row_group *now, size_t count, float scale, float *sums, size_t i,
-                     size_t left) {
+NT_ALWAYS_INLINE void add_rows(const row_group *now, size_t count, float scale, float *sums,
+                               size_t i, size_t left) {
     nt_vec sum = nt_vec_load_up_to(sums + i, left);
 #pragma GCC unroll 8
     for (size_t k = 0; k < count; ++k) {
@@ -71,7 +69,7 @@ void NT_SIMD_NAME(nt_sparse)(const void *arguments, const nt_target *target) {
     nt_sparse_run(arguments, target, (nt_sparse_loops){sum, add});
 }
 
-INLINE void pair_up(const nt_pairwise_arguments *arguments, bool back) {
+NT_ALWAYS_INLINE void pair_up(const nt_pairwise_arguments *arguments, bool back) {
     const nt_pairwise_arguments a = *arguments;
     const nt_activation activation = a.clips ? NT_CRELU : NT_LINEAR;
     for (size_t sample = 0; sample < a.samples; ++sample) {

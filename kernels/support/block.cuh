@@ -2,7 +2,7 @@
 #ifndef NT_KERNELS_SUPPORT_BLOCK_CUH
 #define NT_KERNELS_SUPPORT_BLOCK_CUH
 
-#include "kernels/support/kernel.h"
+#include "kernels/support/tasks.h"
 
 constexpr unsigned NT_WARP = 32;
 constexpr unsigned NT_ALL_LANES = 0xffffffffU;
@@ -43,13 +43,7 @@ static inline __device__ T nt_warp_sum(T value) {
 }
 
 static inline __device__ uint32_t nt_warp_inclusive_scan(uint32_t value) {
-#pragma unroll
-    for (unsigned distance = 1; distance < NT_WARP; distance *= 2) {
-        uint32_t below = __shfl_up_sync(NT_ALL_LANES, value, distance);
-        if (nt_lane() >= distance)
-            value += below;
-    }
-    return value;
+    return nt_sum_of_earlier_lanes(value) + value;
 }
 
 /* The sum of `value` over the threads before this one. `warp_sums` is shared memory, a word for

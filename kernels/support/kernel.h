@@ -39,7 +39,6 @@ typedef struct nt_launch {
     const void *function; /* takes (arguments, nt_gate) */
     unsigned blocks;
     unsigned threads;
-    size_t shared_bytes;
     bool gated; /* the function ends with nt_gate_leave */
     bool early; /* it begins with nt_await_earlier */
     /* An nt_link_kind, if the work is small enough to join a one-block chain. */
@@ -55,7 +54,6 @@ typedef void nt_cpu_function(const void *arguments, const nt_target *target);
 typedef nt_launch nt_cuda_function(const void *arguments, const nt_target *target);
 
 struct nt_kernel {
-    const char *name;
     size_t argument_size;
     nt_cpu_function *cpu[NT_SIMD_COUNT];
     nt_cuda_function *cuda;
@@ -76,12 +74,20 @@ struct nt_kernel {
 
 /* Defines it, from the initialiser of its `cpu`. */
 #define NT_KERNEL(name, ...)                                                                       \
-    const nt_kernel nt_##name##_kernel = {#name, sizeof(nt_##name##_arguments), __VA_ARGS__,       \
+    const nt_kernel nt_##name##_kernel = {sizeof(nt_##name##_arguments), __VA_ARGS__,              \
                                           NT_CUDA(nt_##name##_cuda), false}
+
+/* Defines an exact one with vector code, whose family shares one type of `arguments`. */
+#define NT_EXACT_KERNEL(name, arguments)                                                           \
+    const nt_kernel nt_##name##_kernel = {sizeof(arguments), NT_SIMD_BUILDS(nt_##name),            \
+                                          NT_CUDA(nt_##name##_cuda), true}
 
 /* The `cpu` of a kernel whose one plain function serves every instruction set. */
 #define NT_SAME_BUILDS(function)                                                                   \
     { function, function, function, function }
+
+/* The multiply-adds from which threads are quicker than one. */
+#define NT_WORTH_THREADS ((size_t)1 << 20)
 
 static inline unsigned nt_target_threads(const nt_target *target) {
     return target->executor ? target->executor->threads : 1;

@@ -21,6 +21,9 @@
 #define NT_SHARED static inline
 #endif
 
+/* For a function whose loops should be compiled for each caller's constants. */
+#define NT_ALWAYS_INLINE static inline __attribute__((always_inline))
+
 /* Four bytes of any type. */
 typedef uint32_t __attribute__((may_alias)) nt_word;
 

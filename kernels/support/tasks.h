@@ -19,7 +19,6 @@ NT_BEGIN_C
 #define NT_LANE 0
 #define NT_LANE_STEP 1
 #define NT_UNROLL
-
 #endif
 
 #define NT_ACROSS(i, begin, end)                                                                   \

@@ -4,7 +4,7 @@
 
 #include "kernels/support/vector.h"
 
-#define NT_WIDE_LANES (NT_LANES / 2)
+#define NT_WIDE_LANES ((size_t)NT_LANES / 2)
 
 /* These load and store through pointers of any alignment. A comparison gives lanes of 0 or -1. */
 typedef double nt_wide __attribute__((vector_size(sizeof(nt_vec)), aligned(4), may_alias));

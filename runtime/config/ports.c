@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graphs/op.h"
-#include "graphs/suggest.h"
+#include "kernels/support/text.h"
 
 #define MOST_NAMES 1024
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graphs/suggest.h"
+#include "kernels/support/text.h"
 #include "runtime/config/record.h"
 #include "runtime/formats/number.h"
 

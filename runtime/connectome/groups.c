@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graphs/suggest.h"
+#include "kernels/support/text.h"
 #include "runtime/config/tree.h"
 #include "runtime/connectome/draft.h"
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graphs/suggest.h"
+#include "kernels/support/text.h"
 #include "runtime/connectome/draft.h"
 #include "runtime/system/machine_memory.h"
 

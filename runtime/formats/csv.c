@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "graphs/suggest.h"
+#include "kernels/support/text.h"
 
 #define MOST_TITLE_ROWS 64
 #define LONGEST_ROW ((size_t)64 << 20)

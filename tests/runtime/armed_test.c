@@ -1,5 +1,6 @@
 /* Armed launch on a real GPU, with a host that dawdles, pauses or uses CUDA itself. The times that
  * it prints are for information. */
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
@@ -179,7 +180,35 @@ TEST(nor_does_it_disturb_opening_or_an_edit) {
     assert_int_equal(n.errors, 0);
 }
 
-TEST_MAIN(cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time),
+TEST(a_host_keeps_a_context_of_its_own) {
+    nt_engine *usual = open_text(models[1], way_at(0));
+    const uint32_t expected = run_ticks(usual, 50, 0);
+    nt_close(usual);
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    int (*create)(void **, unsigned, int) = NULL;
+    int (*get_current)(void **) = NULL;
+    int (*destroy)(void *) = NULL;
+    *(void **)&create = dlsym(driver, "cuCtxCreate_v2");
+    *(void **)&get_current = dlsym(driver, "cuCtxGetCurrent");
+    *(void **)&destroy = dlsym(driver, "cuCtxDestroy_v2");
+    /* The engine opens before the context is made, and after. */
+    nt_engine *engines[2] = {open_text(models[1], way_at(0))};
+    void *own = NULL;
+    assert_int_equal(create(&own, 0, 0), 0);
+    engines[1] = open_armed(models[1], "1ms");
+    for (size_t i = 0; i < NT_COUNT(engines); ++i) {
+        assert_int_equal(run_ticks(engines[i], 50, 0), expected);
+        nt_close(engines[i]);
+        void *current = NULL;
+        assert_int_equal(get_current(&current), 0);
+        assert_ptr_equal(current, own);
+    }
+    assert_int_equal(destroy(own), 0);
+    dlclose(driver);
+}
+
+TEST_MAIN(cmocka_unit_test(a_host_keeps_a_context_of_its_own),
+          cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time),
           cmocka_unit_test(large_inputs_come_by_the_bell),
           cmocka_unit_test(a_pause_of_ten_seconds_costs_one_second_attempt),
           cmocka_unit_test(a_call_that_blocks_disarms_and_its_change_counts),

@@ -97,7 +97,7 @@ TEST(bad_wiring) {
         {LIF("drive: {from: x, group: first}"),
          "'x' has 2 channels, but group 'first' has 3 neurons"},
         {LIF("stimulate: {from: x, group: first, amount: 1}"),
-         "'x' has 2 channels, and one value is needed"},
+         "'x' has size 2, and size 1 is needed"},
         {LIF("rates: {alpha: 0.1}"), "'rates' needs 'groups' or 'neurons'"},
         {LIF("tau: 5ms") "outputs: {y: net}", "'net.spikes' holds spikes"},
     };

@@ -30,9 +30,9 @@ static bool drain(cuda_backend *cuda, nt_failure *failure) {
 
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool placed = nt_device_place(&cuda->device, arena, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
 
     cuda->placed_bytes += arena->bytes;
     return placed;
@@ -45,15 +45,15 @@ static void release(nt_backend *backend, nt_arena *arena) {
     if (!arena->memory || *cuda->device.settings.hung ||
         (!drain(cuda, &ignored) && *cuda->device.settings.hung))
         return;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     cudaFree(arena->memory);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     cuda->placed_bytes -= arena->bytes;
 }
 
 static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     nt_schedule *schedule = nt_schedule_build(&cuda->device, plan, failure);
     if (schedule) {
         nt_schedule_free(cuda->schedule);
@@ -70,7 +70,7 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
         backend->device_bytes =
             cuda->placed_bytes + schedule->scratch.bytes + schedule->tables.bytes;
     }
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return schedule;
 }
 
@@ -89,9 +89,9 @@ static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_f
     const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
                                       : &cuda->schedule->routines[NT_ROUTINE_ACT][slot];
     cuda->idle = program->done;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool launched = nt_program_launch(program, cuda->device.stream, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return launched;
 }
 
@@ -125,9 +125,9 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
 
 static bool queue_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
                          nt_failure *failure) {
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool launched = launch_settle(cuda, slot, routine, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return launched;
 }
 
@@ -179,22 +179,22 @@ static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) 
     const nt_span *span = &cuda->schedule->spans[bank];
     cuda->idle = NULL;
     cudaStream_t ticks = cuda->device.stream;
-    nt_frame host = nt_frames_at(&span->host, 0);
+    nt_frame mapped = nt_frames_at(&span->host, 0);
     nt_frame device = nt_frames_at(&span->device, 0);
     size_t count = span->host.count;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool started =
-        nt_cuda_check(cudaMemcpyAsync(device.inputs, host.inputs, count * span->host.input_stride,
+        nt_cuda_check(cudaMemcpyAsync(device.inputs, mapped.inputs, count * span->host.input_stride,
                                       cudaMemcpyHostToDevice, span->copies),
                       "copy inputs", failure) &&
         nt_cuda_hand_over(span->handed_over, span->copies, ticks, failure) &&
         nt_program_launch(&span->ticks, ticks, failure) &&
         nt_cuda_hand_over(span->handed_over, ticks, span->copies, failure) &&
-        nt_cuda_check(cudaMemcpyAsync(host.outputs, device.outputs,
+        nt_cuda_check(cudaMemcpyAsync(mapped.outputs, device.outputs,
                                       count * span->host.output_stride, cudaMemcpyDeviceToHost,
                                       span->copies),
                       "copy outputs", failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return started;
 }
 
@@ -208,12 +208,12 @@ static bool span_wait(nt_backend *backend, unsigned bank, nt_failure *failure) {
 static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
-    int host_device = nt_device_enter(device);
+    nt_cuda_context host = nt_device_enter(device);
     bool copied = drain((cuda_backend *)backend, failure) &&
                   nt_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, device->stream),
                                 "copy a tensor", failure) &&
                   nt_device_drain(device, failure);
-    nt_device_leave(device, host_device);
+    nt_device_leave(device, host);
     return copied;
 }
 
@@ -222,50 +222,50 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
     cuda_backend *cuda = (cuda_backend *)backend;
     cuda_backend *from = (cuda_backend *)source;
     cudaStream_t stream = cuda->device.stream;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool queued = disarm(from, failure) &&
                   (from == cuda ||
                    nt_cuda_hand_over(from->staging.moved, from->device.stream, stream, failure)) &&
                   (!after_job || nt_cuda_follow(from->schedule->job_ended, stream, failure)) &&
                   nt_staging_move(&cuda->staging, &cuda->device, moves, count, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     cuda->idle = NULL;
     return queued;
 }
 
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool launched = launch(cuda, NT_ROUTINE_REBUILD, 0, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return launched;
 }
 
 static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     char *memory = nt_device_answers(&cuda->device, failure)
                        ? nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure)
                        : NULL;
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return memory;
 }
 
 static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool copied = nt_staging_ferry(&cuda->staging, &cuda->device, one, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return copied;
 }
 
 static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
                        nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
-    int host_device = nt_device_enter(device);
+    nt_cuda_context host = nt_device_enter(device);
     bool timed = drain((cuda_backend *)backend, failure) &&
                  nt_program_time(steps, device, &backend->target, times_ns, count, failure);
-    nt_device_leave(device, host_device);
+    nt_device_leave(device, host);
     return timed;
 }
 
@@ -276,11 +276,11 @@ static void close_backend(nt_backend *backend) {
     if (device->job_stream && !*device->settings.hung)
         drain(cuda, &ignored);
     if (device->stream && !*device->settings.hung) {
-        int host_device = nt_device_enter(device);
+        nt_cuda_context host = nt_device_enter(device);
         nt_schedule_free(cuda->schedule);
         nt_staging_close(&cuda->staging);
         nt_device_close(device);
-        nt_device_leave(device, host_device);
+        nt_device_leave(device, host);
     }
 
     free(cuda);
@@ -309,9 +309,9 @@ static const nt_backend_calls calls = {
 };
 
 static bool open_staging(cuda_backend *cuda, nt_failure *failure) {
-    int host_device = nt_device_enter(&cuda->device);
+    nt_cuda_context host = nt_device_enter(&cuda->device);
     bool opened = nt_staging_open(&cuda->staging, failure);
-    nt_device_leave(&cuda->device, host_device);
+    nt_device_leave(&cuda->device, host);
     return opened;
 }
 

@@ -2,7 +2,6 @@
 #include "graphs/backends/cuda/device.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernels/support/processor.h"
@@ -28,17 +27,42 @@ bool nt_cuda_follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure)
     return nt_cuda_check(cudaStreamWaitEvent(stream, event, 0), "order two streams", failure);
 }
 
-int nt_device_enter(const nt_device *device) {
-    int host_device = device->settings.device;
-    cudaGetDevice(&host_device);
-    if (host_device != device->settings.device)
-        cudaSetDevice(device->settings.device);
-    return host_device;
+nt_cuda_context nt_device_enter(const nt_device *device) {
+    nt_cuda_context host = NULL;
+    device->get_context(&host);
+    if (host != device->context)
+        device->set_context(device->context);
+    return host;
 }
 
-void nt_device_leave(const nt_device *device, int host_device) {
-    if (host_device != device->settings.device)
-        cudaSetDevice(host_device);
+/* A thread with no context would get GPU 0's at its first call, so it may as well keep that. */
+void nt_device_leave(const nt_device *device, nt_cuda_context host) {
+    if (host != device->context && (host || device->settings.device))
+        device->set_context(host);
+}
+
+static bool find_driver_call(const char *name, void *call, nt_failure *failure) {
+#if CUDART_VERSION >= 12050
+    const cudaError_t error =
+        cudaGetDriverEntryPointByVersion(name, (void **)call, 12000, cudaEnableDefault, NULL);
+#else
+    const cudaError_t error = cudaGetDriverEntryPoint(name, (void **)call, cudaEnableDefault, NULL);
+#endif
+    return nt_cuda_check(error, "ask the driver", failure) &&
+           (*(void **)call || nt_fail(failure, NT_FAILED_DEVICE, "the driver has no %s", name));
+}
+
+static bool make_streams(nt_device *device, nt_failure *failure) {
+    int lowest = 0;
+    int highest = 0;
+    return nt_cuda_check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "open the GPU",
+                         failure) &&
+           nt_cuda_check(
+               cudaStreamCreateWithPriority(&device->stream, cudaStreamNonBlocking, highest),
+               "create a stream", failure) &&
+           nt_cuda_check(
+               cudaStreamCreateWithPriority(&device->job_stream, cudaStreamNonBlocking, lowest),
+               "create a stream", failure);
 }
 
 static bool find_device(int wanted, nt_failure *failure) {
@@ -70,18 +94,16 @@ bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure)
              device->settings.graphs ? "graphs" : "graphs off",
              device->settings.armed_wait_ns ? ", armed" : "");
 
-    int host_device = nt_device_enter(device);
-    int lowest = 0;
-    int highest = 0;
-    bool opened =
-        nt_cuda_check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "open the GPU",
-                      failure) &&
-        nt_cuda_check(cudaStreamCreateWithPriority(&device->stream, cudaStreamNonBlocking, highest),
-                      "create a stream", failure) &&
-        nt_cuda_check(
-            cudaStreamCreateWithPriority(&device->job_stream, cudaStreamNonBlocking, lowest),
-            "create a stream", failure);
-    nt_device_leave(device, host_device);
+    if (!find_driver_call("cuCtxGetCurrent", (void *)&device->get_context, failure) ||
+        !find_driver_call("cuCtxSetCurrent", (void *)&device->set_context, failure))
+        return false;
+    nt_cuda_context host = NULL;
+    device->get_context(&host);
+    const bool opened =
+        nt_cuda_check(cudaSetDevice(device->settings.device), "open the GPU", failure) &&
+        make_streams(device, failure);
+    device->get_context(&device->context);
+    nt_device_leave(device, host);
     return opened;
 }
 
@@ -133,6 +155,13 @@ static bool give_up(nt_device *device, nt_failure *failure) {
     return nt_device_answers(device, failure);
 }
 
+static cudaError_t query(const nt_device *device, cudaStream_t stream) {
+    nt_cuda_context host = nt_device_enter(device);
+    const cudaError_t state = cudaStreamQuery(stream);
+    nt_device_leave(device, host);
+    return state;
+}
+
 bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
                      nt_failure *failure) {
     const int64_t start = nt_now_ns();
@@ -148,7 +177,7 @@ bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *cont
         if (now < next_query)
             continue;
         next_query = now + NT_MILLISECOND_NS;
-        cudaError_t state = cudaStreamQuery(device->stream);
+        cudaError_t state = query(device, device->stream);
         if (state != cudaErrorNotReady && !nt_cuda_check(state, "run a tick", failure))
             return false;
         if (now - start > device->settings.timeout_ns && !ready(context))
@@ -161,7 +190,7 @@ bool nt_device_drain_stream(nt_device *device, cudaStream_t stream, bool naps,
     const int64_t start = nt_now_ns();
     for (;;) {
         bool late = nt_now_ns() - start > device->settings.timeout_ns;
-        cudaError_t state = cudaStreamQuery(stream);
+        cudaError_t state = query(device, stream);
         if (state != cudaErrorNotReady)
             return nt_cuda_check(state, "finish its work", failure);
         if (late)

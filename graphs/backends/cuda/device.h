@@ -6,8 +6,13 @@
 
 #include "graphs/backend.h"
 
+typedef struct CUctx_st *nt_cuda_context;
+
 typedef struct nt_device {
     nt_cuda_settings settings;
+    nt_cuda_context context;                      /* the GPU's primary one */
+    int (*get_context)(nt_cuda_context *context); /* the driver's, for the calling thread */
+    int (*set_context)(nt_cuda_context context);
     cudaStream_t stream;
     cudaStream_t job_stream; /* of the lowest priority */
     bool starts_early;       /* a kernel can start before the one that it follows has ended */
@@ -32,9 +37,10 @@ static inline bool nt_cuda_hand_over(cudaEvent_t event, cudaStream_t from, cudaS
 bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure);
 void nt_device_close(nt_device *device);
 
-/* The host may have another device current. Calls on ours stand between these two. */
-int nt_device_enter(const nt_device *device);
-void nt_device_leave(const nt_device *device, int host_device);
+/* The host's thread may have another context current, or none. Our calls stand between these two.
+ */
+nt_cuda_context nt_device_enter(const nt_device *device);
+void nt_device_leave(const nt_device *device, nt_cuda_context host);
 
 bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure);
 

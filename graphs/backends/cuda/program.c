@@ -104,7 +104,6 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
         struct cudaKernelNodeParams node = {.func = (void *)call->launch.function,
                                             .gridDim = {call->launch.blocks, 1, 1},
                                             .blockDim = {call->launch.threads, 1, 1},
-                                            .sharedMemBytes = (unsigned)call->launch.shared_bytes,
                                             .kernelParams = parameters};
         cudaGraphNode_t added = NULL;
         error = cudaGraphAddKernelNode(&added, graph, NULL, 0, &node);
@@ -142,8 +141,7 @@ bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failur
         nt_cuda_call *call = &program->calls[i];
         void *parameters[] = {call->arguments, &call->gate};
         error = cudaLaunchKernel(call->launch.function, (dim3){call->launch.blocks, 1, 1},
-                                 (dim3){call->launch.threads, 1, 1}, parameters,
-                                 call->launch.shared_bytes, stream);
+                                 (dim3){call->launch.threads, 1, 1}, parameters, 0, stream);
     }
     return nt_cuda_check(error, "launch a kernel", failure);
 }
@@ -157,13 +155,12 @@ void nt_program_release(nt_program *program) {
 static bool time_once(const nt_program *program, nt_device *device, const cudaEvent_t *events,
                       int64_t *time_ns, nt_failure *failure) {
     float milliseconds = 0;
-    bool timed =
-        nt_cuda_check(cudaEventRecord(events[0], device->stream), "record an event", failure) &&
-        nt_program_launch(program, device->stream, failure) &&
-        nt_cuda_check(cudaEventRecord(events[1], device->stream), "record an event", failure) &&
-        nt_device_drain(device, failure) &&
-        nt_cuda_check(cudaEventElapsedTime(&milliseconds, events[0], events[1]), "read an event",
-                      failure);
+    bool timed = nt_cuda_record(events[0], device->stream, failure) &&
+                 nt_program_launch(program, device->stream, failure) &&
+                 nt_cuda_record(events[1], device->stream, failure) &&
+                 nt_device_drain(device, failure) &&
+                 nt_cuda_check(cudaEventElapsedTime(&milliseconds, events[0], events[1]),
+                               "read an event", failure);
     *time_ns = (int64_t)(1e6 * milliseconds);
     return timed;
 }

@@ -149,7 +149,9 @@ nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failur
     if (make_frames(schedule, device, plan, failure) &&
         make_programs(schedule, device, plan, failure))
         return schedule;
-    nt_schedule_free(schedule);
+    /* Freeing would wait for a GPU that has hung. */
+    if (!*device->settings.hung)
+        nt_schedule_free(schedule);
     return NULL;
 }
 

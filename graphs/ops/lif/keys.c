@@ -96,6 +96,7 @@ const nt_op nt_lif_op = {
     .help = "A network of leaky integrate-and-fire neurons.",
     .keys = {NT_KEY_TABLE(nt_lif_config, keys)},
     .data_size = sizeof(nt_lif_node),
+    .stands_alone = true,
     .describe = nt_lif_describe,
     .derive = nt_lif_derive,
     .lay_out = nt_lif_node_lay_out,

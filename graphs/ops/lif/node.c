@@ -74,12 +74,12 @@ static void declare_neurons(nt_node *node) {
     nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_meaning,
                      &a->state.remaining);
     nt_spiking_declare_rates(&lif->spiking, node, &a->rates);
-    float *baseline = nt_node_tensor(node, (nt_tensor_spec){"baseline",
-                                                            NT_ELEMENT_F32,
-                                                            NT_TENSOR_CONSTANT,
-                                                            {a->neurons},
-                                                            meaning,
-                                                            &a->tables.baseline});
+    float *baseline = nt_node_tensor(node, (nt_tensor_spec){.name = "baseline",
+                                                            .element = NT_ELEMENT_F32,
+                                                            .role = NT_TENSOR_CONSTANT,
+                                                            .shape = {a->neurons},
+                                                            .meaning = meaning,
+                                                            .binding = &a->tables.baseline});
     if (node->arena.exhausted)
         return;
     *random = node->plan->model->seed;
@@ -94,18 +94,20 @@ static void declare_slots(nt_node *node) {
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
     uint64_t meaning = lif->slot_meaning;
-    float *gain = nt_node_tensor(
-        node,
-        (nt_tensor_spec){
-            "gain", NT_ELEMENT_F32, NT_TENSOR_PARAMETER, {a->slots}, meaning, &a->state.gain});
+    float *gain = nt_node_tensor(node, (nt_tensor_spec){.name = "gain",
+                                                        .element = NT_ELEMENT_F32,
+                                                        .role = NT_TENSOR_PARAMETER,
+                                                        .shape = {a->slots},
+                                                        .meaning = meaning,
+                                                        .binding = &a->state.gain});
     nt_spiking_state(node, "trace", NT_ELEMENT_F32, a->slots, meaning, &a->state.trace);
     nt_spiking_state(node, "touched", NT_ELEMENT_I64, a->slots, meaning, &a->state.touched);
-    uint32_t *ends = nt_node_tensor(node, (nt_tensor_spec){"plastic_edges",
-                                                           NT_ELEMENT_U32,
-                                                           NT_TENSOR_CONSTANT,
-                                                           {a->slots, 3},
-                                                           meaning,
-                                                           &a->tables.slots});
+    uint32_t *ends = nt_node_tensor(node, (nt_tensor_spec){.name = "plastic_edges",
+                                                           .element = NT_ELEMENT_U32,
+                                                           .role = NT_TENSOR_CONSTANT,
+                                                           .shape = {a->slots, 3},
+                                                           .meaning = meaning,
+                                                           .binding = &a->tables.slots});
     if (node->arena.exhausted || !a->slots)
         return;
     memcpy(ends, lif->network.slots, a->slots * sizeof(nt_lif_slot));
@@ -140,10 +142,8 @@ bool nt_lif_node_lay_out(nt_node *node) {
 static void emit_with_sources(const nt_lif_node *lif, nt_emitter *emitter, const nt_kernel *kernel,
                               const nt_lif_arguments *arguments) {
     nt_lif_arguments *a = nt_emit(emitter, kernel, arguments);
-    uint32_t count = arguments->drives + arguments->stimuli;
-    const float **sources = a ? NT_ARENA_ADD(emitter->tables, a->sources, count) : NULL;
-    for (uint32_t i = 0; sources && i < count; ++i)
-        sources[i] = nt_emit_address(emitter, lif->sources[i]);
+    if (a)
+        nt_spiking_emit_sources(emitter, lif->sources, a->drives + a->stimuli, &a->sources);
 }
 
 void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {

@@ -40,8 +40,12 @@ uint64_t nt_spiking_hash_group(uint64_t hash, const nt_neuron_group *group) {
 
 void *nt_spiking_state(nt_node *node, const char *name, nt_element element, size_t count,
                        uint64_t meaning, void *binding) {
-    return nt_node_tensor(
-        node, (nt_tensor_spec){name, element, NT_TENSOR_STATE, {count}, meaning, binding});
+    return nt_node_tensor(node, (nt_tensor_spec){.name = name,
+                                                 .element = element,
+                                                 .role = NT_TENSOR_STATE,
+                                                 .shape = {count},
+                                                 .meaning = meaning,
+                                                 .binding = binding});
 }
 
 /* The members of each listed group, and in `total` their number. */
@@ -127,4 +131,11 @@ bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *
 void nt_spiking_emit(const nt_spiking *spiking, const nt_emitter *emitter, nt_lif_rates *rates) {
     rates->groups_out = nt_emit_address(emitter, spiking->group_rates);
     rates->neurons_out = nt_emit_address(emitter, spiking->neuron_rates);
+}
+
+void nt_spiking_emit_sources(const nt_emitter *emitter, const nt_signal *const *sources,
+                             size_t count, const float *const **table) {
+    const float **addresses = NT_ARENA_ADD(emitter->tables, *table, count);
+    for (size_t i = 0; addresses && i < count; ++i)
+        addresses[i] = nt_emit_address(emitter, sources[i]);
 }

@@ -3,6 +3,7 @@
 #define NT_GRAPHS_OPS_LIF_SPIKING_H
 
 #include "graphs/op.h"
+#include "kernels/lif/network.h"
 #include "kernels/lif/rates.h"
 
 /* The row of a key table for `rates`, whose record is `config`. */
@@ -34,6 +35,14 @@ bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *
 
 /* Points `rates` at its ports, for act. */
 void nt_spiking_emit(const nt_spiking *spiking, const nt_emitter *emitter, nt_lif_rates *rates);
+
+/* Gives `*table`, in a step's arguments, the addresses that the sources have in this frame. */
+void nt_spiking_emit_sources(const nt_emitter *emitter, const nt_signal *const *sources,
+                             size_t count, const float *const **table);
+
+static inline nt_lif_rows nt_spiking_rows(const nt_connectome *connectome) {
+    return (nt_lif_rows){connectome->row_start, connectome->targets, connectome->weights};
+}
 
 /* The group that a key names, or NULL with a failure. */
 const nt_neuron_group *nt_spiking_group(const nt_node *node, const nt_value *name,

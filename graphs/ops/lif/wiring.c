@@ -4,16 +4,6 @@
 #include "graphs/ops/lif/node.h"
 #include "kernels/support/random.h"
 
-static const nt_signal *single_source(nt_node *node, const nt_value *source, nt_failure *failure) {
-    const nt_signal *signal = nt_node_source(node, source, failure);
-    if (!signal || signal->size == 1)
-        return signal;
-    nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
-                   "'%s' has %u channels, and one value is needed here", signal->name,
-                   signal->size);
-    return NULL;
-}
-
 static const nt_lif_feed_config *feed_at(const nt_lif_config *config, size_t index) {
     size_t drives = config->drive.count;
     return index < drives ? config->drive.items[index].data
@@ -28,7 +18,8 @@ static bool wire_feed(nt_node *node, uint32_t index, nt_lif_members *reached, nt
     const nt_neuron_group *group = nt_spiking_group(node, &feed->group, failure);
     const nt_signal *source = NULL;
     if (group)
-        source = (is_drive ? nt_node_source : single_source)(node, &feed->from, failure);
+        source = is_drive ? nt_node_source(node, &feed->from, failure)
+                          : nt_node_data(node, &feed->from, 1, failure);
     if (!source || !nt_spiking_check_width(&feed->from, source, group, failure))
         return false;
     lif->sources[index] = source;
@@ -138,7 +129,7 @@ static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *fa
     nt_lif_node *lif = node->data;
     const nt_neuron_group *pre = nt_spiking_group(node, &config->pre, failure);
     const nt_neuron_group *post = pre ? nt_spiking_group(node, &config->post, failure) : NULL;
-    lif->reward = post ? single_source(node, &config->reward, failure) : NULL;
+    lif->reward = post ? nt_node_data(node, &config->reward, 1, failure) : NULL;
     if (!lif->reward)
         return false;
     candidate *candidates = NULL;
@@ -159,17 +150,15 @@ bool nt_lif_wire(nt_node *node, nt_failure *failure) {
     const nt_connectome *connectome = config->connectome.data;
     const nt_lif_noise_config *noise = config->noise.data;
     nt_lif_node *lif = node->data;
-    lif->arguments =
-        (nt_lif_arguments){.neurons = connectome->neurons,
-                           .tiles = (uint32_t)nt_divide_up(connectome->neurons, NT_LIF_TILE),
-                           .kicks = noise ? (uint32_t)noise->kicks.integer : 0,
-                           .drives = (uint32_t)config->drive.count,
-                           .stimuli = (uint32_t)config->stimulate.count};
-    lif->network.rows =
-        (nt_lif_rows){connectome->row_start, connectome->targets, connectome->weights};
+    lif->arguments = (nt_lif_arguments){.neurons = connectome->neurons,
+                                        .kicks = noise ? (uint32_t)noise->kicks.integer : 0,
+                                        .drives = (uint32_t)config->drive.count,
+                                        .stimuli = (uint32_t)config->stimulate.count};
+    lif->network.rows = nt_spiking_rows(connectome);
     if (!nt_spiking_describe(&lif->spiking, node, connectome, &config->rates, &lif->arguments.rates,
                              failure))
         return false;
+    lif->arguments.tiles = lif->spiking.rated.tiles;
     lif->stimulus_meaning = lif->slot_meaning = lif->spiking.meaning;
     return wire_feeds(node, failure) &&
            (!config->plasticity.given || wire_plasticity(node, &config->plasticity, failure));

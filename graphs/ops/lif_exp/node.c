@@ -109,12 +109,13 @@ static void declare_state(nt_node *node) {
     for (uint32_t i = 0; last_spike && i < a->neurons; ++i)
         last_spike[i] = NT_LIF_NEVER;
     nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, &a->state.step);
-    nt_node_declare(node, (nt_tensor_spec){"in_flight",
-                                           NT_ELEMENT_U32,
-                                           NT_TENSOR_STATE,
-                                           {a->delay, (size_t)a->tiles * NT_LIF_TILE_WORDS},
-                                           timed,
-                                           &a->state.in_flight});
+    nt_node_declare(node,
+                    (nt_tensor_spec){.name = "in_flight",
+                                     .element = NT_ELEMENT_U32,
+                                     .role = NT_TENSOR_STATE,
+                                     .shape = {a->delay, (size_t)a->tiles * NT_LIF_TILE_WORDS},
+                                     .meaning = timed,
+                                     .binding = &a->state.in_flight});
     nt_spiking_declare_rates(&own->spiking, node, &a->rates);
 }
 
@@ -130,8 +131,7 @@ bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
     a->neurons = connectome->neurons;
     a->tiles = own->spiking.rated.tiles;
     own->spiking.spikes->steps = a->steps;
-    own->network.rows =
-        (nt_lif_rows){connectome->row_start, connectome->targets, connectome->weights};
+    own->network.rows = nt_spiking_rows(connectome);
     if (!nt_lif_exp_find_quantum(&own->network, a->neurons))
         return nt_fail_memory(failure);
     declare_state(node);
@@ -157,12 +157,9 @@ bool nt_lif_exp_node_lay_out(nt_node *node) {
 static void emit_act(const nt_node *node, nt_emitter *emitter) {
     const nt_lif_exp_node *own = node->data;
     nt_lif_exp_arguments *a = nt_emit(emitter, &nt_lif_exp_integrate_kernel, &own->arguments);
-    const size_t entries = nt_lif_exp_entries(node->config);
-    const float **sources = a ? NT_ARENA_ADD(emitter->tables, a->sources, entries) : NULL;
-    if (!sources)
+    if (!a)
         return;
-    for (size_t i = 0; i < entries; ++i)
-        sources[i] = nt_emit_address(emitter, own->sources[i]);
+    nt_spiking_emit_sources(emitter, own->sources, nt_lif_exp_entries(node->config), &a->sources);
     a->spikes_out = nt_emit_address(emitter, own->spiking.spikes);
     a->steps_out = nt_emit_steps(emitter, own->spiking.spikes);
     a->across_bus = emitter->frame.across_bus;
