@@ -27,6 +27,9 @@ enum {
     NT_KEY_ABOVE_LEAST = 1 << 4, /* `least` itself is out of range */
     NT_KEY_INITIAL = 1 << 5,     /* it gives only first values */
     NT_KEY_SECTION = 1 << 6,     /* a tree read by its own table, once the period is known */
+    NT_KEY_LABELS = 1 << 7,      /* the source that its node learns from */
+    NT_KEY_HORIZON = 1 << 8,     /* how long after an output those come */
+    NT_KEY_TAUGHT = 1 << 9,      /* the source that they are for, if not the node itself */
 };
 
 typedef struct nt_key_table nt_key_table;

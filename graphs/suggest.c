@@ -44,6 +44,15 @@ void nt_suggestion_offer(nt_suggestion *suggestion, const char *known) {
     }
 }
 
+int nt_suggestion_find(nt_suggestion *suggestion, const char *const *choices) {
+    for (int i = 0; choices[i]; ++i) {
+        if (strcmp(choices[i], suggestion->unknown) == 0)
+            return i;
+        nt_suggestion_offer(suggestion, choices[i]);
+    }
+    return -1;
+}
+
 void nt_suggestion_append(const nt_suggestion *suggestion, nt_failure *failure) {
     if (suggestion->best) {
         nt_failure_append(failure, " (did you mean '%s'?)", suggestion->best);

@@ -19,6 +19,10 @@ void nt_suggestion_offer(nt_suggestion *suggestion, const char *known);
 
 void nt_suggestion_append(const nt_suggestion *suggestion, nt_failure *failure);
 
+/* The position of the unknown name among `choices`, which end with NULL; or else -1, with all of
+ * them offered. */
+int nt_suggestion_find(nt_suggestion *suggestion, const char *const *choices);
+
 /* Sets the failure, appends the suggestion, and is false. */
 #define nt_fail_suggesting(failure, kind, place, suggestion, ...)                                  \
     (nt_failure_set(failure, kind, place, __VA_ARGS__), nt_suggestion_append(suggestion, failure), \

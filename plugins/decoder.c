@@ -1,9 +1,11 @@
 /* `decoder`: turns the rates of groups, against their resting level, into commands or a winner. */
 #include <math.h>
+#include <string.h>
 
 #include <neurotick/plugin.h>
 
 #define NO_WINNER (-1)
+#define HASH_FACTOR UINT64_C(1099511628211)
 
 typedef enum mode {
     ANALOGUE,
@@ -16,8 +18,7 @@ static const char *const modes[] = {"analogue", "opposed", "winner", NULL};
 /* All zeros is its start. */
 typedef struct memory {
     uint64_t ticks;
-    uint32_t leader; /* the winner plus 1 */
-    uint32_t unused;
+    uint32_t leader;   /* the winner plus 1 */
     double channels[]; /* each one's resting level, and then each one's latest excess over that */
 } memory;
 
@@ -43,7 +44,7 @@ static void *create(const nt_plugin_host *host) {
         return NULL;
     self->host = host;
     self->mode = (mode)host->choice(host, "mode", modes);
-    self->groups = (size_t)host->number(host, "groups", NULL, 1, 1 << 20);
+    self->groups = (size_t)host->integer(host, "groups", NULL, 1, 1 << 20);
     self->threshold = host->number(host, "threshold", "0", 0, 1e9);
     if (host->streams != 1)
         host->refuse(host, NULL, "it decodes one stream, so 'batch' must be 1");
@@ -71,12 +72,20 @@ static void *create(const nt_plugin_host *host) {
     return self;
 }
 
+/* An edit keeps the measured levels only if they would be measured in the same way. */
+static uint32_t version_of(const decoder *self) {
+    uint64_t hash = (self->settle * HASH_FACTOR + self->rest) * 2 + (self->resting != NULL);
+    for (const char *c = self->host->text(self->host, "from", NULL); *c; ++c)
+        hash = hash * HASH_FACTOR + (unsigned char)*c;
+    return (uint32_t)(hash ^ hash >> 32);
+}
+
 static void activate(void *plugin) {
     decoder *self = plugin;
     if (self->rates->type != NT_PLUGIN_F32)
         self->host->refuse(self->host, "from", "it must hold rates, such as brain.rates");
-    self->memory =
-        self->host->state(self->host, sizeof(memory) + 2 * self->groups * sizeof(double), 1);
+    self->memory = self->host->state(self->host, sizeof(memory) + 2 * self->groups * sizeof(double),
+                                     version_of(self));
 }
 
 static double *excesses(const decoder *self) {
@@ -117,10 +126,22 @@ static uint32_t elect(const decoder *self) {
     return stays ? leader : 0;
 }
 
+static bool all_finite(const float *values, size_t count) {
+    while (count && isfinite(values[count - 1]))
+        --count;
+    return !count;
+}
+
 static void after_act(void *plugin, uint64_t tick) {
     (void)tick;
     const decoder *self = plugin;
     const float *rates = self->host->read(self->host, self->rates);
+    /* A tap has no guard. Such a tick gives no command, and does not count. */
+    if (!all_finite(rates, self->groups)) {
+        memset(excesses(self), 0, self->groups * sizeof(double));
+        self->memory->leader = 0;
+        return;
+    }
     const uint64_t ticks = ++self->memory->ticks;
     const bool measures = ticks <= self->settle + self->rest;
     double *level = self->memory->channels;

@@ -32,10 +32,13 @@ typedef struct remote {
     const char *topic;
     int64_t timeout_ns;
     float *fallback;
+    float *confined; /* the same, within the input's present range */
     size_t sample_bytes;
     sample *latest;
     bool was_stale;
-    bool complained;
+    bool told_size; /* each of these is logged once */
+    bool told_range;
+    bool told_fallback;
 
     int socket;
     pthread_t thread;
@@ -137,7 +140,7 @@ static void *create(const nt_plugin_host *host) {
         return NULL;
     const char *input = host->text(host, "input", host->name);
     const size_t size =
-        host->count(host, "size") ? (size_t)host->number(host, "size", NULL, 1, 1 << 17) : 0;
+        host->count(host, "size") ? (size_t)host->integer(host, "size", NULL, 1, 1 << 17) : 0;
     self->host = host;
     self->socket = -1;
     self->between = 1;
@@ -161,6 +164,7 @@ static void activate(void *plugin) {
     host->numbers(host, "fallback", "0", fallback, size);
     self->sample_bytes = sizeof(sample) + size * sizeof(float);
     self->fallback = host->allocate(host, size, sizeof *self->fallback);
+    self->confined = host->allocate(host, size, sizeof *self->confined);
     self->message = host->allocate(host, 1, strlen(self->topic) + self->sample_bytes);
     self->latest = host->state(host, self->sample_bytes, 1);
     for (int i = 0; i < 3; ++i)
@@ -172,14 +176,41 @@ static void activate(void *plugin) {
     self->running = start_thread(self, receive);
 }
 
+static void log_once(const remote *self, bool *told, const char *text) {
+    if (!*told)
+        self->host->log(self->host, text);
+    *told = true;
+}
+
+/* A sender of values that the guard refuses must time out as a silent one does. */
+static void take_newest(remote *self) {
+    if (self->misfit)
+        log_once(self, &self->told_size,
+                 "a message had the wrong number of values, and was passed over");
+    if (!(self->between & FRESH))
+        return;
+    self->read = atomic_exchange(&self->between, self->read) & ~FRESH;
+    sample *newest = self->buffers[self->read];
+    if (self->host->confine(self->host, self->input, newest->values))
+        memcpy(self->latest, newest, self->sample_bytes);
+    else
+        log_once(self, &self->told_range,
+                 "a message had a value outside the input's range, and was passed over");
+}
+
+static const float *confined_fallback(remote *self) {
+    memcpy(self->confined, self->fallback, self->input->size * sizeof *self->confined);
+    if (!self->host->confine(self->host, self->input, self->confined))
+        log_once(self, &self->told_fallback,
+                 "'fallback' is outside the input's range, so the nearest value within it is used");
+    return self->confined;
+}
+
 static void before_act(void *plugin, uint64_t tick) {
     (void)tick;
     remote *self = plugin;
     const nt_plugin_host *host = self->host;
-    if (self->between & FRESH) {
-        self->read = atomic_exchange(&self->between, self->read) & ~FRESH;
-        memcpy(self->latest, self->buffers[self->read], self->sample_bytes);
-    }
+    take_newest(self);
     /* A time from a checkpoint may be of another boot. */
     const int64_t received = self->latest->received_ns;
     const int64_t now = now_ns();
@@ -187,12 +218,8 @@ static void before_act(void *plugin, uint64_t tick) {
     if (stale != self->was_stale)
         host->log(host, stale ? "nothing came within 'timeout', so the input has its fallback"
                               : "values are coming");
-    if (self->misfit && !self->complained) {
-        host->log(host, "a message had the wrong number of values, and was passed over");
-        self->complained = true;
-    }
     self->was_stale = stale;
-    host->write(host, self->input, stale ? self->fallback : self->latest->values);
+    host->write(host, self->input, stale ? confined_fallback(self) : self->latest->values);
     if (self->stale)
         host->write(host, self->stale, &(float){stale});
 }

@@ -38,7 +38,7 @@ static void *create(const nt_plugin_host *host) {
     self->host = host;
     self->shape = (shape)host->choice(host, "shape", shapes);
     const size_t size =
-        host->count(host, "size") ? (size_t)host->number(host, "size", NULL, 1, 1 << 24) : 0;
+        host->count(host, "size") ? (size_t)host->integer(host, "size", NULL, 1, 1 << 24) : 0;
     self->input = host->feed(host, host->text(host, "input", host->name), size,
                              self->shape == POISSON ? NT_PLUGIN_EVENT : NT_PLUGIN_LEVEL);
     return self;

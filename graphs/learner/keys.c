@@ -22,11 +22,12 @@ static const nt_key replay_keys[] = {
 static const nt_key_table replay = {NT_KEY_TABLE(nt_replay_config, replay_keys)};
 
 static const nt_key keys[] = {
-    {LEARN(output, NT_KEY_SOURCE), .help = "What should match the target."},
-    {LEARN(target, NT_KEY_SOURCE), .help = "The labels. One that is not finite is no label."},
+    {LEARN(output, NT_KEY_SOURCE), .flags = NT_KEY_TAUGHT, .help = "What should match the target."},
+    {LEARN(target, NT_KEY_SOURCE), .flags = NT_KEY_LABELS,
+     .help = "The labels. One that is not finite is no label."},
     {LEARN(gradient, NT_KEY_SOURCE),
      .help = "In place of `target`: the gradient of your own loss by `output`."},
-    {LEARN(horizon, NT_KEY_TICKS), .fallback = "0s", .most = HOUR,
+    {LEARN(horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .fallback = "0s", .most = HOUR,
      .help = "How long after an output its label arrives."},
     {LEARN(loss, NT_KEY_CHOICE), .fallback = "mse", .choices = losses,
      .help = "`cross_entropy` takes logits, and a class's number or each class's share. "

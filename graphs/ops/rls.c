@@ -13,9 +13,9 @@ typedef struct config {
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
      .help = "The features. A constant 1 is added."},
-    {NT_KEY(config, target, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
+    {NT_KEY(config, target, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED | NT_KEY_LABELS,
      .help = "The labels, which also give the output's size."},
-    {NT_KEY(config, horizon, NT_KEY_TICKS), .fallback = "0s", .most = 3600,
+    {NT_KEY(config, horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .fallback = "0s", .most = 3600,
      .help = "How long after an output its label arrives."},
     {NT_KEY(config, forgetting, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.9995",
      .least = 0.5, .most = 1, .help = "The weight that older samples keep with each new one."},

@@ -1,4 +1,5 @@
 /* Gives each neuron of the retina its place in the image. */
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -46,7 +47,7 @@ static void place_by_table(const nt_plugin_host *host, const char *node, nt_plug
         return;
     for (size_t row = 0; row < rows; ++row) {
         const uint32_t neuron = host->neuron_index(host, node, ids[row].text);
-        if (neuron < neurons && isfinite(x[row].number) && isfinite(y[row].number))
+        if (neuron < neurons && fabs(x[row].number) <= FLT_MAX && fabs(y[row].number) <= FLT_MAX)
             row_after[neuron] = row + 1;
     }
     for (size_t i = 0; i < group.count; ++i) {

@@ -6,6 +6,13 @@
 
 #define MOST_CHANNELS 4
 
+/* The camera's latest frame. It is the state, so that an edit does not make an old one new. */
+typedef struct sighting {
+    uint64_t number;
+    int64_t sent_ns;
+    uint64_t age;
+} sighting;
+
 typedef struct retina {
     const nt_plugin_host *host;
     const nt_plugin_port *input;
@@ -18,9 +25,9 @@ typedef struct retina {
 
     nt_inbox *camera;
     uint64_t timeout; /* 0 for none */
-    uint64_t frame_number;
-    uint64_t frame_age;
-    bool complained; /* since the last good frame */
+    sighting *latest;
+    uint64_t looked_at; /* the number of the frame that `drives` has */
+    bool complained;    /* since the last good frame */
 } retina;
 
 static void look_at(const retina *self, retina_frame frame, float *drive) {
@@ -84,16 +91,27 @@ static void go_dark(retina *self, const char *reason) {
     self->complained = true;
 }
 
+static void activate(void *plugin) {
+    retina *self = plugin;
+    if (self->camera)
+        self->latest = self->host->state(self->host, sizeof *self->latest, 1);
+}
+
 static void take_frame(retina *self) {
     const nt_plugin_parcel *parcel = self->host->latest(self->host, self->camera);
-    if (!parcel || parcel->number == self->frame_number) {
-        if (++self->frame_age == self->timeout)
-            go_dark(self, "no frame came within 'timeout', so it sees black");
+    sighting *latest = self->latest;
+    if (parcel && (parcel->number != latest->number || parcel->sent_ns != latest->sent_ns))
+        *latest = (sighting){parcel->number, parcel->sent_ns, 0};
+    else
+        ++latest->age;
+    if (self->timeout && latest->age >= self->timeout) {
+        go_dark(self, "no frame came within 'timeout', so it sees black");
         return;
     }
+    if (!parcel || parcel->number == self->looked_at)
+        return;
     const retina_frame frame = {parcel->data, parcel->shape[0], parcel->shape[1], parcel->shape[2]};
-    self->frame_number = parcel->number;
-    self->frame_age = 0;
+    self->looked_at = parcel->number;
     if (!frame.rows || !frame.columns || !frame.channels || frame.channels > MOST_CHANNELS ||
         parcel->bytes / frame.channels / frame.rows < frame.columns) {
         go_dark(self,
@@ -113,4 +131,4 @@ static void before_act(void *plugin, uint64_t tick) {
 }
 
 const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD, .id = "retina", .create = create,
-                                         .before_act = before_act};
+                                         .activate = activate, .before_act = before_act};

@@ -3,6 +3,8 @@
  *   plugins:
  *     smooth: {use: template, from: head, size: 2, input: smoothed, rate: 0.1}
  */
+#include <math.h>
+
 #include <neurotick/plugin.h>
 
 typedef struct smoother {
@@ -18,7 +20,7 @@ static void *create(const nt_plugin_host *host) {
     smoother *self = host->allocate(host, 1, sizeof *self);
     if (!self)
         return NULL;
-    const size_t size = (size_t)host->number(host, "size", NULL, 1, 1e6);
+    const size_t size = (size_t)host->integer(host, "size", NULL, 1, 1000000);
     self->host = host;
     self->rate = (float)host->number(host, "rate", "0.1", 0, 1);
     self->from = host->watch(host, host->text(host, "from", NULL), size);
@@ -45,8 +47,11 @@ static void after_act(void *plugin, uint64_t tick) {
     (void)tick;
     const smoother *self = plugin;
     const float *values = self->host->read(self->host, self->from);
-    for (size_t i = 0; i < self->from->size; ++i)
-        self->mean[i] += self->rate * (values[i] - self->mean[i]);
+    for (size_t i = 0; i < self->from->size; ++i) {
+        /* Only outputs are guarded, and one NaN would stay in the state for good. */
+        const float mean = self->mean[i] + self->rate * (values[i] - self->mean[i]);
+        self->mean[i] = isfinite(mean) ? mean : self->mean[i];
+    }
 }
 
 const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD,           .id = "template",

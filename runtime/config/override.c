@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "graphs/suggest.h"
+#include "runtime/config/ports.h"
 #include "runtime/config/tree.h"
 #include "runtime/formats/number.h"
 
@@ -78,7 +79,8 @@ static const nt_tree *spelt_out(const override *o, const nt_tree *tree, size_t d
     nt_tree *key = nt_pool_take(o->pool, 1, sizeof *key);
     if (!map || !key)
         return tree;
-    *key = (nt_tree){.place = tree->place, .text = input ? "size" : "from"};
+    *key = (nt_tree){.place = tree->place,
+                     .text = (input ? nt_input_keys : nt_output_keys).keys[0].name};
     map->place = tree->place;
     map->keys[0] = key;
     map->items[map->count++] = tree;
@@ -114,11 +116,10 @@ static bool parse(override *o, const char *assignment) {
     if (!assignment[length])
         return nt_fail_model(o->failure, &o->place,
                              "write it as PATH=VALUE, such as nodes.brain.threshold=1.2");
-    while (path) {
-        /* A topic is named after a tensor, dots and all. */
-        const bool topic = o->step_count == 2 && strcmp(o->steps[0], "stream") == 0 &&
-                           strcmp(o->steps[1], "topics") == 0;
-        const char *step = strsep(&path, topic ? "" : ".");
+    for (size_t at = 0; at <= length; ++at) {
+        const char *step = path + at;
+        at += nt_path_step_length(assignment, assignment + at);
+        path[at] = '\0';
         if (!*step || o->step_count == MOST_STEPS)
             return nt_fail_model(o->failure, &o->place, "a path is 1 to 32 keys joined by dots");
         o->steps[o->step_count++] = step;

@@ -164,9 +164,13 @@ bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model 
     nt_model_output *outputs = nt_start_section(reader, section, sizeof *outputs);
     for (size_t i = 0; outputs && i < section->count; ++i) {
         const output_record *record = section->items[i].data;
-        outputs[i] = (nt_model_output){section->items[i].name, &record->from,    NULL,
-                                       record->columns.count,  &record->min,     &record->max,
-                                       &record->max_rate,      &record->fallback};
+        outputs[i] = (nt_model_output){.name = section->items[i].name,
+                                       .source = &record->from,
+                                       .column_count = record->columns.count,
+                                       .least = &record->min,
+                                       .most = &record->max,
+                                       .most_rate = &record->max_rate,
+                                       .fallback = &record->fallback};
         if (!read_columns(reader, &record->columns, &outputs[i].columns))
             return false;
     }

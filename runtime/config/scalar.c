@@ -62,12 +62,9 @@ static bool read_flag(const nt_reader *reader, const nt_key *key, nt_value *valu
 
 static bool read_choice(const nt_reader *reader, const nt_key *key, nt_value *value) {
     nt_suggestion suggestion = {.unknown = value->text};
-    for (value->integer = 0; key->choices[value->integer]; ++value->integer) {
-        if (strcmp(key->choices[value->integer], value->text) == 0)
-            return true;
-        nt_suggestion_offer(&suggestion, key->choices[value->integer]);
-    }
-    return nt_fail_suggesting(reader->failure, NT_FAILED_MODEL, &value->place, &suggestion,
+    value->integer = nt_suggestion_find(&suggestion, key->choices);
+    return value->integer >= 0 ||
+           nt_fail_suggesting(reader->failure, NT_FAILED_MODEL, &value->place, &suggestion,
                               "unknown %s '%.80s'", key->name, value->text);
 }
 

@@ -51,6 +51,9 @@ static inline const nt_tree *nt_tree_list_item(const nt_tree *tree, size_t index
 /* Writes it on one line, in flow style. */
 void nt_tree_print(const nt_tree *tree, FILE *to);
 
+/* The length of the key at `step` within an assignment's path. */
+size_t nt_path_step_length(const char *assignment, const char *step);
+
 /* What an assignment's path names, or NULL. */
 const nt_tree *nt_tree_at(const nt_tree *root, const char *assignment);
 

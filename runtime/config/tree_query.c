@@ -45,9 +45,17 @@ static const nt_tree *child(const nt_tree *tree, const char *step, size_t length
     return NULL;
 }
 
+/* A topic is named after a tensor, dots and all. */
+size_t nt_path_step_length(const char *assignment, const char *step) {
+    static const char topics[] = "stream.topics.";
+    const bool topic = strncmp(assignment, topics, sizeof topics - 1) == 0 &&
+                       step == assignment + sizeof topics - 1;
+    return strcspn(step, topic ? "=" : ".=");
+}
+
 const nt_tree *nt_tree_at(const nt_tree *root, const char *assignment) {
     for (const char *step = assignment;; ++step) {
-        const size_t length = strcspn(step, ".=");
+        const size_t length = nt_path_step_length(assignment, step);
         root = child(root, step, length);
         step += length;
         if (!root || *step != '.')

@@ -28,8 +28,6 @@ static bool save(nt_job *job, const char *path) {
     if (!path)
         return nt_fail(job->failure, NT_FAILED_ARGUMENT,
                        "name a file to save to, since this run has no checkpoint of its own");
-    if (!nt_safetensors_may_replace(path, job->failure))
-        return false;
     nt_snapshot *snapshot = nt_capture_all(control->engine, job->direct, job->failure);
     const bool saved = snapshot && nt_checkpoint_write(snapshot, path, job->failure);
     if (saved)
@@ -71,10 +69,10 @@ static bool get(nt_job *job, const char *path) {
     return false;
 }
 
-/* Whoever holds the control's lock is the one writer of these counters. */
+/* The ticking thread may clear these counters meanwhile. */
 static bool counted(const nt_job *job, bool succeeded, nt_counter *successes,
                     nt_counter *failures) {
-    nt_counter_add(succeeded ? successes : failures, !job->dropped);
+    atomic_fetch_add(succeeded ? successes : failures, !job->dropped);
     return succeeded;
 }
 

@@ -5,7 +5,6 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/control/server.h"
-#include "runtime/engine/snapshot.h"
 
 /* It has to look for signals, saved files and rollbacks, since none of those can wake it. */
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
@@ -171,10 +170,16 @@ bool nt_control_enter(nt_engine *engine) {
         nap();
     }
     control->host_waits = false;
+    /* A thread that the command starts must not inherit the one core of a pinned host. */
+    cpu_set_t wider;
+    pthread_getaffinity_np(pthread_self(), sizeof wider, &control->host_cpus);
+    CPU_OR(&wider, &control->host_cpus, &control->open_cpus);
+    pthread_setaffinity_np(pthread_self(), sizeof wider, &wider);
     return true;
 }
 
 void nt_control_leave(nt_engine *engine) {
+    pthread_setaffinity_np(pthread_self(), sizeof(cpu_set_t), &engine->control->host_cpus);
     pthread_mutex_unlock(&engine->control->lock);
 }
 
@@ -206,6 +211,7 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&control->queued, &attributes);
     pthread_condattr_destroy(&attributes);
+    pthread_getaffinity_np(pthread_self(), sizeof control->open_cpus, &control->open_cpus);
     nt_pool *pool = &control->pool;
     control->folder = nt_path_from(NULL, ".", pool);
     control->model_path = nt_pool_format(pool, "%s", request->path);

@@ -2,14 +2,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
 #include "runtime/control/swap.h"
 
 /* Whether an override sets the key at the start of `path`, or one under it. */
 static bool falls_under(const char *override, const char *path) {
     const size_t length = strcspn(path, "=");
-    return strncmp(override, path, length) == 0 &&
-           (override[length] == '=' || override[length] == '.');
+    size_t end = nt_path_step_length(override, override);
+    while (end < length && override[end] == '.')
+        end += 1 + nt_path_step_length(override, override + end + 1);
+    return end == length && strncmp(override, path, length) == 0;
 }
 
 static bool fail_unset(const nt_model_file *file, const char *path, nt_failure *failure) {

@@ -50,6 +50,9 @@ struct nt_control {
     int64_t next_autosave_ns;
     uint64_t told_rollback;
 
+    cpu_set_t open_cpus; /* what the host's thread could use at open */
+    cpu_set_t host_cpus; /* and as it took `lock` */
+
     char *answer; /* the host's thread's own */
 };
 

@@ -3,7 +3,6 @@
 #include "runtime/control/swap.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "graphs/carry.h"
 #include "runtime/control/report.h"

@@ -13,13 +13,9 @@
 static bool find_choice(const char *const *names, const char *name, const char *what, int *index,
                         nt_failure *failure) {
     nt_suggestion suggestion = {.unknown = name};
-    for (*index = 0; names[*index]; ++*index) {
-        if (strcmp(names[*index], name) == 0)
-            return true;
-        nt_suggestion_offer(&suggestion, names[*index]);
-    }
-    return nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion, "unknown %s '%s'",
-                              what, name);
+    *index = nt_suggestion_find(&suggestion, names);
+    return *index >= 0 || nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
+                                             "unknown %s '%s'", what, name);
 }
 
 static void do_all_shares(nt_executor *executor, nt_task *task, const void *context) {

@@ -4,6 +4,7 @@
 
 #include <neurotick/neurotick.h>
 
+#include "runtime/engine/abi.h"
 #include "runtime/engine/change.h"
 #include "runtime/engine/histogram.h"
 
@@ -38,8 +39,8 @@ typedef struct nt_unread {
 #define NT_COUNTERS(X)                                                                             \
     X(overruns) X(skipped_periods) X(updates) X(late_updates) X(armed_acts) X(give_ups)            \
     X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
-    X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves) X(save_errors)      \
-    X(stream_drops)
+    X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves)      \
+    X(save_errors) X(stream_drops)
 // clang-format on
 
 #define NT_COUNTER_FIELD(name) nt_counter name;
@@ -66,7 +67,8 @@ struct nt_engine {
     nt_port_table *table;
     nt_plugin_set *plugins;
     nt_stream *stream; /* or NULL */
-    uint32_t streams_made;
+
+    uint32_t streams_made; /* by commands, under that lock */
     bool no_stream;
 
     const char *outputs; /* of the latest act, or NULL */
@@ -172,14 +174,7 @@ bool nt_engine_reach_boundary(nt_engine *engine);
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 bool nt_engine_outside_run(nt_engine *engine, const char *name);
 
-/* Hands a failure, or a zeroed one for none, to a host whose `error` may be NULL. */
-nt_status nt_write_error(const nt_failure *failure, nt_error *error);
-
-/* Fills the host's struct, which may be older or newer than ours. */
-void nt_write_sized(void *theirs, size_t their_size, const void *ours, size_t our_size);
-
-/* Copies a struct that starts with its size over a zeroed one of today's size. */
-bool nt_read_sized(void *ours, size_t our_size, const void *theirs, const char *name,
-                   nt_failure *failure);
+/* Fails unless the model has a stream of that number. */
+bool nt_engine_has_stream(nt_engine *engine, size_t stream);
 
 #endif

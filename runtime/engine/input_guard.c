@@ -16,6 +16,11 @@ nt_input_guard nt_input_guard_for(const nt_model_input *input) {
     return guard;
 }
 
+static bool is_taken(const nt_model_input *input, size_t channel, float value) {
+    return (value >= input->least[channel] && value <= input->most[channel]) ||
+           (input->hold == NT_HOLD_TARGET && isnan(value));
+}
+
 static size_t write_each(const nt_model_input *input, size_t streams, const float *values,
                          float *held, nt_clock *clock) {
     const bool target = input->hold == NT_HOLD_TARGET;
@@ -23,14 +28,11 @@ static size_t write_each(const nt_model_input *input, size_t streams, const floa
     for (size_t stream = 0; stream < streams;
          ++stream, values += input->size, held += input->size) {
         for (size_t i = 0; i < input->size; ++i) {
-            if ((values[i] >= input->least[i] && values[i] <= input->most[i]) ||
-                (target && isnan(values[i]))) {
+            if (is_taken(input, i, values[i])) {
                 held[i] = values[i];
                 continue;
             }
             ++replaced;
-            if (input->hold != NT_HOLD_LEVEL)
-                held[i] = target ? NAN : 0;
             if (!target)
                 nt_clock_streams(clock)[stream].clean = 0;
         }
@@ -50,6 +52,24 @@ size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const f
         replaced = write_each(guard->input, streams, values, held, clock);
     nt_float_mode_swap(host_mode);
     return replaced;
+}
+
+bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const uint32_t *order,
+                            float *values) {
+    const nt_model_input *input = guard->input;
+    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
+    bool within = true;
+    for (size_t stream = 0; stream < streams; ++stream, values += input->size) {
+        for (size_t i = 0; i < input->size; ++i) {
+            float *value = &values[order ? order[i] : i];
+            if (is_taken(input, i, *value))
+                continue;
+            *value = fminf(fmaxf(isnan(*value) ? 0 : *value, input->least[i]), input->most[i]);
+            within = false;
+        }
+    }
+    nt_float_mode_swap(host_mode);
+    return within;
 }
 
 size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,

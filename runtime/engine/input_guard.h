@@ -25,4 +25,9 @@ size_t nt_index_guard_write(const nt_model_input *input, size_t count, const flo
 size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
                                  float *held);
 
+/* Moves each value to the nearest that would be taken, and returns whether none had to move.
+ * `order`, unless it is NULL, says where each of the model's channels is among them. */
+bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const uint32_t *order,
+                            float *values);
+
 #endif

@@ -20,16 +20,20 @@ bool nt_item_may_be_extra(const char *name) {
     return extra;
 }
 
-static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name, nt_element element,
-                        size_t rows, size_t columns, void *data) {
-    name = nt_pool_format(&all->pool, "%s%s", prefix, name);
+static nt_stored_tensor matrix(nt_element element, size_t rows, size_t columns, void *data) {
+    return (nt_stored_tensor){.element = element,
+                              .rank = 2,
+                              .shape = {rows, columns},
+                              .bytes = nt_element_bytes(element, rows * columns),
+                              .data = data};
+}
+
+static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name,
+                        nt_stored_tensor stored) {
+    stored.name = nt_pool_format(&all->pool, "%s%s", prefix, name);
     nt_item *item = &all->items[all->count++];
     *item = (nt_item){
-        {name, element, 2, {rows, columns}, nt_element_bytes(element, rows * columns), data},
-        {NT_TENSOR_STATE, 0},
-        NULL,
-        nt_item_may_be_extra(prefix),
-        NULL};
+        .stored = stored, .kept = {NT_TENSOR_STATE, 0}, .optional = nt_item_may_be_extra(prefix)};
     return item;
 }
 
@@ -38,19 +42,21 @@ static void add_ports(nt_inventory *all, nt_engine *engine) {
     const nt_model *model = &table->file->model;
     for (const nt_signal *input = engine->instance->plan.signals; input && !input->node;
          input = input->next)
-        add_own(all, "input:", input->name, NT_ELEMENT_F32, model->batch, input->size,
-                table->held + input->input_offset)
+        add_own(
+            all, "input:", input->name,
+            matrix(NT_ELEMENT_F32, model->batch, input->size, table->held + input->input_offset))
             ->kept.meaning = input->meaning;
     for (size_t i = 0; i < model->output_count; ++i) {
         nt_output_guard *guard = &table->outputs[i]->output_guard;
         const char *name = model->outputs[i].name;
         if (guard->ramp)
-            add_own(all, RAMP, name, NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp);
+            add_own(all, RAMP, name,
+                    matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp));
         if (!guard->size)
             continue;
-        add_own(all, ORIGINS, name, NT_ELEMENT_F32, NT_ORIGINS, guard->streams * guard->size,
-                guard->origins);
-        add_own(all, FADE_LEFT, name, NT_ELEMENT_U32, 1, 1, &guard->fade_left);
+        add_own(all, ORIGINS, name,
+                matrix(NT_ELEMENT_F32, NT_ORIGINS, guard->streams * guard->size, guard->origins));
+        add_own(all, FADE_LEFT, name, matrix(NT_ELEMENT_U32, 1, 1, &guard->fade_left));
     }
 }
 
@@ -59,8 +65,9 @@ static void add_plugins(nt_inventory *all, const nt_plugin_set *plugins) {
         const nt_hosted *hosted = plugins->items[i];
         if (!hosted->state_bytes)
             continue;
-        nt_item *item = add_own(all, PLUGIN, hosted->host.name, NT_ELEMENT_U32, 1,
-                                hosted->state_bytes / sizeof(uint32_t), hosted->state);
+        nt_item *item = add_own(
+            all, PLUGIN, hosted->host.name,
+            matrix(NT_ELEMENT_U32, 1, hosted->state_bytes / sizeof(uint32_t), hosted->state));
         item->kept.meaning = hosted->state_meaning;
         item->first = hosted->first_state;
     }
@@ -86,10 +93,13 @@ bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure
     }
     add_ports(all, engine);
     add_plugins(all, engine->plugins);
-    add_own(all, "engine:", "streams", NT_ELEMENT_U32, instance->info.batch, WORDS(nt_stream_clock),
-            nt_clock_streams(nt_engine_clock(engine)));
-    add_own(all, "engine:", "update", NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update);
-    add_own(all, "engine:", "guards", NT_ELEMENT_U32, 1, WORDS(nt_guard_state), &engine->guards)
+    add_own(all, "engine:", "streams",
+            matrix(NT_ELEMENT_U32, instance->info.batch, WORDS(nt_stream_clock),
+                   nt_clock_streams(nt_engine_clock(engine))));
+    add_own(all, "engine:", "update",
+            matrix(NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update));
+    add_own(all, "engine:", "guards",
+            matrix(NT_ELEMENT_U32, 1, WORDS(nt_guard_state), &engine->guards))
         ->optional = true;
     for (size_t i = 0; i < all->count; ++i) {
         if (!all->items[i].stored.name)

@@ -109,13 +109,17 @@ void nt_set_learning(nt_engine *engine, bool on) {
     nt_engine_clock(engine)->learning = on;
 }
 
+bool nt_engine_has_stream(nt_engine *engine, size_t stream) {
+    const uint32_t streams = engine->instance->plan.model->batch;
+    return stream < streams ||
+           nt_engine_refuse(engine, "there is no stream %zu: the model has %u, counted from 0",
+                            stream, streams);
+}
+
 nt_status nt_reset_stream(nt_engine *engine, size_t stream) {
     const nt_plan *plan = &engine->instance->plan;
-    if (stream >= plan->model->batch)
-        return nt_engine_status(
-            engine,
-            nt_engine_refuse(engine, "there is no stream %zu: the model has %u, counted from 0",
-                             stream, plan->model->batch));
+    if (!nt_engine_has_stream(engine, stream))
+        return nt_engine_status(engine, false);
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
         if (!node->op->replayable)
             return nt_engine_status(

@@ -108,6 +108,16 @@ void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, c
                                   (old->fade_ticks + UINT64_C(1)));
 }
 
+const float *nt_output_guard_show(nt_output_guard *guard, const float *values) {
+    for (size_t at = 0; at < count_of(guard); ++at) {
+        const size_t i = at % guard->size;
+        guard->sent[at] = values && isfinite(values[at])
+                              ? (float)clamp(values[at], guard->least[i], guard->most[i])
+                              : guard->fallback[i];
+    }
+    return guard->sent;
+}
+
 void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool last_was_sound) {
     const size_t bytes = count_of(guard) * sizeof *sent;
     if (last_was_sound)

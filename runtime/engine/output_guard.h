@@ -41,6 +41,10 @@ void nt_output_guard_reset(nt_output_guard *guard);
 /* Goes on from the guard of an output of the same size, which last sent `sent`, or NULL. */
 void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent);
 
+/* What to read until the next act: `values` within the limits, or with NULL the fallback. NULL if
+ * there is no guard. */
+const float *nt_output_guard_show(nt_output_guard *guard, const float *values);
+
 /* Tells of an update at the tick that sent `sent`, and of how the one before was judged. */
 void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool last_was_sound);
 

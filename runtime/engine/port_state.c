@@ -87,10 +87,16 @@ static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_en
         return;
     nt_output_guard *guard = &port->output_guard;
     nt_output_guard_carry(guard, &old->output_guard, latest);
-    if (latest && guard->size)
-        port->sent = memcpy(guard->sent, latest, port->info->size * sizeof(float));
+    if (latest)
+        port->sent = nt_output_guard_show(guard, latest);
     if (latest && fades)
         nt_output_guard_fade(guard, latest);
+}
+
+static void start_output(nt_engine_port *port, bool fades) {
+    port->sent = nt_output_guard_show(&port->output_guard, NULL);
+    if (fades)
+        nt_output_guard_fade(&port->output_guard, NULL);
 }
 
 void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const char *outputs,
@@ -100,8 +106,8 @@ void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const c
     for (size_t i = 0; i < table->count; ++i) {
         nt_engine_port *port = &table->ports[i];
         if (!port->continues || port->info->kind == NT_PORT_GONE) {
-            if (fades && outputs && port->info->kind == NT_PORT_OUTPUT)
-                nt_output_guard_fade(&port->output_guard, NULL);
+            if (outputs && port->info->kind == NT_PORT_OUTPUT)
+                start_output(port, fades);
             continue;
         }
         const nt_engine_port *before = &old->ports[i];

@@ -28,6 +28,11 @@ static size_t handle_of(const maker *m, const nt_port_info *info) {
     return m->table->count++;
 }
 
+/* Leaving its columns out for a while does not make the host forget them. */
+static const nt_port_info *as_known(const nt_engine_port *port) {
+    return port->named ? port->named : port->info;
+}
+
 static nt_engine_port *add(const maker *m, size_t handle, const nt_port_info *info, size_t offset,
                            uint64_t neurons) {
     nt_engine_port *port = &m->table->ports[handle];
@@ -36,8 +41,9 @@ static nt_engine_port *add(const maker *m, size_t handle, const nt_port_info *in
     port->kind = info->kind == NT_PORT_GONE && old ? old->kind : info->kind;
     port->neurons = neurons;
     port->offset = offset;
-    port->continues = old && nt_ports_alike(old->info, info) && old->neurons == neurons &&
+    port->continues = old && nt_ports_alike(as_known(old), info) && old->neurons == neurons &&
                       (!old->order || info->columns);
+    port->named = info->columns ? port->info : port->continues ? old->named : NULL;
     if (port->info)
         return port;
     (void)nt_fail_memory(m->failure);
@@ -185,6 +191,16 @@ void nt_port_table_free(nt_port_table *table) {
     free(table);
 }
 
+nt_port nt_port_table_find(const nt_port_table *table, const char *name, unsigned kinds) {
+    const nt_engine_port *found = NULL;
+    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+        if (kinds & NT_PORTS_OF(port->info->kind) && strcmp(port->info->name, name) == 0 &&
+            (!found || port->kind < found->kind))
+            found = port;
+    }
+    return found ? (nt_port)(found - table->ports) : NT_NO_PORT;
+}
+
 nt_port nt_port_table_broken(const nt_port_table *table, const nt_port_table *old) {
     for (size_t i = 0; i < old->count; ++i) {
         if (old->ports[i].bound && !table->ports[i].continues)
@@ -208,7 +224,7 @@ static const nt_place *place_of(const nt_model_file *file, nt_port_kind kind, co
 bool nt_port_table_explain(const nt_port_table *table, const nt_port_table *old, nt_port broken,
                            nt_failure *failure) {
     static const char *const kinds[] = {"input", "output", "spike port", "tap"};
-    const nt_port_info *was = old->ports[broken].info;
+    const nt_port_info *was = as_known(&old->ports[broken]);
     const nt_port_info *now = table->ports[broken].info;
     nt_failure_set(failure, NT_FAILED_MODEL, place_of(table->file, was->kind, was->name),
                    "%s '%s' is in use, and this edit would ", kinds[was->kind], was->name);

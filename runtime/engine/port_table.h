@@ -12,9 +12,10 @@
 
 typedef struct nt_engine_port {
     const nt_port_info *info;
-    nt_port_kind kind; /* also once it is gone */
-    uint64_t neurons;  /* a spike port's fingerprint of them */
-    uint64_t columns;  /* an input's, in the model's order */
+    const nt_port_info *named; /* the latest `info` that had columns, or NULL */
+    nt_port_kind kind;         /* also once it is gone */
+    uint64_t neurons;          /* a spike port's fingerprint of them */
+    uint64_t columns;          /* an input's, in the model's order */
     atomic_bool bound;
     bool continues; /* it is what its handle was in the table before */
     size_t offset;  /* in a frame's inputs or outputs */
@@ -48,6 +49,13 @@ nt_port_table *nt_port_table_make(const nt_plan *plan, nt_model_file *file,
 
 /* Accepts NULL. */
 void nt_port_table_free(nt_port_table *table);
+
+#define NT_PORTS_OF(kind) (1U << (kind))
+#define NT_TAPPED_PORTS (NT_PORTS_OF(NT_PORT_SPIKES) | NT_PORTS_OF(NT_PORT_TAP))
+
+/* The port of that name among a set of kinds, or NT_NO_PORT. An input comes before an output, and
+ * that before the rest. */
+nt_port nt_port_table_find(const nt_port_table *table, const char *name, unsigned kinds);
 
 /* The first bound port of `old` that `table` would break, or NT_NO_PORT. */
 nt_port nt_port_table_broken(const nt_port_table *table, const nt_port_table *old);

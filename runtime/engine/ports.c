@@ -51,13 +51,7 @@ nt_port nt_spikes(nt_engine *engine, const char *node) {
 }
 
 static nt_port find_tap(const nt_engine *engine, const char *name) {
-    for (size_t i = 0; i < engine->table->count; ++i) {
-        const nt_port_info *info = engine->table->ports[i].info;
-        if ((info->kind == NT_PORT_TAP || info->kind == NT_PORT_SPIKES) &&
-            strcmp(info->name, name) == 0)
-            return (nt_port)i;
-    }
-    return NT_NO_PORT;
+    return nt_port_table_find(engine->table, name, NT_TAPPED_PORTS);
 }
 
 static nt_port add_tap(nt_engine *engine, const char *name) {
@@ -171,9 +165,8 @@ static bool check_list(nt_engine *engine, const nt_port_info *info, size_t strea
         return nt_engine_refuse(
             engine, "input '%s' is not a list; give it 'indices' in the model, or use nt_write",
             info->name);
-    if (stream >= info->streams)
-        return nt_engine_refuse(engine, "there is no stream %zu: the model has %zu, counted from 0",
-                                stream, info->streams);
+    if (!nt_engine_has_stream(engine, stream))
+        return false;
     return count <= nt_port_channels(info) ||
            nt_engine_refuse(engine, "input '%s' has room for %zu indices, and the call has %zu",
                             info->name, nt_port_channels(info), count);

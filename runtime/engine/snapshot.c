@@ -83,21 +83,34 @@ void nt_snapshot_free(nt_snapshot *snapshot) {
     free(snapshot);
 }
 
+nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
+                         uint64_t meaning, const nt_stored_tensor **saved) {
+    *saved = nt_safetensors_find(&snapshot->contents, ours->name);
+    if (!*saved)
+        return NT_FIT_MISSING;
+    if (!nt_stored_alike(*saved, ours))
+        return NT_FIT_OTHER_SHAPE;
+    const bool same =
+        !snapshot->kept || snapshot->kept[*saved - snapshot->contents.tensors].meaning == meaning;
+    return same ? NT_FITS : NT_FIT_OTHER_MEANING;
+}
+
 #define OTHER_MODEL "the snapshot is of another model: "
 
 static bool check_item(nt_engine *engine, const nt_item *ours, const nt_snapshot *snapshot) {
     const char *name = ours->stored.name;
-    const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, name);
+    const nt_stored_tensor *saved = NULL;
+    const nt_fit fit = nt_snapshot_match(snapshot, &ours->stored, ours->kept.meaning, &saved);
     char shapes[2][200];
     if (ours->optional)
         return true;
-    if (!saved)
+    if (fit == NT_FIT_MISSING)
         return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is missing", name);
-    if (!nt_stored_alike(saved, &ours->stored))
+    if (fit == NT_FIT_OTHER_SHAPE)
         return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is %s, and this one's is %s", name,
                                 nt_stored_describe(saved, &shapes[0]),
                                 nt_stored_describe(&ours->stored, &shapes[1]));
-    return snapshot->kept[saved - snapshot->contents.tensors].meaning == ours->kept.meaning ||
+    return fit == NT_FITS ||
            nt_engine_refuse(engine, OTHER_MODEL "its '%s' is for other channels, neurons or edges",
                             name);
 }
@@ -131,10 +144,9 @@ static bool resume_updates(nt_engine *engine) {
 static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
     for (const nt_item *to = all->items; to < all->items + all->count; ++to) {
-        const nt_stored_tensor *saved = nt_safetensors_find(&snapshot->contents, to->stored.name);
+        const nt_stored_tensor *saved = NULL;
         const bool fits =
-            saved && nt_stored_alike(saved, &to->stored) &&
-            snapshot->kept[saved - snapshot->contents.tensors].meaning == to->kept.meaning;
+            nt_snapshot_match(snapshot, &to->stored, to->kept.meaning, &saved) == NT_FITS;
         const void *data = fits ? saved->data : to->first;
         if (!to->tensor && data)
             memcpy(to->stored.data, data, to->stored.bytes);

@@ -3,8 +3,9 @@
 #ifndef NT_RUNTIME_ENGINE_SNAPSHOT_H
 #define NT_RUNTIME_ENGINE_SNAPSHOT_H
 
-#include "runtime/formats/safetensors.h"
 #include <neurotick/neurotick.h>
+
+#include "runtime/formats/safetensors.h"
 
 /* What goes with each tensor. */
 typedef struct nt_kept {
@@ -18,6 +19,17 @@ struct nt_snapshot {
     nt_safetensors contents; /* its notes are only those of a file that it was read from */
     nt_kept *kept;           /* for each of those tensors */
 };
+
+typedef enum nt_fit {
+    NT_FITS,
+    NT_FIT_MISSING,
+    NT_FIT_OTHER_SHAPE,
+    NT_FIT_OTHER_MEANING
+} nt_fit;
+
+/* Looks for the tensor of the same name. A file that is no checkpoint has no meanings to differ. */
+nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
+                         uint64_t meaning, const nt_stored_tensor **saved);
 
 /* Indexed by nt_tensor_role, and ended by NULL. */
 extern const char *const nt_role_names[];

@@ -31,14 +31,15 @@ static bool all_finite(const nt_tensor *tensor, const char *data) {
 
 static bool load_parameter(const source *s, nt_tensor *tensor) {
     const nt_stored_tensor ours = nt_stored_like(tensor);
-    const nt_stored_tensor *saved = nt_safetensors_find(&s->file.contents, tensor->name);
+    const nt_stored_tensor *saved = NULL;
+    const nt_fit fit = nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved);
     char shapes[2][200];
-    if (!saved)
+    if (fit == NT_FIT_MISSING)
         return refuse(s, "has no tensor '%s'", tensor->name);
-    if (!nt_stored_alike(saved, &ours))
+    if (fit == NT_FIT_OTHER_SHAPE)
         return refuse(s, "has '%s' as %s, and the model needs %s", tensor->name,
                       nt_stored_describe(saved, &shapes[0]), nt_stored_describe(&ours, &shapes[1]));
-    if (s->file.kept && s->file.kept[saved - s->file.contents.tensors].meaning != tensor->meaning)
+    if (fit == NT_FIT_OTHER_MEANING)
         return refuse(s, "has '%s' for other channels, neurons or edges", tensor->name);
     if (!all_finite(tensor, saved->data))
         return refuse(s, "has a value in '%s' that is not finite", tensor->name);

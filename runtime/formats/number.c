@@ -29,7 +29,8 @@ static const char *scan_short_decimal(const char *text, double *value) {
     return c;
 }
 
-const char *nt_scan_number(const char *text, double *value) {
+/* Returns where the number at the start of `text` ends, or NULL if there is none. */
+static const char *scan_number(const char *text, double *value) {
     const char *end = scan_short_decimal(text, value);
     if (end)
         return end;
@@ -43,7 +44,7 @@ const char *nt_scan_number(const char *text, double *value) {
 }
 
 bool nt_parse_number(const char *text, double *value) {
-    const char *end = nt_scan_number(text, value);
+    const char *end = scan_number(text, value);
     return end && !*end;
 }
 
@@ -62,7 +63,7 @@ bool nt_parse_duration(const char *text, int64_t *nanoseconds) {
     } units[] = {{"ns", 1},          {"us", 1e3}, {"\xc2\xb5s", 1e3},
                  {"\xce\xbcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
     double number = 0;
-    const char *unit = nt_scan_number(text, &number);
+    const char *unit = scan_number(text, &number);
     if (!unit || !(number >= 0))
         return false;
     unit += strspn(unit, " ");

@@ -4,11 +4,8 @@
 
 #include "kernels/support/portable.h"
 
-/* Reads a number at the start of `text`, and returns where it ends, or NULL if there is none.
- * "nan" and "inf" count, so callers that need a finite value check for one. */
-const char *nt_scan_number(const char *text, double *value);
-
-/* The whole of `text` must be the number. */
+/* The whole of `text` must be the number. "nan" and "inf" count, so callers that need a finite
+ * value check for one. */
 bool nt_parse_number(const char *text, double *value);
 
 /* The same for a whole number of at most 2^53, which may be spelled as 1e6 or 3.0. */

@@ -107,6 +107,8 @@ static char *make_header(const nt_safetensors *contents, nt_extent *pieces) {
 }
 
 bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_failure *failure) {
+    if (!nt_safetensors_may_replace(path, failure))
+        return false;
     const size_t count = 1 + contents->tensor_count;
     nt_extent *pieces = calloc(count, sizeof *pieces);
     char *header = pieces ? make_header(contents, pieces + 1) : NULL;

@@ -74,6 +74,14 @@ static double number(const nt_plugin_host *host, const char *key, const char *fa
     return refused(host) ? fmin(fmax(0, least), most) : value.number;
 }
 
+static int64_t integer(const nt_plugin_host *host, const char *key, const char *fallback,
+                       int64_t least, int64_t most) {
+    const nt_value value =
+        read_key(host, (nt_key){key, .type = NT_KEY_INTEGER, .fallback = fallback,
+                                .least = (double)least, .most = (double)most});
+    return !refused(host) ? value.integer : least > 0 ? least : most < 0 ? most : 0;
+}
+
 static void numbers(const nt_plugin_host *host, const char *key, const char *fallback,
                     double *values, size_t wanted) {
     nt_hosted *hosted = nt_hosted_of(host);
@@ -203,6 +211,7 @@ void nt_host_offer_parameters(nt_plugin_host *host) {
     host->count = count;
     host->text = text;
     host->number = number;
+    host->integer = integer;
     host->numbers = numbers;
     host->ticks = ticks;
     host->choice = choice;

@@ -15,6 +15,14 @@ static void write_port(const nt_plugin_host *host, const nt_plugin_port *port,
         nt_engine_write(ticking(host), binding->handle, values);
 }
 
+static bool confine(const nt_plugin_host *host, const nt_plugin_port *port, float *values) {
+    const nt_binding *binding = (const nt_binding *)port;
+    if (!ticking(host) || !binding || !binding->feeds || !values)
+        return false;
+    const nt_engine_port *input = &ticking(host)->table->ports[binding->handle];
+    return nt_input_guard_confine(&input->guard, host->streams, input->order, values);
+}
+
 static void write_indices(const nt_plugin_host *host, const nt_plugin_port *port, size_t stream,
                           const uint32_t *indices, size_t count) {
     const nt_binding *binding = (const nt_binding *)port;
@@ -66,6 +74,7 @@ static void log_line(const nt_plugin_host *host, const char *text) {
 void nt_host_offer_ticks(nt_plugin_host *host) {
     host->write = write_port;
     host->write_indices = write_indices;
+    host->confine = confine;
     host->read = read_port;
     host->spike_steps = spike_steps;
     host->latest = latest;

@@ -75,25 +75,19 @@ bool nt_hosted_declare(const nt_hosted *hosted, nt_model_file *file, nt_failure 
     return true;
 }
 
-/* An output comes before a tap of the same name. */
-static nt_port find_port(const nt_port_table *table, const nt_binding *binding,
-                         nt_suggestion *suggestion) {
-    nt_port found = NT_NO_PORT;
-    for (size_t i = 0; i < table->count; ++i) {
-        const nt_port_info *info = table->ports[i].info;
-        if (info->kind == NT_PORT_GONE || (info->kind == NT_PORT_INPUT) != binding->feeds)
-            continue;
-        nt_suggestion_offer(suggestion, info->name);
-        if (strcmp(info->name, binding->name) == 0 &&
-            (found == NT_NO_PORT || info->kind == NT_PORT_OUTPUT))
-            found = (nt_port)i;
-    }
-    return found;
+static unsigned kinds_for(const nt_binding *binding) {
+    return binding->feeds ? NT_PORTS_OF(NT_PORT_INPUT)
+                          : NT_PORTS_OF(NT_PORT_OUTPUT) | NT_TAPPED_PORTS;
 }
 
 static bool resolve(nt_hosted *hosted, nt_binding *binding, const nt_port_table *table) {
+    const unsigned kinds = kinds_for(binding);
     nt_suggestion suggestion = {.unknown = binding->name};
-    binding->handle = find_port(table, binding, &suggestion);
+    for (size_t i = 0; i < table->count; ++i) {
+        if (kinds & NT_PORTS_OF(table->ports[i].info->kind))
+            nt_suggestion_offer(&suggestion, table->ports[i].info->name);
+    }
+    binding->handle = nt_port_table_find(table, binding->name, kinds);
     if (binding->handle == NT_NO_PORT)
         return nt_fail_suggesting(&hosted->failure, NT_FAILED_MODEL, &binding->place, &suggestion,
                                   "plugin '%s' needs the %s '%.80s', which the model does not have",
@@ -144,7 +138,7 @@ bool nt_hosted_suits_ports(const nt_hosted *hosted, const nt_port_table *table) 
     for (const nt_binding *binding = hosted->bindings; suits && binding; binding = binding->next)
         suits = table->ports[binding->handle].continues &&
                 table->ports[binding->handle].info->columns == binding->port.columns &&
-                find_port(table, binding, &(nt_suggestion){.unknown = ""}) == binding->handle;
+                nt_port_table_find(table, binding->name, kinds_for(binding)) == binding->handle;
     return suits;
 }
 

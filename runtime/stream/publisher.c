@@ -37,6 +37,7 @@ struct nt_publisher {
     nt_stream *stream;    /* or NULL */
     nt_sender sender;
     int64_t to_wall_ns; /* from the monotonic clock */
+    uint64_t lost;      /* records that there was no memory to send */
     uint64_t arrivals;
     size_t peers;
     bool behind;
@@ -51,10 +52,10 @@ struct nt_publisher {
 /* Frees `text`. */
 static void send_json(nt_publisher *p, const char *topic, uint64_t tick, char *text) {
     if (text)
-        nt_sender_add(&p->sender,
-                      &(nt_record){topic, NT_RECORD_JSON, .data = text, .tick = tick,
-                                   .time_ns = nt_now_ns() + p->to_wall_ns},
-                      strlen(text));
+        p->lost += !nt_sender_add(&p->sender,
+                                  &(nt_record){topic, NT_RECORD_JSON, .data = text, .tick = tick,
+                                               .time_ns = nt_now_ns() + p->to_wall_ns},
+                                  strlen(text));
     free(text);
 }
 
@@ -96,11 +97,11 @@ static bool empty_ring(nt_publisher *p, bool heard, int64_t deadline_ns) {
         const nt_topic *topic =
             entry->topic < stream->topics.count ? &stream->topics.items[entry->topic] : NULL;
         if (heard && topic)
-            nt_sender_add(&p->sender,
-                          &(nt_record){topic->name, topic->kind, topic->type, entry + 1,
-                                       .tick = entry->tick,
-                                       .time_ns = entry->time_ns + p->to_wall_ns},
-                          entry->bytes);
+            p->lost += !nt_sender_add(&p->sender,
+                                      &(nt_record){topic->name, topic->kind, topic->type, entry + 1,
+                                                   .tick = entry->tick,
+                                                   .time_ns = entry->time_ns + p->to_wall_ns},
+                                      entry->bytes);
         else if (heard)
             send_flags(p, entry->tick, *(const unsigned *)(entry + 1));
     }
@@ -155,7 +156,7 @@ static void do_round(nt_publisher *p, bool last) {
     const bool heard = p->peers;
     const nt_model_file *file = p->stream->file;
     p->to_wall_ns = wall.tv_sec * NT_SECOND_NS + wall.tv_nsec - now;
-    p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops);
+    p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops) + p->lost;
     if (joined) {
         p->next_schema_ns = 0;
         start_pages(p);

@@ -1,8 +1,9 @@
 /* The subscriber's API: a socket and a decoder. */
 #include <stdlib.h>
 
+#include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
+#include "runtime/engine/abi.h"
 #include "runtime/stream/decoder.h"
 #include "runtime/stream/transport.h"
 

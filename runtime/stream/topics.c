@@ -1,34 +1,13 @@
 /* Goes from the keys of `stream` to ports and losses. */
 #include "runtime/stream/topics.h"
 
-#include <stdio.h>
 #include <string.h>
 
+#include "graphs/teaching.h"
 #include "runtime/config/ports.h"
-#include "runtime/formats/number.h"
-
-#define MOST_PATH 160
 
 static uint64_t ticks_of(const nt_value *every) {
     return every->text ? (uint64_t)every->integer : 1;
-}
-
-static const char *key_text(const nt_model_file *file, const char *prefix, const char *key) {
-    char path[2 * MOST_PATH];
-    snprintf(path, sizeof path, "%s.%s", prefix, key);
-    const nt_entry *entry = nt_entries_find(&file->entries, path);
-    return entry ? entry->text : NULL;
-}
-
-/* The section with the `target` and `horizon` that an output learns by. Its node may have none. */
-static void teacher_of(const nt_model_file *file, const nt_model_output *output,
-                       char (*section)[MOST_PATH]) {
-    const char *source = output->source->text;
-    const char *trained = key_text(file, "learn", "output");
-    if (trained && strcmp(trained, source) == 0)
-        snprintf(*section, sizeof *section, "learn");
-    else
-        snprintf(*section, sizeof *section, "nodes.%.*s", (int)strcspn(source, "."), source);
 }
 
 /* Inputs and outputs are on the host already. A target is never an output. */
@@ -44,9 +23,7 @@ bool nt_topics_declare(nt_model_file *file, nt_failure *failure) {
     }
     for (size_t i = 0; config && declared && ticks_of(&config->outputs) && i < model->output_count;
          ++i) {
-        char section[MOST_PATH];
-        teacher_of(file, &model->outputs[i], &section);
-        const char *target = key_text(file, section, "target");
+        const char *target = nt_model_teaching(model, model->outputs[i].source->text).labels;
         declared = !target || nt_model_has_input(model, target) ||
                    nt_model_file_add_tap(file, target, &model->outputs[i].source->place, failure);
     }
@@ -105,35 +82,25 @@ static void add_steps(lister *l, const nt_topic *spikes, uint64_t every) {
     l->exhausted |= !topic->step_bits;
 }
 
-/* Inputs come first in this order, then outputs. */
 static const nt_engine_port *find_port(const nt_port_table *table, const char *name,
                                        bool may_be_output) {
-    const nt_engine_port *found = NULL;
-    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
-        const nt_port_kind kind = port->info->kind;
-        if (kind != NT_PORT_GONE && (may_be_output || kind != NT_PORT_OUTPUT) &&
-            strcmp(port->info->name, name) == 0 && (!found || kind < found->kind))
-            found = port;
-    }
-    return found;
+    const nt_port port = nt_port_table_find(table, name,
+                                            NT_PORTS_OF(NT_PORT_INPUT) | NT_TAPPED_PORTS |
+                                                (may_be_output ? NT_PORTS_OF(NT_PORT_OUTPUT) : 0));
+    return port == NT_NO_PORT ? NULL : &table->ports[port];
 }
 
 static void add_output(lister *l, size_t index, uint64_t every) {
-    const nt_model_file *file = l->table->file;
+    const nt_model *model = &l->table->file->model;
     nt_topic *topic = add_port(l, l->table->outputs[index], every);
-    char section[MOST_PATH];
-    teacher_of(file, &file->model.outputs[index], &section);
-    const char *target = key_text(file, section, "target");
+    const nt_teaching teaching = nt_model_teaching(model, model->outputs[index].source->text);
     const nt_engine_port *labels =
-        target && topic->every ? find_port(l->table, target, false) : NULL;
+        teaching.labels && topic->every ? find_port(l->table, teaching.labels, false) : NULL;
     if (!labels)
         return;
     const nt_topic *shown = add_port(l, labels, topic->every);
-    const char *horizon = key_text(file, section, "horizon");
-    int64_t horizon_ns = 0;
     topic->target = shown->every ? shown->name : NULL;
-    if (horizon && nt_parse_duration(horizon, &horizon_ns))
-        topic->horizon = (uint64_t)(horizon_ns / file->model.period_ns);
+    topic->horizon = teaching.horizon;
 }
 
 static void add_all(lister *l, nt_engine_loss *const *losses) {

@@ -14,7 +14,7 @@
 #include "kernels/support/processor.h"
 #include "runtime/stream/wire.h"
 #include "runtime/system/local_socket.h"
-#include "runtime/system/workers.h"
+#include "runtime/system/thread.h"
 
 #define TCP_SCHEME "tcp://"
 #define BUFFER_BYTES (4 << 20) /* the kernel may allow less */

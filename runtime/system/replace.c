@@ -100,6 +100,9 @@ bool nt_file_replace(const char *path, const nt_extent *pieces, size_t count, nt
     int file = open_partial(&r);
     if (file < 0)
         return false;
+    /* The umask may have narrowed it. Some file systems have no modes. */
+    if (r.exists)
+        fchmod(file, r.mode | S_IWUSR);
     bool replaced = write_pieces(&r, file, pieces, count) && keep_previous(&r) &&
                     went_well(&r, rename(r.partial, r.path));
     if (!replaced)

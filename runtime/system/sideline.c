@@ -8,7 +8,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/system/job_state.h"
-#include "runtime/system/workers.h"
+#include "runtime/system/thread.h"
 
 #define SHORTEST_NAP_NS (20 * NT_MICROSECOND_NS)
 #define LONGEST_NAP_NS NT_MILLISECOND_NS

@@ -2,10 +2,8 @@
  * caller takes whatever is left. So a tick never waits for a worker to wake. */
 #include "runtime/system/workers.h"
 
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
@@ -87,41 +85,6 @@ static void parallel_for(nt_executor *executor, nt_task *task, const void *conte
         run_if_offered(&team->workers[i]);
     for (unsigned i = 0; i < team->started; ++i)
         await_idle(&team->workers[i]);
-}
-
-typedef struct thread_start {
-    void *(*function)(void *);
-    void *argument;
-    atomic_bool running;
-} thread_start;
-
-static void *begin_thread(void *context) {
-    thread_start *start = context;
-    void *(*function)(void *) = start->function;
-    void *argument = start->argument;
-    atomic_store(&start->running, true);
-    return function(argument);
-}
-
-bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
-                     nt_failure *failure) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
-    pthread_attr_setschedpolicy(&attributes, SCHED_OTHER);
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    thread_start start = {function, argument, false};
-    int error = pthread_create(thread, &attributes, begin_thread, &start);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    pthread_attr_destroy(&attributes);
-    while (!error && !atomic_load(&start.running))
-        nanosleep(&(struct timespec){.tv_nsec = DOZE_NS}, NULL);
-
-    return !error ||
-           nt_fail(failure, NT_FAILED_SYSTEM, "cannot start a thread: %s", strerror(error));
 }
 
 nt_workers *nt_workers_start(unsigned threads, int64_t period_ns, nt_failure *failure) {

@@ -2,11 +2,10 @@
 #ifndef NT_RUNTIME_SYSTEM_WORKERS_H
 #define NT_RUNTIME_SYSTEM_WORKERS_H
 
-#include <pthread.h>
 #include <sched.h>
 
 #include "kernels/support/executor.h"
-#include "kernels/support/failure.h"
+#include "runtime/system/thread.h"
 
 #define NT_MOST_THREADS 256
 
@@ -20,10 +19,5 @@ nt_workers *nt_workers_start(unsigned threads, int64_t period_ns, nt_failure *fa
 void nt_workers_stop(nt_workers *workers);
 nt_executor *nt_workers_executor(nt_workers *workers);
 void nt_workers_set_affinity(nt_workers *workers, const cpu_set_t *cpus);
-
-/* Starts an ordinary thread that takes none of the host's signals, and none of its real-time
- * priority. It returns once the thread runs, so that no tick meets one that is still starting. */
-bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argument,
-                     nt_failure *failure);
 
 #endif

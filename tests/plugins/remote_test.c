@@ -67,6 +67,27 @@ TEST(a_value_outlasts_wrong_messages_and_an_edit) {
     nt_close(engine);
 }
 
+TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
+    nt_engine *engine = open_text(text_of("%sinputs: {goal: {size: 2, min: -1, max: 5}}",
+                                          model("address: ipc://far, timeout: 200ms")),
+                                  way_at(0));
+    const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+    static const float bad_values[] = {NAN, 6};
+    for (size_t i = 0; i < NT_COUNT(bad_values); ++i) {
+        deliver(engine, publisher, 3);
+        char message[13] = "goal";
+        memcpy(message + 5, (float[]){bad_values[i], 0}, 8);
+        for (const int64_t start = nt_now_ns(); *output(engine, "stale") == 0; step(engine, 1)) {
+            assert_true(output(engine, "y")[1] == -1 && nt_now_ns() - start < PATIENCE_NS);
+            nt_transport_send(publisher, message, sizeof message);
+            usleep(1000);
+        }
+        assert_memory_equal(output(engine, "y"), ((float[]){5, 5}), 8);
+    }
+    nt_transport_close(publisher);
+    nt_close(engine);
+}
+
 TEST(wrong_keys_are_refused) {
     assert_refused(model("address: tcp://127.0.0.1:8471"), way_at(0), NT_ERROR_MODEL,
                    "`neurotick relay`");
@@ -78,4 +99,5 @@ TEST(wrong_keys_are_refused) {
 
 TEST_MAIN(cmocka_unit_test(it_falls_back_while_nothing_comes_and_follows_a_restart),
           cmocka_unit_test(a_value_outlasts_wrong_messages_and_an_edit),
+          cmocka_unit_test(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes),
           cmocka_unit_test(wrong_keys_are_refused))

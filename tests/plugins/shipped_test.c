@@ -90,6 +90,36 @@ TEST(a_decoder_measures_rest_and_then_gives_what_is_beyond_it) {
     nt_close(engine);
 }
 
+TEST(a_decoder_measures_again_once_its_levels_are_no_longer_given) {
+    nt_engine *engine = open_decoder("resting: 10");
+    const float hz[] = {30, 30, 30, 30};
+    for (int round = 0; round < 1000; ++round)
+        assert_true(*decode(engine, hz) == 20);
+    command(engine, NT_SET, "plugins.it.gain=2");
+    assert_true(*next_y(engine) == 40);
+    command(engine, NT_SET, "plugins.it.resting=null");
+    for (int round = 0; round < 1000; ++round)
+        assert_true(*decode(engine, hz) == 0);
+    nt_close(engine);
+}
+
+TEST(a_nan_in_a_tap_does_not_stay_in_a_plugin) {
+    static const char *const plugins[] = {"use: template, size: 1, input: it, rate: 1",
+                                          "use: decoder, groups: 1, settle: 0s, rest: 2ms"};
+    for (size_t i = 0; i < NT_COUNT(plugins); ++i) {
+        nt_engine *engine = open_text(text_of("%sinputs: {x: {size: 1, kind: target}}",
+                                              echoing(text_of("%s, from: x", plugins[i]))),
+                                      way_at(0));
+        step(engine, 3);
+        for (int tick = 0; tick < 3; ++tick) {
+            put_one(engine, "x", tick < 2 ? 0 : 8);
+            step(engine, 1);
+        }
+        assert_true(*next_y(engine) == 8);
+        nt_close(engine);
+    }
+}
+
 TEST(a_winner_stays_until_it_is_clearly_beaten_or_fades) {
     static const float rounds[][5] = {{0, 4, 0, 0, -1},   {0, 6, 0, 0, 1},    {0, 6, 7.5F, 0, 1},
                                       {0, 6, 8.5F, 0, 2}, {0, 0, 3.5F, 0, 2}, {0, 0, 2.5F, 0, -1},
@@ -127,6 +157,18 @@ TEST(a_retina_takes_the_nearest_pixel_and_mirrors_the_left_eye) {
     nt_close(engine);
     assert_int_equal(heard.count, 3);
     assert_contains(heard.text, "it: a frame's shape must be");
+}
+
+TEST(an_edit_does_not_make_an_old_frame_new) {
+    nt_engine *engine = open_text(seeing("grid: [3, 2], timeout: 3ms"), way_at(0));
+    nt_inbox_put(nt_inbox_open(engine, "it", 1), (uint8_t[]){7}, 1, (uint32_t[]){1, 1, 1});
+    assert_true(*next_y(engine) == 7);
+    command(engine, NT_SET, "plugins.it.gain=510");
+    assert_true(*next_y(engine) == 14);
+    step(engine, 1);
+    command(engine, NT_SET, "plugins.it.gain=255");
+    assert_true(*next_y(engine) == 0);
+    nt_close(engine);
 }
 
 TEST(a_retina_plays_image_files_and_sees_them_change) {
@@ -185,12 +227,15 @@ TEST(the_demos_arm_tracks_far_better_once_the_model_helps_also_with_its_payload)
 }
 
 TEST(parameters_that_make_no_sense_are_refused) {
+    write_file("far.csv", "id,x,y\n0,0,1e308\n1,1,-1e308\n");
     write_file("flat.csv", "id,x\n0,1\n");
     write_file("others.csv", "id,x,y\nnobody,1,1\n");
     const char *const cases[][2] = {
         {echoing("use: signal, size: 1, shape: sin"), "unknown shape 'sin' (did you mean 'sine'?)"},
         {echoing("use: signal, size: 1, shape: sine"), "plugin 'it' needs the key 'frequency'"},
         {echoing("use: signal, size: 3, value: [1, 2]"), "'value' has 2 numbers; give one, or 3"},
+        {echoing("use: signal, size: 2.5, value: 1"), "whole number"},
+        {seeing("coordinates: far.csv"), "6 of its 6 neurons have no coordinates"},
         {echoing("use: signal, size: 1, value: []"), "'value' has 0 numbers"},
         {echoing("use: signal, size: 1, shape: steps, hold: 1ms"), "steps need 'values'"},
         {echoing("use: signal, size: 1, shape: steps, values: 1, hold: 1500us"),
@@ -223,6 +268,9 @@ TEST_MAIN(
     cmocka_unit_test(a_winner_stays_until_it_is_clearly_beaten_or_fades),
     cmocka_unit_test(a_retina_takes_the_nearest_pixel_and_mirrors_the_left_eye),
     cmocka_unit_test(a_retina_plays_image_files_and_sees_them_change),
+    cmocka_unit_test(a_decoder_measures_again_once_its_levels_are_no_longer_given),
+    cmocka_unit_test(a_nan_in_a_tap_does_not_stay_in_a_plugin),
+    cmocka_unit_test(an_edit_does_not_make_an_old_frame_new),
     cmocka_unit_test(the_template_smooths),
     cmocka_unit_test(the_demos_arm_tracks_far_better_once_the_model_helps_also_with_its_payload),
     cmocka_unit_test(parameters_that_make_no_sense_are_refused))

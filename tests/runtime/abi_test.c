@@ -55,7 +55,9 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, feed_indices, 240);
     AT(nt_plugin_host, write_indices, 248);
     AT(nt_plugin_host, spike_steps, 256);
-    assert_int_equal(sizeof(nt_plugin_host), 264);
+    AT(nt_plugin_host, integer, 264);
+    AT(nt_plugin_host, confine, 272);
+    assert_int_equal(sizeof(nt_plugin_host), 280);
 }
 
 TEST(what_passes_between_them) {

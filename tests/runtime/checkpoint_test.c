@@ -197,7 +197,25 @@ TEST(weights_takes_any_safetensors_file_that_fits_exactly) {
     assert_refused(model, way_at(0), NT_ERROR_DATA, "a value in 'y.weight' that is not finite");
 }
 
-TEST_MAIN(cmocka_unit_test(save_load_and_go_on_equals_an_unbroken_run),
+TEST(no_way_of_saving_replaces_another_kind_of_file_or_changes_a_mode) {
+    nt_engine *engine = open_text(
+        HEAD "inputs: {x: 2}\nnodes: {y: {op: dense, from: x, units: 1, quantize: 64}}", way_at(0));
+    nt_snapshot *snapshot = nt_snapshot_take(engine);
+    write_file("notes.txt", "kept");
+    assert_int_equal(nt_save(engine, "notes.txt"), NT_ERROR_ARGUMENT);
+    assert_int_equal(nt_save_integers(engine, "notes.txt"), NT_ERROR_ARGUMENT);
+    assert_int_equal(nt_snapshot_write(snapshot, "notes.txt", NULL), NT_ERROR_ARGUMENT);
+    check(engine, nt_save(engine, "shared"));
+    assert_int_equal(chmod("shared", 0666), 0);
+    check(engine, nt_save(engine, "shared"));
+    struct stat status;
+    assert_true(stat("shared", &status) == 0 && (status.st_mode & 0777) == 0666);
+    nt_snapshot_free(snapshot);
+    nt_close(engine);
+}
+
+TEST_MAIN(cmocka_unit_test(no_way_of_saving_replaces_another_kind_of_file_or_changes_a_mode),
+          cmocka_unit_test(save_load_and_go_on_equals_an_unbroken_run),
           cmocka_unit_test(every_cut_and_every_flipped_bit_is_refused_and_the_engine_is_untouched),
           cmocka_unit_test(a_newer_version_or_another_model_is_refused_with_the_reason),
           cmocka_unit_test(a_save_keeps_the_previous_file_and_one_that_fails_keeps_both),

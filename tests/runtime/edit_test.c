@@ -406,7 +406,28 @@ TEST(a_learner_can_be_added_frozen_and_taken_away) {
     nt_close(engine);
 }
 
+TEST(columns_that_are_left_out_for_a_while_cannot_come_back_swapped) {
+    nt_engine *engine = open_text(HEAD "inputs: {x: 2}\nnodes: {it: {op: scale, from: "
+                                       "x}}\noutputs: {y: {from: it, columns: [a, b]}}",
+                                  way_at(0));
+    assert_int_not_equal(nt_output(engine, "y"), NT_NO_PORT);
+    command(engine, NT_SET, "outputs.y=it");
+    assert_command_fails(engine, NT_SET, "outputs.y.columns=[b, a]", "would change its columns");
+    command(engine, NT_SET, "outputs.y.columns=[a, b]");
+    nt_close(engine);
+}
+
+TEST(a_topic_is_not_under_the_one_that_its_name_starts_with) {
+    nt_engine *engine = open_text(CELL "stream: {address: 'ipc://s'}", way_at(0));
+    command(engine, NT_SET, "stream.topics.core.state=2ms");
+    command(engine, NT_SET, "stream.topics.core=3ms");
+    command(engine, NT_UNSET, "stream.topics.core.state");
+    nt_close(engine);
+}
+
 TEST_MAIN(
+    cmocka_unit_test(a_topic_is_not_under_the_one_that_its_name_starts_with),
+    cmocka_unit_test(columns_that_are_left_out_for_a_while_cannot_come_back_swapped),
     cmocka_unit_test(a_live_key_is_from_the_next_tick_what_it_would_be_at_open),
     cmocka_unit_test(edits_that_touch_no_result_leave_every_bit),
     cmocka_unit_test(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays),

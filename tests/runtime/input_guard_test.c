@@ -94,7 +94,20 @@ TEST(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(a_level_is_within_its_range_from_the_start_and_after_a_load),
+TEST(a_bad_write_leaves_a_good_one_of_the_same_tick) {
+    static const char *const models[] = {ECHO("kind: event"), ECHO("kind: target")};
+    for (size_t i = 0; i < NT_COUNT(models); ++i) {
+        nt_engine *engine = open_text(models[i], way_at(0));
+        put(engine, "x", (float[]){1, 2});
+        put(engine, "x", (float[]){INFINITY, 3});
+        step(engine, 1);
+        assert_memory_equal(output(engine, "y"), ((float[]){1, 3}), 8);
+        nt_close(engine);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(a_bad_write_leaves_a_good_one_of_the_same_tick),
+          cmocka_unit_test(a_level_is_within_its_range_from_the_start_and_after_a_load),
           cmocka_unit_test(each_kind_gets_its_own_replacement),
           cmocka_unit_test(a_cell_holds_through_a_tick_with_no_sample),
           cmocka_unit_test(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches))

@@ -1,5 +1,5 @@
 /* Outputs stay finite, within their limits and within their rate, whatever the model does. */
-#include "tests/support/drive.h"
+#include "tests/support/editing.h"
 
 /* As a target, `x` lets a NaN in. */
 #define PASSING(keys)                                                                              \
@@ -101,7 +101,21 @@ TEST(limits_that_make_no_sense_are_refused) {
                    "one for each of the 2 channels");
 }
 
-TEST_MAIN(cmocka_unit_test(a_rate_holds_where_a_step_is_below_what_f32_can_tell),
+TEST(limits_hold_between_an_edit_and_the_next_act) {
+    nt_engine *engine = open_text(
+        HEAD
+        "inputs: {x: {size: 2, kind: target}}\nnodes: {it: {op: scale, from: x}}\noutputs: {y: x}",
+        way_at(0));
+    put(engine, "x", (float[]){NAN, 9});
+    step(engine, 1);
+    command(engine, NT_SET, "outputs={y: {from: x, min: 1, max: 5}, z: {from: it, min: 0.5}}");
+    assert_memory_equal(output(engine, "y"), ((float[]){1, 5}), 8);
+    assert_memory_equal(output(engine, "z"), ((float[]){0.5F, 0.5F}), 8);
+    nt_close(engine);
+}
+
+TEST_MAIN(cmocka_unit_test(limits_hold_between_an_edit_and_the_next_act),
+          cmocka_unit_test(a_rate_holds_where_a_step_is_below_what_f32_can_tell),
           cmocka_unit_test(limits_and_fallbacks_go_by_channel),
           cmocka_unit_test(a_rate_starts_from_the_fallback_and_goes_on_from_a_checkpoint),
           cmocka_unit_test(a_learner_that_explodes_sends_nothing_wild),

@@ -1,4 +1,5 @@
 /* nt_run and the statistics. Times are only ever bounded from below, which no load can upset. */
+#include <dirent.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/resource.h>
@@ -7,7 +8,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/histogram.h"
-#include "tests/support/drive.h"
+#include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
 #define RUN(...) (&(nt_run_options){.size = sizeof(nt_run_options), __VA_ARGS__})
@@ -152,7 +153,33 @@ TEST(percentiles_are_within_one_percent_above) {
     assert_true(buckets[0].up_to_ns == 100 && buckets[1].up_to_ns == 200 && buckets[1].count == 1);
 }
 
-TEST_MAIN(cmocka_unit_test(an_overrun_is_skipped_and_counted_with_no_burst),
+static bool start_stream(nt_engine *engine, uint64_t tick, void *user) {
+    (void)tick;
+    command(engine, NT_SET, "stream.address=ipc://s");
+    DIR *tasks = opendir("/proc/self/task");
+    for (const struct dirent *task = NULL; tasks && (task = readdir(tasks));) {
+        const pid_t id = (pid_t)strtol(task->d_name, NULL, 10);
+        cpu_set_t cpus;
+        *(int *)user +=
+            id && sched_getaffinity(id, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) == 1;
+    }
+    return tasks && closedir(tasks) == 0;
+}
+
+TEST(threads_that_a_pinned_run_starts_are_not_pinned) {
+    cpu_set_t cpus;
+    if (testing_cuda() || sched_getaffinity(0, sizeof cpus, &cpus) != 0 || CPU_COUNT(&cpus) < 2)
+        skip();
+    nt_engine *engine = open_text(LEARNING_MODEL, way_at(0));
+    int pinned = 0;
+    check(engine, nt_run(engine, RUN(.ticks = 1, .after = start_stream, .user = &pinned,
+                                     .pin = true, .cpu = sched_getcpu())));
+    assert_int_equal(pinned, 1);
+    nt_close(engine);
+}
+
+TEST_MAIN(cmocka_unit_test(threads_that_a_pinned_run_starts_are_not_pinned),
+          cmocka_unit_test(an_overrun_is_skipped_and_counted_with_no_burst),
           cmocka_unit_test(every_pace_gives_the_same_results_when_cut_short),
           cmocka_unit_test(another_thread_can_watch_and_stop_a_run),
           cmocka_unit_test(a_callback_cannot_tick_or_block_an_open_loop),

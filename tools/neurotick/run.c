@@ -4,7 +4,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/system/replace.h"
-#include "runtime/system/workers.h"
+#include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
 #include "tools/neurotick/overwrite.h"

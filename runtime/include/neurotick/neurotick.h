@@ -443,7 +443,7 @@ NT_API nt_status nt_tensor_write(nt_engine *engine, const char *name, const void
 
 typedef enum nt_reset_scope {
     NT_RESET_STATE, /* keeps what was learned, but not what was recorded for replay */
-    NT_RESET_ALL,   /* as just opened */
+    NT_RESET_ALL,   /* as just opened, but for nt_set_learning and the statistics */
 } nt_reset_scope;
 
 /* [blocks] Also returns the tick and the inputs to their first values. */

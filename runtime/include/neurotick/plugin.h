@@ -181,6 +181,14 @@ struct nt_plugin_host {
      * it fired. In a network that has no steps, that is 1 or 0. */
     uint32_t (*spike_steps)(const nt_plugin_host *host, const nt_plugin_port *port,
                             uint32_t neuron);
+
+    /* [set-up] Like `number`, for one that must be whole. */
+    int64_t (*integer)(const nt_plugin_host *host, const char *key, const char *fallback,
+                       int64_t least, int64_t most);
+    /* [tick] Moves each of an input's values to the nearest that its guard takes. True if none had
+     * to move. The guard answers any other with the last good one, which may be long out of date.
+     */
+    bool (*confine)(const nt_plugin_host *host, const nt_plugin_port *port, float *values);
 };
 
 typedef struct nt_plugin_class {

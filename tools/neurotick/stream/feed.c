@@ -8,7 +8,7 @@
 
 #include "runtime/stream/decoder.h"
 #include "runtime/stream/ring.h"
-#include "runtime/system/workers.h"
+#include "runtime/system/thread.h"
 
 #define RING_BYTES ((size_t)64 << 20)
 

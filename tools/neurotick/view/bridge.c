@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "runtime/stream/wire.h"
-#include "runtime/system/workers.h"
+#include "runtime/system/thread.h"
 #include "tools/neurotick/stream/source.h"
 
 /* With no model, the page is told so this often. */
