@@ -266,14 +266,17 @@ TEST(too_few_descriptors_is_an_error) {
     for (size_t i = 0; i < NT_COUNT(nanomsg_users); ++i) {
         nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
         nt_status status = NT_ERROR_SYSTEM;
-        rlim_t most = 0;
-        while (status != NT_OK && ++most < limit.rlim_cur) {
+        /* Any lower, and the CUDA driver could no longer poll those that it has. */
+        const int first_free = dup(STDERR_FILENO);
+        close(first_free);
+        rlim_t most = (rlim_t)first_free;
+        for (; status != NT_OK && most < limit.rlim_cur; ++most) {
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
             status = nt_command_run(engine, NT_SET, nanomsg_users[i]);
             setrlimit(RLIMIT_NOFILE, &limit);
         }
         check(engine, status);
-        assert_true(most > 8);
+        assert_true(most > (rlim_t)first_free + 4);
         nt_close(engine);
     }
 }

@@ -71,10 +71,12 @@ void harness_start(int count, char **arguments) {
         exit(1);
     }
     atexit(finish);
-    if (count > 1 && strcmp(arguments[1], "cuda") == 0)
+    if (count > 1 && strncmp(arguments[1], "cuda", 4) == 0)
         list_cuda_ways();
     else
         list_cpu_ways();
+    if (count > 1 && strcmp(arguments[1], "cuda-once") == 0)
+        way_count = 1;
     if (count > 2)
         cmocka_set_test_filter(arguments[2]);
 }
