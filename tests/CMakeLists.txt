@@ -29,6 +29,11 @@ add_odd_plugin(older)
 add_odd_plugin(no_entry ENTRY=something_else)
 add_odd_plugin(other_major MAJOR=2)
 
+# Each of these builds just what the tests with that label need.
+foreach(label exact threads data)
+    add_custom_target(${label}_tests DEPENDS neurotick neurotick_command)
+endforeach()
+
 # add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [EMULATED pattern] [LABELS ...]) builds
 # folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`. With
 # NEUROTICK_QUICK_EMULATION, a slow one runs just the cases that match the pattern.
@@ -40,6 +45,9 @@ function(add_c_test path)
     get_filename_component(name ${path} NAME)
     add_executable(${name}_test ${path}_test.c)
     target_link_libraries(${name}_test PRIVATE test_support)
+    foreach(label ${TEST_LABELS})
+        add_dependencies(${label}_tests ${name}_test)
+    endforeach()
     if(NOT TEST_GPU_ONLY)
         add_test(NAME ${name} COMMAND ${name}_test cpu ${TEST_EMULATED})
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} LABELS "${TEST_LABELS}")
@@ -54,7 +62,7 @@ endfunction()
 
 add_c_test(kernels/exact_math LABELS exact)
 add_c_test(graphs/lif_rules BOTH_BACKENDS LABELS exact)
-add_c_test(graphs/lif_twin BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/lif_twin BOTH_BACKENDS EMULATED "*sizes*" LABELS exact)
 add_c_test(graphs/lif_exp BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/wiring BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/ops BOTH_BACKENDS EMULATED "a_*" LABELS exact)

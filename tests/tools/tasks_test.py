@@ -68,6 +68,7 @@ class TasksTest(unittest.TestCase):
     def test_the_quadrotor_by_least_squares(self):
         self.assertLessEqual(flight_score("quadrotor", self.flight), 0.055)
 
+    @unittest.skipIf(os.environ["SANITIZED"], "slow; its first 1,500 rows run below")
     def test_the_quadrotor_by_gradients(self):
         self.assertLessEqual(flight_score("quadrotor-gradient", self.flight), 0.11)
 
