@@ -1,6 +1,6 @@
 /* The `learn` section. It is a node of its own, last in the plan, which trains the others by
- * gradients. This header is what its files share, and what those that
- * run, carry or save a plan need of it. */
+ * gradients. This header is what its files share, and what those that run, carry or save a plan
+ * need of it. */
 #ifndef NT_GRAPHS_LEARNER_LEARNER_H
 #define NT_GRAPHS_LEARNER_LEARNER_H
 

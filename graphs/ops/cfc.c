@@ -1,8 +1,8 @@
 /* op: cfc. A leaky closed-form cell. */
 #include "kernels/cfc/cfc.h"
-#include "kernels/dense/transpose.h"
 
 #include "graphs/ops/layer.h"
+#include "kernels/dense/transpose.h"
 
 typedef struct config {
     nt_value from, units, dt, tau_min, tau_max, input_gain, recurrent_gain;
