@@ -125,7 +125,8 @@ if(Python_FOUND)
         foreach(program neurotick_command ${examples})
             file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/emulated/$<TARGET_FILE_NAME:${program}>
                 CONTENT "#!/bin/sh\nexec ${emulator} '$<TARGET_FILE:${program}>' \"$@\"\n"
-                FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE WORLD_READ WORLD_EXECUTE)
+                FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE
+                    WORLD_READ WORLD_EXECUTE)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/examples tools/resume tools/tasks tools/tree
