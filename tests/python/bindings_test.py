@@ -8,6 +8,7 @@ import threading
 import time
 import unittest
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from support import FolderTest
@@ -155,6 +156,21 @@ class EngineTest(FolderTest):
         self.assertIn("another thread", refusals[0])
         self.assertLess(engine.tick, 600_000)
         self.assertEqual(len(engine.run(X)["y"]), len(X))
+
+    def test_ctrl_c_as_its_thread_starts_leaves_no_run_behind(self):
+        engine, start = Engine(LINE), threading.Thread.start
+
+        def interrupted(thread):
+            start(thread)
+            time.sleep(0.05)
+            raise KeyboardInterrupt
+
+        with (
+            mock.patch.object(threading.Thread, "start", interrupted),
+            self.assertRaises(KeyboardInterrupt),
+        ):
+            engine.run(ticks=600_000, real_time=True)
+        self.assertEqual(engine.tick, 0)
 
     def test_a_subscriber_gets_the_outputs(self):
         model = LINE | {"stream": {}}

@@ -135,6 +135,8 @@ class Engine(_core.Engine):
         self._set_stopping(False)
         # This thread only waits, so that Ctrl-C reaches it.
         with ThreadPoolExecutor(1) as pool:
+            # The pool does not wait for a thread whose start was interrupted, so start it first.
+            pool.submit(lambda: None)
             try:
                 outputs, fired, losses = pool.submit(
                     self._run, inputs, ticks, real_time, spikes
