@@ -135,14 +135,21 @@ static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
 nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline *sideline,
                                 nt_failure *failure);
 
+/* What all of an engine's CUDA back ends share. It starts as zeros. */
+typedef struct nt_cuda_shared {
+    /* Set once the GPU has not answered in time, after which no call that waits for it is safe.
+     * Freeing memory waits for the whole device. */
+    atomic_bool hung;
+    atomic_uint backends; /* that are open */
+    _Atomic(struct nt_pinned *) spare;
+} nt_cuda_shared;
+
 typedef struct nt_cuda_settings {
     int device;
     bool graphs;
     int64_t timeout_ns;
     int64_t armed_wait_ns; /* 0 to launch on time */
-    /* Set once the GPU has not answered in time, after which no call that waits for it is safe. All
-     * of an engine's back ends share it, since freeing memory waits for the whole device. */
-    atomic_bool *hung;
+    nt_cuda_shared *shared;
 } nt_cuda_settings;
 
 nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure);

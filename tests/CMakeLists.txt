@@ -102,7 +102,8 @@ add_c_test(runtime/real_files LABELS data)
 add_c_test(runtime/engine BOTH_BACKENDS)
 add_c_test(runtime/run BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/allocation BOTH_BACKENDS)
-target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mutex_lock,--wrap=nanosleep)
+target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mutex_lock,--wrap=nanosleep
+    LINKER:--wrap=cudaHostAlloc,--wrap=cudaFreeHost)
 
 # A target replays its corpus as a test. With NEUROTICK_FUZZ it is libFuzzer's; tools/fuzz runs those.
 foreach(name model csv checkpoint wire control)

@@ -97,7 +97,7 @@ bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instan
     machine->gpu = (nt_cuda_settings){options->device, !options->no_graphs,
                                       options->device_timeout_ns > 0 ? options->device_timeout_ns
                                                                      : DEFAULT_TIMEOUT_NS,
-                                      0, &machine->hung};
+                                      0, &machine->gpu_shared};
     nt_failure refusal;
     snprintf(machine->reason, sizeof machine->reason, "%s",
              choice == NT_BACKEND_AUTO ? try_gpu(machine, options, first, &refusal) : "as asked");

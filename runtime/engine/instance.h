@@ -14,7 +14,7 @@
 typedef struct nt_machine {
     bool cuda;
     nt_cuda_settings gpu;
-    atomic_bool hung;
+    nt_cuda_shared gpu_shared;
     int launch; /* an nt_launch_choice that overrides the model's, or -1 */
     nt_simd simd;
     nt_workers *workers;

@@ -1,6 +1,6 @@
 /* Interposes the allocator, to show that ticks allocate nothing. On a GPU the driver may, inside
  * its launch call, so there only calls from this program's own code count. The linker also wraps
- * the calls with which that code frees, locks or sleeps. */
+ * the calls with which that code frees, locks, sleeps or pins memory. */
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -8,6 +8,8 @@
 #include "tests/support/networks.h"
 
 static atomic_long allocations;
+static atomic_long pins;
+static atomic_long unpins;
 static _Thread_local long own_allocations;
 static _Thread_local long own_frees;
 static _Thread_local long own_waits;
@@ -25,6 +27,13 @@ WRAP(own_waits, int, pthread_mutex_lock, (pthread_mutex_t * mutex),
      return __real_pthread_mutex_lock(mutex))
 WRAP(own_waits, int, nanosleep, (const struct timespec *time, struct timespec *left),
      return __real_nanosleep(time, left))
+
+/* Weak, since a build without CUDA has neither. */
+#pragma weak __real_cudaHostAlloc
+#pragma weak __real_cudaFreeHost
+WRAP(pins, int, cudaHostAlloc, (void **memory, size_t size, unsigned flags),
+     return __real_cudaHostAlloc(memory, size, flags))
+WRAP(unpins, int, cudaFreeHost, (void *memory), return __real_cudaFreeHost(memory))
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
@@ -233,7 +242,35 @@ TEST(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
+/* Either would hold up the launches of the ticks beside it. */
+TEST(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much) {
+    if (!testing_cuda())
+        skip();
+    pins = unpins = 0;
+    nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
+    const char *wide = edited(SMALL_MODEL, "inputs: {", "inputs: {wide: 20000, ");
+    const char *wider = edited(wide, "20000", "21000");
+    const struct {
+        const char *model;
+        long pins, unpins;
+    } edits[] = {{SMALL_MODEL "taps: [net.v]", 2, 0},
+                 {SMALL_MODEL, 2, 0},
+                 {wide, 4, 2},
+                 {wider, 4, 2},
+                 {SMALL_MODEL, 4, 2},
+                 {wide, 4, 2}};
+    for (size_t i = 0; i < NT_COUNT(edits); ++i) {
+        reload(engine, edits[i].model);
+        step(engine, 3);
+        assert_int_equal(pins, edits[i].pins);
+        assert_int_equal(unpins, edits[i].unpins);
+    }
+    nt_close(engine);
+    assert_int_equal(unpins, pins);
+}
+
+TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much),
+          cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
           cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_does_a_sparse_layer),
           cmocka_unit_test(nor_do_the_shipped_plugins),
           cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))

@@ -42,8 +42,8 @@ static void release(nt_backend *backend, nt_arena *arena) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_failure ignored;
     /* Freeing waits for running kernels, so a hung GPU keeps its memory. */
-    if (!arena->memory || *cuda->device.settings.hung ||
-        (!drain(cuda, &ignored) && *cuda->device.settings.hung))
+    if (!arena->memory || cuda->device.settings.shared->hung ||
+        (!drain(cuda, &ignored) && cuda->device.settings.shared->hung))
         return;
     nt_cuda_context host = nt_device_enter(&cuda->device);
     cudaFree(arena->memory);
@@ -56,7 +56,7 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     nt_cuda_context host = nt_device_enter(&cuda->device);
     nt_schedule *schedule = nt_schedule_build(&cuda->device, plan, failure);
     if (schedule) {
-        nt_schedule_free(cuda->schedule);
+        nt_schedule_free(cuda->schedule, &cuda->device);
         cuda->idle = NULL;
         cuda->schedule = schedule;
         schedule->acting.device = &cuda->acting_device;
@@ -273,11 +273,14 @@ static void close_backend(nt_backend *backend) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_device *device = &cuda->device;
     nt_failure ignored;
-    if (device->job_stream && !*device->settings.hung)
+    if (device->job_stream && !device->settings.shared->hung)
         drain(cuda, &ignored);
-    if (device->stream && !*device->settings.hung) {
+    const bool last = !--device->settings.shared->backends;
+    if (device->stream && !device->settings.shared->hung) {
         nt_cuda_context host = nt_device_enter(device);
-        nt_schedule_free(cuda->schedule);
+        nt_schedule_free(cuda->schedule, device);
+        if (last)
+            nt_pinned_free_spare(device->settings.shared);
         nt_staging_close(&cuda->staging);
         nt_device_close(device);
         nt_device_leave(device, host);
@@ -323,6 +326,7 @@ nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *f
     }
     cuda->base.calls = &calls;
     cuda->device.settings = *settings;
+    ++settings->shared->backends;
     cuda->acting_device = (nt_acting_device){launch_act, await_act};
     cuda->base.arms = settings->armed_wait_ns;
     if (nt_device_open(&cuda->device, &cuda->base, failure) && open_staging(cuda, failure))

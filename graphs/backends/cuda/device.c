@@ -2,7 +2,6 @@
 #include "graphs/backends/cuda/device.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "kernels/support/processor.h"
 
@@ -136,22 +135,14 @@ bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
     return true;
 }
 
-void *nt_device_map(size_t bytes, nt_failure *failure) {
-    void *memory = NULL;
-    if (!nt_cuda_check(cudaHostAlloc(&memory, bytes, cudaHostAllocMapped), "pin host memory",
-                       failure))
-        return NULL;
-    return memset(memory, 0, bytes);
-}
-
 bool nt_device_answers(const nt_device *device, nt_failure *failure) {
-    return !*device->settings.hung ||
+    return !device->settings.shared->hung ||
            nt_fail(failure, NT_FAILED_DEVICE, "the GPU did not answer within %lld ms",
                    (long long)(device->settings.timeout_ns / NT_MILLISECOND_NS));
 }
 
 static bool give_up(nt_device *device, nt_failure *failure) {
-    *device->settings.hung = true;
+    device->settings.shared->hung = true;
     return nt_device_answers(device, failure);
 }
 

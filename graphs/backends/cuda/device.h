@@ -44,9 +44,6 @@ void nt_device_leave(const nt_device *device, nt_cuda_context host);
 
 bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure);
 
-/* Zeroed, pinned host memory that kernels reach at the same address. Release with cudaFreeHost. */
-void *nt_device_map(size_t bytes, nt_failure *failure);
-
 /* Spins until `ready` says so, or the device faults or runs out of time. */
 bool nt_device_await(nt_device *device, bool (*ready)(void *context), void *context,
                      nt_failure *failure);

@@ -43,10 +43,12 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     const size_t bank_bytes = nt_frames_bytes(&bank);
     const size_t mail_bytes = frames->input_stride + NT_CACHE_LINE;
     const size_t word_bytes = (size_t)(1 + 4 * NT_SLOTS) * NT_CACHE_LINE;
-    char *memory = s->mapped = nt_device_map(
+    s->mapped = nt_pinned_take(
+        device->settings.shared,
         mail_bytes + word_bytes + nt_frames_bytes(frames) + NT_BANKS * bank_bytes, failure);
-    if (!memory)
+    if (!s->mapped)
         return false;
+    char *memory = s->mapped->memory;
     s->acting.input_bytes = plan->input_bytes;
     s->acting.mailbox = carve(&memory, mail_bytes);
     carve_words(s, &memory);
@@ -150,12 +152,12 @@ nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failur
         make_programs(schedule, device, plan, failure))
         return schedule;
     /* Freeing would wait for a GPU that has hung. */
-    if (!*device->settings.hung)
-        nt_schedule_free(schedule);
+    if (!device->settings.shared->hung)
+        nt_schedule_free(schedule, device);
     return NULL;
 }
 
-void nt_schedule_free(nt_schedule *schedule) {
+void nt_schedule_free(nt_schedule *schedule, const nt_device *device) {
     if (!schedule)
         return;
     for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
@@ -177,7 +179,7 @@ void nt_schedule_free(nt_schedule *schedule) {
 
     cudaFree(schedule->scratch.memory);
     cudaFree(schedule->tables.memory);
-    cudaFreeHost(schedule->mapped);
+    nt_pinned_give_back(device->settings.shared, schedule->mapped);
     nt_arena_release(&schedule->scratch);
     nt_arena_release(&schedule->tables);
     free(schedule);

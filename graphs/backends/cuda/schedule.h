@@ -3,6 +3,7 @@
 #define NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 
 #include "graphs/backends/acting.h"
+#include "graphs/backends/cuda/pinned.h"
 #include "graphs/backends/cuda/program.h"
 
 /* What goes with one frame for single ticks. The words are set by a program's last kernel. */
@@ -23,8 +24,8 @@ typedef struct nt_span {
 } nt_span;
 
 typedef struct nt_schedule {
-    void *mapped;     /* the frames, and each word that host and device share */
-    nt_acting acting; /* the back end sets its `device` and `counts` */
+    nt_pinned *mapped; /* the frames, and each word that host and device share */
+    nt_acting acting;  /* the back end sets its `device` and `counts` */
     char *rehearsed_outputs;
     unsigned job_slot; /* of the latest job */
     cudaEvent_t job_may_start;
@@ -39,6 +40,6 @@ typedef struct nt_schedule {
 
 /* Both need the device to be current. */
 nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failure *failure);
-void nt_schedule_free(nt_schedule *schedule);
+void nt_schedule_free(nt_schedule *schedule, const nt_device *device);
 
 #endif
