@@ -80,16 +80,14 @@ typedef struct queue {
     } edges;
 } queue;
 
-/* Always inlined, so that each width gets its own loops. */
-#define FOR_EACH_WIDTH NT_ALWAYS_INLINE
-
-FOR_EACH_WIDTH uint64_t queued(const queue *q, size_t index, bool wide) {
+/* These are inlined so that each width gets its own loops. */
+NT_ALWAYS_INLINE uint64_t queued(const queue *q, size_t index, bool wide) {
     return wide ? q->edges.wide[index] : q->edges.narrow[index];
 }
 
 /* Applies all but the last `kept` edges, which move to the front. */
-FOR_EACH_WIDTH void drain(const nt_lif_arguments *a, const nt_lif_part *part, queue *q, size_t kept,
-                          bool wide) {
+NT_ALWAYS_INLINE void drain(const nt_lif_arguments *a, const nt_lif_part *part, queue *q,
+                            size_t kept, bool wide) {
     const double *addends = a->codes.addend;
     const unsigned code_bits = part->code_bits;
     const uint64_t code_mask = (UINT64_C(1) << code_bits) - 1;
@@ -108,7 +106,7 @@ FOR_EACH_WIDTH void drain(const nt_lif_arguments *a, const nt_lif_part *part, qu
     q->count = kept;
 }
 
-FOR_EACH_WIDTH void deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, bool wide) {
+NT_ALWAYS_INLINE void deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, bool wide) {
     const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
     const char *edges = to->edges;
     const uint32_t *row_start = to->row_start;
