@@ -3,12 +3,12 @@
 #ifndef NT_KERNELS_LIF_DELIVER_CUH
 #define NT_KERNELS_LIF_DELIVER_CUH
 
-#include "kernels/lif/rules.h"
-#include "kernels/support/block.cuh"
+#include "kernels/lif/receive.cuh"
 
-/* A block looks at 64 positions a thread at a time, and gathers this many addends at a time. */
+/* A block looks at 64 positions a thread at a time, and gathers this many addends at a time.
+ * With more, the resident tiles would not fit the shared memory of smaller GPUs. */
 constexpr uint32_t NT_LIF_CHUNK = 64 * NT_LIF_TILE;
-constexpr uint32_t NT_LIF_BATCH = 2048;
+constexpr uint32_t NT_LIF_BATCH = 1024;
 
 struct nt_lif_inbox {
     uint64_t marks[NT_LIF_TILE];
@@ -25,27 +25,6 @@ struct nt_lif_inbox {
         return rank[offset / 64] + __popcll(marks[offset / 64] & ((1ULL << offset % 64) - 1));
     }
 };
-
-/* Adds a run of inputs in order. A hub's run is the longest chain of the whole tick, so each link
- * waits for nothing but the one before. */
-static inline __device__ float nt_lif_receive_run(float v, const double *addends, uint32_t count,
-                                                  float floor) {
-    constexpr uint32_t AHEAD = 8;
-    uint32_t k = 0;
-    for (; k + AHEAD <= count; k += AHEAD) {
-        double loaded[AHEAD];
-#pragma unroll
-        for (uint32_t j = 0; j < AHEAD; ++j)
-            loaded[j] = addends[k + j];
-#pragma unroll
-        for (double addend : loaded)
-            v = nt_lif_receive(v, addend, floor);
-    }
-#pragma unroll 1
-    for (; k < count; ++k)
-        v = nt_lif_receive(v, addends[k], floor);
-    return v;
-}
 
 /* The positions of the edges that end in a tile, and at one thread's neuron. */
 struct nt_lif_in_edges {
@@ -83,11 +62,20 @@ static inline __device__ nt_lif_delivery nt_lif_begin_delivery(const nt_lif_argu
             i < a.neurons ? a.gpu.pending_v[i] : 0, a.constants->floor};
 }
 
-/* Every thread of the block calls this. Returns the voltage of its neuron once this tick's spikes
- * have arrived, and commits that and the neuron's own spike, which also goes into `last_spike`. */
+/* Commits the spike of a thread's own neuron at `tick`, and returns whether there was one. */
+static inline __device__ bool nt_lif_commit_spike(const nt_lif_arguments &a, nt_lif_delivery start,
+                                                  int64_t tick) {
+    const uint32_t i = blockIdx.x * NT_LIF_TILE + threadIdx.x;
+    const bool fired = start.spikes >> i % 32 & 1;
+    if (fired)
+        a.state.last_spike[i] = tick;
+    return fired;
+}
+
+/* Every thread of the block calls this. Commits and returns the voltage of its neuron once this
+ * tick's spikes have arrived. */
 static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt_lif_inbox &inbox,
-                                                   nt_lif_in_edges edges, nt_lif_delivery start,
-                                                   int64_t tick, int64_t &last_spike) {
+                                                   nt_lif_in_edges edges, nt_lif_delivery start) {
     const uint32_t i = blockIdx.x * NT_LIF_TILE + threadIdx.x;
     const auto [tile_begin, tile_end, begin, end] = edges;
     const auto floor = float(start.floor);
@@ -115,8 +103,8 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
             uint32_t to = min(inbox.rank_of(end, chunk, total), batch_end);
             __syncthreads();
 
-            if (from < to)
-                v = nt_lif_receive_run(v, inbox.addends + (from - batch), to - from, floor);
+            const nt_lif_run run = from < to ? nt_lif_run{from - batch, to - from} : nt_lif_run{};
+            v = nt_lif_receive_runs(v, inbox.addends, run, floor);
         }
         if (chunk + NT_LIF_CHUNK < tile_end)
             __syncthreads();
@@ -124,8 +112,6 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
 
     if (i < a.neurons)
         a.state.v[i] = v;
-    if (start.spikes >> i % 32 & 1)
-        a.state.last_spike[i] = last_spike = tick;
     return v;
 }
 

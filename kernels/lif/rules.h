@@ -45,8 +45,8 @@ NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection inj
     return nt_lif_injected_value(a, injection, a->sources[injection.source][injection.element]);
 }
 
-NT_SHARED bool nt_lif_refractory(const nt_lif_constants *c, int64_t last_spike, int64_t tick) {
-    return last_spike >= tick - c->refractory_ticks;
+NT_SHARED bool nt_lif_refractory(int64_t refractory_ticks, int64_t last_spike, int64_t tick) {
+    return last_spike >= tick - refractory_ticks;
 }
 
 /* Leaks and tests one neuron. Returns whether it spikes. */

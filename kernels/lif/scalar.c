@@ -12,7 +12,8 @@ void nt_lif_sweep_scalar(const void *arguments, const nt_target *target) {
     nt_lif_inject(a, 0, a->neurons);
     memset(a->spikes, 0, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof *a->spikes);
     for (uint32_t i = 0; i < a->neurons; ++i) {
-        bool refractory = nt_lif_refractory(&constants, a->state.last_spike[i], *a->state.tick);
+        bool refractory =
+            nt_lif_refractory(constants.refractory_ticks, a->state.last_spike[i], *a->state.tick);
         if (nt_lif_update(&constants, &a->state.v[i], a->tables.baseline[i], refractory))
             a->spikes[i / 32] |= 1U << i % 32;
     }

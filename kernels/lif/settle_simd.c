@@ -62,7 +62,7 @@ static void update_rests(const nt_lif_arguments *a, nt_lif_part *part) {
     uint32_t kept = 0;
     for (uint32_t k = 0; k < count; ++k) {
         nt_lif_resting resting = part->resting[k];
-        if (nt_lif_refractory(&constants, resting.last_spike, next_tick))
+        if (nt_lif_refractory(constants.refractory_ticks, resting.last_spike, next_tick))
             part->resting[kept++] = resting;
         else
             a->cpu->bias[resting.neuron] = resting.baseline;
@@ -161,7 +161,7 @@ void NT_SIMD_NAME(nt_lif_rebuild)(const void *arguments, const nt_target *target
         nt_lif_part *part = &a->cpu->parts[index];
         part->resting_count = 0;
         for (uint32_t i = part->first, end = part->end; i < end; ++i) {
-            if (nt_lif_refractory(&constants, last_spike[i], tick))
+            if (nt_lif_refractory(constants.refractory_ticks, last_spike[i], tick))
                 start_rest(a, part, i, last_spike[i]);
         }
     }

@@ -55,6 +55,14 @@ __device__ void write_spikes(const nt_lif_arguments &a, uint32_t *spikes, bool f
     }
 }
 
+/* What a thread's own neuron needs once its spikes have arrived. */
+struct neuron_terms {
+    uint32_t kicks;
+    uint32_t injection_begin, injection_end;
+    float baseline;
+    bool refractory;
+};
+
 /* With DELIVER, it first finishes the tick before. */
 template <bool DELIVER>
 __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
@@ -73,6 +81,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     const injection_ranges ranges = find_injections(a, first, safe);
     const nt_lif_tallies tallies = nt_lif_find_tallies(a.rates);
     const float baseline = a.tables.baseline[safe];
+    const int64_t refractory_ticks = a.constants->refractory_ticks;
     const bool injects = ranges.tile_begin + fetch_lane() < ranges.tile_end;
     const nt_lif_injection injection =
         injects ? a.tables.injections[ranges.tile_begin + fetch_lane()] : nt_lif_injection{};
@@ -87,29 +96,40 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
         nt_await_earlier();
     const nt_lif_delivery delivery = DELIVER ? nt_lif_begin_delivery(a, edges) : nt_lif_delivery{};
     const uint32_t kicks = __ldcg(&a.gpu.kick_counts[safe]);
-    const int64_t tick = __ldcg(a.state.tick);
+    /* Every warp reads this one word, which is slow unless L1 may serve it. */
+    const int64_t tick = DELIVER ? *a.state.tick : __ldcg(a.state.tick);
     int64_t last_spike = __ldcg(&a.state.last_spike[safe]);
     float v = DELIVER || !real ? 0 : __ldcg(&a.state.v[i]);
     if constexpr (!DELIVER)
         nt_await_earlier();
     const float input = injects ? *source : 0;
-    if constexpr (DELIVER) {
-        __shared__ nt_lif_inbox inbox;
-        v = nt_lif_deliver_tile(a, inbox, edges, delivery, tick - 1, last_spike);
-    }
     injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, input) : 0;
-    __syncthreads();
-
-#pragma unroll 1
-    for (uint32_t kick = 0; kick < kicks; ++kick)
-        v = nt_lif_add(v, constants.noise_amount);
-    v = inject(a, injected, ranges, v);
-    bool fires =
-        nt_lif_update(&constants, &v, baseline, nt_lif_refractory(&constants, last_spike, tick));
-    if (real)
-        a.gpu.pending_v[i] = v;
+    if (DELIVER && nt_lif_commit_spike(a, delivery, tick - 1))
+        last_spike = tick - 1;
+    neuron_terms terms = {kicks, ranges.begin, ranges.end, baseline,
+                          nt_lif_refractory(refractory_ticks, last_spike, tick)};
     if (i == 0)
         *a.gpu.pending_tick = tick;
+    if constexpr (DELIVER) {
+        __shared__ nt_lif_inbox inbox;
+        /* Delivery leaves no register to spare, and a spill would travel to the L2 cache. */
+        __shared__ neuron_terms parked[NT_LIF_TILE];
+        parked[threadIdx.x] = terms;
+        v = nt_lif_deliver_tile(a, inbox, edges, delivery);
+        __syncthreads();
+        terms = parked[threadIdx.x];
+    } else {
+        __syncthreads();
+    }
+
+#pragma unroll 1
+    for (uint32_t kick = 0; kick < terms.kicks; ++kick)
+        v = nt_lif_add(v, constants.noise_amount);
+    v = inject(a, injected,
+               {ranges.tile_begin, ranges.tile_end, terms.injection_begin, terms.injection_end}, v);
+    const bool fires = nt_lif_update(&constants, &v, terms.baseline, terms.refractory);
+    if (real)
+        a.gpu.pending_v[i] = v;
 
     write_spikes(a, spikes, real && fires);
 
@@ -120,11 +140,11 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     deliver(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     __shared__ nt_lif_inbox inbox;
-    int64_t last_spike = 0;
     const nt_lif_in_edges edges = nt_lif_find_in_edges(a);
     nt_await_earlier();
-    nt_lif_deliver_tile(a, inbox, edges, nt_lif_begin_delivery(a, edges), *a.state.tick - 1,
-                        last_spike);
+    const nt_lif_delivery delivery = nt_lif_begin_delivery(a, edges);
+    nt_lif_commit_spike(a, delivery, *a.state.tick - 1);
+    nt_lif_deliver_tile(a, inbox, edges, delivery);
 }
 
 nt_launch launch_tiles(void (*function)(nt_lif_arguments, nt_gate), const void *arguments) {

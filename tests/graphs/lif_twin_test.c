@@ -1,4 +1,6 @@
 /* Every tuned LIF path against the scalar twin, bit for bit, on networks of awkward shapes. */
+#include <math.h>
+
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 
@@ -146,6 +148,69 @@ TEST(a_hub_of_100000_edges_each_way) {
                 HUB_NEURONS);
 }
 
+typedef double weigher(uint64_t *random);
+
+static double balanced(uint64_t *random) {
+    return 0.1 * (nt_random_unit(random) - 0.5);
+}
+
+static double inhibiting(uint64_t *random) {
+    return nt_random_unit(random) - 0.7;
+}
+
+/* Large ones swallow the small, so a sum in any other order is far off. */
+static double of_every_magnitude(uint64_t *random) {
+    return ldexp(nt_random_unit(random) - 0.5, (int)(nt_random_next(random) % 60) - 40);
+}
+
+static double overflowing(uint64_t *random) {
+    return 6e38 * (nt_random_unit(random) - 0.5);
+}
+
+#define SENDERS 2500
+
+/* Receivers come first, 32 to a row as a GPU's warps have them: alone, in twos and in crowds, and
+ * hearing more than one batch holds. */
+static void write_receivers(weigher *weigh) {
+    static const unsigned heard[][5] = {{63},
+                                        {64},
+                                        {65, 3},
+                                        {96, 97},
+                                        {129, 128, 20},
+                                        {70, 70, 70, 70, 70},
+                                        {700, 64, 80, 0, 129},
+                                        {SENDERS},
+                                        {1025, 1024}};
+    const unsigned receivers = 32 * NT_COUNT(heard);
+    FILE *file = open_file("receivers.csv", "w");
+    fputs("pre,post,weight\n", file);
+    uint64_t random = 11;
+    for (unsigned receiver = 0; receiver < receivers; ++receiver) {
+        const unsigned place = receiver % 32;
+        const size_t count = nt_max_size(place % 7 ? 0 : heard[receiver / 32][place / 7], 1);
+        for (unsigned sender = 0; sender < count; ++sender)
+            fprintf(file, "%u,%u,%.9g\n", 10000 + sender, 2000 + receiver, weigh(&random));
+    }
+    fclose(file);
+}
+
+TEST(runs_of_inputs_of_many_lengths_and_weights) {
+    static weigher *const weighers[] = {balanced, inhibiting, of_every_magnitude, overflowing};
+    static const char *const floors[] = {"null", "0", "-0.5"};
+    for (size_t i = 0; i < NT_COUNT(weighers); ++i) {
+        write_receivers(weighers[i]);
+        for (size_t k = 0; k < NT_COUNT(floors); ++k) {
+            const char *model = text_of(
+                HEAD "inputs: {x: %d}\nnodes:\n  net:\n    op: lif\n    edges: receivers.csv\n"
+                     "    threshold: 1e-6\n    refractory: 0ms\n    floor: %s\n"
+                     "    groups: {senders: {id: {prefix: '1'}}}\n"
+                     "    drive: {from: x, group: senders}\ntaps: [net.v]\n",
+                SENDERS, floors[k]);
+            assert_true(compare_with_twin(model, 12) > 0.99 * SENDERS);
+        }
+    }
+}
+
 TEST(more_groups_and_stimuli_than_a_block_has_threads) {
     const char *groups = "all: {}";
     const char *names = "all";
@@ -210,4 +275,5 @@ TEST_MAIN(cmocka_unit_test(exponential_synapses_at_those_sizes),
           cmocka_unit_test(everyone_fires_every_tick), cmocka_unit_test(no_edges),
           cmocka_unit_test(a_larger_network_with_taps_and_a_long_refractory_period),
           cmocka_unit_test(a_hub_of_100000_edges_each_way),
+          cmocka_unit_test(runs_of_inputs_of_many_lengths_and_weights),
           cmocka_unit_test(more_groups_and_stimuli_than_a_block_has_threads))
