@@ -131,7 +131,7 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/examples tools/resume tools/tasks tools/tree
-        tools/readers tools/peers)
+        tools/readers tools/released tools/peers)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
     endif()

@@ -1,5 +1,5 @@
-# The model of version1.safetensors, which it saved after 42 ticks of version1.csv. It has every kind
-# of tensor, and an update in flight.
+# The model of version1.safetensors, which it saved after 42 ticks of version1.csv, with an update
+# in flight. The folder 0.1.0 has the other kinds of tensor.
 version: 1
 period: 1ms
 inputs:
