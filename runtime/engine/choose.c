@@ -60,26 +60,50 @@ static bool start_cpu(nt_machine *machine, unsigned threads, int64_t period_ns,
     return machine->workers;
 }
 
-/* Opens a GPU if that is the better place, and returns the reason either way. */
-static const char *try_gpu(nt_machine *machine, const nt_options *options, nt_instance *first,
-                           nt_failure *refusal) {
+/* Whether a GPU would be the better place, by an estimate. `*reason` says why or why not. */
+static bool prefers_gpu(const nt_options *options, const nt_plan *plan, const char **reason) {
+    *reason = "an instruction set was asked for";
     if (options->simd)
-        return "an instruction set was asked for";
-    const nt_cost cost = nt_plan_cost(&first->plan);
-    const bool overruns = cost.cpu_tick_ns > 0.9 * (double)first->plan.model->period_ns &&
+        return false;
+    const nt_cost cost = nt_plan_cost(plan);
+    const bool overruns = cost.cpu_tick_ns > 0.9 * (double)plan->model->period_ns &&
                           cost.cpu_tick_ns > 2 * cost.gpu_act_ns;
+    *reason = "a tick is too little work for a GPU";
     if (!overruns && cost.cpu_act_ns < cost.gpu_act_ns)
-        return "a tick is too little work for a GPU";
-    machine->cuda = true;
-    machine->cuda = nt_machine_open(machine, first, refusal);
-    return !machine->cuda ? refusal->message
-           : overruns     ? "a tick might overrun on a CPU"
-                          : "a GPU should answer sooner";
+        return false;
+    *reason = overruns ? "a tick might overrun on a CPU" : "a GPU should answer sooner";
+    return true;
 }
 
-bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,
-                       nt_failure *failure) {
-    int choice = (int)first->file->backend;
+static bool build_first(nt_machine *machine, const nt_options *options, nt_instance *first,
+                        nt_roster *losses, nt_failure *failure) {
+    if (!machine->cuda &&
+        !start_cpu(machine, options->threads, first->plan.model->period_ns, failure))
+        return false;
+    return nt_machine_open(machine, first, failure) && nt_instance_build(first, losses, failure);
+}
+
+/* Only a whole build shows that a GPU can load each kernel and hold each table. */
+static bool build_on_gpu_or_cpu(nt_machine *machine, const nt_options *options, nt_instance **first,
+                                nt_roster *losses, nt_failure *failure) {
+    nt_failure refusal = {0};
+    if (build_first(machine, options, *first, losses, &refusal))
+        return true;
+    machine->cuda = false;
+    snprintf(machine->reason, sizeof machine->reason, "%s", refusal.message);
+    /* A plan that was laid out for one target cannot move to another. */
+    if ((*first)->backend) {
+        nt_model_file *file = nt_model_file_hold((*first)->file);
+        nt_instance_free(*first);
+        *first = nt_instance_describe(file, true, failure);
+        nt_model_file_drop(file);
+    }
+    return *first && build_first(machine, options, *first, losses, failure);
+}
+
+bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance **first,
+                       nt_roster *losses, nt_failure *failure) {
+    int choice = (int)(*first)->file->backend;
     int simd = (int)nt_simd_best();
     machine->launch = -1;
     if ((options->launch &&
@@ -92,16 +116,16 @@ bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instan
     if (options->threads > NT_MOST_THREADS)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "there can be at most %d threads, not %u",
                        NT_MOST_THREADS, options->threads);
-    machine->cuda = choice == NT_BACKEND_CUDA;
     machine->simd = (nt_simd)simd;
     machine->gpu = (nt_cuda_settings){options->device, !options->no_graphs,
                                       options->device_timeout_ns > 0 ? options->device_timeout_ns
                                                                      : DEFAULT_TIMEOUT_NS,
                                       0, &machine->gpu_shared};
-    nt_failure refusal;
-    snprintf(machine->reason, sizeof machine->reason, "%s",
-             choice == NT_BACKEND_AUTO ? try_gpu(machine, options, first, &refusal) : "as asked");
-    return first->backend || ((machine->cuda || start_cpu(machine, options->threads,
-                                                          first->plan.model->period_ns, failure)) &&
-                              nt_machine_open(machine, first, failure));
+    const char *reason = "as asked";
+    const bool tries_gpu =
+        choice == NT_BACKEND_AUTO && prefers_gpu(options, &(*first)->plan, &reason);
+    machine->cuda = tries_gpu || choice == NT_BACKEND_CUDA;
+    snprintf(machine->reason, sizeof machine->reason, "%s", reason);
+    return tries_gpu ? build_on_gpu_or_cpu(machine, options, first, losses, failure)
+                     : build_first(machine, options, *first, losses, failure);
 }

@@ -51,10 +51,13 @@ typedef struct nt_instance {
  * after the first, which holds `file` and returns NULL if it fails. Only `new_weights` must fit the
  * model: it may have been edited away from those that it started with. */
 nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure);
-bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance *first,
-                       nt_failure *failure);
 bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure);
 bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *failure);
+
+/* Chooses the machine, and takes an engine's first instance through the last two steps there. Where
+ * `auto` falls back from a GPU to the CPU, it replaces `*first`, with NULL if that fails. */
+bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance **first,
+                       nt_roster *losses, nt_failure *failure);
 
 /* Makes the lists of nodes, groups and tensors that the host sees. */
 bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure);

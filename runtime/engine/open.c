@@ -38,12 +38,13 @@ static bool start(nt_engine *engine, nt_model_file *file, const nt_options *opti
         return false;
     engine->no_stream = options->no_stream;
     engine->plugins = nt_plugins_create(engine, file, NULL, failure);
-    nt_instance *instance = engine->instance = engine->plugins && nt_topics_declare(file, failure)
-                                                   ? nt_instance_describe(file, true, failure)
-                                                   : NULL;
-    if (!instance || !nt_machine_choose(&engine->machine, options, instance, failure) ||
-        !nt_instance_build(instance, &engine->losses, failure))
+    engine->instance = engine->plugins && nt_topics_declare(file, failure)
+                           ? nt_instance_describe(file, true, failure)
+                           : NULL;
+    if (!engine->instance ||
+        !nt_machine_choose(&engine->machine, options, &engine->instance, &engine->losses, failure))
         return false;
+    nt_instance *instance = engine->instance;
     engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
     if (!engine->table || !nt_plugins_activate(engine->plugins, engine->table, failure) ||
         !nt_stream_make(&engine->stream, engine, instance, engine->table, NULL, failure))
