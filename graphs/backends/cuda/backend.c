@@ -30,7 +30,7 @@ static bool drain(cuda_backend *cuda, nt_failure *failure) {
 
 static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool placed = nt_device_place(&cuda->device, arena, failure);
     nt_device_leave(&cuda->device, host);
 
@@ -45,7 +45,7 @@ static void release(nt_backend *backend, nt_arena *arena) {
     if (!arena->memory || cuda->device.settings.shared->hung ||
         (!drain(cuda, &ignored) && cuda->device.settings.shared->hung))
         return;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     cudaFree(arena->memory);
     nt_device_leave(&cuda->device, host);
     cuda->placed_bytes -= arena->bytes;
@@ -53,7 +53,7 @@ static void release(nt_backend *backend, nt_arena *arena) {
 
 static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     nt_schedule *schedule = nt_schedule_build(&cuda->device, plan, failure);
     if (schedule) {
         nt_schedule_free(cuda->schedule, &cuda->device);
@@ -89,7 +89,7 @@ static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_f
     const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
                                       : &cuda->schedule->routines[NT_ROUTINE_ACT][slot];
     cuda->idle = program->done;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool launched = nt_program_launch(program, cuda->device.stream, failure);
     nt_device_leave(&cuda->device, host);
     return launched;
@@ -125,7 +125,7 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
 
 static bool queue_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
                          nt_failure *failure) {
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool launched = launch_settle(cuda, slot, routine, failure);
     nt_device_leave(&cuda->device, host);
     return launched;
@@ -182,7 +182,7 @@ static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) 
     nt_frame mapped = nt_frames_at(&span->host, 0);
     nt_frame device = nt_frames_at(&span->device, 0);
     size_t count = span->host.count;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool started =
         nt_cuda_check(cudaMemcpyAsync(device.inputs, mapped.inputs, count * span->host.input_stride,
                                       cudaMemcpyHostToDevice, span->copies),
@@ -208,7 +208,7 @@ static bool span_wait(nt_backend *backend, unsigned bank, nt_failure *failure) {
 static bool copy(nt_backend *backend, void *to, const void *from, size_t bytes,
                  nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
-    nt_cuda_context host = nt_device_enter(device);
+    nt_thread_state host = nt_device_enter(device);
     bool copied = drain((cuda_backend *)backend, failure) &&
                   nt_cuda_check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, device->stream),
                                 "copy a tensor", failure) &&
@@ -222,7 +222,7 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
     cuda_backend *cuda = (cuda_backend *)backend;
     cuda_backend *from = (cuda_backend *)source;
     cudaStream_t stream = cuda->device.stream;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool queued = disarm(from, failure) &&
                   (from == cuda ||
                    nt_cuda_hand_over(from->staging.moved, from->device.stream, stream, failure)) &&
@@ -235,7 +235,7 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
 
 static bool rebuild(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool launched = launch(cuda, NT_ROUTINE_REBUILD, 0, failure);
     nt_device_leave(&cuda->device, host);
     return launched;
@@ -243,7 +243,7 @@ static bool rebuild(nt_backend *backend, nt_failure *failure) {
 
 static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     char *memory = nt_device_answers(&cuda->device, failure)
                        ? nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure)
                        : NULL;
@@ -253,7 +253,7 @@ static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
 
 static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool copied = nt_staging_ferry(&cuda->staging, &cuda->device, one, failure);
     nt_device_leave(&cuda->device, host);
     return copied;
@@ -262,7 +262,7 @@ static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
 static bool time_steps(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
                        nt_failure *failure) {
     nt_device *device = &((cuda_backend *)backend)->device;
-    nt_cuda_context host = nt_device_enter(device);
+    nt_thread_state host = nt_device_enter(device);
     bool timed = drain((cuda_backend *)backend, failure) &&
                  nt_program_time(steps, device, &backend->target, times_ns, count, failure);
     nt_device_leave(device, host);
@@ -277,7 +277,7 @@ static void close_backend(nt_backend *backend) {
         drain(cuda, &ignored);
     const bool last = !--device->settings.shared->backends;
     if (device->stream && !device->settings.shared->hung) {
-        nt_cuda_context host = nt_device_enter(device);
+        nt_thread_state host = nt_device_enter(device);
         nt_schedule_free(cuda->schedule, device);
         if (last)
             nt_pinned_free_spare(device->settings.shared);
@@ -312,7 +312,7 @@ static const nt_backend_calls calls = {
 };
 
 static bool open_staging(cuda_backend *cuda, nt_failure *failure) {
-    nt_cuda_context host = nt_device_enter(&cuda->device);
+    nt_thread_state host = nt_device_enter(&cuda->device);
     bool opened = nt_staging_open(&cuda->staging, failure);
     nt_device_leave(&cuda->device, host);
     return opened;

@@ -3,11 +3,14 @@
 
 #include <stdio.h>
 
+#include "kernels/chain/chain.h"
 #include "kernels/support/processor.h"
 
 bool nt_cuda_check(cudaError_t error, const char *doing, nt_failure *failure) {
     if (error == cudaSuccess)
         return true;
+    /* A host that links statically shares the runtime, and would take the error for its own. */
+    cudaGetLastError();
     return nt_fail(failure,
                    error == cudaErrorMemoryAllocation ? NT_FAILED_MEMORY : NT_FAILED_DEVICE,
                    "CUDA could not %s: %s", doing, cudaGetErrorString(error));
@@ -26,18 +29,25 @@ bool nt_cuda_follow(cudaEvent_t event, cudaStream_t stream, nt_failure *failure)
     return nt_cuda_check(cudaStreamWaitEvent(stream, event, 0), "order two streams", failure);
 }
 
-nt_cuda_context nt_device_enter(const nt_device *device) {
-    nt_cuda_context host = NULL;
-    device->get_context(&host);
-    if (host != device->context)
+static nt_thread_state relax_capture_mode(const nt_device *device) {
+    nt_thread_state host = {.capture_mode = cudaStreamCaptureModeRelaxed};
+    device->swap_capture_mode(&host.capture_mode);
+    device->get_context(&host.context);
+    return host;
+}
+
+nt_thread_state nt_device_enter(const nt_device *device) {
+    const nt_thread_state host = relax_capture_mode(device);
+    if (host.context != device->context)
         device->set_context(device->context);
     return host;
 }
 
 /* A thread with no context would get GPU 0's at its first call, so it may as well keep that. */
-void nt_device_leave(const nt_device *device, nt_cuda_context host) {
-    if (host != device->context && (host || device->settings.device))
-        device->set_context(host);
+void nt_device_leave(const nt_device *device, nt_thread_state host) {
+    if (host.context != device->context && (host.context || device->settings.device))
+        device->set_context(host.context);
+    device->swap_capture_mode(&host.capture_mode);
 }
 
 static bool find_driver_call(const char *name, void *call, nt_failure *failure) {
@@ -78,29 +88,47 @@ static bool find_device(int wanted, nt_failure *failure) {
                    "there is no GPU number %d: CUDA sees %d, counted from 0", wanted, count);
 }
 
-bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure) {
+/* All kernels are built for the same architectures, so one of them speaks for all. The driver may
+ * have compiled it from PTX for an older GPU, in which nt_await_earlier does not wait. */
+static bool load_kernel(nt_device *device, const struct cudaDeviceProp *properties,
+                        nt_failure *failure) {
+    struct cudaFuncAttributes kernel;
+    const cudaError_t error = cudaFuncGetAttributes(&kernel, nt_chain_launch().function);
+    if (nt_cuda_check(error, "load the kernels", failure)) {
+        device->starts_early = kernel.ptxVersion >= 90;
+        return true;
+    }
+    if (error != cudaErrorMemoryAllocation)
+        nt_failure_append(failure, "; %.100s needs a build with CMAKE_CUDA_ARCHITECTURES=%d%d",
+                          properties->name, properties->major, properties->minor);
+    return false;
+}
+
+static bool start_device(nt_device *device, nt_backend *backend, nt_failure *failure) {
     struct cudaDeviceProp properties;
-    if (!nt_device_answers(device, failure) || !find_device(device->settings.device, failure) ||
-        !nt_cuda_check(cudaGetDeviceProperties(&properties, device->settings.device),
+    if (!nt_cuda_check(cudaGetDeviceProperties(&properties, device->settings.device),
                        "describe the GPU", failure))
         return false;
     if (!properties.canMapHostMemory || !properties.unifiedAddressing)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s cannot map host memory", properties.name);
-    device->starts_early = properties.major >= 9;
     backend->target =
         (nt_target){.cuda = true, .multiprocessors = (unsigned)properties.multiProcessorCount};
     snprintf(backend->description, sizeof backend->description, "%.100s, %s%s", properties.name,
              device->settings.graphs ? "graphs" : "graphs off",
              device->settings.armed_wait_ns ? ", armed" : "");
+    return nt_cuda_check(cudaSetDevice(device->settings.device), "open the GPU", failure) &&
+           load_kernel(device, &properties, failure) && make_streams(device, failure);
+}
 
-    if (!find_driver_call("cuCtxGetCurrent", (void *)&device->get_context, failure) ||
-        !find_driver_call("cuCtxSetCurrent", (void *)&device->set_context, failure))
+bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure) {
+    if (!nt_device_answers(device, failure) || !find_device(device->settings.device, failure) ||
+        !find_driver_call("cuCtxGetCurrent", (void *)&device->get_context, failure) ||
+        !find_driver_call("cuCtxSetCurrent", (void *)&device->set_context, failure) ||
+        !find_driver_call("cuThreadExchangeStreamCaptureMode", (void *)&device->swap_capture_mode,
+                          failure))
         return false;
-    nt_cuda_context host = NULL;
-    device->get_context(&host);
-    const bool opened =
-        nt_cuda_check(cudaSetDevice(device->settings.device), "open the GPU", failure) &&
-        make_streams(device, failure);
+    const nt_thread_state host = relax_capture_mode(device);
+    const bool opened = start_device(device, backend, failure);
     device->get_context(&device->context);
     nt_device_leave(device, host);
     return opened;
@@ -147,7 +175,7 @@ static bool give_up(nt_device *device, nt_failure *failure) {
 }
 
 static cudaError_t query(const nt_device *device, cudaStream_t stream) {
-    nt_cuda_context host = nt_device_enter(device);
+    nt_thread_state host = nt_device_enter(device);
     const cudaError_t state = cudaStreamQuery(stream);
     nt_device_leave(device, host);
     return state;

@@ -8,11 +8,18 @@
 
 typedef struct CUctx_st *nt_cuda_context;
 
+/* What the driver keeps for each thread, and our calls must leave as the host had it. */
+typedef struct nt_thread_state {
+    nt_cuda_context context;
+    enum cudaStreamCaptureMode capture_mode;
+} nt_thread_state;
+
 typedef struct nt_device {
     nt_cuda_settings settings;
     nt_cuda_context context;                      /* the GPU's primary one */
     int (*get_context)(nt_cuda_context *context); /* the driver's, for the calling thread */
     int (*set_context)(nt_cuda_context context);
+    int (*swap_capture_mode)(enum cudaStreamCaptureMode *mode);
     cudaStream_t stream;
     cudaStream_t job_stream; /* of the lowest priority */
     bool starts_early;       /* a kernel can start before the one that it follows has ended */
@@ -37,10 +44,11 @@ static inline bool nt_cuda_hand_over(cudaEvent_t event, cudaStream_t from, cudaS
 bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure);
 void nt_device_close(nt_device *device);
 
-/* The host's thread may have another context current, or none. Our calls stand between these two.
- */
-nt_cuda_context nt_device_enter(const nt_device *device);
-void nt_device_leave(const nt_device *device, nt_cuda_context host);
+/* All our CUDA calls stand between these two. The calling thread may have another context current,
+ * or none. And any thread may have a stream capture open, which an allocation or a query would
+ * spoil unless the caller is in relaxed capture mode. */
+nt_thread_state nt_device_enter(const nt_device *device);
+void nt_device_leave(const nt_device *device, nt_thread_state host);
 
 bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure);
 
