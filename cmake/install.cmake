@@ -35,4 +35,6 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# What linking the static library needs.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjansson-dev, libnanomsg-dev, libyaml-dev, zlib1g-dev")
 include(CPack)

@@ -27,11 +27,17 @@ target_include_directories(neurotick_objects SYSTEM PRIVATE
     ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR} ${NANOMSG_INCLUDE_DIR})
 set(objects $<TARGET_OBJECTS:neurotick_objects>)
 
-# Where the shipped plugins are looked for: from the command's folder, and once installed.
+# Where the shipped plugins are looked for: from the command's folder, and once installed. The Debian
+# package goes under /usr whatever the prefix is.
 set(NT_PLUGIN_BUILD_DIR ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/neurotick)
 file(RELATIVE_PATH from_program ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/neurotick)
+set(installed ${CMAKE_INSTALL_FULL_LIBDIR}/neurotick)
+cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY /usr OUTPUT_VARIABLE packaged)
+if(NOT packaged STREQUAL CMAKE_INSTALL_FULL_LIBDIR)
+    string(APPEND installed :${packaged}/neurotick)
+endif()
 set_source_files_properties(${PROJECT_SOURCE_DIR}/runtime/plugins/library.c PROPERTIES COMPILE_DEFINITIONS
-    "NT_PLUGINS_FROM_PROGRAM=\"${from_program}\";NT_PLUGINS_INSTALLED=\"${CMAKE_INSTALL_FULL_LIBDIR}/neurotick\"")
+    "NT_PLUGINS_FROM_PROGRAM=\"${from_program}\";NT_PLUGINS_INSTALLED=\"${installed}\"")
 
 add_library(neurotick_plugin INTERFACE)
 target_include_directories(neurotick_plugin INTERFACE
@@ -63,5 +69,11 @@ endforeach()
 set_target_properties(neurotick PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 # The static CUDA runtime stays private, so that it cannot clash with a host's own.
 target_link_options(neurotick PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+# A static host has no library to look beside, so its run path tells it where the plugins are.
+cmake_path(ABSOLUTE_PATH CMAKE_INSTALL_LIBDIR BASE_DIRECTORY $<INSTALL_PREFIX> OUTPUT_VARIABLE linked)
+target_link_options(neurotick_static INTERFACE $<INSTALL_INTERFACE:-Wl,-rpath,${linked}/neurotick>)
+if(NOT PROJECT_IS_TOP_LEVEL)
+    target_link_options(neurotick_static INTERFACE $<BUILD_INTERFACE:-Wl,-rpath,${NT_PLUGIN_BUILD_DIR}>)
+endif()
 add_library(neurotick::neurotick ALIAS neurotick)
 add_library(neurotick::static ALIAS neurotick_static)

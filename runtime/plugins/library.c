@@ -48,13 +48,33 @@ static void add_list(FILE *to, const char *list, const char *working_folder) {
     }
 }
 
-/* The shipped plugins lie beside the shared library, or where they are from the command. */
+/* Linking the static library puts the plugins' folder among the dynamic linker's own. */
+static void add_linked(FILE *to, void *object) {
+    Dl_serinfo size;
+    Dl_serinfo *list = dlinfo(object, RTLD_DI_SERINFOSIZE, &size) ? NULL : malloc(size.dls_size);
+    if (!list)
+        return;
+    *list = size;
+    const unsigned count = dlinfo(object, RTLD_DI_SERINFO, list) ? 0 : list->dls_cnt;
+    const Dl_serpath *paths = list->dls_serpath;
+    for (unsigned i = 0; i < count; ++i) {
+        const char *folder = paths[i].dls_name;
+        if (*folder == '/' && strcmp(strrchr(folder, '/'), "/neurotick") == 0)
+            add_folder(to, folder, strlen(folder));
+    }
+    free(list);
+}
+
+/* The shipped plugins lie beside the shared library, where they are from the command, where a
+ * static host was linked against them, or where an install or the Debian package puts them. */
 static void add_shipped(FILE *to) {
     static const char anchor = 0;
     Dl_info library = {0};
     Dl_info program = {0};
+    void *object = NULL;
+    const bool loaded = dladdr1(&anchor, &library, &object, RTLD_DL_LINKMAP);
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-    const bool shared = dladdr(&anchor, &library) && dladdr((void *)getauxval(AT_PHDR), &program) &&
+    const bool shared = loaded && dladdr((void *)getauxval(AT_PHDR), &program) &&
                         library.dli_fbase != program.dli_fbase;
     char real[PATH_MAX];
     if (realpath(shared ? library.dli_fname : "/proc/self/exe", real)) {
@@ -64,7 +84,9 @@ static void add_shipped(FILE *to) {
         if (!shared && strcmp(AS_BUILT, NT_PLUGINS_FROM_PROGRAM) != 0)
             fprintf(to, ":%.*s/" NT_PLUGINS_FROM_PROGRAM, (int)length, real);
     }
-    add_folder(to, NT_PLUGINS_INSTALLED, strlen(NT_PLUGINS_INSTALLED));
+    if (loaded)
+        add_linked(to, object);
+    add_list(to, NT_PLUGINS_INSTALLED, NULL);
 }
 
 static const char *list_folders(const char *given, nt_pool *pool) {

@@ -46,6 +46,13 @@ def host_project(folder, finding, target):
     return folder
 
 
+def link_statically(prefix, host):
+    env = {**os.environ, "PKG_CONFIG_PATH": str(next(prefix.rglob("pkgconfig")))}
+    flags = call("pkg-config", "--cflags", "--libs", "--static", "neurotick", env=env)
+    call("cc", HOST, *flags.replace("-lneurotick", "-l:libneurotick.a").split(), "-o", host)
+    return host
+
+
 class PackageTest(unittest.TestCase):
     @classmethod
     def setUpClass(cls):
@@ -82,7 +89,7 @@ class PackageTest(unittest.TestCase):
     def test_and_with_the_static_library(self):
         finding = "find_package(neurotick REQUIRED COMPONENTS static)"
         host = build_project(host_project(self.folder / "static", finding, "static"), self.finding)
-        self.assert_host_runs(host / "host", NEUROTICK_PLUGIN_PATH=f"{self.libraries}/neurotick")
+        self.assert_host_runs(host / "host")
 
     @unittest.skipUnless(shutil.which("pkg-config"), "pkg-config is not installed")
     def test_and_by_pkg_config(self):
@@ -90,17 +97,7 @@ class PackageTest(unittest.TestCase):
         flags = call("pkg-config", "--cflags", "--libs", "neurotick", env=env).split()
         call("cc", HOST, *flags, "-o", self.folder / "host")
         self.assert_host_runs(self.folder / "host", LD_LIBRARY_PATH=str(self.libraries))
-        flags = call("pkg-config", "--cflags", "--libs", "--static", "neurotick", env=env)
-        call(
-            "cc",
-            HOST,
-            *flags.replace("-lneurotick", "-l:libneurotick.a").split(),
-            "-o",
-            self.folder / "host",
-        )
-        self.assert_host_runs(
-            self.folder / "host", NEUROTICK_PLUGIN_PATH=f"{self.libraries}/neurotick"
-        )
+        self.assert_host_runs(link_statically(self.prefix, self.folder / "host"))
 
     def test_a_copy_of_the_template_builds_and_runs(self):
         folder = Path(
@@ -132,7 +129,16 @@ class PackageTest(unittest.TestCase):
         (package,) = (self.folder / "packed").glob("neurotick_*.deb")
         self.assertIn("libyaml", call("dpkg-deb", "--field", package, "Depends"))
         call("dpkg-deb", "--extract", package, self.folder / "unpacked")
-        self.assert_demo_runs(self.folder / "unpacked/usr")
+        prefix = self.folder / "unpacked/usr"
+        self.assert_demo_runs(prefix)
+        host = link_statically(prefix, self.folder / "from_package")
+        self.assert_host_runs(host)
+        # A host that was linked on another machine looks where the package is installed.
+        plugins = next(prefix.rglob("signal.so")).parent.relative_to(prefix)
+        absent = self.folder / "absent.yaml"
+        absent.write_text(MODEL % "absent")
+        said = subprocess.run([host, absent], capture_output=True, text=True).stderr
+        self.assertRegex(said, f":/usr/{plugins}[:.]")
 
     @unittest.skipUnless(shutil.which("git"), "git is not installed")
     def test_a_host_builds_by_fetch_content(self):
@@ -147,7 +153,14 @@ class PackageTest(unittest.TestCase):
             "GIT_TAG main)\nFetchContent_MakeAvailable(neurotick)"
         )
         folder = host_project(self.folder / "fetched", finding, "neurotick")
-        self.assert_host_runs(build_project(folder, "-DNEUROTICK_CUDA=OFF") / "host")
+        with (folder / "CMakeLists.txt").open("a") as project:
+            project.write(
+                "add_executable(static_host least.c)\n"
+                "target_link_libraries(static_host PRIVATE neurotick::static)\n"
+            )
+        built = build_project(folder, "-DNEUROTICK_CUDA=OFF")
+        self.assert_host_runs(built / "host")
+        self.assert_host_runs(built / "static_host")
 
 
 if __name__ == "__main__":
