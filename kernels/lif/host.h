@@ -6,9 +6,10 @@
 
 static inline void nt_lif_inject(const nt_lif_arguments *a, uint32_t first, uint32_t end) {
     const nt_lif_tables *t = &a->tables;
+    const float drive_limit = a->constants->drive_limit;
     for (uint32_t i = t->injection_start[first]; i < t->injection_start[end]; ++i) {
         float *v = &a->state.v[t->injections[i].neuron];
-        *v = nt_lif_add(*v, nt_lif_injected(a, t->injections[i]));
+        *v = nt_lif_add(*v, nt_lif_injected(a, t->injections[i], drive_limit));
     }
 }
 
@@ -45,7 +46,7 @@ static inline void nt_lif_commit(const nt_lif_arguments *a) {
     if (a->kicks)
         *a->state.random = a->draws[a->kicks - 1];
     nt_lif_draw(a);
-    ++*a->state.tick;
+    nt_lif_end_tick(a, *a->state.tick);
 }
 
 #endif

@@ -42,6 +42,7 @@ typedef struct nt_lif_constants {
     double noise_amount;
     nt_lif_smoothing smoothing;
     int64_t refractory_ticks;
+    float drive_limit; /* a drive saturates at this size */
 } nt_lif_constants;
 
 typedef struct nt_lif_stimulus {
@@ -68,7 +69,10 @@ typedef struct nt_lif_tables {
     const nt_lif_injection *injections; /* by neuron, then in the model's order */
     const uint32_t *injection_start;    /* [neurons + 1] */
     const nt_lif_slot *slots;           /* by edge */
-    const float *baseline;
+    float *baseline;
+    /* [2, neurons]: as drawn from the model's seed, and from the node's own. With `baseline_row`.
+     */
+    const float *baseline_rows;
 } nt_lif_tables;
 
 /* What a snapshot saves. */
@@ -81,6 +85,7 @@ typedef struct nt_lif_state {
     float *gain;        /* [slots] */
     float *trace;
     int64_t *touched;
+    uint32_t *baseline_row; /* NULL in a model's only network */
 } nt_lif_state;
 
 /* The tuned kernels replace an edge's weight by a code, whose addend is ready to use. Slot s has
@@ -114,6 +119,7 @@ typedef struct nt_lif_arguments {
     uint32_t drives;
     uint32_t stimuli;
     uint32_t slots;
+    uint32_t first_baseline_row;
     const nt_lif_constants *constants;
     const nt_lif_plasticity *plasticity;
     const nt_lif_stimulus *stimulus; /* [stimuli] */

@@ -2,6 +2,9 @@
 #ifndef NT_KERNELS_LIF_NETWORK_H
 #define NT_KERNELS_LIF_NETWORK_H
 
+#include <float.h>
+#include <math.h>
+
 #include "kernels/support/kernel.h"
 
 /* Neurons are grouped in tiles: a CUDA block's share, and the unit that CPU threads split. */
@@ -30,6 +33,11 @@ typedef struct nt_lif_members {
     const uint32_t *neurons;
     uint32_t count;
 } nt_lif_members;
+
+/* A source's value as a network takes it. A node that has overflowed gives no input. */
+NT_SHARED float nt_lif_input(float value) {
+    return fabsf(value) <= FLT_MAX ? value : 0;
+}
 
 NT_SHARED bool nt_lif_fired(const uint32_t *spikes, uint32_t neuron) {
     return spikes[neuron / 32] >> (neuron % 32) & 1;

@@ -17,7 +17,8 @@ NT_SHARED float nt_lif_add(float v, double amount) {
 }
 
 /* The ticks that a stimulus has left, this one included. */
-NT_SHARED int64_t nt_lif_stimulus_ticks(double asked, int64_t remaining, int64_t cap) {
+NT_SHARED int64_t nt_lif_stimulus_ticks(float value, int64_t remaining, int64_t cap) {
+    const double asked = nt_lif_input(value);
     if (asked > (double)remaining)
         remaining = asked < (double)cap ? (int64_t)asked : cap;
     return remaining < cap ? remaining : cap;
@@ -29,11 +30,17 @@ NT_SHARED void nt_lif_commit_stimulus(const nt_lif_arguments *a, uint32_t index)
     a->state.remaining[index] = ticks > 0 ? ticks - 1 : 0;
 }
 
+NT_SHARED float nt_lif_drive(float value, float limit) {
+    if (__builtin_expect(fabsf(value) <= limit, 1))
+        return value;
+    return nt_lif_input(value) == 0 ? 0 : copysignf(limit, value);
+}
+
 /* An idle stimulus gives -0, the one addend that changes no value's bits. */
 NT_SHARED double nt_lif_injected_value(const nt_lif_arguments *a, nt_lif_injection injection,
-                                       double value) {
+                                       float value, float drive_limit) {
     if (injection.source < a->drives)
-        return value;
+        return nt_lif_drive(value, drive_limit);
     uint32_t index = injection.source - a->drives;
     nt_lif_stimulus stimulus = a->stimulus[index];
     return nt_lif_stimulus_ticks(value, a->state.remaining[index], stimulus.cap_ticks) > 0
@@ -41,8 +48,10 @@ NT_SHARED double nt_lif_injected_value(const nt_lif_arguments *a, nt_lif_injecti
                : -0.0;
 }
 
-NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection) {
-    return nt_lif_injected_value(a, injection, a->sources[injection.source][injection.element]);
+NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection,
+                                 float drive_limit) {
+    return nt_lif_injected_value(a, injection, a->sources[injection.source][injection.element],
+                                 drive_limit);
 }
 
 NT_SHARED bool nt_lif_refractory(int64_t refractory_ticks, int64_t last_spike, int64_t tick) {
@@ -75,6 +84,21 @@ NT_SHARED float nt_lif_receive(float v, double addend, float floor) {
 NT_SHARED void nt_lif_refresh_addend(const nt_lif_arguments *a, uint32_t code) {
     float gain = code < a->slots ? a->state.gain[code] : 1;
     a->codes.addend[code] = nt_lif_addend(a->constants, a->codes.weight[code], gain);
+}
+
+/* Fills the baselines from `first` on, `stride` apart. A run keeps the row that it began with. */
+NT_SHARED void nt_lif_choose_baselines(const nt_lif_arguments *a, uint32_t first, uint32_t stride) {
+    if (!a->state.baseline_row)
+        return;
+    const size_t row = *a->state.tick == 0 ? a->first_baseline_row : *a->state.baseline_row != 0;
+    for (uint32_t i = first; i < a->neurons; i += stride)
+        a->tables.baseline[i] = a->tables.baseline_rows[row * a->neurons + i];
+}
+
+NT_SHARED void nt_lif_end_tick(const nt_lif_arguments *a, int64_t tick) {
+    if (tick == 0 && a->state.baseline_row)
+        *a->state.baseline_row = a->first_baseline_row;
+    *a->state.tick = tick + 1;
 }
 
 NT_SHARED double nt_lif_clamp(double x, double low, double high) {
@@ -124,10 +148,9 @@ NT_SHARED void nt_lif_observe(const nt_lif_arguments *a, uint32_t slot, int64_t 
         nt_lif_observe_end(a, slot, higher, tick);
 }
 
-/* 0 for no reward, which NaN also means. */
+/* 0 for no reward. */
 NT_SHARED float nt_lif_reward(const nt_lif_arguments *a) {
-    float reward = a->reward ? *a->reward : 0;
-    return reward == reward ? reward : 0;
+    return a->reward ? nt_lif_input(*a->reward) : 0;
 }
 
 /* `squashed` is the tanh of the reward. */

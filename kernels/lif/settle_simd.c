@@ -156,6 +156,7 @@ void NT_SIMD_NAME(nt_lif_rebuild)(const void *arguments, const nt_target *target
     const nt_lif_constants constants = *a->constants;
     const int64_t tick = *a->state.tick;
     const int64_t *last_spike = a->state.last_spike;
+    nt_lif_choose_baselines(a, 0, 1);
     memcpy(a->cpu->bias, a->tables.baseline, a->neurons * sizeof(float));
     for (unsigned index = 0; index < a->cpu->part_count; ++index) {
         nt_lif_part *part = &a->cpu->parts[index];

@@ -40,7 +40,7 @@ __device__ void commit(const nt_lif_arguments &a, uint32_t block, uint32_t block
     if (from_end < a.stimuli)
         nt_lif_commit_stimulus(&a, from_end);
     if (index == 0)
-        *a.state.tick = *a.gpu.pending_tick + 1;
+        nt_lif_end_tick(&a, *a.gpu.pending_tick);
 }
 
 __device__ void learn(const nt_lif_arguments &a, uint32_t block) {
@@ -106,11 +106,12 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
         mark(a, blockIdx.x - learners - committers);
 }
 
-/* Block 0 redraws the noise; every block refreshes addends. */
+/* Block 0 redraws the noise; every block refreshes addends and baselines. */
 __global__ void rebuild(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     nt_team team = nt_whole_grid();
     for (uint32_t code = team.thread; code < a.codes.count; code += team.threads)
         nt_lif_refresh_addend(&a, code);
+    nt_lif_choose_baselines(&a, team.thread, team.threads);
     if (blockIdx.x != 0)
         return;
     for (uint32_t kick = threadIdx.x; kick < a.kicks; kick += blockDim.x)
@@ -131,6 +132,7 @@ nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
 }
 
 nt_launch nt_lif_rebuild_cuda(const void *arguments, const nt_target *target) {
-    return nt_launch_over(rebuild, static_cast<const nt_lif_arguments *>(arguments)->codes.count,
+    const auto &a = *static_cast<const nt_lif_arguments *>(arguments);
+    return nt_launch_over(rebuild, nt_max_size(a.codes.count, a.state.baseline_row ? a.neurons : 0),
                           target);
 }

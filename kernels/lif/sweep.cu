@@ -12,7 +12,8 @@ __device__ uint32_t fetch_lane() {
 
 __device__ double fetch_injection(const nt_lif_arguments &a, uint32_t chunk, uint32_t end) {
     uint32_t index = chunk + fetch_lane();
-    return index < end ? nt_lif_injected(&a, a.tables.injections[index]) : 0;
+    return index < end ? nt_lif_injected(&a, a.tables.injections[index], a.constants->drive_limit)
+                       : 0;
 }
 
 struct injection_ranges {
@@ -82,6 +83,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     const nt_lif_tallies tallies = nt_lif_find_tallies(a.rates);
     const float baseline = a.tables.baseline[safe];
     const int64_t refractory_ticks = a.constants->refractory_ticks;
+    const float drive_limit = a.constants->drive_limit;
     const bool injects = ranges.tile_begin + fetch_lane() < ranges.tile_end;
     const nt_lif_injection injection =
         injects ? a.tables.injections[ranges.tile_begin + fetch_lane()] : nt_lif_injection{};
@@ -103,7 +105,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
     if constexpr (!DELIVER)
         nt_await_earlier();
     const float input = injects ? *source : 0;
-    injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, input) : 0;
+    injected[fetch_lane()] = injects ? nt_lif_injected_value(&a, injection, input, drive_limit) : 0;
     if (DELIVER && nt_lif_commit_spike(a, delivery, tick - 1))
         last_spike = tick - 1;
     neuron_terms terms = {kicks, ranges.begin, ranges.end, baseline,

@@ -34,7 +34,7 @@ NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_ex
                                         uint64_t step) {
     const nt_lif_exp_entry entry = a->entries[feed.entry];
     const float *source = a->sources[feed.entry];
-    const double value = entry.offset + (source ? source[feed.element] : 0);
+    const double value = entry.offset + (source ? nt_lif_input(source[feed.element]) : 0);
     if (entry.kind == NT_LIF_EXP_SILENCE)
         return value > 0 ? NT_LIF_EXP_SILENCED : 0;
     if (entry.kind == NT_LIF_EXP_TRAIN)

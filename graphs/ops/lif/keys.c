@@ -82,6 +82,8 @@ static const nt_key keys[] = {
     {LIF(baseline_max, NT_KEY_NUMBER), .fallback = "0", .most = FLT_MAX,
      .help = "Each neuron gets a fixed input a tick, drawn between 0 and this."},
     {LIF(noise, NT_KEY_RECORD), .table = &noise, .help = "Random kicks."},
+    {LIF(seed, NT_KEY_INTEGER), .least = 1, .most = UINT32_MAX,
+     .help = "Seeds the baselines and the noise. By default each network has its own."},
     {LIF(drive, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &drive,
      .help = "Values added to voltages each tick."},
     {LIF(stimulate, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &stimulate,

@@ -3,6 +3,10 @@
 
 #include "kernels/lif/rules.h"
 
+/* A wild drive must leak away within a few time constants, and never add up to infinity. */
+#define DRIVE_LIMIT_THRESHOLDS 0x1p20
+#define MOST_DRIVE_LIMIT 0x1p100
+
 static void tabulate(nt_lif_fading *fading, int64_t time_constant) {
     fading->time_constant = (double)time_constant;
     for (int64_t ticks = 0; ticks < NT_LIF_TABULATED_TICKS; ++ticks)
@@ -25,6 +29,7 @@ static void derive_constants(const nt_node *node, const nt_lif_config *c,
                              nt_lif_constants *constants) {
     const nt_lif_noise_config *noise = c->noise.data;
     const double period_ns = (double)node->plan->model->period_ns;
+    const double drive_limit = DRIVE_LIMIT_THRESHOLDS * fmax(fabs(c->threshold.number), 1);
     *constants =
         (nt_lif_constants){.decay = (float)nt_exact_exp(-period_ns / (double)c->tau.integer),
                            .threshold = c->threshold.number,
@@ -34,7 +39,8 @@ static void derive_constants(const nt_node *node, const nt_lif_config *c,
                            .synapse_scale = c->synapse_scale.number,
                            .noise_amount = noise ? noise->amount.number : 0,
                            .smoothing = nt_spiking_smoothing(node, &c->rates),
-                           .refractory_ticks = c->refractory.integer};
+                           .refractory_ticks = c->refractory.integer,
+                           .drive_limit = (float)fmin(drive_limit, MOST_DRIVE_LIMIT)};
 }
 
 bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure) {
@@ -61,7 +67,6 @@ bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_
 }
 
 static void declare_neurons(nt_node *node) {
-    const nt_lif_config *config = node->config;
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
     uint64_t meaning = lif->spiking.meaning;
@@ -74,20 +79,9 @@ static void declare_neurons(nt_node *node) {
     nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_meaning,
                      &a->state.remaining);
     nt_spiking_declare_rates(&lif->spiking, node, &a->rates);
-    float *baseline = nt_node_tensor(node, (nt_tensor_spec){.name = "baseline",
-                                                            .element = NT_ELEMENT_F32,
-                                                            .role = NT_TENSOR_CONSTANT,
-                                                            .shape = {a->neurons},
-                                                            .meaning = meaning,
-                                                            .binding = &a->tables.baseline});
-    if (node->arena.exhausted)
-        return;
-    *random = node->plan->model->seed;
-    for (uint32_t i = 0; i < a->neurons; ++i) {
-        *random = nt_xorshift(*random);
-        baseline[i] = (float)(*random / 0x1p32 * fabs(config->baseline_max.number));
+    nt_lif_declare_draws(node, random);
+    for (uint32_t i = 0; last_spike && i < a->neurons; ++i)
         last_spike[i] = NT_LIF_NEVER;
-    }
 }
 
 static void declare_slots(nt_node *node) {

@@ -21,7 +21,7 @@ typedef struct nt_lif_plasticity_config {
 
 typedef struct nt_lif_config {
     nt_value connectome, tau, threshold, refractory, floor, synapse_scale, baseline_max, noise,
-        drive, stimulate, rates, plasticity;
+        seed, drive, stimulate, rates, plasticity;
 } nt_lif_config;
 
 typedef struct nt_lif_node {
@@ -37,6 +37,9 @@ typedef struct nt_lif_node {
 
 /* Resolves the node's sources, groups and plastic edges into its network and counts. */
 bool nt_lif_wire(nt_node *node, nt_failure *failure);
+
+/* Declares the baselines, and leaves in `*random` the generator's state after they were drawn. */
+void nt_lif_declare_draws(nt_node *node, uint32_t *random);
 
 bool nt_lif_describe(nt_node *node, nt_failure *failure);
 bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure);
