@@ -18,7 +18,9 @@ nanobind_add_module(neurotick_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(neurotick_python PRIVATE neurotick_static)
 target_include_directories(neurotick_python PRIVATE ${PROJECT_SOURCE_DIR})
-target_include_directories(neurotick_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS})
+target_include_directories(neurotick_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${NANOMSG_INCLUDE_DIR})
+# See core/forks.cpp.
+target_link_options(neurotick_python PRIVATE LINKER:--wrap=nn_socket)
 # PyTorch brings a CUDA runtime of its own into the process.
 target_link_options(neurotick_python PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(neurotick_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})

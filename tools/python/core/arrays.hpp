@@ -36,6 +36,9 @@ class buffer {
     Py_buffer view{};
 };
 
+/* Whether the values are just numbers, with no names or mask that a buffer would drop. */
+bool is_plain(nb::handle values);
+
 /* An array whose values are yet to be written. */
 nb::object empty_array(nb::handle shape, nt_type type);
 

@@ -6,23 +6,32 @@
 #include <string>
 #include <vector>
 
-void raise_error(nt_status status, const char *message) {
-    const nb::object text = nb::bytes(message).attr("decode")("utf-8", "replace");
+nb::object make_error(nt_status status, const char *message) {
+    const std::string text = std::string(message) + take_fork_advice();
     const nb::object type = nb::module_::import_("neurotick.errors").attr("BY_STATUS")[int(status)];
-    PyErr_SetObject(type.ptr(), text.ptr());
+    return type(nb::bytes(text.c_str()).attr("decode")("utf-8", "replace"));
+}
+
+void raise_error(nt_status status, const char *message) {
+    const nb::object error = make_error(status, message);
+    PyErr_SetObject(error.type().ptr(), error.ptr());
     throw nb::python_error();
 }
 
 nt_engine *engine::get() const {
-    if (!own || busy)
-        raise_error(NT_ERROR_ARGUMENT,
-                    own ? "the engine is in use by another thread" : "the engine is closed");
+    if (!own.get())
+        raise_error(NT_ERROR_ARGUMENT, "the engine is closed");
+    if (own.inherited())
+        raise_error(NT_ERROR_ARGUMENT, "the engine belongs to the process that this one was forked "
+                                       "from; open another one here");
+    if (busy)
+        raise_error(NT_ERROR_ARGUMENT, "the engine is in use by another thread");
     return own.get();
 }
 
 void engine::close() {
-    if (own && get())
-        own.reset();
+    if (!own.get() || own.inherited() || get())
+        own.close();
 }
 
 void engine::check(nt_status status) const {
@@ -43,6 +52,31 @@ nt_port engine::find_input(const char *name) const {
 }
 
 namespace {
+
+bool are_plain(nb::handle inputs) {
+    if (!nb::isinstance<nb::dict>(inputs))
+        return inputs.is_none() || is_plain(inputs);
+    bool plain = true;
+    for (auto item : nb::borrow<nb::dict>(inputs))
+        plain = plain && is_plain(item.second);
+    return plain;
+}
+
+/* Each as the fields of neurotick.arrays.Input. */
+nb::list describe_inputs(nt_engine *raw) {
+    nb::list described;
+    for (nt_port port = 0; const nt_port_info *info = nt_port_at(raw, port); ++port) {
+        if (info->kind != NT_PORT_INPUT)
+            continue;
+        const size_t channels = info->size / info->streams;
+        nb::list columns;
+        for (size_t i = 0; info->columns && i < channels; ++i)
+            columns.append(info->columns[i]);
+        described.append(nb::make_tuple(info->name, channels, info->streams, columns,
+                                        info->indices != 0, nt_fed_by(raw, port) != nullptr));
+    }
+    return described;
+}
 
 void write_input(const engine &e, nt_port port, nb::handle given) {
     const buffer values(given, NT_F32);
@@ -96,7 +130,7 @@ nb::object read_outputs(const engine &e) {
 
 template <nt_status (*ADVANCE)(nt_engine *)>
 nb::object tick(engine &e, nb::handle inputs) {
-    for_each_input(e, inputs,
+    for_each_input(e, arrange_inputs(e, inputs, true),
                    [&](nt_port port, nb::handle values) { write_input(e, port, values); });
     e.check(ADVANCE(e.get()));
     return read_outputs(e);
@@ -108,6 +142,13 @@ nb::object read_found(const engine &e, nt_port port) {
 }
 
 } // namespace
+
+nb::object arrange_inputs(const engine &e, nb::handle inputs, bool is_tick) {
+    if (are_plain(inputs))
+        return nb::borrow(inputs);
+    return nb::module_::import_("neurotick.arrays")
+        .attr("arrange")(inputs, describe_inputs(e.get()), is_tick);
+}
 
 void bind_stepping(nb::class_<engine> &type) {
     type.def("step", tick<nt_step>, nb::arg("inputs").none() = nb::none(),

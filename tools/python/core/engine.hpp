@@ -7,22 +7,24 @@
 #include <memory>
 
 #include "tools/python/core/arrays.hpp"
+#include "tools/python/core/forks.hpp"
 
-/* Raises the exception of neurotick.errors that stands for the status. */
+/* The exception of neurotick.errors that stands for the status. */
+nb::object make_error(nt_status status, const char *message);
 [[noreturn]] void raise_error(nt_status status, const char *message);
 
 class engine {
   public:
-    explicit engine(nt_engine *opened) : own(opened, nt_close) {}
+    explicit engine(nt_engine *opened) : own(opened) {}
 
-    /* It raises if the engine is closed, or in another thread's call. */
+    /* It raises if the engine is closed, another process's, or in another thread's call. */
     nt_engine *get() const;
     void close();
     void check(nt_status status) const;
 
     /* Makes a slow call while other Python threads go on. */
     template <class Call>
-    void without_gil(Call call) {
+    nt_status without_gil(Call call) {
         nt_engine *raw = get();
         nt_status status = NT_OK;
         busy = true;
@@ -31,7 +33,7 @@ class engine {
             status = call(raw);
         }
         busy = false;
-        check(status);
+        return status;
     }
 
     /* With NULL, the first one that no plugin feeds. */
@@ -41,9 +43,13 @@ class engine {
     std::atomic<bool> stopping{false};
 
   private:
-    std::unique_ptr<nt_engine, void (*)(nt_engine *)> own;
+    process_local<nt_engine, nt_close> own;
     bool busy = false;
 };
+
+/* Gives `inputs` as plain arrays, for one tick or with a row for each. neurotick.arrays does the
+ * work for those that are not plain yet. */
+nb::object arrange_inputs(const engine &e, nb::handle inputs, bool is_tick);
 
 /* Calls `visit(port, values)` for the first input, or for each item of a dict. */
 template <class Visit>

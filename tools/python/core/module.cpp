@@ -61,7 +61,10 @@ nb::object read_tensor(engine &e, const char *name) {
     return array;
 }
 
-void write_tensor(engine &e, const char *name, nb::handle array) {
+void write_tensor(engine &e, const char *name, nb::object array) {
+    if (!is_plain(array))
+        array = nb::module_::import_("neurotick.arrays")
+                    .attr("overlay")(array, name, read_tensor(e, name));
     const nt_tensor_info *info = find_tensor(e, name);
     const buffer values(array, info->type);
     bool fits = values.rank() == info->rank;
@@ -107,8 +110,8 @@ nb::list neuron_ids(engine &e, const maybe_text &node) {
 }
 
 std::string command(engine &e, int which, const maybe_text &argument) {
-    e.without_gil(
-        [&](nt_engine *raw) { return nt_command_run(raw, nt_command(which), c_text(argument)); });
+    e.check(e.without_gil(
+        [&](nt_engine *raw) { return nt_command_run(raw, nt_command(which), c_text(argument)); }));
     return nt_last_answer(e.get());
 }
 
@@ -129,7 +132,7 @@ void check_checkpoint(const char *path) {
 
 template <nt_status (*CALL)(nt_engine *, const char *)>
 void with_file(engine &e, const std::string &path) {
-    e.without_gil([&](nt_engine *raw) { return CALL(raw, path.c_str()); });
+    e.check(e.without_gil([&](nt_engine *raw) { return CALL(raw, path.c_str()); }));
 }
 
 } // namespace
@@ -137,6 +140,7 @@ void with_file(engine &e, const std::string &path) {
 NB_MODULE(_core, module) {
     using namespace nb::literals;
     import_numpy();
+    watch_forks();
     module.attr("version") = nt_version();
     module.def("check_checkpoint", check_checkpoint);
     nb::class_<engine> type(module, "Engine");
@@ -149,6 +153,7 @@ NB_MODULE(_core, module) {
         .def_prop_ro("period",
                      [](engine &e) { return double(nt_describe(e.get())->period_ns) / 1e9; })
         .def_prop_ro("backend", [](engine &e) { return nt_describe(e.get())->backend; })
+        .def_prop_ro("backend_reason", [](engine &e) { return nt_describe(e.get())->reason; })
         .def_prop_ro("stream_address", [](engine &e) { return nt_stream_address(e.get()); })
         .def(
             "set_learning", [](engine &e, bool on) { nt_set_learning(e.get(), on); }, "on"_a)

@@ -23,6 +23,7 @@ struct spike_track {
     nt_port port;
     std::vector<uint32_t> fired, steps;
     std::deque<int64_t> rows;
+    size_t whole = 0; /* how much of `rows` is of ticks that are recorded whole */
 };
 
 struct recording {
@@ -32,6 +33,7 @@ struct recording {
     std::deque<track> inputs, outputs, losses;
     std::vector<spike_track> spikes;
     std::vector<uint64_t> labelled; /* each loss's count, as of the last look */
+    size_t noted = 0;               /* the ticks that are recorded whole */
     bool exhausted = false;
 
     recording(const engine &e, size_t count)
@@ -85,11 +87,18 @@ void note_spikes(recording &r, nt_engine *raw, uint64_t tick) try {
 
 bool note(nt_engine *raw, uint64_t tick, void *user) {
     auto &r = *static_cast<recording *>(user);
+    if (r.exhausted)
+        return false;
     for (const track &t : r.outputs)
         std::memcpy(row_of(r, t, tick), nt_view(raw, t.port), t.values.bytes() / r.ticks);
     note_losses(r, raw);
     note_spikes(r, raw, tick);
-    return !r.exhausted;
+    if (r.exhausted)
+        return false;
+    for (spike_track &t : r.spikes)
+        t.whole = t.rows.size();
+    ++r.noted;
+    return true;
 }
 
 void add_input(recording &r, nt_port port, nb::handle array) {
@@ -136,18 +145,26 @@ nb::dict add_losses(recording &r) {
     return arrays;
 }
 
-nb::dict list_spikes(const recording &r) {
+/* Spikes that there is no room to copy are left out, so that the rest of the recording is kept. */
+nb::dict list_spikes(recording &r) {
     nb::dict arrays;
-    for (const spike_track &t : r.spikes) {
-        const size_t width = nt_port_at(r.owner.get(), t.port)->steps ? 3 : 2;
-        const nb::object array = empty_array(nb::make_tuple(t.rows.size() / width, width), NT_I64);
-        std::copy(t.rows.begin(), t.rows.end(),
-                  static_cast<int64_t *>(buffer(array, NT_I64).data()));
-        arrays[nt_port_at(r.owner.get(), t.port)->node] = array;
+    for (spike_track &t : r.spikes) {
+        const nt_port_info *info = nt_port_at(r.owner.get(), t.port);
+        const size_t width = info->steps ? 3 : 2;
+        try {
+            const nb::object array = empty_array(nb::make_tuple(t.whole / width, width), NT_I64);
+            std::copy_n(t.rows.begin(), t.whole,
+                        static_cast<int64_t *>(buffer(array, NT_I64).data()));
+            arrays[info->node] = array;
+        } catch (const nb::python_error &) {
+            r.exhausted = true;
+        }
+        t.rows.clear();
     }
     return arrays;
 }
 
+/* Returns the outputs, spikes and losses, the number of ticks in them, and an error or None. */
 nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool spikes) {
     recording r(e, ticks);
     for_each_input(e, inputs, [&](nt_port port, nb::handle array) { add_input(r, port, array); });
@@ -159,15 +176,19 @@ nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool s
     options.after = note;
     options.user = &r;
     options.pace = real_time ? NT_PACE_REAL_TIME : NT_PACE_OPEN_LOOP;
-    if (ticks)
-        e.without_gil([&](nt_engine *raw) {
-            const nt_status status = nt_run(raw, &options);
-            return status == NT_OK ? nt_finish(raw) : status;
-        });
+    const nt_status status = !ticks ? NT_OK : e.without_gil([&](nt_engine *raw) {
+        const nt_status ran = nt_run(raw, &options);
+        return ran == NT_OK ? nt_finish(raw) : ran;
+    });
     note_losses(r, e.get());
-    if (r.exhausted)
-        raise_error(NT_ERROR_MEMORY, "out of memory for the spikes; run fewer ticks at a time");
-    return nb::make_tuple(outputs, list_spikes(r), losses);
+    const nb::dict fired = list_spikes(r);
+    nb::object error = nb::none();
+    if (status != NT_OK)
+        error = make_error(status, nt_last_error(e.get()));
+    else if (r.exhausted)
+        error =
+            make_error(NT_ERROR_MEMORY, "out of memory for the spikes; run fewer ticks at a time");
+    return nb::make_tuple(outputs, fired, losses, r.noted, error);
 }
 
 } // namespace
@@ -175,5 +196,6 @@ nb::tuple run(engine &e, nb::handle inputs, size_t ticks, bool real_time, bool s
 void bind_run(nb::class_<engine> &type) {
     type.def("_run", run, nb::arg("inputs").none(), nb::arg("ticks"), nb::arg("real_time"),
              nb::arg("spikes"))
+        .def("_arrange", arrange_inputs, nb::arg("inputs").none(), nb::arg("is_tick"))
         .def("_set_stopping", [](engine &e, bool stopping) { e.stopping = stopping; });
 }

@@ -5,20 +5,26 @@
 
 namespace {
 
+nt_subscriber *subscribe(const char *address, const char *prefix) {
+    nt_error error;
+    nt_subscriber *opened = nt_subscribe(address, prefix, &error);
+    if (!opened)
+        raise_error(error.status, error.message);
+    return opened;
+}
+
 /* neurotick.stream has a lock round each call. */
 struct subscriber {
-    std::unique_ptr<nt_subscriber, void (*)(nt_subscriber *)> own{nullptr, nt_unsubscribe};
+    process_local<nt_subscriber, nt_unsubscribe> own;
 
-    subscriber(const char *address, const char *prefix) {
-        nt_error error;
-        own.reset(nt_subscribe(address, prefix, &error));
-        if (!own)
-            raise_error(error.status, error.message);
-    }
+    subscriber(const char *address, const char *prefix) : own(subscribe(address, prefix)) {}
 
     nt_subscriber *get() const {
-        if (!own)
+        if (!own.get())
             raise_error(NT_ERROR_ARGUMENT, "the subscriber is closed");
+        if (own.inherited())
+            raise_error(NT_ERROR_ARGUMENT,
+                        "the subscriber belongs to the process that this one was forked from");
         return own.get();
     }
 };
@@ -54,5 +60,6 @@ void bind_subscriber(nb::module_ &module) {
         .def(nb::init<const char *, const char *>())
         .def("next", next)
         .def("lost", lost)
-        .def("close", [](subscriber &s) { s.own.reset(); });
+        .def("inherited", [](const subscriber &s) { return s.own.inherited(); })
+        .def("close", [](subscriber &s) { s.own.close(); });
 }

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +73,9 @@ class Engine(_core.Engine):
     `engine[name]` is a copy of any tensor, and can be assigned to. One thread at a time may use it.
     """
 
+    partial_recording: Recording | None = None
+    """What the latest `run` that raised had recorded. Its exception has this as `recording`."""
+
     def __init__(
         self,
         model: File | Mapping[str, object],
@@ -124,6 +128,7 @@ class Engine(_core.Engine):
         spikes: bool = True,
     ) -> Recording:
         """Runs a tick for each row of the inputs, or `ticks`, while other threads go on."""
+        inputs = self._arrange(inputs, False)
         if ticks is None:
             leading = next(iter(inputs.values()), None) if isinstance(inputs, dict) else inputs
             if leading is None or not np.shape(leading):
@@ -131,26 +136,40 @@ class Engine(_core.Engine):
             ticks = np.shape(leading)[0]
         if ticks < 0:
             raise ArgumentError(f"cannot run {ticks} ticks")
-        first = self.tick
+        first, period = self.tick, self.period
+        recorded: Future[Recording] = Future()
+
+        def record() -> None:
+            outputs, fired, losses, done, error = self._run(inputs, ticks, real_time, spikes)
+            outputs = {name: rows[:done] for name, rows in outputs.items()}
+            losses = {name: rows[:done] for name, rows in losses.items()}
+            recorded.set_result(
+                Recording(outputs, fired, losses, range(first, first + done), period)
+            )
+            if error:
+                raise error
+
+        try:
+            self._call_interruptibly(record)
+            return recorded.result()
+        except BaseException as error:
+            # After a second Ctrl-C, the run may still be ending.
+            recorded.add_done_callback(partial(self._keep_partial, error))
+            raise
+
+    def _call_interruptibly(self, run: Callable[[], None]) -> None:
         self._set_stopping(False)
         # This thread only waits, so that Ctrl-C reaches it.
         with ThreadPoolExecutor(1) as pool:
             # The pool does not wait for a thread whose start was interrupted, so start it first.
             pool.submit(lambda: None)
             try:
-                outputs, fired, losses = pool.submit(
-                    self._run, inputs, ticks, real_time, spikes
-                ).result()
+                pool.submit(run).result()
             finally:
                 self._set_stopping(True)
-        done = self.tick - first  # A plugin may have ended the run.
-        return Recording(
-            {name: rows[:done] for name, rows in outputs.items()},
-            fired,
-            {name: rows[:done] for name, rows in losses.items()},
-            range(first, self.tick),
-            self.period,
-        )
+
+    def _keep_partial(self, error: BaseException, recorded: Future[Recording]) -> None:
+        self.partial_recording = vars(error)["recording"] = recorded.result()
 
     def parameters(self) -> Arrays:
         return {name: self[name] for name in self._tensors(_PARAMETER)}

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import nn
 
 from .errors import ModelError
+
+Modules: TypeAlias = nn.Module | Iterable[nn.Module]
 
 ACTIVATIONS = {
     "ReLU": "relu",
@@ -48,9 +50,7 @@ def kind(module: object) -> str:
     return type(module).__name__ if known else ""
 
 
-def flatten(
-    modules: nn.Module | Iterable[nn.Module], label: str = "modules"
-) -> Iterator[tuple[str, Any]]:
+def flatten(modules: Modules, label: str = "modules") -> Iterator[tuple[str, Any]]:
     """Each module that does something, with a label for messages."""
     if isinstance(modules, list | tuple) or kind(modules) in ("Sequential", "ModuleList"):
         for index, module in enumerate(modules):
@@ -93,6 +93,8 @@ class Lowered:
     inputs: int = 0
     width: int = 0
     last: str = "x"
+    dtype: torch.dtype = torch.float32
+    """That of the latest module with tensors."""
 
     def add(self, stem: str, keys: dict[str, object], parameters: dict[str, Parameter]) -> None:
         name = f"{stem}{sum(other.startswith(stem) for other in self.nodes)}"
@@ -152,11 +154,23 @@ def lower_norm(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
         parameters["bias"] = (
             Parameter((width,), []) if module.bias is None else tensors.whole("bias", width)
         )
-    epsilon = torch.finfo(torch.float32).eps if module.eps is None else module.eps
+    epsilon = torch.finfo(to.dtype).eps if module.eps is None else module.eps
     to.add("norm", {"op": "layer_norm" if centres else "rms_norm", "epsilon": epsilon}, parameters)
 
 
+def check_cell(label: str, cell: nn.Module) -> None:
+    """Its parts must be those that ncps gave it."""
+    layers = [kind(layer) for layer in cell.backbone or () if kind(layer) != "Dropout"]
+    if layers != ["Linear", *layers[1:2]] * cell.backbone_layers:
+        raise ModelError(
+            f"{label} needs a backbone of Linear layers, each with the same activation"
+        )
+    if (kind(cell.tanh), kind(cell.sigmoid)) != ("Tanh", "Sigmoid"):
+        raise ModelError(f"{label} has another module in place of its `tanh` or `sigmoid`")
+
+
 def lower_cell(to: Lowered, tensors: Tensors, cell: nn.Module, prefix: str) -> None:
+    check_cell(tensors.label, cell)
     units = cell.hidden_size
     to.connect(tensors.label, cell.input_size, units)
     keys = {
@@ -199,9 +213,11 @@ def lower_cfc(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
         lower_cell(to, tensors, cell, "rnn_cell.")
     if module.proj_size is not None:
         lower_linear(to, tensors, module.fc, "fc.")
+    elif kind(module.fc) != "Identity":
+        raise ModelError(f"{tensors.label} has an `fc`, and no `proj_size`")
 
 
-def lower(modules: nn.Module | Iterable[nn.Module]) -> Lowered:
+def lower(modules: Modules) -> Lowered:
     ways: dict[str, Callable[[Lowered, Tensors, Any], None]] = {
         "CfC": lower_cfc,
         "Linear": lower_linear,
@@ -212,6 +228,7 @@ def lower(modules: nn.Module | Iterable[nn.Module]) -> Lowered:
     for label, module in flatten(modules):
         if kind(module) in ways:
             tensors = Tensors(label, module)
+            lowered.dtype = next((part.dtype for part in module.parameters()), lowered.dtype)
             ways[kind(module)](lowered, tensors, module)
             tensors.finish()
         else:
@@ -221,9 +238,7 @@ def lower(modules: nn.Module | Iterable[nn.Module]) -> Lowered:
     return lowered
 
 
-def evaluate(
-    modules: nn.Module | Iterable[nn.Module], x: torch.Tensor, timespans: torch.Tensor | None
-) -> torch.Tensor:
+def evaluate(modules: Modules, x: torch.Tensor, timespans: torch.Tensor | None) -> torch.Tensor:
     """Runs the modules themselves over one sequence, without dropout."""
     for _, module in flatten(modules):
         modes = {part: part.training for part in module.modules()}

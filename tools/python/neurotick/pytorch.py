@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,7 +21,6 @@ if TYPE_CHECKING:
 
 TRACE_TICKS = 32
 TOLERANCE = 1e-4
-FILES = ("weights.safetensors", "trace.safetensors", "model.yaml")
 
 
 def _flow(value: object) -> str:
@@ -44,14 +42,16 @@ def _model_text(model: Mapping[str, object]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _frozen(lowered: Lowered) -> list[str]:
-    """What PyTorch would not train."""
-    frozen = []
+def _frozen(lowered: Lowered, asked: object) -> list[str]:
+    """What the `learn` keys ask to freeze, and what PyTorch would not train."""
+    frozen = (
+        [*map(str, asked)] if isinstance(asked, list | tuple) else [str(asked)] if asked else []
+    )
     for name, parameter in lowered.parameters.items():
         trained = {part.requires_grad for part in parameter.parts}
         if len(trained) > 1:
             raise ModelError(f"the heads in '{name}' must all have requires_grad, or none of them")
-        if True not in trained and not name.endswith(".mask"):
+        if True not in trained and not name.endswith(".mask") and name not in frozen:
             frozen.append(name)
     return frozen
 
@@ -59,6 +59,9 @@ def _frozen(lowered: Lowered) -> list[str]:
 def _model(
     lowered: Lowered, period: str, timespans: bool, learn: Mapping[str, object] | None
 ) -> dict[str, object]:
+    from .export_files import TRACE, WEIGHTS
+    from .fidelity import check_untied
+
     inputs: dict[str, object] = {"x": lowered.inputs}
     for node in lowered.nodes.values():
         if timespans and node["op"] == "cfc_gated":
@@ -66,16 +69,17 @@ def _model(
             inputs["timespan"] = 1
     if timespans and "timespan" not in inputs:
         raise ModelError("`timespans` is set, but there is no CfC to take them")
-    model = {"version": 1, "period": period, "weights": FILES[0], "trace": FILES[1]}
+    model = {"version": 1, "period": period, "weights": WEIGHTS, "trace": TRACE}
     model |= {"inputs": inputs, "nodes": lowered.nodes, "outputs": {"y": lowered.last}}
     if learn is not None:
         inputs["target"] = {"size": lowered.width, "kind": "target"}
-        frozen = _frozen(lowered)
+        frozen = _frozen(lowered, learn.get("frozen"))
+        check_untied(lowered, frozen)
         model["learn"] = {
             "output": lowered.last,
             "target": "target",
-            **({"frozen": frozen} if frozen else {}),
             **learn,
+            **({"frozen": frozen} if frozen else {}),
         }
     return model
 
@@ -87,7 +91,7 @@ def _replay(path: Path, inputs: Arrays, expected: Arrays) -> None:
     if not error <= TOLERANCE * np.linalg.norm(expected["y"]):
         raise ModelError(
             f"the model differs from the modules by {error / np.linalg.norm(expected['y']):.2g} "
-            "of their outputs; they may have hooks, a patched `forward`, or less than f32"
+            "of their outputs; they may have been altered, or run with less precision than f32"
         )
 
 
@@ -102,13 +106,16 @@ def export(
     """Writes the modules, in their order, as a model from `x` to `y`. Returns its path.
 
     `timespans` adds the input `timespan`. `learn` adds the input `target`, and a `learn` section
-    with these keys. An earlier export is replaced only once the new one has been checked.
+    with these keys. An earlier export is replaced only once the new one has been checked. Files
+    that no export wrote, or that have changed since, are kept in a folder `previousN`.
     """
     import torch
-    from safetensors.numpy import save
 
+    from .export_files import write_export
+    from .fidelity import check_modules
     from .lowering import evaluate, lower
 
+    check_modules(modules, learn is not None)
     lowered = lower(modules)
     text = _model_text(_model(lowered, period, timespans, learn))
     weights = {name: parameter.values().numpy() for name, parameter in lowered.parameters.items()}
@@ -120,16 +127,9 @@ def export(
         spans = torch.tensor(inputs["timespan"][:, 0]) if timespans else None
         outputs = {"y": evaluate(modules, torch.tensor(inputs["x"]), spans).numpy()}
     trace = {f"input:{name}": rows for name, rows in inputs.items()} | {"output:y": outputs["y"]}
-
-    folder = Path(directory)
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=folder, prefix=".export") as draft:
-        for name, content in zip(FILES, (save(weights), save(trace), text.encode()), strict=True):
-            Path(draft, name).write_bytes(content)
-        _replay(Path(draft, FILES[-1]), inputs, outputs)
-        for name in FILES:
-            os.replace(Path(draft, name), folder / name)
-    return folder / FILES[-1]
+    return write_export(
+        Path(directory), text, weights, trace, lambda draft: _replay(draft, inputs, outputs)
+    )
 
 
 def _read_parameters(path: File) -> Arrays:
@@ -170,8 +170,25 @@ def import_weights(source: Engine | File, modules: nn.Module | Sequence[nn.Modul
             )
         if not parameter.parts and (ours[name] != parameter.filling).any():
             raise DataError(f"{where} has trained '{name}', for which the modules have no tensor")
+    copies = [
+        (name, part, values.view(part.shape).to(part))
+        for name, parameter in parameters.items()
+        for part, values in zip(
+            parameter.parts,
+            torch.tensor(ours[name]).view(max(len(parameter.parts), 1), -1),
+            strict=False,
+        )
+    ]
     with torch.no_grad():
-        for name, parameter in parameters.items():
-            rows = torch.tensor(ours[name]).view(max(len(parameter.parts), 1), -1)
-            for part, values in zip(parameter.parts, rows, strict=False):
-                part.copy_(values.view(part.shape))
+        before = [(part, part.clone()) for _, part, _ in copies]
+        for _, part, values in copies:
+            part.copy_(values)
+        # Where tensors share memory, a later copy may have overwritten an earlier one.
+        lost = [name for name, part, values in copies if not part.allclose(values, 0, 0, True)]
+        if lost:
+            for part, values in before:
+                part.copy_(values)
+            raise DataError(
+                f"the modules have '{lost[0]}' tied to another tensor, and {where} has trained "
+                "them apart"
+            )

@@ -7,6 +7,7 @@ import math
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 from . import _core
@@ -29,6 +30,10 @@ class Subscriber:
         self._core = _core.Subscriber(address, prefix)
         self._lock = threading.Lock()
 
+    def _turn(self) -> AbstractContextManager[object]:
+        """After a fork, the lock may be held by a thread that the child lacks."""
+        return nullcontext() if self._core.inherited() else self._lock
+
     def __enter__(self) -> Subscriber:
         return self
 
@@ -44,7 +49,7 @@ class Subscriber:
         deadline = time.monotonic() + timeout
         while True:
             left = max(deadline - time.monotonic(), 0)
-            with self._lock:
+            with self._turn():
                 got = self._core.next(int(min(left, _SLICE) * 1e9))
             if got:
                 topic, tick, time_ns, data = got
@@ -56,9 +61,9 @@ class Subscriber:
 
     @property
     def lost_messages(self) -> int:
-        with self._lock:
+        with self._turn():
             return self._core.lost()
 
     def close(self) -> None:
-        with self._lock:
+        with self._turn():
             self._core.close()
