@@ -1,4 +1,4 @@
-/* Takes requests off the socket, one connection at a time. */
+/* Takes requests off the socket. A client is heard once it has sent all of its request. */
 #include "runtime/control/server.h"
 
 #include <errno.h>
@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "graphs/suggest.h"
@@ -13,18 +14,30 @@
 #include "runtime/engine/stats_json.h"
 #include "runtime/system/local_socket.h"
 
-/* All that a client which stalls can cost the others. */
 #define PATIENCE_NS (250 * NT_MILLISECOND_NS)
 #define MOST_REQUEST_BYTES ((size_t)1 << 20)
 #define RETRY_NS (10 * NT_MILLISECOND_NS)
 
+/* Each takes a descriptor. A newcomer pushes out the one that has been silent for longest. */
+#define MOST_CLIENTS 16
+#define ROUND_MS 20
+
+/* A request of this size may not fit the socket's buffer, so it is read as it comes. */
+#define LONG_REQUEST_BYTES 65536
+
+#define TOO_SLOW "the request was too slow, or over 1 MiB\n"
+
+typedef struct unheard {
+    int socket;
+    int64_t deadline_ns;
+} unheard;
+
 struct nt_server {
     nt_control *control;
-    nt_pool pool;
-    const char *path; /* absolute */
-    uint64_t stamp;   /* of the socket that it made there */
-    int listener;
+    nt_listener listener;
     int stop;
+    unheard clients[MOST_CLIENTS]; /* the oldest first */
+    size_t client_count;
     pthread_t thread;
 };
 
@@ -64,7 +77,7 @@ static void take_request(nt_server *server, int client) {
         nt_socket_receive(client, MOST_REQUEST_BYTES, nt_now_ns() + PATIENCE_NS, &pool);
     const char *verb = strsep(&argument, "\n");
     if (!verb) {
-        nt_server_reply(client, false, "the request was too slow, or over 1 MiB\n");
+        nt_server_reply(client, false, TOO_SLOW);
     } else if (strcmp(verb, "stats") == 0) {
         reply_stats(client, server->control->engine, &pool);
     } else if (!queue(server, client, verb, argument && *argument ? argument : NULL, &failure)) {
@@ -74,28 +87,64 @@ static void take_request(nt_server *server, int client) {
     nt_pool_release(&pool);
 }
 
-static void *attend(void *argument) {
-    nt_server *server = argument;
-    struct pollfd watched[] = {{server->stop, POLLIN, 0}, {server->listener, POLLIN, 0}};
-    while (poll(watched, NT_COUNT(watched), -1) < 0 || !watched[0].revents) {
-        const int client = nt_socket_accept(server->listener);
-        if (client >= 0)
-            take_request(server, client);
-        else /* With no descriptors left, the listener stays readable. */
-            nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
+static int remove_client(nt_server *server, size_t index) {
+    unheard *client = &server->clients[index];
+    const int socket = client->socket;
+    memmove(client, client + 1, (--server->client_count - index) * sizeof *client);
+    return socket;
+}
+
+static void admit(nt_server *server) {
+    const int client = nt_socket_accept(server->listener.socket);
+    if (client < 0) {
+        /* With no descriptors left, the listener stays readable. */
+        nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
+        return;
+    }
+    if (server->client_count == MOST_CLIENTS)
+        nt_server_reply(remove_client(server, 0), false, TOO_SLOW);
+    server->clients[server->client_count++] = (unheard){client, nt_now_ns() + PATIENCE_NS};
+}
+
+static bool has_long_request(int client) {
+    int bytes = 0;
+    return ioctl(client, FIONREAD, &bytes) == 0 && bytes >= LONG_REQUEST_BYTES;
+}
+
+/* Returns false once it is told to stop. */
+static bool do_round(nt_server *server) {
+    struct pollfd watched[2 + MOST_CLIENTS] = {{server->stop, POLLIN, 0},
+                                               {server->listener.socket, POLLIN, 0}};
+    const size_t count = server->client_count;
+    for (size_t i = 0; i < count; ++i)
+        watched[2 + i] = (struct pollfd){server->clients[i].socket, POLLRDHUP, 0};
+    poll(watched, 2 + count, count ? ROUND_MS : -1);
+    const int64_t now = nt_now_ns();
+    for (size_t i = 0, index = 0; i < count; ++i) {
+        if (watched[2 + i].revents || has_long_request(watched[2 + i].fd))
+            take_request(server, remove_client(server, index));
+        else if (now > server->clients[index].deadline_ns)
+            nt_server_reply(remove_client(server, index), false, TOO_SLOW);
+        else
+            ++index;
+    }
+    if (watched[1].revents)
+        admit(server);
+    return !watched[0].revents;
+}
+
+static void *attend(void *server) {
+    while (do_round(server)) {
     }
     return NULL;
 }
 
 static void free_server(nt_server *server) {
-    if (server->listener >= 0) {
-        if (nt_file_stamp(server->path) == server->stamp)
-            unlink(server->path);
-        close(server->listener);
-    }
+    nt_listener_close(&server->listener);
+    while (server->client_count)
+        close(remove_client(server, 0));
     if (server->stop >= 0)
         close(server->stop);
-    nt_pool_release(&server->pool);
     free(server);
 }
 
@@ -105,15 +154,13 @@ nt_server *nt_server_start(nt_control *control, const char *path, nt_failure *fa
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    *server = (nt_server){.control = control, .listener = -1, .stop = eventfd(0, EFD_CLOEXEC)};
-    server->path = nt_path_from(NULL, path, &server->pool);
-    if (!server->path || server->stop < 0)
+    *server =
+        (nt_server){.control = control, .listener.socket = -1, .stop = eventfd(0, EFD_CLOEXEC)};
+    if (server->stop < 0)
         nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%s: cannot listen: %s", path,
                        strerror(errno));
-    else
-        server->listener = nt_socket_listen(path, failure);
-    server->stamp = nt_file_stamp(path);
-    if (server->listener >= 0 && nt_thread_start(&server->thread, attend, server, failure))
+    else if (nt_listener_open(&server->listener, path, failure) &&
+             nt_thread_start(&server->thread, attend, server, failure))
         return server;
     free_server(server);
     return NULL;

@@ -17,9 +17,6 @@
 #define LONGEST_ROUND_NS (20 * NT_MILLISECOND_NS) /* since commands wait for its lock */
 #define SCHEMA_NS NT_SECOND_NS
 
-/* When the socket closes, a subscriber loses what it has not read yet. */
-#define LINGER_NS (100 * NT_MILLISECOND_NS)
-
 /* A newcomer gets a page of neurons each round. They repeat slowly, for those behind a relay. */
 #define PAGE_NS (200 * NT_MILLISECOND_NS)
 
@@ -39,7 +36,6 @@ struct nt_publisher {
     int64_t to_wall_ns; /* from the monotonic clock */
     uint64_t lost;      /* records that there was no memory to send */
     uint64_t arrivals;
-    size_t peers;
     bool behind;
     int64_t next_schema_ns;
     int64_t next_stats_ns;
@@ -137,27 +133,17 @@ static void start_pages(nt_publisher *p) {
     p->hurries = true;
 }
 
-/* A connection is accepted a little before it is a peer, and another may leave as it joins. */
-static bool has_newcomer(nt_publisher *p) {
-    const uint64_t arrivals = nt_transport_arrivals(p->sender.socket);
-    const size_t peers = nt_transport_peers(p->sender.socket);
-    const bool joined = arrivals != p->arrivals || peers > p->peers;
-    p->arrivals = arrivals;
-    p->peers = peers;
-    return joined;
-}
-
 /* The schema goes ahead of what it describes. The `last` round of a stream has its final counts. */
 static void do_round(nt_publisher *p, bool last) {
     struct timespec wall;
     clock_gettime(CLOCK_REALTIME, &wall);
     const int64_t now = nt_now_ns();
-    const bool joined = has_newcomer(p);
-    const bool heard = p->peers;
+    const bool heard = nt_pub_subscribers(p->sender.socket);
     const nt_model_file *file = p->stream->file;
     p->to_wall_ns = wall.tv_sec * NT_SECOND_NS + wall.tv_nsec - now;
     p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops) + p->lost;
-    if (joined) {
+    if (p->arrivals != nt_pub_arrivals(p->sender.socket)) {
+        p->arrivals = nt_pub_arrivals(p->sender.socket);
         p->next_schema_ns = 0;
         start_pages(p);
     }
@@ -181,6 +167,7 @@ static void *attend(void *argument) {
     nt_publisher *p = argument;
     while (!p->quit) {
         pthread_mutex_lock(&p->lock);
+        nt_pub_attend(p->sender.socket);
         if (p->stream)
             do_round(p, false);
         const long rest_ns = p->behind ? ROUND_NS / 10 : ROUND_NS;
@@ -231,7 +218,7 @@ void nt_publisher_tell(nt_publisher *p, const char *type, bool ok, const char *t
 static bool bind_address(nt_publisher *p, const char *address, const char *model_path,
                          nt_failure *failure) {
     const bool automatic = strcmp(address, "auto") == 0;
-    for (int attempt = 1; p->sender.socket < 0 && attempt <= (automatic ? 64 : 1); ++attempt) {
+    for (int attempt = 1; !p->sender.socket && attempt <= (automatic ? 64 : 1); ++attempt) {
         char suffix[16];
         snprintf(suffix, sizeof suffix, attempt > 1 ? "%d.pub" : "pub", attempt);
         const char *path =
@@ -240,9 +227,9 @@ static bool bind_address(nt_publisher *p, const char *address, const char *model
             path ? nt_pool_format(&p->pool, "%s%s", automatic ? NT_IPC_SCHEME : "", path) : NULL;
         if (!p->address)
             return path && nt_fail_memory(failure);
-        p->sender.socket = nt_transport_publish(p->address, false, failure);
+        p->sender.socket = nt_pub_open(p->address, failure);
     }
-    return p->sender.socket >= 0;
+    return p->sender.socket;
 }
 
 nt_publisher *nt_publisher_start(nt_engine *engine, const char *address, const char *model_path,
@@ -252,10 +239,7 @@ nt_publisher *nt_publisher_start(nt_engine *engine, const char *address, const c
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    *p = (nt_publisher){.engine = engine,
-                        .holders = 1,
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
-                        .sender = {.socket = -1}};
+    *p = (nt_publisher){.engine = engine, .holders = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     p->running = bind_address(p, address, model_path, failure) &&
                  nt_thread_start(&p->thread, attend, p, failure);
     if (p->running)
@@ -278,9 +262,7 @@ void nt_publisher_drop(nt_publisher *p, const nt_stream *stream) {
     p->quit = true;
     if (p->running)
         pthread_join(p->thread, NULL);
-    if (p->running && nt_transport_peers(p->sender.socket))
-        nanosleep(&(struct timespec){.tv_nsec = LINGER_NS}, NULL);
-    nt_transport_close(p->sender.socket);
+    nt_pub_close(p->sender.socket);
     nt_sender_release(&p->sender);
     pthread_mutex_destroy(&p->lock);
     nt_pool_release(&p->pool);
@@ -296,5 +278,5 @@ const char *nt_publisher_address(const nt_publisher *p) {
 }
 
 size_t nt_publisher_subscribers(const nt_publisher *p) {
-    return nt_transport_peers(p->sender.socket);
+    return nt_pub_subscribers(p->sender.socket);
 }

@@ -7,7 +7,6 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
-#include "runtime/stream/transport.h"
 
 #define PART_BYTES ((size_t)48 << 10)
 #define BURST_BYTES ((size_t)96 << 10)
@@ -27,7 +26,7 @@ static void send_batch(nt_sender *sender, nt_batch *batch) {
         nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
         sender->burst_bytes = 0;
     }
-    nt_transport_send(sender->socket, batch->message, batch->bytes);
+    nt_pub_send(sender->socket, batch->message, batch->bytes);
     sender->burst_bytes += batch->bytes;
     batch->bytes = 0;
 }

@@ -3,13 +3,14 @@
 #define NT_RUNTIME_STREAM_SENDER_H
 
 #include "graphs/names.h"
+#include "runtime/stream/pub_socket.h"
 #include "runtime/stream/wire.h"
 
 typedef struct nt_batch nt_batch;
 
 /* Starts zeroed but for its socket, which stays the caller's. */
 typedef struct nt_sender {
-    int socket;
+    nt_pub_socket *socket;
     uint32_t generation; /* these two go into each header */
     uint64_t dropped;
     nt_names topics;

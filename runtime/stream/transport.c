@@ -1,5 +1,4 @@
-/* nanomsg deletes a file that it is told to bind to, and aborts on a long path. So an address is
- * checked before it sees one. */
+/* nanomsg aborts on a long path, so an address is checked before it sees one. */
 #include "runtime/stream/transport.h"
 
 #include <limits.h>
@@ -8,7 +7,6 @@
 #include <nanomsg/tcp.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
@@ -16,8 +14,6 @@
 #include "runtime/system/local_socket.h"
 #include "runtime/system/thread.h"
 
-#define TCP_SCHEME "tcp://"
-#define BUFFER_BYTES (4 << 20) /* the kernel may allow less */
 #define RECONNECT_MS 10
 #define SLOWEST_RECONNECT_MS 40
 #define SPARE_DESCRIPTORS 8
@@ -34,13 +30,12 @@ bool nt_transport_check(const char *address, bool takes_tcp, nt_failure *failure
     const char *path = after_scheme(address, NT_IPC_SCHEME);
     if (path)
         return nt_socket_path_fits(path, failure);
-    return (takes_tcp && after_scheme(address, TCP_SCHEME)) ||
+    return (takes_tcp && after_scheme(address, NT_TCP_SCHEME)) ||
            nt_fail(failure, NT_FAILED_ARGUMENT, "'%.200s' must be ipc://PATH%s", address,
                    takes_tcp ? " or tcp://HOST:PORT" : "; `neurotick relay` takes it to a network");
 }
 
 typedef struct opening {
-    int protocol;
     int socket;
     int error;
 } opening;
@@ -55,14 +50,14 @@ static void *make_socket(void *argument) {
     o->error = count < NT_COUNT(spares) ? errno : 0;
     while (count)
         close(spares[--count]);
-    o->socket = o->error ? -1 : nn_socket(AF_SP, o->protocol);
+    o->socket = o->error ? -1 : nn_socket(AF_SP, NN_SUB);
     o->error = o->error ? o->error : nn_errno();
     return NULL;
 }
 
 /* nanomsg's own thread takes the priority of the one that makes the first socket. */
-static int open_socket(int protocol, nt_failure *failure) {
-    opening o = {protocol, -1, 0};
+static int open_socket(nt_failure *failure) {
+    opening o = {-1, 0};
     pthread_t thread = 0;
     if (!nt_thread_start(&thread, make_socket, &o, failure))
         return -1;
@@ -75,63 +70,27 @@ static int open_socket(int protocol, nt_failure *failure) {
     return o.socket;
 }
 
-/* nanomsg leaks when it cannot bind, so a socket of ours tries first. */
-static bool can_listen(const char *path, nt_failure *failure) {
-    const int trial = nt_socket_listen(path, failure);
-    if (trial < 0)
-        return false;
-    unlink(path);
-    close(trial);
-    return true;
-}
-
-static int checked(int socket, int result, const char *doing, const char *address,
-                   nt_failure *failure) {
-    if (result >= 0)
-        return socket;
-    nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%.200s: cannot %s: %s", address, doing,
-                   nn_strerror(nn_errno()));
-    nn_close(socket);
-    return -1;
-}
-
-int nt_transport_publish(const char *address, bool any_transport, nt_failure *failure) {
-    const char *path = after_scheme(address, NT_IPC_SCHEME);
-    const bool allowed =
-        nt_transport_check(address, any_transport, failure) && (!path || can_listen(path, failure));
-    int socket = allowed ? open_socket(NN_PUB, failure) : -1;
-    if (socket < 0)
-        return -1;
-    /* A message to a publisher is fatal to it, and this turns away all but an empty one. */
-    set_option(socket, NN_RCVMAXSIZE, 0);
-    set_option(socket, NN_SNDBUF, BUFFER_BYTES);
-    socket = checked(socket, nn_bind(socket, address), "listen", address, failure);
-    if (socket >= 0 && path)
-        chmod(path, S_IRUSR | S_IWUSR);
-    return socket;
-}
-
 int nt_transport_subscribe(const char *address, const char *prefix, nt_failure *failure) {
-    const int socket =
-        nt_transport_check(address, true, failure) ? open_socket(NN_SUB, failure) : -1;
+    const int socket = nt_transport_check(address, true, failure) ? open_socket(failure) : -1;
     if (socket < 0)
         return -1;
-    set_option(socket, NN_RCVBUF, BUFFER_BYTES);
+    set_option(socket, NN_RCVBUF, NT_SOCKET_BUFFER_BYTES);
     /* So that a message just over the limit is counted, and does not end the connection. */
     set_option(socket, NN_RCVMAXSIZE, 2 * NT_MOST_MESSAGE_BYTES);
     set_option(socket, NN_RECONNECT_IVL, RECONNECT_MS);
     set_option(socket, NN_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);
     nn_setsockopt(socket, NN_SUB, NN_SUB_SUBSCRIBE, prefix, strlen(prefix));
-    return checked(socket, nn_connect(socket, address), "connect", address, failure);
+    if (nn_connect(socket, address) >= 0)
+        return socket;
+    nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%.200s: cannot connect: %s", address,
+                   nn_strerror(nn_errno()));
+    nn_close(socket);
+    return -1;
 }
 
 void nt_transport_close(int socket) {
     if (socket >= 0)
         nn_close(socket);
-}
-
-void nt_transport_send(int socket, const void *message, size_t bytes) {
-    nn_send(socket, message, bytes, NN_DONTWAIT);
 }
 
 ptrdiff_t nt_transport_receive(int socket, void *message, size_t capacity, int64_t timeout_ns) {
@@ -143,8 +102,4 @@ ptrdiff_t nt_transport_receive(int socket, void *message, size_t capacity, int64
 
 size_t nt_transport_peers(int socket) {
     return (size_t)nn_get_statistic(socket, NN_STAT_CURRENT_CONNECTIONS);
-}
-
-uint64_t nt_transport_arrivals(int socket) {
-    return nn_get_statistic(socket, NN_STAT_ACCEPTED_CONNECTIONS);
 }

@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/system/files.h"
 
 #define BACKLOG 64
 
@@ -71,7 +72,7 @@ static const char *clear_path(const char *path) {
 }
 
 /* Nobody can connect before it listens, and by then it has its mode. */
-int nt_socket_listen(const char *path, nt_failure *failure) {
+static int listen_at(const char *path, nt_failure *failure) {
     struct sockaddr_un address;
     const int opened = open_socket(path, &address, "listen", failure);
     if (opened < 0)
@@ -84,6 +85,29 @@ int nt_socket_listen(const char *path, nt_failure *failure) {
     fail_socket(opened, path, "listen", NULL, failure);
     unlink(path);
     return -1;
+}
+
+bool nt_listener_open(nt_listener *listener, const char *path, nt_failure *failure) {
+    nt_pool pool = {0};
+    const char *whole = nt_path_from(NULL, path, &pool);
+    *listener = (nt_listener){.socket = -1, .path = whole ? strdup(whole) : NULL};
+    nt_pool_release(&pool);
+    if (!listener->path)
+        return nt_fail_memory(failure);
+    listener->socket = listen_at(path, failure);
+    listener->stamp = nt_file_stamp(path);
+    if (listener->socket < 0)
+        nt_listener_close(listener);
+    return listener->socket >= 0;
+}
+
+void nt_listener_close(nt_listener *listener) {
+    if (listener->socket >= 0 && listener->path && nt_file_stamp(listener->path) == listener->stamp)
+        unlink(listener->path);
+    if (listener->socket >= 0)
+        close(listener->socket);
+    free(listener->path);
+    *listener = (nt_listener){.socket = -1};
 }
 
 int nt_socket_accept(int listener) {

@@ -8,9 +8,18 @@
 
 bool nt_socket_path_fits(const char *path, nt_failure *failure);
 
+typedef struct nt_listener {
+    int socket;
+    char *path;     /* absolute, or NULL */
+    uint64_t stamp; /* of the socket that it made there */
+} nt_listener;
+
 /* Listens at `path`, for this user alone. It replaces a socket that nobody listens on, and nothing
- * else. Returns the descriptor, or -1. */
-int nt_socket_listen(const char *path, nt_failure *failure);
+ * else. */
+bool nt_listener_open(nt_listener *listener, const char *path, nt_failure *failure);
+
+/* Also removes the socket, unless something has taken its place. */
+void nt_listener_close(nt_listener *listener);
 
 /* The next connection from this user or root, or -1. It does not wait. */
 int nt_socket_accept(int listener);

@@ -2,7 +2,7 @@
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/stream/transport.h"
+#include "runtime/stream/pub_socket.h"
 #include "tests/support/editing.h"
 
 static const char *model(const char *keys) {
@@ -13,13 +13,14 @@ static const char *model(const char *keys) {
 }
 
 /* Sends it again and again, until the model has it. */
-static void deliver(nt_engine *engine, int publisher, float first) {
+static void deliver(nt_engine *engine, nt_pub_socket *publisher, float first) {
     char message[13] = "goal";
     memcpy(message + 5, (float[]){first, -1}, 8);
     const int64_t start = nt_now_ns();
     do {
         assert_true(nt_now_ns() - start < PATIENCE_NS);
-        nt_transport_send(publisher, message, sizeof message);
+        nt_pub_attend(publisher);
+        nt_pub_send(publisher, message, sizeof message);
         usleep(1000);
         step(engine, 1);
     } while (output(engine, "y")[0] != first);
@@ -36,9 +37,9 @@ TEST(it_falls_back_while_nothing_comes_and_follows_a_restart) {
     nt_engine *engine = open_text(model("address: ipc://far, timeout: 200ms"), way_at(0));
     assert_stale(engine);
     for (int life = 1; life <= 2; ++life) {
-        const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+        nt_pub_socket *publisher = nt_pub_open("ipc://far", &(nt_failure){0});
         deliver(engine, publisher, (float)life);
-        nt_transport_close(publisher);
+        nt_pub_close(publisher);
         for (const int64_t start = nt_now_ns(); *output(engine, "stale") == 0; step(engine, 1))
             assert_true(output(engine, "y")[0] == (float)life && nt_now_ns() - start < PATIENCE_NS);
         assert_stale(engine);
@@ -50,12 +51,12 @@ TEST(a_value_outlasts_wrong_messages_and_an_edit) {
     nt_engine *engine = open_text(model("address: ipc://far, timeout: 100s"), way_at(0));
     listener heard = {0};
     serve(engine, (nt_services){0}, &heard);
-    const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+    nt_pub_socket *publisher = nt_pub_open("ipc://far", &(nt_failure){0});
     deliver(engine, publisher, 3);
     tick_until(engine, &heard, 1);
-    nt_transport_send(publisher, "goals\0001234567", 13);
-    nt_transport_send(publisher, "goal\0001234", 9);
-    nt_transport_send(publisher, "goal\000123456789012", 17);
+    nt_pub_send(publisher, "goals\0001234567", 13);
+    nt_pub_send(publisher, "goal\0001234", 9);
+    nt_pub_send(publisher, "goal\000123456789012", 17);
     tick_until(engine, &heard, 2);
     assert_contains(heard.text, "wrong number of values");
     assert_true(output(engine, "y")[0] == 3);
@@ -63,7 +64,7 @@ TEST(a_value_outlasts_wrong_messages_and_an_edit) {
     step(engine, 1);
     assert_true(output(engine, "y")[0] == 3);
     deliver(engine, publisher, 4);
-    nt_transport_close(publisher);
+    nt_pub_close(publisher);
     nt_close(engine);
 }
 
@@ -71,7 +72,7 @@ TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
     nt_engine *engine = open_text(text_of("%sinputs: {goal: {size: 2, min: -1, max: 5}}",
                                           model("address: ipc://far, timeout: 200ms")),
                                   way_at(0));
-    const int publisher = nt_transport_publish("ipc://far", false, &(nt_failure){0});
+    nt_pub_socket *publisher = nt_pub_open("ipc://far", &(nt_failure){0});
     static const float bad_values[] = {NAN, 6};
     for (size_t i = 0; i < NT_COUNT(bad_values); ++i) {
         deliver(engine, publisher, 3);
@@ -79,12 +80,12 @@ TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
         memcpy(message + 5, (float[]){bad_values[i], 0}, 8);
         for (const int64_t start = nt_now_ns(); *output(engine, "stale") == 0; step(engine, 1)) {
             assert_true(output(engine, "y")[1] == -1 && nt_now_ns() - start < PATIENCE_NS);
-            nt_transport_send(publisher, message, sizeof message);
+            nt_pub_send(publisher, message, sizeof message);
             usleep(1000);
         }
         assert_memory_equal(output(engine, "y"), ((float[]){5, 5}), 8);
     }
-    nt_transport_close(publisher);
+    nt_pub_close(publisher);
     nt_close(engine);
 }
 

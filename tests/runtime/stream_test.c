@@ -257,13 +257,13 @@ TEST(an_address_that_would_do_harm_is_refused) {
     assert_contains(error.message, "1 to 107 bytes");
 }
 
-static const char *const nanomsg_users[] = {
+static const char *const socket_users[] = {
     "stream.address=ipc://s", "plugins.far={use: remote, input: x, address: ipc://far}"};
 
 TEST(too_few_descriptors_is_an_error) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
-    for (size_t i = 0; i < NT_COUNT(nanomsg_users); ++i) {
+    for (size_t i = 0; i < NT_COUNT(socket_users); ++i) {
         nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
         nt_status status = NT_ERROR_SYSTEM;
         /* Any lower, and the CUDA driver could no longer poll those that it has. */
@@ -272,11 +272,11 @@ TEST(too_few_descriptors_is_an_error) {
         rlim_t most = (rlim_t)first_free;
         for (; status != NT_OK && most < limit.rlim_cur; ++most) {
             setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
-            status = nt_command_run(engine, NT_SET, nanomsg_users[i]);
+            status = nt_command_run(engine, NT_SET, socket_users[i]);
             setrlimit(RLIMIT_NOFILE, &limit);
         }
         check(engine, status);
-        assert_true(most > (rlim_t)first_free + 4);
+        assert_true(most > (rlim_t)first_free + 1);
         nt_close(engine);
     }
 }
@@ -293,12 +293,12 @@ static size_t threads_under(int policy) {
 }
 
 /* SCHED_BATCH stands for a real-time policy, and needs no permission. */
-TEST(no_thread_of_nanomsgs_takes_the_hosts_policy) {
-    for (size_t i = 0; i < NT_COUNT(nanomsg_users); ++i) {
+TEST(no_thread_of_a_socket_takes_the_hosts_policy) {
+    for (size_t i = 0; i < NT_COUNT(socket_users); ++i) {
         nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
         if (pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0}) != 0)
             skip();
-        command(engine, NT_SET, nanomsg_users[i]);
+        command(engine, NT_SET, socket_users[i]);
         const size_t count = threads_under(SCHED_BATCH);
         pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
         assert_int_equal(count, 1);
@@ -332,5 +332,5 @@ TEST_MAIN(cmocka_unit_test(each_pace_streams_what_an_engine_with_no_stream_gives
           cmocka_unit_test(a_full_ring_drops_and_counts_at_both_ends_but_a_free_run_waits),
           cmocka_unit_test(an_address_that_would_do_harm_is_refused),
           cmocka_unit_test(too_few_descriptors_is_an_error),
-          cmocka_unit_test(no_thread_of_nanomsgs_takes_the_hosts_policy),
+          cmocka_unit_test(no_thread_of_a_socket_takes_the_hosts_policy),
           cmocka_unit_test(by_default_each_engine_has_a_private_socket))

@@ -1,7 +1,10 @@
 """`neurotick listen` and `relay`, and what readers can do to a run: nothing."""
 
+import contextlib
 import json
 import os
+import random
+import resource
 import signal
 import socket
 import struct
@@ -10,10 +13,11 @@ import time
 import unittest
 from pathlib import Path
 
-from running import NEUROTICK, PATIENCE, rows
+from running import NEUROTICK, PATIENCE, Run, rows
 from streaming import URL, StreamingTest, free_port
 
 GREETING = b"\0SP\0\0\x20\0\0"  # of a nanomsg publisher
+SUBSCRIBER = b"\0SP\0\0\x21\0\0"
 
 
 def lines(listener):
@@ -174,6 +178,58 @@ class ReadersTest(StreamingTest):
         self.call("run", "m.yaml", *alone)
         self.assertEqual(rows("o.csv"), rows("o2.csv"))
         self.assertEqual(rows("s.csv"), rows("s2.csv"))
+
+    def connect(self, address, sent):
+        peer = socket.socket(socket.AF_UNIX if address == "s" else socket.AF_INET)
+        self.addCleanup(peer.close)
+        peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1)
+        peer.settimeout(PATIENCE)
+        peer.connect(address)
+        peer.sendall(sent)
+        return peer
+
+    def test_leaked_subscribers_use_up_nothing_and_make_way_for_a_reader(self):
+        def limit():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (64, 64))
+
+        port = free_port()
+        self.start("--publish", URL, "--save=c", preexec_fn=limit)
+        relay = Run([NEUROTICK, "relay", URL, f"--to=tcp://127.0.0.1:{port}"], preexec_fn=limit)
+        self.addCleanup(relay.kill)
+        relay.expect("relaying")
+        steady = self.spawn("listen", URL, "--topic=output")
+        heard = [json.loads(steady.process.stdout.readline())["tick"]]
+        chance = random.Random(1)
+        for address in ("s", ("127.0.0.1", port)):
+            for _ in range(chance.randrange(20, 28)):
+                self.connect(address, chance.choice([SUBSCRIBER, SUBSCRIBER[:3]]))
+        late = [
+            self.spawn("listen", url, "--topic=output", "--count=1")
+            for url in (URL, f"tcp://127.0.0.1:{port}")
+        ]
+        self.assertIn("saved", self.call("ctl", "save"))
+        while any(run.process.poll() is None for run in late):
+            heard.append(json.loads(steady.process.stdout.readline())["tick"])
+            self.assertLess(len(heard), PATIENCE * 500)
+        self.assertEqual([len(lines(run)) for run in late], [1, 1])
+        self.assertEqual(heard, list(range(heard[0], heard[-1] + 1)))
+
+    def test_a_peer_that_breaks_the_protocol_is_hung_up_on(self):
+        port = free_port()
+        run = self.start("--publish", URL)
+        self.spawn("relay", URL, f"--to=tcp://127.0.0.1:{port}").expect("relaying")
+        chance = random.Random(2)
+        wrong = [GREETING, SUBSCRIBER + b"\1" + bytes(8), b"GET / HTTP/1.1\r\n\r\n"]
+        wrong += [SUBSCRIBER + chance.randbytes(chance.randrange(1, 99)) for _ in range(5)]
+        for address in ("s", ("127.0.0.1", port)):
+            for sent in wrong:
+                peer = self.connect(address, sent)
+                with contextlib.suppress(ConnectionResetError):
+                    while peer.recv(65536):
+                        pass
+        self.call("listen", f"tcp://127.0.0.1:{port}", "--count=1")
+        run.stop()
+        self.assertEqual(run.process.wait(), 0)
 
     def test_a_signal_ends_the_wait_for_subscribers(self):
         self.assertLessEqual(self.publish().stop()["ticks"], 1)

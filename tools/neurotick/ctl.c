@@ -1,4 +1,5 @@
 /* `neurotick ctl`: finds a running model, and sends it one request. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -37,16 +38,25 @@ static const char *request_text(const request *r, nt_pool *pool) {
                : NULL;
 }
 
+/* A run whose backlog is full has room again in a moment. */
+static int connect_by(const char *path, int64_t deadline_ns, nt_failure *failure) {
+    int server = -1;
+    while ((server = nt_socket_connect(path, failure)) < 0 && errno == EAGAIN &&
+           nt_now_ns() < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
+    return server;
+}
+
 static char *exchange(const request *r, nt_pool *pool, nt_failure *failure) {
     const char *text = request_text(r, pool);
     (void)nt_fail_memory(failure);
     const char *path = !text       ? NULL
                        : r->socket ? socket_path(r->socket)
                                    : find_running("ctl", "with --socket", pool, failure);
-    const int server = path ? nt_socket_connect(path, failure) : -1;
+    const int64_t deadline = nt_now_ns() + (r->timeout_ns > 0 ? r->timeout_ns : DEFAULT_TIMEOUT_NS);
+    const int server = path ? connect_by(path, deadline, failure) : -1;
     if (server < 0)
         return NULL;
-    const int64_t deadline = nt_now_ns() + (r->timeout_ns > 0 ? r->timeout_ns : DEFAULT_TIMEOUT_NS);
     char *reply = nt_socket_send(server, text, strlen(text), deadline)
                       ? nt_socket_receive(server, MOST_REPLY_BYTES, deadline, pool)
                       : NULL;

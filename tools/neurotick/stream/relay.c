@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "runtime/formats/number.h"
+#include "runtime/stream/pub_socket.h"
 #include "runtime/stream/transport.h"
 #include "runtime/stream/wire.h"
 #include "tools/neurotick/stream/as_json.h"
@@ -16,49 +17,74 @@
 #define UDP_SCHEME "udp://"
 #define MOST_DATAGRAM_BYTES 65507
 
-/* Messages go on as they are, so that a subscriber counts what was lost on either leg. */
-static bool republish(const request *r, nt_failure *failure) {
-    char *message = malloc(NT_MOST_MESSAGE_BYTES);
-    if (!message)
-        return nt_fail_memory(failure);
-    source from;
-    const int to = source_open(&from, r, r->topic ? r->topic : "", failure)
-                       ? nt_transport_publish(r->to, true, failure)
-                       : -1;
-    catch_interrupts();
-    if (to >= 0)
-        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
-    while (to >= 0 && !interrupted()) {
-        const ptrdiff_t bytes = source_receive(&from, message, NT_MOST_MESSAGE_BYTES);
-        if (bytes > 0 && (size_t)bytes <= NT_MOST_MESSAGE_BYTES)
-            nt_transport_send(to, message, (size_t)bytes);
-    }
-    nt_transport_close(to);
-    source_close(&from);
-    free(message);
-    return to >= 0;
-}
-
-/* For the caller to release with freeaddrinfo; or NULL. */
-static struct addrinfo *resolve(const char *url, nt_failure *failure) {
-    const char *start = url + strlen(UDP_SCHEME);
+/* For the caller to release with freeaddrinfo; or NULL. A host of * is every address of ours. */
+static struct addrinfo *resolve(const char *url, int type, nt_failure *failure) {
+    const char *start = strstr(url, "://") + 3;
     const char *colon = strrchr(start, ':');
     int64_t port = 0;
     if (!colon || colon == start || !nt_parse_integer(colon + 1, &port) || port < 1 ||
         port > UINT16_MAX) {
-        (void)nt_fail(failure, NT_FAILED_ARGUMENT, "'%.200s' must be udp://HOST:PORT", url);
+        (void)nt_fail(failure, NT_FAILED_ARGUMENT, "'%.200s' must be %.*sHOST:PORT", url,
+                      (int)(start - url), url);
         return NULL;
     }
     const int brackets = *start == '[' && colon[-1] == ']';
     char host[256];
     snprintf(host, sizeof host, "%.*s", (int)(colon - start) - 2 * brackets, start + brackets);
     struct addrinfo *found = NULL;
-    const struct addrinfo hints = {.ai_family = brackets ? AF_INET6 : AF_INET,
-                                   .ai_socktype = SOCK_DGRAM};
-    const int result = getaddrinfo(host, colon + 1, &hints, &found);
+    const struct addrinfo hints = {.ai_flags = type == SOCK_STREAM ? AI_PASSIVE : 0,
+                                   .ai_family = brackets ? AF_INET6 : AF_INET,
+                                   .ai_socktype = type};
+    const int result = getaddrinfo(strcmp(host, "*") == 0 ? NULL : host, colon + 1, &hints, &found);
     if (result)
         (void)nt_fail(failure, NT_FAILED_SYSTEM, "%.200s: %s", url, gai_strerror(result));
     return result ? NULL : found;
+}
+
+static nt_pub_socket *publish_at(const char *url, nt_failure *failure) {
+    if (!nt_transport_check(url, true, failure))
+        return NULL;
+    if (strncmp(url, NT_TCP_SCHEME, strlen(NT_TCP_SCHEME)) != 0)
+        return nt_pub_open(url, failure);
+    struct addrinfo *address = resolve(url, SOCK_STREAM, failure);
+    if (!address)
+        return NULL;
+    const int listener = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    const bool listens =
+        (listener >= 0 &&
+         setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0 &&
+         bind(listener, address->ai_addr, address->ai_addrlen) == 0 &&
+         listen(listener, SOMAXCONN) == 0) ||
+        nt_fail(failure, NT_FAILED_SYSTEM, "%.200s: cannot listen: %s", url, strerror(errno));
+    freeaddrinfo(address);
+    if (!listens && listener >= 0)
+        close(listener);
+    return listens ? nt_pub_open_tcp(listener, failure) : NULL;
+}
+
+/* Messages go on as they are, so that a subscriber counts what was lost on either leg. */
+static bool republish(const request *r, nt_failure *failure) {
+    char *message = malloc(NT_MOST_MESSAGE_BYTES);
+    if (!message)
+        return nt_fail_memory(failure);
+    source from;
+    nt_pub_socket *to = source_open(&from, r, r->topic ? r->topic : "", failure)
+                            ? publish_at(r->to, failure)
+                            : NULL;
+    const bool opened = to;
+    catch_interrupts();
+    if (opened)
+        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
+    while (opened && !interrupted()) {
+        const ptrdiff_t bytes = source_receive(&from, message, NT_MOST_MESSAGE_BYTES);
+        nt_pub_attend(to);
+        if (bytes > 0 && (size_t)bytes <= NT_MOST_MESSAGE_BYTES)
+            nt_pub_send(to, message, (size_t)bytes);
+    }
+    nt_pub_close(to);
+    source_close(&from);
+    free(message);
+    return opened;
 }
 
 /* Only what can be plotted: values, the number of spikes, and the statistics. */
@@ -101,7 +127,7 @@ static void send_datagrams(feed *f, int to, const struct addrinfo *address) {
 }
 
 static bool forward(const request *r, nt_failure *failure) {
-    struct addrinfo *address = resolve(r->to, failure);
+    struct addrinfo *address = resolve(r->to, SOCK_DGRAM, failure);
     if (!address)
         return false;
     const int to = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
