@@ -117,6 +117,17 @@ uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier) {
     return (uint32_t)spoiled;
 }
 
+bool nt_plan_loses_weights(const nt_plan *plan, const nt_plan *earlier) {
+    for (const nt_tensor *old = earlier->tensors; old; old = old->next) {
+        if (old->role != NT_TENSOR_PARAMETER)
+            continue;
+        const nt_tensor *tensor = nt_plan_find_tensor(plan, old->name);
+        if (!tensor || !tensor->carried_from)
+            return true;
+    }
+    return false;
+}
+
 static bool is_ordered_by(const nt_signal *signal, const nt_signal *input) {
     return signal->node ? signal->node->follows_order : signal == input;
 }

@@ -8,6 +8,9 @@
  * the pasts that start empty would spoil what is learned. */
 uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier);
 
+/* After nt_plan_carry: whether a parameter of `earlier` has no place in `plan`. */
+bool nt_plan_loses_weights(const nt_plan *plan, const nt_plan *earlier);
+
 /* Whether the order of a signal's channels follows that of an input's, through nodes that do not
  * mix them or through labels. */
 bool nt_plan_follows_order(const nt_plan *plan, const nt_signal *signal, const nt_signal *input);

@@ -7,6 +7,8 @@
 #include "kernels/support/processor.h"
 #include "runtime/control/state.h"
 #include "runtime/engine/capture.h"
+#include "runtime/engine/checkpoint.h"
+#include "runtime/engine/column_order.h"
 
 const char *const nt_command_names[] = {"reload", "set",      "unset", "revert", "save",
                                         "freeze", "unfreeze", "get",   NULL};
@@ -22,6 +24,21 @@ bool nt_command_check(nt_command command, const char *argument, nt_failure *fail
                    nt_command_names[command]);
 }
 
+bool nt_control_save(nt_control *control, const nt_snapshot *snapshot, const char *path,
+                     FILE *report, nt_failure *failure) {
+    char *kept = NULL;
+    size_t length = 0;
+    FILE *lines = open_memstream(&kept, &length);
+    if (!lines)
+        return nt_fail_memory(failure);
+    const bool saved = nt_checkpoint_save(snapshot, path, control->lineage, lines, failure);
+    fclose(lines);
+    if (saved)
+        fprintf(report, "saved %s at tick %" PRIu64 "\n%s", path, snapshot->tick, kept ? kept : "");
+    free(kept);
+    return saved;
+}
+
 static bool save(nt_job *job, const char *path) {
     nt_control *control = job->control;
     path = path ? path : control->services.checkpoint;
@@ -29,9 +46,10 @@ static bool save(nt_job *job, const char *path) {
         return nt_fail(job->failure, NT_FAILED_ARGUMENT,
                        "name a file to save to, since this run has no checkpoint of its own");
     nt_snapshot *snapshot = nt_capture_all(control->engine, job->direct, job->failure);
-    const bool saved = snapshot && nt_checkpoint_write(snapshot, path, job->failure);
-    if (saved)
-        fprintf(job->answer, "saved %s at tick %" PRIu64 "\n", path, snapshot->tick);
+    const bool saved = snapshot &&
+                       (nt_column_order_note(snapshot, &control->engine->instance->plan) ||
+                        nt_fail_memory(job->failure)) &&
+                       nt_control_save(control, snapshot, path, job->answer, job->failure);
     nt_snapshot_free(snapshot);
     return saved;
 }

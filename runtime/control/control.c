@@ -10,6 +10,7 @@
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
 #define NAP_NS (100 * NT_MICROSECOND_NS)
 #define MOST_ORDERS 256
+#define MOST_CLIENT_ORDERS 32 /* each holds a descriptor */
 
 static void nap(void) {
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -33,7 +34,8 @@ bool nt_control_queue(nt_control *control, nt_command command, const char *argum
         return nt_fail_memory(failure);
     }
     pthread_mutex_lock(&control->queue_lock);
-    const bool taken = !control->closing && control->order_count < MOST_ORDERS;
+    const size_t most = client < 0 ? MOST_ORDERS : MOST_CLIENT_ORDERS;
+    const bool taken = !control->closing && control->order_count < most;
     if (taken) {
         NT_APPEND(nt_order, control->orders, order);
         ++control->order_count;
@@ -44,7 +46,7 @@ bool nt_control_queue(nt_control *control, nt_command command, const char *argum
         return true;
     free_order(order);
     return nt_fail(failure, NT_FAILED_SYSTEM,
-                   "the engine is closing, or %d commands wait for it to tick", MOST_ORDERS);
+                   "the engine is closing, or %zu commands wait for it to tick", most);
 }
 
 /* Waits for up to a round. */
@@ -183,11 +185,19 @@ void nt_control_leave(nt_engine *engine) {
     pthread_mutex_unlock(&engine->control->lock);
 }
 
+void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint) {
+    nt_lineage *old = engine->control->lineage;
+    if (!lineage && nt_lineage_has(old, fingerprint))
+        return;
+    engine->control->lineage = lineage ? nt_lineage_hold(lineage) : nt_lineage_start(fingerprint);
+    nt_lineage_drop(old);
+}
+
 static void free_control(nt_control *control) {
     nt_control_end_services(control);
     nt_model_file_drop(control->file);
-    nt_model_file_drop(control->undo_file);
-    nt_snapshot_free(control->undo_learned);
+    nt_undo_release(&control->undo);
+    nt_lineage_drop(control->lineage);
     nt_pool_release(&control->pool);
     pthread_mutex_destroy(&control->lock);
     pthread_mutex_destroy(&control->queue_lock);
@@ -204,6 +214,8 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
                             .queue_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .file = nt_model_file_hold(engine->instance->file),
+                            .lineage = nt_lineage_start(engine->instance->weights_fingerprint),
+                            .claim = -1,
                             .from_file = !request->text,
                             .stamp = stamp};
     pthread_condattr_t attributes;
@@ -217,7 +229,7 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
     control->model_path = nt_pool_format(pool, "%s", request->path);
     control->data_directory =
         request->data_directory ? nt_pool_format(pool, "%s", request->data_directory) : NULL;
-    const bool named = control->folder && control->model_path &&
+    const bool named = control->lineage && control->folder && control->model_path &&
                        !request->data_directory == !control->data_directory;
     if (named ? nt_thread_start(&control->thread, attend, control, &engine->failure)
               : nt_fail_memory(&engine->failure)) {

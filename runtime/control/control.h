@@ -7,6 +7,7 @@
 #define NT_RUNTIME_CONTROL_CONTROL_H
 
 #include "runtime/engine/engine.h"
+#include "runtime/formats/lineage.h"
 
 /* `request` opened the engine, and `stamp` is its file's from just before. */
 bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64_t stamp);
@@ -19,5 +20,9 @@ void nt_control_stop(nt_engine *engine);
  * this passes the boundaries that it waits for. */
 bool nt_control_enter(nt_engine *engine);
 void nt_control_leave(nt_engine *engine);
+
+/* Under that lock: tells it that the weights are now those of `lineage`, or with NULL those of the
+ * file with this fingerprint, or with neither that they start anew. */
+void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint);
 
 #endif

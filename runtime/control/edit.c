@@ -1,8 +1,9 @@
-/* Turns a command into a new version of the model, and keeps the one before for a revert. */
+/* Turns a command into a new version of the model, and keeps those before for a revert. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/control/swap.h"
+#include "runtime/control/wanted_files.h"
 
 /* Whether an override sets the key at the start of `path`, or one under it. */
 static bool falls_under(const char *override, const char *path) {
@@ -73,12 +74,18 @@ static nt_model_file *read_version(nt_job *job, nt_command command, const char *
     }
     if (!request.text)
         control->stamp = nt_file_stamp(request.path);
-    nt_model_file *file = nt_model_file_read(&request, job->failure);
+    return nt_model_file_read(&request, job->failure);
+}
+
+/* Has the watch follow the files that an edit has read, or was refused for. Returns whether the
+ * job is dropped, since the watch will bring it again once those are whole. */
+static bool await_files(nt_job *job, const nt_model_file *edit) {
+    nt_control *control = job->control;
+    if (!control->watcher)
+        return false;
+    nt_control_follow_files(control, control->watcher, edit, &(nt_failure){0});
     job->dropped = job->watched && nt_watcher_disturbed(control->watcher);
-    if (!job->dropped)
-        return file;
-    nt_model_file_drop(file);
-    return NULL;
+    return job->dropped;
 }
 
 static bool check_fixed(const nt_job *job, const nt_model_file *file) {
@@ -94,34 +101,77 @@ static bool check_fixed(const nt_job *job, const nt_model_file *file) {
                          "'%s' cannot change while the model runs; that needs a restart", key);
 }
 
-static void keep_undo(nt_control *control, nt_model_file *file, nt_snapshot *learned) {
-    nt_model_file_drop(control->undo_file);
-    nt_snapshot_free(control->undo_learned);
-    control->undo_file = file;
-    control->undo_learned = learned;
+/* The run's checkpoint gets the weights that an edit has lost. Its next save, which belongs to
+ * another lineage, then keeps that file. */
+static void save_lost_weights(nt_job *job, const nt_snapshot *before) {
+    nt_control *control = job->control;
+    nt_statistics *statistics = &control->engine->statistics;
+    nt_failure trouble;
+    fputs("  before the edit, ", job->answer);
+    const bool saved =
+        nt_control_save(control, before, control->services.checkpoint, job->answer, &trouble);
+    if (!saved)
+        fprintf(job->answer, "%s\n", trouble.message);
+    atomic_fetch_add(saved ? &statistics->saves : &statistics->save_errors, 1);
+}
+
+static void remember(const nt_swap *swap) {
+    nt_control *control = swap->job->control;
+    if (swap->before) {
+        if (swap->saves_before)
+            save_lost_weights(swap->job, swap->before);
+        nt_undo_push(&control->undo, (nt_undo_step){.file = nt_model_file_hold(control->file),
+                                                    .learned = swap->before,
+                                                    .lineage = nt_lineage_hold(control->lineage),
+                                                    .loses_weights = swap->loses_weights});
+    }
+    if (swap->loses_weights)
+        nt_control_go_on_from(control->engine, NULL, NT_NO_FINGERPRINT);
+}
+
+static void adopt(nt_job *job, nt_model_file *file) {
+    nt_control *control = job->control;
+    nt_model_file_drop(control->file);
+    control->file = file;
+    nt_failure trouble;
+    if (control->watcher && !nt_control_follow_files(control, control->watcher, NULL, &trouble))
+        fprintf(job->answer, "  its data files are not watched: %s\n", trouble.message);
+}
+
+static bool revert(nt_job *job) {
+    nt_control *control = job->control;
+    const nt_undo_step *step = nt_undo_latest(&control->undo);
+    if (!step)
+        return nt_fail(job->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
+    if (!nt_swap_make(&(nt_swap){.job = job, .file = step->file, .learned = step->learned}))
+        return false;
+    nt_control_go_on_from(control->engine, step->lineage, NT_NO_FINGERPRINT);
+    adopt(job, nt_model_file_hold(step->file));
+    nt_undo_pop(&control->undo);
+    return true;
 }
 
 bool nt_job_edit(nt_job *job, nt_command command, const char *argument) {
     nt_control *control = job->control;
-    const bool reverts = command == NT_REVERT;
-    if (reverts && !control->undo_file)
-        return nt_fail(job->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
+    if (control->watcher)
+        nt_watcher_note_reading(control->watcher);
+    if (command == NT_REVERT)
+        return revert(job);
     nt_pool pool = {0};
-    nt_swap swap = {.job = job,
-                    .file = reverts ? nt_model_file_hold(control->undo_file)
-                                    : read_version(job, command, argument, &pool),
-                    .learned = reverts ? control->undo_learned : NULL};
+    nt_swap swap = {.job = job, .file = read_version(job, command, argument, &pool)};
     nt_pool_release(&pool);
-    if (!swap.file || (!reverts && !check_fixed(job, swap.file)) || !nt_swap_make(&swap)) {
-        nt_model_file_drop(swap.file);
-        return false;
+    const bool reads_file = command == NT_RELOAD && !argument;
+    const bool whole = swap.file && !(reads_file && await_files(job, swap.file));
+    const bool made = whole && check_fixed(job, swap.file) && nt_swap_make(&swap);
+    if (reads_file && !job->dropped)
+        control->refusal = made ? (nt_failure){0} : *job->failure;
+    if (made) {
+        remember(&swap);
+        adopt(job, swap.file);
+        return true;
     }
-    if (job->change.made)
-        keep_undo(control, swap.before ? nt_model_file_hold(control->file) : NULL, swap.before);
-    nt_model_file_drop(control->file);
-    control->file = swap.file;
-    nt_failure trouble;
-    if (!nt_control_follow_files(control, &trouble))
-        fprintf(job->answer, "  its data files are not watched: %s\n", trouble.message);
-    return true;
+    if (reads_file && !job->dropped)
+        await_files(job, swap.file);
+    nt_model_file_drop(swap.file);
+    return false;
 }

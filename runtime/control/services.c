@@ -3,59 +3,38 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/control/server.h"
+#include "runtime/control/wanted_files.h"
 #include "runtime/formats/safetensors.h"
 #include "runtime/system/replace.h"
 
 #define LONGEST_AUTOSAVE_NS (INT64_MAX / 4)
 
-/* The absolute paths of the model and then of its networks' files. Weights give only first values,
- * and may well be the file that autosave writes. */
-static const char **list_sources(const nt_control *control, size_t *count, nt_pool *pool) {
-    const nt_model_file *file = control->file;
-    *count = 1;
-    for (const nt_found_file *found = file->data_files; found; found = found->next)
-        *count += found->path != file->weights_path;
-    const char **paths = nt_pool_take(pool, *count, sizeof *paths);
-    if (!paths)
+static nt_watcher *start_watch(const nt_control *control, nt_failure *failure) {
+    nt_watcher *watcher = nt_watcher_open(failure);
+    if (!watcher || !nt_control_follow_files(control, watcher, NULL, failure)) {
+        nt_watcher_close(watcher);
         return NULL;
-    size_t listed = 0;
-    paths[listed++] = control->model_path;
-    for (const nt_found_file *found = file->data_files; found; found = found->next) {
-        if (found->path != file->weights_path)
-            paths[listed++] = found->path;
     }
-    for (size_t i = 0; i < listed; ++i) {
-        paths[i] = nt_path_from(control->folder, paths[i], pool);
-        if (!paths[i])
-            return NULL;
-    }
-    return paths;
-}
-
-static bool follow_files(const nt_control *control, nt_watcher *watcher, bool begins,
-                         nt_failure *failure) {
     nt_pool pool = {0};
-    size_t count = 0;
-    const char **paths = list_sources(control, &count, &pool);
-    const bool following =
-        paths ? nt_watcher_follow(watcher, paths, count, failure) : nt_fail_memory(failure);
-    if (following && begins && nt_file_stamp(paths[0]) != control->stamp)
+    const char *model = nt_path_from(control->folder, control->model_path, &pool);
+    if (!model || nt_file_stamp(model) != control->stamp)
         nt_watcher_touch(watcher);
     nt_pool_release(&pool);
-    return following;
+    return watcher;
 }
 
-bool nt_control_follow_files(nt_control *control, nt_failure *failure) {
-    return !control->watcher || follow_files(control, control->watcher, false, failure);
-}
-
-void nt_control_end_services(nt_control *control) {
+static void end_all_but_claim(nt_control *control) {
     nt_server_stop(control->server);
     nt_watcher_close(control->watcher);
     nt_pool_release(&control->service_pool);
     control->server = NULL;
     control->watcher = NULL;
     control->services = (nt_services){0};
+}
+
+void nt_control_end_services(nt_control *control) {
+    end_all_but_claim(control);
+    nt_file_unclaim(control->claim);
 }
 
 static bool check(nt_engine *engine, const nt_services *services) {
@@ -71,6 +50,13 @@ static bool check(nt_engine *engine, const nt_services *services) {
             nt_file_check_replaceable(services->checkpoint, &engine->failure));
 }
 
+/* The old claim may be on the same file by another name, so it is given up first. */
+static bool move_claim(nt_control *control, const char *checkpoint, nt_failure *failure) {
+    nt_file_unclaim(control->claim);
+    control->claim = checkpoint ? nt_file_claim(checkpoint, failure) : -1;
+    return !checkpoint || control->claim >= 0;
+}
+
 /* The old ones end only once the new ones have started. A socket that stays goes on as it is. */
 static bool replace_services(nt_control *control, nt_services services, nt_failure *failure) {
     nt_pool pool = {0};
@@ -80,9 +66,10 @@ static bool replace_services(nt_control *control, nt_services services, nt_failu
     nt_server *server = NULL;
     bool started = (!checkpoint == !services.checkpoint && !socket == !services.socket) ||
                    nt_fail_memory(failure);
+    started = started && move_claim(control, services.checkpoint, failure);
     if (started && services.watch) {
-        watcher = nt_watcher_open(failure);
-        started = watcher && follow_files(control, watcher, true, failure);
+        watcher = start_watch(control, failure);
+        started = watcher;
     }
     if (started && socket && control->services.socket &&
         strcmp(socket, control->services.socket) == 0) {
@@ -93,11 +80,12 @@ static bool replace_services(nt_control *control, nt_services services, nt_failu
         started = server;
     }
     if (!started) {
+        move_claim(control, control->services.checkpoint, &(nt_failure){0});
         nt_watcher_close(watcher);
         nt_pool_release(&pool);
         return false;
     }
-    nt_control_end_services(control);
+    end_all_but_claim(control);
     services.checkpoint = checkpoint;
     services.socket = socket;
     control->services = services;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "runtime/control/control.h"
+#include "runtime/control/undo.h"
 #include "runtime/system/watcher.h"
 
 typedef struct nt_server nt_server;
@@ -31,20 +32,22 @@ struct nt_control {
     size_t order_count;
     bool closing;
 
-    pthread_mutex_t lock;     /* guards the rest */
-    nt_model_file *file;      /* the latest that was accepted */
-    nt_model_file *undo_file; /* and the one before the last edit, with what was learned by then */
-    nt_snapshot *undo_learned;
+    pthread_mutex_t lock; /* guards the rest */
+    nt_model_file *file;  /* the latest that was accepted */
+    nt_undo undo;
+    nt_lineage *lineage; /* of the weights that run */
 
     nt_pool pool;
     const char *folder; /* the working folder at open, which the next two may count from */
     const char *model_path;
     const char *data_directory;
     bool from_file;
-    uint64_t stamp; /* of the model's file, when it was last read */
+    uint64_t stamp;     /* of the model's file, when it was last read */
+    nt_failure refusal; /* of that reading; of no kind if it was accepted */
 
     nt_services services; /* its paths are absolute, and in `service_pool` */
     nt_pool service_pool;
+    int claim; /* on the services' checkpoint, or -1 */
     nt_watcher *watcher;
     nt_server *server;
     int64_t next_autosave_ns;
@@ -80,6 +83,10 @@ char *nt_job_run(nt_job *job, nt_command command, const char *argument);
 /* Ends it, once its outcome is told. That may wait for a boundary. */
 void nt_job_release(nt_job *job);
 
+/* Writes a snapshot of the running lineage, and says so in `report`. */
+bool nt_control_save(nt_control *control, const nt_snapshot *snapshot, const char *path,
+                     FILE *report, nt_failure *failure);
+
 /* The edits: NT_RELOAD, NT_SET, NT_UNSET and NT_REVERT. */
 bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
 
@@ -87,8 +94,6 @@ bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
 bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
                       nt_failure *failure);
 
-/* Points the watch at the files of the latest model, if there is a watch. */
-bool nt_control_follow_files(nt_control *control, nt_failure *failure);
 void nt_control_end_services(nt_control *control);
 
 #endif

@@ -7,6 +7,7 @@
 #include "graphs/carry.h"
 #include "runtime/control/report.h"
 #include "runtime/engine/capture.h"
+#include "runtime/engine/column_order.h"
 
 static size_t staged_size(const nt_arena_block *block) {
     return nt_round_up(block->bytes, NT_CACHE_LINE);
@@ -83,7 +84,9 @@ static bool build(nt_swap *swap) {
 static bool carry_over(nt_swap *swap) {
     nt_change *change = &swap->job->change;
     nt_plan *plan = &change->instance->plan;
-    change->spoiled_ticks = nt_plan_carry(plan, &swap->job->control->engine->instance->plan);
+    const nt_plan *running = &swap->job->control->engine->instance->plan;
+    change->spoiled_ticks = nt_plan_carry(plan, running);
+    swap->loses_weights = !swap->learned && nt_plan_loses_weights(plan, running);
     change->awaits_job = true;
     change->fades =
         swap->learned || nt_edit_effect(swap->job->control->file, swap->file) == NT_EFFECT_OUTPUTS;
@@ -91,7 +94,7 @@ static bool carry_over(nt_swap *swap) {
         if (swap->learned && (tensor->role != NT_TENSOR_STATE || nt_tensor_is_incidental(tensor))) {
             const nt_stored_tensor *saved =
                 nt_safetensors_find(&swap->learned->contents, tensor->name);
-            if (saved &&
+            if (saved && !nt_tensor_is_incidental(tensor) &&
                 !nt_instance_write(change->instance, tensor, saved->data, swap->job->failure))
                 return false;
             tensor->carried_from = NULL;
@@ -101,6 +104,19 @@ static bool carry_over(nt_swap *swap) {
         change->fades |= nt_tensor_starts_fresh(tensor);
     }
     return true;
+}
+
+static bool prepare_rebuild(nt_swap *swap, nt_capture *capture) {
+    nt_job *job = swap->job;
+    nt_engine *engine = job->control->engine;
+    if (!build(swap) || !carry_over(swap))
+        return false;
+    swap->saves_before = swap->loses_weights && job->control->services.checkpoint;
+    capture->learned_only = !swap->saves_before;
+    return nt_capture_prepare(capture, engine, &job->change, job->failure) &&
+           (!swap->saves_before ||
+            nt_column_order_note(capture->snapshot, &engine->instance->plan) ||
+            nt_fail_memory(job->failure));
 }
 
 static void report(const nt_swap *swap) {
@@ -138,9 +154,7 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
         return false;
     const bool live =
         !swap->learned && nt_model_file_same_structure(job->control->file, swap->file);
-    if (live ? !prepare_live(swap, capture)
-             : !build(swap) || !carry_over(swap) ||
-                   !nt_capture_prepare(capture, engine, change, job->failure))
+    if (!(live ? prepare_live : prepare_rebuild)(swap, capture))
         return false;
     if (!change->table)
         return true;

@@ -12,6 +12,8 @@ typedef struct nt_swap {
     /* Set if it succeeds, for the caller to free: what had been learned by then. NULL for a revert,
      * and if nothing changed. */
     nt_snapshot *before;
+    bool loses_weights; /* a parameter was dropped, or started fresh; never for a revert */
+    bool saves_before;  /* so `before` is a whole checkpoint, for the run's own file */
 } nt_swap;
 
 /* Writes its report to the job's answer. It uses the job's change unless nothing differs. */

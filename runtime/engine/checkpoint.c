@@ -1,11 +1,13 @@
 /* Snapshots as files. */
+#include "runtime/engine/checkpoint.h"
+
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/engine/engine.h"
-#include "runtime/engine/snapshot.h"
+#include "runtime/control/control.h"
+#include "runtime/engine/column_order.h"
 
 #define FORMAT_VERSION 1
 #define VERSION_KEY "neurotick.checkpoint"
@@ -15,12 +17,13 @@
 
 const char *const nt_role_names[] = {"constant", "parameter", "state", "learning", NULL};
 
-bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failure *failure) {
+bool nt_checkpoint_save(const nt_snapshot *snapshot, const char *path, nt_lineage *lineage,
+                        FILE *report, nt_failure *failure) {
     if (!snapshot || !path)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "the %s is NULL", path ? "snapshot" : "path");
     nt_pool pool = {0};
     nt_safetensors contents = snapshot->contents;
-    contents.note_count = 2 + 2 * contents.tensor_count;
+    contents.note_count += 2 + 2 * contents.tensor_count;
     nt_note *note = contents.notes = nt_pool_take(&pool, contents.note_count, sizeof *note);
     if (!note)
         return nt_fail_memory(failure);
@@ -33,7 +36,12 @@ bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failu
         *note++ = (nt_note){nt_pool_format(&pool, MEANING_KEY "%s", name),
                             nt_pool_format(&pool, "%016" PRIx64, snapshot->kept[i].meaning)};
     }
-    bool written = nt_safetensors_write(&contents, path, failure);
+    for (size_t i = 0; i < snapshot->contents.note_count; ++i) {
+        if (nt_column_order_is_note(snapshot->contents.notes[i].key))
+            *note++ = snapshot->contents.notes[i];
+    }
+    contents.note_count = (size_t)(note - contents.notes);
+    bool written = nt_safetensors_write(&contents, path, lineage, report, failure);
     nt_pool_release(&pool);
     return written;
 }
@@ -106,7 +114,7 @@ static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
 
 nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
     nt_failure failure = {0};
-    nt_checkpoint_write(snapshot, path, &failure);
+    nt_checkpoint_save(snapshot, path, NULL, NULL, &failure);
     return nt_write_error(&failure, error);
 }
 
@@ -122,15 +130,25 @@ nt_status nt_save(nt_engine *engine, const char *path) {
                 : nt_engine_status(engine, nt_engine_refuse(engine, "the path is NULL"));
 }
 
+static bool load(nt_engine *engine, const nt_snapshot *snapshot, const char *path) {
+    if (nt_snapshot_restore(engine, snapshot) == NT_OK) {
+        nt_control_go_on_from(engine, NULL, snapshot->contents.fingerprint);
+        return true;
+    }
+    const nt_failure misfit = engine->failure;
+    return misfit.kind == NT_FAILED_ARGUMENT &&
+           nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message);
+}
+
 nt_status nt_load(nt_engine *engine, const char *path) {
     nt_snapshot *snapshot = read_snapshot(path, &engine->failure);
-    nt_status status =
-        snapshot ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
-    if (snapshot && status == NT_ERROR_ARGUMENT && engine->driver != NT_DRIVEN_OPEN_LOOP) {
-        const nt_failure misfit = engine->failure;
-        status = nt_engine_status(
-            engine, nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message));
+    bool loaded = snapshot && nt_control_enter(engine);
+    if (loaded) {
+        loaded = nt_column_order_check(snapshot, &engine->instance->plan, path, NULL,
+                                       &engine->failure) &&
+                 load(engine, snapshot, path);
+        nt_control_leave(engine);
     }
     nt_snapshot_free(snapshot);
-    return status;
+    return nt_engine_status(engine, loaded);
 }

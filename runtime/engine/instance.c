@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/engine/snapshot.h"
+#include "runtime/engine/weights.h"
 #include "runtime/system/machine_memory.h"
 #include "runtime/system/sideline.h"
 
@@ -17,10 +17,9 @@ nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_fail
     instance->file = nt_model_file_hold(file);
     bool described = nt_plan_describe(&instance->plan, &file->model, nt_memory_limit(), failure);
     if (described && file->weights_path && new_weights)
-        described =
-            nt_weights_load(&instance->plan, file->weights_path, &file->weights->place, failure);
+        described = nt_instance_load_weights(instance, failure);
     else if (described && file->weights_path)
-        nt_weights_load_what_fits(&instance->plan, file->weights_path);
+        nt_instance_load_weights_that_fit(instance);
     if (described)
         return instance;
     nt_instance_free(instance);

@@ -74,6 +74,26 @@ static bool list_parameters(writer *w) {
                           "no node of the model has 'quantize', so there are no integers to write");
 }
 
+/* An export replaces an earlier export, and no other file of tensors. */
+static bool write_file(writer *w, const char *path) {
+    nt_safetensors old;
+    nt_failure unread;
+    const bool read = nt_safetensors_read(&old, path, &w->pool, &unread);
+    if (!read && unread.kind == NT_FAILED_MEMORY)
+        return nt_fail_memory(w->failure);
+    if (read && !nt_safetensors_note(&old, "", VERSION_KEY))
+        return nt_fail(w->failure, NT_FAILED_ARGUMENT,
+                       "%s: that file holds a checkpoint or weights, and exporting would overwrite "
+                       "it; name another",
+                       path);
+    nt_lineage *lineage = nt_lineage_start(read ? old.fingerprint : NT_NO_FINGERPRINT);
+    const bool written = lineage
+                             ? nt_safetensors_write(&w->contents, path, lineage, NULL, w->failure)
+                             : nt_fail_memory(w->failure);
+    nt_lineage_drop(lineage);
+    return written;
+}
+
 nt_status nt_save_integers(nt_engine *engine, const char *path) {
     if (!(path || nt_engine_refuse(engine, "the path is NULL")) || !nt_control_enter(engine))
         return nt_engine_status(engine, false);
@@ -83,7 +103,7 @@ nt_status nt_save_integers(nt_engine *engine, const char *path) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     const bool listed = nt_engine_checked(engine, list_parameters(&w));
     nt_float_mode_swap(host_mode);
-    const bool written = listed && nt_safetensors_write(&w.contents, path, w.failure);
+    const bool written = listed && write_file(&w, path);
     nt_pool_release(&w.pool);
     nt_control_leave(engine);
     return nt_engine_status(engine, written);

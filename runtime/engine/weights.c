@@ -1,9 +1,11 @@
-/* A model's `weights`: its parameters from a checkpoint, or from any safetensors file. */
+/* Matches a file's tensors with a plan's parameters, node by node. */
+#include "runtime/engine/weights.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "graphs/suggest.h"
-#include "runtime/engine/snapshot.h"
+#include "runtime/engine/column_order.h"
 
 typedef struct source {
     nt_snapshot file; /* `kept` is NULL unless it is a checkpoint */
@@ -29,24 +31,65 @@ static bool all_finite(const nt_tensor *tensor, const char *data) {
     return finite;
 }
 
-static bool load_parameter(const source *s, nt_tensor *tensor) {
+static bool check_parameter(const source *s, const nt_tensor *tensor) {
     const nt_stored_tensor ours = nt_stored_like(tensor);
     const nt_stored_tensor *saved = NULL;
     const nt_fit fit = nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved);
     char shapes[2][200];
     if (fit == NT_FIT_MISSING)
-        return refuse(s, "has no tensor '%s'", tensor->name);
+        return tensor->optional ||
+               refuse(s, "has no tensor '%s', so it has only a part of node '%s'", tensor->name,
+                      tensor->node->name);
     if (fit == NT_FIT_OTHER_SHAPE)
         return refuse(s, "has '%s' as %s, and the model needs %s", tensor->name,
                       nt_stored_describe(saved, &shapes[0]), nt_stored_describe(&ours, &shapes[1]));
     if (fit == NT_FIT_OTHER_MEANING)
         return refuse(s, "has '%s' for other channels, neurons or edges", tensor->name);
-    if (!all_finite(tensor, saved->data))
-        return refuse(s, "has a value in '%s' that is not finite", tensor->name);
-    memcpy(tensor->image, saved->data, tensor->bytes);
+    return all_finite(tensor, saved->data) ||
+           refuse(s, "has a value in '%s' that is not finite", tensor->name);
+}
+
+static bool is_parameter_of(const nt_tensor *tensor, const nt_node *node) {
+    return tensor->role == NT_TENSOR_PARAMETER && tensor->node == node;
+}
+
+/* Loads all of the node's parameters, or none. */
+static bool load_node(const source *s, const nt_node *node) {
+    for (const nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
+        if (is_parameter_of(tensor, node) && !check_parameter(s, tensor))
+            return false;
+    }
+    for (const nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
+        const nt_stored_tensor *saved = is_parameter_of(tensor, node)
+                                            ? nt_safetensors_find(&s->file.contents, tensor->name)
+                                            : NULL;
+        if (saved)
+            memcpy(tensor->image, saved->data, tensor->bytes);
+    }
     return true;
 }
 
+/* Whether the node has parameters, and the file none of them. */
+static bool is_left_out(const source *s, const nt_node *node) {
+    bool has_parameters = false;
+    for (const nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
+        if (!is_parameter_of(tensor, node))
+            continue;
+        if (nt_safetensors_find(&s->file.contents, tensor->name))
+            return false;
+        has_parameters = true;
+    }
+    return has_parameters;
+}
+
+static bool note_fresh(nt_instance *instance, const nt_node *node, nt_failure *failure) {
+    const char *listed = instance->fresh_nodes;
+    instance->fresh_nodes = nt_pool_format(&instance->pool, "%s%s%s", listed ? listed : "",
+                                           listed ? ", " : "", node->name);
+    return instance->fresh_nodes || nt_fail_memory(failure);
+}
+
+/* A tensor that is left over may be that of a renamed node, which must not pass for a fresh one. */
 static bool check_used(const source *s, const nt_plan *plan, size_t index) {
     nt_suggestion suggestion = {.unknown = s->file.contents.tensors[index].name};
     if (s->file.kept && s->file.kept[index].role != NT_TENSOR_PARAMETER)
@@ -63,25 +106,44 @@ static bool check_used(const source *s, const nt_plan *plan, size_t index) {
                               suggestion.unknown);
 }
 
-bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
-                     nt_failure *failure) {
-    source s = {.path = path, .asked_at = asked_at, .failure = failure};
-    bool loaded = nt_tensor_file_read(&s.file, path, failure);
-    for (size_t i = 0; loaded && i < s.file.contents.tensor_count; ++i)
-        loaded = check_used(&s, plan, i);
-    for (nt_tensor *tensor = plan->tensors; loaded && tensor; tensor = tensor->next)
-        loaded = tensor->role != NT_TENSOR_PARAMETER || load_parameter(&s, tensor);
+static bool has_parameters(const nt_snapshot *file) {
+    bool any = false;
+    for (size_t i = 0; i < file->contents.tensor_count; ++i)
+        any |= !file->kept || file->kept[i].role == NT_TENSOR_PARAMETER;
+    return any;
+}
+
+static bool load_all(const source *s, nt_instance *instance) {
+    const nt_plan *plan = &instance->plan;
+    for (size_t i = 0; i < s->file.contents.tensor_count; ++i) {
+        if (!check_used(s, plan, i))
+            return false;
+    }
+    for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
+        if (!(is_left_out(s, node) ? note_fresh(instance, node, s->failure) : load_node(s, node)))
+            return false;
+    }
+    if (instance->fresh_nodes && !has_parameters(&s->file))
+        return refuse(s, "has no parameters, for %.200s or any other node", instance->fresh_nodes);
+    instance->weights_fingerprint = s->file.contents.fingerprint;
+    return nt_column_order_check(&s->file, plan, s->path, s->asked_at, s->failure);
+}
+
+bool nt_instance_load_weights(nt_instance *instance, nt_failure *failure) {
+    const nt_model_file *file = instance->file;
+    source s = {.path = file->weights_path, .asked_at = &file->weights->place, .failure = failure};
+    const bool loaded = nt_tensor_file_read(&s.file, s.path, failure) && load_all(&s, instance);
     nt_pool_release(&s.file.pool);
     return loaded;
 }
 
-void nt_weights_load_what_fits(nt_plan *plan, const char *path) {
+void nt_instance_load_weights_that_fit(nt_instance *instance) {
+    const nt_plan *plan = &instance->plan;
     nt_failure ignored;
-    source s = {.path = path, .failure = &ignored};
-    const bool read = nt_tensor_file_read(&s.file, path, &ignored);
-    for (nt_tensor *tensor = plan->tensors; read && tensor; tensor = tensor->next) {
-        if (tensor->role == NT_TENSOR_PARAMETER)
-            load_parameter(&s, tensor);
-    }
+    source s = {.path = instance->file->weights_path, .failure = &ignored};
+    const bool fits = nt_tensor_file_read(&s.file, s.path, &ignored) &&
+                      nt_column_order_check(&s.file, plan, s.path, NULL, &ignored);
+    for (size_t i = 0; fits && i < plan->node_count; ++i)
+        load_node(&s, &plan->nodes[i]);
     nt_pool_release(&s.file.pool);
 }

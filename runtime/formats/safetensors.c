@@ -5,11 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <zlib.h>
 
 #include "runtime/formats/safetensors_header.h"
-#include "runtime/system/replace.h"
 
 const char *const nt_dtype_names[] = {[NT_ELEMENT_F32] = "F32",
                                       [NT_ELEMENT_F64] = "F64",
@@ -106,9 +104,8 @@ static char *make_header(const nt_safetensors *contents, nt_extent *pieces) {
     return bytes;
 }
 
-bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_failure *failure) {
-    if (!nt_safetensors_may_replace(path, failure))
-        return false;
+bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_lineage *lineage,
+                          FILE *report, nt_failure *failure) {
     const size_t count = 1 + contents->tensor_count;
     nt_extent *pieces = calloc(count, sizeof *pieces);
     char *header = pieces ? make_header(contents, pieces + 1) : NULL;
@@ -123,24 +120,9 @@ bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_f
         char digits[32];
         snprintf(digits, sizeof digits, "%08lx", crc);
         memcpy(nt_find_checksum(header, pieces[0].bytes), digits, NT_CHECKSUM_DIGITS);
-        written = nt_file_replace(path, pieces, count, failure);
+        written = nt_safetensors_replace(path, pieces, count, lineage, report, failure);
     }
     free(header);
     free(pieces);
     return written;
-}
-
-bool nt_safetensors_may_replace(const char *path, nt_failure *failure) {
-    struct stat status;
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size
-                     ? fopen(path, "rbe")
-                     : NULL;
-    if (!file)
-        return true;
-    char start[9];
-    const bool ours = fread(start, 1, sizeof start, file) == sizeof start &&
-                      memcmp(start + 4, "\0\0\0\0{", 5) == 0;
-    fclose(file);
-    return ours || nt_fail(failure, NT_FAILED_ARGUMENT,
-                           "%s: that file is no checkpoint, and saving would overwrite it", path);
 }

@@ -6,7 +6,10 @@
 #ifndef NT_RUNTIME_FORMATS_SAFETENSORS_H
 #define NT_RUNTIME_FORMATS_SAFETENSORS_H
 
+#include <stdio.h>
+
 #include "graphs/plan.h"
+#include "runtime/formats/lineage.h"
 
 #define NT_STORED_RANK 8
 
@@ -29,11 +32,14 @@ typedef struct nt_safetensors {
     size_t tensor_count;
     nt_note *notes; /* the metadata, but for the checksum */
     size_t note_count;
-    bool checked; /* when read: it had a checksum */
+    bool checked;         /* when read: it had a checksum */
+    uint64_t fingerprint; /* and then one of the whole file */
 } nt_safetensors;
 
-/* Replaces the file as nt_file_replace does. */
-bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_failure *failure);
+/* Replaces the file as runtime/system/replace.h says, and adds the new one to `lineage`. Other work
+ * that is in the way is kept as PATH.kept-N, with an indented line in `report` if that is given. */
+bool nt_safetensors_write(const nt_safetensors *contents, const char *path, nt_lineage *lineage,
+                          FILE *report, nt_failure *failure);
 
 /* Fails if there is a file at `path` that holds something else. */
 bool nt_safetensors_may_replace(const char *path, nt_failure *failure);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <jansson.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
@@ -10,8 +11,6 @@
 #include "runtime/formats/safetensors.h"
 #include "runtime/formats/safetensors_header.h"
 #include "runtime/system/machine_memory.h"
-
-#define MOST_HEADER_BYTES 100000000 /* the format's own limit */
 
 typedef struct reader {
     nt_place place;
@@ -40,16 +39,14 @@ static bool read_bytes(reader *r, int file) {
     if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
         return refuse(r, "is not a regular file");
     r->length = (size_t)status.st_size;
-    char start[sizeof(uint64_t) + 1];
-    uint64_t header_length = 0;
+    char start[NT_START_BYTES];
     if (r->length < sizeof start)
         return refuse(r, "is cut short: it has only %zu bytes", r->length);
     if (!read_up_to(r, file, start, 0, sizeof start))
         return false;
-    memcpy(&header_length, start, sizeof header_length);
-    if (header_length > MOST_HEADER_BYTES || start[sizeof header_length] != '{')
+    r->data_start = nt_header_end(start);
+    if (r->data_start == NT_NO_HEADER)
         return refuse(r, "is not a safetensors file, or its start is damaged");
-    r->data_start = sizeof header_length + header_length;
     if (r->data_start > r->length)
         return refuse(
             r, "is cut short or damaged: its header alone should take %zu bytes, and it has %zu",
@@ -73,7 +70,7 @@ static bool read_tensor(reader *r, const char *name, const json_t *entry,
     size_t begin = 0;
     size_t end = 0;
     if (!dtype || !json_is_array(shape) || json_array_size(shape) > NT_STORED_RANK ||
-        !read_size(json_array_get(offsets, 0), &begin) ||
+        json_array_size(offsets) != 2 || !read_size(json_array_get(offsets, 0), &begin) ||
         !read_size(json_array_get(offsets, 1), &end))
         return refuse(r, "is damaged: the entry of tensor '%.200s' is not whole", name);
     unsigned element = 0;
@@ -98,6 +95,36 @@ static bool read_tensor(reader *r, const char *name, const json_t *entry,
     return tensor->name || nt_fail_memory(r->failure);
 }
 
+static int compare_places(const void *first, const void *second) {
+    const nt_stored_tensor *a = first;
+    const nt_stored_tensor *b = second;
+    if (a->data != b->data)
+        return (const char *)a->data < (const char *)b->data ? -1 : 1;
+    return (a->bytes > b->bytes) - (a->bytes < b->bytes);
+}
+
+/* The format has the tensors end to end, from the header to the last byte. */
+static bool check_layout(reader *r, const nt_safetensors *contents) {
+    const size_t count = contents->tensor_count;
+    nt_stored_tensor *sorted = nt_pool_take(r->pool, count, sizeof *sorted);
+    if (!sorted)
+        return nt_fail_memory(r->failure);
+    memcpy(sorted, contents->tensors, count * sizeof *sorted);
+    qsort(sorted, count, sizeof *sorted, compare_places);
+    size_t end = r->data_start;
+    for (size_t i = 0; i < count; end += sorted[i++].bytes) {
+        const size_t begin = (size_t)((const char *)sorted[i].data - r->bytes);
+        if (begin < end)
+            return refuse(r, "is damaged: tensors '%.200s' and '%.200s' overlap",
+                          sorted[i - 1].name, sorted[i].name);
+        if (begin > end)
+            return refuse(r, "is damaged: the %zu bytes before tensor '%.200s' belong to none",
+                          begin - end, sorted[i].name);
+    }
+    return end == r->length ||
+           refuse(r, "is damaged: its last %zu bytes belong to no tensor", r->length - end);
+}
+
 static bool check_sum(reader *r) {
     char *digits = nt_find_checksum(r->bytes, r->data_start);
     char stated[NT_CHECKSUM_DIGITS] = {0};
@@ -113,6 +140,9 @@ static bool check_sum(reader *r) {
 }
 
 static bool read_notes(reader *r, json_t *notes, nt_safetensors *contents) {
+    if (notes && !json_is_object(notes) && !json_is_null(notes))
+        return refuse(r, "is damaged: its metadata is not a JSON object");
+    contents->fingerprint = nt_header_fingerprint(r->bytes, r->data_start, r->length);
     contents->notes = nt_pool_take(r->pool, json_object_size(notes), sizeof *contents->notes);
     if (!contents->notes)
         return nt_fail_memory(r->failure);
@@ -144,7 +174,8 @@ static bool read_header(reader *r, json_t *header, nt_safetensors *contents) {
                          &contents->tensors[contents->tensor_count++]))
             return false;
     }
-    return read_notes(r, json_object_get(header, NT_METADATA_KEY), contents);
+    return check_layout(r, contents) &&
+           read_notes(r, json_object_get(header, NT_METADATA_KEY), contents);
 }
 
 /* Short of memory, jansson may drop a character and go on. A second reading shows that. */

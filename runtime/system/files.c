@@ -61,19 +61,28 @@ const char *nt_file_note(const nt_search_path *search, const char *path, nt_pool
     return path;
 }
 
-const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
-                         nt_pool *pool, nt_failure *failure) {
+bool nt_file_places(const nt_search_path *search, const char *name, nt_pool *pool,
+                    const char *(*places)[2]) {
     bool absolute = name[0] == '/';
     const char *slash = strrchr(search->model_path, '/');
     int folder_length = slash && !absolute ? (int)(slash + 1 - search->model_path) : 0;
     const char *beside = nt_pool_format(pool, "%.*s%s", folder_length, search->model_path, name);
-    const char *first = search->data_directory && !absolute
-                            ? nt_pool_format(pool, "%s/%s", search->data_directory, name)
-                            : beside;
-    if (!beside || !first) {
+    (*places)[0] = search->data_directory && !absolute
+                       ? nt_pool_format(pool, "%s/%s", search->data_directory, name)
+                       : beside;
+    (*places)[1] = beside;
+    return (*places)[0] && beside;
+}
+
+const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
+                         nt_pool *pool, nt_failure *failure) {
+    const char *places[2];
+    if (!nt_file_places(search, name, pool, &places)) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
+    const char *first = places[0];
+    const char *beside = places[1];
     if (access(first, F_OK) == 0 || errno == EACCES)
         return nt_file_note(search, first, pool, failure);
     if (access(beside, F_OK) == 0)
@@ -82,7 +91,7 @@ const char *nt_file_find(const nt_search_path *search, const char *name, const n
                    first);
     if (first != beside)
         nt_failure_append(failure, " and no %s", beside);
-    else if (!absolute)
+    else if (name[0] != '/')
         nt_failure_append(failure,
                           "; put it there, or name its folder as the data directory (--data)");
     return NULL;

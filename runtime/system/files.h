@@ -21,6 +21,11 @@ typedef struct nt_search_path {
 const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt_pool *pool,
                          nt_failure *failure);
 
+/* The two paths at which a data file is looked for, in order. They may be one. False when out of
+ * memory. */
+bool nt_file_places(const nt_search_path *search, const char *name, nt_pool *pool,
+                    const char *(*places)[2]);
+
 /* Looks in the data directory, then beside the model. NULL with a failure at `asked_at`. */
 const char *nt_file_find(const nt_search_path *search, const char *name, const nt_place *asked_at,
                          nt_pool *pool, nt_failure *failure);

@@ -3,7 +3,9 @@
 #include "runtime/system/watcher.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +40,7 @@ typedef struct watched {
     int file_watch; /* for a file that is mounted by itself, or written by another name */
     uint64_t stamp;
     bool heard; /* of a change, since the last save */
+    bool followed;
 } watched;
 
 struct nt_watcher {
@@ -46,6 +49,7 @@ struct nt_watcher {
     size_t count;
     bool changed;
     int64_t quiet_at;
+    int64_t read_ns; /* by the files' clock: when the last reading began, or 0 */
 };
 
 nt_watcher *nt_watcher_open(nt_failure *failure) {
@@ -110,6 +114,51 @@ static void locate(nt_watcher *watcher, watched *file) {
     rewatch(watcher, &file->file_watch, real, FILE_EVENTS);
 }
 
+static void note_change(nt_watcher *watcher, int64_t quiet_ns) {
+    watcher->changed = true;
+    watcher->quiet_at = nt_now_ns() + quiet_ns;
+}
+
+typedef enum writer {
+    WRITER_UNKNOWN,
+    WRITER_NONE,
+    WRITER_AT_WORK
+} writer;
+
+/* For a file that inotify has not followed from the start. A lease is refused while any process has
+ * the file open for writing. One that opens it meanwhile raises a signal that is ignored by
+ * default.
+ */
+static writer find_writer(const char *path) {
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return WRITER_UNKNOWN;
+    writer found = WRITER_NONE;
+    if (fcntl(file, F_SETSIG, SIGURG) != 0 || fcntl(file, F_SETLEASE, F_RDLCK) != 0)
+        found = errno == EAGAIN ? WRITER_AT_WORK : WRITER_UNKNOWN;
+    fcntl(file, F_SETLEASE, F_UNLCK);
+    close(file);
+    return found;
+}
+
+static int64_t nanoseconds(struct timespec time) {
+    return time.tv_sec * NT_SECOND_NS + time.tv_nsec;
+}
+
+static void start_following(nt_watcher *watcher, watched *file) {
+    file->followed = true;
+    file->stamp = nt_file_stamp(file->named.path);
+    locate(watcher, file);
+    struct stat status;
+    if (!watcher->read_ns || stat(file->named.path, &status) != 0 || !S_ISREG(status.st_mode))
+        return;
+    const writer found = find_writer(file->named.path);
+    const int64_t quiet_ns = found == WRITER_UNKNOWN ? BLIND_QUIET_NS : QUIET_NS;
+    file->real.writing = found == WRITER_AT_WORK;
+    if (file->real.writing || nanoseconds(status.st_ctim) > watcher->read_ns - quiet_ns)
+        note_change(watcher, quiet_ns);
+}
+
 bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t count,
                        nt_failure *failure) {
     watched *files = nt_allocate(count, sizeof *files);
@@ -125,10 +174,8 @@ bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t cou
             files[i] = strcmp(old[k].named.path, files[i].named.path) == 0 ? old[k] : files[i];
     }
     for (size_t i = 0; i < count; ++i) {
-        if (!*files[i].real.path) {
-            files[i].stamp = nt_file_stamp(files[i].named.path);
-            locate(watcher, &files[i]);
-        }
+        if (!files[i].followed)
+            start_following(watcher, &files[i]);
     }
     for (size_t k = 0; k < old_count; ++k) {
         drop_if_unused(watcher, old[k].file_watch);
@@ -139,9 +186,10 @@ bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t cou
     return true;
 }
 
-static void note_change(nt_watcher *watcher, int64_t quiet_ns) {
-    watcher->changed = true;
-    watcher->quiet_at = nt_now_ns() + quiet_ns;
+void nt_watcher_note_reading(nt_watcher *watcher) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    watcher->read_ns = nanoseconds(now);
 }
 
 void nt_watcher_touch(nt_watcher *watcher) {
@@ -192,6 +240,7 @@ static void look(nt_watcher *watcher) {
             file->named.writing = file->real.writing = false;
         if (stamp && stamp != file->stamp) {
             locate(watcher, file);
+            file->real.writing |= !file->heard && find_writer(file->named.path) == WRITER_AT_WORK;
             note_change(watcher, file->heard ? QUIET_NS : BLIND_QUIET_NS);
         }
         file->stamp = stamp;

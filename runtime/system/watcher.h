@@ -12,9 +12,13 @@ nt_watcher *nt_watcher_open(nt_failure *failure);
 void nt_watcher_close(nt_watcher *watcher);
 
 /* Makes these the files to watch; those that it has already lose nothing. The first one must be
- * there for a save to be whole. */
+ * there for a save to be whole. A new one counts as being saved if it is open for writing, or may
+ * have changed since the last reading began. */
 bool nt_watcher_follow(nt_watcher *watcher, const char *const *paths, size_t count,
                        nt_failure *failure);
+
+/* Call it just before the files are read. */
+void nt_watcher_note_reading(nt_watcher *watcher);
 
 /* Counts as a save. */
 void nt_watcher_touch(nt_watcher *watcher);

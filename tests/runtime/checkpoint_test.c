@@ -1,11 +1,12 @@
 /* Checkpoints and `weights`: going on exactly, and refusing a file without harm. */
-#include <signal.h>
+#include <glob.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "kernels/support/random.h"
 #include "runtime/engine/snapshot.h"
-#include "tests/support/drive.h"
+#include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
 #define LAYER(inputs, units)                                                                       \
@@ -94,7 +95,8 @@ static void write_tensors(const char *path, nt_stored_tensor *tensors, size_t co
     nt_failure failure;
     nt_note note = {"neurotick.checkpoint", version};
     assert_true(nt_safetensors_write(
-        &(nt_safetensors){tensors, count, &note, version != NULL, false}, path, &failure));
+        &(nt_safetensors){tensors, count, &note, .note_count = version != NULL}, path, NULL, NULL,
+        &failure));
 }
 
 TEST(a_newer_version_or_another_model_is_refused_with_the_reason) {
@@ -139,7 +141,6 @@ TEST(a_save_keeps_the_previous_file_and_one_that_fails_keeps_both) {
     step(engine, 1);
     struct rlimit limit;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
-    signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){5000, limit.rlim_max});
     const nt_status status = nt_save(engine, "link");
     setrlimit(RLIMIT_FSIZE, &limit);
@@ -214,7 +215,182 @@ TEST(no_way_of_saving_replaces_another_kind_of_file_or_changes_a_mode) {
     nt_close(engine);
 }
 
-TEST_MAIN(cmocka_unit_test(no_way_of_saving_replaces_another_kind_of_file_or_changes_a_mode),
+static size_t count_kept(const char *path) {
+    glob_t found = {0};
+    glob(text_of("%s.kept-*", path), 0, NULL, &found);
+    const size_t count = found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+static void save_often(nt_engine *engine, const char *path) {
+    for (int i = 0; i < 4; ++i) {
+        step(engine, 1);
+        check(engine, nt_save(engine, path));
+    }
+}
+
+static void save_at_tick(const char *path, uint64_t tick) {
+    nt_engine *engine = open_text(LAYER("2", "1"), way_at(0));
+    step(engine, (int)tick);
+    check(engine, nt_save(engine, path));
+    nt_close(engine);
+}
+
+TEST(other_work_under_any_of_a_checkpoints_three_names_is_kept_once) {
+    static const char *const suffixes[] = {"", ".previous", ".partial"};
+    for (uint64_t seed = 0; seed < 6; ++seed) {
+        const char *path = text_of("in_the_way%d", (int)seed);
+        const uint64_t tick = 20 + nt_mix(seed) % 50;
+        save_at_tick(text_of("%s%s", path, suffixes[seed % 3]), tick);
+        nt_engine *engine = open_text(LAYER("2", "1"), way_at(0));
+        if (seed >= 3) {
+            save_at_tick("start", 2);
+            check(engine, nt_load(engine, "start"));
+        }
+        save_often(engine, path);
+        assert_int_equal(count_kept(path), 1);
+        assert_int_equal(tick_of(text_of("%s.kept-1", path)), tick);
+        nt_close(engine);
+    }
+}
+
+TEST(a_host_that_goes_back_and_forth_among_its_own_files_leaves_no_copies) {
+    static const char *const paths[] = {"best", "latest", "third"};
+    save_at_tick("best", 5);
+    save_at_tick("best", 5);
+    nt_engine *engine = open_text(LAYER("2", "1"), way_at(0));
+    check(engine, nt_load(engine, "best"));
+    for (uint64_t round = 0; round < 40; ++round) {
+        const char *path = paths[nt_mix(round) % NT_COUNT(paths)];
+        step(engine, 1);
+        check(engine, nt_save(engine, path));
+        if (round % 3 == 0)
+            check(engine, nt_load(engine, "best"));
+        if (round % 7 == 0)
+            check(engine, nt_reset(engine, NT_RESET_STATE));
+    }
+    for (size_t i = 0; i < NT_COUNT(paths); ++i)
+        assert_int_equal(count_kept(paths[i]), 0);
+    nt_close(engine);
+}
+
+TEST(an_export_replaces_an_export_and_no_checkpoint) {
+    nt_engine *engine = open_text(LAYER("2", "1, quantize: 64"), way_at(0));
+    check(engine, nt_save(engine, "trained_floats"));
+    assert_int_equal(nt_save_integers(engine, "trained_floats"), NT_ERROR_ARGUMENT);
+    check(engine, nt_load(engine, "trained_floats"));
+    for (int i = 0; i < 4; ++i) {
+        set_tensor(engine, "y.bias", &(float){(float)i});
+        check(engine, nt_save_integers(engine, "integers"));
+    }
+    assert_int_equal(count_kept("integers"), 0);
+    nt_close(engine);
+}
+
+#define JOINTS(labels, outputs)                                                                    \
+    HEAD "inputs: {x: 3, a: {size: 1, kind: target}, b: {size: 1, kind: target},\n"                \
+         "  label: {columns: " labels ", kind: target}}\n"                                         \
+         "nodes: {head: {op: dense, from: x, units: 3}, out: {op: scale, from: head, by: 2},\n"    \
+         "  parts: {op: concat, from: [a, b, a]}}\n"                                               \
+         "outputs: {y: {from: out, columns: " outputs "}}\n"
+#define LEARN "learn: {output: head, target: label}\n"
+
+static void save_model(const char *model, const char *path) {
+    nt_engine *engine = open_text(model, way_at(0));
+    run_on_noise(engine, 5);
+    check(engine, nt_save(engine, path));
+    nt_close(engine);
+}
+
+static void assert_other_order(const char *trained, const char *model) {
+    save_model(trained, "joints");
+    nt_close(open_text(text_of("%sweights: joints", trained), way_at(0)));
+    assert_refused(text_of("%sweights: joints", model), way_at(0), NT_ERROR_DATA, "order");
+}
+
+TEST(weights_for_another_order_of_labels_or_outputs_are_refused) {
+    static const char *const orders[] = {"[p, r, q]", "[q, p, r]", "[q, r, p]", "[r, q, p]"};
+    const char *named = JOINTS("[p, q, r]", "[p, q, r]") LEARN;
+    const char *unnamed = JOINTS("[p, q, r]", "null") LEARN;
+    for (size_t i = 0; i < NT_COUNT(orders); ++i) {
+        const char *labels = text_of(JOINTS("%s", "null"), orders[i]);
+        const char *outputs = text_of(JOINTS("[p, q, r]", "%s"), orders[i]);
+        assert_other_order(unnamed, text_of("%s" LEARN, labels));
+        assert_other_order(unnamed, labels);
+        assert_other_order(unnamed, outputs);
+        assert_other_order(JOINTS("[p, q, r]", "null"), text_of("%s" LEARN, labels));
+        assert_other_order(named, outputs);
+        nt_engine *engine = open_text(text_of("%s" LEARN, outputs), way_at(0));
+        assert_not_loaded(engine, "joints", "in another place");
+        nt_close(engine);
+    }
+    const char *joined = edited(unnamed, "target: label", "target: parts");
+    assert_other_order(joined, edited(joined, "[a, b, a]", "[b, a, a]"));
+    save_model(named, "joints");
+    nt_close(open_text(JOINTS("[p, q, r]", "[u, v, w]") "weights: joints", way_at(0)));
+}
+
+TEST(weights_may_leave_out_whole_nodes_but_not_renamed_ones) {
+    const char *first = LAYER("2", "3");
+    save_model(first, "part");
+    const char *more =
+        edited(first, "nodes: {", "weights: part\nnodes: {z: {op: dense, from: y, units: 2}, ");
+    nt_engine *engine = open_text(text_of("%sseed: 9", more), way_at(0));
+    nt_engine *published = open_text(first, way_at(0));
+    nt_engine *fresh = open_text(edited(more, "weights: part", "seed: 9"), way_at(0));
+    assert_int_equal(tensor_crc(engine, "y.weight"), tensor_crc(published, "y.weight"));
+    assert_int_not_equal(tensor_crc(engine, "y.weight"), tensor_crc(fresh, "y.weight"));
+    assert_int_equal(tensor_crc(engine, "z.weight"), tensor_crc(fresh, "z.weight"));
+    nt_close(engine);
+    nt_close(published);
+    nt_close(fresh);
+    assert_refused(edited(edited(first, "{y: y}", "{y: yy}\nweights: part"), "{y: {op", "{yy: {op"),
+                   way_at(0), NT_ERROR_DATA, "did you mean 'yy.weight'");
+    write_tensors("empty", NULL, 0, NULL);
+    assert_refused(text_of("%sweights: empty", first), way_at(0), NT_ERROR_DATA, "no parameters");
+}
+
+/* Two tensors of `count` floats each, with the second at `at`, and `bytes` after the header. */
+static void write_layout(size_t count, size_t at, size_t bytes, const char *more) {
+    const char *header = text_of(
+        "{\"y.bias\": {\"dtype\": \"F32\", \"shape\": [%zu], \"data_offsets\": [%zu, %zu]},"
+        "\"y.weight\": {\"dtype\": \"F32\", \"shape\": [%zu, 1], \"data_offsets\": [0, %zu%s}",
+        count, at, at + 4 * count, count, 4 * count, more);
+    const uint64_t length = strlen(header);
+    char *file = scratch(sizeof length + length + bytes + 1, 1);
+    memcpy(mempcpy(file, &length, sizeof length), header, length + 1);
+    write_bytes("layout", file, sizeof length + length + bytes);
+}
+
+TEST(a_layout_that_the_format_forbids_is_refused) {
+    for (uint64_t seed = 1; seed <= 8; ++seed) {
+        const size_t count = 1 + nt_mix(seed) % 30;
+        const size_t bytes = 4 * count;
+        const size_t slip = 1 + nt_mix(seed + 100) % bytes;
+        const char *model = text_of(LAYER("1", "%zu") "weights: layout", count);
+        write_layout(count, bytes, 2 * bytes, "]}");
+        nt_close(open_text(model, way_at(0)));
+        write_layout(count, bytes - slip, 2 * bytes - slip, "]}");
+        assert_refused(model, way_at(0), NT_ERROR_DATA, "overlap");
+        write_layout(count, bytes + slip, 2 * bytes + slip, "]}");
+        assert_refused(model, way_at(0), NT_ERROR_DATA, "before tensor 'y.bias' belong to none");
+        write_layout(count, bytes, 2 * bytes + slip, "]}");
+        assert_refused(model, way_at(0), NT_ERROR_DATA, "belong to no tensor");
+        write_layout(count, bytes, 2 * bytes, ", 0]}");
+        assert_refused(model, way_at(0), NT_ERROR_DATA, "is not whole");
+        write_layout(count, bytes, 2 * bytes, "]}, \"__metadata__\": []");
+        assert_refused(model, way_at(0), NT_ERROR_DATA, "its metadata is not");
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(other_work_under_any_of_a_checkpoints_three_names_is_kept_once),
+          cmocka_unit_test(a_host_that_goes_back_and_forth_among_its_own_files_leaves_no_copies),
+          cmocka_unit_test(an_export_replaces_an_export_and_no_checkpoint),
+          cmocka_unit_test(weights_for_another_order_of_labels_or_outputs_are_refused),
+          cmocka_unit_test(weights_may_leave_out_whole_nodes_but_not_renamed_ones),
+          cmocka_unit_test(a_layout_that_the_format_forbids_is_refused),
+          cmocka_unit_test(no_way_of_saving_replaces_another_kind_of_file_or_changes_a_mode),
           cmocka_unit_test(save_load_and_go_on_equals_an_unbroken_run),
           cmocka_unit_test(every_cut_and_every_flipped_bit_is_refused_and_the_engine_is_untouched),
           cmocka_unit_test(a_newer_version_or_another_model_is_refused_with_the_reason),

@@ -1,4 +1,5 @@
 /* What an edit changes, keeps and refuses. These go through the calls that block. */
+#include "kernels/support/random.h"
 #include "tests/support/editing.h"
 #include "tests/support/networks.h"
 
@@ -362,6 +363,56 @@ TEST(revert_brings_back_the_model_and_weights_from_before_the_last_edit) {
     }
 }
 
+static void edit_harmlessly(nt_engine *engine, uint64_t choice, int number) {
+    static const char *const keys[] = {"learn.clip", "outputs.y.max", "inputs.spare"};
+    command(engine, NT_SET,
+            choice % 4 < NT_COUNT(keys)
+                ? text_of("%s=%d", keys[choice % 4], number)
+                : text_of("stream={address: 'ipc://s', topics: {core: %dms}}", number));
+    assert_string_equal(reload(engine, NULL), "nothing changed\n");
+}
+
+TEST(edits_that_lose_no_weights_leave_lost_ones_two_reverts_away) {
+    for (uint64_t seed = 1; seed <= 4; ++seed) {
+        nt_engine *engine = open_run(edited(CELL, "y: head", "y: {from: head}"), way_at(0));
+        const uint32_t trained = parameter_crc(engine);
+        command(engine, NT_SET, seed % 2 ? "nodes.core.units=3" : "inputs.label.columns=[q, p]");
+        const int edits = 1 + (int)(nt_mix(seed) % 20);
+        for (int i = 1; i <= edits; ++i)
+            edit_harmlessly(engine, nt_mix(100 * seed + (uint64_t)i), i);
+        command(engine, NT_REVERT, NULL);
+        command(engine, NT_REVERT, NULL);
+        assert_int_equal(parameter_crc(engine), trained);
+        nt_close(engine);
+    }
+}
+
+TEST(the_longest_trained_weights_outlast_any_number_of_edits_that_lose_others) {
+    nt_engine *engine = open_run(CELL, way_at(0));
+    command(engine, NT_SET, "nodes.core.units=2");
+    run_on_noise(engine, 200);
+    const uint32_t trained = parameter_crc(engine);
+    for (int units = 3; units < 20; ++units) {
+        command(engine, NT_SET, text_of("nodes.core.units=%d", units));
+        run_on_noise(engine, (int)(nt_mix((uint64_t)units) % 30));
+    }
+    int reverts = 0;
+    for (; parameter_crc(engine) != trained; ++reverts)
+        command(engine, NT_REVERT, NULL);
+    assert_in_range(reverts, 2, 8);
+    nt_close(engine);
+}
+
+TEST(reordered_labels_do_not_start_from_weights_for_the_old_order) {
+    nt_engine *engine = open_run(CELL, way_at(0));
+    check(engine, nt_save(engine, "ordered"));
+    const uint32_t trained = tensor_crc(engine, "head.weight");
+    command(engine, NT_SET, "weights=ordered");
+    command(engine, NT_SET, "inputs.label.columns=[q, p]");
+    assert_int_not_equal(tensor_crc(engine, "head.weight"), trained);
+    nt_close(engine);
+}
+
 TEST(the_latest_override_wins_until_it_is_unset) {
     nt_options options = *way_at(0);
     options.overrides = (const char *[]){"learn.learning_rate=0.2"};
@@ -445,5 +496,8 @@ TEST_MAIN(
     cmocka_unit_test(outputs_go_in_a_straight_line_to_a_model_that_gives_others),
     cmocka_unit_test(nothing_is_learned_while_a_new_past_fills),
     cmocka_unit_test(revert_brings_back_the_model_and_weights_from_before_the_last_edit),
+    cmocka_unit_test(edits_that_lose_no_weights_leave_lost_ones_two_reverts_away),
+    cmocka_unit_test(the_longest_trained_weights_outlast_any_number_of_edits_that_lose_others),
+    cmocka_unit_test(reordered_labels_do_not_start_from_weights_for_the_old_order),
     cmocka_unit_test(the_latest_override_wins_until_it_is_unset),
     cmocka_unit_test(a_learner_can_be_added_frozen_and_taken_away))

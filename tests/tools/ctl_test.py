@@ -2,13 +2,21 @@
 
 import csv
 import os
+import random
 import signal
 import socket
 import stat
+import time
 import unittest
 from pathlib import Path
 
 from running import CONTROL, RunningTest
+
+NETWORK = "version: 1\nperiod: 1ms\nnodes: {net: {op: lif, edges: %s}}\n"
+
+
+def ring(neurons):
+    return "pre,post,weight\n" + "".join(f"{i},{(i + 1) % neurons},1\n" for i in range(neurons))
 
 
 class CtlTest(RunningTest):
@@ -39,6 +47,58 @@ class CtlTest(RunningTest):
         self.assertEqual(run.process.wait(), 0)
         with open("out.csv", newline="") as file:
             self.assertEqual([len(row) for row in csv.reader(file)], [8] * (ticks + 1))
+
+    def test_the_watch_waits_for_files_that_an_edit_lacks(self):
+        Path("old.csv").write_text(ring(2))
+        Path("m.yaml").write_text(NETWORK % "old.csv")
+        run = self.start("--watch", "--data", "data")
+        Path("m.yaml").write_text(NETWORK % "late/e.csv, neurons: n.csv")
+        run.expect("cannot find")
+        self.call("ctl", "set", "nodes.net.threshold=2")
+        os.makedirs("data/late")
+        Path("data/late/e.csv").write_text("pre,post,weight\n0,1,oops\n")
+        Path("n.csv").write_text("id\n0\n1\n2\n")
+        run.expect("oops")
+        Path("data/late/e.csv").write_text(ring(3))
+        run.expect("nodes.net.edges: old.csv -> late/e.csv")
+
+    def test_the_watch_never_takes_half_of_a_file_that_is_being_copied(self):
+        Path("old.csv").write_text(ring(2))
+        Path("m.yaml").write_text(NETWORK % "old.csv")
+        run = self.start("--watch")
+        chance = random.Random(1)
+        for round in range(2):
+            lines = ring(chance.randrange(10, 99)).splitlines(keepends=True)
+            cut = chance.randrange(2, len(lines))
+            with open(f"{round}.csv", "w") as copy:
+                copy.writelines(lines[:cut])
+                copy.flush()
+                time.sleep(0.1)
+                Path("m.yaml").write_text(NETWORK % f"{round}.csv")
+                time.sleep(0.7)
+                self.assertEqual(self.stats()["reloads"], round)
+                copy.writelines(lines[cut:])
+            run.expect(f"-> {round}.csv")
+        result = run.stop()
+        self.assertEqual((result["reloads"], result["reload_errors"]), (2, 0))
+
+    def test_the_watch_waits_for_weights_that_are_cut_short(self):
+        self.call("run", "m.yaml", "--ticks=1", "--save=whole")
+        whole = Path("whole").read_bytes()
+        run = self.start("--watch")
+        Path("w").write_bytes(whole[: random.Random(2).randrange(len(whole))])
+        Path("m.yaml").write_text(CONTROL + "weights: w\n")
+        run.expect("cut short")
+        Path("w").write_bytes(whole)
+        run.expect("weights: null -> w")
+
+    def test_clients_that_connect_and_say_nothing_lock_nobody_out(self):
+        self.start("--socket", "s", "--save", "c")
+        for _ in range(200):
+            idle = socket.socket(socket.AF_UNIX)
+            self.addCleanup(idle.close)
+            idle.connect("s")
+        self.assertIn("saved", self.call("ctl", "save", "--socket", "s", "--timeout", "10s"))
 
     def test_each_request(self):
         run = self.start("--save", "c", "--set", "learn.learning_rate=0.5")
