@@ -108,6 +108,48 @@ class AutosaveTest(RunningTest):
         os.chmod("disk", 0o755)
         self.wait_for(lambda: self.saved_tick("disk/c") > tick)
 
+    def kept(self):
+        return [path.read_bytes() for path in sorted(Path().glob("c.kept-*"))]
+
+    def test_a_run_that_forgot_to_load_keeps_the_old_checkpoint_once(self):
+        chance = random.Random(2)
+        self.call("run", "m.yaml", "--ticks", str(chance.randrange(1, 50)), "--save", "real")
+        trained = Path("real").read_bytes()
+        os.rename("real", "c")
+        os.symlink("c", "link")
+        run = self.start("--save", "link", "--autosave", "2ms")
+        run.expect("c held other work, which is kept as")
+        self.wait_for(lambda: self.stats()["saves"] > 5)
+        run.stop()
+        run.process.wait()
+        for _ in range(3):
+            self.call("run", "m.yaml", "--ticks=9", "--load=c", "--save=link", "--autosave=2ms")
+            self.call("run", "m.yaml", "--ticks=9", "--set=weights=c", "--save=c")
+        self.assertEqual(self.kept(), [trained])
+
+    def test_a_checkpoint_has_one_run_at_a_time_by_whatever_name(self):
+        self.call("run", "m.yaml", "--ticks=1", "--save=c")
+        os.symlink("c", "link")
+        run = self.start("--load=c", "--save=c")
+        for name in ("c", "link", f"{os.getcwd()}/./c"):
+            told = self.call("run", "m.yaml", "--ticks=1", "--save", name, status=1)
+            self.assertIn("the checkpoint of another run", told)
+        self.call("run", "m.yaml", "--ticks=1", "--load=c", "--save=d")
+        run.kill()
+        self.call("run", "m.yaml", "--ticks=1", "--load=c", "--save=c")
+
+    def test_weights_that_edits_lose_are_saved_first_and_kept(self):
+        run = self.start("--save=c", "--autosave=1000s")
+        answer = self.call("ctl", "set", "nodes.core.units=5")
+        tick = re.search(r"before the edit, saved \S+ at tick (\d+)", answer)[1]
+        self.call("ctl", "set", "nodes.core.units=6")
+        for rate in (0.1, 0.2, 0.3):
+            self.call("ctl", "set", f"learn.learning_rate={rate}")
+            self.call("ctl", "save")
+        run.stop()
+        self.assertEqual((len(self.kept()), self.saved_tick("c.kept-1")), (2, int(tick)))
+        self.call("run", "m.yaml", "--ticks=1", "--load=c.kept-1")
+
 
 if __name__ == "__main__":
     unittest.main()

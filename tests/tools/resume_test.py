@@ -124,6 +124,19 @@ class ResumeTest(ScratchTest):
         os.symlink("disk/c", "link")
         self.assertIn("symbolic link", self.call("run", model, "--save", "link", status=1).stderr)
 
+    def test_check_and_run_name_the_nodes_that_weights_leave_out(self):
+        Path("m").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {x: 1}\noutputs: {y: y}\n"
+            "nodes: {y: {op: dense, from: x, units: 1}}"
+        )
+        self.run_model("m", "--ticks 1 --save c")
+        more = [f"--set=nodes.{name}={{op: dense, from: y, units: 2}}" for name in "ab"]
+        self.assertNotIn("fresh", self.call("check", "m", "--set=weights=c").stdout)
+        self.assertIn("fresh: a, b\n", self.call("check", "m", "--set=weights=c", *more).stdout)
+        self.assertIn(
+            "fresh: a, b\n", self.run_model("m", "--ticks 1 --set=weights=c", *more).stderr
+        )
+
     def test_sigterm_saves(self):
         line = [NEUROTICK, "run", FILES / "version1.yaml", "--json", "--save", "c", "--output", "o"]
         with subprocess.Popen(line, stdout=subprocess.PIPE) as process:

@@ -71,6 +71,8 @@ int command_check(const request *r) {
     printf("memory    ");
     print_bytes(info->device_bytes ? info->device_bytes : info->model_bytes);
     printf("%s\n", info->device_bytes ? " on the GPU" : "");
+    if (fresh_nodes(engine))
+        printf("weights   not in the file, so starting fresh: %s\n", fresh_nodes(engine));
     if (trace.ticks)
         printf("trace     %zu ticks agree, to %.1e of the outputs' norm\n", trace.ticks,
                trace.error);

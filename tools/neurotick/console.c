@@ -22,9 +22,19 @@ void console_clear(void) {
     console_status("%s", "");
 }
 
-int report_failure(const char *message) {
+void console_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    flockfile(stderr);
     console_clear();
-    fprintf(stderr, "neurotick: %s\n", message);
+    fputs("neurotick: ", stderr);
+    vfprintf(stderr, format, arguments);
+    funlockfile(stderr);
+    va_end(arguments);
+}
+
+int report_failure(const char *message) {
+    console_say("%s\n", message);
     return EXIT_FAILED;
 }
 

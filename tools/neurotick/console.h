@@ -8,6 +8,9 @@
 void console_status(const char *format, ...) NT_PRINTF(1);
 void console_clear(void);
 
+/* Prints whole lines to stderr, after the command's name and in place of the status line. */
+void console_say(const char *format, ...) NT_PRINTF(1);
+
 void print_latency_header(FILE *to, const char *title);
 void print_latency_row(FILE *to, const char *name, const nt_latency *latency);
 

@@ -1,4 +1,5 @@
 /* `neurotick export`: writes a model's quantised weights as integers. */
+#include "tools/neurotick/console.h"
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/services.h"
 
@@ -10,6 +11,8 @@ int command_export(const request *r) {
     nt_engine *engine = open_model(r, NULL, &options);
     if (!engine)
         return EXIT_FAILED;
+    if (!r->load && fresh_nodes(engine))
+        console_say("not in 'weights', so exported fresh: %s\n", fresh_nodes(engine));
     nt_failure failure;
     int status = EXIT_DONE;
     if (!check_overwrite(r, &r->output, engine, &failure))

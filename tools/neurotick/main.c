@@ -1,8 +1,10 @@
 /* The `neurotick` command: picks the subcommand. */
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "graphs/suggest.h"
 #include "tools/neurotick/command.h"
@@ -95,7 +97,19 @@ static int dispatch(request *r, int count, char **arguments) {
     return report_wrong_call(failure.message, "");
 }
 
+/* A recording or a checkpoint would take the number of a closed stream, and get its messages.
+ * Writing to the stand-in fails, as it would have. */
+static void fill_closed_streams(void) {
+    int stand_in = 0;
+    do
+        stand_in = open("/dev/null", O_RDONLY);
+    while (stand_in >= 0 && stand_in <= STDERR_FILENO);
+    if (stand_in >= 0)
+        close(stand_in);
+}
+
 int main(int count, char **arguments) {
+    fill_closed_streams();
     /* A closed pipe, or a limit on size, is then a write error, which is reported like any other.
      */
     signal(SIGPIPE, SIG_IGN);

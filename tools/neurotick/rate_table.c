@@ -10,12 +10,14 @@
 bool rate_table_open(rate_table *table, nt_engine *engine, const request *r, nt_failure *failure) {
     if (!r->rates)
         return true;
+    table->csv.hurried = !r->free_run;
     table->port = nt_spikes(engine, r->spikes_from);
     if (table->port == NT_NO_PORT)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--rates, --spikes-from: %s",
                        nt_last_error(engine));
     table->counts = nt_allocate(nt_port_at(engine, table->port)->size, sizeof *table->counts);
-    return table->counts ? csv_file_open(&table->csv, &r->rates, r, engine, failure)
+    return table->counts ? csv_file_open(&table->csv, &r->rates, "neuron,spikes,rate_hz\n", r,
+                                         engine, failure)
                          : nt_fail_memory(failure);
 }
 
@@ -34,7 +36,6 @@ static void write_rows(const rate_table *table, const nt_engine *engine) {
     const nt_port_info *info = nt_port_at(engine, table->port);
     const double seconds =
         (double)table->ticks * (double)nt_describe(engine)->period_ns / NT_SECOND_NS;
-    fputs("neuron,spikes,rate_hz\n", table->csv.file);
     for (uint32_t neuron = 0; table->ticks && neuron < info->size; ++neuron) {
         csv_put_text(table->csv.file, nt_neuron_id(engine, info->node, neuron));
         fprintf(table->csv.file, ",%" PRIu64 ",%.9g\n", table->counts[neuron],

@@ -8,6 +8,8 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/spike_view.h"
+#include "runtime/system/thread.h"
+#include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
 
 #define RING_BYTES ((size_t)32 << 20)
@@ -63,12 +65,11 @@ static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
     return true;
 }
 
-void recorder_begin(recorder *self) {
-    if (csv_file_begin(&self->spikes))
-        fputs(self->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n", self->spikes.file);
-    if (!csv_file_begin(&self->outputs))
-        return;
-    FILE *file = self->outputs.file;
+static bool make_output_header(recorder *self) {
+    size_t length = 0;
+    FILE *file = open_memstream(&self->output_header, &length);
+    if (!file)
+        return false;
     fputs("tick", file);
     for (nt_port port = self->first_output; port < self->output_end; ++port) {
         for (size_t k = 0; k < self->output_ports[port]->size; ++k) {
@@ -78,11 +79,14 @@ void recorder_begin(recorder *self) {
         }
     }
     fputc('\n', file);
+    return fclose(file) == 0;
 }
 
 bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failure *failure) {
     self->engine = engine;
     self->lossless = r->free_run;
+    self->is_only_result = r->free_run && r->ticks == NOT_GIVEN && !r->input && !r->save &&
+                           !r->rates && !nt_stream_address(engine);
     if (!r->output && !r->spikes)
         return true;
     if (!find_ports(self, r, failure))
@@ -91,10 +95,12 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
     self->capacity = nt_max_size(4 * self->most_record_bytes,
                                  nt_min_size(MOST_RECORDS * self->most_record_bytes, RING_BYTES));
     self->ring = nt_allocate(self->capacity + self->most_record_bytes, 1);
-    if (!self->ring)
+    if (!self->ring || !make_output_header(self))
         return nt_fail_memory(failure);
-    return csv_file_open(&self->outputs, &r->output, r, engine, failure) &&
-           csv_file_open(&self->spikes, &r->spikes, r, engine, failure);
+    const char *spike_header =
+        self->spike_info && self->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n";
+    return csv_file_open(&self->outputs, &r->output, self->output_header, r, engine, failure) &&
+           csv_file_open(&self->spikes, &r->spikes, spike_header, r, engine, failure);
 }
 
 static record *record_at(const recorder *self, uint64_t position) {
@@ -144,10 +150,10 @@ static void write_spike(const recorder *self, const char *tick, spike own) {
 static void write_record(const recorder *self, const record *own) {
     char tick[24];
     snprintf(tick, sizeof tick, "%" PRIu64, own->tick);
-    for (size_t i = 0; i < own->spike_count; ++i)
+    for (size_t i = 0; i < own->spike_count && csv_file_is_recording(&self->spikes); ++i)
         write_spike(self, tick, own->spikes[i]);
     FILE *file = self->outputs.file;
-    if (!file)
+    if (!csv_file_is_recording(&self->outputs))
         return;
     fputs(tick, file);
     const float *values = (const float *)(own->spikes + own->spike_count);
@@ -156,26 +162,71 @@ static void write_record(const recorder *self, const record *own) {
     fputc('\n', file);
 }
 
-/* Flushing whenever the ring runs empty lets another program follow the file. */
-bool recorder_write(recorder *self) {
+static void begin_files(recorder *self) {
+    csv_file_begin(&self->spikes);
+    csv_file_begin(&self->outputs);
+}
+
+/* Returns whether any record was waiting. Flushing whenever none is lets another program follow the
+ * file. */
+static bool write_some(recorder *self) {
     uint64_t at = atomic_load_explicit(&self->written, memory_order_relaxed);
     const uint64_t end = atomic_load_explicit(&self->taken, memory_order_acquire);
     const bool waiting = at < end;
     if (waiting)
-        recorder_begin(self);
+        begin_files(self);
     for (unsigned i = 0; at < end && i < RECORDS_AT_ONCE; ++i) {
         write_record(self, record_at(self, at));
         at += record_bytes(self, record_at(self, at)->spike_count);
         atomic_store_explicit(&self->written, at, memory_order_release);
     }
-    if (!csv_file_check(&self->outputs, !waiting) || !csv_file_check(&self->spikes, !waiting))
-        nt_stop(self->engine);
+    if (!waiting && self->outputs.file)
+        fflush(self->outputs.file);
+    if (!waiting && self->spikes.file)
+        fflush(self->spikes.file);
     return waiting;
 }
 
-bool recorder_close(recorder *self, nt_failure *failure) {
+static void tell_if_failed(recorder *self, const csv_file *f, bool was_recording) {
+    if (!was_recording || csv_file_is_recording(f) || self->finished)
+        return;
+    if (self->is_only_result && !csv_file_is_recording(&self->outputs) &&
+        !csv_file_is_recording(&self->spikes))
+        nt_stop(self->engine);
+    else
+        console_say("%s\n  the run goes on without that recording\n", f->failure.message);
+}
+
+static void *write_all(void *user) {
+    recorder *self = user;
+    for (bool finished = false, wrote = true; wrote || !finished;) {
+        if (!wrote)
+            nanosleep(&(struct timespec){.tv_nsec = 5 * NT_MILLISECOND_NS}, NULL);
+        const bool had_outputs = csv_file_is_recording(&self->outputs);
+        const bool had_spikes = csv_file_is_recording(&self->spikes);
+        finished = self->finished;
+        wrote = write_some(self);
+        tell_if_failed(self, &self->outputs, had_outputs);
+        tell_if_failed(self, &self->spikes, had_spikes);
+    }
+    return NULL;
+}
+
+bool recorder_start(recorder *self, nt_failure *failure) {
+    self->writing = self->ring && nt_thread_start(&self->thread, write_all, self, failure);
+    return self->writing || !self->ring;
+}
+
+bool recorder_close(recorder *self, bool ran, nt_failure *failure) {
+    self->outputs.hurried = self->spikes.hurried = !self->lossless;
+    self->finished = true;
+    if (self->writing)
+        pthread_join(self->thread, NULL);
+    if (ran)
+        begin_files(self);
     bool spikes_whole = csv_file_close(&self->spikes, failure);
     bool outputs_whole = csv_file_close(&self->outputs, failure);
+    free(self->output_header);
     free(self->ring);
     free(self->output_ports);
     nt_names_release(&self->ids);

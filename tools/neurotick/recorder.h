@@ -3,6 +3,7 @@
 #ifndef NT_TOOLS_NEUROTICK_RECORDER_H
 #define NT_TOOLS_NEUROTICK_RECORDER_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 
 #include "graphs/names.h"
@@ -19,7 +20,12 @@ typedef struct recorder {
     nt_names ids; /* a copy, since the engine's are not for another thread */
     const nt_port_info *spike_info;
     const nt_port_info **output_ports;
-    bool lossless; /* wait for room, where real time would drop the tick */
+    bool lossless;       /* wait for room, where real time would drop the tick */
+    bool is_only_result; /* of an endless free run, which has no reason to outlast it */
+    char *output_header;
+    pthread_t thread;
+    bool writing;
+    atomic_bool finished;
 
     size_t value_count;
 
@@ -38,14 +44,11 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
 /* For the ticking thread, after act. */
 void recorder_take(recorder *self, uint64_t tick);
 
-/* For the other thread. Writes some of what waits, and returns whether there was any. A write
- * error stops the run. */
-bool recorder_write(recorder *self);
+/* Starts the thread that writes. A recording that fails is reported, and the ticks go on. */
+bool recorder_start(recorder *self, nt_failure *failure);
 
-/* Replaces what the files had with their headers, unless the first record has done that. */
-void recorder_begin(recorder *self);
-
-/* Fails if anything was lost. */
-bool recorder_close(recorder *self, nt_failure *failure);
+/* Writes what is left, and fails if anything was lost. Unless the model `ran`, a file that got no
+ * record stays as it was. */
+bool recorder_close(recorder *self, bool ran, nt_failure *failure);
 
 #endif

@@ -72,7 +72,7 @@ static const option options[] = {
     {"--autosave", "TIME", DURATION, FOR_RUN, AT(autosave_ns),
      .help = "save to that file this often, too"},
     {"--watch", NULL, FLAG, FOR_RUN, AT(watch),
-     .help = "reload when the model is saved; SIGHUP always does"},
+     .help = "reload when the model is saved; `kill -HUP` always does"},
     {"--socket", "PATH", TEXT, FOR_RUN, AT(socket),
      .help = "where `neurotick ctl` reaches it (default: a private folder)"},
     {"--no-socket", NULL, FLAG, FOR_RUN, AT(no_socket),

@@ -1,4 +1,5 @@
-/* `neurotick run`: the main thread ticks, and a second one records and shows the status line. */
+/* `neurotick run`: the main thread ticks, a second one records, and a third shows the status line.
+ */
 #include <inttypes.h>
 #include <string.h>
 
@@ -7,13 +8,16 @@
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/input_log.h"
+#include "tools/neurotick/message_queue.h"
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/rate_table.h"
 #include "tools/neurotick/recorder.h"
 #include "tools/neurotick/services.h"
+#include "tools/neurotick/signals.h"
 #include "tools/neurotick/summary.h"
 
 #define STATUS_EVERY_NS (200 * NT_MILLISECOND_NS)
+#define ROUND_NS (10 * NT_MILLISECOND_NS)
 #define SHOWN_CHANNELS 4
 
 typedef struct session {
@@ -23,6 +27,7 @@ typedef struct session {
     rate_table rates;
     loss_curves curves;
     atomic_bool finished;
+    double seconds;
     /* The start of the first output, for the status line. It is not bound, so edits may change it.
      */
     nt_port shown_port;
@@ -68,18 +73,15 @@ static void show_status(session *s) {
 
 static void *attend(void *user) {
     session *s = user;
-    for (int64_t next_status = nt_now_ns() + STATUS_EVERY_NS;;) {
-        bool finished = atomic_load(&s->finished);
-        bool wrote = recorder_write(&s->recorder);
-        if (finished && !wrote)
-            return NULL;
-        if (nt_now_ns() >= next_status) {
+    for (int64_t next_status = nt_now_ns() + STATUS_EVERY_NS; !s->finished;) {
+        signals_attend(s->engine);
+        if (nt_now_ns() >= next_status && message_queue_is_empty()) {
             show_status(s);
             next_status = nt_now_ns() + STATUS_EVERY_NS;
         }
-        if (!wrote)
-            nanosleep(&(struct timespec){.tv_nsec = 5 * NT_MILLISECOND_NS}, NULL);
+        nanosleep(&(struct timespec){.tv_nsec = ROUND_NS}, NULL);
     }
+    return NULL;
 }
 
 static nt_status tick(session *s, const request *r) {
@@ -124,48 +126,65 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     if (!open_files(s, r, failure) || !loss_curves_open(&s->curves, s->engine, failure))
         return false;
     nt_set_learning(s->engine, !r->no_learning);
-    route_signals(s->engine);
+    signals_route(s->engine, !r->free_run);
     if (!await_subscribers(s->engine, r, failure) || !start_services(s->engine, r, failure) ||
-        !nt_thread_start(&attendant, attend, s, failure))
+        !recorder_start(&s->recorder, failure) || !nt_thread_start(&attendant, attend, s, failure))
         return false;
     int64_t start = nt_now_ns();
     nt_status status = tick(s, r);
-    double seconds = (double)(nt_now_ns() - start) / NT_SECOND_NS;
+    s->seconds = (double)(nt_now_ns() - start) / NT_SECOND_NS;
     status = status == NT_OK ? nt_finish(s->engine) : status;
     loss_curves_note(&s->curves, s->engine);
     atomic_store(&s->finished, true);
     pthread_join(attendant, NULL);
     console_clear();
-    if (!passed(s->engine, status, failure))
-        return false;
-    only_print_notices(s->engine);
-    /* Before printing, which can block. */
-    const bool saved = !r->save || passed(s->engine, nt_save(s->engine, r->save), failure);
-    if (r->json)
-        return print_summary_json(s->engine, &s->curves, seconds, failure) && saved;
-    print_summary(s->engine, &s->curves, seconds);
-    return saved;
+    return passed(s->engine, status, failure);
 }
 
-int command_run(const request *r) {
+/* The checkpoint comes first and the summary last, since a pipe or a terminal can block. */
+static int finish(session *s, const request *r, bool ran) {
+    nt_failure failure;
+    int status = ran ? EXIT_DONE : EXIT_FAILED;
+    if (ran && r->save && !save_at_end(s->engine, r->save, &failure))
+        status = report_failure(failure.message);
+    only_print_notices(s->engine);
+    if (!recorder_close(&s->recorder, ran, &failure))
+        status = report_failure(failure.message);
+    if (!rate_table_close(&s->rates, s->engine, ran, &failure))
+        status = report_failure(failure.message);
+    if (ran && !r->json)
+        print_summary(s->engine, &s->curves, s->seconds);
+    else if (ran && !print_summary_json(s->engine, &s->curves, s->seconds, &failure))
+        status = report_failure(failure.message);
+    return status;
+}
+
+static int open_and_run(const request *r) {
     nt_options options = request_engine_options(r);
     options.no_stream = false;
-    route_signals(NULL);
     session s = {.engine = open_model(r, NULL, &options)};
     if (!s.engine)
         return EXIT_FAILED;
+    if (!r->load && fresh_nodes(s.engine))
+        console_say("not in 'weights', so starting fresh: %s\n", fresh_nodes(s.engine));
     nt_failure failure;
     const bool ran = run_session(&s, r, &failure);
-    int status = ran ? EXIT_DONE : report_failure(failure.message);
-    if (ran)
-        recorder_begin(&s.recorder);
-    if (!recorder_close(&s.recorder, &failure))
-        status = report_failure(failure.message);
-    if (!rate_table_close(&s.rates, s.engine, ran, &failure))
-        status = report_failure(failure.message);
-    route_signals(NULL);
+    if (!ran)
+        report_failure(failure.message);
+    const int status = finish(&s, r, ran);
+    signals_route(NULL, false);
     input_log_release(&s.inputs);
     loss_curves_release(&s.curves);
     nt_close(s.engine);
+    return status;
+}
+
+int command_run(const request *r) {
+    nt_failure failure;
+    signals_start();
+    if (!message_queue_start(&failure))
+        return report_failure(failure.message);
+    const int status = open_and_run(r);
+    message_queue_end();
     return status;
 }
