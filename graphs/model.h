@@ -15,6 +15,9 @@ typedef enum nt_input_hold {
 /* What stands in an empty place of a list of indices. */
 #define NT_NO_INDEX (-1.0F)
 
+#define NT_TIMEOUT_AUTO 0
+#define NT_TIMEOUT_NEVER UINT32_MAX
+
 typedef struct nt_model_input {
     const char *name;
     uint32_t size;
@@ -23,6 +26,9 @@ typedef struct nt_model_input {
     const char *const *columns; /* [size], or NULL */
     const float *least;         /* [size]: the range that the guard lets through */
     const float *most;
+    bool has_least; /* the model gives that end, so a reading beyond it saturates */
+    bool has_most;
+    uint32_t timeout_ticks; /* with no write for so long, it is stale; or one of NT_TIMEOUT_* */
 } nt_model_input;
 
 typedef struct nt_model_node {
@@ -41,6 +47,7 @@ typedef struct nt_model_output {
     const nt_value *most;
     const nt_value *most_rate;
     const nt_value *fallback;
+    const nt_value *fallback_input; /* a name in place of that list, or NULL */
 } nt_model_output;
 
 typedef struct nt_model {

@@ -2,6 +2,7 @@
 #include "graphs/plan.h"
 
 #include "graphs/op.h"
+#include "graphs/reach.h"
 #include "graphs/suggest.h"
 #include "kernels/support/random.h"
 
@@ -217,7 +218,7 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
         if (!check_memory(node, failure))
             return false;
     }
-    return true;
+    return nt_plan_find_reach(plan) || nt_fail_memory(failure);
 }
 
 bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,

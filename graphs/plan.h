@@ -15,6 +15,7 @@
 
 typedef struct nt_plan nt_plan;
 typedef struct nt_node nt_node;
+typedef struct nt_reach nt_reach;
 
 /* The values equal those of the public nt_type. */
 typedef enum nt_element {
@@ -69,7 +70,8 @@ struct nt_signal {
     bool recurrent;   /* it feeds its own next value, so its past must stay finite */
     struct {
         const struct nt_tensor *gain, *offset;
-    } inverse; /* if its op has one: what takes it back to the units of the op's source */
+    } inverse;       /* if its op has one: what takes it back to the units of the op's source */
+    nt_reach *reach; /* NULL if nothing learns from it; see reach.h */
     size_t input_offset;
     size_t output_offset;
     nt_signal *live;             /* what it stands for in the live pass */
@@ -204,6 +206,10 @@ struct nt_node {
     const nt_connectome *connectome;
     nt_edge *edges;
     bool adapts; /* it learns by a rule of its own, in settle */
+    /* How its ports draw on its sources, where that is not on all channels and at once. */
+    const nt_value *lags;          /* a list of delays, in ticks */
+    uint32_t fading_ticks;         /* for how long its state remembers; lay_out may set it too */
+    const nt_value *first_channel; /* of those that its port copies */
 
     /* Set by the learner, before lay_out. */
     bool shadowed;   /* it depends on an input that `learn.inputs` replaces */
@@ -237,6 +243,8 @@ struct nt_plan {
     nt_report *reports;
     uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
     uint32_t update_delay;
+    bool learns; /* these two from lay-out on, over every kind of learner */
+    uint32_t longest_horizon;
     size_t news_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's outputs */
     size_t input_bytes; /* of a frame, which starts with an nt_clock */
     size_t output_bytes;

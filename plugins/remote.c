@@ -1,5 +1,6 @@
 /* `remote`: feeds an input from another process's nanomsg publisher. A message is the topic, a NUL,
  * and the input's values as little-endian f32. */
+#include <math.h>
 #include <nanomsg/nn.h>
 #include <nanomsg/pubsub.h>
 #include <pthread.h>
@@ -32,12 +33,12 @@ typedef struct remote {
     const char *topic;
     int64_t timeout_ns;
     float *fallback;
-    float *confined; /* the same, within the input's present range */
+    float *confined; /* scratch: values within the input's present range */
     size_t sample_bytes;
     sample *latest;
     bool was_stale;
     bool told_size; /* each of these is logged once */
-    bool told_range;
+    bool told_garbage;
     bool told_fallback;
 
     int socket;
@@ -182,20 +183,36 @@ static void log_once(const remote *self, bool *told, const char *text) {
     *told = true;
 }
 
-/* A sender of values that the guard refuses must time out as a silent one does. */
-static void take_newest(remote *self) {
+/* Beyond this, a value that the input's range does not cover is garbage and no reading. */
+#define MOST_READING 1e12F
+
+static bool holds_readings(remote *self, const sample *message) {
+    memcpy(self->confined, message->values, self->input->size * sizeof *self->confined);
+    self->host->confine(self->host, self->input, self->confined);
+    bool all = true;
+    for (size_t i = 0; i < self->input->size; ++i) {
+        const float value = message->values[i];
+        all &= value == self->confined[i] || islessequal(fabsf(value), MOST_READING);
+    }
+    return all;
+}
+
+/* Returns whether there is a new sample. A sender of garbage must time out as a silent one does. */
+static bool take_newest(remote *self) {
     if (self->misfit)
         log_once(self, &self->told_size,
                  "a message had the wrong number of values, and was passed over");
     if (!(self->between & FRESH))
-        return;
+        return false;
     self->read = atomic_exchange(&self->between, self->read) & ~FRESH;
-    sample *newest = self->buffers[self->read];
-    if (self->host->confine(self->host, self->input, newest->values))
+    const sample *newest = self->buffers[self->read];
+    const bool good = holds_readings(self, newest);
+    if (good)
         memcpy(self->latest, newest, self->sample_bytes);
     else
-        log_once(self, &self->told_range,
-                 "a message had a value outside the input's range, and was passed over");
+        log_once(self, &self->told_garbage,
+                 "a message had a value that is not finite or beyond 1e12, and was passed over");
+    return good;
 }
 
 static const float *confined_fallback(remote *self) {
@@ -210,7 +227,7 @@ static void before_act(void *plugin, uint64_t tick) {
     (void)tick;
     remote *self = plugin;
     const nt_plugin_host *host = self->host;
-    take_newest(self);
+    const bool fresh = take_newest(self);
     /* A time from a checkpoint may be of another boot. */
     const int64_t received = self->latest->received_ns;
     const int64_t now = now_ns();
@@ -219,7 +236,11 @@ static void before_act(void *plugin, uint64_t tick) {
         host->log(host, stale ? "nothing came within 'timeout', so the input has its fallback"
                               : "values are coming");
     self->was_stale = stale;
-    host->write(host, self->input, stale ? confined_fallback(self) : self->latest->values);
+    if (stale)
+        host->write_as(host, self->input, confined_fallback(self), NT_PLUGIN_STAND_IN);
+    else
+        host->write_as(host, self->input, self->latest->values,
+                       fresh ? NT_PLUGIN_READING : NT_PLUGIN_REPEAT);
     if (self->stale)
         host->write(host, self->stale, &(float){stale});
 }

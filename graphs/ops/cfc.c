@@ -2,6 +2,7 @@
 #include "kernels/cfc/cfc.h"
 
 #include "graphs/ops/layer.h"
+#include "graphs/reach.h"
 #include "kernels/dense/transpose.h"
 
 typedef struct config {
@@ -91,6 +92,15 @@ static bool describe(nt_node *node, nt_failure *failure) {
     return true;
 }
 
+/* By now `weights` may have replaced the time constants that the keys gave. */
+static double longest_tau(const nt_node *node) {
+    const nt_tensor *tau = ((const cfc_node *)node->data)->tau;
+    double longest = ((const config *)node->config)->tau_max.number;
+    for (size_t i = 0; i < tau->count; ++i)
+        longest = fmax(longest, ((const float *)tau->image)[i]);
+    return longest;
+}
+
 static bool lay_out(nt_node *node) {
     cfc_node *cfc = node->data;
     const nt_pass *pass = node->pass;
@@ -100,6 +110,7 @@ static bool lay_out(nt_node *node) {
                             .streams = pass->streams,
                             .units = cfc->input.outputs,
                             .period = (float)((double)node->plan->model->period_ns / 1e9)};
+    node->fading_ticks = nt_fading_ticks(node->plan, longest_tau(node));
     const size_t step_size = (size_t)a->streams * a->units;
     cfc->whole_window = cuda && a->steps > 1 && a->units <= NT_CFC_WINDOW_UNITS;
     NT_ARENA_SCRATCH(&node->arena, a->carry, step_size);

@@ -8,6 +8,8 @@
 
 #define MOST_BACKBONE_LAYERS 16
 #define MOST_UNITS (1 << 15)
+/* It has no time constant: its state goes through the weights anew at each tick. */
+#define FADING_TICKS 256
 
 typedef struct config {
     nt_value from, units, mode, backbone_layers, backbone_units, activation, timespan, time_unit,
@@ -138,6 +140,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (h)
         h->recurrent = true;
     gated->state = nt_node_past(node, "state", h, 1);
+    node->fading_ticks = FADING_TICKS;
     nt_node_summarise(node, "%u -> %u, %s mode, a backbone %u deep%s", x->size, gated->units,
                       c->mode.text, gated->depth, gated->mask ? ", masked" : "");
     return true;

@@ -42,6 +42,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     nt_node_output(node, "y", size,
                    nt_hash(x->meaning, lags, lags ? c->lags.count * sizeof *lags : 0));
     history->past = nt_node_past(node, "past", x, longest ? longest : 1);
+    node->lags = &c->lags;
     node->work_ns = size;
     nt_node_summarise(node, "%zu lags of %u channels, up to %u ticks", c->lags.count, x->size,
                       longest);

@@ -28,6 +28,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     *columns = (nt_columns){.source_start = start,
                             .width = c->size.given ? (uint32_t)c->size.integer : x->size - start};
     nt_node_output(node, "y", columns->width, nt_mix(x->meaning + start));
+    node->first_channel = &c->start;
     nt_node_summarise(node, "%u of %u channels, from %u", columns->width, x->size, start);
     return true;
 }

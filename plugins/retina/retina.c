@@ -27,7 +27,7 @@ typedef struct retina {
     uint64_t timeout; /* 0 for none */
     sighting *latest;
     uint64_t looked_at; /* the number of the frame that `drives` has */
-    bool complained;    /* since the last good frame */
+    bool dark;          /* since the last good frame, for a reason that it has logged */
 } retina;
 
 static void look_at(const retina *self, retina_frame frame, float *drive) {
@@ -86,9 +86,9 @@ static void *create(const nt_plugin_host *host) {
 
 static void go_dark(retina *self, const char *reason) {
     memset(self->drives, 0, self->count * sizeof *self->drives);
-    if (!self->complained)
+    if (!self->dark)
         self->host->log(self->host, reason);
-    self->complained = true;
+    self->dark = true;
 }
 
 static void activate(void *plugin) {
@@ -118,16 +118,22 @@ static void take_frame(retina *self) {
                 "a frame's shape must be its rows, columns and 1 to 4 channels, and fit its bytes");
         return;
     }
-    self->complained = false;
+    self->dark = false;
     look_at(self, frame, self->drives);
 }
 
 static void before_act(void *plugin, uint64_t tick) {
     retina *self = plugin;
-    if (self->camera)
-        take_frame(self);
-    const size_t image = self->images ? tick / self->hold % self->images : 0;
-    self->host->write(self->host, self->input, self->drives + image * self->count);
+    const nt_plugin_host *host = self->host;
+    if (!self->camera) {
+        host->write(host, self->input,
+                    self->drives + tick / self->hold % self->images * self->count);
+        return;
+    }
+    take_frame(self);
+    const uint32_t seen = self->latest->age ? NT_PLUGIN_REPEAT : NT_PLUGIN_READING;
+    host->write_as(host, self->input, self->drives,
+                   self->dark || !self->looked_at ? NT_PLUGIN_STAND_IN : seen);
 }
 
 const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD, .id = "retina", .create = create,

@@ -2,15 +2,17 @@
 #include "runtime/config/ports.h"
 
 #include <float.h>
+#include <math.h>
 #include <string.h>
 
 #include "graphs/op.h"
 #include "kernels/support/text.h"
+#include "runtime/formats/number.h"
 
 #define MOST_NAMES 1024
 
 typedef struct input_record {
-    nt_value size, columns, indices, kind, min, max;
+    nt_value size, columns, indices, kind, min, max, timeout;
 } input_record;
 
 typedef struct output_record {
@@ -30,9 +32,13 @@ static const nt_key input_keys[] = {
      .help = "At a tick with no write: the last value, 0, or no label."},
     {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .fallback = "-1e12",
-     .help = "The least good value: one, or one for each channel. Any other is replaced."},
+     .help = "The least good value: one, or one for each channel. A reading beyond a limit that "
+             "you give saturates."},
     {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .fallback = "1e12", .help = "The greatest."},
+    {NT_KEY(input_record, timeout, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .fallback = "auto",
+     .help = "For a level: a duration with no write after which it is stale, or `never`. `auto` "
+             "goes by how it has been written."},
 };
 
 static const nt_key output_keys[] = {
@@ -47,9 +53,9 @@ static const nt_key output_keys[] = {
     {NT_KEY(output_record, max_rate, NT_KEY_NUMBER),
      .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_ABOVE_LEAST, .most = FLT_MAX,
      .help = "The most that it changes in a second."},
-    {NT_KEY(output_record, fallback, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
-     .help =
-         "Stands in for a value that is not finite. By default 0, or the limit nearest to that."},
+    {NT_KEY(output_record, fallback, NT_KEY_TEXT), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+     .help = "Numbers, or the name of an input. It stands in for a value that is not finite, and "
+             "`max_rate` starts from it."},
 };
 
 const nt_key_table nt_input_keys = {NT_KEY_TABLE(input_record, input_keys), .short_form = true};
@@ -120,6 +126,8 @@ static bool read_range(const nt_reader *reader, const input_record *record, nt_m
     float *most = least + input->size;
     input->least = least;
     input->most = most;
+    input->has_least = record->min.given;
+    input->has_most = record->max.given;
     if (input->indices)
         return set_index_range(reader, record, input);
     if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
@@ -131,6 +139,27 @@ static bool read_range(const nt_reader *reader, const input_record *record, nt_m
                 reader->failure, record->max.given ? &record->max.place : &record->min.place,
                 "'min' is above 'max' for channel %u of input '%s'", i, input->name);
     }
+    return true;
+}
+
+static bool read_timeout(const nt_reader *reader, const nt_value *key, nt_model_input *input) {
+    const bool level = input->hold == NT_HOLD_LEVEL;
+    const bool automatic = strcmp(key->text, "auto") == 0;
+    input->timeout_ticks = automatic && level ? NT_TIMEOUT_AUTO : NT_TIMEOUT_NEVER;
+    if (automatic || strcmp(key->text, "never") == 0)
+        return true;
+    if (!level)
+        return nt_fail_model(reader->failure, &key->place,
+                             "input '%s' is of kind '%s', and only a level can time out",
+                             input->name, nt_hold_names[input->hold]);
+    int64_t ns = 0;
+    if (!nt_parse_duration(key->text, &ns) || ns <= 0)
+        return nt_fail_model(reader->failure, &key->place,
+                             "'timeout' must be auto, never, or a duration above 0 with its unit, "
+                             "such as 20ms, not '%.80s'",
+                             key->text);
+    input->timeout_ticks =
+        (uint32_t)nt_min_size(nt_divide_up((size_t)ns, (size_t)reader->period_ns), NT_OLDEST);
     return true;
 }
 
@@ -152,12 +181,36 @@ bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *
                                      .indices = (uint32_t)record->indices.integer,
                                      .hold = (nt_input_hold)record->kind.integer};
         if (!read_columns(reader, &record->columns, &inputs[i].columns) ||
-            !read_range(reader, record, &inputs[i]))
+            !read_range(reader, record, &inputs[i]) ||
+            !read_timeout(reader, &record->timeout, &inputs[i]))
             return false;
     }
     model->inputs = inputs;
     model->input_count = section->count;
     return inputs;
+}
+
+/* The input is looked for later, since a plugin may yet declare it. */
+static bool read_fallback(const nt_reader *reader, const nt_value *key, nt_model_output *output) {
+    static const nt_key number_key = {.name = "fallback", .type = NT_KEY_NUMBER};
+    nt_value *list = nt_pool_take(reader->pool, 1 + key->count, sizeof *list);
+    if (!list)
+        return nt_fail_memory(reader->failure);
+    output->fallback = list;
+    double number = 0;
+    if (key->count == 1 && !(nt_parse_number(key->items->text, &number) && isfinite(number))) {
+        output->fallback_input = key->items;
+        return true;
+    }
+    nt_value *numbers = list + 1;
+    *list = *key;
+    list->items = numbers;
+    for (size_t i = 0; i < key->count; ++i) {
+        numbers[i] = key->items[i];
+        if (!nt_read_scalar(reader, &number_key, numbers[i].text, &numbers[i]))
+            return false;
+    }
+    return true;
 }
 
 bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
@@ -169,9 +222,9 @@ bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model 
                                        .column_count = record->columns.count,
                                        .least = &record->min,
                                        .most = &record->max,
-                                       .most_rate = &record->max_rate,
-                                       .fallback = &record->fallback};
-        if (!read_columns(reader, &record->columns, &outputs[i].columns))
+                                       .most_rate = &record->max_rate};
+        if (!read_columns(reader, &record->columns, &outputs[i].columns) ||
+            !read_fallback(reader, &record->fallback, &outputs[i]))
             return false;
     }
     model->outputs = outputs;

@@ -40,7 +40,8 @@ typedef struct nt_unread {
     X(overruns) X(skipped_periods) X(updates) X(late_updates) X(armed_acts) X(give_ups)            \
     X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
     X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves)      \
-    X(save_errors) X(stream_drops)
+    X(save_errors) X(stream_drops) X(saturated_inputs) X(stale_inputs) X(unlearned_ticks)          \
+    X(unlearned_after_skips) X(unlearned_after_edits)
 // clang-format on
 
 #define NT_COUNTER_FIELD(name) nt_counter name;
@@ -83,6 +84,7 @@ struct nt_engine {
     atomic_bool stop;
     nt_update_state update;
     nt_guard_state guards;
+    uint32_t ticks_spanning_skip; /* for the statistics: those still to come */
     nt_unread unread;
     bool waits_for_updates;
     bool holds_updates; /* for a change that is being made */
@@ -123,7 +125,7 @@ void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *ta
 nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *name);
 
 /* nt_write, for a port that is known to be an input. */
-void nt_engine_write(nt_engine *engine, nt_port port, const float *values);
+void nt_engine_write(nt_engine *engine, nt_port port, const float *values, nt_write_kind kind);
 
 /* The same for nt_write_indices. It skips those that there is no room for. */
 void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
@@ -132,6 +134,13 @@ void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
 /* Moves the written inputs into a frame, and starts the next tick's. */
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);
 
+/* Flags stale inputs in the `clock` of a frame that was just filled, and keeps from learning each
+ * stream in which a learner would see a stand-in. */
+void nt_engine_withhold(nt_engine *engine, nt_clock *clock);
+
+/* Periods were skipped before the next act. */
+void nt_engine_note_skip(nt_engine *engine);
+
 /* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame);
 
@@ -139,6 +148,8 @@ bool nt_engine_act(nt_engine *engine);
 bool nt_engine_settle(nt_engine *engine);
 /* Acts, and also settles if the back end gains by doing both at once. */
 bool nt_engine_act_ahead(nt_engine *engine);
+/* The same on the inputs of a frame that is already filled. */
+bool nt_engine_act_filled(nt_engine *engine, const char *inputs);
 
 /* Settles, passes the boundary, and then arms the next act if the back end does that and the ticks
  * have a cadence. */

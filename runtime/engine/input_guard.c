@@ -7,13 +7,14 @@
 #include "kernels/support/processor.h"
 #include "runtime/engine/within.h"
 
-nt_input_guard nt_input_guard_for(const nt_model_input *input) {
-    nt_input_guard guard = {input, -INFINITY, INFINITY};
+bool nt_input_guard_open(nt_input_guard *guard, const nt_model *model, const nt_model_input *input,
+                         const nt_signal *signal, nt_pool *pool) {
+    *guard = (nt_input_guard){.input = input, .least = -INFINITY, .most = INFINITY};
     for (size_t i = 0; i < input->size; ++i) {
-        guard.least = fmaxf(guard.least, input->least[i]);
-        guard.most = fminf(guard.most, input->most[i]);
+        guard->least = fmaxf(guard->least, input->least[i]);
+        guard->most = fminf(guard->most, input->most[i]);
     }
-    return guard;
+    return nt_sensor_open(&guard->sensor, model, input, signal, pool);
 }
 
 static bool is_taken(const nt_model_input *input, size_t channel, float value) {
@@ -21,37 +22,94 @@ static bool is_taken(const nt_model_input *input, size_t channel, float value) {
            (input->hold == NT_HOLD_TARGET && isnan(value));
 }
 
-static size_t write_each(const nt_model_input *input, size_t streams, const float *values,
-                         float *held, nt_clock *clock) {
-    const bool target = input->hold == NT_HOLD_TARGET;
-    size_t replaced = 0;
-    for (size_t stream = 0; stream < streams;
-         ++stream, values += input->size, held += input->size) {
-        for (size_t i = 0; i < input->size; ++i) {
-            if (is_taken(input, i, values[i])) {
-                held[i] = values[i];
-                continue;
-            }
-            ++replaced;
-            if (!target)
-                nt_clock_streams(clock)[stream].clean = 0;
+static float nearest_in_range(const nt_model_input *input, size_t channel, float value) {
+    return fminf(fmaxf(isnan(value) ? 0 : value, input->least[channel]), input->most[channel]);
+}
+
+float nt_input_idle_value(const nt_model_input *input, size_t channel) {
+    if (input->indices)
+        return NT_NO_INDEX;
+    if (input->hold != NT_HOLD_LEVEL)
+        return input->hold == NT_HOLD_TARGET ? NAN : 0;
+    return nearest_in_range(input, channel, 0);
+}
+
+/* The default range is no sensor's, so a value beyond it is garbage and no reading. */
+static bool saturates(const nt_model_input *input, size_t channel, float value) {
+    return input->hold != NT_HOLD_TARGET && isfinite(value) &&
+           (value < input->least[channel] ? input->has_least : input->has_most);
+}
+
+static void note_bad_value(nt_sensor *sensor, size_t stream, size_t channel) {
+    nt_sensor_state *state = &sensor->states[stream];
+    if (state->held == NT_SENSOR_SOUND && sensor->reach && sensor->reach->channels[channel])
+        state->held = NT_SENSOR_BAD_VALUE;
+}
+
+void nt_input_guard_note_write(nt_input_guard *guard, size_t stream, nt_write_kind kind,
+                               uint64_t tick) {
+    nt_sensor *sensor = &guard->sensor;
+    nt_sensor_state *state = &sensor->states[stream];
+    state->held = kind == NT_WRITE_STAND_IN ? NT_SENSOR_STAND_IN : NT_SENSOR_SOUND;
+    if (kind == NT_WRITE_READING ||
+        (kind == NT_WRITE_REPEAT && !nt_sensor_is_written(sensor, stream)))
+        nt_cadence_note_write(&state->cadence, &sensor->rule);
+    if (kind != NT_WRITE_STAND_IN && sensor->first_reading[stream] == NT_NO_READING)
+        sensor->first_reading[stream] = tick;
+}
+
+static void write_each(nt_input_guard *guard, size_t stream, const float *values, float *held,
+                       uint64_t tick) {
+    const nt_model_input *input = guard->input;
+    nt_sensor *sensor = &guard->sensor;
+    for (size_t i = 0; i < input->size; ++i) {
+        if (is_taken(input, i, values[i])) {
+            held[i] = values[i];
+            continue;
         }
+        note_bad_value(sensor, stream, i);
+        if (saturates(input, i, values[i])) {
+            held[i] = nearest_in_range(input, i, values[i]);
+            ++guard->stats.saturated_values;
+            guard->stats.saturated_channel = i;
+            continue;
+        }
+        ++guard->stats.refused_values;
+        guard->stats.refused_channel = i;
+        if (sensor->first_reading[stream] == tick)
+            sensor->first_reading[stream] = NT_NO_READING;
     }
-    return replaced;
 }
 
 /* Comparing a NaN would stop a host that traps invalid operations. */
-size_t nt_input_guard_write(const nt_input_guard *guard, size_t streams, const float *values,
-                            float *held, nt_clock *clock) {
-    const size_t count = streams * guard->input->size;
+void nt_input_guard_write(nt_input_guard *guard, const float *values, float *held,
+                          nt_write_kind kind, uint64_t tick) {
+    const size_t size = guard->input->size;
+    const size_t streams = guard->sensor.streams;
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    size_t replaced = 0;
-    if (nt_all_within(values, count, guard->least, guard->most))
-        memcpy(held, values, count * sizeof *values);
-    else
-        replaced = write_each(guard->input, streams, values, held, clock);
+    const bool all_good = nt_all_within(values, streams * size, guard->least, guard->most);
+    if (all_good)
+        memcpy(held, values, streams * size * sizeof *values);
+    for (size_t stream = 0; stream < streams; ++stream) {
+        nt_input_guard_note_write(guard, stream, kind, tick);
+        if (!all_good)
+            write_each(guard, stream, values + stream * size, held + stream * size, tick);
+    }
     nt_float_mode_swap(host_mode);
-    return replaced;
+}
+
+void nt_input_guard_vet(nt_input_guard *guard, float *held) {
+    const nt_model_input *input = guard->input;
+    const bool level = input->hold == NT_HOLD_LEVEL && !input->indices;
+    for (size_t stream = 0; stream < guard->sensor.streams; ++stream, held += input->size) {
+        for (size_t i = 0; i < input->size; ++i) {
+            if (!isnan(held[i]) && is_taken(input, i, held[i]))
+                continue;
+            held[i] = level ? nearest_in_range(input, i, held[i]) : nt_input_idle_value(input, i);
+            if (level && nt_sensor_is_written(&guard->sensor, stream))
+                note_bad_value(&guard->sensor, stream, i);
+        }
+    }
 }
 
 bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const uint32_t *order,
@@ -64,7 +122,7 @@ bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const u
             float *value = &values[order ? order[i] : i];
             if (is_taken(input, i, *value))
                 continue;
-            *value = fminf(fmaxf(isnan(*value) ? 0 : *value, input->least[i]), input->most[i]);
+            *value = nearest_in_range(input, i, *value);
             within = false;
         }
     }

@@ -9,11 +9,14 @@
 #define ORIGINS "fade:"
 #define FADE_LEFT "fading:"
 #define PLUGIN "plugin:"
+/* Whether an input is learned from may change too. */
+#define SENSOR "sensor:"
+#define MARKS "stand_ins:"
 
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
 bool nt_item_may_be_extra(const char *name) {
-    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, PLUGIN};
+    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, PLUGIN, SENSOR, MARKS};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
         extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
@@ -37,6 +40,16 @@ static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name,
     return item;
 }
 
+static void add_sensor(nt_inventory *all, const nt_sensor *sensor) {
+    const char *name = sensor->input->name;
+    if (sensor->input->hold != NT_HOLD_TARGET)
+        add_own(all, SENSOR, name,
+                matrix(NT_ELEMENT_U32, sensor->streams, WORDS(nt_sensor_state), sensor->states));
+    if (sensor->reach)
+        add_own(all, MARKS, name,
+                matrix(NT_ELEMENT_U32, sensor->streams, sensor->mark_words, sensor->marks));
+}
+
 static void add_ports(nt_inventory *all, nt_engine *engine) {
     const nt_port_table *table = engine->table;
     const nt_model *model = &table->file->model;
@@ -46,12 +59,15 @@ static void add_ports(nt_inventory *all, nt_engine *engine) {
             all, "input:", input->name,
             matrix(NT_ELEMENT_F32, model->batch, input->size, table->held + input->input_offset))
             ->kept.meaning = input->meaning;
+    for (size_t i = 0; i < model->input_count; ++i)
+        add_sensor(all, &table->inputs[i]->guard.sensor);
     for (size_t i = 0; i < model->output_count; ++i) {
         nt_output_guard *guard = &table->outputs[i]->output_guard;
         const char *name = model->outputs[i].name;
         if (guard->ramp)
             add_own(all, RAMP, name,
-                    matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp));
+                    matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp))
+                ->stays = &guard->has_sent;
         if (!guard->size)
             continue;
         add_own(all, ORIGINS, name,
@@ -70,6 +86,7 @@ static void add_plugins(nt_inventory *all, const nt_plugin_set *plugins) {
             matrix(NT_ELEMENT_U32, 1, hosted->state_bytes / sizeof(uint32_t), hosted->state));
         item->kept.meaning = hosted->state_meaning;
         item->first = hosted->first_state;
+        item->plugin = hosted;
     }
 }
 
@@ -85,11 +102,11 @@ bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure
          entry < instance->tensors + instance->tensor_count; ++entry) {
         const nt_tensor *tensor = entry->tensor;
         if (tensor->role != NT_TENSOR_CONSTANT)
-            all->items[all->count++] = (nt_item){nt_stored_like(tensor),
-                                                 {tensor->role, tensor->meaning},
-                                                 entry,
-                                                 tensor->optional,
-                                                 entry->first};
+            all->items[all->count++] = (nt_item){.stored = nt_stored_like(tensor),
+                                                 .kept = {tensor->role, tensor->meaning},
+                                                 .tensor = entry,
+                                                 .optional = tensor->optional,
+                                                 .first = entry->first};
     }
     add_ports(all, engine);
     add_plugins(all, engine->plugins);

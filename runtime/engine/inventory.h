@@ -10,8 +10,10 @@ typedef struct nt_item {
     nt_stored_tensor stored;
     nt_kept kept;
     const nt_engine_tensor *tensor;
-    bool optional;     /* a snapshot may lack one that fits */
-    const void *first; /* what it then becomes, or NULL to stay as it is */
+    bool optional;           /* a snapshot may lack one that fits */
+    const void *first;       /* what it then becomes, or NULL to stay as it is */
+    const bool *stays;       /* or NULL. If true, it stays as it is whatever the snapshot has. */
+    const nt_hosted *plugin; /* whose state it is, or NULL */
 } nt_item;
 
 typedef struct nt_inventory {

@@ -30,7 +30,8 @@ static bool settle_channel(nt_output_guard *guard, const nt_model_output *output
         return nt_fail_model(failure, &output->fallback->place,
                              "'fallback' is outside the limits for channel %zu of output '%s'", i,
                              output->name);
-    guard->fallback[i] = fallback;
+    for (size_t stream = 0; stream < guard->streams; ++stream)
+        guard->fallback[stream * guard->size + i] = fallback;
     guard->least_of_all = fmaxf(guard->least_of_all, guard->least[i]);
     guard->most_of_all = fminf(guard->most_of_all, guard->most[i]);
     return true;
@@ -41,11 +42,11 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                           nt_failure *failure) {
     /* An input has passed its own guard, and a target's NaN means something. */
     if (!signal->node && !output->least->given && !output->most->given &&
-        !output->most_rate->given && !output->fallback->given)
+        !output->most_rate->given && !output->fallback->given && !output->fallback_input)
         return true;
     const size_t size = signal->size;
     float *memory =
-        nt_pool_take(pool, size * (4 + (1 + NT_ORIGINS) * (size_t)model->batch), sizeof *memory);
+        nt_pool_take(pool, size * (3 + (2 + NT_ORIGINS) * (size_t)model->batch), sizeof *memory);
     if (!memory)
         return nt_fail_memory(failure);
     float *steps = memory + 2 * size;
@@ -56,14 +57,20 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                                .fallback = memory + 3 * size,
                                .least_of_all = -FLT_MAX,
                                .most_of_all = FLT_MAX,
-                               .sent = memory + 4 * size,
-                               .origins = memory + (4 + (size_t)model->batch) * size,
+                               .has_fallback = output->fallback->given,
+                               .sent = memory + (3 + (size_t)model->batch) * size,
+                               .origins = memory + (3 + 2 * (size_t)model->batch) * size,
                                .fade_ticks = model->fade_ticks,
                                .learned = signal->node && signal->node->learned};
     if (output->most_rate->given) {
         guard->most_step = steps;
         guard->ramp = nt_pool_take(pool, size * model->batch, sizeof *guard->ramp);
         if (!guard->ramp)
+            return nt_fail_memory(failure);
+    }
+    if (output->fallback_input) {
+        guard->poses = nt_pool_take(pool, model->batch, sizeof *guard->poses);
+        if (!guard->poses)
             return nt_fail_memory(failure);
     }
     bool good = read_key(output->least, -FLT_MAX, signal->size, guard->least, failure) &&
@@ -86,20 +93,64 @@ static float *origin(const nt_output_guard *guard, size_t which) {
     return guard->origins + which * count_of(guard);
 }
 
+static void set_origins(nt_output_guard *guard, size_t at, float value) {
+    for (size_t which = 0; which < NT_ORIGINS; ++which)
+        origin(guard, which)[at] = value;
+}
+
 void nt_output_guard_reset(nt_output_guard *guard) {
-    for (size_t at = 0; at < NT_ORIGINS * count_of(guard); ++at)
-        guard->origins[at] = guard->fallback[at % guard->size];
-    for (size_t at = 0; guard->ramp && at < count_of(guard); ++at)
-        guard->ramp[at] = guard->origins[at];
+    const bool goes_on = guard->ramp && guard->has_sent;
+    for (size_t at = 0; at < count_of(guard); ++at) {
+        set_origins(guard, at, goes_on ? (float)guard->ramp[at] : guard->fallback[at]);
+        if (guard->ramp && !goes_on)
+            guard->ramp[at] = NAN;
+    }
+    for (size_t stream = 0; guard->poses && !guard->has_sent && stream < guard->streams; ++stream)
+        guard->poses[stream] = NT_POSE_AWAITED;
     guard->fade_left = 0;
+}
+
+/* The first pose that is measured says where the output starts. A checkpoint's ramp stands only if
+ * the pose has not moved since. */
+void nt_output_guard_follow(nt_output_guard *guard, size_t stream, const float *pose,
+                            const uint32_t *order, bool saved) {
+    const nt_pose known = guard->poses[stream];
+    for (size_t k = 0; k < guard->size; ++k) {
+        const size_t i = order ? order[k] : k;
+        const size_t at = stream * guard->size + i;
+        const float value = (float)clamp(pose[k], guard->least[i], guard->most[i]);
+        const float before = guard->fallback[at];
+        guard->fallback[at] = value;
+        if (saved || known == NT_POSE_KNOWN)
+            continue;
+        const bool moved = guard->ramp && fabsf(value - before) > guard->most_step[i];
+        if (known == NT_POSE_SAVED && !moved)
+            continue;
+        set_origins(guard, at, value);
+        if (guard->ramp)
+            guard->ramp[at] = value;
+    }
+    guard->poses[stream] = saved ? NT_POSE_SAVED : NT_POSE_KNOWN;
+}
+
+static void carry_poses(nt_output_guard *guard, const nt_output_guard *old, bool has_sent) {
+    for (size_t stream = 0; stream < guard->streams; ++stream)
+        guard->poses[stream] = old->poses && old->ramp ? old->poses[stream]
+                               : has_sent              ? NT_POSE_KNOWN
+                                                       : NT_POSE_AWAITED;
+    for (size_t at = 0; old->poses && at < count_of(guard); ++at)
+        guard->fallback[at] = (float)clamp(old->fallback[at], guard->least[at % guard->size],
+                                           guard->most[at % guard->size]);
 }
 
 /* An output that had no guard may have sent a NaN. */
 void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent) {
+    guard->has_sent = old->has_sent;
+    sent = old->has_sent ? sent : NULL;
     for (size_t at = 0; guard->ramp && at < count_of(guard); ++at)
-        guard->ramp[at] = old->ramp                    ? old->ramp[at]
-                          : sent && isfinite(sent[at]) ? sent[at]
-                                                       : guard->ramp[at];
+        guard->ramp[at] = old->ramp ? old->ramp[at] : sent ? sent[at] : NAN;
+    if (guard->poses)
+        carry_poses(guard, old, sent);
     if (!guard->size || !old->size)
         return;
     memcpy(guard->origins, old->origins, NT_ORIGINS * count_of(guard) * sizeof(float));
@@ -111,9 +162,12 @@ void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, c
 const float *nt_output_guard_show(nt_output_guard *guard, const float *values) {
     for (size_t at = 0; at < count_of(guard); ++at) {
         const size_t i = at % guard->size;
-        guard->sent[at] = values && isfinite(values[at])
-                              ? (float)clamp(values[at], guard->least[i], guard->most[i])
-                              : guard->fallback[i];
+        if (guard->ramp && guard->has_sent && isfinite(guard->ramp[at]))
+            guard->sent[at] = (float)guard->ramp[at];
+        else if (values && isfinite(values[at]))
+            guard->sent[at] = (float)clamp(values[at], guard->least[i], guard->most[i]);
+        else
+            guard->sent[at] = guard->fallback[at];
     }
     return guard->sent;
 }
@@ -128,25 +182,39 @@ void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool
 void nt_output_guard_fade(nt_output_guard *guard, const float *values) {
     values = values ? values : origin(guard, NT_ORIGIN_SOUND);
     for (size_t at = 0; at < count_of(guard); ++at)
-        guard->origins[at] = isfinite(values[at]) ? values[at] : guard->fallback[at % guard->size];
+        guard->origins[at] = isfinite(values[at]) ? values[at] : guard->fallback[at];
     guard->fade_left = guard->fade_ticks;
 }
 
-/* The limits come last, since a restored ramp may be from a model with wider ones. */
-static void guard_each(const nt_output_guard *g, const float *values, nt_output_changes *changes) {
+/* Before anything is sent, a ramp may be missing, or from a checkpoint of wider limits. */
+static void start_ramp(nt_output_guard *g, size_t at, size_t i, float answer) {
+    if (isfinite(g->ramp[at])) {
+        g->ramp[at] = clamp(g->ramp[at], g->least[i], g->most[i]);
+        return;
+    }
+    const bool from_answer = !g->has_fallback && isfinite(answer);
+    g->ramp[at] = from_answer ? clamp(answer, g->least[i], g->most[i]) : g->fallback[at];
+    set_origins(g, at, (float)g->ramp[at]);
+}
+
+/* The rate comes last, so that limits which an edit has narrowed are reached without a jump. */
+static void guard_each(nt_output_guard *g, const float *values, nt_output_changes *changes) {
     const double old_share = g->fade_left / (g->fade_ticks + 1.0);
     for (size_t stream = 0, at = 0; stream < g->streams; ++stream) {
+        const bool has_fallback = g->poses ? g->poses[stream] != NT_POSE_AWAITED : g->has_fallback;
         for (size_t i = 0; i < g->size; ++i, ++at) {
+            if (g->ramp && !(g->has_sent && isfinite(g->ramp[at])))
+                start_ramp(g, at, i, values[at]);
             const bool finite = isfinite(values[at]);
-            double value = finite ? values[at] : g->fallback[i];
+            const double stand_in = g->ramp && !has_fallback ? g->ramp[at] : g->fallback[at];
+            double value = finite ? values[at] : stand_in;
             if (g->fade_left)
                 value += old_share * (g->origins[at] - value);
             const float wanted = (float)value;
-            if (g->ramp)
-                value = clamp(value, g->ramp[at] - g->most_step[i], g->ramp[at] + g->most_step[i]);
             value = clamp(value, g->least[i], g->most[i]);
             if (g->ramp)
-                g->ramp[at] = value;
+                value = g->ramp[at] =
+                    clamp(value, g->ramp[at] - g->most_step[i], g->ramp[at] + g->most_step[i]);
             g->sent[at] = (float)value;
             changes->replaced += !finite;
             changes->limited += finite && g->sent[at] != wanted;
@@ -165,6 +233,7 @@ const float *nt_output_guard_apply(nt_output_guard *guard, const float *values,
         nt_all_within(values, count_of(guard), guard->least_of_all, guard->most_of_all);
     if (!passes)
         guard_each(guard, values, changes);
+    guard->has_sent = true;
     changes->faded |= guard->fade_left > 0;
     guard->fade_left -= guard->fade_left > 0;
     nt_float_mode_swap(host_mode);

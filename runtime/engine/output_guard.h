@@ -13,17 +13,29 @@ enum {
     NT_ORIGINS
 };
 
+/* What is known of a stream's measured pose: the input that is an output's fallback. */
+typedef enum nt_pose {
+    NT_POSE_AWAITED,
+    NT_POSE_SAVED, /* `fallback` has it as it was when a checkpoint was saved */
+    NT_POSE_KNOWN,
+} nt_pose;
+
 typedef struct nt_output_guard {
     size_t size; /* 0 for an output that has no guard */
     size_t streams;
-    float *least; /* these three are [size] */
+    float *least; /* these two are [size] */
     float *most;
-    float *fallback;
     float *most_step;   /* so is this, or NULL for no limit */
     float least_of_all; /* what is good on every channel, for a quick look at all of them */
     float most_of_all;
-    float *sent;  /* [streams, size] */
-    double *ramp; /* with `most_step`: `sent` before rounding, since a step can be below an f32's */
+    float *sent; /* these two are [streams, size] */
+    float *fallback;
+    bool has_fallback; /* of numbers that the model gives */
+    /* With `most_step`: `sent` before rounding, since a step can be below an f32's. It is NaN until
+     * something was sent, or a checkpoint has said what was. */
+    double *ramp;
+    bool has_sent;
+    nt_pose *poses; /* [streams], if an input is the fallback; else NULL */
     float *origins; /* [NT_ORIGINS, streams, size] */
     uint32_t fade_ticks;
     uint32_t fade_left;
@@ -35,14 +47,19 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                           const nt_model_output *output, const nt_signal *signal, nt_pool *pool,
                           nt_failure *failure);
 
-/* As if nothing had been sent. */
+/* Ends any fade. What was sent still counts for the rate. */
 void nt_output_guard_reset(nt_output_guard *guard);
+
+/* Makes one stream's fallback the input's `pose`, as it is now or as it was `saved`. `order` is
+ * that input's; see port_table.h. */
+void nt_output_guard_follow(nt_output_guard *guard, size_t stream, const float *pose,
+                            const uint32_t *order, bool saved);
 
 /* Goes on from the guard of an output of the same size, which last sent `sent`, or NULL. */
 void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent);
 
-/* What to read until the next act: `values` within the limits, or with NULL the fallback. NULL if
- * there is no guard. */
+/* What to read until the next act: `values` within the limits and the rate, or with NULL the
+ * fallback. NULL if there is no guard. */
 const float *nt_output_guard_show(nt_output_guard *guard, const float *values);
 
 /* Tells of an update at the tick that sent `sent`, and of how the one before was judged. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "graphs/carry.h"
+#include "graphs/suggest.h"
 
 _Static_assert(+NT_BIT == +NT_ELEMENT_BIT, "types are elements");
 _Static_assert(+NT_TARGET == +NT_HOLD_TARGET, "input kinds are holds");
@@ -91,7 +92,8 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
         port->order = find_order(input, host, order) ? order : NULL;
         info.columns = port->order ? host->columns : info.columns;
     }
-    port->guard = nt_input_guard_for(input);
+    if (!nt_input_guard_open(&port->guard, model, input, signal, &table->pool))
+        return nt_fail_memory(m->failure);
     port->columns = signal->meaning;
     return add(m, handle, &info, signal->input_offset, 0);
 }
@@ -126,6 +128,32 @@ static bool is_shuffled(const maker *m, const nt_plan *plan, const nt_signal *ou
     return shuffled;
 }
 
+static bool find_fallback(const maker *m, nt_engine_port *output, const nt_value *name) {
+    nt_suggestion suggestion = {.unknown = name->text};
+    for (size_t i = 0; i < m->table->file->model.input_count; ++i) {
+        const nt_engine_port *input = m->table->inputs[i];
+        nt_suggestion_offer(&suggestion, input->info->name);
+        if (strcmp(input->info->name, name->text) == 0)
+            output->fallback = input;
+    }
+    if (!output->fallback)
+        return nt_fail_suggesting(m->failure, NT_FAILED_MODEL, &name->place, &suggestion,
+                                  "'fallback' must be finite numbers or an input, and the model "
+                                  "has no input '%.80s'",
+                                  name->text);
+    const nt_port_info *input = output->fallback->info;
+    if (input->input_kind != NT_LEVEL || input->indices)
+        return nt_fail_model(m->failure, &name->place,
+                             "input '%s' cannot be a fallback: that needs numbers of kind 'level'",
+                             input->name);
+    return input->size == output->info->size ||
+           nt_fail_model(
+               m->failure, &name->place,
+               "input '%s' has size %zu, so it cannot stand in for output '%s' of size %zu",
+               input->name, nt_port_channels(input), output->info->name,
+               nt_port_channels(output->info));
+}
+
 static bool add_all(const maker *m, const nt_plan *plan) {
     nt_port_table *table = m->table;
     const nt_model *model = &table->file->model;
@@ -142,9 +170,11 @@ static bool add_all(const maker *m, const nt_plan *plan) {
         if (export->kind != NT_EXPORT_OUTPUT)
             continue;
         port->continues &= !is_shuffled(m, plan, export->signal);
-        table->outputs[outputs] = port;
-        if (!nt_output_guard_open(&port->output_guard, model, &model->outputs[outputs++],
-                                  export->signal, &table->pool, m->failure))
+        const nt_model_output *output = &model->outputs[outputs];
+        table->outputs[outputs++] = port;
+        if (!nt_output_guard_open(&port->output_guard, model, output, export->signal, &table->pool,
+                                  m->failure) ||
+            (output->fallback_input && !find_fallback(m, port, output->fallback_input)))
             return false;
     }
     for (size_t i = 0; i < m->old_count; ++i) {

@@ -28,6 +28,7 @@ typedef struct nt_engine_port {
 
     nt_output_guard output_guard;
     const float *sent; /* an output, as its guard left it after the latest act */
+    const struct nt_engine_port *fallback; /* the input that is its fallback, or NULL */
 } nt_engine_port;
 
 typedef struct nt_port_table {
@@ -74,11 +75,17 @@ void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const c
 /* Returns inputs to what they are when nothing is written. */
 void nt_port_table_clear_inputs(nt_port_table *table, bool levels_too);
 
-/* Clears each held value that its input would not take, as after a load from a wider range. */
-void nt_port_table_vet_inputs(nt_port_table *table);
-
-/* Makes the clock, the inputs and the guards as they are before the first tick. */
+/* Makes the clock, the inputs and the guards as they are before the first tick. Outputs with a rate
+ * still go on from what they last sent. */
 void nt_port_table_reset(nt_port_table *table);
+
+/* These come before and after a snapshot is put back. The first gives what the snapshot may lack
+ * its values, and the second brings what it had into this model's ranges. */
+void nt_port_table_begin_load(nt_port_table *table);
+void nt_port_table_end_load(nt_port_table *table);
+
+/* Gives an output whose fallback is an input that input's values among a frame's `inputs`. */
+void nt_port_follow_pose(nt_engine_port *output, const char *inputs);
 
 /* An input's values from the host, as the model lists its columns. */
 static inline const float *nt_port_in_model_order(const nt_engine_port *port, const float *values) {

@@ -131,32 +131,39 @@ static void count_skipped(nt_engine *engine, size_t skipped) {
 
 void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
                              const uint32_t *indices, size_t count) {
-    const nt_engine_port *list = &engine->table->ports[port];
+    nt_engine_port *list = &engine->table->ports[port];
     float *held = (float *)(engine->table->held + list->offset) + stream * list->guard.input->size;
     count_skipped(engine, nt_index_guard_write_list(list->guard.input, indices, count, held));
+    nt_input_guard_note_write(&list->guard, stream, NT_WRITE_READING,
+                              nt_engine_clock(engine)->tick);
 }
 
-void nt_engine_write(nt_engine *engine, nt_port port, const float *values) {
-    const nt_engine_port *input = &engine->table->ports[port];
+void nt_engine_write(nt_engine *engine, nt_port port, const float *values, nt_write_kind kind) {
+    nt_engine_port *input = &engine->table->ports[port];
+    nt_input_guard *guard = &input->guard;
     nt_clock *clock = nt_engine_clock(engine);
+    float *held = (float *)(engine->table->held + input->offset);
     if (input->info->indices) {
-        count_skipped(engine, nt_index_guard_write(input->guard.input, input->info->size, values,
-                                                   (float *)(engine->table->held + input->offset)));
+        count_skipped(engine, nt_index_guard_write(guard->input, input->info->size, values, held));
+        for (size_t stream = 0; stream < input->info->streams; ++stream)
+            nt_input_guard_note_write(guard, stream, kind, clock->tick);
         return;
     }
-    size_t replaced = nt_input_guard_write(&input->guard, input->info->streams,
-                                           nt_port_in_model_order(input, values),
-                                           (float *)(engine->table->held + input->offset), clock);
+    const nt_input_stats before = guard->stats;
+    nt_input_guard_write(guard, nt_port_in_model_order(input, values), held, kind, clock->tick);
+    const uint64_t saturated = guard->stats.saturated_values - before.saturated_values;
+    const uint64_t replaced = saturated + guard->stats.refused_values - before.refused_values;
     if (replaced) {
         clock->flags |= NT_INPUT_REPLACED;
         nt_counter_add(&engine->statistics.replaced_inputs, replaced);
+        nt_counter_add(&engine->statistics.saturated_inputs, saturated);
     }
 }
 
 nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count) {
     if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
         return nt_engine_status(engine, false);
-    nt_engine_write(engine, port, values);
+    nt_engine_write(engine, port, values, NT_WRITE_READING);
     return NT_OK;
 }
 

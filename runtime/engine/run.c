@@ -1,6 +1,4 @@
 /* nt_run: ticks at the model's cadence, or as fast as possible. */
-#include <string.h>
-
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
 #include "runtime/system/realtime.h"
@@ -57,12 +55,15 @@ static bool run_real_time(run *r) {
         int64_t late = nt_wait_until(deadline, spin, &engine->stop) - deadline;
         if (!begin_tick(r, engine->tick))
             break;
+        /* These inputs were then read after the skipped periods, and not before. */
+        if (nt_now_ns() - deadline >= period)
+            nt_engine_note_skip(engine);
         if (!finish_tick(r))
             return false;
         nt_histogram_add(&statistics->wake, late);
         int64_t missed = (nt_now_ns() - deadline) / period;
         nt_counter_add(&statistics->overruns, missed > 0);
-        nt_counter_add(&statistics->skipped_periods, (uint64_t)missed);
+        nt_skip_periods(engine, (uint64_t)missed);
         deadline += (missed + 1) * period;
     }
     return true;
@@ -95,25 +96,17 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     return true;
 }
 
-/* Runs the frames of a bank that did not fill, one by one, and leaves the next inputs as they are.
- * They were all written for this model, so no boundary comes between them. */
+/* Runs the frames of a bank that did not fill, one by one. They were all written for this model, so
+ * no boundary comes between them. */
 static bool finish_singly(run *r, const nt_frames *bank, size_t filled) {
     nt_engine *engine = r->engine;
-    const size_t bytes = engine->instance->plan.input_bytes;
-    const uint32_t spoiled_ticks = engine->guards.spoiled_ticks;
-    char *next = nt_frames_at(bank, filled).inputs;
-    memcpy(next, engine->table->held, bytes);
-    bool good = true;
-    for (size_t i = 0; good && i < filled; ++i) {
-        memcpy(engine->table->held, nt_frames_at(bank, i).inputs, bytes);
-        good = nt_engine_act_ahead(engine);
+    for (size_t i = 0; i < filled; ++i) {
+        if (!nt_engine_act_filled(engine, nt_frames_at(bank, i).inputs))
+            return false;
         engine->boundary_due = false;
-        if (good)
-            report_tick(r);
+        report_tick(r);
     }
-    memcpy(engine->table->held, next, bytes);
-    engine->guards.spoiled_ticks = spoiled_ticks;
-    return good && nt_engine_settle(engine);
+    return nt_engine_settle(engine);
 }
 
 /* The host fills one bank while the device works through the other. That goes on until the run ends

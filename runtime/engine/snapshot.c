@@ -102,7 +102,8 @@ static bool check_item(nt_engine *engine, const nt_item *ours, const nt_snapshot
     const nt_stored_tensor *saved = NULL;
     const nt_fit fit = nt_snapshot_match(snapshot, &ours->stored, ours->kept.meaning, &saved);
     char shapes[2][200];
-    if (ours->optional)
+    /* What was learned may be missing, but is never thrown away. */
+    if (ours->optional && (fit == NT_FIT_MISSING || ours->kept.role == NT_TENSOR_STATE))
         return true;
     if (fit == NT_FIT_MISSING)
         return nt_engine_refuse(engine, OTHER_MODEL "its '%s' is missing", name);
@@ -143,17 +144,24 @@ static bool resume_updates(nt_engine *engine) {
 
 static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
+    engine->ticks_spanning_skip = 0;
+    nt_port_table_begin_load(engine->table);
     for (const nt_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = NULL;
+        if (to->stays && *to->stays)
+            continue;
         const bool fits =
             nt_snapshot_match(snapshot, &to->stored, to->kept.meaning, &saved) == NT_FITS;
+        if (to->plugin && saved && !fits)
+            to->plugin->host.log(&to->plugin->host, "the state that was saved for it is of another "
+                                                    "plugin, size or version, so it starts afresh");
         const void *data = fits ? saved->data : to->first;
         if (!to->tensor && data)
             memcpy(to->stored.data, data, to->stored.bytes);
         if (to->tensor && !write_tensor(engine, to->tensor->tensor, data))
             return false;
     }
-    nt_port_table_vet_inputs(engine->table);
+    nt_port_table_end_load(engine->table);
     engine->tick = nt_engine_clock(engine)->tick = snapshot->tick;
     nt_engine_clock(engine)->flags = 0;
     engine->outputs = NULL;

@@ -17,6 +17,21 @@ void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
     nt_write_sized(stats, size, &ours, sizeof ours);
 }
 
+bool nt_input_stats_read(const nt_engine *engine, nt_port port, nt_input_stats *stats,
+                         size_t size) {
+    const nt_port_info *info = nt_port_at(engine, port);
+    if (!info || info->kind != NT_PORT_INPUT)
+        return false;
+    const nt_engine_port *input = &engine->table->ports[port];
+    nt_input_stats ours = input->guard.stats;
+    if (input->order) {
+        ours.refused_channel = input->order[ours.refused_channel];
+        ours.saturated_channel = input->order[ours.saturated_channel];
+    }
+    nt_write_sized(stats, size, &ours, sizeof ours);
+    return true;
+}
+
 size_t nt_stats_histogram(const nt_engine *engine, nt_bucket *buckets, size_t capacity) {
     return nt_histogram_list(&engine->statistics.act, buckets, capacity);
 }
@@ -25,6 +40,8 @@ void nt_stats_clear(nt_engine *engine) {
     nt_statistics *s = &engine->statistics;
 #define CLEAR(name) nt_counter_set(&s->name, 0);
     NT_COUNTERS(CLEAR)
+    for (size_t i = 0; i < engine->table->file->model.input_count; ++i)
+        engine->table->inputs[i]->guard.stats = (nt_input_stats){0};
     nt_losses_clear(&engine->losses);
     nt_plugins_clear_times(&engine->plugin_world);
     engine->unread.losses = NULL;

@@ -37,12 +37,17 @@ bool nt_engine_outside_run(nt_engine *engine, const char *name) {
            nt_engine_refuse(engine, "%s cannot be called from within nt_run", name);
 }
 
+static void copy_inputs(const nt_plan *plan, nt_frame frame, const char *inputs) {
+    if (frame.across_bus && plan->input_bytes > UNCACHED_INPUT_BYTES)
+        nt_bus_post(frame.inputs, inputs, plan->input_bytes);
+    else
+        memcpy(frame.inputs, inputs, plan->input_bytes);
+}
+
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->instance->plan;
-    if (frame.across_bus && plan->input_bytes > UNCACHED_INPUT_BYTES)
-        nt_bus_post(frame.inputs, engine->table->held, plan->input_bytes);
-    else
-        memcpy(frame.inputs, engine->table->held, plan->input_bytes);
+    copy_inputs(plan, frame, engine->table->held);
+    nt_engine_withhold(engine, (nt_clock *)frame.inputs);
     nt_clock *clock = nt_engine_clock(engine);
     ++clock->tick;
     clock->flags = 0;
@@ -62,6 +67,8 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
     nt_output_changes changes = {0};
     for (size_t i = 0; i < table->file->model.output_count; ++i) {
         nt_engine_port *port = table->outputs[i];
+        if (port->fallback)
+            nt_port_follow_pose(port, frame.inputs);
         port->sent = nt_output_guard_apply(&port->output_guard,
                                            (const float *)(frame.outputs + port->offset), &changes);
     }
@@ -109,7 +116,8 @@ static bool end_tick(nt_engine *engine) {
     return !due || nt_engine_pass_boundary(engine, nt_engine_may_wait(engine));
 }
 
-static bool act(nt_engine *engine, bool settles) {
+/* `filled` is NULL for the held inputs. */
+static bool act(nt_engine *engine, bool settles, const char *filled) {
     if (!end_tick(engine))
         return false;
     nt_plugins_before_act(engine->plugins, &engine->plugin_world, engine->tick);
@@ -117,7 +125,10 @@ static bool act(nt_engine *engine, bool settles) {
     nt_backend *backend = engine->backend;
     engine->slot = (engine->slot + 1) % NT_SLOTS;
     nt_frame frame = nt_frames_at(&backend->slots, engine->slot);
-    nt_engine_fill_frame(engine, frame);
+    if (filled)
+        copy_inputs(&engine->instance->plan, frame, filled);
+    else
+        nt_engine_fill_frame(engine, frame);
     const nt_routine routine = settles ? nt_engine_choose_settle(engine, frame) : NT_ROUTINE_ACT;
     if (!nt_engine_checked(
             engine, settles ? backend->calls->step(backend, engine->slot, routine, &engine->failure)
@@ -133,11 +144,15 @@ static bool act(nt_engine *engine, bool settles) {
 }
 
 bool nt_engine_act(nt_engine *engine) {
-    return act(engine, false);
+    return act(engine, false, NULL);
 }
 
 bool nt_engine_act_ahead(nt_engine *engine) {
-    return act(engine, engine->backend->calls->step);
+    return act(engine, engine->backend->calls->step, NULL);
+}
+
+bool nt_engine_act_filled(nt_engine *engine, const char *inputs) {
+    return act(engine, engine->backend->calls->step, inputs);
 }
 
 bool nt_engine_prepare(nt_engine *engine) {

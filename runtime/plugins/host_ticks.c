@@ -4,15 +4,22 @@
 #include "runtime/engine/spike_view.h"
 #include "runtime/plugins/inbox.h"
 
+_Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
+
 static nt_engine *ticking(const nt_plugin_host *host) {
     return nt_hosted_of(host)->phase == NT_HOSTED_RUNNING ? nt_hosted_of(host)->engine : NULL;
 }
 
+static void write_as(const nt_plugin_host *host, const nt_plugin_port *port, const float *values,
+                     uint32_t kind) {
+    const nt_binding *binding = (const nt_binding *)port;
+    if (ticking(host) && binding && binding->feeds && values && kind <= NT_PLUGIN_STAND_IN)
+        nt_engine_write(ticking(host), binding->handle, values, (nt_write_kind)kind);
+}
+
 static void write_port(const nt_plugin_host *host, const nt_plugin_port *port,
                        const float *values) {
-    const nt_binding *binding = (const nt_binding *)port;
-    if (ticking(host) && binding && binding->feeds && values)
-        nt_engine_write(ticking(host), binding->handle, values);
+    write_as(host, port, values, NT_PLUGIN_READING);
 }
 
 static bool confine(const nt_plugin_host *host, const nt_plugin_port *port, float *values) {
@@ -73,6 +80,7 @@ static void log_line(const nt_plugin_host *host, const char *text) {
 
 void nt_host_offer_ticks(nt_plugin_host *host) {
     host->write = write_port;
+    host->write_as = write_as;
     host->write_indices = write_indices;
     host->confine = confine;
     host->read = read_port;

@@ -70,6 +70,7 @@ static void send_flags(nt_publisher *p, uint64_t tick, unsigned flags) {
         const char *text;
     } events[] = {
         {NT_INPUT_REPLACED, "guard", "an input was not finite or out of range, and was replaced"},
+        {NT_INPUT_STALE, "guard", "an input has stopped, and is not learned from"},
         {NT_OUTPUT_LIMITED, "guard", "an output was held to its limits"},
         {NT_OUTPUT_REPLACED, "guard", "an output was not finite, and was replaced"},
         {NT_GRADIENT_SKIPPED, "guard", "a gradient was not finite, and was skipped"},

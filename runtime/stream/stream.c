@@ -19,8 +19,8 @@
 #define NAP_NS (200 * NT_MICROSECOND_NS)
 
 #define GUARD_FLAGS                                                                                \
-    (NT_INPUT_REPLACED | NT_OUTPUT_LIMITED | NT_OUTPUT_REPLACED | NT_GRADIENT_SKIPPED |            \
-     NT_ROLLED_BACK)
+    (NT_INPUT_REPLACED | NT_INPUT_STALE | NT_OUTPUT_LIMITED | NT_OUTPUT_REPLACED |                 \
+     NT_GRADIENT_SKIPPED | NT_ROLLED_BACK)
 
 static bool make_ring(nt_stream *stream) {
     double per_tick = 0;

@@ -30,7 +30,7 @@ static void deliver(nt_engine *engine, nt_pub_socket *publisher, float first) {
 static void assert_stale(nt_engine *engine) {
     step(engine, 1);
     assert_memory_equal(output(engine, "y"), ((float[]){7, 8}), 8);
-    assert_true(*output(engine, "stale") == 1);
+    assert_true(*output(engine, "stale") == 1 && nt_tick_flags(engine) == NT_INPUT_STALE);
 }
 
 TEST(it_falls_back_while_nothing_comes_and_follows_a_restart) {
@@ -73,7 +73,7 @@ TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
                                           model("address: ipc://far, timeout: 200ms")),
                                   way_at(0));
     nt_pub_socket *publisher = nt_pub_open("ipc://far", &(nt_failure){0});
-    static const float bad_values[] = {NAN, 6};
+    static const float bad_values[] = {NAN, -1e13F};
     for (size_t i = 0; i < NT_COUNT(bad_values); ++i) {
         deliver(engine, publisher, 3);
         char message[13] = "goal";
@@ -85,6 +85,15 @@ TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
         }
         assert_memory_equal(output(engine, "y"), ((float[]){5, 5}), 8);
     }
+    char beyond[13] = "goal";
+    memcpy(beyond + 5, (float[]){-6, 0}, 8);
+    for (const int64_t start = nt_now_ns(); *output(engine, "stale") == 1; step(engine, 1)) {
+        assert_true(nt_now_ns() - start < PATIENCE_NS);
+        nt_pub_send(publisher, beyond, sizeof beyond);
+        usleep(1000);
+    }
+    assert_memory_equal(output(engine, "y"), ((float[]){-1, 0}), 8);
+    assert_int_equal(nt_tick_flags(engine), NT_INPUT_REPLACED);
     nt_pub_close(publisher);
     nt_close(engine);
 }

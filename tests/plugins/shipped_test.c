@@ -159,6 +159,31 @@ TEST(a_retina_takes_the_nearest_pixel_and_mirrors_the_left_eye) {
     assert_contains(heard.text, "it: a frame's shape must be");
 }
 
+TEST(a_retina_is_stale_until_its_camera_starts_and_once_it_stops) {
+    nt_engine *engine = open_text(seeing("grid: [3, 2]"), way_at(0));
+    nt_inbox *camera = nt_inbox_open(engine, "it", 1);
+    for (int tick = 0; tick < 1100; ++tick) {
+        if (tick >= 30 && tick <= 990 && tick % 30 == 0)
+            nt_inbox_put(camera, (uint8_t[]){7}, 1, (uint32_t[]){1, 1, 1});
+        assert_true(*next_y(engine) == (tick < 30 ? 0 : 7));
+        assert_int_equal(nt_tick_flags(engine), tick < 30 || tick > 990 + 61 ? NT_INPUT_STALE : 0);
+    }
+    nt_close(engine);
+}
+
+TEST(a_plugin_says_when_its_saved_state_does_not_fit) {
+    nt_engine *saved =
+        open_text(echoing("use: signal, size: 6, shape: sine, frequency: 1"), way_at(0));
+    check(saved, nt_save(saved, "other_plugin"));
+    nt_engine *engine = open_text(echoing("use: remote, size: 6, address: ipc://none"), way_at(0));
+    listener heard = {0};
+    serve(engine, (nt_services){0}, &heard);
+    check(engine, nt_load(engine, "other_plugin"));
+    nt_close(engine);
+    nt_close(saved);
+    assert_contains(heard.text, "it: the state that was saved for it is of another plugin");
+}
+
 TEST(an_edit_does_not_make_an_old_frame_new) {
     nt_engine *engine = open_text(seeing("grid: [3, 2], timeout: 3ms"), way_at(0));
     nt_inbox_put(nt_inbox_open(engine, "it", 1), (uint8_t[]){7}, 1, (uint32_t[]){1, 1, 1});
@@ -261,6 +286,8 @@ TEST(parameters_that_make_no_sense_are_refused) {
 }
 
 TEST_MAIN(
+    cmocka_unit_test(a_retina_is_stale_until_its_camera_starts_and_once_it_stops),
+    cmocka_unit_test(a_plugin_says_when_its_saved_state_does_not_fit),
     cmocka_unit_test(a_constant_and_steps),
     cmocka_unit_test(a_sine_goes_on_from_its_phase_at_a_new_frequency),
     cmocka_unit_test(poisson_events_have_their_mean_and_variance_and_are_independent),

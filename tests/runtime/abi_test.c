@@ -57,7 +57,8 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, spike_steps, 256);
     AT(nt_plugin_host, integer, 264);
     AT(nt_plugin_host, confine, 272);
-    assert_int_equal(sizeof(nt_plugin_host), 280);
+    AT(nt_plugin_host, write_as, 280);
+    assert_int_equal(sizeof(nt_plugin_host), 288);
 }
 
 TEST(what_passes_between_them) {
@@ -88,6 +89,13 @@ TEST(what_a_host_fills) {
     assert_int_equal(sizeof(nt_services), 56);
 }
 
+TEST(what_a_host_reads) {
+    AT(nt_stats, skipped_indices, 352);
+    AT(nt_stats, saturated_inputs, 360);
+    AT(nt_stats, unlearned_after_edits, 392);
+    AT(nt_input_stats, unlearned_ticks, 48);
+}
+
 TEST(what_a_subscriber_gets) {
     AT(nt_record, kind, 8);
     AT(nt_record, type, 12);
@@ -103,4 +111,4 @@ TEST(what_a_subscriber_gets) {
 
 TEST_MAIN(cmocka_unit_test(the_plugins_table), cmocka_unit_test(the_hosts_table),
           cmocka_unit_test(what_passes_between_them), cmocka_unit_test(what_a_host_fills),
-          cmocka_unit_test(what_a_subscriber_gets))
+          cmocka_unit_test(what_a_host_reads), cmocka_unit_test(what_a_subscriber_gets))

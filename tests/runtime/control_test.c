@@ -127,9 +127,11 @@ static bool add_to_crc(nt_engine *engine, uint64_t tick, void *user) {
     return true;
 }
 
-/* No edit here touches a result, and with no `delay` no update can be late. */
+/* No edit here touches a result, with no `delay` no update can be late, and with no `horizon` no
+ * label spans a skipped period. */
 TEST(a_thousand_reloads_at_1_kHz_leave_every_bit) {
     const char *model = edited(LEARNING_MODEL, "delay: 3ms", "delay: 0s");
+    model = edited(edited(model, "horizon: 2ms, ", ""), "horizon: 2ms, ", "");
     editor e = {.engine = open_path("model.yaml", model),
                 .versions = {text_of("%sfade: 7ms", model), text_of("%sseed: 1", model),
                              edited(model, "op: cfc", "op: cfd"),

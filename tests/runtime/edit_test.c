@@ -315,6 +315,8 @@ TEST(outputs_go_in_a_straight_line_to_a_model_that_gives_others) {
     }
     command(engine, NT_SET, "outputs.y={from: it, max: 5, max_rate: 1000}");
     step(engine, 1);
+    assert_true(*output(engine, "y") == 19);
+    step(engine, 14);
     assert_true(*output(engine, "y") == 5);
     nt_close(engine);
 }

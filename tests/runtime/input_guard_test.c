@@ -14,17 +14,37 @@ TEST(each_kind_gets_its_own_replacement) {
         step(engine, 1);
         assert_int_equal(nt_tick_flags(engine), 0);
         const float bad = i < NT_COUNT(bad_values) ? bad_values[i] : 2e12F;
-        put(engine, "level", (float[]){i < NT_COUNT(bad_values) ? bad : 2, 60});
+        put(engine, "level", (float[]){bad, 60});
         put(engine, "event", (float[]){bad, 3});
         put(engine, "label", (float[]){4, bad});
         step(engine, 1);
         const float *all = nt_view(engine, nt_tap(engine, "all"));
-        assert_memory_equal(all, ((float[]){0.5F, 60, 0, 3, 4}), 5 * sizeof(float));
+        assert_memory_equal(all, ((float[]){isfinite(bad) ? 1 : 0.5F, 60, 0, 3, 4}),
+                            5 * sizeof(float));
         assert_true(isnan(all[5]));
         assert_int_equal(nt_tick_flags(engine), NT_INPUT_REPLACED);
     }
     /* A NaN is how a target says that it has no label. */
     assert_int_equal(stats_of(engine).replaced_inputs, 3 * 5 - 1);
+    nt_close(engine);
+}
+
+TEST(a_reading_saturates_at_each_end_that_the_model_gives) {
+    nt_engine *engine = open_text(
+        HEAD
+        "batch: 2\ninputs: {level: {size: 2, min: [-1, -2]}, event: {size: 1, kind: event, max: "
+        "3}, label: {size: 1, kind: target, max: 3}}\nnodes: {all: {op: concat, from: [level, "
+        "event, label]}}\ntaps: all",
+        way_at(0));
+    put(engine, "level", (float[]){7, 7, 7, 7});
+    put(engine, "level", (float[]){-1.5F, -1e30F, 1e30F, 0});
+    put(engine, "event", (float[]){-1e30F, 4});
+    put(engine, "label", (float[]){3, 4});
+    step(engine, 1);
+    const float *all = nt_view(engine, nt_tap(engine, "all"));
+    assert_memory_equal(all, ((float[]){-1, -2, 0, 3, 7, 0, 3}), 7 * sizeof(float));
+    assert_true(isnan(all[7]) && nt_tick_flags(engine) == NT_INPUT_REPLACED);
+    assert_true(stats_of(engine).saturated_inputs == 3 && stats_of(engine).replaced_inputs == 6);
     nt_close(engine);
 }
 
@@ -41,7 +61,7 @@ TEST(a_level_is_within_its_range_from_the_start_and_after_a_load) {
     check(wide, nt_save(wide, "c"));
     check(narrow, nt_load(narrow, "c"));
     step(narrow, 1);
-    assert_memory_equal(output(narrow, "y"), ((float[]){10, 16}), 2 * sizeof(float));
+    assert_memory_equal(output(narrow, "y"), ((float[]){20, 16}), 2 * sizeof(float));
     nt_close(wide);
     nt_close(narrow);
 }
@@ -106,8 +126,9 @@ TEST(a_bad_write_leaves_a_good_one_of_the_same_tick) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(a_bad_write_leaves_a_good_one_of_the_same_tick),
+TEST_MAIN(cmocka_unit_test(each_kind_gets_its_own_replacement),
+          cmocka_unit_test(a_reading_saturates_at_each_end_that_the_model_gives),
           cmocka_unit_test(a_level_is_within_its_range_from_the_start_and_after_a_load),
-          cmocka_unit_test(each_kind_gets_its_own_replacement),
           cmocka_unit_test(a_cell_holds_through_a_tick_with_no_sample),
-          cmocka_unit_test(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches))
+          cmocka_unit_test(nothing_is_learned_from_a_replaced_input_and_the_rest_still_teaches),
+          cmocka_unit_test(a_bad_write_leaves_a_good_one_of_the_same_tick))

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/engine/engine.h"
 #include "runtime/formats/csv.h"
 #include "runtime/formats/number.h"
 #include "runtime/system/machine_memory.h"
@@ -229,10 +230,12 @@ void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick) {
     if (!log->reached)
         return;
     const float *values = log->values + (log->reached - 1) * log->width;
+    /* A row that holds is no new reading, so a gap in a steady log is a sensor that has stopped. */
+    const nt_write_kind kind =
+        log->ticks[log->reached - 1] == tick ? NT_WRITE_READING : NT_WRITE_REPEAT;
     for (size_t i = 0; i < log->port_count; ++i) {
-        const size_t size = nt_port_at(engine, log->ports[i])->size;
-        nt_write(engine, log->ports[i], values, size);
-        values += size;
+        nt_engine_write(engine, log->ports[i], values, kind);
+        values += nt_port_at(engine, log->ports[i])->size;
     }
 }
 

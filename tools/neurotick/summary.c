@@ -6,6 +6,7 @@
 
 #include "runtime/engine/stats_json.h"
 #include "tools/neurotick/console.h"
+#include "tools/neurotick/troubles.h"
 
 static void print_figures(const nt_engine *engine, const nt_stats *stats, double seconds) {
     const nt_engine_info *info = nt_describe(engine);
@@ -25,9 +26,6 @@ static void print_figures(const nt_engine *engine, const nt_stats *stats, double
                 "guards: %" PRIu64 " input values replaced, %" PRIu64
                 " output values limited and %" PRIu64 " replaced\n",
                 stats->replaced_inputs, stats->limited_outputs, stats->replaced_outputs);
-    if (stats->skipped_indices)
-        fprintf(stderr, "%" PRIu64 " indices were out of range, and skipped\n",
-                stats->skipped_indices);
     if (stats->skipped_gradients || stats->rollbacks)
         fprintf(stderr, "%" PRIu64 " gradients skipped, %" PRIu64 " rollbacks\n",
                 stats->skipped_gradients, stats->rollbacks);
@@ -52,6 +50,7 @@ void print_summary(const nt_engine *engine, const loss_curves *curves, double se
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
     print_figures(engine, &stats, seconds);
+    print_troubles(engine, stderr);
     loss_curves_print(curves, engine, stderr);
 }
 
@@ -68,5 +67,6 @@ bool print_summary_json(const nt_engine *engine, const loss_curves *curves, doub
     if (made)
         puts(text);
     free(text);
+    print_troubles(engine, stderr);
     return made || nt_fail_memory(failure);
 }

@@ -1,6 +1,7 @@
 /* The keys, ports and wiring that the spiking ops share. */
 #include "graphs/ops/lif/spiking.h"
 
+#include "graphs/reach.h"
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
 
@@ -121,6 +122,13 @@ nt_lif_smoothing nt_spiking_smoothing(const nt_node *node, const nt_value *key) 
     const rates_config *rates = key->data;
     return (nt_lif_smoothing){rates ? rates->alpha.number : 0,
                               (double)NT_SECOND_NS / (double)node->plan->model->period_ns};
+}
+
+void nt_spiking_set_fading(nt_node *node, double neuron_seconds, const nt_value *rates) {
+    const nt_lif_smoothing smoothing = nt_spiking_smoothing(node, rates);
+    const double rate_seconds =
+        rates->given ? 1 / (smoothing.alpha * smoothing.ticks_per_second) : 0;
+    node->fading_ticks = nt_fading_ticks(node->plan, neuron_seconds + rate_seconds);
 }
 
 bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {

@@ -31,6 +31,10 @@ bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome
 void nt_spiking_declare_rates(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates);
 
 nt_lif_smoothing nt_spiking_smoothing(const nt_node *node, const nt_value *key);
+
+/* Says how long the node remembers its drive: by its neurons' time constant, and its `rates`. */
+void nt_spiking_set_fading(nt_node *node, double neuron_seconds, const nt_value *rates);
+
 bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates);
 
 /* Points `rates` at its ports, for act. */

@@ -158,6 +158,7 @@ bool nt_lif_wire(nt_node *node, nt_failure *failure) {
     if (!nt_spiking_describe(&lif->spiking, node, connectome, &config->rates, &lif->arguments.rates,
                              failure))
         return false;
+    nt_spiking_set_fading(node, config->tau.number, &config->rates);
     lif->arguments.tiles = lif->spiking.rated.tiles;
     lif->stimulus_meaning = lif->slot_meaning = lif->spiking.meaning;
     return wire_feeds(node, failure) &&

@@ -38,6 +38,8 @@ static bool wire_entry(nt_node *node, size_t index, nt_neuron_group *group, nt_f
 
 bool nt_lif_exp_wire(nt_node *node, nt_failure *failure) {
     nt_lif_exp_node *own = node->data;
+    const nt_lif_exp_config *c = node->config;
+    nt_spiking_set_fading(node, c->tau.number + c->synapse_tau.number + c->delay.number, &c->rates);
     nt_pool *pool = &node->plan->pool;
     const size_t entries = nt_lif_exp_entries(node->config);
     nt_neuron_group *groups = nt_pool_take(pool, entries, sizeof *groups);

@@ -177,8 +177,9 @@ NT_API nt_port nt_tap(nt_engine *engine, const char *name);
 /* [tick] The port as it is now; NULL past the last. */
 NT_API const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port);
 
-/* [tick] Sets an input for the next act. `count` must be the port's size. A value that is not
- * finite, or outside the input's range, counts as not written, and sets NT_INPUT_REPLACED. */
+/* [tick] Sets an input for the next act. `count` must be the port's size. A reading beyond the
+ * input's range saturates. A value that is not finite, or a label beyond its range, counts as not
+ * written. Each sets NT_INPUT_REPLACED, and is not learned from. */
 NT_API nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count);
 
 /* [tick] Sets one stream's list, for an input with `indices`. `count` is at most its channels. An
@@ -228,6 +229,10 @@ NT_API nt_status nt_finish(nt_engine *engine);
  * earlier outputs get no more labels. What was learned stays. Not for models that spike. */
 NT_API nt_status nt_reset_stream(nt_engine *engine, size_t stream);
 
+/* [tick] For a host that keeps its own clock: so many periods passed with no tick since the latest
+ * act. They are counted, and no label that spans them is learned. nt_run does this itself. */
+NT_API void nt_skip_periods(nt_engine *engine, uint64_t count);
+
 /* [tick] The number of the next tick to act, from 0. */
 NT_API uint64_t nt_tick(const nt_engine *engine);
 
@@ -240,6 +245,8 @@ enum {
     NT_GRADIENT_SKIPPED = 1 << 4,
     NT_ROLLED_BACK = 1 << 5,
     NT_EDITED = 1 << 6,
+    NT_INPUT_STALE =
+        1 << 7, /* a sensor has stopped, so the model sees an old value or a stand-in */
 };
 
 /* [tick] What the guards did for the latest act, as those bits. */
@@ -317,11 +324,33 @@ typedef struct nt_stats {
     uint64_t save_errors;
     nt_latency boundary;   /* what the ticking thread spent on an edit or a snapshot, in one tick */
     uint64_t stream_drops; /* records that were not published, since that had fallen behind */
-    uint64_t skipped_indices; /* those of lists that were out of range */
+    uint64_t skipped_indices;  /* those of lists that were out of range */
+    uint64_t saturated_inputs; /* those of `replaced_inputs` that became the end of their range */
+    uint64_t stale_inputs;     /* one for each input at each tick */
+    /* Ticks at which learning was on, and some stream was kept from it. nt_input_stats has those
+     * that are due to each input, and the next two have the rest. */
+    uint64_t unlearned_ticks;
+    uint64_t unlearned_after_skips; /* their labels spanned skipped periods */
+    uint64_t unlearned_after_edits; /* new pasts were filling */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
 NT_API void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size);
+
+/* What went wrong with one input. Each channel is the latest that it happened to. */
+typedef struct nt_input_stats {
+    uint64_t refused_values; /* not finite, beyond the default range, or labels beyond theirs */
+    uint64_t refused_channel;
+    uint64_t saturated_values;
+    uint64_t saturated_channel;
+    uint64_t stale_ticks;
+    uint64_t awaited_ticks;   /* learning waited for its first write */
+    uint64_t unlearned_ticks; /* for any of those causes */
+} nt_input_stats;
+
+/* [tick] `size` is sizeof(nt_input_stats). False if the port is no input. */
+NT_API bool nt_input_stats_read(const nt_engine *engine, nt_port port, nt_input_stats *stats,
+                                size_t size);
 
 typedef struct nt_bucket {
     uint64_t up_to_ns;
@@ -446,7 +475,8 @@ typedef enum nt_reset_scope {
     NT_RESET_ALL,   /* as just opened, but for nt_set_learning and the statistics */
 } nt_reset_scope;
 
-/* [blocks] Also returns the tick and the inputs to their first values. */
+/* [blocks] Also returns the tick and the inputs to their first values. Here and after a load, an
+ * output with a `max_rate` goes on from what it last sent. */
 NT_API nt_status nt_reset(nt_engine *engine, nt_reset_scope scope);
 
 /* Parameters, state, an update in flight, held inputs and the tick, in memory. It outlives its

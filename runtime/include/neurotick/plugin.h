@@ -35,13 +35,20 @@ extern "C" {
 #endif
 
 #define NT_PLUGIN_ABI_MAJOR 1
-#define NT_PLUGIN_ABI_MINOR 0
+#define NT_PLUGIN_ABI_MINOR 1
 
 /* What an input is at a tick for which it was not written: its last value, 0, or "no label". */
 enum {
     NT_PLUGIN_LEVEL,
     NT_PLUGIN_EVENT,
     NT_PLUGIN_TARGET
+};
+
+/* What the values of `write_as` are. */
+enum {
+    NT_PLUGIN_READING,  /* a new one, as with `write` */
+    NT_PLUGIN_REPEAT,   /* an earlier one, so that the guard can tell when a sensor has stopped */
+    NT_PLUGIN_STAND_IN, /* made up: a level is stale, and not learned from, until the next write */
 };
 
 /* Spikes are bits: neuron i is bit i % 32 of the uint32_t i / 32. */
@@ -185,10 +192,13 @@ struct nt_plugin_host {
     /* [set-up] Like `number`, for one that must be whole. */
     int64_t (*integer)(const nt_plugin_host *host, const char *key, const char *fallback,
                        int64_t least, int64_t most);
-    /* [tick] Moves each of an input's values to the nearest that its guard takes. True if none had
-     * to move. The guard answers any other with the last good one, which may be long out of date.
-     */
+    /* [tick] Moves each of an input's values to the nearest within its range, and a NaN as if it
+     * were 0. True if none had to move. */
     bool (*confine)(const nt_plugin_host *host, const nt_plugin_port *port, float *values);
+
+    /* [tick] From minor version 1. Like `write`, for values that may be no new reading. */
+    void (*write_as)(const nt_plugin_host *host, const nt_plugin_port *port, const float *values,
+                     uint32_t kind);
 };
 
 typedef struct nt_plugin_class {

@@ -1,0 +1,121 @@
+/* Decides which ticks are not learned from, and counts why. Kernels see that as a `clean` of 0 in
+ * the frame's clock. The held clock has only what lasts: edits and skipped periods. */
+#include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
+
+/* How long after the first input the others may start, before they are taken for set-points. */
+#define START_NS (100 * NT_MILLISECOND_NS)
+
+static bool any_is_written(const nt_port_table *table, size_t stream) {
+    for (size_t i = 0; i < table->file->model.input_count; ++i) {
+        const nt_sensor *sensor = &table->inputs[i]->guard.sensor;
+        if (sensor->reach && nt_sensor_is_written(sensor, stream))
+            return true;
+    }
+    return false;
+}
+
+static bool has_network(const nt_plan *plan) {
+    bool found = false;
+    for (size_t i = 0; i < plan->node_count; ++i)
+        found |= plan->nodes[i].connectome != NULL;
+    return found;
+}
+
+/* Whether a level that was never written is a sensor that has yet to start. One that the host
+ * has not even looked up is waited for only where a wrong sample would last. With no input at all
+ * there is nothing to learn from, unless a network fires by itself. */
+static bool is_awaited(const nt_engine *engine, nt_engine_port *input, size_t stream) {
+    const nt_sensor *sensor = &input->guard.sensor;
+    nt_cadence *cadence = &sensor->states[stream].cadence;
+    if (cadence->phase != NT_CADENCE_UNWRITTEN || !sensor->reach ||
+        sensor->input->timeout_ticks != NT_TIMEOUT_AUTO)
+        return false;
+    if (!sensor->reach->lasts && !atomic_load_explicit(&input->bound, memory_order_relaxed))
+        return false;
+    if (any_is_written(engine->table, stream))
+        return cadence->idle < nt_divide_up(START_NS, (size_t)engine->info.period_ns);
+    cadence->idle = 0;
+    return !has_network(&engine->instance->plan);
+}
+
+/* Returns whether the input keeps any stream from learning. */
+static bool watch_input(nt_engine *engine, nt_engine_port *input, nt_clock *clock) {
+    nt_input_guard *guard = &input->guard;
+    nt_sensor *sensor = &guard->sensor;
+    const bool level = sensor->input->hold == NT_HOLD_LEVEL;
+    bool any_stale = false;
+    bool any_awaited = false;
+    bool spoils = false;
+    for (size_t stream = 0; stream < sensor->streams; ++stream) {
+        nt_sensor_state *state = &sensor->states[stream];
+        if (nt_sensor_is_sound(state)) {
+            state->cadence.idle = level;
+            continue;
+        }
+        nt_stream_clock *own = &nt_clock_streams(clock)[stream];
+        const bool stale = nt_sensor_is_stale(sensor, stream);
+        const bool awaited = is_awaited(engine, input, stream);
+        const bool stand_in = stale || awaited || state->held == NT_SENSOR_BAD_VALUE;
+        if (sensor->reach && nt_sensor_spoils(sensor, stream, clock->tick, own->age, stand_in)) {
+            own->clean = 0;
+            spoils = true;
+        }
+        any_stale |= stale;
+        any_awaited |= awaited;
+        state->cadence.idle += level && state->cadence.idle < NT_OLDEST;
+        state->held = level ? state->held : NT_SENSOR_SOUND;
+    }
+    if (!any_stale && !any_awaited && !spoils)
+        return false;
+    if (any_stale) {
+        clock->flags |= NT_INPUT_STALE;
+        ++guard->stats.stale_ticks;
+        nt_counter_add(&engine->statistics.stale_inputs, 1);
+    }
+    guard->stats.awaited_ticks += any_awaited && clock->learning;
+    guard->stats.unlearned_ticks += spoils && clock->learning;
+    return spoils;
+}
+
+static bool is_after_break(const nt_engine *engine) {
+    const nt_plan *plan = &engine->instance->plan;
+    const nt_stream_clock *streams = nt_clock_streams(nt_engine_clock(engine));
+    bool found = false;
+    for (size_t i = 0; plan->learns && i < plan->model->batch; ++i)
+        found |= streams[i].clean <= plan->longest_horizon;
+    return found;
+}
+
+void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
+    const nt_port_table *table = engine->table;
+    nt_statistics *statistics = &engine->statistics;
+    const bool after_break = is_after_break(engine);
+    bool withheld = after_break;
+    for (size_t i = 0; i < table->file->model.input_count; ++i) {
+        if (table->inputs[i]->guard.input->hold != NT_HOLD_TARGET)
+            withheld |= watch_input(engine, table->inputs[i], clock);
+    }
+    const bool after_skip = engine->ticks_spanning_skip > 0;
+    engine->ticks_spanning_skip -= after_skip;
+    if (!withheld || !clock->learning)
+        return;
+    nt_counter_add(&statistics->unlearned_ticks, 1);
+    nt_counter_add(&statistics->unlearned_after_skips, after_break && after_skip);
+    nt_counter_add(&statistics->unlearned_after_edits, after_break && !after_skip);
+}
+
+/* A `clean` of 1 lets a label through only if its output came after the skip. */
+void nt_engine_note_skip(nt_engine *engine) {
+    const nt_plan *plan = &engine->instance->plan;
+    nt_stream_clock *streams = nt_clock_streams(nt_engine_clock(engine));
+    for (size_t i = 0; plan->longest_horizon && i < plan->model->batch; ++i)
+        streams[i].clean = streams[i].clean > 0;
+    engine->ticks_spanning_skip = plan->longest_horizon;
+}
+
+void nt_skip_periods(nt_engine *engine, uint64_t count) {
+    nt_counter_add(&engine->statistics.skipped_periods, count);
+    if (count)
+        nt_engine_note_skip(engine);
+}

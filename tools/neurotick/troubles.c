@@ -1,0 +1,83 @@
+/* Each trouble is a counter, and the words that follow its count. */
+#include "tools/neurotick/troubles.h"
+
+#include <inttypes.h>
+
+#include "kernels/support/portable.h"
+
+#define NO_CHANNEL SIZE_MAX
+
+typedef struct run_trouble {
+    size_t count; /* an offset in nt_stats */
+    const char *words;
+} run_trouble;
+
+static const run_trouble run_troubles[] = {
+    {offsetof(nt_stats, unlearned_after_skips),
+     "ticks were not learned from, since their labels spanned periods that an overrun skipped"},
+    {offsetof(nt_stats, unlearned_after_edits),
+     "ticks were not learned from, while pasts filled after an edit or a load"},
+    {offsetof(nt_stats, skipped_indices), "indices were out of range, and skipped"},
+};
+
+typedef struct input_trouble {
+    size_t count;   /* an offset in nt_input_stats */
+    size_t channel; /* another, or NO_CHANNEL */
+    const char *words;
+    const char *label_words; /* for a target, where they differ */
+} input_trouble;
+
+#define OF_INPUT(field) offsetof(nt_input_stats, field)
+
+static const input_trouble input_troubles[] = {
+    {OF_INPUT(refused_values), OF_INPUT(refused_channel),
+     "values were not finite or beyond 1e12, and were replaced",
+     "labels were infinite or beyond 'min' or 'max', and were dropped"},
+    {OF_INPUT(saturated_values), OF_INPUT(saturated_channel),
+     "readings were beyond 'min' or 'max', and were clipped", NULL},
+    {OF_INPUT(stale_ticks), NO_CHANNEL,
+     "ticks were stale, since it had stopped; if it is a set-point, give it 'timeout: never'",
+     NULL},
+    {OF_INPUT(awaited_ticks), NO_CHANNEL,
+     "ticks passed with no first value; if it needs none, give it 'timeout: never'", NULL},
+    {OF_INPUT(unlearned_ticks), NO_CHANNEL, "ticks were not learned from because of that", NULL},
+};
+
+static uint64_t count_at(const void *stats, size_t offset) {
+    return *(const uint64_t *)((const char *)stats + offset);
+}
+
+static void print_channel(const nt_port_info *input, uint64_t channel, FILE *to) {
+    if (input->columns)
+        fprintf(to, " (last in channel '%s')", input->columns[channel]);
+    else if (input->size > input->streams)
+        fprintf(to, " (last in channel %" PRIu64 ")", channel);
+}
+
+static void print_input(const nt_port_info *input, const nt_input_stats *stats, FILE *to) {
+    for (const input_trouble *t = input_troubles; t < input_troubles + NT_COUNT(input_troubles);
+         ++t) {
+        if (!count_at(stats, t->count))
+            continue;
+        const bool labels = input->input_kind == NT_TARGET && t->label_words;
+        fprintf(to, "input '%s': %" PRIu64 " %s", input->name, count_at(stats, t->count),
+                labels ? t->label_words : t->words);
+        if (t->channel != NO_CHANNEL)
+            print_channel(input, count_at(stats, t->channel), to);
+        fputc('\n', to);
+    }
+}
+
+void print_troubles(const nt_engine *engine, FILE *to) {
+    nt_input_stats input;
+    for (nt_port port = 0; nt_port_at(engine, port); ++port) {
+        if (nt_input_stats_read(engine, port, &input, sizeof input))
+            print_input(nt_port_at(engine, port), &input, to);
+    }
+    nt_stats stats;
+    nt_stats_read(engine, &stats, sizeof stats);
+    for (const run_trouble *t = run_troubles; t < run_troubles + NT_COUNT(run_troubles); ++t) {
+        if (count_at(&stats, t->count))
+            fprintf(to, "%" PRIu64 " %s\n", count_at(&stats, t->count), t->words);
+    }
+}
