@@ -131,15 +131,13 @@ class ForkTest(FolderTest):
             lambda: held["reader"].next(),
             lambda: held["reader"].lost_messages,
             lambda: Subscriber(address),
-            lambda: Engine(BUSY),
         ]
 
         def meddle(closes):
             for index in np.random.default_rng(closes).permutation(len(calls)):
                 with self.assertRaisesRegex(neurotick.Error, "forked"):
                     calls[index]()
-            own = MODEL | {"learn": BUSY["learn"]}
-            self.assertEqual(len(Engine(own).run(X[:20])["y"]), 20)
+            self.assertEqual(len(Engine(BUSY).run(X[:20])["y"]), 20)
             for handle in held.values() if closes else ():
                 handle.close()
             held.clear()
@@ -155,15 +153,17 @@ class ForkTest(FolderTest):
         for handle in held.values():
             handle.close()
 
-    def test_a_child_streams_if_its_parent_no_longer_does(self):
-        Engine(BUSY).close()
-        gc.collect()
+    def test_a_child_subscribes_if_its_parent_no_longer_does(self):
+        parent = Engine(BUSY)
+        Subscriber(parent.stream_address).close()
 
         def stream():
             with Engine(BUSY) as engine, Subscriber(engine.stream_address, "output") as reader:
                 self.assert_streams(engine, reader)
 
         self.assertEqual(in_child(stream), 0)
+        with parent, Subscriber(parent.stream_address, "output") as reader:
+            self.assert_streams(parent, reader)
 
     def test_a_child_that_exits_through_the_interpreter_leaves_the_socket(self):
         script = (

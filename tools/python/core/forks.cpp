@@ -56,8 +56,8 @@ unsigned fork_depth() {
 }
 
 const char *take_fork_advice() {
-    return refused_socket.exchange(false)
-               ? "; this process was forked from one with a stream open, so start it earlier, or "
-                 "with multiprocessing's 'spawn'"
-               : "";
+    return refused_socket.exchange(false) ? "; this process was forked from one with a subscriber "
+                                            "open, so start it earlier, or "
+                                            "with multiprocessing's 'spawn'"
+                                          : "";
 }
