@@ -243,8 +243,9 @@ struct nt_plan {
     nt_report *reports;
     uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
     uint32_t update_delay;
-    bool learns; /* these two from lay-out on, over every kind of learner */
+    bool learns; /* these three from lay-out on, over every kind of learner */
     uint32_t longest_horizon;
+    uint32_t shortest_horizon; /* of those above 0, if any is */
     size_t news_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's outputs */
     size_t input_bytes; /* of a frame, which starts with an nt_clock */
     size_t output_bytes;

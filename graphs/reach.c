@@ -80,6 +80,8 @@ static bool extend(nt_plan *plan, const nt_signal *source, const nt_reach *more,
 /* A learner sees a signal as it comes, and again when the label for it does. */
 static bool add_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts) {
     plan->longest_horizon = (uint32_t)nt_max_size(plan->longest_horizon, horizon);
+    if (horizon && (!plan->shortest_horizon || horizon < plan->shortest_horizon))
+        plan->shortest_horizon = horizon;
     plan->learns = true;
     return extend(plan, signal,
                   &(nt_reach){(uint32_t[]){0, horizon}, .delay_count = 2, .lasts = lasts}, NULL);

@@ -7,6 +7,7 @@
 #include "runtime/engine/abi.h"
 #include "runtime/engine/change.h"
 #include "runtime/engine/histogram.h"
+#include "runtime/engine/skips.h"
 
 typedef struct nt_control nt_control;
 
@@ -84,7 +85,7 @@ struct nt_engine {
     atomic_bool stop;
     nt_update_state update;
     nt_guard_state guards;
-    uint32_t ticks_spanning_skip; /* for the statistics: those still to come */
+    nt_skips skips;
     nt_unread unread;
     bool waits_for_updates;
     bool holds_updates; /* for a change that is being made */
@@ -138,8 +139,8 @@ void nt_engine_fill_frame(nt_engine *engine, nt_frame frame);
  * stream in which a learner would see a stand-in. */
 void nt_engine_withhold(nt_engine *engine, nt_clock *clock);
 
-/* Periods were skipped before the next act. */
-void nt_engine_note_skip(nt_engine *engine);
+/* A skip lies before the next act, and `periods` of it have not been told of yet. */
+void nt_engine_note_skip(nt_engine *engine, uint64_t periods);
 
 /* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame);

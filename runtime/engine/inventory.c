@@ -94,7 +94,7 @@ bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure
     const nt_instance *instance = engine->instance;
     *all = (nt_inventory){0};
     all->items = nt_pool_take(
-        &all->pool, instance->tensor_count + 3 * engine->table->count + engine->plugins->count + 3,
+        &all->pool, instance->tensor_count + 3 * engine->table->count + engine->plugins->count + 4,
         sizeof *all->items);
     if (!all->items)
         return nt_fail_memory(failure);
@@ -117,6 +117,8 @@ bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure
             matrix(NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update));
     add_own(all, "engine:", "guards",
             matrix(NT_ELEMENT_U32, 1, WORDS(nt_guard_state), &engine->guards))
+        ->optional = true;
+    add_own(all, "engine:", "skips", matrix(NT_ELEMENT_U32, 1, WORDS(nt_skips), &engine->skips))
         ->optional = true;
     for (size_t i = 0; i < all->count; ++i) {
         if (!all->items[i].stored.name)

@@ -55,15 +55,18 @@ static bool run_real_time(run *r) {
         int64_t late = nt_wait_until(deadline, spin, &engine->stop) - deadline;
         if (!begin_tick(r, engine->tick))
             break;
-        /* These inputs were then read after the skipped periods, and not before. */
-        if (nt_now_ns() - deadline >= period)
-            nt_engine_note_skip(engine);
+        /* These inputs may have been read after the skipped periods, or before them. */
+        const int64_t missed_early = (nt_now_ns() - deadline) / period;
+        if (missed_early > 0)
+            nt_engine_note_skip(engine, (uint64_t)missed_early);
         if (!finish_tick(r))
             return false;
         nt_histogram_add(&statistics->wake, late);
         int64_t missed = (nt_now_ns() - deadline) / period;
         nt_counter_add(&statistics->overruns, missed > 0);
-        nt_skip_periods(engine, (uint64_t)missed);
+        nt_counter_add(&statistics->skipped_periods, (uint64_t)missed);
+        if (missed > 0)
+            nt_engine_note_skip(engine, (uint64_t)(missed - missed_early));
         deadline += (missed + 1) * period;
     }
     return true;

@@ -144,7 +144,7 @@ static bool resume_updates(nt_engine *engine) {
 
 static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
-    engine->ticks_spanning_skip = 0;
+    engine->skips = (nt_skips){0};
     nt_port_table_begin_load(engine->table);
     for (const nt_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = NULL;
@@ -194,5 +194,6 @@ nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
     engine->outputs = NULL;
     engine->update = (nt_update_state){.until_start = instance->plan.update_every};
     engine->guards = (nt_guard_state){0};
+    engine->skips = (nt_skips){0};
     return nt_engine_status(engine, rebuild(engine));
 }

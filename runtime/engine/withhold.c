@@ -96,8 +96,7 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
         if (table->inputs[i]->guard.input->hold != NT_HOLD_TARGET)
             withheld |= watch_input(engine, table->inputs[i], clock);
     }
-    const bool after_skip = engine->ticks_spanning_skip > 0;
-    engine->ticks_spanning_skip -= after_skip;
+    const bool after_skip = nt_skips_pass_tick(&engine->skips, &engine->instance->plan);
     if (!withheld || !clock->learning)
         return;
     nt_counter_add(&statistics->unlearned_ticks, 1);
@@ -106,16 +105,17 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
 }
 
 /* A `clean` of 1 lets a label through only if its output came after the skip. */
-void nt_engine_note_skip(nt_engine *engine) {
+void nt_engine_note_skip(nt_engine *engine, uint64_t periods) {
     const nt_plan *plan = &engine->instance->plan;
+    if (!nt_skips_note(&engine->skips, plan, periods))
+        return;
     nt_stream_clock *streams = nt_clock_streams(nt_engine_clock(engine));
-    for (size_t i = 0; plan->longest_horizon && i < plan->model->batch; ++i)
+    for (size_t i = 0; i < plan->model->batch; ++i)
         streams[i].clean = streams[i].clean > 0;
-    engine->ticks_spanning_skip = plan->longest_horizon;
 }
 
 void nt_skip_periods(nt_engine *engine, uint64_t count) {
     nt_counter_add(&engine->statistics.skipped_periods, count);
     if (count)
-        nt_engine_note_skip(engine);
+        nt_engine_note_skip(engine, count);
 }

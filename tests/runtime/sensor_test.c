@@ -361,6 +361,25 @@ TEST(a_label_that_spans_skipped_periods_is_not_learned) {
     }
 }
 
+TEST(a_host_that_skips_all_the_time_learns_across_the_short_skips) {
+    uint64_t seed = 8;
+    nt_engine *engine = open_text(lagged(learners[0], 1, 3, 100), way_at(0));
+    for (uint32_t tick = 0, next = 0; tick < 1500; ++tick) {
+        if (tick == next) {
+            nt_skip_periods(engine, draw(&seed, 1, 3));
+            next += draw(&seed, 20, 60);
+        }
+        const bool learned = learns_from_noise(engine);
+        assert_true(tick < 1000 ? !learned : learned || tick < 1100);
+    }
+    nt_skip_periods(engine, 30);
+    for (int tick = 0; tick < 900; ++tick)
+        assert_int_equal(learns_from_noise(engine), tick >= 100);
+    nt_skip_periods(engine, 1);
+    assert_false(learns_from_noise(engine));
+    nt_close(engine);
+}
+
 static bool stall_once(nt_engine *engine, uint64_t tick, void *user) {
     if (tick == 25) {
         *(uint32_t *)user = parameter_crc(engine);
@@ -386,7 +405,8 @@ TEST(a_real_time_run_notes_the_periods_that_it_skips) {
     nt_close(engine);
 }
 
-TEST_MAIN(cmocka_unit_test(gradients_wait_only_for_an_input_that_the_host_has_looked_up),
+TEST_MAIN(cmocka_unit_test(a_host_that_skips_all_the_time_learns_across_the_short_skips),
+          cmocka_unit_test(gradients_wait_only_for_an_input_that_the_host_has_looked_up),
           cmocka_unit_test(a_sensor_of_any_cadence_is_stale_soon_after_it_stops_and_each_time),
           cmocka_unit_test(a_sensor_that_slows_down_for_good_is_ordinary_again),
           cmocka_unit_test(a_set_point_stays_ordinary), cmocka_unit_test(a_timeout_settles_it),
