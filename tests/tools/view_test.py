@@ -48,6 +48,15 @@ class ViewTest(StreamingTest):
             self.assertEqual(self.ask(port, path).status, 404)
         self.assertEqual(self.ask(port, method="PUT").status, 405)
 
+    def test_leaked_pages_leave_room_to_load_one(self):
+        _, port = self.view()
+        leaked = []
+        with self.assertRaises(ConnectionError):
+            for _ in range(60):
+                leaked.append(self.ask(port, "/stream", **UPGRADE))
+        self.assertGreaterEqual(len(leaked), 32)
+        self.assertIn(b"<title>", self.ask(port).read())
+
     def test_it_binds_loopback_alone(self):
         _, port = self.view()
         with self.assertRaises(ConnectionRefusedError):

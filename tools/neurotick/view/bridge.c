@@ -21,6 +21,8 @@ typedef struct bridge {
     char message[NT_MOST_MESSAGE_BYTES];
 } bridge;
 
+static atomic_int open_pages;
+
 /* False once the browser has gone. */
 static bool send_frame(bridge *b, int opcode, const char *data, size_t bytes) {
     return mg_websocket_write(b->browser, opcode, data, bytes) == (int)bytes;
@@ -49,16 +51,24 @@ static void *carry(void *argument) {
     return NULL;
 }
 
+/* A page that is turned away tries again. */
+static int is_full(const struct mg_connection *browser, void *r) {
+    (void)browser, (void)r;
+    return open_pages >= MOST_PAGES;
+}
+
 static void take_browser(struct mg_connection *browser, void *r) {
     bridge *b = calloc(1, sizeof *b);
     if (b) {
         b->browser = browser;
         b->request = r;
     }
-    if (b && nt_thread_start(&b->thread, carry, b, &(nt_failure){0}))
-        mg_set_user_connection_data(browser, b);
-    else
+    if (!b || !nt_thread_start(&b->thread, carry, b, &(nt_failure){0})) {
         free(b);
+        return;
+    }
+    mg_set_user_connection_data(browser, b);
+    ++open_pages;
 }
 
 /* The page sends nothing, so whatever comes ends the connection. */
@@ -75,9 +85,11 @@ static void drop_browser(const struct mg_connection *browser, void *r) {
     mg_set_user_connection_data(b->browser, NULL);
     b->quit = true;
     pthread_join(b->thread, NULL);
+    --open_pages;
     free(b);
 }
 
 void bridge_install(struct mg_context *server, const char *path, const request *r) {
-    mg_set_websocket_handler(server, path, NULL, take_browser, take_frame, drop_browser, (void *)r);
+    mg_set_websocket_handler(server, path, is_full, take_browser, take_frame, drop_browser,
+                             (void *)r);
 }

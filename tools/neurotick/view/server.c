@@ -66,9 +66,11 @@ static int take_request(struct mg_connection *browser) {
 static struct mg_context *start_at(const request *r, const char *host, int64_t port) {
     char where[80];
     snprintf(where, sizeof where, "%s:%d", host, (int)port);
+    char threads[16];
+    snprintf(threads, sizeof threads, "%d", 2 * MOST_PAGES);
     // clang-format off
     const char *options[] = {"listening_ports", where,
-                             "num_threads", "32", /* an open page holds one */
+                             "num_threads", threads,
                              "request_timeout_ms", "5000",
                              "enable_websocket_ping_pong", "yes",
                              "tcp_nodelay", "1",
