@@ -185,6 +185,10 @@ void nt_control_leave(nt_engine *engine) {
     pthread_mutex_unlock(&engine->control->lock);
 }
 
+nt_lineage *nt_control_lineage(const nt_engine *engine) {
+    return engine->control->lineage;
+}
+
 void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint) {
     nt_lineage *old = engine->control->lineage;
     if (!lineage && nt_lineage_has(old, fingerprint))

@@ -21,6 +21,9 @@ void nt_control_stop(nt_engine *engine);
 bool nt_control_enter(nt_engine *engine);
 void nt_control_leave(nt_engine *engine);
 
+/* Under that lock: the lineage of the weights that run. */
+nt_lineage *nt_control_lineage(const nt_engine *engine);
+
 /* Under that lock: tells it that the weights are now those of `lineage`, or with NULL those of the
  * file with this fingerprint, or with neither that they start anew. */
 void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint);

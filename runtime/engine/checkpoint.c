@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/control/control.h"
 #include "runtime/engine/column_order.h"
+#include "runtime/engine/engine.h"
 
 #define FORMAT_VERSION 1
 #define VERSION_KEY "neurotick.checkpoint"
@@ -114,7 +114,7 @@ static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
 
 nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
     nt_failure failure = {0};
-    nt_checkpoint_save(snapshot, path, NULL, NULL, &failure);
+    nt_checkpoint_save(snapshot, path, snapshot ? snapshot->lineage : NULL, NULL, &failure);
     return nt_write_error(&failure, error);
 }
 
@@ -130,25 +130,17 @@ nt_status nt_save(nt_engine *engine, const char *path) {
                 : nt_engine_status(engine, nt_engine_refuse(engine, "the path is NULL"));
 }
 
-static bool load(nt_engine *engine, const nt_snapshot *snapshot, const char *path) {
-    if (nt_snapshot_restore(engine, snapshot) == NT_OK) {
-        nt_control_go_on_from(engine, NULL, snapshot->contents.fingerprint);
-        return true;
-    }
-    const nt_failure misfit = engine->failure;
-    return misfit.kind == NT_FAILED_ARGUMENT &&
-           nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message);
-}
-
 nt_status nt_load(nt_engine *engine, const char *path) {
     nt_snapshot *snapshot = read_snapshot(path, &engine->failure);
-    bool loaded = snapshot && nt_control_enter(engine);
-    if (loaded) {
-        loaded = nt_column_order_check(snapshot, &engine->instance->plan, path, NULL,
-                                       &engine->failure) &&
-                 load(engine, snapshot, path);
-        nt_control_leave(engine);
+    const bool ordered = snapshot && nt_column_order_check(snapshot, &engine->instance->plan, path,
+                                                           NULL, &engine->failure);
+    nt_status status =
+        ordered ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
+    if (ordered && status == NT_ERROR_ARGUMENT && engine->driver != NT_DRIVEN_OPEN_LOOP) {
+        const nt_failure misfit = engine->failure;
+        status = nt_engine_status(
+            engine, nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message));
     }
     nt_snapshot_free(snapshot);
-    return nt_engine_status(engine, loaded);
+    return status;
 }

@@ -5,6 +5,7 @@
 #include "graphs/learner/learner.h"
 #include "runtime/control/control.h"
 #include "runtime/engine/capture.h"
+#include "runtime/engine/column_order.h"
 #include "runtime/engine/inventory.h"
 
 /* Each I64 tensor counts ticks or steps. Within this, their differences cannot overflow. */
@@ -72,14 +73,23 @@ nt_snapshot *nt_snapshot_take(nt_engine *engine) {
     if (!nt_control_enter(engine))
         return NULL;
     nt_snapshot *snapshot = nt_capture_all(engine, true, &engine->failure);
+    if (snapshot && !nt_column_order_note(snapshot, &engine->instance->plan)) {
+        nt_snapshot_free(snapshot);
+        snapshot = NULL;
+        (void)nt_fail_memory(&engine->failure);
+    }
+    if (snapshot)
+        snapshot->lineage = nt_lineage_hold(nt_control_lineage(engine));
     nt_control_leave(engine);
     nt_engine_checked(engine, snapshot);
     return snapshot;
 }
 
 void nt_snapshot_free(nt_snapshot *snapshot) {
-    if (snapshot)
-        nt_pool_release(&snapshot->pool);
+    if (!snapshot)
+        return;
+    nt_lineage_drop(snapshot->lineage);
+    nt_pool_release(&snapshot->pool);
     free(snapshot);
 }
 
@@ -169,16 +179,32 @@ static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapsh
 }
 
 nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
+    if (!(snapshot || nt_engine_refuse(engine, "the snapshot is NULL")) ||
+        !nt_control_enter(engine))
+        return nt_engine_status(engine, false);
     nt_inventory all = {0};
-    bool restored = (snapshot || nt_engine_refuse(engine, "the snapshot is NULL")) &&
-                    nt_inventory_take(&all, engine, &engine->failure) &&
+    bool restored = nt_inventory_take(&all, engine, &engine->failure) &&
                     check_fit(engine, &all, snapshot) && nt_engine_reach_boundary(engine) &&
                     put_back(engine, &all, snapshot);
+    if (restored)
+        nt_control_go_on_from(engine, snapshot->lineage, snapshot->contents.fingerprint);
+    nt_control_leave(engine);
     nt_pool_release(&all.pool);
     return nt_engine_status(engine, restored);
 }
 
+/* No autosave of the weights that go can be under way, since that holds the control's lock. */
+static bool start_new_lineage(nt_engine *engine) {
+    if (!nt_control_enter(engine))
+        return false;
+    nt_control_go_on_from(engine, NULL, NT_NO_FINGERPRINT);
+    nt_control_leave(engine);
+    return true;
+}
+
 nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
+    if (scope == NT_RESET_ALL && !start_new_lineage(engine))
+        return nt_engine_status(engine, false);
     const nt_instance *instance = engine->instance;
     bool reset = nt_engine_reach_boundary(engine);
     for (size_t i = 0; reset && i < instance->tensor_count; ++i) {

@@ -16,8 +16,10 @@ typedef struct nt_kept {
 struct nt_snapshot {
     nt_pool pool;
     uint64_t tick;
-    nt_safetensors contents; /* its notes are only those of a file that it was read from */
-    nt_kept *kept;           /* for each of those tensors */
+    nt_safetensors
+        contents;  /* its notes are those of its columns, or of a file that it was read from */
+    nt_kept *kept; /* for each of those tensors */
+    nt_lineage *lineage; /* its engine's, if the host took it */
 };
 
 typedef enum nt_fit {
@@ -37,14 +39,5 @@ extern const char *const nt_role_names[];
 /* Reads a checkpoint or any other safetensors file into a zeroed snapshot, whose pool then needs
  * releasing whatever this returns. `kept` stays NULL unless it is a checkpoint. */
 bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure);
-
-bool nt_checkpoint_write(const nt_snapshot *snapshot, const char *path, nt_failure *failure);
-
-/* Gives the parameters of a plan that is not yet placed their first values from a file. */
-bool nt_weights_load(nt_plan *plan, const char *path, const nt_place *asked_at,
-                     nt_failure *failure);
-
-/* The same for each parameter that the file can give, if it can be read at all. */
-void nt_weights_load_what_fits(nt_plan *plan, const char *path);
 
 #endif

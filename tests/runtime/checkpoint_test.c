@@ -275,6 +275,26 @@ TEST(a_host_that_goes_back_and_forth_among_its_own_files_leaves_no_copies) {
     nt_close(engine);
 }
 
+TEST(snapshots_replace_their_engines_files_until_it_is_reset) {
+    save_at_tick("taken", 50);
+    nt_engine *engine = open_text(LAYER("2", "1"), way_at(0));
+    for (size_t life = 1; life <= 2; ++life) {
+        for (int i = 0; i < 4; ++i) {
+            step(engine, (int)life);
+            nt_snapshot *snapshot = nt_snapshot_take(engine);
+            step(engine, 1);
+            check(engine, nt_snapshot_restore(engine, snapshot));
+            assert_int_equal(nt_snapshot_write(snapshot, "taken", NULL), NT_OK);
+            nt_snapshot_free(snapshot);
+        }
+        save_often(engine, "taken");
+        assert_int_equal(count_kept("taken"), 2 * life - 1);
+        check(engine, nt_reset(engine, NT_RESET_ALL));
+    }
+    assert_true(tick_of("taken.kept-1") == 50 && tick_of("taken.kept-3") == 8);
+    nt_close(engine);
+}
+
 TEST(an_export_replaces_an_export_and_no_checkpoint) {
     nt_engine *engine = open_text(LAYER("2", "1, quantize: 64"), way_at(0));
     check(engine, nt_save(engine, "trained_floats"));
@@ -386,6 +406,7 @@ TEST(a_layout_that_the_format_forbids_is_refused) {
 
 TEST_MAIN(cmocka_unit_test(other_work_under_any_of_a_checkpoints_three_names_is_kept_once),
           cmocka_unit_test(a_host_that_goes_back_and_forth_among_its_own_files_leaves_no_copies),
+          cmocka_unit_test(snapshots_replace_their_engines_files_until_it_is_reset),
           cmocka_unit_test(an_export_replaces_an_export_and_no_checkpoint),
           cmocka_unit_test(weights_for_another_order_of_labels_or_outputs_are_refused),
           cmocka_unit_test(weights_may_leave_out_whole_nodes_but_not_renamed_ones),

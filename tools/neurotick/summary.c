@@ -13,6 +13,7 @@ static void print_figures(const nt_engine *engine, const nt_stats *stats, double
     fprintf(
         stderr, "%" PRIu64 " ticks in %.2f s on %s (%s), %.1f us a tick, %" PRIu64 " overruns\n",
         stats->ticks, seconds, info->backend, info->device, stats->tick_ns / 1000, stats->overruns);
+    fprintf(stderr, "why %s: %s\n", info->backend, info->reason);
     print_latency_header(stderr, "latency, us");
     print_latency_row(stderr, "act", &stats->act);
     print_latency_row(stderr, "settle", &stats->settle);
