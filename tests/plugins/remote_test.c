@@ -1,8 +1,11 @@
 /* The `remote` plugin, against a publisher of this test's own. */
+#include <errno.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
 #include "runtime/stream/pub_socket.h"
+#include "runtime/system/local_socket.h"
 #include "tests/support/editing.h"
 
 static const char *model(const char *keys) {
@@ -98,6 +101,67 @@ TEST(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes) {
     nt_close(engine);
 }
 
+#define GREETING "\0SP\0\0\x20\0\0"
+
+/* Plays a publisher that sends the plugin these bytes, `piece` at a time. Returns its socket. */
+static int speak(const nt_listener *at, const void *bytes, size_t count, size_t piece) {
+    int peer = -1;
+    for (const int64_t start = nt_now_ns(); (peer = nt_socket_accept(at->socket)) < 0; usleep(1000))
+        assert_true(nt_now_ns() - start < PATIENCE_NS);
+    for (size_t done = 0; done < count; done += piece, usleep(1000))
+        send(peer, (const char *)bytes + done, nt_min_size(piece, count - done), MSG_NOSIGNAL);
+    return peer;
+}
+
+TEST(a_publisher_that_breaks_the_protocol_is_hung_up_on) {
+    nt_engine *engine = open_text(model("address: ipc://far, timeout: 100s"), way_at(0));
+    nt_listener at;
+    assert_true(nt_listener_open(&at, "far", &(nt_failure){0}));
+    char good[8 + 9 + 13] = GREETING "\1\0\0\0\0\0\0\0\15goal";
+    memcpy(good + 22, (float[]){3, -1}, 8);
+    /* The message's kind, the high bytes of its size, and the greeting's protocol. */
+    static const size_t places[] = {8, 9, 10, 11, 12, 0, 1, 2, 3, 4, 5};
+    for (size_t i = 0; i < NT_COUNT(places); ++i) {
+        char bad[sizeof good];
+        memcpy(bad, good, sizeof bad);
+        bad[places[i]] ^= (char)(64 + 62 * noise_at(i, 0, 5));
+        const int peer = speak(&at, bad, sizeof bad, sizeof bad);
+        char heard[16];
+        for (const int64_t start = nt_now_ns();; usleep(1000)) {
+            const ssize_t got = recv(peer, heard, sizeof heard, MSG_DONTWAIT);
+            if (got == 0 || (got < 0 && errno != EAGAIN))
+                break;
+            assert_true(nt_now_ns() - start < PATIENCE_NS);
+        }
+        close(peer);
+    }
+    for (size_t cut = 0; cut < sizeof good; ++cut)
+        close(speak(&at, good, cut, sizeof good));
+    assert_stale(engine);
+    const int peer = speak(&at, good, sizeof good, 1);
+    for (const int64_t start = nt_now_ns(); output(engine, "y")[0] != 3; step(engine, 1))
+        assert_true(nt_now_ns() - start < PATIENCE_NS);
+    /* Half a message does not hold up the close. */
+    send(peer, good + 8, 12, MSG_NOSIGNAL);
+    nt_close(engine);
+    close(peer);
+    nt_listener_close(&at);
+}
+
+TEST(long_messages_of_other_topics_are_passed_over) {
+    nt_engine *engine = open_text(model("address: ipc://far, timeout: 100s"), way_at(0));
+    nt_pub_socket *publisher = nt_pub_open("ipc://far", &(nt_failure){0});
+    static char image[3 << 20] = "image";
+    deliver(engine, publisher, 1);
+    for (int i = 2; i < 6; ++i) {
+        nt_pub_send(publisher, image, i == 2 ? 0 : sizeof image / (size_t)(i - 2));
+        deliver(engine, publisher, (float)i);
+    }
+    assert_int_equal(nt_pub_arrivals(publisher), 1);
+    nt_pub_close(publisher);
+    nt_close(engine);
+}
+
 TEST(wrong_keys_are_refused) {
     assert_refused(model("address: tcp://127.0.0.1:8471"), way_at(0), NT_ERROR_MODEL,
                    "`neurotick relay`");
@@ -110,4 +174,6 @@ TEST(wrong_keys_are_refused) {
 TEST_MAIN(cmocka_unit_test(it_falls_back_while_nothing_comes_and_follows_a_restart),
           cmocka_unit_test(a_value_outlasts_wrong_messages_and_an_edit),
           cmocka_unit_test(values_that_the_guard_refuses_time_out_to_a_fallback_that_it_takes),
+          cmocka_unit_test(a_publisher_that_breaks_the_protocol_is_hung_up_on),
+          cmocka_unit_test(long_messages_of_other_topics_are_passed_over),
           cmocka_unit_test(wrong_keys_are_refused))

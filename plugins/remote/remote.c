@@ -1,23 +1,16 @@
 /* `remote`: feeds an input from another process's nanomsg publisher. A message is the topic, a NUL,
  * and the input's values as little-endian f32. */
 #include <math.h>
-#include <nanomsg/nn.h>
-#include <nanomsg/pubsub.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/eventfd.h>
 #include <time.h>
-#include <unistd.h>
 
 #include <neurotick/plugin.h>
 
-#define MOST_IPC_ADDRESS (6 + 107) /* nanomsg aborts on a longer one */
-#define LOOK_UP_MS 20
-#define RECONNECT_MS 10
-#define SPARE_DESCRIPTORS 8
+#include "sub_socket.h"
+
 #define FRESH 4U
 
 /* It is the state too, so that an edit does not make the input stale while it connects again. */
@@ -41,10 +34,9 @@ typedef struct remote {
     bool told_garbage;
     bool told_fallback;
 
-    int socket;
+    sub_socket socket;
     pthread_t thread;
     bool running;
-    atomic_bool quit;
     atomic_bool misfit; /* a message had the wrong size */
     char *message;
 
@@ -78,61 +70,24 @@ static bool start_thread(remote *self, void *(*function)(void *)) {
     return started;
 }
 
-/* As it starts, nanomsg passes this thread's priority on to its own, and aborts or hangs if it runs
- * out of descriptors. */
-static void *make_socket(void *plugin) {
-    remote *self = plugin;
-    int spares[SPARE_DESCRIPTORS];
-    int count = 0;
-    while (count < SPARE_DESCRIPTORS && (spares[count] = eventfd(0, EFD_CLOEXEC)) >= 0)
-        ++count;
-    for (int i = 0; i < count; ++i)
-        close(spares[i]);
-    if (count == SPARE_DESCRIPTORS)
-        self->socket = nn_socket(AF_SP, NN_SUB);
-    return NULL;
-}
-
 static void *receive(void *plugin) {
     remote *self = plugin;
     const size_t head = strlen(self->topic) + 1;
     const size_t body = self->input->size * sizeof(float);
-    for (unsigned filled = 2; !self->quit;) {
-        const int bytes = nn_recv(self->socket, self->message, head + body, 0);
-        if (bytes >= 0 && (size_t)bytes != head + body)
-            self->misfit = true;
-        if (bytes < 0 || (size_t)bytes != head + body)
+    unsigned filled = 2;
+    for (size_t bytes = 0; sub_socket_receive(&self->socket, self->message, head + body, &bytes);) {
+        if (bytes < head || memcmp(self->message, self->topic, head) != 0)
             continue;
+        if (bytes != head + body) {
+            self->misfit = true;
+            continue;
+        }
         self->buffers[filled]->received_ns = now_ns();
         memcpy(self->buffers[filled]->values, self->message + head, body);
         filled = atomic_exchange(&self->between, filled | FRESH) & ~FRESH;
     }
+    sub_socket_hang_up(&self->socket);
     return NULL;
-}
-
-/* A peer that breaks the protocol can make nanomsg abort, so none on a network is let near. */
-static void subscribe(remote *self, const char *address) {
-    const nt_plugin_host *host = self->host;
-    if (strncmp(address, "ipc://", 6) != 0 || !address[6] || strlen(address) > MOST_IPC_ADDRESS)
-        host->refuse(host, "address",
-                     "it must be ipc:// and a path of 1 to 107 bytes; `neurotick relay` brings "
-                     "values from a network");
-    if (host->refused(host) || !start_thread(self, make_socket))
-        return;
-    pthread_join(self->thread, NULL);
-    if (self->socket < 0) {
-        host->refuse(host, "address", "cannot make a socket: too many are open");
-    } else if (nn_setsockopt(self->socket, NN_SUB, NN_SUB_SUBSCRIBE, self->topic,
-                             strlen(self->topic) + 1) < 0 ||
-               nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RCVTIMEO, &(int){LOOK_UP_MS},
-                             sizeof(int)) < 0 ||
-               nn_setsockopt(self->socket, NN_SOL_SOCKET, NN_RECONNECT_IVL, &(int){RECONNECT_MS},
-                             sizeof(int)) < 0 ||
-               nn_connect(self->socket, address) < 0) {
-        char message[200];
-        snprintf(message, sizeof message, "cannot connect: %s", nn_strerror(nn_errno()));
-        host->refuse(host, "address", message);
-    }
 }
 
 static void *create(const nt_plugin_host *host) {
@@ -143,7 +98,6 @@ static void *create(const nt_plugin_host *host) {
     const size_t size =
         host->count(host, "size") ? (size_t)host->integer(host, "size", NULL, 1, 1 << 17) : 0;
     self->host = host;
-    self->socket = -1;
     self->between = 1;
     self->was_stale = true;
     self->topic = host->text(host, "topic", input);
@@ -153,7 +107,10 @@ static void *create(const nt_plugin_host *host) {
         self->stale = host->feed(host, host->text(host, "stale", NULL), 1, NT_PLUGIN_LEVEL);
     if (!self->timeout_ns || host->streams != 1)
         host->refuse(host, "timeout", "it needs a 'timeout' above 0, and a 'batch' of 1");
-    subscribe(self, host->text(host, "address", NULL));
+    if (!sub_socket_init(&self->socket, host->text(host, "address", NULL)))
+        host->refuse(host, "address",
+                     "it must be ipc:// and a path of 1 to 107 bytes; `neurotick relay` brings "
+                     "values from a network");
     return self;
 }
 
@@ -247,11 +204,9 @@ static void before_act(void *plugin, uint64_t tick) {
 
 static void destroy(void *plugin) {
     remote *self = plugin;
-    self->quit = true;
+    self->socket.quit = true;
     if (self->running)
         pthread_join(self->thread, NULL);
-    if (self->socket >= 0)
-        nn_close(self->socket);
 }
 
 const nt_plugin_class nt_plugin_entry = {NT_PLUGIN_HEAD, "remote",   create, destroy,
