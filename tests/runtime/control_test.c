@@ -275,6 +275,39 @@ TEST(a_save_holds_updates_only_if_no_boundary_finds_the_job_over) {
     nt_close(engine);
 }
 
+/* The rate is too high throughout, so each tick of a rollback and its fade gets a save. */
+TEST(a_save_beside_the_ticks_goes_on_through_a_rollback_as_if_unbroken) {
+    const char *model = HEAD "fade: 5ms\ninputs: {x: 3, label: 2}\n"
+                             "nodes: {it: {op: dense, from: x, units: 2}}\noutputs: {y: it}\n"
+                             "learn: {output: it, target: label, optimizer: sgd, "
+                             "learning_rate: 1e6, rollback: 8ms}";
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(model, hasty(way));
+        nt_engine *twin = open_text(model, way);
+        for (uint64_t saves = 0; saves < 30; ++saves) {
+            put_noise(engine, "x", saves, 0);
+            put_noise(engine, "label", saves, 1);
+            check(engine, nt_act(engine));
+            if (saves) {
+                step(twin, 1);
+                assert_int_equal(nt_tick_flags(engine), nt_tick_flags(twin));
+                assert_memory_equal(output(engine, "y"), output(twin, "y"), 2 * sizeof(float));
+            }
+            nt_command_post(engine, NT_SAVE, "each", NULL);
+            await_offer(engine);
+            check(engine, nt_settle(engine));
+            for (const int64_t start = nt_now_ns(); stats_of(engine).saves == saves; usleep(200))
+                assert_true(nt_now_ns() - start < PATIENCE_NS);
+            check(twin, nt_load(twin, "each"));
+            put_noise(twin, "x", saves + 1, 0);
+            put_noise(twin, "label", saves + 1, 1);
+        }
+        assert_true(stats_of(engine).rollbacks > 0);
+        nt_close(engine);
+        nt_close(twin);
+    }
+}
+
 static bool feed_until_heard(nt_engine *engine, uint64_t tick, void *user) {
     put_noise(engine, "x", tick, 0);
     return ((const listener *)user)->count < 4;
@@ -361,6 +394,7 @@ TEST_MAIN(
     cmocka_unit_test(with_nobody_ticking_a_command_and_a_close_do_not_hang_and_no_save_is_lost),
     cmocka_unit_test(a_save_that_is_spread_over_ticks_is_still_of_one_tick),
     cmocka_unit_test(a_save_holds_updates_only_if_no_boundary_finds_the_job_over),
+    cmocka_unit_test(a_save_beside_the_ticks_goes_on_through_a_rollback_as_if_unbroken),
     cmocka_unit_test(an_open_loop_run_takes_edits_and_saves),
     cmocka_unit_test(an_autosave_that_fails_is_told_and_the_next_one_goes_ahead),
     cmocka_unit_test(services_that_cannot_start_say_why_and_harm_nothing))
