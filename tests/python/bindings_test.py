@@ -46,6 +46,32 @@ class EngineTest(FolderTest):
         self.assertEqual((engine.tick, engine.period, engine.stats()["ticks"]), (6, 0.001, 6))
         self.assertEqual((engine.inputs, engine.outputs), ({"x": 3, "label": 2}, {"y": 2}))
 
+    def test_input_stats_say_what_went_wrong_and_where(self):
+        engine = Engine(LINE, overrides={"inputs.x": {"size": 3, "min": -9, "max": 9}})
+        x = X[:50].copy()
+        x[[7, 8], 2], x[20, 1] = 10, np.nan
+        engine.run({"x": x, "label": X[:50, :2]})
+        stats = engine.input_stats()
+        self.assertEqual(
+            {name: count for name, count in stats["x"].items() if count},
+            {
+                "saturated_values": 2,
+                "saturated_channel": 2,
+                "refused_values": 1,
+                "refused_channel": 1,
+                "unlearned_ticks": 3,
+            },
+        )
+        self.assertEqual(stats["label"], dict.fromkeys(stats["x"], 0))
+
+    def test_labels_that_span_skipped_periods_are_not_learned(self):
+        engine = Engine(LINE, overrides={"learn.horizon": "5ms"})
+        engine.run(ROWS)
+        engine.skip_periods(3)
+        engine.run(ROWS)
+        stats = engine.stats()
+        self.assertEqual((stats["skipped_periods"], stats["unlearned_after_skips"]), (3, 5))
+
     def test_a_run_equals_its_steps_and_learns(self):
         stepped, run = Engine(LINE), Engine(LINE).run(ROWS)
         np.testing.assert_array_equal(

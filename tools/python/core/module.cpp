@@ -122,6 +122,25 @@ std::string stats(engine &e) {
     return text.get();
 }
 
+nb::dict input_stats(engine &e) {
+    nb::dict all;
+    nt_input_stats s;
+    for (nt_port port = 0; const nt_port_info *info = nt_port_at(e.get(), port); ++port) {
+        if (!nt_input_stats_read(e.get(), port, &s, sizeof s))
+            continue;
+        nb::dict one;
+        one["refused_values"] = s.refused_values;
+        one["refused_channel"] = s.refused_channel;
+        one["saturated_values"] = s.saturated_values;
+        one["saturated_channel"] = s.saturated_channel;
+        one["stale_ticks"] = s.stale_ticks;
+        one["awaited_ticks"] = s.awaited_ticks;
+        one["unlearned_ticks"] = s.unlearned_ticks;
+        all[info->name] = one;
+    }
+    return all;
+}
+
 void check_checkpoint(const char *path) {
     nt_error error;
     nt_snapshot *snapshot = nt_snapshot_read(path, &error);
@@ -166,6 +185,10 @@ NB_MODULE(_core, module) {
         .def(
             "reset_stream",
             [](engine &e, size_t stream) { e.check(nt_reset_stream(e.get(), stream)); }, "stream"_a)
+        .def(
+            "skip_periods", [](engine &e, uint64_t count) { nt_skip_periods(e.get(), count); },
+            "count"_a, "Tells that so many periods have passed with no tick since the latest one.")
+        .def("input_stats", input_stats, "What has gone wrong with each input.")
         .def("group", group, "name"_a, "node"_a.none() = nb::none())
         .def("neuron_ids", neuron_ids, "node"_a.none() = nb::none())
         .def("__getitem__", read_tensor)
