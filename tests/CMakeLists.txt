@@ -162,7 +162,7 @@ if(Python_FOUND)
         get_filename_component(name ${path} NAME)
         add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} ENVIRONMENT
-            "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator};LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/files/leaks.txt")
+            "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator}")
     endforeach()
     # The interpreter has no sanitizer of its own, and leaks on purpose.
     if(TEST bindings AND NEUROTICK_SANITIZE MATCHES address)
