@@ -64,7 +64,8 @@ static char *stage(nt_capture *capture, nt_engine *engine, nt_failure *failure) 
 bool nt_capture_prepare(nt_capture *capture, nt_engine *engine, nt_change *change,
                         nt_failure *failure) {
     capture->backend = change->instance ? change->instance->backend : engine->backend;
-    change->awaits_job |= !capture->learned_only;
+    change->saves_guards = !capture->learned_only;
+    change->awaits_job |= change->saves_guards;
     nt_inventory all;
     const bool listed = nt_inventory_take(&all, engine, failure) &&
                         (allocate(capture, &all) || nt_fail_memory(failure));

@@ -64,9 +64,9 @@ static void swap(nt_engine *engine, nt_change *change) {
 
 static bool commit(nt_engine *engine, nt_change *change) {
     const nt_transfer *transfer = &change->transfer;
-    /* A checkpoint holds the guards, which must first hear what came of a GPU's latest update. No
-     * job is running, so this waits only for the settle that the next act would wait for. */
-    if (transfer->own.count && engine->unread.news && !nt_engine_finish(engine))
+    /* The guards must first hear what came of a GPU's latest update. No job is running, so this
+     * waits only for the settle that the next act would wait for. */
+    if (change->saves_guards && engine->unread.news && !nt_engine_finish(engine))
         return false;
     nt_backend *backend = change->instance ? change->instance->backend : engine->backend;
     const nt_backend_calls *calls = backend->calls;

@@ -18,7 +18,8 @@ typedef enum nt_switch {
 
 typedef struct nt_change {
     nt_transfer transfer;
-    bool awaits_job; /* it copies what an update writes beside the ticks */
+    bool awaits_job;   /* it copies what an update writes beside the ticks */
+    bool saves_guards; /* only with `awaits_job` */
     nt_switch learning;
 
     /* An edit has a table, plugins and perhaps a stream, and for a rebuilt model an instance. Once
