@@ -122,13 +122,21 @@ static void start_output(nt_engine_port *port, bool fades) {
         nt_output_guard_fade(&port->output_guard, NULL);
 }
 
+/* A rate counts from what each channel last sent, even if an edit has renamed the channels. */
+static bool keeps_rate(const nt_engine_port *port, const nt_engine_port *old) {
+    return port->output_guard.ramp && old->info->kind == NT_PORT_OUTPUT &&
+           old->info->size == port->info->size && old->info->streams == port->info->streams;
+}
+
 void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const char *outputs,
                          bool fades) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     carry_clock(table, old);
     for (size_t i = 0; i < table->count; ++i) {
         nt_engine_port *port = &table->ports[i];
-        if (!port->continues || port->info->kind == NT_PORT_GONE) {
+        const bool goes_on =
+            port->continues || (i < old->count && keeps_rate(port, &old->ports[i]));
+        if (!goes_on || port->info->kind == NT_PORT_GONE) {
             if (outputs && port->info->kind == NT_PORT_OUTPUT)
                 start_output(port, fades);
             continue;

@@ -128,6 +128,20 @@ TEST(a_rate_that_an_edit_adds_and_limits_that_it_narrows_go_on_from_what_was_sen
     HEAD "inputs: {x: {size: 2, kind: target}, pose: {columns: [a, b]}}\nnodes: {it: {op: scale, " \
          "from: x}}\noutputs: {y: {from: it, fallback: pose" keys "}}\n"
 
+TEST(a_rate_goes_on_through_an_edit_that_renames_the_columns) {
+    nt_engine *engine =
+        open_text(PASSING(", max_rate: 1000, columns: [a, b]") "fade: 0s", way_at(0));
+    const nt_port y = 1; /* not looked up, since that would refuse the edit */
+    put(engine, "x", (float[]){5, -5});
+    step(engine, 1);
+    put(engine, "x", (float[]){-9, 9});
+    command(engine, NT_SET, "outputs.y.columns=[c, d]");
+    step(engine, 1);
+    assert_string_equal(nt_port_at(engine, y)->name, "y");
+    assert_memory_equal(nt_view(engine, y), ((float[]){4, -4}), 8);
+    nt_close(engine);
+}
+
 TEST(a_fallback_follows_an_input_within_the_limits_and_in_the_hosts_order) {
     nt_engine *engine = open_text(POSED(", max: 5"), way_at(0));
     put(engine, "pose", (float[]){1, 9});
@@ -240,6 +254,7 @@ TEST_MAIN(
     cmocka_unit_test(with_no_fallback_a_rate_starts_at_the_first_answer_and_holds_through_a_nan),
     cmocka_unit_test(nothing_makes_an_output_with_a_rate_jump),
     cmocka_unit_test(a_rate_that_an_edit_adds_and_limits_that_it_narrows_go_on_from_what_was_sent),
+    cmocka_unit_test(a_rate_goes_on_through_an_edit_that_renames_the_columns),
     cmocka_unit_test(a_fallback_follows_an_input_within_the_limits_and_in_the_hosts_order),
     cmocka_unit_test(
         a_rate_starts_from_the_first_measured_pose_also_after_a_load_if_that_has_moved),
