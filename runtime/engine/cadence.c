@@ -30,11 +30,13 @@ static void add_gap(nt_cadence *cadence) {
     cadence->longest_recent_gap = 0;
 }
 
-static void follow_sensor(nt_cadence *cadence) {
-    if (!nt_cadence_is_overdue(cadence))
-        add_gap(cadence);
-    else if (++cadence->late_writes >= MOST_LATE_WRITES)
+static void follow_sensor(nt_cadence *cadence, const nt_cadence_rule *rule) {
+    if (nt_cadence_is_overdue(cadence) && ++cadence->late_writes < MOST_LATE_WRITES)
+        return;
+    if (nt_cadence_is_overdue(cadence) && cadence->idle > rule->slowest_gap)
         *cadence = (nt_cadence){.phase = NT_CADENCE_LATER_RUN};
+    else
+        add_gap(cadence);
 }
 
 static void follow_run(nt_cadence *cadence, const nt_cadence_rule *rule) {
@@ -58,7 +60,7 @@ void nt_cadence_note_write(nt_cadence *cadence, const nt_cadence_rule *rule) {
     if (cadence->phase == NT_CADENCE_UNWRITTEN)
         cadence->phase = NT_CADENCE_FIRST_RUN;
     else if (cadence->idle && cadence->phase == NT_CADENCE_STEADY)
-        follow_sensor(cadence);
+        follow_sensor(cadence, rule);
     else if (cadence->idle)
         follow_run(cadence, rule);
     cadence->idle = 0;

@@ -51,6 +51,7 @@ void nt_input_guard_note_write(nt_input_guard *guard, size_t stream, nt_write_ki
     nt_sensor *sensor = &guard->sensor;
     nt_sensor_state *state = &sensor->states[stream];
     state->held = kind == NT_WRITE_STAND_IN ? NT_SENSOR_STAND_IN : NT_SENSOR_SOUND;
+    sensor->writes += kind == NT_WRITE_READING;
     if (kind == NT_WRITE_READING ||
         (kind == NT_WRITE_REPEAT && !nt_sensor_is_written(sensor, stream)))
         nt_cadence_note_write(&state->cadence, &sensor->rule);

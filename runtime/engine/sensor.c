@@ -50,6 +50,7 @@ void nt_sensor_reset(nt_sensor *sensor, bool loaded) {
 void nt_sensor_carry(nt_sensor *sensor, const nt_sensor *old, uint64_t tick) {
     memcpy(sensor->states, old->states, sensor->streams * sizeof *sensor->states);
     memcpy(sensor->first_reading, old->first_reading, sensor->streams * sizeof(uint64_t));
+    sensor->writes = old->writes;
     if (sensor->mark_words == old->mark_words) {
         memcpy(sensor->marks, old->marks, sensor->streams * sensor->mark_words * sizeof(uint32_t));
         return;
@@ -62,6 +63,12 @@ void nt_sensor_carry(nt_sensor *sensor, const nt_sensor *old, uint64_t tick) {
         for (size_t back = 1; back <= kept; ++back)
             set_mark(sensor, stream, tick - back, is_marked(old, stream, tick - back));
     }
+}
+
+void nt_sensor_check_saved_cadence(nt_sensor *sensor, size_t stream) {
+    nt_cadence *cadence = &sensor->states[stream].cadence;
+    if (sensor->writes == sensor->streams && nt_cadence_has_stopped(cadence))
+        *cadence = (nt_cadence){.phase = NT_CADENCE_FIRST_RUN, .idle = cadence->idle};
 }
 
 bool nt_sensor_is_stale(const nt_sensor *sensor, size_t stream) {

@@ -35,6 +35,7 @@ typedef struct nt_sensor {
     /* [streams]: the tick of the first write with no value replaced since the engine was opened,
      * loaded or reset; or NT_NO_READING. */
     uint64_t *first_reading;
+    uint64_t writes; /* of readings, to any stream, since the engine was opened */
 } nt_sensor;
 
 /* `signal` is the input's. Its memory comes from `pool`; false if there is none. */
@@ -56,6 +57,10 @@ static inline bool nt_sensor_is_sound(const nt_sensor_state *state) {
     return state->cadence.phase != NT_CADENCE_UNWRITTEN &&
            !(state->cadence.idle | state->held | state->lingering | state->marked);
 }
+
+/* A checkpoint's cadence is that of its host, or of a log with a row for each tick. If the present
+ * host writes the input once and then leaves it, this takes it for a set-point after all. */
+void nt_sensor_check_saved_cadence(nt_sensor *sensor, size_t stream);
 
 bool nt_sensor_is_stale(const nt_sensor *sensor, size_t stream);
 

@@ -54,6 +54,7 @@ static bool watch_input(nt_engine *engine, nt_engine_port *input, nt_clock *cloc
             continue;
         }
         nt_stream_clock *own = &nt_clock_streams(clock)[stream];
+        nt_sensor_check_saved_cadence(sensor, stream);
         const bool stale = nt_sensor_is_stale(sensor, stream);
         const bool awaited = is_awaited(engine, input, stream);
         const bool stand_in = stale || awaited || state->held == NT_SENSOR_BAD_VALUE;

@@ -91,6 +91,41 @@ TEST(a_sensor_that_slows_down_for_good_is_ordinary_again) {
     nt_close(engine);
 }
 
+TEST(a_sensor_that_sputters_before_it_stops_is_stale) {
+    uint64_t seed = 9;
+    for (int trial = 0; trial < 6; ++trial) {
+        nt_engine *engine = open_text(FIT(""), way_at(0));
+        write_at_gaps(engine, &seed, 1, 1, 600);
+        for (uint32_t writes = draw(&seed, 4, 12); writes > 0; --writes) {
+            step(engine, (int)draw(&seed, 5, 200));
+            put_one(engine, "x", 1);
+        }
+        assert_goes_stale(engine, 402);
+        nt_close(engine);
+    }
+}
+
+TEST(a_set_point_that_a_log_gave_at_each_tick_is_ordinary_for_the_next_host) {
+    uint64_t seed = 10;
+    nt_engine *trainer = open_text(FIT(""), way_at(0));
+    write_at_gaps(trainer, &seed, 1, 1, 600);
+    check(trainer, nt_save(trainer, "trained"));
+    nt_close(trainer);
+    for (int writes = 0; writes < 3; ++writes) {
+        nt_engine *engine = open_text(FIT(""), way_at(0));
+        check(engine, nt_load(engine, "trained"));
+        write_at_gaps(engine, &seed, 1, 1, (uint32_t)writes);
+        if (writes == 1) {
+            step(engine, (int)draw(&seed, 300, 900));
+            write_at_gaps(engine, &seed, 300, 900, 3000);
+            assert_int_equal(stats_of(engine).unlearned_ticks, 0);
+        } else {
+            assert_goes_stale(engine, 3);
+        }
+        nt_close(engine);
+    }
+}
+
 TEST(a_set_point_stays_ordinary) {
     uint64_t seed = 3;
     for (int kind = 0; kind < 3; ++kind) {
@@ -409,6 +444,8 @@ TEST_MAIN(cmocka_unit_test(a_host_that_skips_all_the_time_learns_across_the_shor
           cmocka_unit_test(gradients_wait_only_for_an_input_that_the_host_has_looked_up),
           cmocka_unit_test(a_sensor_of_any_cadence_is_stale_soon_after_it_stops_and_each_time),
           cmocka_unit_test(a_sensor_that_slows_down_for_good_is_ordinary_again),
+          cmocka_unit_test(a_sensor_that_sputters_before_it_stops_is_stale),
+          cmocka_unit_test(a_set_point_that_a_log_gave_at_each_tick_is_ordinary_for_the_next_host),
           cmocka_unit_test(a_set_point_stays_ordinary), cmocka_unit_test(a_timeout_settles_it),
           cmocka_unit_test(learning_waits_for_the_first_input_and_briefly_for_the_others),
           cmocka_unit_test(a_list_goes_stale_in_its_own_stream),
