@@ -15,7 +15,7 @@ enum {
 /* One stream's. It starts zeroed, and checkpoints hold it as it is. */
 typedef struct nt_sensor_state {
     nt_cadence cadence;
-    uint32_t held;      /* what the latest write left: one of those */
+    uint32_t held;      /* NT_SENSOR_*: what the latest write left */
     uint32_t lingering; /* for how many ticks a cell still carries a stand-in */
     uint32_t marked;    /* for how many ticks a mark may be set */
 } nt_sensor_state;

@@ -126,9 +126,8 @@ typedef enum writer {
 } writer;
 
 /* For a file that inotify has not followed from the start. A lease is refused while any process has
- * the file open for writing. One that opens it meanwhile raises a signal that is ignored by
- * default.
- */
+ * the file open for writing. A writer that comes during the lease raises a signal, and SIGURG is
+ * ignored by default. */
 static writer find_writer(const char *path) {
     const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)

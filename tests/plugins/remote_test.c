@@ -122,9 +122,9 @@ TEST(a_publisher_that_breaks_the_protocol_is_hung_up_on) {
     /* The message's kind, the high bytes of its size, and the greeting's protocol. */
     static const size_t places[] = {8, 9, 10, 11, 12, 0, 1, 2, 3, 4, 5};
     for (size_t i = 0; i < NT_COUNT(places); ++i) {
-        char bad[sizeof good];
+        uint8_t bad[sizeof good];
         memcpy(bad, good, sizeof bad);
-        bad[places[i]] ^= (char)(64 + 62 * noise_at(i, 0, 5));
+        bad[places[i]] ^= (uint8_t)(64 + 62 * noise_at(i, 0, 5));
         const int peer = speak(&at, bad, sizeof bad, sizeof bad);
         char heard[16];
         for (const int64_t start = nt_now_ns();; usleep(1000)) {
