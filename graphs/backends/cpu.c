@@ -89,7 +89,7 @@ static void run_steps(const nt_steps *steps, const nt_target *target) {
     for (size_t i = 0; i < steps->count; ++i) {
         const nt_kernel *kernel = steps->items[i].kernel;
         const nt_float_mode wanted = kernel->exact ? NT_FLOAT_EXACT : NT_FLOAT_FLUSH;
-        if (mode != wanted)
+        if (nt_float_modes_differ(mode, wanted))
             nt_float_mode_set(mode = wanted);
         kernel->cpu[target->simd](steps->items[i].arguments, target);
     }

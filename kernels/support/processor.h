@@ -21,16 +21,17 @@ static inline int64_t nt_now_ns(void) {
 typedef uint64_t nt_float_mode;
 
 #if defined(__x86_64__)
-#define NT_FLOAT_EXACT 0x1f80U
-#define NT_FLOAT_FLUSH 0x9fc0U
+/* Both have the inexact flag up already, since raising a flag stalls some processors. */
+#define NT_FLOAT_EXACT 0x1fa0U
+#define NT_FLOAT_FLUSH 0x9fe0U
+#define NT_FLOAT_FLAGS 0x3fU
 
 static inline void nt_spin_pause(void) {
     __builtin_ia32_pause();
 }
 
 static inline nt_float_mode nt_float_mode_get(void) {
-    const unsigned sticky_flags = 0x3f;
-    return __builtin_ia32_stmxcsr() & ~sticky_flags;
+    return __builtin_ia32_stmxcsr();
 }
 
 static inline void nt_float_mode_set(nt_float_mode mode) {
@@ -39,6 +40,7 @@ static inline void nt_float_mode_set(nt_float_mode mode) {
 #elif defined(__aarch64__)
 #define NT_FLOAT_EXACT 0U
 #define NT_FLOAT_FLUSH (1U << 24)
+#define NT_FLOAT_FLAGS 0U
 
 static inline void nt_spin_pause(void) {
     __asm__ volatile("yield");
@@ -56,6 +58,7 @@ static inline void nt_float_mode_set(nt_float_mode mode) {
 #else
 #define NT_FLOAT_EXACT 0U
 #define NT_FLOAT_FLUSH 0U
+#define NT_FLOAT_FLAGS 0U
 
 static inline void nt_spin_pause(void) {}
 
@@ -68,10 +71,15 @@ static inline void nt_float_mode_set(nt_float_mode mode) {
 }
 #endif
 
+/* A mode also holds the flags that past arithmetic has raised, which make no difference. */
+static inline bool nt_float_modes_differ(nt_float_mode a, nt_float_mode b) {
+    return (a | NT_FLOAT_FLAGS) != (b | NT_FLOAT_FLAGS);
+}
+
 /* Returns the mode that it replaced. */
 static inline nt_float_mode nt_float_mode_swap(nt_float_mode mode) {
     nt_float_mode old = nt_float_mode_get();
-    if (old != mode)
+    if (nt_float_modes_differ(old, mode))
         nt_float_mode_set(mode);
     return old;
 }

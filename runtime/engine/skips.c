@@ -24,8 +24,6 @@ bool nt_skips_note(nt_skips *skips, const nt_plan *plan, uint64_t periods) {
 }
 
 bool nt_skips_pass_tick(nt_skips *skips, const nt_plan *plan) {
-    if (!(skips->spanning | skips->starvation))
-        return false;
     const bool spoiled = skips->spoiled > 0;
     if (skips->spanning)
         skips->starvation += skips->starvation < 2 * patience(plan);

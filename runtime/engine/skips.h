@@ -17,7 +17,11 @@ typedef struct nt_skips {
 /* So many periods were skipped before the next act. Returns whether that spoils labels. */
 bool nt_skips_note(nt_skips *skips, const nt_plan *plan, uint64_t periods);
 
-/* Once a tick. Returns whether a skip spoils its labels. */
+static inline bool nt_skips_linger(const nt_skips *skips) {
+    return skips->spanning | skips->starvation;
+}
+
+/* Once a tick while they linger. Returns whether a skip spoils its labels. */
 bool nt_skips_pass_tick(nt_skips *skips, const nt_plan *plan);
 
 #endif

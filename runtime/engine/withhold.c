@@ -39,20 +39,28 @@ static bool is_awaited(const nt_engine *engine, nt_engine_port *input, size_t st
     return !has_network(&engine->instance->plan);
 }
 
-/* Returns whether the input keeps any stream from learning. */
-static bool watch_input(nt_engine *engine, nt_engine_port *input, nt_clock *clock) {
+static bool pass_if_sound(nt_sensor *sensor, size_t stream) {
+    nt_sensor_state *state = &sensor->states[stream];
+    if (!nt_sensor_is_sound(state))
+        return false;
+    state->cadence.idle = sensor->input->hold == NT_HOLD_LEVEL;
+    return true;
+}
+
+/* Looks at the streams from `first` on, and returns whether the input keeps any from learning. It
+ * is out of line, since act pays for the usual case alone. */
+static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_engine_port *input,
+                                                  nt_clock *clock, size_t first) {
     nt_input_guard *guard = &input->guard;
     nt_sensor *sensor = &guard->sensor;
     const bool level = sensor->input->hold == NT_HOLD_LEVEL;
     bool any_stale = false;
     bool any_awaited = false;
     bool spoils = false;
-    for (size_t stream = 0; stream < sensor->streams; ++stream) {
+    for (size_t stream = first; stream < sensor->streams; ++stream) {
         nt_sensor_state *state = &sensor->states[stream];
-        if (nt_sensor_is_sound(state)) {
-            state->cadence.idle = level;
+        if (pass_if_sound(sensor, stream))
             continue;
-        }
         nt_stream_clock *own = &nt_clock_streams(clock)[stream];
         nt_sensor_check_saved_cadence(sensor, stream);
         const bool stale = nt_sensor_is_stale(sensor, stream);
@@ -94,10 +102,17 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
     const bool after_break = is_after_break(engine);
     bool withheld = after_break;
     for (size_t i = 0; i < table->file->model.input_count; ++i) {
-        if (table->inputs[i]->guard.input->hold != NT_HOLD_TARGET)
-            withheld |= watch_input(engine, table->inputs[i], clock);
+        nt_sensor *sensor = &table->inputs[i]->guard.sensor;
+        if (sensor->input->hold == NT_HOLD_TARGET)
+            continue;
+        size_t stream = 0;
+        while (stream < sensor->streams && pass_if_sound(sensor, stream))
+            ++stream;
+        if (stream < sensor->streams)
+            withheld |= watch_input(engine, table->inputs[i], clock, stream);
     }
-    const bool after_skip = nt_skips_pass_tick(&engine->skips, &engine->instance->plan);
+    const bool after_skip = nt_skips_linger(&engine->skips) &&
+                            nt_skips_pass_tick(&engine->skips, &engine->instance->plan);
     if (!withheld || !clock->learning)
         return;
     nt_counter_add(&statistics->unlearned_ticks, 1);
