@@ -13,7 +13,7 @@ nodes:
   scaled: {op: scale, from: desired, by: [1, 1, 0.3, 0.3, 0.1, 0.1]}
   bends: {op: dense, from: scaled, units: 64, activation: tanh}
   features: {op: concat, from: [scaled, bends]}
-  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999, prior: 10}
+  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999}
 
   nerves: {op: dense, from: measured, units: 500, activation: crelu, bias: false}
   touch: {op: scale, from: nerves, by: 0.2}

@@ -3,7 +3,7 @@
 version: 1
 period: 1ms
 
-# The ranges are far beyond any such joint's. They keep a wild sample from spoiling the fit.
+# The ranges are far beyond any such joint's, so a reading outside them is a fault.
 inputs:
   position: {size: 1, min: -10, max: 10} # m
   velocity: {size: 1, min: -10, max: 10} # m/s
@@ -22,7 +22,7 @@ nodes:
   features: {op: concat, from: [position, velocity_lags, sign_lags]}
   # A log has each force beside its motion. A sensor that is itself late needs no such node.
   late_force: {op: history, from: force, lags: 100ms}
-  readout: {op: rls, from: features, target: late_force, horizon: 100ms, forgetting: 0.9995, prior: 1e8}
+  readout: {op: rls, from: features, target: late_force, horizon: 100ms}
 
 outputs:
   prediction: readout

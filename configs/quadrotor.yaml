@@ -5,7 +5,7 @@ period: 1ms
 inputs:
   sensors:
     columns: [gyro_x, gyro_y, gyro_z, acc_x, acc_y, acc_z, motor_m1, motor_m2, motor_m3, motor_m4]
-    # Twice the full scale. One wild sample, if it were let in, would spoil what has been learned.
+    # Twice the full scale, so a reading outside this is a fault.
     min: [-4000, -4000, -4000, -32, -32, -32, 0, 0, 0, 0]
     max: [4000, 4000, 4000, 32, 32, 32, 131070, 131070, 131070, 131070]
 
@@ -23,7 +23,7 @@ nodes:
     lags: [0ms, 1ms, 2ms, 3ms, 4ms, 6ms, 8ms, 12ms, 16ms, 24ms, 32ms, 48ms, 64ms]
   core: {op: cfc, from: scaled, units: 32, input_gain: 3, tau_max: 100ms}
   features: {op: concat, from: [lags, core]}
-  readout: {op: rls, from: features, target: gyro, horizon: 50ms, forgetting: 0.9999, prior: 1e6}
+  readout: {op: rls, from: features, target: gyro, horizon: 50ms, forgetting: 0.9999}
 
 outputs:
   prediction: readout

@@ -19,6 +19,9 @@ struct nt_op {
     bool replayable;
     /* Each channel of its port draws on all of its source's, so their order does not show in it. */
     bool mixes;
+    /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
+     * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
+    bool relays;
     /* Its channels are neurons of its own. Neither they nor its synapses take their meaning, or
      * their order, from its sources. */
     bool stands_alone;

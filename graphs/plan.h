@@ -67,11 +67,14 @@ struct nt_signal {
     bool consumed;    /* a node reads it */
     bool published;   /* it has a place among the frame's outputs */
     bool echoed;      /* its op writes it there too, which saves a copy; see nt_emit_echo */
+    bool bounded;     /* the learner bounds it, and publishes it too */
     bool recurrent;   /* it feeds its own next value, so its past must stay finite */
     struct {
         const struct nt_tensor *gain, *offset;
     } inverse;       /* if its op has one: what takes it back to the units of the op's source */
     nt_reach *reach; /* NULL if nothing learns from it; see reach.h */
+    /* If its op's scale can move: the total of those moves so far, in parts. See moments.h. */
+    const struct nt_tensor *drift;
     size_t input_offset;
     size_t output_offset;
     nt_signal *live;             /* what it stands for in the live pass */
@@ -92,6 +95,13 @@ typedef struct nt_drawing {
     double bound;
     uint64_t seed;
 } nt_drawing;
+
+/* That a weight matrix is the W of W x + bias. */
+typedef struct nt_affine {
+    const nt_signal *x;
+    const struct nt_tensor *bias; /* or NULL */
+    bool is_port;                 /* that sum is its node's port */
+} nt_affine;
 
 /* Named memory, with one layout on every target. Scratch is not named: it is just arena blocks. */
 typedef struct nt_tensor nt_tensor;
@@ -119,9 +129,12 @@ struct nt_tensor {
     const nt_tensor *gradient;     /* if it is trained */
     const nt_tensor *used_rows;    /* if by rows: how many have a gradient, and then which */
     const nt_tensor *parameter;    /* if the learner keeps it for one */
+    const nt_affine *affine;       /* if the learner may train it in other units */
+    bool given;                    /* its first values came from the model's `weights` */
+    bool of_ticks;                 /* it is the learner's, yet any tick may change it */
     bool of_job;                   /* it is written beside the ticks */
     bool is_ring;                  /* it is a past: tick t is in row t mod shape[0] */
-    bool optional;                 /* zeros will do, where a checkpoint has none that fits */
+    bool optional;                 /* its first values will do, where a file has none */
     const nt_tensor *carried_from; /* until a reload has swapped: see carry.h */
 };
 
@@ -138,6 +151,25 @@ typedef struct nt_report nt_report;
 struct nt_report {
     nt_report *next;
     const char *name;
+    size_t offset;
+};
+
+/* What a node's kernels do to samples, and the host counts. */
+typedef enum nt_tally_kind {
+    NT_TALLY_CLIPPED,
+    NT_TALLY_OUTLIERS,
+    NT_TALLY_BAD_CLASSES,
+    NT_TALLY_BAD_VARIANTS,
+    NT_TALLY_KINDS,
+} nt_tally_kind;
+
+/* A count that settle leaves among a frame's outputs, as `words` parts that are yet to be added. */
+typedef struct nt_tally nt_tally;
+struct nt_tally {
+    nt_tally *next;
+    const nt_node *node;
+    nt_tally_kind kind;
+    uint32_t words;
     size_t offset;
 };
 
@@ -241,6 +273,9 @@ struct nt_plan {
     nt_export *exports;
     nt_past *pasts;
     nt_report *reports;
+    nt_tally *tallies;
+    size_t tally_count;
+    const char *warnings;  /* whole lines, or NULL */
     uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
     uint32_t update_delay;
     bool learns; /* these three from lay-out on, over every kind of learner */

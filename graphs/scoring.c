@@ -16,6 +16,36 @@ void nt_scoring_declare(nt_scoring *scoring, nt_node *node) {
         scoring->sent = nt_node_past(node, "sent", scoring->output, scoring->horizon);
 }
 
+const nt_tally *nt_tally_declare(nt_node *node, nt_tally_kind kind, size_t words) {
+    nt_plan *plan = node->plan;
+    nt_tally *tally = nt_pool_take(&plan->pool, 1, sizeof *tally);
+    node->arena.exhausted |= !tally;
+    if (!tally)
+        return NULL;
+    *tally = (nt_tally){.node = node,
+                        .kind = kind,
+                        .words = (uint32_t)words,
+                        .offset = nt_plan_frame_space(plan, words * sizeof(uint32_t))};
+    NT_APPEND(nt_tally, plan->tallies, tally);
+    ++plan->tally_count;
+    return tally;
+}
+
+uint32_t *nt_emit_tally(const nt_emitter *emitter, const nt_tally *tally) {
+    return tally ? (uint32_t *)(emitter->frame.outputs + tally->offset) : NULL;
+}
+
+void nt_emit_count(nt_emitter *emitter, const nt_tally *tally, const nt_signal *signal,
+                   nt_count_arguments a) {
+    if (!tally)
+        return;
+    a.size = emitter->plan->model->batch * signal->size;
+    a.clock = nt_emit_clock(emitter);
+    a.values = nt_emit_address(emitter, signal);
+    a.tally = nt_emit_tally(emitter, tally);
+    nt_emit(emitter, &nt_count_kernel, &a);
+}
+
 nt_ring nt_emit_ring(const nt_emitter *emitter, const nt_past *past, const nt_signal *signal) {
     return past ? past->ring : (nt_ring){nt_emit_address(emitter, signal), 1, 0};
 }

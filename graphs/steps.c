@@ -50,7 +50,7 @@ void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
 }
 
 void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
-    return signal->echoed && signal->published && !lives_in_frame(signal)
+    return signal->echoed && !signal->bounded && signal->published && !lives_in_frame(signal)
                ? emitter->frame.outputs + signal->output_offset
                : NULL;
 }
@@ -76,7 +76,7 @@ static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
-        if (signal->published && !lives_in_frame(signal) && !signal->echoed)
+        if (signal->published && !lives_in_frame(signal) && !signal->echoed && !signal->bounded)
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
                          signal->bytes);
     }
@@ -94,6 +94,8 @@ void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase) {
     own.phase = phase;
     if (node->op->emit)
         node->op->emit(node, &own);
+    if (phase == NT_PHASE_ACT && node->main_port && node->main_port->bounded)
+        nt_learner_emit_bound(&own, node->main_port);
 }
 
 void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase) {
@@ -121,8 +123,10 @@ static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
     if (direct)
         nt_learner_emit_gradients(emitter);
     emit_both_passes(emitter, NT_PHASE_SETTLE);
+    const size_t first_survey = emitter->steps->count;
     if (plan->learner && !direct)
-        nt_scoring_emit(&nt_learner_of(plan)->scoring, emitter);
+        nt_learner_emit_surveys(emitter);
+    nt_emit_side_by_side(emitter, first_survey);
     const size_t first_record = emitter->steps->count;
     for (const nt_past *past = plan->pasts; past; past = past->next)
         nt_emit(emitter, &nt_record_kernel,

@@ -11,7 +11,7 @@ nodes:
   scaled: {op: scale, from: desired, by: [1, 1, 1, 0.3, 0.3, 0.3, 0.1, 0.1, 0.1]}
   bends: {op: dense, from: scaled, units: 96, activation: tanh}
   features: {op: concat, from: [scaled, bends]}
-  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999, prior: 10}
+  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999}
 
 outputs:
   torque: {from: dynamics, min: -60, max: 60}

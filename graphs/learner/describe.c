@@ -183,6 +183,7 @@ bool nt_learner_describe(nt_node *node, nt_failure *failure) {
 static nt_optimizer_settings settings_of(const nt_learn_config *c) {
     bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
     return (nt_optimizer_settings){.adam = adam,
+
                                    .rate = (float)c->learning_rate.number,
                                    .beta1 = (float)(adam ? c->beta1.number : c->momentum.number),
                                    .beta2 = (float)c->beta2.number,
@@ -202,7 +203,8 @@ bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
                        nt_failure *failure) {
     if (has_only_inputs(config))
         return true;
-    const nt_optimizer_settings settings = settings_of(config);
+    nt_optimizer_settings settings = settings_of(config);
+    nt_learner_set_safeguards(node, config, &settings);
     NT_ARENA_COPY(arena, ((nt_learner *)node->data)->optimizer.settings, &settings, 1);
     return check_goal(node, config, failure);
 }

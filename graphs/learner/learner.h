@@ -5,7 +5,9 @@
 #define NT_GRAPHS_LEARNER_LEARNER_H
 
 #include "graphs/scoring.h"
+#include "kernels/optim/decide.h"
 #include "kernels/optim/rows.h"
+#include "kernels/optim/units.h"
 #include "kernels/replay/replay.h"
 
 typedef struct nt_replay_config {
@@ -37,6 +39,8 @@ struct nt_recall {
     nt_signal *live;     /* what is recalled */
     const void *binding; /* the address of the pointer to where it goes */
     const nt_past *recording;
+    const nt_tensor *survey; /* of a replayed input, or NULL */
+    bool surveys;            /* it is the first of those that share that */
 };
 
 /* A tensor that is copied when an update starts, since ticks may change it meanwhile. */
@@ -56,7 +60,21 @@ struct nt_trained {
     const nt_tensor *variance; /* or NULL */
     const nt_tensor *copies;   /* the watch's two */
     const nt_tensor *stamps;   /* if it is trained by rows; see kernels/optim/rows.h */
+    /* For a layer's weights; see kernels/optim/units.h. The tensors may be NULL. */
+    const nt_tensor *inputs;
+    const nt_tensor *bias_rounding;
+    bool gives_labels;
 };
+
+/* What safeguards.c keeps, beside the optimizer's arguments. Any of these may be NULL. */
+typedef struct nt_safeguards {
+    const nt_tensor *status;
+    nt_label_range *bounds;
+    float *unbounded; /* the live output before its bounds, if updates go backward from that */
+    const nt_tally *clipped;
+    const nt_tally *outliers;
+    const nt_tally *bad_classes;
+} nt_safeguards;
 
 typedef struct nt_learner {
     /* An update goes backward through the tick that has just run, with no window pass. */
@@ -78,6 +96,7 @@ typedef struct nt_learner {
     const nt_tensor *labelled;
     const nt_tensor *watch;
     nt_optimizer_arguments optimizer;
+    nt_safeguards safeguards;
 } nt_learner;
 
 extern const nt_op nt_learner_op;
@@ -93,6 +112,26 @@ bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
 /* Marks the nodes that go backward from the learner's output, and declares their gradients and the
  * optimizer's tensors. */
 bool nt_learner_choose_trained(nt_node *node, nt_failure *failure);
+
+/* Once the trained parameters are chosen. */
+void nt_learner_declare_safeguards(nt_node *node);
+
+/* Fills in the safeguards' part of the settings. */
+void nt_learner_set_safeguards(const nt_node *node, const nt_learn_config *config,
+                               nt_optimizer_settings *settings);
+
+/* What an update's summed loss is multiplied by. A mean is over all that could have a label. */
+float nt_learner_loss_scale(const nt_node *node);
+
+/* In act, after the node of a `bounded` signal. */
+void nt_learner_emit_bound(nt_emitter *emitter, const nt_signal *output);
+
+/* In every settle: scores the tick, and surveys its labels and inputs. The steps are independent.
+ */
+void nt_learner_emit_surveys(nt_emitter *emitter);
+
+/* One of the kernels of units.h, for each layer that may have units. */
+void nt_learner_emit_units(nt_emitter *emitter, const nt_kernel *kernel);
 
 /* The parts of an update: cutting its windows, working out the gradients, and the optimizer. A
  * direct update scores the tick beside its gradients. */

@@ -203,5 +203,6 @@ bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {
     }
     mark_learned(plan);
     declare_optimizer(node);
+    nt_learner_declare_safeguards(node);
     return true;
 }

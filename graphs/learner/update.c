@@ -23,6 +23,8 @@ void nt_learner_emit_start(nt_emitter *emitter) {
                                       .windows = pick.windows,
                                       .from = recall->recording->ring,
                                       .clocks = pick.clocks,
+                                      .surveys = nt_tensor_data(recall->survey),
+                                      .survey_status = learner->optimizer.survey,
                                       .to = nt_bound_address(recall->binding)};
         nt_emit(emitter, &nt_gather_kernel, &gather);
     }
@@ -44,10 +46,9 @@ void nt_learner_emit_backward(nt_emitter *emitter, const nt_node *node) {
     }
 }
 
-/* A mean is over all that could have a label. One that has none adds 0. */
-static float loss_scale(const nt_plan *plan) {
-    const nt_learner *learner = nt_learner_of(plan);
-    if (((const nt_learn_config *)plan->learner->config)->reduction.integer == NT_REDUCTION_SUM)
+float nt_learner_loss_scale(const nt_node *node) {
+    const nt_learner *learner = node->data;
+    if (((const nt_learn_config *)node->config)->reduction.integer == NT_REDUCTION_SUM)
         return 1;
     nt_loss_function f = learner->scoring.function;
     double terms = f.kind == NT_LOSS_CROSS_ENTROPY || f.kind == NT_LOSS_GIVEN ? 1 : f.size;
@@ -58,21 +59,23 @@ void nt_learner_emit_gradients(nt_emitter *emitter) {
     const nt_learner *learner = nt_learner_of(emitter->plan);
     const nt_node *last = learner->output->node;
     nt_emit_pass(emitter, NT_PASS_WINDOW, NT_PHASE_ACT);
-    nt_loss_arguments loss = {.function = learner->scoring.function,
-                              .rows = nt_node_rows(last),
-                              .scale = loss_scale(emitter->plan),
-                              .y = nt_emit_address(emitter, learner->output),
-                              .labels = learner->direct
-                                            ? nt_emit_address(emitter, learner->scoring.labels)
-                                            : learner->labels,
-                              .gradient = last->gradient,
-                              .clock = learner->direct ? nt_emit_clock(emitter) : NULL,
-                              .labelled = learner->optimizer.labelled,
-                              .losses = learner->optimizer.losses};
+    nt_loss_arguments loss = {
+        .function = learner->scoring.function,
+        .rows = nt_node_rows(last),
+        .scale = nt_learner_loss_scale(emitter->plan->learner),
+        .y = learner->safeguards.unbounded ? learner->safeguards.unbounded
+                                           : nt_emit_address(emitter, learner->output),
+        .labels =
+            learner->direct ? nt_emit_address(emitter, learner->scoring.labels) : learner->labels,
+        .limits = learner->optimizer.label_limits,
+        .gradient = last->gradient,
+        .clock = learner->direct ? nt_emit_clock(emitter) : NULL,
+        .labelled = learner->optimizer.labelled,
+        .losses = learner->optimizer.losses};
     const size_t first = emitter->steps->count;
     nt_emit(emitter, &nt_loss_kernel, &loss);
     if (learner->direct)
-        nt_scoring_emit(&learner->scoring, emitter);
+        nt_learner_emit_surveys(emitter);
     nt_emit_side_by_side(emitter, first);
     for (const nt_node *node = last; node; node = node->previous) {
         if (node->backward)
@@ -124,11 +127,13 @@ static void emit_on_rows(nt_emitter *emitter, const nt_kernel *kernel) {
 void nt_learner_emit_step(nt_emitter *emitter) {
     nt_optimizer_arguments decide = nt_learner_of(emitter->plan)->optimizer;
     decide.news = (uint32_t *)(emitter->frame.outputs + emitter->plan->news_offset);
+    nt_learner_emit_units(emitter, &nt_into_units_kernel);
     emit_on_rows(emitter, &nt_measure_rows_kernel);
     emit_on_chunks(emitter, &nt_measure_kernel);
     nt_emit(emitter, &nt_decide_kernel, &decide);
     emit_on_rows(emitter, &nt_descend_rows_kernel);
-    /* Last, so that the next act finds these in the cache. */
+    /* Late, so that the next act finds these in the cache. */
     if (decide.chunk_count)
         emit_on_chunks(emitter, &nt_descend_kernel);
+    nt_learner_emit_units(emitter, &nt_out_of_units_kernel);
 }

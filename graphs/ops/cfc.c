@@ -81,6 +81,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!nt_layer_describe(&cfc->input, node, input, failure) ||
         !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
         return false;
+    nt_layer_offer_units(&cfc->input, node, x, false);
     node->settle_ns = NT_WEIGHT_NS * units * units;
     declare_tau(node, units, x->meaning);
     nt_signal *h = nt_node_output(node, "h", units, x->meaning);

@@ -1,5 +1,6 @@
 /* op: dense. A fully connected layer. */
 #include "graphs/ops/layer.h"
+#include "graphs/scoring.h"
 #include "kernels/dense/activate.h"
 #include "kernels/dense/variant.h"
 #include "kernels/support/random.h"
@@ -36,6 +37,7 @@ static const nt_key keys[] = {
 typedef struct dense_node {
     const nt_signal *x;
     const nt_signal *picks;
+    const nt_tally *bad_picks;
     nt_layer layer;
     float *linear; /* before the activation, if there is one to go back through */
     bool rounds_first;
@@ -68,6 +70,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
         return false;
     if (dense->layer.weight)
         dense->layer.weight->quantum_scale = (float)c->quantize.number;
+    if (!dense->picks && !c->quantize.given)
+        nt_layer_offer_units(&dense->layer, node, x, c->activation.integer == NT_LINEAR);
     nt_node_output(node, "y", dense->layer.outputs, spec.meaning);
     nt_node_summarise(node, "%u -> %u, %s%s%s", x->size, dense->layer.outputs, c->activation.text,
                       dense->picks ? ", in variants" : "", c->quantize.given ? ", quantised" : "");
@@ -101,6 +105,9 @@ static bool lay_out(nt_node *node) {
         .rows = shape.rows, .columns = shape.outputs, .depth = shape.inputs};
     node->main_port->echoed =
         node->plan->target.cuda && dense->by_products && !nt_product_is_tiled(&product);
+    if (dense->picks && node == node->live)
+        dense->bad_picks =
+            nt_tally_declare(node, NT_TALLY_BAD_VARIANTS, nt_count_parts(shape.rows));
     if (node->backward && c->activation.integer != NT_LINEAR)
         nt_arena_scratch(&node->arena, &dense->linear, node->main_port->bytes, 1);
     return true;
@@ -143,6 +150,10 @@ static void emit_variants(nt_emitter *emitter, const nt_layer *layer, nt_variant
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
     dense_node *dense = node->data;
+    if (emitter->phase == NT_PHASE_SETTLE)
+        nt_emit_count(
+            emitter, dense->bad_picks, dense->picks,
+            (nt_count_arguments){NT_COUNT_NO_INDEX, .limit = (float)dense->layer.variants});
     if (emitter->phase != NT_PHASE_ACT && emitter->phase != NT_PHASE_BACKWARD)
         return;
     nt_variant_arguments a = shape_of(node);

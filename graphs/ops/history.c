@@ -75,6 +75,7 @@ const nt_op nt_history_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(history_node),
     .replayable = true,
+    .relays = true,
     .describe = describe,
     .emit = emit,
 };

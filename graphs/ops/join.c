@@ -62,6 +62,7 @@ const nt_op nt_concat_op = {
     .help = "Signals side by side.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .replayable = true,
+    .relays = true,
     .describe = describe,
     .emit = emit,
 };

@@ -32,6 +32,12 @@ bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_fa
     return true;
 }
 
+void nt_layer_offer_units(nt_layer *layer, const nt_node *node, const nt_signal *x, bool is_port) {
+    layer->affine = (nt_affine){x, layer->bias, is_port};
+    if (layer->weight && node == node->live)
+        layer->weight->affine = &layer->affine;
+}
+
 void nt_layer_stack(nt_layer *layer, nt_node *node) {
     node->work_ns += NT_WEIGHT_NS * layer->inputs * layer->outputs * (layer->variants - 1);
     layer->outputs *= layer->variants;

@@ -16,6 +16,7 @@ typedef struct nt_layer {
     uint32_t variants; /* 0 for a plain matrix */
     nt_tensor *weight;
     nt_tensor *bias; /* or NULL */
+    nt_affine affine;
     const nt_partials *weight_gradients;
     const nt_partials *bias_gradients;
 } nt_layer;
@@ -32,6 +33,10 @@ typedef struct nt_layer_spec {
 } nt_layer_spec;
 
 bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure);
+
+/* Lets the learner train a plain matrix in the units of `x`, which it multiplies, and with
+ * `is_port` in those of the labels. */
+void nt_layer_offer_units(nt_layer *layer, const nt_node *node, const nt_signal *x, bool is_port);
 
 /* Makes one wide layer of all its variants. */
 void nt_layer_stack(nt_layer *layer, nt_node *node);

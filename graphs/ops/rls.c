@@ -1,7 +1,8 @@
 /* op: rls. A linear readout that fits itself by recursive least squares. */
-#include "kernels/rls/rls.h"
-
+#include "graphs/leakage.h"
 #include "graphs/scoring.h"
+#include "graphs/upstream.h"
+#include "kernels/rls/fit.h"
 #include "kernels/support/random.h"
 
 #define MOST_FEATURES 16384
@@ -18,42 +19,86 @@ static const nt_key keys[] = {
     {NT_KEY(config, horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .fallback = "0s", .most = 3600,
      .help = "How long after an output its label arrives."},
     {NT_KEY(config, forgetting, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.9995",
-     .least = 0.5, .most = 1, .help = "The weight that older samples keep with each new one."},
-    {NT_KEY(config, prior, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "100", .least = 1e-12,
-     .most = 1e12,
-     .help = "The variance of each weight at first, and at most. Lower is more cautious."},
+     .least = 0.5, .most = 1,
+     .help = "The weight that older samples keep with each new one that replaces them."},
+    {NT_KEY(config, prior, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .least = 1e-12, .most = 1e12,
+     .help = "The greatest variance of a feature's weight, in the feature's own units. Lower is "
+             "more cautious. By default it follows each feature's size."},
 };
 
 typedef struct rls_node {
     const nt_signal *x;
     const nt_tensor *weight;
-    const nt_tensor *root;
+    const nt_tensor *range;
     const nt_past *features;
     nt_scoring scoring;
+    const nt_tally *clipped;
+    const nt_tally *outliers;
+    nt_upstream upstream;
+    /* The live node's has what all its copies share: the settings, and what is learned. */
     nt_rls_sample_arguments sample;
+    nt_rls_weighing weighing;
 } rls_node;
 
-static void declare(nt_node *node, uint32_t outputs, uint64_t meaning) {
-    const config *c = node->config;
+#define DOUBLES(pointer) (sizeof *(pointer) / sizeof(double))
+
+static void declare_memory(nt_node *node, uint32_t outputs, uint64_t meaning) {
     rls_node *rls = node->data;
+    nt_rls_sample_arguments *a = &rls->sample;
+    nt_rls_weighing *w = &rls->weighing;
     const size_t n = rls->x->size + 1;
+    const size_t groups = nt_rls_most_groups(n, outputs);
+    nt_tensor_spec specs[] = {
+        {"factors", .shape = {groups, nt_factor_column(n)}, .binding = &a->factors},
+        {"directions", .shape = {groups, NT_RLS_DIRECTION_ROWS, n}, .binding = &w->directions},
+        {"groups", .shape = {groups, DOUBLES(w->groups)}, .binding = &w->groups},
+        {"channels", .shape = {outputs, DOUBLES(a->channels)}, .binding = &a->channels},
+        {"pulls", .shape = {outputs, n}, .binding = &w->pulls},
+        {"screens", .shape = {n - 1, DOUBLES(w->screens)}, .binding = &w->screens},
+        {"status", .shape = {DOUBLES(a->status)}, .binding = &a->status}};
+    for (size_t i = 0; i < NT_COUNT(specs); ++i) {
+        specs[i].element = NT_ELEMENT_F64;
+        specs[i].role = NT_TENSOR_LEARNING;
+        specs[i].meaning = meaning;
+        nt_tensor *tensor = nt_node_declare(node, specs[i]);
+        if (!tensor)
+            return;
+        /* An upgraded checkpoint has only the first two. */
+        tensor->optional = i >= 2;
+        for (size_t j = 0; i == 0 && j < n; ++j)
+            ((double *)tensor->image)[nt_factor_column(j) + j] = 1;
+    }
+}
+
+/* It is a parameter, so that it comes along with `weights`. */
+static const nt_tensor *declare_range(nt_node *node, uint32_t channels, uint64_t meaning) {
+    nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = "range",
+                                                               .element = NT_ELEMENT_F64,
+                                                               .role = NT_TENSOR_PARAMETER,
+                                                               .shape = {channels, 2},
+                                                               .meaning = meaning});
+    nt_label_range *ranges = nt_node_image(node, tensor);
+    for (size_t i = 0; ranges && i < channels; ++i)
+        ranges[i] = (nt_label_range)NT_UNKNOWN_RANGE;
+    if (tensor)
+        tensor->optional = true;
+    return tensor;
+}
+
+static void declare(nt_node *node, uint32_t outputs, uint64_t meaning) {
+    rls_node *rls = node->data;
     nt_signal *y = nt_node_output(node, "y", outputs, meaning);
     if (y)
         y->consumed = true;
-    rls->weight =
-        nt_node_steady(node, nt_node_declare(node, (nt_tensor_spec){.name = "weight",
-                                                                    .element = NT_ELEMENT_F64,
-                                                                    .role = NT_TENSOR_PARAMETER,
-                                                                    .shape = {outputs, n},
-                                                                    .meaning = meaning}));
-    rls->root = nt_node_declare(node, (nt_tensor_spec){.name = "root",
-                                                       .element = NT_ELEMENT_F64,
-                                                       .role = NT_TENSOR_LEARNING,
-                                                       .shape = {n, n},
-                                                       .meaning = meaning});
-    double *root = nt_node_image(node, rls->root);
-    for (size_t i = 0; root && i < n; ++i)
-        root[i * n + i] = sqrt(c->prior.number);
+    rls->weight = nt_node_steady(
+        node, nt_node_declare(node, (nt_tensor_spec){.name = "weight",
+                                                     .element = NT_ELEMENT_F64,
+                                                     .role = NT_TENSOR_PARAMETER,
+                                                     .shape = {outputs, rls->x->size + 1},
+                                                     .meaning = meaning}));
+    rls->range = nt_node_steady(node, declare_range(node, outputs, meaning));
+    if (node == node->live)
+        declare_memory(node, outputs, meaning);
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -78,7 +123,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                 .output = node->main_port,
                                 .labels = labels};
     node->adapts = true;
-    node->settle_ns = node == node->live ? 0.5 * x->size * x->size : 0;
+    node->settle_ns = node == node->live ? (0.2 * x->size + 15) * x->size : 0;
     node->work_ns = 0.5 * x->size * labels->size + node->settle_ns;
     nt_node_summarise(node, "%u -> %u", x->size, labels->size);
     return true;
@@ -88,8 +133,10 @@ static bool derive(const nt_node *node, const void *keys_given, nt_arena *arena,
                    nt_failure *failure) {
     (void)failure;
     const config *c = keys_given;
-    const nt_rls_settings settings = {c->prior.number, 1 / sqrt(c->forgetting.number)};
-    NT_ARENA_COPY(arena, ((rls_node *)node->data)->sample.settings, &settings, 1);
+    const nt_rls_settings settings = {c->prior.given ? 1 / c->prior.number : 0,
+                                      1 - c->forgetting.number};
+    if (node == node->live)
+        NT_ARENA_COPY(arena, ((rls_node *)node->data)->weighing.settings, &settings, 1);
     return true;
 }
 
@@ -97,28 +144,68 @@ static bool lay_out(nt_node *node) {
     rls_node *rls = node->data;
     if (!nt_node_is_taught(node))
         return true;
-    nt_rls_sample_arguments *a = &rls->sample;
-    *a = (nt_rls_sample_arguments){
-        .size = rls->x->size, .outputs = node->main_port->size, .horizon = rls->scoring.horizon};
-    NT_ARENA_SCRATCH(&node->arena, a->projected, a->size + 1);
-    NT_ARENA_SCRATCH(&node->arena, a->errors, a->outputs);
+    rls_node *live = node->live->data;
+    nt_rls_sample_arguments *a = &live->sample;
+    const size_t n = rls->x->size + 1;
+    a->size = rls->x->size;
+    a->outputs = node->main_port->size;
+    a->most_groups = (uint32_t)nt_rls_most_groups(n, a->outputs);
+    a->horizon = rls->scoring.horizon;
+    NT_ARENA_SCRATCH(&node->arena, a->innovations,
+                     (a->most_groups + 1) * nt_round_up(n, NT_FACTOR_ALIGN));
+    NT_ARENA_SCRATCH(&node->arena, a->changes, a->most_groups * n * NT_RLS_OBSERVATIONS);
+    NT_ARENA_SCRATCH(&node->arena, live->weighing.excesses, a->size);
+    NT_ARENA_SCRATCH(&node->arena, live->weighing.sizes, n);
+    NT_ARENA_SCRATCH(&node->arena, live->weighing.urges, n);
+    NT_ARENA_SCRATCH(&node->arena, a->lessons, a->outputs);
+    NT_ARENA_SCRATCH(&node->arena, a->orders, a->most_groups);
     if (a->horizon)
         rls->features = nt_node_past(node, "features", rls->x, a->horizon);
     nt_scoring_declare(&rls->scoring, node);
-    return true;
+    rls->clipped = nt_tally_declare(node, NT_TALLY_CLIPPED, 1);
+    rls->outliers = nt_tally_declare(node, NT_TALLY_OUTLIERS, node->pass->streams);
+    return nt_upstream_survey(&rls->upstream, node) &&
+           nt_plan_check_leakage(
+               node->plan,
+               (nt_leakage_check){node->name, rls->x, rls->scoring.labels, a->horizon, false});
+}
+
+static void emit_weigh(const nt_node *node, nt_emitter *emitter,
+                       const nt_rls_sample_arguments *sample) {
+    const rls_node *rls = node->data;
+    const nt_upstream *upstream = &rls->upstream;
+    nt_rls_sample_arguments *a = nt_emit(emitter, &nt_rls_weigh_kernel, sample);
+    nt_rls_weighing *w = a ? NT_ARENA_ADD(emitter->tables, a->weighing, 1) : NULL;
+    if (!w)
+        return;
+    *w = ((const rls_node *)node->live->data)->weighing;
+    w->streams = node->pass->streams;
+    w->filling = upstream->longest_lag + 2;
+    w->drift_count = upstream->drift_count;
+    w->sent = nt_emit_address(emitter, node->live->main_port);
+    w->ranges = nt_tensor_data(rls->range);
+    w->clipped = nt_emit_tally(emitter, rls->clipped);
+    w->outliers = nt_emit_tally(emitter, rls->outliers);
+    nt_rls_drift *drifts =
+        w->drift_count ? NT_ARENA_ADD(emitter->tables, w->drifts, w->drift_count) : NULL;
+    for (size_t i = 0; drifts && i < w->drift_count; ++i)
+        drifts[i] = (nt_rls_drift){nt_tensor_data(upstream->drifts[i]), upstream->drifts[i]->count};
 }
 
 static void emit_samples(const nt_node *node, nt_emitter *emitter) {
     const rls_node *rls = node->data;
-    nt_scoring_emit(&rls->scoring, emitter);
-    nt_rls_sample_arguments a = rls->sample;
+    nt_rls_sample_arguments a = ((const rls_node *)node->live->data)->sample;
     a.clock = nt_emit_clock(emitter);
     a.features = nt_emit_ring(emitter, rls->features, rls->x);
     a.labels = nt_emit_address(emitter, rls->scoring.labels);
     a.weight = nt_tensor_data(rls->weight);
-    a.root = nt_tensor_data(rls->root);
+    const size_t first = emitter->steps->count;
+    nt_scoring_emit(&rls->scoring, emitter);
     for (a.stream = 0; a.stream < node->pass->streams; ++a.stream) {
         nt_emit(emitter, &nt_rls_project_kernel, &a);
+        if (a.stream == 0)
+            nt_emit_side_by_side(emitter, first);
+        emit_weigh(node, emitter, &a);
         nt_emit(emitter, &nt_rls_update_kernel, &a);
     }
 }
@@ -129,6 +216,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                           .size = rls->x->size,
                           .outputs = node->main_port->size,
                           .weight = nt_tensor_data(rls->weight),
+                          .ranges = nt_tensor_data(rls->range),
                           .x = nt_emit_address(emitter, rls->x),
                           .y = nt_emit_address(emitter, node->main_port),
                           .gradient = node->gradient,

@@ -94,6 +94,7 @@ const nt_op nt_scale_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(scale_node),
     .replayable = true,
+    .relays = true,
     .describe = describe,
     .emit = emit,
 };

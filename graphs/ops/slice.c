@@ -50,6 +50,7 @@ const nt_op nt_slice_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(nt_columns),
     .replayable = true,
+    .relays = true,
     .describe = describe,
     .emit = emit,
 };

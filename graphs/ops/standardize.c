@@ -2,8 +2,12 @@
 #include <float.h>
 
 #include "graphs/ops/columns.h"
+#include "graphs/scoring.h"
 #include "kernels/glue/moments.h"
 #include "kernels/support/random.h"
+
+/* Fewer samples than this give no useful spread, however long they take. */
+#define LEAST_WARM_UP_TICKS 50
 
 typedef struct config {
     nt_value from, low, high, warm_up, when, floor, clip;
@@ -16,11 +20,12 @@ static const nt_key keys[] = {
     {NT_KEY(config, high, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = -1e30, .most = 1e30,
      .help = "What becomes 1. With these two there is no warm-up."},
     {NT_KEY(config, warm_up, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .fallback = "5s",
-     .most = 1e6, .help = "How long the mean and spread follow the signal, before they stay."},
+     .most = 1e6,
+     .help = "How long the mean and spread follow the signal, before they stay. By default also 50 "
+             "ticks or more."},
     {NT_KEY(config, when, NT_KEY_SOURCE),
      .help = "Only ticks at which this is above 0 count for the warm-up."},
-    {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "0.001",
-     .least = 1e-30, .most = 1e30,
+    {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = 1e-30, .most = 1e30,
      .help = "The least spread, in the signal's units: one, or one for each channel."},
     {NT_KEY(config, clip, NT_KEY_NUMBER), .fallback = "10", .least = 1e-30, .most = FLT_MAX,
      .help = "The greatest size of an output."},
@@ -32,7 +37,10 @@ typedef struct standardize_node {
     const nt_tensor *mean;
     const nt_tensor *spread;
     const nt_tensor *running;
+    const nt_tensor *watches;
+    const nt_tensor *drift;
     const float *floor;
+    const nt_tally *clipped;
 } standardize_node;
 
 static bool read_range(nt_node *node, uint64_t *meaning, nt_failure *failure) {
@@ -65,6 +73,19 @@ static bool read_range(nt_node *node, uint64_t *meaning, nt_failure *failure) {
     return true;
 }
 
+static const nt_tensor *declare_optional(nt_node *node, const char *name, size_t rows,
+                                         size_t columns) {
+    const standardize_node *s = node->data;
+    nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = name,
+                                                               .element = NT_ELEMENT_F64,
+                                                               .role = NT_TENSOR_LEARNING,
+                                                               .shape = {rows, columns},
+                                                               .meaning = s->x->meaning});
+    if (tensor)
+        tensor->optional = true;
+    return tensor;
+}
+
 static bool start_warm_up(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     standardize_node *s = node->data;
@@ -79,8 +100,10 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
                                .role = NT_TENSOR_PARAMETER,
                                .shape = {size, sizeof(nt_running_moments) / sizeof(double)},
                                .meaning = s->x->meaning});
-
-    if (!nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
+    s->watches = declare_optional(node, "watch", size, sizeof(nt_scale_watch) / sizeof(double));
+    s->drift = declare_optional(node, "drift", nt_moments_parts(size), 0);
+    if (c->floor.given &&
+        !nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
         return false;
     if (!c->when.given || node->pass->kind == NT_PASS_WINDOW)
         return true;
@@ -112,10 +135,54 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (y) {
         y->inverse.gain = spread;
         y->inverse.offset = mean;
+        y->drift = s->drift;
+        y->consumed = true;
     }
     node->work_ns = x->size;
     nt_node_summarise(node, "%u wide, %s", x->size, ranged ? "by its range" : "by a warm-up");
     return true;
+}
+
+static bool lay_out(nt_node *node) {
+    standardize_node *s = node->data;
+    if (node == node->live)
+        s->clipped = nt_tally_declare(node, NT_TALLY_CLIPPED,
+                                      nt_count_parts((size_t)nt_node_rows(node) * s->x->size));
+    return true;
+}
+
+static void emit_moments(const nt_node *node, nt_emitter *emitter) {
+    const config *c = node->config;
+    const standardize_node *s = node->data;
+    const size_t ticks =
+        nt_max_size((size_t)c->warm_up.integer, c->warm_up.given ? 0 : LEAST_WARM_UP_TICKS);
+    nt_emit(emitter, &nt_moments_kernel,
+            &(nt_moments_arguments){.streams = node->pass->streams,
+                                    .size = s->x->size,
+                                    .stray = (float)fmin(fmax(c->clip.number, 4), 10),
+                                    .ticks = (double)ticks,
+                                    .clock = nt_emit_clock(emitter),
+                                    .x = nt_emit_address(emitter, s->x),
+                                    .when = nt_emit_address(emitter, s->when),
+                                    .floor = s->floor,
+                                    .running = nt_tensor_data(s->running),
+                                    .watches = nt_tensor_data(s->watches),
+                                    .drift = nt_tensor_data(s->drift),
+                                    .mean = nt_tensor_data(s->mean),
+                                    .spread = nt_tensor_data(s->spread)});
+}
+
+/* Clipping is no news in the first ticks of a warm-up. */
+static void emit_settle(const nt_node *node, nt_emitter *emitter) {
+    const config *c = node->config;
+    const standardize_node *s = node->data;
+    const size_t first = emitter->steps->count;
+    nt_emit_count(emitter, s->clipped, node->main_port,
+                  (nt_count_arguments){NT_COUNT_CLIPPED, .limit = (float)c->clip.number,
+                                       .first_tick = node->adapts ? LEAST_WARM_UP_TICKS : 0});
+    if (node->adapts && nt_node_is_taught(node))
+        emit_moments(node, emitter);
+    nt_emit_side_by_side(emitter, first);
 }
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
@@ -129,19 +196,8 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     else
         map.clipped = nt_emit_address(emitter, node->main_port);
     nt_columns_emit(emitter, map);
-    if (emitter->phase != NT_PHASE_SETTLE || !node->adapts || !nt_node_is_taught(node))
-        return;
-    nt_moments_arguments moments = {.streams = node->pass->streams,
-                                    .size = s->x->size,
-                                    .samples = (double)c->warm_up.integer * node->pass->streams,
-                                    .clock = nt_emit_clock(emitter),
-                                    .x = nt_emit_address(emitter, s->x),
-                                    .when = nt_emit_address(emitter, s->when),
-                                    .floor = s->floor,
-                                    .running = nt_tensor_data(s->running),
-                                    .mean = nt_tensor_data(s->mean),
-                                    .spread = nt_tensor_data(s->spread)};
-    nt_emit(emitter, &nt_moments_kernel, &moments);
+    if (emitter->phase == NT_PHASE_SETTLE)
+        emit_settle(node, emitter);
 }
 
 const nt_op nt_standardize_op = {
@@ -150,7 +206,8 @@ const nt_op nt_standardize_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(standardize_node),
     .replayable = true,
+    .relays = true,
     .describe = describe,
-
+    .lay_out = lay_out,
     .emit = emit,
 };

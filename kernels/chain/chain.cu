@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
     for (uint32_t i = 0; i < a.count; ++i) {
         const nt_link &link = a.links[i];
         const nt_team team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
-        switch (team.thread < team.threads ? link.kind : NT_LINK_NONE) {
+        switch (team.thread < team.threads ? nt_link_kind(link.kind) : NT_LINK_NONE) {
 #define RUN_LINK(name)                                                                             \
     case NT_LINK_##name:                                                                           \
         nt_##name##_link::run(link.arguments.name, team);                                          \

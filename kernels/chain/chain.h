@@ -2,6 +2,8 @@
 #ifndef NT_KERNELS_CHAIN_CHAIN_H
 #define NT_KERNELS_CHAIN_CHAIN_H
 
+#include <assert.h>
+
 #include "kernels/cfc/cfc.h"
 #include "kernels/cfc/gated.h"
 #include "kernels/copy/copy.h"
@@ -10,14 +12,19 @@
 #include "kernels/dense/transpose.h"
 #include "kernels/dense/variant.h"
 #include "kernels/doorbell/doorbell.h"
+#include "kernels/glue/count.h"
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
+#include "kernels/loss/bound.h"
 #include "kernels/loss/loss.h"
 #include "kernels/norm/norm.h"
+#include "kernels/optim/decide.h"
 #include "kernels/optim/rows.h"
+#include "kernels/optim/units.h"
 #include "kernels/replay/replay.h"
-#include "kernels/rls/rls.h"
+#include "kernels/rls/fit.h"
+#include "kernels/rls/readout.h"
 #include "kernels/sparse/lists.h"
 #include "kernels/sparse/pairwise.h"
 
@@ -31,7 +38,8 @@ NT_BEGIN_C
     X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
     X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score)          \
     X(transpose) X(list) X(pairwise) X(pairwise_back) X(quantize) X(activate) X(gated_join)        \
-    X(gated) X(gated_back) X(mask_out)
+    X(gated) X(gated_back) X(mask_out) X(rls_weigh) X(count) X(bound) X(survey_inputs)             \
+    X(survey_labels) X(into_units) X(out_of_units)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_TUNED_LINKS(X) NT_RUN_LINKS(X)
@@ -46,15 +54,18 @@ typedef enum nt_link_kind {
 
 #define NT_LINK_MEMBER(name) nt_##name##_arguments name;
 typedef struct nt_link {
-    nt_link_kind kind;
     uint16_t first_thread; /* it has so many from there, wrapping round */
     uint16_t threads;
+    uint8_t kind;    /* an nt_link_kind */
     bool ends_stage; /* the next link waits for this one and all before it */
     union {
         NT_LINKS(NT_LINK_MEMBER)
     } arguments;
 } nt_link;
 #undef NT_LINK_MEMBER
+
+/* Every chain pays for the largest link, at each launch. */
+static_assert(sizeof(nt_link) <= 144, "put what a link seldom needs in a table");
 
 #define NT_CHAIN_THREADS 1024
 #define NT_CHAIN_LINKS 16

@@ -1,9 +1,11 @@
 /* The glue kernels, as the back ends see them. */
+#include "kernels/glue/count.h"
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
 
 NT_TASKS_SIMD_KERNEL(map);
+NT_TASKS_KERNEL(count);
 NT_TASKS_KERNEL(history);
 NT_TASKS_KERNEL(history_back);
 NT_TASKS_KERNEL(moments);

@@ -63,9 +63,23 @@ NT_SHARED nt_loss_sum nt_cross_entropy(nt_loss_function f, const float *y, const
     return loss;
 }
 
-/* Also writes the gradient, times `scale`, unless that is NULL. */
+/* What the survey of a channel's labels has found. Zeros leave the channel as it is. */
+typedef struct nt_label_limits {
+    float error; /* the greatest that is not wild */
+    float scale; /* of its units */
+} nt_label_limits;
+
+/* What to weigh a channel's slope by. A wild error comes of a wild label, or of a wild input, whose
+ * gradient grows with the error's square. */
+NT_SHARED float nt_label_weight(nt_label_limits limits, float error) {
+    const float trust = limits.error > 0 && fabsf(error) > limits.error ? limits.error / error : 1;
+    const float weight = limits.scale > 0 ? trust / limits.scale : trust;
+    return weight * weight;
+}
+
+/* Also writes the gradient, times `scale`, unless that is NULL. `limits` may be NULL. */
 NT_SHARED nt_loss_sum nt_row_loss(nt_loss_function f, const float *y, const float *label,
-                                  float scale, float *gradient) {
+                                  float scale, const nt_label_limits *limits, float *gradient) {
     if (f.kind == NT_LOSS_CROSS_ENTROPY)
         return nt_cross_entropy(f, y, label, scale, gradient);
     nt_loss_sum loss = {0, 0};
@@ -82,8 +96,9 @@ NT_SHARED nt_loss_sum nt_row_loss(nt_loss_function f, const float *y, const floa
                     : f.kind == NT_LOSS_HUBER ? held * (error - held / 2)
                                               : error * error;
         loss.terms += labelled;
+        const float weight = limits ? nt_label_weight(limits[i], error) : 1;
         if (gradient)
-            gradient[i] = labelled ? scale * slope : 0;
+            gradient[i] = labelled ? scale * (weight * slope) : 0;
     }
     NT_SUM_LANES(loss.sum);
     NT_SUM_LANES(loss.terms);
@@ -118,6 +133,7 @@ typedef struct nt_loss_arguments {
     float scale;
     const float *y;
     const float *labels;
+    const nt_label_limits *limits; /* [size], or NULL */
     float *gradient;
     const nt_clock *clock; /* if the rows are its streams, and their labels are yet to be vetted */
     uint32_t *labelled;    /* set to 1 if any row has a label */
@@ -131,8 +147,9 @@ NT_SHARED size_t nt_loss_tasks(const nt_loss_arguments *a) {
 NT_SHARED void nt_loss_task(const nt_loss_arguments *a, size_t row) {
     const nt_loss_function f = a->function;
     const bool teaches = !a->clock || nt_clock_teaches(a->clock, (uint32_t)row, 0);
-    const nt_loss_sum loss = nt_row_loss(f, a->y + row * f.size, a->labels + row * f.label_size,
-                                         teaches ? a->scale : 0, a->gradient + row * f.size);
+    const nt_loss_sum loss =
+        nt_row_loss(f, a->y + row * f.size, a->labels + row * f.label_size, teaches ? a->scale : 0,
+                    a->limits, a->gradient + row * f.size);
     const nt_loss_pair pair = nt_row_losses(f, loss, a->labels + row * f.label_size);
     const nt_loss_pair none = {0, 0};
     if (NT_LANE != 0)
@@ -160,7 +177,7 @@ NT_SHARED size_t nt_score_tasks(const nt_score_arguments *a) {
 NT_SHARED void nt_score_task(const nt_score_arguments *a, size_t stream) {
     const nt_loss_function f = a->function;
     const float *sent = nt_ring_row(a->sent, a->clock->tick, a->horizon) + stream * f.size;
-    const nt_loss_sum loss = nt_row_loss(f, sent, a->labels + stream * f.label_size, 0, NULL);
+    const nt_loss_sum loss = nt_row_loss(f, sent, a->labels + stream * f.label_size, 0, NULL, NULL);
     const nt_loss_sum none = {0, 0};
     if (NT_LANE == 0)
         a->scores[stream] = nt_clock_streams(a->clock)[stream].age >= a->horizon ? loss : none;

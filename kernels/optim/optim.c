@@ -1,5 +1,7 @@
-/* The optimizer's scalar twin. */
+/* The optimizer's scalar twin, and its kernels as the back ends see them. */
+#include "kernels/optim/decide.h"
 #include "kernels/optim/rows.h"
+#include "kernels/optim/units.h"
 
 static void step_chunk(const nt_optimizer_settings *s, nt_decision d, const nt_chunk *chunk) {
     for (uint32_t i = 0; i < chunk->count; ++i)
@@ -37,5 +39,9 @@ void nt_descend_rows_scalar(const void *arguments, const nt_target *target) {
 NT_TASKS_SIMD_KERNEL(measure);
 NT_TASKS_SIMD_KERNEL(measure_rows);
 NT_TASKS_KERNEL(decide);
+NT_TASKS_KERNEL(survey_inputs);
+NT_TASKS_KERNEL(survey_labels);
+NT_TASKS_KERNEL(into_units);
+NT_TASKS_KERNEL(out_of_units);
 NT_KERNEL(descend, NT_SIMD_BUILDS(nt_descend));
 NT_KERNEL(descend_rows, NT_SIMD_BUILDS(nt_descend_rows));

@@ -1,11 +1,12 @@
 /* SGD with momentum and AdamW, as PyTorch defines them. A step is three kernels: `measure` sums the
- * gradients' squares and what the watch needs, `decide` works out whether and how far to step, and
- * `descend` does, or rolls back. */
+ * gradients' squares and what the watch needs, `decide` (decide.h) works out whether and how far to
+ * step, and `descend` does, or rolls back. */
 #ifndef NT_KERNELS_OPTIM_OPTIM_H
 #define NT_KERNELS_OPTIM_OPTIM_H
 
 #include "kernels/loss/loss.h"
-#include "kernels/optim/watch.h"
+#include "kernels/optim/limits.h"
+#include "kernels/optim/survey.h"
 
 NT_BEGIN_C
 
@@ -38,6 +39,7 @@ NT_SHARED nt_chunk nt_chunk_at(nt_chunk chunk, size_t offset) {
 
 typedef struct nt_optimizer_settings {
     bool adam;
+    bool finds_units; /* see survey.h */
     float rate;
     float beta1; /* for SGD, the momentum */
     float beta2;
@@ -50,6 +52,11 @@ typedef struct nt_optimizer_settings {
     float clip; /* infinite for none, and so is `clamp` */
     float clamp;
     uint32_t watch_interval;
+    float loss_scale;     /* from the sum of `losses` to what the gradient is of */
+    uint32_t label_count; /* the surveyed channels */
+    uint32_t parked_samples;
+    nt_limits_growth growth;
+    bool has_loss; /* or else its gradient is given */
 } nt_optimizer_settings;
 
 typedef struct nt_decision {
@@ -80,6 +87,10 @@ typedef struct nt_optimizer_arguments {
     uint32_t *labelled;      /* as the loss left it; `decide` clears it */
     int64_t *steps;
     nt_watch *watch;
+    nt_step_limits *limits;
+    nt_survey_status *survey;
+    nt_label_survey *labels; /* these two are [label_count] */
+    nt_label_limits *label_limits;
     uint32_t *keeps; /* [2], or NULL: how often the watch has renewed each copy */
     nt_decision *decision;
     uint32_t *news; /* in the frame: NT_UPDATE_* bits, written only if there are any */
@@ -159,68 +170,13 @@ NT_SHARED void nt_measure_task(const nt_optimizer_arguments *a, size_t index) {
     nt_squares_store(&a->squares[index], sums, 1);
 }
 
-NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
-    (void)a;
-    return 1;
-}
-
-/* With no label, or a gradient that is not finite, there is no step. */
-NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
-    (void)index;
-    const nt_optimizer_settings s = *a->settings;
-    const int64_t step = *a->steps + 1;
-    const bool labelled = *a->labelled;
-    nt_watch watch = *a->watch;
-    nt_total squares = 0;
-    nt_total size = 0;
-    nt_total loss = 0;
-    nt_total plain = 0;
-    NT_ACROSS(i, 0, a->chunk_count + a->row_sums) {
-        squares += a->squares[i].gradient;
-        size += a->squares[i].values;
-    }
-    NT_ACROSS(i, 0, nt_loss_sum_count(a)) {
-        loss += a->loss_sums[i].loss;
-        plain += a->loss_sums[i].plain;
-    }
-    NT_SUM_LANES(squares);
-    NT_SUM_LANES(size);
-    NT_SUM_LANES(loss);
-    NT_SUM_LANES(plain);
-    if (NT_LANE != 0)
-        return;
-    const nt_evidence evidence = {labelled, (float)loss, (float)plain,
-                                  (float)size * a->value_share};
-    const nt_verdict verdict = nt_watch_judge(&watch, evidence, s.watch_interval);
-    const bool finite = isfinite((float)squares);
-    nt_decision d = {labelled && finite && verdict.may_step, verdict,
-                     fminf(1, s.clip / (sqrtf((float)squares) + 1e-6F)), s.rate, 1};
-    if (s.adam) {
-        d.step_size /= -expm1f((float)step * s.log_beta1);
-        d.spread_scale /= sqrtf(-expm1f((float)step * s.log_beta2));
-    }
-    *a->decision = d;
-    *a->steps = verdict.restores ? 0 : d.steps ? step : step - 1;
-    *a->labelled = 0;
-    *a->watch = watch;
-    if (a->keeps) {
-        a->keeps[0] += verdict.keeps & 1U;
-        a->keeps[1] += verdict.keeps >> 1 & 1U;
-    }
-    const uint32_t news = (labelled && !finite ? NT_UPDATE_SKIPPED : 0U) |
-                          (verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
-                          (verdict.doubted && s.watch_interval ? NT_UPDATE_DOUBTED : 0U);
-    if (news)
-        *a->news = news;
-}
-
-/* Does what the verdict asks for every `stride`-th value of a chunk. It comes before the step. The
- * optimizer's moments have seen the divergence, so a rollback starts them afresh. */
+/* Does what the verdict asks for every `stride`-th value of a chunk. It comes before the step. */
 NT_SHARED void nt_chunk_obey(const nt_chunk *chunk, nt_verdict verdict, uint32_t first,
                              uint32_t stride) {
     const float *good = verdict.good ? chunk->copies[1] : chunk->copies[0];
-    for (uint32_t i = first; verdict.restores && i < chunk->count; i += stride) {
+    for (uint32_t i = first; verdict.restores && i < chunk->count; i += stride)
         chunk->values[i] = good[i];
+    for (uint32_t i = first; verdict.clears && i < chunk->count; i += stride) {
         chunk->momentum[i] = 0;
         if (chunk->variance)
             chunk->variance[i] = 0;
@@ -268,7 +224,6 @@ NT_SHARED void nt_trainee_step(const nt_optimizer_settings *s, nt_decision d, co
 }
 
 NT_KERNEL_DECLARE(measure);
-NT_KERNEL_DECLARE(decide);
 NT_KERNEL_DECLARE(descend);
 NT_SIMD_DECLARE(nt_cpu_function, nt_measure);
 NT_SIMD_DECLARE(nt_cpu_function, nt_descend);

@@ -95,7 +95,8 @@ void NT_SIMD_NAME(nt_descend)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_optimizer_arguments *a = arguments;
     const nt_decision decision = *a->decision;
-    for (size_t index = 0; decision.verdict.keeps && index < a->chunk_count; ++index)
+    for (size_t index = 0;
+         (decision.verdict.keeps || decision.verdict.clears) && index < a->chunk_count; ++index)
         nt_chunk_obey(&a->chunks[index], decision.verdict, 0, 1);
     for (size_t index = 0; decision.steps && index < a->chunk_count; ++index)
         step_chunk(a->settings, decision, &a->chunks[index]);

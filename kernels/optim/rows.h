@@ -71,11 +71,11 @@ NT_SHARED void nt_measure_rows_task(const nt_rows_arguments *a, size_t index) {
 
 /* How many rows `descend_rows` looks at: a rollback has to find all that changed. */
 NT_SHARED uint32_t nt_visit_count(const nt_rows_arguments *a, nt_decision d) {
-    return d.verdict.restores ? a->rows : d.steps ? nt_used_count(a->used, a->rows) : 0;
+    return d.verdict.clears ? a->rows : d.steps ? nt_used_count(a->used, a->rows) : 0;
 }
 
 NT_SHARED uint32_t nt_visited_row(const nt_rows_arguments *a, nt_decision d, uint32_t index) {
-    return d.verdict.restores ? index : nt_used_row(a->used, a->rows, index);
+    return d.verdict.clears ? index : nt_used_row(a->used, a->rows, index);
 }
 
 /* What the watch's verdict comes to for one of those. */
@@ -84,7 +84,8 @@ NT_SHARED nt_verdict nt_row_verdict(const nt_rows_arguments *a, nt_decision d, u
     const unsigned behind =
         (stamps[0] != a->keeps[0] ? 1U : 0U) | (stamps[1] != a->keeps[1] ? 2U : 0U);
     d.verdict.keeps = (uint8_t)(d.steps ? behind : 0);
-    d.verdict.restores &= !(behind >> d.verdict.good & 1);
+    if (d.verdict.restores && behind >> d.verdict.good & 1)
+        d.verdict.restores = d.verdict.clears = false;
     return d.verdict;
 }
 

@@ -22,6 +22,8 @@
 #define NT_UPDATE_SKIPPED 1U /* its gradient was not finite */
 #define NT_UPDATE_ROLLED_BACK 2U
 #define NT_UPDATE_DOUBTED 4U /* it did not show the parameters before it to be sound */
+#define NT_UPDATE_CLIPPED 8U /* its gradient was an outlier */
+#define NT_UPDATE_RESTED 16U /* it had nothing to learn but noise */
 
 /* Saved as 32-bit words. A zeroed one starts afresh, at the next labelled update. */
 typedef struct nt_watch {
@@ -37,18 +39,29 @@ typedef struct nt_watch {
     float losses[2];
 } nt_watch;
 
-/* What an update shows of the parameters before it. */
+typedef enum nt_loss_cause {
+    NT_LOSS_AS_USUAL,
+    NT_LOSS_BY_GLITCH, /* it surged, and not because of a step */
+    NT_LOSS_BY_WORLD,  /* and it has lasted */
+} nt_loss_cause;
+
+/* What an update shows of the parameters before it. limits.h works out the last four. */
 typedef struct nt_evidence {
     bool labelled;
     float loss;
-    float plain_loss; /* of an output of zeros */
-    float size;       /* the parameters' mean square */
+    float plain_loss;  /* of an output of zeros */
+    float size;        /* the parameters' mean square */
+    float plain_level; /* the greatest recent plain loss so far */
+    nt_loss_cause cause;
+    bool churns; /* the latest steps were large enough to diverge */
+    bool leaps;  /* the next one would diverge at once */
 } nt_evidence;
 
 typedef struct nt_verdict {
     bool may_step;
     bool doubted;
     bool restores; /* from the copy `good` */
+    bool clears;   /* the optimizer's moments */
     uint8_t good;
     uint8_t
         keeps; /* a bit for each copy that gets the parameters, as restored or before the step */
@@ -73,7 +86,7 @@ NT_SHARED void nt_watch_start(nt_watch *w, nt_evidence e, uint32_t interval, nt_
 }
 
 NT_SHARED void nt_watch_roll_back(nt_watch *w, uint32_t interval, nt_verdict *verdict) {
-    verdict->restores = true;
+    verdict->restores = verdict->clears = true;
     verdict->may_step = false;
     verdict->good = (uint8_t)w->good;
     w->paused = interval;
@@ -89,47 +102,72 @@ NT_SHARED void nt_watch_rest(nt_watch *w, float loss) {
     --w->paused;
 }
 
-/* `interval` is in updates, and 0 switches the watch off. */
-NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interval) {
-    w->started &= interval != 0;
-    w->good &= 1;
-    w->until_keep = w->until_keep > interval ? interval : w->until_keep - (w->until_keep > 0);
-    w->paused = w->paused > interval ? interval : w->paused;
-    nt_verdict verdict = {!w->paused, true, false, 0, 0};
+/* The loss is high for good, and it is not the learner's doing. */
+NT_SHARED void nt_watch_adopt(nt_watch *w, nt_evidence e) {
+    w->usual = fmaxf(e.loss, e.plain_loss);
+    w->losses[0] = w->losses[1] = w->recent = e.loss;
+    w->recent_plain = e.plain_loss;
+}
+
+/* Judges the parameters by a loss that was no glitch. */
+NT_SHARED void nt_watch_weigh(nt_watch *w, nt_evidence e, uint32_t interval, nt_verdict *verdict) {
     const bool finite = e.labelled && isfinite(e.loss) && isfinite(e.plain_loss);
-    if (!w->started) {
-        verdict.may_step = true;
-        verdict.doubted = !interval || !finite || !isfinite(e.size);
-        if (!verdict.doubted)
-            nt_watch_start(w, e, interval, &verdict);
-        return verdict;
-    }
     if (finite) {
         w->recent += (e.loss - w->recent) / 16;
         w->recent_plain += (e.plain_loss - w->recent_plain) / 16;
     }
     const float good_size = w->sizes[w->good];
     const bool worse = e.labelled && (!finite || w->recent > 2 * w->losses[w->good]);
-    const bool useless = worse && w->recent > w->recent_plain;
-    const bool grown = e.size > (useless ? NT_USELESS_SIZE * fmaxf(good_size, NT_LEAST_USELESS_SIZE)
-                                         : NT_DIVERGED_SIZE * fmaxf(good_size, NT_LEAST_SIZE));
-    const bool wild = e.labelled && e.loss > NT_DIVERGED_LOSS * fmaxf(w->usual, e.plain_loss);
-    if (!isfinite(e.size) || (!w->paused && (wild || (grown && worse)))) {
-        nt_watch_roll_back(w, interval, &verdict);
+    const bool useless = worse && w->recent > 1.25F * fmaxf(w->recent_plain, e.plain_level);
+    /* A given gradient stands for both losses, so it cannot show that the output is useless. */
+    const bool suspect = useless || !finite || w->recent == w->recent_plain;
+    const bool grown =
+        e.size > (useless && e.churns ? NT_USELESS_SIZE * fmaxf(good_size, NT_LEAST_USELESS_SIZE)
+                                      : NT_DIVERGED_SIZE * fmaxf(good_size, NT_LEAST_SIZE));
+    const float usual = fmaxf(w->usual, fmaxf(e.plain_loss, e.plain_level));
+    const bool wild = e.labelled && e.churns && e.loss > NT_DIVERGED_LOSS * usual;
+    if (!w->paused && (wild || (grown && worse && suspect))) {
+        nt_watch_roll_back(w, interval, verdict);
     } else if (!finite) {
         w->paused -= w->paused > 1;
     } else if (w->paused) {
-        verdict.doubted = false;
+        verdict->doubted = false;
         nt_watch_rest(w, e.loss);
     } else {
-        verdict.doubted = grown || useless;
+        verdict->doubted = grown || useless;
         w->peak = fmaxf(w->peak, fmaxf(e.loss, e.plain_loss));
         if (!w->until_keep && !useless) {
             w->usual = fmaxf(0.9F * w->usual, w->peak);
             w->good = 1 - w->good;
-            nt_watch_keep(w, 1 - w->good, e.size, interval, &verdict);
+            nt_watch_keep(w, 1 - w->good, e.size, interval, verdict);
         }
     }
+}
+
+/* `interval` is in updates, and 0 switches the watch off. */
+NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interval) {
+    w->started &= interval != 0;
+    w->good &= 1;
+    w->until_keep = w->until_keep > interval ? interval : w->until_keep - (w->until_keep > 0);
+    w->paused = w->paused > interval ? interval : w->paused;
+    nt_verdict verdict = {!w->paused, true, false, false, 0, 0};
+    if (!w->started) {
+        verdict.doubted = !interval || !e.labelled || !isfinite(e.loss + e.plain_loss + e.size);
+        verdict.may_step = verdict.doubted || !e.leaps;
+        if (!verdict.doubted)
+            nt_watch_start(w, e, interval, &verdict);
+        return verdict;
+    }
+    if (e.cause == NT_LOSS_BY_WORLD)
+        nt_watch_adopt(w, e);
+    if (!isfinite(e.size))
+        nt_watch_roll_back(w, interval, &verdict);
+    else if (e.cause == NT_LOSS_BY_GLITCH)
+        verdict.may_step &= !e.leaps;
+    else if (e.leaps && !w->paused)
+        nt_watch_roll_back(w, interval, &verdict);
+    else
+        nt_watch_weigh(w, e, interval, &verdict);
     return verdict;
 }
 

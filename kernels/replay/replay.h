@@ -5,6 +5,7 @@
 #ifndef NT_KERNELS_REPLAY_REPLAY_H
 #define NT_KERNELS_REPLAY_REPLAY_H
 
+#include "kernels/optim/survey.h"
 #include "kernels/support/clock.h"
 #include "kernels/support/random.h"
 #include "kernels/support/tasks.h"
@@ -119,6 +120,8 @@ typedef struct nt_gather_arguments {
     const nt_window *windows;
     nt_ring from;
     nt_ring clocks;
+    const nt_channel_survey *surveys; /* [size], to tame wild values by; or NULL */
+    const nt_survey_status *survey_status;
     float *to; /* [steps, count, size] */
 } nt_gather_arguments;
 
@@ -143,8 +146,10 @@ NT_SHARED void nt_gather_task(const nt_gather_arguments *a, size_t index) {
     nt_piece piece = nt_piece_at(index, a->size);
     nt_window window = a->windows[(uint32_t)piece.row % a->count];
     const float *from = nt_gather_row(a, window, (uint32_t)piece.row / a->count);
+    const bool tames = a->surveys && (double)window.start >= a->survey_status->first_tick;
     NT_ACROSS(i, piece.begin, piece.end) {
-        a->to[piece.row * a->size + i] = from ? from[(size_t)window.stream * a->size + i] : NAN;
+        const float value = from ? from[(size_t)window.stream * a->size + i] : NAN;
+        a->to[piece.row * a->size + i] = tames ? nt_survey_tame(&a->surveys[i], value) : value;
     }
 }
 

@@ -1,28 +1,69 @@
-/* One RLS sample on vectors. The compiler vectorises the loops that are not sums. */
-#include "kernels/rls/rls.h"
-
+/* The RLS readout and the passes over its factor, on vectors. */
+#include "kernels/rls/fit.h"
 #include "kernels/support/vector_wide.h"
+
+#define COLUMNS_AT_ONCE 4
 
 static inline nt_wide load(const double *from) {
     return *(const nt_wide *)from;
 }
 
-static inline double dot(const double *a, const double *b, size_t count) {
-    nt_wide sums[4] = {0};
-    size_t i = 0;
-    for (; i + 4 * NT_WIDE_LANES <= count; i += 4 * NT_WIDE_LANES) {
-        for (size_t k = 0; k < 4; ++k)
-            sums[k] += load(a + i + k * NT_WIDE_LANES) * load(b + i + k * NT_WIDE_LANES);
-    }
-    for (; i + NT_WIDE_LANES <= count; i += NT_WIDE_LANES)
-        sums[0] += load(a + i) * load(b + i);
+static inline double sum_lanes(nt_wide all) {
     double sum = 0;
-    for (; i < count; ++i)
-        sum += a[i] * b[i];
-    const nt_wide all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     for (size_t k = 0; k < NT_WIDE_LANES; ++k)
         sum += all[k];
     return sum;
+}
+
+static inline double estimate(const double *weight, const float *x, size_t size) {
+    typedef float narrow __attribute__((vector_size(sizeof(nt_wide) / 2), aligned(4), may_alias));
+    nt_wide sums = {0};
+    size_t i = 0;
+    for (; i + NT_WIDE_LANES <= size; i += NT_WIDE_LANES)
+        sums += load(weight + i) * __builtin_convertvector(*(const narrow *)(x + i), nt_wide);
+    double sum = i ? sum_lanes(sums) : 0;
+    for (size_t k = 0; k < size % NT_WIDE_LANES; ++k)
+        sum += weight[i + k] * x[i + k];
+    return sum + weight[size];
+}
+
+void NT_SIMD_NAME(nt_rls)(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_rls_arguments *a = arguments;
+    float *y = a->y;
+    for (size_t row = 0; row < a->rows; ++row) {
+        for (size_t out = 0; out < a->outputs; ++out)
+            *y++ = (float)nt_range_bound(a->ranges[out], estimate(a->weight + out * (a->size + 1),
+                                                                  a->x + row * a->size, a->size));
+    }
+}
+
+/* Columns of one block have the same padded length. */
+static inline size_t padded(size_t column) {
+    return nt_round_up(column + 1, NT_FACTOR_ALIGN);
+}
+
+NT_ALWAYS_INLINE void project_columns(const double *columns, size_t count, size_t length,
+                                      const double *features, double *innovations) {
+    nt_wide sums[COLUMNS_AT_ONCE] = {0};
+    for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
+        for (size_t k = 0; k < count; ++k)
+            sums[k] += load(columns + k * length + i) * load(features + i);
+    }
+    for (size_t k = 0; k < count; ++k)
+        innovations[k] = sum_lanes(sums[k]);
+}
+
+static bool has_label(const nt_rls_sample_arguments *a, uint32_t group) {
+    bool found = false;
+    for (size_t out = 0; !found && out < a->outputs; ++out)
+        found = isfinite(nt_rls_labels(a)[out]) &&
+                nt_rls_index(a->channels[out].group, nt_rls_groups_in_use(a)) == group;
+    return found;
+}
+
+static inline double *spare_column(const nt_rls_sample_arguments *a) {
+    return a->innovations + nt_round_up((size_t)a->most_groups * (a->size + 1), NT_FACTOR_ALIGN);
 }
 
 void NT_SIMD_NAME(nt_rls_project)(const void *arguments, const nt_target *target) {
@@ -31,33 +72,79 @@ void NT_SIMD_NAME(nt_rls_project)(const void *arguments, const nt_target *target
     if (!nt_rls_has_sample(a))
         return;
     const size_t n = a->size + 1;
-    const float *f = nt_rls_features(a);
-    const double *restrict row = a->root;
-    double *restrict projected = memcpy(a->projected, row + a->size * n, n * sizeof *projected);
-    size_t feature = 0;
-    for (; feature + 2 <= a->size; feature += 2, row += 2 * n) {
-        for (size_t i = 0; i < n; ++i)
-            projected[i] += row[i] * f[feature] + row[n + i] * f[feature + 1];
-    }
-    for (size_t i = 0; feature < a->size && i < n; ++i)
-        projected[i] += row[i] * f[feature];
+    const float *x = nt_rls_features(a);
+    double *features = spare_column(a);
+    features[0] = 1;
+    for (size_t i = 0; i < a->size; ++i)
+        features[i + 1] = x[i];
+    for (size_t i = n; i < padded(a->size); ++i)
+        features[i] = 0;
     for (size_t out = 0; out < a->outputs; ++out)
-        nt_rls_find_error(a, out);
+        a->lessons[out].answer = estimate(a->weight + out * n, x, a->size);
+    for (uint32_t group = 0; group < nt_rls_groups_in_use(a); ++group) {
+        if (a->status->splits != 0 && !has_label(a, group))
+            continue;
+        const double *factor = nt_rls_factor(a, group);
+        double *innovations = nt_rls_innovations(a, group);
+        size_t j = 0;
+        for (; j + COLUMNS_AT_ONCE <= n; j += COLUMNS_AT_ONCE)
+            project_columns(factor + nt_factor_column(j), COLUMNS_AT_ONCE, padded(j), features,
+                            innovations + j);
+        for (; j < n; ++j)
+            project_columns(factor + nt_factor_column(j), 1, padded(j), features, innovations + j);
+    }
+}
+
+void NT_SIMD_NAME(nt_rls_weigh)(const void *arguments, const nt_target *target) {
+    (void)target;
+    nt_rls_weigh_task(arguments, 0);
+}
+
+NT_ALWAYS_INLINE void change_columns(double *restrict columns, size_t count, size_t length,
+                                     const nt_factor_change *restrict changes,
+                                     double *restrict gains) {
+    for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
+        nt_wide gain = load(gains + i);
+        for (size_t k = 0; k < count; ++k) {
+            const nt_wide old = load(columns + k * length + i);
+            *(nt_wide *)(columns + k * length + i) = old + changes[k].along * gain;
+            gain += changes[k].weighted * old;
+        }
+        *(nt_wide *)(gains + i) = gain;
+    }
+}
+
+static void observe(const nt_rls_sample_arguments *a, uint32_t group, uint32_t which) {
+    const size_t n = a->size + 1;
+    const nt_factor_change *changes = nt_rls_changes(a, group, which);
+    double *factor = nt_rls_factor(a, group);
+    double *restrict gains = memset(spare_column(a), 0, padded(a->size) * sizeof *gains);
+    size_t j = 0;
+    for (; j + COLUMNS_AT_ONCE <= n; j += COLUMNS_AT_ONCE)
+        change_columns(factor + nt_factor_column(j), COLUMNS_AT_ONCE, padded(j), changes + j,
+                       gains);
+    for (; j < n; ++j)
+        change_columns(factor + nt_factor_column(j), 1, padded(j), changes + j, gains);
+    for (size_t out = 0; out < a->outputs; ++out) {
+        if (a->lessons[out].group != group)
+            continue;
+        const double step = a->lessons[out].steps[which];
+        double *restrict weight = a->weight + out * n;
+        for (size_t i = 0; i < a->size; ++i)
+            weight[i] += step * gains[i + 1];
+        weight[a->size] += step * gains[0];
+    }
 }
 
 void NT_SIMD_NAME(nt_rls_update)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_rls_sample_arguments *a = arguments;
-    if (!nt_rls_has_sample(a))
-        return;
-    const size_t n = a->size + 1;
-    const double *restrict projected = a->projected;
-    const double surprise = 1 + dot(projected, projected, n);
-    for (size_t feature = 0; isfinite(surprise) && feature < n; ++feature) {
-        double *restrict row = a->root + feature * n;
-        const nt_rls_change change =
-            nt_rls_learn_feature(a, feature, surprise, dot(row, projected, n), dot(row, row, n));
-        for (size_t i = 0; i < n; ++i)
-            row[i] = change.keep * (row[i] - change.along * projected[i]);
+    for (uint32_t group = 0; group < nt_rls_groups_in_use(a); ++group) {
+        const nt_rls_orders orders = a->orders[group];
+        for (uint32_t which = 0; which < orders.observations; ++which)
+            observe(a, group, which);
+        if (orders.splits_to)
+            memcpy(nt_rls_factor(a, orders.splits_to), nt_rls_factor(a, group),
+                   nt_factor_column(a->size + 1) * sizeof(double));
     }
 }

@@ -71,4 +71,13 @@ NT_SHARED size_t nt_max_size(size_t a, size_t b) {
     return a > b ? a : b;
 }
 
+/* Unlike fmin and fmax, these are one instruction on x86. Each gives `b` if either is NaN. */
+NT_SHARED double nt_lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
+NT_SHARED double nt_greater(double a, double b) {
+    return a > b ? a : b;
+}
+
 #endif

@@ -15,10 +15,12 @@ NT_BEGIN_C
 #define NT_LANE (threadIdx.x % 32)
 #define NT_LANE_STEP 32
 #define NT_UNROLL _Pragma("unroll 8")
+#define NT_SYNC_LANES() __syncwarp() /* before a lane reads what another wrote */
 #else
 #define NT_LANE 0
 #define NT_LANE_STEP 1
 #define NT_UNROLL
+#define NT_SYNC_LANES()
 #endif
 
 #define NT_ACROSS(i, begin, end)                                                                   \
@@ -45,6 +47,7 @@ typedef double nt_total;
 #endif
 #define NT_SUM_LANES(value) NT_FOLD_LANES(value, (value) + other)
 #define NT_MAX_LANES(value) NT_FOLD_LANES(value, fmaxf(value, other))
+#define NT_MAX_WIDE_LANES(value) NT_FOLD_LANES(value, fmax(value, other))
 
 /* The sum of `value` over the lanes before this one. */
 NT_SHARED uint32_t nt_sum_of_earlier_lanes(uint32_t value) {
@@ -56,6 +59,23 @@ NT_SHARED uint32_t nt_sum_of_earlier_lanes(uint32_t value) {
     }
 #endif
     return sum - value;
+}
+
+/* One round of a running sum that the lanes share, so every lane must call it. Returns `*total`
+ * plus the values of the lanes before this one, and then adds those of all lanes to `*total`. */
+NT_SHARED double nt_running_sum(double *total, double value) {
+    double before = *total;
+#ifdef __CUDA_ARCH__
+    for (unsigned distance = 1; distance < NT_LANE_STEP; distance *= 2) {
+        const double below = __shfl_up_sync(0xffffffffU, value, distance);
+        value += NT_LANE >= distance ? below : 0;
+    }
+    const double earlier = __shfl_up_sync(0xffffffffU, value, 1);
+    before += NT_LANE ? earlier : 0;
+    value = __shfl_sync(0xffffffffU, value, NT_LANE_STEP - 1);
+#endif
+    *total += value;
+    return before;
 }
 
 /* Some columns of one row. */

@@ -8,8 +8,9 @@
 
 #include "runtime/engine/column_order.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/upgrade.h"
 
-#define FORMAT_VERSION 1
+#define FORMAT_VERSION 2
 #define VERSION_KEY "neurotick.checkpoint"
 #define TICK_KEY "tick"
 #define ROLE_KEY "role:"
@@ -73,6 +74,7 @@ static bool read_metadata(nt_snapshot *snapshot, const char *path, nt_failure *f
                           "has format version %" PRIu64
                           ", and this neurotick reads up to %d; upgrade neurotick",
                           version, FORMAT_VERSION);
+    snapshot->version = version;
     snapshot->kept = nt_pool_take(&snapshot->pool, contents->tensor_count, sizeof *snapshot->kept);
     if (!snapshot->kept)
         return nt_fail_memory(failure);
@@ -100,8 +102,9 @@ static bool read_checkpoint(nt_snapshot *snapshot, const char *path, nt_failure 
                        "%s: is not a neurotick checkpoint; if it holds parameters, name it as the "
                        "model's 'weights'",
                        path);
-    return snapshot->contents.checked ||
-           nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path);
+    if (!snapshot->contents.checked)
+        return nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path);
+    return snapshot->version > 1 || nt_snapshot_upgrade_from_1(snapshot) || nt_fail_memory(failure);
 }
 
 static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
@@ -132,11 +135,10 @@ nt_status nt_save(nt_engine *engine, const char *path) {
 
 nt_status nt_load(nt_engine *engine, const char *path) {
     nt_snapshot *snapshot = read_snapshot(path, &engine->failure);
-    const bool ordered = snapshot && nt_column_order_check(snapshot, &engine->instance->plan, path,
-                                                           NULL, &engine->failure);
     nt_status status =
-        ordered ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
-    if (ordered && status == NT_ERROR_ARGUMENT && engine->driver != NT_DRIVEN_OPEN_LOOP) {
+        snapshot ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
+    const bool misfits = status == NT_ERROR_ARGUMENT || status == NT_ERROR_DATA;
+    if (snapshot && misfits && engine->driver != NT_DRIVEN_OPEN_LOOP) {
         const nt_failure misfit = engine->failure;
         status = nt_engine_status(
             engine, nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message));

@@ -44,6 +44,8 @@ bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure) {
             return nt_fail_memory(failure);
     }
     instance->info.period_ns = plan->model->period_ns;
+    instance->info.warnings = plan->warnings;
+    instance->info.fresh_nodes = instance->fresh_nodes;
     instance->info.batch = plan->model->batch;
     instance->info.model_bytes += plan->arena.bytes;
     return true;

@@ -42,7 +42,8 @@ typedef struct nt_unread {
     X(second_attempts) X(disarms) X(replaced_inputs) X(limited_outputs) X(replaced_outputs)        \
     X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves)      \
     X(save_errors) X(stream_drops) X(saturated_inputs) X(stale_inputs) X(unlearned_ticks)          \
-    X(unlearned_after_skips) X(unlearned_after_edits)
+    X(unlearned_after_skips) X(unlearned_after_edits) X(clipped_values) X(outliers)                \
+    X(dropped_labels) X(clipped_gradients) X(resting_updates)
 // clang-format on
 
 #define NT_COUNTER_FIELD(name) nt_counter name;
@@ -170,6 +171,10 @@ nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame);
 
 /* Notes what the settle of the latest act will leave to be read, and reads what it can. */
 void nt_engine_note_settle(nt_engine *engine, nt_routine routine);
+
+/* Adds up the losses and tallies among the outputs of a frame that has settled. */
+void nt_engine_read_scores(nt_engine *engine, const nt_instance *instance, const char *outputs,
+                           uint64_t tick);
 
 /* Each reads its part of `unread`, if there is one. */
 void nt_engine_read_news(nt_engine *engine);

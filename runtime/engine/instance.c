@@ -114,7 +114,8 @@ bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *fai
         !place_plan(instance, failure) || !nt_instance_list_contents(instance, failure))
         return false;
     instance->losses = nt_losses_find(losses, &instance->plan, &instance->pool);
-    return (instance->losses || nt_fail_memory(failure)) &&
+    instance->tallied = nt_pool_take(&instance->pool, instance->plan.tally_count, sizeof(uint64_t));
+    return ((instance->losses && instance->tallied) || nt_fail_memory(failure)) &&
            read_tensors(instance, instance->tensors, &instance->pool, failure) &&
            compile(instance, instance->tensors, failure);
 }

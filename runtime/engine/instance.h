@@ -44,6 +44,7 @@ typedef struct nt_instance {
     nt_engine_tensor *tensors;
     size_t tensor_count;
     nt_engine_loss **losses; /* for each of the plan's reports */
+    uint64_t *tallied;       /* for each of its tallies, since the statistics were cleared */
     /* These two are set if it was described with new weights. */
     const char *fresh_nodes; /* the names of those that `weights` leaves out, or NULL */
     uint64_t weights_fingerprint;

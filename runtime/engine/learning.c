@@ -46,11 +46,33 @@ nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame) {
     return nt_settle_routine(applies, starts);
 }
 
+static nt_counter *counter_for(nt_statistics *s, nt_tally_kind kind) {
+    nt_counter *const counters[NT_TALLY_KINDS] = {[NT_TALLY_CLIPPED] = &s->clipped_values,
+                                                  [NT_TALLY_OUTLIERS] = &s->outliers,
+                                                  [NT_TALLY_BAD_CLASSES] = &s->dropped_labels,
+                                                  [NT_TALLY_BAD_VARIANTS] = &s->skipped_indices};
+    return counters[kind];
+}
+
+void nt_engine_read_scores(nt_engine *engine, const nt_instance *instance, const char *outputs,
+                           uint64_t tick) {
+    nt_losses_score(&instance->plan, instance->losses, outputs, tick);
+    uint64_t *tallied = instance->tallied;
+    for (const nt_tally *tally = instance->plan.tallies; tally; tally = tally->next, ++tallied) {
+        const uint32_t *words = (const uint32_t *)(outputs + tally->offset);
+        uint64_t count = 0;
+        for (uint32_t i = 0; i < tally->words; ++i)
+            count += words[i];
+        *tallied += count;
+        if (count)
+            nt_counter_add(counter_for(&engine->statistics, tally->kind), count);
+    }
+}
+
 void nt_engine_read_losses(nt_engine *engine) {
     const nt_unread *unread = &engine->unread;
     if (unread->losses)
-        nt_losses_score(&unread->instance->plan, unread->instance->losses, unread->losses,
-                        unread->tick);
+        nt_engine_read_scores(engine, unread->instance, unread->losses, unread->tick);
     engine->unread.losses = NULL;
 }
 
@@ -81,6 +103,8 @@ void nt_engine_read_news(nt_engine *engine) {
         engine->guards.flags |= NT_GRADIENT_SKIPPED;
         nt_counter_add(&engine->statistics.skipped_gradients, 1);
     }
+    nt_counter_add(&engine->statistics.clipped_gradients, (news & NT_UPDATE_CLIPPED) != 0);
+    nt_counter_add(&engine->statistics.resting_updates, (news & NT_UPDATE_RESTED) != 0);
     if (news & NT_UPDATE_ROLLED_BACK)
         note_rollback(engine);
 }

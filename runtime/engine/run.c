@@ -90,8 +90,7 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     for (size_t i = 0; i < frames->count; ++i) {
         nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
         nt_engine_show_frame(engine, nt_frames_at(frames, i));
-        nt_losses_score(&engine->instance->plan, engine->instance->losses, engine->outputs,
-                        engine->tick - 1);
+        nt_engine_read_scores(engine, engine->instance, engine->outputs, engine->tick - 1);
         nt_stream_note_tick(engine, nt_frames_at(frames, i).inputs);
         report_tick(r);
     }

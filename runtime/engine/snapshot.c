@@ -51,10 +51,20 @@ nt_status nt_tensor_read(nt_engine *engine, const char *name, void *data, size_t
                                                                &engine->failure)));
 }
 
-/* A rollback must not go back to before the host's own values. */
-static bool restart_watch(nt_engine *engine, const nt_tensor *written) {
-    return !written->gradient ||
-           write_tensor(engine, nt_learner_of(&engine->instance->plan)->watch, &(nt_watch){0});
+/* The learner must not draw the host's own values anew, nor roll back to before them. */
+static bool tell_learner(nt_engine *engine, const nt_tensor *written) {
+    if (!written->gradient)
+        return true;
+    const nt_learner *learner = nt_learner_of(&engine->instance->plan);
+    nt_survey_status status;
+    if (!nt_engine_checked(engine, nt_instance_read(engine->instance, learner->safeguards.status,
+                                                    &status, &engine->failure)))
+        return false;
+    if (status.origin == NT_WEIGHTS_UNSEEN)
+        status.first_tick = (double)engine->tick;
+    status.origin = NT_WEIGHTS_GIVEN;
+    return write_tensor(engine, learner->safeguards.status, &status) &&
+           write_tensor(engine, learner->watch, &(nt_watch){0});
 }
 
 nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data, size_t bytes) {
@@ -66,7 +76,7 @@ nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,
     return nt_engine_status(
         engine, writable && check_counts(engine, name, tensor->element, data, bytes) &&
                     nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
-                    restart_watch(engine, tensor) && rebuild(engine));
+                    tell_learner(engine, tensor) && rebuild(engine));
 }
 
 nt_snapshot *nt_snapshot_take(nt_engine *engine) {
@@ -184,6 +194,8 @@ nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
         return nt_engine_status(engine, false);
     nt_inventory all = {0};
     bool restored = nt_inventory_take(&all, engine, &engine->failure) &&
+                    nt_column_order_check(snapshot, &engine->instance->plan, "the snapshot", NULL,
+                                          &engine->failure) &&
                     check_fit(engine, &all, snapshot) && nt_engine_reach_boundary(engine) &&
                     put_back(engine, &all, snapshot);
     if (restored)

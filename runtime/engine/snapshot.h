@@ -16,6 +16,7 @@ typedef struct nt_kept {
 struct nt_snapshot {
     nt_pool pool;
     uint64_t tick;
+    uint64_t version; /* of the file that it was read from */
     nt_safetensors
         contents;  /* its notes are those of its columns, or of a file that it was read from */
     nt_kept *kept; /* for each of those tensors */

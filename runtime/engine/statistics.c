@@ -1,4 +1,6 @@
 /* Reads and clears the statistics. */
+#include <string.h>
+
 #include "runtime/engine/engine.h"
 
 void nt_stats_read(const nt_engine *engine, nt_stats *stats, size_t size) {
@@ -42,6 +44,7 @@ void nt_stats_clear(nt_engine *engine) {
     NT_COUNTERS(CLEAR)
     for (size_t i = 0; i < engine->table->file->model.input_count; ++i)
         engine->table->inputs[i]->guard.stats = (nt_input_stats){0};
+    memset(engine->instance->tallied, 0, engine->instance->plan.tally_count * sizeof(uint64_t));
     nt_losses_clear(&engine->losses);
     nt_plugins_clear_times(&engine->plugin_world);
     engine->unread.losses = NULL;

@@ -13,7 +13,8 @@ void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move) {
 
 void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *from) {
     const nt_move move = {to, nt_tensor_data(from), from->bytes};
-    const bool trained = from->trainable || from->node == from->node->plan->learner;
+    const bool trained =
+        from->trainable || (from->node == from->node->plan->learner && !from->of_ticks);
     if (!transfer->gradual || !(from->is_ring || trained)) {
         nt_transfer_add(transfer, &transfer->at_once, move);
     } else if (!from->is_ring) {

@@ -59,12 +59,13 @@ static bool load_node(const source *s, const nt_node *node) {
         if (is_parameter_of(tensor, node) && !check_parameter(s, tensor))
             return false;
     }
-    for (const nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
+    for (nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
         const nt_stored_tensor *saved = is_parameter_of(tensor, node)
                                             ? nt_safetensors_find(&s->file.contents, tensor->name)
                                             : NULL;
         if (saved)
             memcpy(tensor->image, saved->data, tensor->bytes);
+        tensor->given |= saved != NULL;
     }
     return true;
 }

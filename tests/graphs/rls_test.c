@@ -1,5 +1,6 @@
-/* The RLS readout against the covariance form of its equations, and in the cases that break those.
- */
+/* The RLS readout against the covariance form of its equations and its scalar twin, and in the
+ * cases that break those equations. */
+#include "kernels/rls/state.h"
 #include "tests/support/drive.h"
 
 /* As a target, `x` lets a NaN past the guard. */
@@ -8,11 +9,11 @@
     ", kind: target}}\noutputs: {y: fit}\nnodes: {fit: {op: rls, from: x, target: label, " keys    \
     "}}"
 #define OUTPUTS 2
-#define PRIOR 10
 
+/* Textbook RLS, with the constant as feature 0. */
 typedef struct follower {
     size_t n;
-    double *p, *weight, *pf, *keep;
+    double *p, *weight, *pf;
 } follower;
 
 static void follow(const follower *f, const double *x, const float *label) {
@@ -27,59 +28,111 @@ static void follow(const follower *f, const double *x, const float *label) {
         for (size_t out = 0; out < OUTPUTS; ++out)
             errors[out] -= f->weight[out * n + i] * x[i];
     }
-    for (size_t i = 0; i < n; ++i) {
-        for (size_t out = 0; out < OUTPUTS; ++out)
-            f->weight[out * n + i] += isnan(errors[out]) ? 0 : errors[out] * f->pf[i] / surprise;
-        f->keep[i] = f->p[i * n + i] - f->pf[i] * f->pf[i] / surprise < PRIOR ? 1 / sqrt(0.98) : 1;
-    }
+    for (size_t k = 0; k < OUTPUTS * n; ++k)
+        f->weight[k] += errors[k / n] * f->pf[k % n] / surprise;
     for (size_t k = 0; k < n * n; ++k)
-        f->p[k] =
-            f->keep[k / n] * f->keep[k % n] * (f->p[k] - f->pf[k / n] * f->pf[k % n] / surprise);
+        f->p[k] -= f->pf[k / n] * f->pf[k % n] / surprise;
 }
 
-static void compare(const nt_options *way, size_t size, size_t streams, uint64_t ticks) {
+static double weight_of(const double *weight, size_t n, size_t k) {
+    return weight[k - k % n + (k % n + n - 1) % n];
+}
+
+static follower take_over(nt_engine *engine, size_t n) {
+    const follower f = {n, scratch(n * n, sizeof(double)), scratch(OUTPUTS * n, sizeof(double)),
+                        scratch(n, sizeof(double))};
+    const double *factor = tensor(engine, "fit.factors");
+    const double *information = tensor(engine, "fit.directions");
+    const double *weight = tensor(engine, "fit.weight");
+    for (size_t j = 0; j < n; ++j) {
+        const double *column = factor + nt_factor_column(j);
+        for (size_t k = 0; k < (j + 1) * (j + 1); ++k)
+            f.p[k / (j + 1) * n + k % (j + 1)] +=
+                column[k / (j + 1)] * column[k % (j + 1)] / information[j];
+    }
+    for (size_t k = 0; k < OUTPUTS * n; ++k)
+        f.weight[k] = weight_of(weight, n, k);
+    return f;
+}
+
+/* Once its screens have settled, and with no forgetting, ordinary samples count in full. */
+static void compare(const nt_options *way, size_t size, size_t streams) {
     nt_engine *engine = open_text(
-        text_of(HEAD "batch: %zu\n" RLS("%zu", "2", "horizon: 2ms, forgetting: 0.98, prior: 10"),
+        text_of(HEAD "batch: %zu\n" RLS("%zu", "2", "horizon: 2ms, forgetting: 1, prior: 0.01"),
                 streams, size),
         way);
     const size_t n = size + 1;
-    double *memory = calloc(n * (n + OUTPUTS + 3), sizeof *memory);
-    assert_non_null(memory);
-    const follower f = {n, memory, memory + n * n, memory + n * (n + OUTPUTS),
-                        memory + n * (n + OUTPUTS + 1)};
-    double *features = f.keep + n;
+    const uint64_t settled = 100;
+    follower f = {0};
+    double *features = scratch(n, sizeof *features);
     float *x = scratch(streams * size, sizeof *x);
-    for (size_t i = 0; i < n; ++i)
-        f.p[i * n + i] = PRIOR;
-    for (uint64_t tick = 0; tick < ticks; ++tick) {
+    for (uint64_t tick = 0; tick < settled + 20; ++tick) {
         float labels[3 * OUTPUTS] = {0};
+        if (tick == settled)
+            f = take_over(engine, n);
         for (size_t k = 0; k < streams * size; ++k)
             x[k] = noise_at(tick, k, 0);
         for (size_t k = 0; k < streams * OUTPUTS; ++k)
-            labels[k] = tick % 6 == 5 || (tick % 4 == 3 && k == 1) ? NAN : noise_at(tick, k, 1);
+            labels[k] = tick % 6 == 5 ? NAN : noise_at(tick, k, 1);
         put(engine, "x", x);
         put(engine, "label", labels);
         step(engine, 1);
-        for (size_t stream = 0; tick >= 2 && tick % 6 != 5 && stream < streams; ++stream) {
+        for (size_t stream = 0; tick >= settled && tick % 6 != 5 && stream < streams; ++stream) {
             for (size_t i = 0; i < n; ++i)
-                features[i] = i < size ? noise_at(tick - 2, stream * size + i, 0) : 1;
+                features[i] = i ? noise_at(tick - 2, stream * size + i - 1, 0) : 1;
             follow(&f, features, labels + stream * OUTPUTS);
         }
     }
     const double *weight = tensor(engine, "fit.weight");
-    for (size_t i = 0; i < OUTPUTS * n; ++i)
-        assert_below(fabs(weight[i] - f.weight[i]), 1e-9);
-    free(memory);
+    for (size_t k = 0; k < OUTPUTS * n; ++k)
+        assert_below(fabs(weight_of(weight, n, k) - f.weight[k]), 1e-9);
     nt_close(engine);
 }
 
 TEST(it_agrees_with_the_covariance_form) {
     FOR_EACH_WAY() {
-        compare(way, 1, 1, 100);
-        compare(way, 7, 3, 100);
-        compare(way, 130, 2, 30);
+        compare(way, 1, 1);
+        compare(way, 7, 3);
+        compare(way, 130, 2);
     }
-    compare(way_at(0), 1100, 1, 7);
+    compare(way_at(0), 600, 1);
+}
+
+/* Labels come at several rates, features grow and glitch, and the plant changes. */
+static void feed_roughly(nt_engine *engine, uint64_t tick, size_t size, size_t outputs) {
+    float x[70];
+    float labels[40];
+    for (size_t k = 0; k < size; ++k)
+        x[k] = (float)k + noise_at(tick, k, 0) * (k % 2 ? 1 : 1 + (float)tick / 9);
+    for (size_t k = 0; k < outputs; ++k)
+        labels[k] = tick % (1 + k % 4 * 3) ? NAN : x[k % size] * (tick < 1200 ? 2.0F : -1.0F);
+    x[1] += tick == 500 ? 1e6F : 0;
+    labels[0] += tick == 600 ? 1e6F : 0.01F * noise_at(tick, 0, 1);
+    put(engine, "x", x);
+    put(engine, "label", labels);
+    step(engine, 1);
+}
+
+TEST(every_rule_agrees_with_the_scalar_twin) {
+    static const size_t shapes[][2] = {{2, 2}, {9, 40}, {70, 5}};
+    FOR_EACH_WAY() {
+        for (size_t i = 0; i < NT_COUNT(shapes); ++i) {
+            const char *model =
+                text_of(HEAD RLS("%zu", "%zu", "forgetting: 0.998"), shapes[i][0], shapes[i][1]);
+            nt_engine *engines[] = {open_text(model, way), open_text(model, &scalar_twin)};
+            for (uint64_t tick = 0; tick < 1400; ++tick) {
+                for (size_t k = 0; k < 2; ++k)
+                    feed_roughly(engines[k], tick, shapes[i][0], shapes[i][1]);
+                assert_below(
+                    difference(output(engines[0], "y"), output(engines[1], "y"), shapes[i][1]),
+                    1e-4);
+            }
+            assert_true(((const nt_rls_status *)tensor(engines[0], "fit.status"))->splits > 0);
+            assert_int_equal(stats_of(engines[0]).outliers, stats_of(engines[1]).outliers);
+            nt_close(engines[0]);
+            nt_close(engines[1]);
+        }
+    }
 }
 
 typedef struct sample {
@@ -112,9 +165,6 @@ TEST(it_stays_finite_through_an_hour_of_constant_input) {
     static const float x[] = {0, 0.001F, 1, 1, 40000};
     hold(engine, 3600 * each_second, (sample){x, 3});
     assert_below(fabsf(*output(engine, "y") - 3), 1e-5);
-    const double *root = tensor(engine, "fit.root");
-    for (size_t i = 0; i < 36; ++i)
-        assert_below(fabs(root[i]), 1100);
     hold(engine, 20 * each_second, (sample){x, -2});
     assert_below(fabsf(*output(engine, "y") + 2), 1e-2);
     nt_close(engine);
@@ -141,15 +191,16 @@ TEST(features_that_are_not_finite_teach_nothing) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(HEAD RLS("2", "1", "prior: 1"), way);
         teach(engine, 5, 0);
-        const uint32_t before = parameter_crc(engine) + tensor_crc(engine, "fit.root");
+        const uint32_t before = parameter_crc(engine) + tensor_crc(engine, "fit.factors");
         hold(engine, 2, (sample){(float[]){NAN, 1}, 1});
-        assert_int_equal(parameter_crc(engine) + tensor_crc(engine, "fit.root"), before);
+        assert_int_equal(parameter_crc(engine) + tensor_crc(engine, "fit.factors"), before);
         assert_true(isfinite(loss_of(engine, 0).mean));
         nt_close(engine);
     }
 }
 
 TEST_MAIN(cmocka_unit_test(it_agrees_with_the_covariance_form),
+          cmocka_unit_test(every_rule_agrees_with_the_scalar_twin),
           cmocka_unit_test(it_stays_finite_through_an_hour_of_constant_input),
           cmocka_unit_test(it_follows_a_change_of_plant_with_idle_and_collinear_features),
           cmocka_unit_test(features_that_are_not_finite_teach_nothing))

@@ -72,6 +72,14 @@ class EngineTest(FolderTest):
         stats = engine.stats()
         self.assertEqual((stats["skipped_periods"], stats["unlearned_after_skips"]), (3, 5))
 
+    def test_nodes_that_the_weights_leave_out_are_named(self):
+        self.assertEqual(Engine(LINE).fresh_nodes, [])
+        Engine(LINE).save("line.safetensors")
+        more = {"op": "dense", "from": "head", "units": 1}
+        edits = {"weights": "line.safetensors", "nodes.one": more, "nodes.two": more}
+        with self.assertWarnsRegex(UserWarning, "starting fresh: one, two"):
+            self.assertEqual(Engine(LINE, overrides=edits).fresh_nodes, ["one", "two"])
+
     def test_a_run_equals_its_steps_and_learns(self):
         stepped, run = Engine(LINE), Engine(LINE).run(ROWS)
         np.testing.assert_array_equal(

@@ -114,8 +114,8 @@ TEST(a_newer_version_or_another_model_is_refused_with_the_reason) {
         nt_close(other);
         assert_not_loaded(engine, "other", others[i][1]);
     }
-    write_tensors("newer", NULL, 0, "2");
-    assert_not_loaded(engine, "newer", "has format version 2, and this neurotick reads up to 1");
+    write_tensors("newer", NULL, 0, "3");
+    assert_not_loaded(engine, "newer", "has format version 3, and this neurotick reads up to 2");
     write_tensors("plain", NULL, 0, NULL);
     assert_not_loaded(engine, "plain", "is not a neurotick checkpoint");
     nt_close(engine);

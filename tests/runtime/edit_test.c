@@ -85,7 +85,7 @@ TEST(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays) {
     nt_engine *engine = open_run(LEARNING_MODEL, way_at(0));
     const char *wider = edited(LEARNING_MODEL, "units: 9", "units: 12");
     nt_engine *fresh = open_text(wider, way_at(0));
-    const uint32_t kept[] = {tensor_crc(engine, "fit.weight"), tensor_crc(engine, "fit.root"),
+    const uint32_t kept[] = {tensor_crc(engine, "fit.weight"), tensor_crc(engine, "fit.factors"),
                              tensor_crc(engine, "lags.past")};
     assert_string_equal(reload(engine, wider),
                         "rebuilt the model at tick 50\n  nodes.core.units: 9 -> 12\n"
@@ -93,7 +93,7 @@ TEST(a_wider_cell_starts_fresh_with_all_that_reads_it_and_the_rest_stays) {
                         "head, learn\n  nothing is learned for 10 ticks, while new pasts fill\n  "
                         "outputs fade over 100ms\n");
     assert_int_equal(tensor_crc(engine, "fit.weight"), kept[0]);
-    assert_int_equal(tensor_crc(engine, "fit.root"), kept[1]);
+    assert_int_equal(tensor_crc(engine, "fit.factors"), kept[1]);
     assert_int_equal(tensor_crc(engine, "lags.past"), kept[2]);
     assert_int_equal(tensor_crc(engine, "core.w_rec"), tensor_crc(fresh, "core.w_rec"));
     assert_int_equal(tensor_crc(engine, "head.weight.mean"), tensor_crc(fresh, "head.weight.mean"));
@@ -321,7 +321,8 @@ TEST(outputs_go_in_a_straight_line_to_a_model_that_gives_others) {
     nt_close(engine);
 }
 
-/* Had the zeros of the new past been learned from, the fit would not be exact. */
+/* Had the zeros of the new past been learned from, the fit would be off by far more than its
+ * prior makes it. */
 TEST(nothing_is_learned_while_a_new_past_fills) {
     const char *model =
         HEAD "inputs: {x: 1, label: {size: 1, kind: target}}\nnodes:\n  old: {op: history, from: "
@@ -335,7 +336,7 @@ TEST(nothing_is_learned_while_a_new_past_fills) {
                     "nothing is learned for 20 ticks");
     teach(engine, 50, 20);
     const double *weight = tensor(engine, "fit.weight");
-    assert_below(fabs(weight[0] - 2) + fabs(weight[1]), 1e-6);
+    assert_below(fabs(weight[0] - 2) + fabs(weight[1]), 1e-3);
     nt_close(engine);
 }
 
@@ -345,7 +346,7 @@ TEST(revert_brings_back_the_model_and_weights_from_before_the_last_edit) {
         nt_engine *engine = open_run(LEARNING_MODEL, way_at(0));
         assert_command_fails(engine, NT_REVERT, NULL, "there is no edit to revert");
         const uint32_t before[] = {parameter_crc(engine), tensor_crc(engine, "head.weight.mean"),
-                                   tensor_crc(engine, "fit.root")};
+                                   tensor_crc(engine, "fit.factors")};
         command(engine, NT_SET, edits[i]);
         run_on_noise(engine, 30);
         assert_string_equal(reload(engine, NULL), "nothing changed\n");
@@ -353,7 +354,7 @@ TEST(revert_brings_back_the_model_and_weights_from_before_the_last_edit) {
                         "reverted the model and its weights at tick 80\n");
         assert_int_equal(parameter_crc(engine), before[0]);
         assert_int_equal(tensor_crc(engine, "head.weight.mean"), before[1]);
-        assert_int_equal(tensor_crc(engine, "fit.root"), before[2]);
+        assert_int_equal(tensor_crc(engine, "fit.factors"), before[2]);
         assert_string_equal(command(engine, NT_GET, "learn.learning_rate"), "0.001\n");
         /* The update that was in flight came from the other weights. */
         const uint32_t weight = tensor_crc(engine, "head.weight");

@@ -212,7 +212,7 @@ TEST(a_learner_that_explodes_sends_nothing_wild) {
             HEAD "batch: 2\ninputs: {x: 2, label: 2}\nnodes: {it: {op: dense, from: x, units: "
                  "2}}\noutputs: {y: {from: it, min: -2, max: 2, max_rate: 500, fallback: "
                  "0}}\nlearn: {output: "
-                 "it, target: label, optimizer: sgd, learning_rate: 1e30, rollback: 0s}",
+                 "it, gradient: label, optimizer: sgd, learning_rate: 1e30, rollback: 0s}",
             way);
         float before[4] = {0};
         check(engine, nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options),

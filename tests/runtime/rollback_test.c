@@ -64,7 +64,7 @@ TEST(a_rate_a_million_times_too_high_for_a_second_does_no_lasting_harm) {
     }
 }
 
-TEST(a_rollback_is_flagged_and_fades_from_the_last_sound_output) {
+TEST(a_step_that_would_diverge_is_not_taken_and_the_rollback_fades) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(HEAD "fade: 9ms\ninputs: {x: 1, label: 1}\nnodes: {it: {op: "
                                            "dense, from: x, units: 1, init: zero}}\n"
@@ -72,10 +72,10 @@ TEST(a_rollback_is_flagged_and_fades_from_the_last_sound_output) {
                                            "optimizer: sgd, learning_rate: 0.25}",
                                       way);
         put_one(engine, "label", 1);
-        step(engine, 1);
-        command(engine, NT_SET, "learn.learning_rate=1e6");
         step(engine, 2);
-        assert_true(*output(engine, "y") > 1e5 && !nt_tick_flags(engine));
+        command(engine, NT_SET, "learn.learning_rate=1e6");
+        step(engine, 1);
+        assert_true(*output(engine, "y") == 0.75F);
         /* The first step had reached 0.5, and the good parameters are the zeros before it. */
         for (int tick = 1; tick <= 10; ++tick) {
             step(engine, 1);
@@ -92,11 +92,10 @@ TEST(weights_that_overflow_leave_nothing_behind_in_a_cell) {
         nt_engine *engine =
             open_text(model_with("", "rollback: 100ms, optimizer: sgd, learning_rate: 0.01"), way);
         error_over(engine, 1000);
-        command(engine, NT_SET, "learn.weight_decay=3e38");
-        command(engine, NT_SET, "learn.learning_rate=3e38");
+        set_tensor(engine, "core.bias.momentum", (float[8]){INFINITY});
+        set_tensor(engine, "head.bias.momentum", (float[2]){INFINITY});
         error_over(engine, 50);
         assert_true(stats_of(engine).replaced_outputs > 0 && stats_of(engine).rollbacks == 1);
-        command(engine, NT_UNSET, "learn");
         error_over(engine, 200);
         assert_below(error_over(engine, 100), 1e-2);
         nt_close(engine);
@@ -117,14 +116,16 @@ TEST(a_world_that_changes_is_no_divergence) {
         }
         assert_below(fabsf(*(const float *)tensor(engine, "it.weight") - gains[i]), 0.01);
     }
-    assert_in_range(stats_of(engine).rollbacks, 0, 1);
+    assert_int_equal(stats_of(engine).rollbacks, 0);
     nt_close(engine);
 }
 
 TEST(a_gradient_that_is_not_finite_is_skipped_and_counted) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(
-            edited(model_with("", "every: 1ms"), "kind: target", "kind: target, max: 3e38"), way);
+            edited(edited(model_with("", "every: 1ms"), "kind: target", "kind: target, max: 3e38"),
+                   "target: label", "gradient: label"),
+            way);
         teach(engine, 20, 0);
         const uint32_t before = parameter_crc(engine);
         put(engine, "label", (float[]){1e30F, 0});
@@ -189,7 +190,7 @@ TEST(a_rollback_never_goes_back_to_before_the_hosts_own_weights) {
 }
 
 TEST_MAIN(cmocka_unit_test(a_rate_a_million_times_too_high_for_a_second_does_no_lasting_harm),
-          cmocka_unit_test(a_rollback_is_flagged_and_fades_from_the_last_sound_output),
+          cmocka_unit_test(a_step_that_would_diverge_is_not_taken_and_the_rollback_fades),
           cmocka_unit_test(weights_that_overflow_leave_nothing_behind_in_a_cell),
           cmocka_unit_test(a_world_that_changes_is_no_divergence),
           cmocka_unit_test(a_gradient_that_is_not_finite_is_skipped_and_counted),

@@ -20,12 +20,18 @@ static nt_input_stats input_stats(nt_engine *engine, const char *name) {
     return stats;
 }
 
-/* Runs a tick with a label, and returns whether any parameter changed. */
+/* An rls takes note of its first labels before it changes a weight. */
+static uint32_t learned_crc(nt_engine *engine) {
+    return parameter_crc(engine) +
+           (nt_tensor_find(engine, "fit.channels") ? tensor_crc(engine, "fit.channels") : 0);
+}
+
+/* Runs a tick with a label, and returns whether anything was learned. */
 static bool learns(nt_engine *engine) {
-    const uint32_t before = parameter_crc(engine);
+    const uint32_t before = learned_crc(engine);
     put_noise(engine, "label", nt_tick(engine), 9);
     step(engine, 1);
-    return parameter_crc(engine) != before;
+    return learned_crc(engine) != before;
 }
 
 static bool learns_from_noise(nt_engine *engine) {

@@ -162,10 +162,10 @@ TEST(a_reset_keeps_what_was_learned_unless_it_is_of_all) {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
         nt_engine *fresh = open_text(LEARNING_MODEL, way);
         teach(engine, 30, 0);
-        const uint32_t learned = parameter_crc(engine) + tensor_crc(engine, "fit.root") +
+        const uint32_t learned = parameter_crc(engine) + tensor_crc(engine, "fit.factors") +
                                  tensor_crc(engine, "core.w_in.mean");
         check(engine, nt_reset(engine, NT_RESET_STATE));
-        assert_int_equal(parameter_crc(engine) + tensor_crc(engine, "fit.root") +
+        assert_int_equal(parameter_crc(engine) + tensor_crc(engine, "fit.factors") +
                              tensor_crc(engine, "core.w_in.mean"),
                          learned);
         assert_int_equal(tensor_crc(engine, "core.state"), tensor_crc(fresh, "core.state"));
@@ -187,6 +187,7 @@ TEST(a_run_across_tick_two_to_the_32_is_like_any_other) {
         options.override_count = 1;
         nt_engine *early = open_text(LEARNING_MODEL, &options);
         nt_engine *late = open_text(LEARNING_MODEL, &options);
+        early->tick = nt_engine_clock(early)->tick = 1000;
         late->tick = nt_engine_clock(late)->tick = (UINT64_C(1) << 32) - 20;
         for (uint64_t tick = 0; tick < 50; ++tick) {
             feed(early, tick, NULL);

@@ -8,6 +8,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
+import numpy as np
 import released
 from released import CHECKPOINTS, FOLDER, TICKS_AFTER, read_tensors, sample, write_log
 from running import NEUROTICK
@@ -19,6 +20,11 @@ LEARNED_OUTPUT = {"fit": "fit.{}", "gradient": "head.{}@0", "spiking": "head.{}"
 def table(path):
     with open(path, newline="") as file:
         return [{name: float(cell) for name, cell in row.items()} for row in csv.DictReader(file)]
+
+
+def doubles(tensor):
+    _, shape, data = tensor
+    return np.frombuffer(data, "<f8").reshape(shape)
 
 
 def forecast_error(rows, column):
@@ -44,11 +50,31 @@ class ReleasedTest(ScratchTest):
         self.call("run", FOLDER / f"{model}.yaml", *line, "--input=in.csv", f"--output={name}.csv")
         return table(f"{name}.csv")
 
+    def assert_same_covariance(self, root, ours, node):
+        """Theirs is R R^T with the constant last, and ours V D^-1 V^T with it first."""
+        root = np.roll(doubles(root), 1, axis=0)
+        packed, n = doubles(ours[f"{node}.factors"])[0], len(root)
+        v, start = np.zeros((n, n)), 0
+        for j in range(n):
+            v[: j + 1, j] = packed[start : start + j + 1]
+            start += (j // 8 + 1) * 8
+        information = doubles(ours[f"{node}.directions"])[0, 0]
+        # Whitened by theirs, so that the directions that are best known count too.
+        white = np.linalg.solve(root, v / np.sqrt(information))
+        np.testing.assert_allclose(white @ white.T, np.eye(n), atol=1e-8)
+
     def assert_holds(self, ours, theirs):
         """Our file has each tensor and note of theirs, and may have more."""
         our_notes, our_tensors = read_tensors(ours)
         their_notes, their_tensors = read_tensors(theirs)
-        del their_notes["neurotick.crc32"]
+        del their_notes["neurotick.crc32"], their_notes["neurotick.checkpoint"]
+        for node in [
+            name.removesuffix(".root") for name in their_tensors if name.endswith(".root")
+        ]:
+            self.assert_same_covariance(their_tensors.pop(f"{node}.root"), our_tensors, node)
+            for key in "role", "meaning":
+                note = their_notes.pop(f"{key}:{node}.root")
+                self.assertEqual(our_notes[f"{key}:{node}.factors"], note)
         for name, tensor in their_tensors.items():
             self.assertEqual(our_tensors.get(name), tensor, name)
         for key, note in their_notes.items():

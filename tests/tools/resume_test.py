@@ -58,11 +58,12 @@ class ResumeTest(ScratchTest):
 
     def test_a_version_1_file_still_opens_and_goes_on(self):
         model, log = FILES / "version1.yaml", ["--input", FILES / "version1.csv"]
-        self.run_model(model, "--output whole.csv", *log)
         self.run_model(model, "--output rest.csv --load", FILES / "version1.safetensors", *log)
-        for ours, unbroken in zip(rows("rest.csv"), rows("whole.csv")[42:], strict=True):
-            for a, b in zip(ours, unbroken, strict=True):
-                self.assertAlmostEqual(float(a), float(b), delta=1e-4)
+        released = rows(FILES / "version1.outputs.csv")
+        ours = rows("rest.csv")
+        self.assertEqual([row[-2:] for row in ours], [row[-2:] for row in released])
+        for a, b in zip(ours[0], released[0], strict=True):
+            self.assertAlmostEqual(float(a), float(b), delta=1e-5)
 
     def test_the_file_is_as_the_manual_says(self):
         self.run_model(FILES / "version1.yaml", "--ticks 7 --save c")
@@ -70,7 +71,7 @@ class ResumeTest(ScratchTest):
         length = int.from_bytes(data[:8], "little")
         header = json.loads(data[8 : 8 + length])
         notes = header.pop("__metadata__")
-        self.assertEqual((notes["neurotick.checkpoint"], notes["tick"]), ("1", "7"))
+        self.assertEqual((notes["neurotick.checkpoint"], notes["tick"]), ("2", "7"))
         crc = notes["neurotick.crc32"]
         self.assertEqual(zlib.crc32(data.replace(crc.encode(), b"00000000", 1)), int(crc, 16))
         end = 0

@@ -40,7 +40,51 @@ class TroublesTest(ScratchTest):
     def test_a_sound_log_and_a_sparse_one_are_no_trouble(self):
         for rows in sound_rows(), sound_rows()[::5], sound_rows()[::400]:
             counters, said = self.play(rows, "--json")
-            self.assertEqual((json.loads(counters)["unlearned_ticks"], said), (0, ""))
+            self.assertEqual(json.loads(counters)["unlearned_ticks"], 0)
+            # The sparsest one moves in steps, which are outliers until they have lasted.
+            self.assertRegex(said, "^(node 'fit'.*\n)*$" if len(rows) == 3 else "^$")
+
+    def test_it_names_the_node_that_clips_or_sets_samples_aside(self):
+        rows = sound_rows()
+        rows[random.Random(1).randrange(500, 900)][4] = -1e7
+        _, said = self.play(rows, "--json")
+        self.assertRegex(said, "^node 'fit': 1 samples were outliers")
+        scaled = "nodes.scaled={op: standardize, from: x, low: -0.01, high: 0.01}"
+        counters, said = self.play(sound_rows(), "--json", "--set", scaled)
+        clipped = sum(abs(value) >= 0.1 for row in sound_rows() for value in row[1:4])
+        self.assertEqual(json.loads(counters)["clipped_values"], clipped)
+        self.assertIn(f"node 'scaled': {clipped} values lay far outside", said)
+
+    def test_it_counts_labels_and_picks_that_name_nothing(self):
+        draw = random.Random(2)
+        rows = [[*row[:4], draw.choice([0, 1, 2, 3, -1, 0.5, math.nan])] for row in sound_rows()]
+        wrong = sum(row[4] in (3, -1, 0.5) for row in rows)
+        layer = "nodes.fit={op: dense, from: x, units: 3%s}"
+        learn = "learn={output: fit, target: label, loss: cross_entropy}"
+        counters, said = self.play(rows, "--json", "--set", layer % "", "--set", learn)
+        self.assertEqual(json.loads(counters)["dropped_labels"], wrong)
+        self.assertIn(f"{wrong} labels named no class", said)
+        _, said = self.play(rows, "--set", layer % ", variants: 3, variant: label")
+        self.assertIn(f"node 'fit': {wrong} picks named no variant", said)
+
+    def test_it_warns_of_a_label_among_the_features_by_any_path(self):
+        def warns(*edits):
+            words = [word for edit in edits for word in ("--set", edit)]
+            return "has its own label" in self.play(sound_rows()[:3], *words)[1]
+
+        for channel in range(3):
+            late = [
+                f"nodes.one={{op: slice, from: x, start: {channel}, size: 1}}",
+                "nodes.twice={op: scale, from: one, by: 2}",
+                "nodes.late={op: history, from: twice, lags: 13ms}",
+                "nodes.fit.target=late",
+            ]
+            for horizon in 0, 3, 4, 13:
+                self.assertEqual(warns(*late, f"nodes.fit.horizon={horizon}ms"), horizon in (3, 13))
+        layer = "nodes.fit={op: dense, from: %s, units: %d}"
+        both = "nodes.both={op: concat, from: [x, label]}"
+        self.assertTrue(warns(both, layer % ("both", 1), "learn={output: fit, target: label}"))
+        self.assertFalse(warns(layer % ("x", 3), "learn={output: fit, target: x}"))
 
     def test_it_names_the_input_and_channel_of_a_bad_value(self):
         draw = random.Random(1)

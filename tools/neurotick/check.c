@@ -71,8 +71,10 @@ int command_check(const request *r) {
     printf("memory    ");
     print_bytes(info->device_bytes ? info->device_bytes : info->model_bytes);
     printf("%s\n", info->device_bytes ? " on the GPU" : "");
-    if (fresh_nodes(engine))
-        printf("weights   not in the file, so starting fresh: %s\n", fresh_nodes(engine));
+    if (info->fresh_nodes)
+        printf("weights   not in the file, so starting fresh: %s\n", info->fresh_nodes);
+    if (info->warnings)
+        printf("warning   %s", info->warnings);
     if (trace.ticks)
         printf("trace     %zu ticks agree, to %.1e of the outputs' norm\n", trace.ticks,
                trace.error);

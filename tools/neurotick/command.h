@@ -85,9 +85,6 @@ nt_run_options request_run_options(const request *r);
 /* Opens the request's model, or `text` if that is given. Reports a failure itself. */
 nt_engine *open_model(const request *r, const char *text, const nt_options *options);
 
-/* The names of the nodes that the model's `weights` leave out, or NULL. */
-const char *fresh_nodes(const nt_engine *engine);
-
 /* Whether a call of the engine's gave NT_OK. If not, `failure` gets its error. */
 bool passed(const nt_engine *engine, nt_status status, nt_failure *failure);
 

@@ -1,7 +1,6 @@
 /* Opens an engine, and turns its errors into the command's. */
 #include <string.h>
 
-#include "runtime/engine/engine.h"
 #include "tools/neurotick/console.h"
 
 static void show_progress(void *user, const char *file, double fraction) {
@@ -25,10 +24,6 @@ nt_engine *open_model(const request *r, const char *text, const nt_options *opti
     if (!engine)
         report_failure(error.message);
     return engine;
-}
-
-const char *fresh_nodes(const nt_engine *engine) {
-    return engine->instance->fresh_nodes;
 }
 
 bool passed(const nt_engine *engine, nt_status status, nt_failure *failure) {

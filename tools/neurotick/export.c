@@ -11,8 +11,8 @@ int command_export(const request *r) {
     nt_engine *engine = open_model(r, NULL, &options);
     if (!engine)
         return EXIT_FAILED;
-    if (!r->load && fresh_nodes(engine))
-        console_say("not in 'weights', so exported fresh: %s\n", fresh_nodes(engine));
+    if (!r->load && nt_describe(engine)->fresh_nodes)
+        console_say("not in 'weights', so exported fresh: %s\n", nt_describe(engine)->fresh_nodes);
     nt_failure failure;
     int status = EXIT_DONE;
     if (!check_overwrite(r, &r->output, engine, &failure))

@@ -165,8 +165,11 @@ static int open_and_run(const request *r) {
     session s = {.engine = open_model(r, NULL, &options)};
     if (!s.engine)
         return EXIT_FAILED;
-    if (!r->load && fresh_nodes(s.engine))
-        console_say("not in 'weights', so starting fresh: %s\n", fresh_nodes(s.engine));
+    if (!r->load && nt_describe(s.engine)->fresh_nodes)
+        console_say("not in 'weights', so starting fresh: %s\n",
+                    nt_describe(s.engine)->fresh_nodes);
+    if (nt_describe(s.engine)->warnings)
+        console_say("warning: %s", nt_describe(s.engine)->warnings);
     nt_failure failure;
     const bool ran = run_session(&s, r, &failure);
     if (!ran)

@@ -22,6 +22,9 @@ static void print_figures(const nt_engine *engine, const nt_stats *stats, double
     if (stats->updates)
         fprintf(stderr, "%" PRIu64 " updates, %" PRIu64 " late\n", stats->updates,
                 stats->late_updates);
+    if (stats->resting_updates)
+        fprintf(stderr, "%" PRIu64 " took no step, since the labels stood still and were fitted\n",
+                stats->resting_updates);
     if (stats->replaced_inputs || stats->limited_outputs || stats->replaced_outputs)
         fprintf(stderr,
                 "guards: %" PRIu64 " input values replaced, %" PRIu64

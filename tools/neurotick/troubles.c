@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "kernels/support/portable.h"
+#include "runtime/engine/engine.h"
 
 #define NO_CHANNEL SIZE_MAX
 
@@ -17,7 +17,16 @@ static const run_trouble run_troubles[] = {
      "ticks were not learned from, since their labels spanned periods that an overrun skipped"},
     {offsetof(nt_stats, unlearned_after_edits),
      "ticks were not learned from, while pasts filled after an edit or a load"},
-    {offsetof(nt_stats, skipped_indices), "indices were out of range, and skipped"},
+    {offsetof(nt_stats, skipped_indices), "indices or variants were out of range, and skipped"},
+    {offsetof(nt_stats, clipped_gradients), "gradients were outliers, and were scaled down"},
+};
+
+static const char *const node_troubles[NT_TALLY_KINDS] = {
+    [NT_TALLY_CLIPPED] =
+        "values lay far outside the range that was given or seen, and were clipped",
+    [NT_TALLY_OUTLIERS] = "samples were outliers, and were hardly learned from",
+    [NT_TALLY_BAD_CLASSES] = "labels named no class, and were dropped; classes count from 0",
+    [NT_TALLY_BAD_VARIANTS] = "picks named no variant, and gave 0; variants count from 0",
 };
 
 typedef struct input_trouble {
@@ -68,12 +77,22 @@ static void print_input(const nt_port_info *input, const nt_input_stats *stats, 
     }
 }
 
+static void print_nodes(const nt_instance *instance, FILE *to) {
+    const uint64_t *count = instance->tallied;
+    for (const nt_tally *tally = instance->plan.tallies; tally; tally = tally->next, ++count) {
+        if (*count)
+            fprintf(to, "node '%s': %" PRIu64 " %s\n", tally->node->name, *count,
+                    node_troubles[tally->kind]);
+    }
+}
+
 void print_troubles(const nt_engine *engine, FILE *to) {
     nt_input_stats input;
     for (nt_port port = 0; nt_port_at(engine, port); ++port) {
         if (nt_input_stats_read(engine, port, &input, sizeof input))
             print_input(nt_port_at(engine, port), &input, to);
     }
+    print_nodes(engine->instance, to);
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
     for (const run_trouble *t = run_troubles; t < run_troubles + NT_COUNT(run_troubles); ++t) {

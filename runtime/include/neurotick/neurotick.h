@@ -101,6 +101,9 @@ typedef struct nt_engine_info {
     unsigned settle_launches;
     size_t batch;        /* the number of streams */
     uint64_t generation; /* how often the model has been rebuilt */
+    /* [until rebuilt] Each is NULL if there are none. */
+    const char *warnings;    /* whole lines, on what is allowed but is hardly meant */
+    const char *fresh_nodes; /* the names of those that the model's `weights` leaves out */
 } nt_engine_info;
 
 NT_API const nt_engine_info *nt_describe(const nt_engine *engine);
@@ -316,7 +319,7 @@ typedef struct nt_stats {
     uint64_t replaced_inputs; /* these three count single values */
     uint64_t limited_outputs;
     uint64_t replaced_outputs;
-    uint64_t skipped_gradients; /* updates whose gradient was not finite */
+    uint64_t skipped_gradients; /* updates whose gradient was not finite, or would diverge */
     uint64_t rollbacks;
     uint64_t reloads; /* edits of any kind that were accepted */
     uint64_t reload_errors;
@@ -324,7 +327,7 @@ typedef struct nt_stats {
     uint64_t save_errors;
     nt_latency boundary;   /* what the ticking thread spent on an edit or a snapshot, in one tick */
     uint64_t stream_drops; /* records that were not published, since that had fallen behind */
-    uint64_t skipped_indices;  /* those of lists that were out of range */
+    uint64_t skipped_indices;  /* those of lists, and variants, that were out of range */
     uint64_t saturated_inputs; /* those of `replaced_inputs` that became the end of their range */
     uint64_t stale_inputs;     /* one for each input at each tick */
     /* Ticks at which learning was on, and some stream was kept from it. nt_input_stats has those
@@ -332,6 +335,13 @@ typedef struct nt_stats {
     uint64_t unlearned_ticks;
     uint64_t unlearned_after_skips; /* their labels spanned skipped periods */
     uint64_t unlearned_after_edits; /* new pasts were filling */
+    /* Values that reached their bound: a standardize node's clip, or the range of a learner's
+     * labels. These three are a tick behind on a GPU, as the losses are. */
+    uint64_t clipped_values;
+    uint64_t outliers;          /* samples so wild that a learner all but ignored them */
+    uint64_t dropped_labels;    /* those that named no class */
+    uint64_t clipped_gradients; /* updates whose gradient was that wild */
+    uint64_t resting_updates; /* those that took no step, since the labels stood still and fitted */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
@@ -408,7 +418,7 @@ NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char
 /* Where the model's `stream` publishes, or NULL. It lasts until the next edit. */
 NT_API const char *nt_stream_address(const nt_engine *engine);
 
-/* How many subscribers are connected there. It locks. */
+/* How many subscribers are connected there. */
 NT_API size_t nt_stream_subscribers(const nt_engine *engine);
 
 /* ---- Plugins ---- */
@@ -495,7 +505,8 @@ NT_API void nt_snapshot_free(nt_snapshot *snapshot);
 /* ---- Checkpoints: snapshots as files ---- */
 
 /* [any thread] Replaces the file atomically and durably, and keeps the one before as PATH.previous.
- * `error` may be NULL. */
+ * A file that the snapshot's engine did not write or load is first kept as PATH.kept-N. `error` may
+ * be NULL. */
 NT_API nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error);
 
 /* [any thread] */
@@ -506,7 +517,7 @@ NT_API nt_status nt_save(nt_engine *engine, const char *path);
 NT_API nt_status nt_load(nt_engine *engine, const char *path);
 
 /* [blocks] Writes the parameters as safetensors, with those of each node that has `quantize` as
- * 16-bit integers beside their scale. The file is replaced as a checkpoint is. */
+ * 16-bit integers beside their scale. It replaces no file but an earlier export. */
 NT_API nt_status nt_save_integers(nt_engine *engine, const char *path);
 
 /* ---- Changing it while it runs ---- */
@@ -515,7 +526,7 @@ typedef enum nt_command {
     NT_RELOAD, /* reads the model's file again, or takes the argument as its text */
     NT_SET,    /* adds the override "dotted.path=value" */
     NT_UNSET,  /* removes the override of "dotted.path" */
-    NT_REVERT, /* goes back to the model and weights from before the last edit */
+    NT_REVERT, /* goes back to the model and weights from before an edit; again, further back */
     NT_SAVE,   /* to the argument's path, or with none to nt_services' checkpoint */
     NT_FREEZE, /* switches learning off */
     NT_UNFREEZE,
@@ -553,11 +564,13 @@ typedef struct nt_notice {
 
 /* What the engine does by itself, beside the ticks. */
 typedef struct nt_services {
-    size_t size;            /* sizeof(nt_services) */
-    uint64_t watch;         /* not 0: reload when the model or a network's file is saved */
-    const char *checkpoint; /* where autosaves go, and NT_SAVE with no path */
-    int64_t autosave_ns;    /* 0 for never */
-    const char *socket;     /* a path at which `neurotick ctl` can reach it */
+    size_t size;    /* sizeof(nt_services) */
+    uint64_t watch; /* not 0: reload when the model or a network's file is saved */
+    /* Where autosaves go, NT_SAVE with no path, and the weights that an edit is about to lose. One
+     * engine at a time may have it. */
+    const char *checkpoint;
+    int64_t autosave_ns; /* 0 for never */
+    const char *socket;  /* a path at which `neurotick ctl` can reach it */
     /* Called on the engine's own thread, or within a call that blocks. It can make only [any
      * thread] calls. */
     void (*notify)(void *user, const nt_notice *notice);

@@ -173,6 +173,16 @@ NB_MODULE(_core, module) {
                      [](engine &e) { return double(nt_describe(e.get())->period_ns) / 1e9; })
         .def_prop_ro("backend", [](engine &e) { return nt_describe(e.get())->backend; })
         .def_prop_ro("backend_reason", [](engine &e) { return nt_describe(e.get())->reason; })
+        .def("_fresh_nodes",
+             [](engine &e) {
+                 const char *names = nt_describe(e.get())->fresh_nodes;
+                 return names ? names : "";
+             })
+        .def("_warnings",
+             [](engine &e) {
+                 const char *lines = nt_describe(e.get())->warnings;
+                 return lines ? lines : "";
+             })
         .def_prop_ro("stream_address", [](engine &e) { return nt_stream_address(e.get()); })
         .def(
             "set_learning", [](engine &e, bool on) { nt_set_learning(e.get(), on); }, "on"_a)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
@@ -103,12 +104,21 @@ class Engine(_core.Engine):
             wait_for_updates,
             ":".join(map(_text, folders)),
         )
+        if names := self._fresh_nodes():
+            warnings.warn(f"not in 'weights', so starting fresh: {names}", stacklevel=2)
+        for line in self._warnings().splitlines():
+            warnings.warn(line, stacklevel=2)
 
     def __enter__(self) -> Engine:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @property
+    def fresh_nodes(self) -> list[str]:
+        """Those that the model's `weights` left out."""
+        return self._fresh_nodes().replace(",", " ").split()
 
     @property
     def inputs(self) -> dict[str, int]:

@@ -1,0 +1,69 @@
+/* What an rls node answers: a linear readout in f64, kept near the labels that it has seen. */
+#ifndef NT_KERNELS_RLS_READOUT_H
+#define NT_KERNELS_RLS_READOUT_H
+
+#include "kernels/support/label_range.h"
+#include "kernels/support/tasks.h"
+
+NT_BEGIN_C
+
+/* The last weight of a channel, after those of the `size` features, is that of a constant 1. */
+typedef struct nt_rls_arguments {
+    uint32_t rows;
+    uint32_t size;
+    uint32_t outputs;
+    const double *weight;         /* [outputs, size + 1] */
+    const nt_label_range *ranges; /* [outputs] */
+    const float *x;               /* [rows, size] */
+    float *y;                     /* [rows, outputs] */
+    const float *gradient;        /* of y */
+    nt_sink x_gradient;
+} nt_rls_arguments;
+
+typedef nt_rls_arguments nt_rls_back_arguments;
+
+NT_SHARED double nt_rls_estimate(const double *weight, const float *x, uint32_t size) {
+    double sum = 0;
+    NT_ACROSS(i, 0, size) {
+        sum += weight[i] * x[i];
+    }
+    NT_SUM_LANES(sum);
+    return sum + weight[size];
+}
+
+NT_SHARED size_t nt_rls_tasks(const nt_rls_arguments *a) {
+    return (size_t)a->rows * a->outputs;
+}
+
+NT_SHARED void nt_rls_task(const nt_rls_arguments *a, size_t index) {
+    const size_t row = (uint32_t)index / a->outputs;
+    const size_t out = index - row * a->outputs;
+    const nt_label_range range = a->ranges[out];
+    const double y =
+        nt_rls_estimate(a->weight + out * (a->size + 1), a->x + row * a->size, a->size);
+    if (NT_LANE == 0)
+        a->y[index] = (float)nt_range_bound(range, y);
+}
+
+NT_SHARED size_t nt_rls_back_tasks(const nt_rls_arguments *a) {
+    return nt_pieces(a->rows, a->size);
+}
+
+/* The gradient passes straight through the bounds, so that it can lead an answer back inside. */
+NT_SHARED void nt_rls_back_task(const nt_rls_arguments *a, size_t index) {
+    nt_piece piece = nt_piece_at(index, a->size);
+    NT_ACROSS(i, piece.begin, piece.end) {
+        double sum = 0;
+        for (size_t out = 0; out < a->outputs; ++out)
+            sum += a->gradient[piece.row * a->outputs + out] * a->weight[out * (a->size + 1) + i];
+        nt_sink_put(a->x_gradient, piece.row * a->size + i, (float)sum);
+    }
+}
+
+NT_KERNEL_DECLARE(rls);
+NT_KERNEL_DECLARE(rls_back);
+NT_SIMD_DECLARE(nt_cpu_function, nt_rls);
+
+NT_END_C
+
+#endif

@@ -1,0 +1,130 @@
+/* How far an rls node trusts a sample, and what each channel keeps of its labels and errors. */
+#ifndef NT_KERNELS_RLS_TRUST_H
+#define NT_KERNELS_RLS_TRUST_H
+
+#include "kernels/rls/sample.h"
+
+NT_BEGIN_C
+
+#define NT_RLS_EVENT_GROWTH 3 /* of the screens, when an event begins */
+
+typedef struct nt_rls_wildness {
+    bool features; /* some are wild */
+    bool event;    /* and so is a label, which no one glitch explains */
+} nt_rls_wildness;
+
+/* Returns how many are wild. Those are yet to be followed. */
+NT_SHARED uint32_t nt_rls_screen_features(const nt_rls_sample_arguments *a) {
+    const nt_rls_weighing *w = a->weighing;
+    const float *x = nt_rls_features(a);
+    const bool filling = a->clock->tick < (uint64_t)a->horizon + w->filling;
+    uint32_t wild = 0;
+    NT_ACROSS(i, 0, a->size) {
+        nt_screen *screen = &w->screens[i];
+        const double excess = w->excesses[i] = nt_screen_judge(screen, x[i], filling);
+        if (excess > 1)
+            ++wild;
+        else
+            nt_screen_follow_usual(screen, x[i]);
+        w->sizes[i + 1] = screen->reach * screen->reach;
+    }
+    NT_SUM_LANES(wild);
+    return wild;
+}
+
+/* Starts each channel's lesson. Returns how many labels are wild. */
+NT_SHARED uint32_t nt_rls_screen_labels(const nt_rls_sample_arguments *a, double growth) {
+    const float *labels = nt_rls_labels(a);
+    uint32_t wild = 0;
+    NT_ACROSS(out, 0, a->outputs) {
+        nt_rls_channel *channel = &a->channels[out];
+        nt_rls_lesson *lesson = &a->lessons[out];
+        double excess = INFINITY;
+        if (isfinite(labels[out])) {
+            excess = nt_screen_judge(&channel->screen, labels[out], false);
+            nt_screen_follow(&channel->screen, labels[out], growth);
+        }
+        lesson->labelled = channel->labels > 0 ? isfinite(excess) : excess <= 1;
+        lesson->error = lesson->labelled ? labels[out] - lesson->answer : 0;
+        lesson->group = nt_rls_index(channel->group, nt_rls_groups_in_use(a));
+        wild += lesson->labelled && excess > 1;
+    }
+    NT_SUM_LANES(wild);
+    return wild;
+}
+
+/* An event may be rare and real, such as an impact, so it widens the screens more. */
+NT_SHARED nt_rls_wildness nt_rls_screen(const nt_rls_sample_arguments *a) {
+    const bool may_begin_event = a->status->event == 0;
+    nt_rls_wildness wild = {nt_rls_screen_features(a) > 0, false};
+    const double growth = wild.features && may_begin_event ? NT_RLS_EVENT_GROWTH : NT_SCREEN_GROWTH;
+    wild.event = nt_rls_screen_labels(a, growth) && wild.features;
+    NT_ACROSS(i, 0, wild.features ? a->size : 0) {
+        if (a->weighing->excesses[i] > 1)
+            nt_screen_follow(&a->weighing->screens[i], nt_rls_features(a)[i],
+                             wild.event ? growth : NT_SCREEN_GROWTH);
+    }
+    NT_SYNC_LANES();
+    if (NT_LANE == 0)
+        a->status->event = wild.event;
+    return wild;
+}
+
+/* How far an error lies beyond the channel's peak. It then moves that peak. */
+NT_SHARED double nt_rls_judge_error(const nt_rls_sample_arguments *a, nt_rls_channel *channel,
+                                    double error, bool event) {
+    const double reach = channel->screen.reach;
+    if (channel->labels == 0 || reach == 0)
+        return 1;
+    const bool first = channel->labels < NT_SCREEN_YOUTH;
+    const double peak = nt_greater(channel->peak_error, (first ? 0.5 : 0.01) * reach);
+    const double limit = nt_greater(2 * peak, first || event ? NT_SCREEN_WIDTH * reach : 0);
+    const double rising = peak * (1.1 + 4 * a->weighing->settings->rate);
+    channel->peak_error =
+        nt_greater(peak * (1 - 1.0 / NT_SCREEN_MEMORY), nt_lesser(fabs(error), rising));
+    return fabs(error) > limit ? fabs(error) / limit : 1;
+}
+
+/* With no weights yet, the first error is the labels' offset, and goes to the constant alone. */
+NT_SHARED void nt_rls_start_channel(const nt_rls_sample_arguments *a, uint32_t out) {
+    nt_rls_channel *channel = &a->channels[out];
+    nt_rls_lesson *lesson = &a->lessons[out];
+    channel->range.low = channel->range.high = channel->screen.centre;
+    channel->inherited = lesson->answer != 0;
+    if (channel->inherited != 0)
+        return;
+    *nt_rls_weight(a, out, 0) += lesson->error;
+    lesson->error = 0;
+}
+
+/* The errors of a young fit say nothing of what is usual. */
+NT_SHARED void nt_rls_note_error(nt_rls_channel *channel, double square) {
+    const double usual = channel->usual_error;
+    const double recent = channel->recent_error +=
+        (square - channel->recent_error) / nt_lesser(channel->labels, NT_RLS_RECENT);
+    channel->usual_error =
+        channel->labels < NT_SCREEN_MEMORY / 2.0 || usual == 0
+            ? recent
+            : nt_greater(usual * (1 - 1.0 / NT_SCREEN_MEMORY),
+                         nt_lesser(recent, usual * (1 + 2.0 / NT_SCREEN_MEMORY)));
+}
+
+NT_SHARED void nt_rls_note_label(const nt_rls_sample_arguments *a, uint32_t out, double trust) {
+    nt_rls_channel *channel = &a->channels[out];
+    nt_rls_lesson *lesson = &a->lessons[out];
+    if (channel->labels == 0)
+        nt_rls_start_channel(a, out);
+    channel->labels += 1;
+    nt_rls_note_error(channel, trust * lesson->error * lesson->error);
+    nt_range_widen(&channel->range, &channel->screen, nt_rls_labels(a)[out], lesson->answer);
+    if (channel->inherited == 0 || nt_range_is_known(a->weighing->ranges[out]) ||
+        nt_range_is_shown(channel->range, channel->labels, channel->recent_error))
+        a->weighing->ranges[out] = nt_range_join(a->weighing->ranges[out], channel->range);
+    const double width = channel->range.high - channel->range.low;
+    lesson->doubting = nt_greater(1e-4 * width * width, channel->recent_error / 16);
+    lesson->contradicting = 2 * channel->usual_error;
+}
+
+NT_END_C
+
+#endif
