@@ -20,6 +20,12 @@ __device__ void warm_cache(const nt_chain_arguments &a) {
     nt_keep(all);
 }
 
+__host__ __device__ constexpr bool acts(int kind) {
+#define IS_KIND(name) kind == NT_LINK_##name ||
+    return NT_ACT_LINKS(IS_KIND) false;
+}
+
+template <bool ONLY_ACTS>
 __global__ void __launch_bounds__(NT_CHAIN_THREADS)
     chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
     nt_touch_arguments(a);
@@ -31,7 +37,8 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
         switch (team.thread < team.threads ? nt_link_kind(link.kind) : NT_LINK_NONE) {
 #define RUN_LINK(name)                                                                             \
     case NT_LINK_##name:                                                                           \
-        nt_##name##_link::run(link.arguments.name, team);                                          \
+        if constexpr (!ONLY_ACTS || acts(NT_LINK_##name))                                          \
+            nt_##name##_link::run(link.arguments.name, team);                                      \
         break;
             NT_LINKS(RUN_LINK)
         case NT_LINK_NONE:
@@ -45,8 +52,11 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
 
 } // namespace
 
-nt_launch nt_chain_launch(void) {
-    nt_launch launch = nt_launch_early(chain, 1, NT_CHAIN_THREADS);
+nt_launch nt_chain_launch(const nt_chain_arguments *arguments) {
+    bool only_acts = true;
+    for (uint32_t i = 0; i < arguments->count; ++i)
+        only_acts &= acts(arguments->links[i].kind);
+    nt_launch launch = nt_launch_early(only_acts ? chain<true> : chain<false>, 1, NT_CHAIN_THREADS);
     launch.gated = true;
     return launch;
 }

@@ -30,19 +30,25 @@
 
 NT_BEGIN_C
 
-/* The kernels that can be links. The first list's are tasks, and tasks.cu makes their launches.
- * The second's are tasks too, but have a launch of their own, with a kernel for large sizes.
- * Each of the third's has a device function nt_NAME_run, and a launch of its own. */
+/* The kernels that can be links. NT_TASK_LINKS are tasks, and tasks.cu makes their launches.
+ * NT_TUNED_LINKS are tasks too, but have a launch of their own, with a kernel for large sizes.
+ * Each of NT_RUN_LINKS has a device function nt_NAME_run, and a launch of its own.
+ *
+ * Those that act uses have a chain kernel to themselves, since a smaller one answers sooner. */
 // clang-format off
-#define NT_TASK_LINKS(X)                                                                           \
-    X(cell) X(cell_back) X(decide) X(gather) X(history) X(history_back) X(loss) X(map) X(measure)  \
-    X(moments) X(pick) X(record) X(rls) X(rls_back) X(rls_project) X(rls_update) X(score)          \
-    X(transpose) X(list) X(pairwise) X(pairwise_back) X(quantize) X(activate) X(gated_join)        \
-    X(gated) X(gated_back) X(mask_out) X(rls_weigh) X(count) X(bound) X(survey_inputs)             \
-    X(survey_labels) X(into_units) X(out_of_units)
+#define NT_ACT_TASKS(X)                                                                            \
+    X(activate) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)      \
+    X(pairwise) X(quantize) X(rls)
+#define NT_SETTLE_TASKS(X)                                                                         \
+    X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \
+    X(measure) X(moments) X(out_of_units) X(pairwise_back) X(pick) X(record) X(rls_back)           \
+    X(rls_project) X(rls_update) X(rls_weigh) X(score) X(survey_inputs) X(survey_labels)           \
+    X(transpose)
+#define NT_TASK_LINKS(X) NT_ACT_TASKS(X) NT_SETTLE_TASKS(X)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_TUNED_LINKS(X) NT_RUN_LINKS(X)
+#define NT_ACT_LINKS(X) NT_ACT_TASKS(X) X(variant) X(copy) X(doorbell) X(norm) X(product)
 // clang-format on
 
 #define NT_LINK_KIND(name) NT_LINK_##name,
@@ -79,8 +85,9 @@ typedef struct nt_chain_arguments {
     nt_link links[NT_CHAIN_LINKS];
 } nt_chain_arguments;
 
-/* Its launch is gated, so an empty chain serves to signal the host. */
-nt_launch nt_chain_launch(void);
+/* The launch that suits a chain's links. It is gated, so an empty chain serves to signal the host.
+ */
+nt_launch nt_chain_launch(const nt_chain_arguments *arguments);
 
 NT_END_C
 

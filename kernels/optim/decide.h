@@ -38,8 +38,8 @@ NT_SHARED nt_measures nt_decide_sum(const nt_optimizer_arguments *a) {
 /* Hands the surveys' findings to the next update, whose job may run beside the ticks that change
  * them. Returns whether every channel that has had labels is at rest. */
 NT_SHARED bool nt_decide_limit_labels(const nt_optimizer_arguments *a) {
-    uint32_t resting = 0;
-    uint32_t moving = 0;
+    bool resting = false;
+    bool moving = false;
     NT_ACROSS(i, 0, a->settings->label_count) {
         const nt_label_survey *s = &a->labels[i];
         const double width = nt_survey_width(&s->channel);
@@ -50,12 +50,11 @@ NT_SHARED bool nt_decide_limit_labels(const nt_optimizer_arguments *a) {
             (float)s->channel.units.scale};
         a->label_limits[i] = limits;
         const bool rests = nt_survey_is_resting(s, a->settings->parked_samples);
-        resting += rests;
-        moving += !rests && width > 0;
+        resting |= rests;
+        moving |= !rests && width > 0;
     }
-    NT_SUM_LANES(resting);
-    NT_SUM_LANES(moving);
-    return resting && !moving;
+    NT_SYNC_LANES();
+    return nt_any_lane(resting) && !nt_any_lane(moving);
 }
 
 /* The loss is in the labels' own units, so it cannot be set against a gradient in others. */

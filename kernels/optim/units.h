@@ -62,23 +62,21 @@ NT_SHARED double nt_units_offset(const nt_units_arguments *a, size_t row, bool b
 }
 
 NT_SHARED bool nt_units_all_fitted(const nt_units_arguments *a) {
-    uint32_t unfitted = 0;
+    bool unfitted = false;
     NT_ACROSS(i, 0, a->label_count) {
-        unfitted += !nt_survey_is_fitted(&a->labels[i]);
+        unfitted |= !nt_survey_is_fitted(&a->labels[i]);
     }
-    NT_SUM_LANES(unfitted);
-    return a->label_count && !unfitted;
+    return a->label_count && !nt_any_lane(unfitted);
 }
 
 /* Whether the model does little better than a constant would, so that it has nothing to lose. */
 NT_SHARED bool nt_units_are_useless(const nt_units_arguments *a) {
-    uint32_t useless = 0;
+    bool useless = false;
     NT_ACROSS(i, 0, a->label_count) {
         const nt_label_survey *s = &a->labels[i];
-        useless += !nt_survey_is_fitted(s) && 2 * s->error_square > s->long_variance;
+        useless |= !nt_survey_is_fitted(s) && 2 * s->error_square > s->long_variance;
     }
-    NT_SUM_LANES(useless);
-    return a->label_count ? useless > 0 : a->limits->useful == 0;
+    return a->label_count ? nt_any_lane(useless) : a->limits->useful == 0;
 }
 
 /* A parked input shows only its noise, which would draw its weights to 0. */
@@ -123,10 +121,12 @@ NT_SHARED void nt_units_convert(const nt_units_arguments *a, size_t row) {
 }
 
 NT_SHARED size_t nt_into_units_tasks(const nt_units_arguments *a) {
-    return nt_min_size(a->rows, 64);
+    return nt_min_size(nt_divide_up(a->rows, 8), 1024);
 }
 
 NT_SHARED void nt_into_units_task(const nt_units_arguments *a, size_t first_row) {
+    if (a->status->changed_at == 0 && a->status->parked_tick == 0)
+        return;
     const bool any_parked =
         a->inputs && a->status->parked_tick > 0 &&
         a->status->parked_tick + nt_survey_round(a->columns) > (double)a->clock->tick;

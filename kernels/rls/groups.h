@@ -41,16 +41,16 @@ NT_SHARED uint32_t nt_rls_split(const nt_rls_sample_arguments *a, uint32_t group
     const double samples = a->weighing->groups[group].samples;
     const uint32_t next = nt_rls_groups_in_use(a);
     double own = 0;
-    uint32_t staying = 0;
+    bool staying = false;
     NT_ACROSS(out, 0, a->outputs) {
         const bool leaves = nt_rls_lags_behind(a, group, out, samples);
         own = leaves ? nt_greater(own, a->channels[out].samples) : own;
-        staying += a->lessons[out].group == group && !leaves;
+        staying |= a->lessons[out].group == group && !leaves;
     }
-    NT_MAX_WIDE_LANES(own);
-    NT_SUM_LANES(staying);
-    if (own == 0 || (staying && next == a->most_groups))
+    staying = nt_any_lane(staying);
+    if (!nt_any_lane(own > 0) || (staying && next == a->most_groups))
         return 0;
+    NT_MAX_WIDE_LANES(own);
     const uint32_t to = staying ? next : group;
     const nt_rls_directions old = nt_rls_directions_of(a, group);
     const nt_rls_directions copy = nt_rls_directions_of(a, to);
@@ -69,7 +69,7 @@ NT_SHARED uint32_t nt_rls_split(const nt_rls_sample_arguments *a, uint32_t group
     NT_SYNC_LANES();
     if (NT_LANE == 0) {
         a->weighing->groups[to] = made;
-        a->status->splits += staying != 0;
+        a->status->splits += staying;
     }
     NT_SYNC_LANES();
     return staying ? to : 0;

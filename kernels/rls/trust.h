@@ -13,29 +13,28 @@ typedef struct nt_rls_wildness {
     bool event;    /* and so is a label, which no one glitch explains */
 } nt_rls_wildness;
 
-/* Returns how many are wild. Those are yet to be followed. */
-NT_SHARED uint32_t nt_rls_screen_features(const nt_rls_sample_arguments *a) {
+/* Returns whether any are wild. Those are yet to be followed. */
+NT_SHARED bool nt_rls_screen_features(const nt_rls_sample_arguments *a) {
     const nt_rls_weighing *w = a->weighing;
     const float *x = nt_rls_features(a);
     const bool filling = a->clock->tick < (uint64_t)a->horizon + w->filling;
-    uint32_t wild = 0;
+    bool wild = false;
     NT_ACROSS(i, 0, a->size) {
         nt_screen *screen = &w->screens[i];
         const double excess = w->excesses[i] = nt_screen_judge(screen, x[i], filling);
         if (excess > 1)
-            ++wild;
+            wild = true;
         else
             nt_screen_follow_usual(screen, x[i]);
         w->sizes[i + 1] = screen->reach * screen->reach;
     }
-    NT_SUM_LANES(wild);
-    return wild;
+    return nt_any_lane(wild);
 }
 
-/* Starts each channel's lesson. Returns how many labels are wild. */
-NT_SHARED uint32_t nt_rls_screen_labels(const nt_rls_sample_arguments *a, double growth) {
+/* Starts each channel's lesson. Returns whether any label is wild. */
+NT_SHARED bool nt_rls_screen_labels(const nt_rls_sample_arguments *a, double growth) {
     const float *labels = nt_rls_labels(a);
-    uint32_t wild = 0;
+    bool wild = false;
     NT_ACROSS(out, 0, a->outputs) {
         nt_rls_channel *channel = &a->channels[out];
         nt_rls_lesson *lesson = &a->lessons[out];
@@ -47,16 +46,15 @@ NT_SHARED uint32_t nt_rls_screen_labels(const nt_rls_sample_arguments *a, double
         lesson->labelled = channel->labels > 0 ? isfinite(excess) : excess <= 1;
         lesson->error = lesson->labelled ? labels[out] - lesson->answer : 0;
         lesson->group = nt_rls_index(channel->group, nt_rls_groups_in_use(a));
-        wild += lesson->labelled && excess > 1;
+        wild |= lesson->labelled && excess > 1;
     }
-    NT_SUM_LANES(wild);
-    return wild;
+    return nt_any_lane(wild);
 }
 
 /* An event may be rare and real, such as an impact, so it widens the screens more. */
 NT_SHARED nt_rls_wildness nt_rls_screen(const nt_rls_sample_arguments *a) {
     const bool may_begin_event = a->status->event == 0;
-    nt_rls_wildness wild = {nt_rls_screen_features(a) > 0, false};
+    nt_rls_wildness wild = {nt_rls_screen_features(a), false};
     const double growth = wild.features && may_begin_event ? NT_RLS_EVENT_GROWTH : NT_SCREEN_GROWTH;
     wild.event = nt_rls_screen_labels(a, growth) && wild.features;
     NT_ACROSS(i, 0, wild.features ? a->size : 0) {

@@ -23,6 +23,8 @@ NT_SHARED uint32_t nt_rls_count_clipped(const nt_rls_sample_arguments *a) {
                      !nt_rls_is_young(a, &a->channels[out]);
         }
     }
+    if (!nt_any_lane(count))
+        return 0;
     NT_SUM_LANES(count);
     return count;
 }
@@ -41,6 +43,8 @@ NT_SHARED uint32_t nt_rls_find_short_ridge(const nt_rls_sample_arguments *a, uin
             found = j;
         }
     }
+    if (!nt_any_lane(found))
+        return 0;
     double of_all = shortest;
     NT_MAX_WIDE_LANES(of_all);
     found = shortest == of_all ? found : 0;
@@ -106,30 +110,31 @@ NT_SHARED void nt_rls_learn(const nt_rls_sample_arguments *a, uint32_t group, do
 NT_SHARED bool nt_rls_weigh_group(const nt_rls_sample_arguments *a, uint32_t group,
                                   nt_rls_wildness wild) {
     double excess = 0;
-    uint32_t mature = 0;
+    bool mature = false;
     NT_ACROSS(out, 0, a->outputs) {
         nt_rls_channel *channel = &a->channels[out];
         if (!nt_rls_teaches(&a->lessons[out], group))
             continue;
         excess =
             nt_greater(excess, nt_rls_judge_error(a, channel, a->lessons[out].error, wild.event));
-        mature += channel->labels > 0 && !nt_rls_is_young(a, channel);
+        mature |= channel->labels > 0 && !nt_rls_is_young(a, channel);
     }
-    NT_MAX_WIDE_LANES(excess);
-    NT_SUM_LANES(mature);
-    if (excess == 0)
+    if (!nt_any_lane(excess > 0))
         return false;
+    excess = nt_greater(excess, 1);
     if (wild.features) {
         NT_ACROSS(i, 0, a->size) {
             if (nt_rls_directions_of(a, group).information[i + 1] > 0)
                 excess = nt_greater(excess, a->weighing->excesses[i]);
         }
+    }
+    if (nt_any_lane(excess > 1)) {
         NT_MAX_WIDE_LANES(excess);
     }
     if (!(excess < 1e100))
         return false;
     nt_rls_learn(a, group, 1 / (excess * excess));
-    return mature && excess > NT_SCREEN_OUTLIER;
+    return excess > NT_SCREEN_OUTLIER && nt_any_lane(mature);
 }
 
 NT_SHARED size_t nt_rls_weigh_tasks(const nt_rls_sample_arguments *a) {

@@ -49,6 +49,15 @@ typedef double nt_total;
 #define NT_MAX_LANES(value) NT_FOLD_LANES(value, fmaxf(value, other))
 #define NT_MAX_WIDE_LANES(value) NT_FOLD_LANES(value, fmax(value, other))
 
+/* Whether it holds for any lane. That is far quicker than a sum. */
+NT_SHARED bool nt_any_lane(bool holds) {
+#ifdef __CUDA_ARCH__
+    return __any_sync(0xffffffffU, holds);
+#else
+    return holds;
+#endif
+}
+
 /* The sum of `value` over the lanes before this one. */
 NT_SHARED uint32_t nt_sum_of_earlier_lanes(uint32_t value) {
     uint32_t sum = value;

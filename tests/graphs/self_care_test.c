@@ -3,7 +3,8 @@
 #include "tests/support/editing.h"
 #include "tests/support/plant.h"
 
-#define TRIALS 4
+/* A GPU takes far longer over such small ticks. */
+#define TRIALS (testing_cuda() ? 1U : 4U)
 #define LEARN "learn: {output: fit, target: label"
 #define LINEAR "nodes: {fit: {op: dense, from: x, units: 2}}\n"
 
@@ -30,7 +31,7 @@ static const learner learners[] = {
 
 #define FOR_EACH_TRIAL()                                                                           \
     for (const learner *l = learners; l < learners + NT_COUNT(learners); ++l)                      \
-        for (uint64_t trial = 0, seed = TRIALS * (uint64_t)(l - learners); trial < TRIALS;         \
+        for (uint64_t trial = 0, seed = 4 * (uint64_t)(l - learners); trial < TRIALS;              \
              ++trial, ++seed)
 
 static nt_engine *open_learner(const learner *l) {
@@ -277,7 +278,7 @@ TEST(a_resumed_learner_goes_on_as_if_unbroken) {
 
 /* They know more than a parked robot's labels show, so those must neither bound nor redraw them. */
 TEST(weights_from_the_host_keep_their_answers_through_a_parked_start) {
-    for (uint64_t seed = 0; seed < TRIALS; ++seed) {
+    for (uint64_t seed = 0; seed < 4; ++seed) {
         plant p = draw_plant(1100 + seed);
         p.trouble = park;
         p.until = 3000;

@@ -47,7 +47,9 @@ static bool starts_early(int ptx) {
 
 TEST(kernels_start_early_only_if_they_were_built_to_wait) {
     struct cudaFuncAttributes kernel;
-    assert_int_equal(cudaFuncGetAttributes(&kernel, nt_chain_launch().function), cudaSuccess);
+    assert_int_equal(
+        cudaFuncGetAttributes(&kernel, nt_chain_launch(&(nt_chain_arguments){0}).function),
+        cudaSuccess);
     print_message("built for %d, loaded as %d\n", kernel.ptxVersion, kernel.binaryVersion);
     assert_int_equal(starts_early(0), kernel.ptxVersion >= 90);
     assert_false(starts_early(75));

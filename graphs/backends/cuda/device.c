@@ -93,7 +93,8 @@ static bool find_device(int wanted, nt_failure *failure) {
 static bool load_kernel(nt_device *device, const struct cudaDeviceProp *properties,
                         nt_failure *failure) {
     struct cudaFuncAttributes kernel;
-    const cudaError_t error = cudaFuncGetAttributes(&kernel, nt_chain_launch().function);
+    const cudaError_t error =
+        cudaFuncGetAttributes(&kernel, nt_chain_launch(&(nt_chain_arguments){0}).function);
     if (nt_cuda_check(error, "load the kernels", failure)) {
         device->starts_early = kernel.ptxVersion >= 90;
         return true;

@@ -11,13 +11,12 @@ static nt_cuda_call *add_chain(nt_program *program) {
     if (!chain)
         return NULL;
     nt_cuda_call *call = &program->calls[program->call_count++];
-    *call = (nt_cuda_call){.launch = nt_chain_launch(), .arguments = chain};
+    *call = (nt_cuda_call){.launch = nt_chain_launch(chain), .arguments = chain, .chain = chain};
     return call;
 }
 
 static bool has_room(const nt_cuda_call *call) {
-    return call && call->launch.function == nt_chain_launch().function &&
-           ((nt_chain_arguments *)call->arguments)->count < NT_CHAIN_LINKS;
+    return call && call->chain && call->chain->count < NT_CHAIN_LINKS;
 }
 
 static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_step *step,
@@ -25,9 +24,9 @@ static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_st
     nt_cuda_call *call = has_room(last) ? last : add_chain(program);
     if (!call)
         return false;
-    nt_chain_arguments *chain = call->arguments;
+    nt_chain_arguments *chain = call->chain;
     nt_link *link = &chain->links[chain->count++];
-    link->kind = (nt_link_kind)launch->link;
+    link->kind = (uint8_t)launch->link;
     link->threads = (uint16_t)launch->link_threads;
     link->ends_stage = true;
     if (step->beside && link != chain->links) {
@@ -42,6 +41,7 @@ static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_st
             chain->warm[chain->warm_count++] = *warm;
     }
     memcpy(&link->arguments, step->arguments, step->kernel->argument_size);
+    call->launch = nt_chain_launch(chain);
     return true;
 }
 

@@ -7,6 +7,7 @@
 typedef struct nt_cuda_call {
     nt_launch launch;
     void *arguments;
+    struct nt_chain_arguments *chain; /* the same, if it is one */
     nt_gate gate;
 } nt_cuda_call;
 
