@@ -13,7 +13,7 @@ install(TARGETS ${plugins} DESTINATION ${CMAKE_INSTALL_LIBDIR}/neurotick)
 install(DIRECTORY runtime/include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY configs plugins/template DESTINATION ${share_dir})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
 install(EXPORT neurotick-targets NAMESPACE neurotick:: DESTINATION ${package_dir})
 install(EXPORT neurotick-static NAMESPACE neurotick:: DESTINATION ${package_dir})

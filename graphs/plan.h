@@ -160,6 +160,7 @@ typedef enum nt_tally_kind {
     NT_TALLY_OUTLIERS,
     NT_TALLY_BAD_CLASSES,
     NT_TALLY_BAD_VARIANTS,
+    NT_TALLY_NOT_FINITE,
     NT_TALLY_KINDS,
 } nt_tally_kind;
 

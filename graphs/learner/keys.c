@@ -58,7 +58,8 @@ static const nt_key keys[] = {
     {LEARN(optimizer, NT_KEY_CHOICE), .fallback = "adamw", .choices = optimizers,
      .help = "As PyTorch defines it."},
     {LEARN(learning_rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.001", POSITIVE,
-     .help = "The size of a step."},
+     .help = "The size of a step. Unless you give it, `weight_decay` or `clamp`, layers are "
+             "trained in units that suit their signals."},
     {LEARN(momentum, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0", .most = 0.999999,
      .help = "For `sgd`."},
     {LEARN(beta1, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.9", .most = 0.999999,

@@ -26,7 +26,8 @@ static const nt_key keys[] = {
     {NT_KEY(config, when, NT_KEY_SOURCE),
      .help = "Only ticks at which this is above 0 count for the warm-up."},
     {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = 1e-30, .most = 1e30,
-     .help = "The least spread, in the signal's units: one, or one for each channel."},
+     .help =
+         "The least spread, in the signal's units: one, or one for each channel. By default none."},
     {NT_KEY(config, clip, NT_KEY_NUMBER), .fallback = "10", .least = 1e-30, .most = FLT_MAX,
      .help = "The greatest size of an output."},
 };

@@ -57,6 +57,8 @@ TEST(a_value_that_is_not_finite_is_no_input) {
             assert_true(*output(engines[0], "y") > 0);
             if (strstr(model, "plasticity"))
                 assert_int_equal(parameter_crc(engines[0]), parameter_crc(engines[1]));
+            check(engines[0], nt_finish(engines[0]));
+            assert_true(stats_of(engines[0]).clipped_values >= NT_COUNT(not_finite));
             nt_close(engines[0]);
             nt_close(engines[1]);
         }

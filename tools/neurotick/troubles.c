@@ -27,6 +27,7 @@ static const char *const node_troubles[NT_TALLY_KINDS] = {
     [NT_TALLY_OUTLIERS] = "samples were outliers, and were hardly learned from",
     [NT_TALLY_BAD_CLASSES] = "labels named no class, and were dropped; classes count from 0",
     [NT_TALLY_BAD_VARIANTS] = "picks named no variant, and gave 0; variants count from 0",
+    [NT_TALLY_NOT_FINITE] = "values from another node were not finite, and counted as 0",
 };
 
 typedef struct input_trouble {
@@ -77,12 +78,24 @@ static void print_input(const nt_port_info *input, const nt_input_stats *stats, 
     }
 }
 
-static void print_nodes(const nt_instance *instance, FILE *to) {
+/* Each node's own count starts anew when an edit rebuilds the model. */
+static void print_nodes(const nt_instance *instance, const nt_stats *stats, FILE *to) {
+    uint64_t earlier[NT_TALLY_KINDS] = {[NT_TALLY_CLIPPED] = stats->clipped_values,
+                                        [NT_TALLY_OUTLIERS] = stats->outliers,
+                                        [NT_TALLY_BAD_CLASSES] = stats->dropped_labels};
     const uint64_t *count = instance->tallied;
     for (const nt_tally *tally = instance->plan.tallies; tally; tally = tally->next, ++count) {
+        uint64_t *rest =
+            &earlier[tally->kind == NT_TALLY_NOT_FINITE ? NT_TALLY_CLIPPED : tally->kind];
+        *rest -= nt_min_size(*rest, *count);
         if (*count)
             fprintf(to, "node '%s': %" PRIu64 " %s\n", tally->node->name, *count,
                     node_troubles[tally->kind]);
+    }
+    for (size_t kind = 0; kind < NT_TALLY_KINDS; ++kind) {
+        if (earlier[kind])
+            fprintf(to, "before the latest edit, %" PRIu64 " %s\n", earlier[kind],
+                    node_troubles[kind]);
     }
 }
 
@@ -92,9 +105,9 @@ void print_troubles(const nt_engine *engine, FILE *to) {
         if (nt_input_stats_read(engine, port, &input, sizeof input))
             print_input(nt_port_at(engine, port), &input, to);
     }
-    print_nodes(engine->instance, to);
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
+    print_nodes(engine->instance, &stats, to);
     for (const run_trouble *t = run_troubles; t < run_troubles + NT_COUNT(run_troubles); ++t) {
         if (count_at(&stats, t->count))
             fprintf(to, "%" PRIu64 " %s\n", count_at(&stats, t->count), t->words);

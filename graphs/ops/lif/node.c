@@ -150,6 +150,7 @@ void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
         emit_with_sources(lif, emitter, &nt_lif_sweep_kernel, &a);
         break;
     case NT_PHASE_SETTLE:
+        nt_spiking_emit_counts(emitter);
         a.reward = nt_emit_address(emitter, lif->reward);
         emit_with_sources(lif, emitter, &nt_lif_spread_kernel, &a);
         nt_emit(emitter, &nt_lif_deliver_kernel, &a);

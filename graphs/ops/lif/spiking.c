@@ -2,6 +2,7 @@
 #include "graphs/ops/lif/spiking.h"
 
 #include "graphs/reach.h"
+#include "graphs/scoring.h"
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
 
@@ -131,7 +132,16 @@ void nt_spiking_set_fading(nt_node *node, double neuron_seconds, const nt_value 
     node->fading_ticks = nt_fading_ticks(node->plan, neuron_seconds + rate_seconds);
 }
 
+/* An input has passed its guard, but a node may overflow. */
+static bool may_overflow(const nt_edge *edge) {
+    return edge->signal->node;
+}
+
 bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
+        if (may_overflow(edge))
+            nt_tally_declare(node, NT_TALLY_NOT_FINITE, nt_count_parts(edge->signal->size));
+    }
     nt_node_pending(node, &rates->means, &rates->pending);
     return nt_lif_lay_out_rates(rates, &spiking->rated, &node->arena);
 }
@@ -139,6 +149,19 @@ bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *
 void nt_spiking_emit(const nt_spiking *spiking, const nt_emitter *emitter, nt_lif_rates *rates) {
     rates->groups_out = nt_emit_address(emitter, spiking->group_rates);
     rates->neurons_out = nt_emit_address(emitter, spiking->neuron_rates);
+}
+
+void nt_spiking_emit_counts(nt_emitter *emitter) {
+    const nt_tally *tally = emitter->plan->tallies;
+    for (const nt_edge *edge = emitter->node->edges; edge; edge = edge->next) {
+        if (!may_overflow(edge))
+            continue;
+        while (tally->node != emitter->node)
+            tally = tally->next;
+        nt_emit_count(emitter, tally, edge->signal,
+                      (nt_count_arguments){NT_COUNT_CLIPPED, .limit = INFINITY});
+        tally = tally->next;
+    }
 }
 
 void nt_spiking_emit_sources(const nt_emitter *emitter, const nt_signal *const *sources,

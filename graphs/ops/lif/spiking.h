@@ -40,6 +40,9 @@ bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *
 /* Points `rates` at its ports, for act. */
 void nt_spiking_emit(const nt_spiking *spiking, const nt_emitter *emitter, nt_lif_rates *rates);
 
+/* In settle: counts the values from other nodes that were not finite. */
+void nt_spiking_emit_counts(nt_emitter *emitter);
+
 /* Gives `*table`, in a step's arguments, the addresses that the sources have in this frame. */
 void nt_spiking_emit_sources(const nt_emitter *emitter, const nt_signal *const *sources,
                              size_t count, const float *const **table);

@@ -176,6 +176,7 @@ void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
     } else if (emitter->phase == NT_PHASE_UNPACK && packs) {
         nt_emit(emitter, &nt_lif_exp_unpack_kernel, a);
     } else if (emitter->phase == NT_PHASE_SETTLE) {
+        nt_spiking_emit_counts(emitter);
         nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
     } else if (emitter->phase == NT_PHASE_REBUILD) {
         nt_emit(emitter, &nt_lif_exp_forget_kernel, a);

@@ -335,8 +335,8 @@ typedef struct nt_stats {
     uint64_t unlearned_ticks;
     uint64_t unlearned_after_skips; /* their labels spanned skipped periods */
     uint64_t unlearned_after_edits; /* new pasts were filling */
-    /* Values that reached their bound: a standardize node's clip, or the range of a learner's
-     * labels. These three are a tick behind on a GPU, as the losses are. */
+    /* Values at a standardize node's clip or a learner's bounds, and those that reached a network
+     * not finite. These three are a tick behind on a GPU, as the losses are. */
     uint64_t clipped_values;
     uint64_t outliers;          /* samples so wild that a learner all but ignored them */
     uint64_t dropped_labels;    /* those that named no class */
