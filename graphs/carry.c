@@ -56,6 +56,14 @@ static bool labels_have_moved(const nt_plan *plan, const nt_plan *earlier) {
            now->meaning != before->meaning;
 }
 
+/* New weights are drawn for signals of unit size, so their units must be found anew. */
+static void survey_anew_for(const nt_learner *learner, const nt_trained *fresh) {
+    start_fresh(fresh->inputs);
+    start_fresh(fresh->bias_rounding);
+    if (fresh->gives_labels)
+        start_fresh(learner->safeguards.labels);
+}
+
 static void carry_optimizer(nt_plan *plan, const nt_plan *earlier) {
     const nt_learner *learner = nt_learner_of(plan);
     const bool relabelled = labels_have_moved(plan, earlier);
@@ -67,6 +75,8 @@ static void carry_optimizer(nt_plan *plan, const nt_plan *earlier) {
             start_fresh(t->momentum);
             start_fresh(t->variance);
         }
+        if (!t->parameter->carried_from)
+            survey_anew_for(learner, t);
         all &= t->parameter->carried_from && t->copies->carried_from;
         any |= t->momentum->carried_from != NULL;
     }
@@ -150,5 +160,5 @@ bool nt_plan_follows_order(const nt_plan *plan, const nt_signal *signal, const n
 
 bool nt_tensor_is_incidental(const nt_tensor *tensor) {
     return tensor->node == tensor->node->plan->learner && !tensor->is_ring &&
-           (tensor->optional || tensor->role == NT_TENSOR_STATE);
+           !tensor->follows_weights && (tensor->optional || tensor->role == NT_TENSOR_STATE);
 }

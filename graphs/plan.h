@@ -115,26 +115,28 @@ struct nt_tensor {
     size_t shape[NT_MOST_RANK];
     size_t count;
     size_t bytes;
-    uint64_t meaning;              /* a fingerprint: values carry over only where it is equal */
-    const void *binding;           /* the address of the pointer to it */
-    const void *after_act;         /* the same, for its value between act and settle */
-    void *data;                    /* that pointer, unless the op keeps it */
-    void *image;                   /* its first values, until the plan is placed */
-    nt_drawing drawing;            /* of those, if they are yet to be drawn */
-    bool trainable;                /* by gradients */
-    bool logarithmic;              /* and then in log space */
-    bool by_rows;                  /* and then only in the rows that an update has used */
-    float quantum_scale;           /* if not 0, its op reads it in steps of 1 over this */
-    const nt_tensor *folds_in;     /* and first adds these rows to its own, over and over */
-    const nt_tensor *gradient;     /* if it is trained */
-    const nt_tensor *used_rows;    /* if by rows: how many have a gradient, and then which */
-    const nt_tensor *parameter;    /* if the learner keeps it for one */
-    const nt_affine *affine;       /* if the learner may train it in other units */
-    bool given;                    /* its first values came from the model's `weights` */
-    bool of_ticks;                 /* it is the learner's, yet any tick may change it */
-    bool of_job;                   /* it is written beside the ticks */
-    bool is_ring;                  /* it is a past: tick t is in row t mod shape[0] */
-    bool optional;                 /* its first values will do, where a file has none */
+    uint64_t meaning;           /* a fingerprint: values carry over only where it is equal */
+    const void *binding;        /* the address of the pointer to it */
+    const void *after_act;      /* the same, for its value between act and settle */
+    void *data;                 /* that pointer, unless the op keeps it */
+    void *image;                /* its first values, until the plan is placed */
+    nt_drawing drawing;         /* of those, if they are yet to be drawn */
+    bool trainable;             /* by gradients */
+    bool logarithmic;           /* and then in log space */
+    bool by_rows;               /* and then only in the rows that an update has used */
+    float quantum_scale;        /* if not 0, its op reads it in steps of 1 over this */
+    const nt_tensor *folds_in;  /* and first adds these rows to its own, over and over */
+    const nt_tensor *gradient;  /* if it is trained */
+    const nt_tensor *used_rows; /* if by rows: how many have a gradient, and then which */
+    const nt_tensor *parameter; /* if the learner keeps it for one */
+    const nt_affine *affine;    /* if the learner may train it in other units */
+    bool given;                 /* its first values came from the model's `weights` */
+    bool follows_weights; /* it is what the learner knows of the signals that those were trained on
+                           */
+    bool of_ticks;        /* it is the learner's, yet any tick may change it */
+    bool of_job;          /* it is written beside the ticks */
+    bool is_ring;         /* it is a past: tick t is in row t mod shape[0] */
+    bool optional;        /* its first values will do, where a file has none */
     const nt_tensor *carried_from; /* until a reload has swapped: see carry.h */
 };
 

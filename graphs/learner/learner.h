@@ -69,6 +69,7 @@ struct nt_trained {
 /* What safeguards.c keeps, beside the optimizer's arguments. Any of these may be NULL. */
 typedef struct nt_safeguards {
     const nt_tensor *status;
+    const nt_tensor *labels; /* their surveys */
     nt_label_range *bounds;
     float *unbounded; /* the live output before its bounds, if updates go backward from that */
     const nt_tally *clipped;

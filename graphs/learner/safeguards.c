@@ -11,14 +11,14 @@ static nt_tensor *declare(nt_node *node, nt_tensor_spec spec, bool changes_each_
     node->arena.exhausted |= !spec.name;
     nt_tensor *tensor = spec.name ? nt_node_declare(node, spec) : NULL;
     if (tensor) {
-        tensor->optional = true;
+        tensor->optional = tensor->follows_weights = true;
         tensor->of_ticks = changes_each_tick;
     }
     return tensor;
 }
 
-static const nt_tensor *declare_for(nt_node *node, const nt_tensor *parameter, const char *suffix,
-                                    size_t rows, size_t columns) {
+static nt_tensor *declare_for(nt_node *node, const nt_tensor *parameter, const char *suffix,
+                              size_t rows, size_t columns) {
     const char *name = nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix);
     nt_tensor *tensor = declare(
         node, (nt_tensor_spec){name, NT_ELEMENT_F64, .shape = {rows, columns}, parameter->meaning},
@@ -67,7 +67,7 @@ static void declare_labels(nt_node *node) {
                                    meaning, &learner->optimizer.label_limits};
     const nt_tensor_spec range = {"range", NT_ELEMENT_F64, .shape = {labels->size, 2}, meaning,
                                   &s->bounds};
-    declare(node, survey, true);
+    s->labels = declare(node, survey, true);
     declare(node, limits, false);
     nt_label_range *bounds = nt_node_image(node, declare(node, range, true));
     for (size_t i = 0; bounds && i < labels->size; ++i)
@@ -111,10 +111,16 @@ static void declare_layer(nt_node *node, nt_trained *trained) {
     node->arena.exhausted |= !nt_plan_check_leakage(
         node->plan, (nt_leakage_check){weight->node->name, taught(affine->x),
                                        learner->scoring.labels, learner->scoring.horizon, true});
-    if (shows_the_world(affine->x))
-        trained->inputs =
-            declare_for(node, weight, "inputs", affine->x->size, DOUBLES(nt_channel_survey));
-    if ((trained->inputs || trained->gives_labels) && affine->bias && affine->bias->gradient)
+    const bool centres = affine->bias && affine->bias->gradient;
+    nt_tensor *inputs =
+        shows_the_world(affine->x)
+            ? declare_for(node, weight, "inputs", affine->x->size, DOUBLES(nt_channel_survey))
+            : NULL;
+    /* Units with an origin are of no use where no bias can take it up. */
+    if (inputs)
+        inputs->meaning += centres;
+    trained->inputs = inputs;
+    if ((inputs || trained->gives_labels) && centres)
         trained->bias_rounding = declare_for(node, affine->bias, "rounding", weight->shape[0], 0);
 }
 

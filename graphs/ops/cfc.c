@@ -98,7 +98,7 @@ static double longest_tau(const nt_node *node) {
     const nt_tensor *tau = ((const cfc_node *)node->data)->tau;
     double longest = ((const config *)node->config)->tau_max.number;
     for (size_t i = 0; i < tau->count; ++i)
-        longest = fmax(longest, ((const float *)tau->image)[i]);
+        longest = nt_greater(((const float *)tau->image)[i], longest);
     return longest;
 }
 

@@ -110,6 +110,7 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
         limits = afresh;
         watch.started = found.evidence.labelled = false;
     }
+    found.evidence.labelled &= a->survey->waits_at != limits.updates;
     const bool skips = found.evidence.labelled && !isfinite(found.norm);
     const bool sound = found.evidence.labelled && !skips && !rests;
     const double trust = sound ? nt_limits_clip(&limits, found.norm, a->settings->growth) : 1;

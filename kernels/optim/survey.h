@@ -16,6 +16,7 @@ NT_BEGIN_C
 #define NT_SURVEY_STILL 256    /* those for which a channel must stay put, to be parked */
 #define NT_SURVEY_SMALL 500    /* those before a channel can be taken for a small one */
 #define NT_SURVEY_ORDINARY 4   /* sizes within this factor of 1 need no units of their own */
+#define NT_SURVEY_HUGE 64      /* an input so large must have its units before the first step */
 #define NT_SURVEY_CHANNELS 256 /* the inputs of one layer that a tick looks at */
 #define NT_SURVEY_PARTS 32     /* the most tasks for labels */
 
@@ -58,6 +59,7 @@ typedef struct nt_survey_status {
     double origin;      /* an nt_weights_origin */
     double first_tick;  /* a replay may reach further back */
     double changed_at;  /* the latest update, counted from 1, before which any units changed */
+    double waits_at;    /* likewise, before which a huge input had no units yet */
     double parked_tick; /* 1 more than the latest at which an input was parked */
 } nt_survey_status;
 
@@ -129,10 +131,11 @@ NT_SHARED double nt_survey_span(const nt_survey_arguments *a) {
     return a->labels ? 2 : 1;
 }
 
-/* A model of ordinary signals is trained as it is. Once one channel needs units, all get theirs. */
+/* A model of ordinary signals is trained as it is. Once one channel needs units, all get theirs.
+ * Labels get none under weights that were given, since larger steps could undo those. */
 NT_SHARED bool nt_survey_needs_units(const nt_survey_arguments *a, const nt_channel_survey *s) {
     const double off = nt_greater(s->range.high - s->units.origin, s->units.origin - s->range.low);
-    if (s->count < NT_SCREEN_YOUTH)
+    if (s->count < NT_SCREEN_YOUTH || (a->labels && a->status->origin != NT_WEIGHTS_DRAWN))
         return false;
     if (off > (s->units.scale > 0 ? 3 * nt_survey_span(a) * s->units.scale : NT_SURVEY_ORDINARY))
         return true;
@@ -163,6 +166,9 @@ NT_SHARED double nt_survey_take(const nt_survey_arguments *a, nt_channel_survey 
         s->range.low = s->range.high = s->mean = s->last = s->anchor = s->screen.centre;
     nt_range_widen(&s->range, &s->screen, x, answer);
     nt_screen_follow(&s->screen, x, NT_SCREEN_GROWTH);
+    if (a->scales && !a->labels && *a->finds_units && s->count < NT_SCREEN_YOUTH &&
+        fabs(x) > NT_SURVEY_HUGE)
+        a->status->waits_at = a->limits->updates + 1;
     if (excess > 1)
         return excess;
     s->count += 1;

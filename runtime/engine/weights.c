@@ -114,6 +114,25 @@ static bool has_parameters(const nt_snapshot *file) {
     return any;
 }
 
+static const nt_stored_tensor *find_fitting(const source *s, const nt_tensor *tensor) {
+    const nt_stored_tensor ours = nt_stored_like(tensor);
+    const nt_stored_tensor *saved = NULL;
+    return nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved) == NT_FITS ? saved : NULL;
+}
+
+/* A checkpoint's weights go on learning in the units that they were trained in. */
+static void load_what_follows_weights(const source *s, const nt_plan *plan) {
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
+        if (tensor->gradient && !tensor->given)
+            return;
+    }
+    for (const nt_tensor *tensor = plan->tensors; s->file.kept && tensor; tensor = tensor->next) {
+        const nt_stored_tensor *saved = tensor->follows_weights ? find_fitting(s, tensor) : NULL;
+        if (saved)
+            memcpy(tensor->image, saved->data, tensor->bytes);
+    }
+}
+
 static bool load_all(const source *s, nt_instance *instance) {
     const nt_plan *plan = &instance->plan;
     for (size_t i = 0; i < s->file.contents.tensor_count; ++i) {
@@ -126,6 +145,7 @@ static bool load_all(const source *s, nt_instance *instance) {
     }
     if (instance->fresh_nodes && !has_parameters(&s->file))
         return refuse(s, "has no parameters, for %.200s or any other node", instance->fresh_nodes);
+    load_what_follows_weights(s, plan);
     instance->weights_fingerprint = s->file.contents.fingerprint;
     return nt_column_order_check(&s->file, plan, s->path, s->asked_at, s->failure);
 }

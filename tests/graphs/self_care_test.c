@@ -276,6 +276,28 @@ TEST(a_resumed_learner_goes_on_as_if_unbroken) {
     }
 }
 
+/* Steps in the signals' own units would undo the fit at once. */
+TEST(a_fit_in_odd_units_outlasts_an_edit_and_a_start_from_its_weights) {
+    const learner *l = &learners[3];
+    for (uint64_t seed = 0; seed < 4; ++seed) {
+        plant p = draw_plant(1300 + seed);
+        draw_units(&p);
+        nt_engine *engine = open_learner(l);
+        run_plant(engine, &p, l->learned);
+        command(engine, NT_SET, "fade=0s");
+        command(engine, NT_SET, "learn.frozen=fit.bias");
+        assert_below(run_plant(engine, &p, l->learned + 300).rms, 2 * l->error);
+        command(engine, NT_REVERT, NULL);
+        assert_below(run_plant(engine, &p, l->learned + 600).rms, 2 * l->error);
+        const char *path = text_of("trained%d", (int)seed);
+        check(engine, nt_save(engine, path));
+        nt_close(engine);
+        engine = open_text(text_of(PLANT_PORTS "weights: %s\n%s", path, l->model), way_at(0));
+        assert_below(run_plant(engine, &p, 300).rms, 2 * l->error);
+        nt_close(engine);
+    }
+}
+
 /* They know more than a parked robot's labels show, so those must neither bound nor redraw them. */
 TEST(weights_from_the_host_keep_their_answers_through_a_parked_start) {
     for (uint64_t seed = 0; seed < 4; ++seed) {
@@ -311,4 +333,5 @@ TEST_MAIN(cmocka_unit_test(no_unit_or_offset_matters),
           cmocka_unit_test(a_healthy_learner_is_never_rolled_back),
           cmocka_unit_test(a_diverged_learners_answer_is_never_sent),
           cmocka_unit_test(a_resumed_learner_goes_on_as_if_unbroken),
+          cmocka_unit_test(a_fit_in_odd_units_outlasts_an_edit_and_a_start_from_its_weights),
           cmocka_unit_test(weights_from_the_host_keep_their_answers_through_a_parked_start))
