@@ -131,8 +131,7 @@ struct nt_tensor {
     const nt_tensor *parameter; /* if the learner keeps it for one */
     const nt_affine *affine;    /* if the learner may train it in other units */
     bool given;                 /* its first values came from the model's `weights` */
-    bool follows_weights; /* it is what the learner knows of the signals that those were trained on
-                           */
+    bool follows_weights; /* it is what a learner knows of its signals, and comes with `weights` */
     bool of_ticks;        /* it is the learner's, yet any tick may change it */
     bool of_job;          /* it is written beside the ticks */
     bool is_ring;         /* it is a past: tick t is in row t mod shape[0] */

@@ -65,6 +65,7 @@ static void declare_memory(nt_node *node, uint32_t outputs, uint64_t meaning) {
             return;
         /* An upgraded checkpoint has only the first two. */
         tensor->optional = i >= 2;
+        tensor->follows_weights = true;
         for (size_t j = 0; i == 0 && j < n; ++j)
             ((double *)tensor->image)[nt_factor_column(j) + j] = 1;
     }

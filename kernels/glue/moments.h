@@ -75,10 +75,9 @@ NT_SHARED void nt_moments_add(nt_running_moments *m, double x, double share) {
 
 /* Returns false for a value that cannot be judged yet, and brings a wild one in to the screen. */
 NT_SHARED bool nt_moments_screen(nt_screen *screen, double *x) {
-    const double excess = nt_screen_judge(screen, *x, false);
-    const double centre = screen->centre;
-    nt_screen_follow(screen, *x, NT_SCREEN_GROWTH);
-    *x = excess > 1 ? centre + (*x - centre) / excess : *x;
+    const double excess = nt_screen_take(screen, *x, false);
+    if (excess > 1)
+        *x = screen->centre + copysign(NT_SCREEN_WIDTH * screen->reach, *x - screen->centre);
     return isfinite(excess);
 }
 
@@ -128,7 +127,7 @@ NT_SHARED void nt_moments_watch(const nt_moments_arguments *a, uint32_t i, doubl
         const double left = nt_greater(strays->count - NT_MOMENTS_LEAK * share, 0);
         strays->squares *= left / strays->count;
         strays->count = left;
-        nt_screen_follow(&watch->screen, x, NT_SCREEN_GROWTH);
+        nt_screen_take(&watch->screen, x, false);
     }
 }
 

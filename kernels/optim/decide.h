@@ -77,6 +77,15 @@ NT_SHARED bool nt_decide_restarts(const nt_optimizer_arguments *a, const nt_step
            (a->survey->changed_at == limits->updates || nt_limits_began_wild(limits));
 }
 
+/* Whether a wild input explains a wild gradient or loss. */
+NT_SHARED bool nt_decide_is_misled(const nt_optimizer_arguments *a, const nt_step_limits *limits,
+                                   const nt_watch *watch, nt_measures found) {
+    return found.evidence.labelled && a->survey->wild_until >= limits->updates &&
+           isfinite(found.norm) &&
+           (found.norm > nt_limits_greatest_norm(limits) ||
+            nt_limits_surges(watch, found.evidence.loss));
+}
+
 NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
     (void)a;
     return 1;
@@ -110,7 +119,8 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
         limits = afresh;
         watch.started = found.evidence.labelled = false;
     }
-    found.evidence.labelled &= a->survey->waits_at != limits.updates;
+    const bool misled = nt_decide_is_misled(a, &limits, &watch, found);
+    found.evidence.labelled &= !misled && a->survey->waits_at != limits.updates;
     const bool skips = found.evidence.labelled && !isfinite(found.norm);
     const bool sound = found.evidence.labelled && !skips && !rests;
     const double trust = sound ? nt_limits_clip(&limits, found.norm, a->settings->growth) : 1;
@@ -129,11 +139,10 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     }
     if (d.steps)
         nt_limits_note_step(&limits, forecast.size);
-    /* With no loss to go by, the model is trusted once it has had time. */
+    /* A young model has little to lose, whatever its loss. */
     if (found.evidence.labelled)
-        limits.useful = a->settings->has_loss && watch.started
-                            ? watch.recent < 0.9F * watch.recent_plain
-                            : limits.updates > NT_SCREEN_MEMORY;
+        limits.useful = limits.updates > NT_SCREEN_MEMORY &&
+                        (!s.has_loss || !watch.started || watch.recent < 0.9F * watch.recent_plain);
     *a->decision = d;
     *a->steps = d.verdict.clears ? 0 : d.steps ? step : step - 1;
     *a->labelled = 0;
@@ -147,7 +156,7 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     const uint32_t news = (skips || refused ? NT_UPDATE_SKIPPED : 0U) |
                           (d.verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
                           (d.verdict.doubted && s.watch_interval ? NT_UPDATE_DOUBTED : 0U) |
-                          (trust * NT_SCREEN_OUTLIER < 1 ? NT_UPDATE_CLIPPED : 0U) |
+                          (misled || trust * NT_SCREEN_OUTLIER < 1 ? NT_UPDATE_CLIPPED : 0U) |
                           (rests ? NT_UPDATE_RESTED : 0U);
     if (news)
         *a->news = news;

@@ -9,11 +9,11 @@
 #define NT_LIMITS_WIDTH 8    /* a gradient may be so many times the peak, */
 #define NT_LIMITS_YOUNG 1000 /* or at first so many */
 #define NT_LIMITS_EXCUSES 16 /* the updates for which a sudden loss is taken for a glitch */
-#define NT_LIMITS_SURGE 25   /* what makes a loss sudden */
-#define NT_LIMITS_CHURN                                                                            \
-    0.02                     /* these two are steps, as shares of the parameters' size: one that   \
-                              */
-#define NT_LIMITS_LARGE 0.25 /* can add up to divergence, and one that can be it at once */
+
+/* Steps, as shares of the parameters' size: one that can add up to divergence, and one that can be
+ * it at once. */
+#define NT_LIMITS_CHURN 0.02
+#define NT_LIMITS_LARGE 0.25
 
 /* Checkpoints hold it as it is, as f64. A zeroed one starts afresh. */
 typedef struct nt_step_limits {
@@ -37,11 +37,16 @@ typedef struct nt_limits_growth {
     bool needs_run;
 } nt_limits_growth;
 
+NT_SHARED double nt_limits_greatest_norm(const nt_step_limits *l) {
+    const double width = l->judged < NT_LIMITS_YOUTH ? NT_LIMITS_YOUNG : NT_LIMITS_WIDTH;
+    return l->peak_norm > 0 ? width * l->peak_norm : INFINITY;
+}
+
 /* Returns what to scale a gradient of that norm by. */
 NT_SHARED double nt_limits_clip(nt_step_limits *l, double norm, nt_limits_growth growth) {
     const bool young = l->judged < NT_LIMITS_YOUTH;
-    const double limit = l->peak_norm * (young ? NT_LIMITS_YOUNG : NT_LIMITS_WIDTH);
-    const bool exceeds = limit > 0 && norm > limit;
+    const double limit = nt_limits_greatest_norm(l);
+    const bool exceeds = norm > limit;
     const double taken = exceeds ? limit : norm;
     if (young || !exceeds)
         l->peak_norm = nt_greater(taken, l->peak_norm * NT_SCREEN_FADE);
@@ -85,12 +90,16 @@ NT_SHARED bool nt_limits_is_leap(const nt_step_limits *l, nt_step_forecast step,
     return overshoots || (has_worked && l->peak_step > 0 && step.size > 30 * l->peak_step);
 }
 
+NT_SHARED bool nt_limits_surges(const nt_watch *w, float loss) {
+    return w->started && loss > NT_DIVERGED_LOSS * fmaxf(w->usual, w->peak);
+}
+
 /* Fills in the rest of the evidence. A loss that surges after a small step is the world's doing. */
 NT_SHARED void nt_limits_weigh(nt_step_limits *l, const nt_watch *w, nt_step_forecast step,
                                nt_evidence *e) {
     const double size = sqrt(nt_greater(e->size, NT_LEAST_USELESS_SIZE));
-    const bool surges = w->started && e->loss > NT_LIMITS_SURGE * fmaxf(w->usual, w->peak);
-    const bool excused = surges && (l->excused > 0 || l->recent_step < nt_limits_large_step(e));
+    const bool excused = nt_limits_surges(w, e->loss) &&
+                         (l->excused > 0 || l->recent_step < nt_limits_large_step(e));
     l->excused = excused && l->excused < NT_LIMITS_EXCUSES ? l->excused + 1 : 0;
     e->cause = !excused ? NT_LOSS_AS_USUAL : l->excused > 0 ? NT_LOSS_BY_GLITCH : NT_LOSS_BY_WORLD;
     l->plain_level = nt_greater(l->plain_level, w->started ? w->recent_plain : 0);

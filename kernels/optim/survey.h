@@ -16,6 +16,7 @@ NT_BEGIN_C
 #define NT_SURVEY_STILL 256    /* those for which a channel must stay put, to be parked */
 #define NT_SURVEY_SMALL 500    /* those before a channel can be taken for a small one */
 #define NT_SURVEY_ORDINARY 4   /* sizes within this factor of 1 need no units of their own */
+#define NT_SURVEY_BLOCK 4000   /* those after which units may prove too coarse */
 #define NT_SURVEY_HUGE 64      /* an input so large must have its units before the first step */
 #define NT_SURVEY_CHANNELS 256 /* the inputs of one layer that a tick looks at */
 #define NT_SURVEY_PARTS 32     /* the most tasks for labels */
@@ -29,6 +30,8 @@ typedef struct nt_units {
 typedef struct nt_channel_survey {
     nt_screen screen;
     nt_label_range range;
+    nt_label_range lately; /* the range that new units would be made for */
+    double strays; /* the values that its units have not fitted, less those that they have */
     double count;
     double last;
     double mean; /* these three are recent means: of the values, */
@@ -46,6 +49,7 @@ typedef struct nt_label_survey {
     nt_screen errors;
     double error_mean;
     double error_square;
+    double settled_error; /* the least `error_square` while the labels moved, slowly forgotten */
     double long_variance; /* of the labels, over their screen's memory */
 } nt_label_survey;
 
@@ -60,6 +64,7 @@ typedef struct nt_survey_status {
     double first_tick;  /* a replay may reach further back */
     double changed_at;  /* the latest update, counted from 1, before which any units changed */
     double waits_at;    /* likewise, before which a huge input had no units yet */
+    double wild_until;  /* and up to which a wild input may be behind a wild gradient */
     double parked_tick; /* 1 more than the latest at which an input was parked */
 } nt_survey_status;
 
@@ -101,28 +106,34 @@ NT_SHARED bool nt_survey_is_parked(const nt_channel_survey *s, double samples) {
 
 NT_SHARED bool nt_survey_is_fitted(const nt_label_survey *s) {
     const double width = nt_survey_width(&s->channel);
-    return s->error_square <= 4e-3 * width * width;
+    return s->error_square <= nt_lesser(4e-3 * width * width, 16 * s->settled_error);
 }
 
-/* Whether there is nothing to learn but noise. With an error that is not noise, there is. */
+/* Whether there is nothing to learn but noise. There is more if the error has an offset, or if the
+ * model foresees much of what looks like noise. */
 NT_SHARED bool nt_survey_is_resting(const nt_label_survey *s, double samples) {
     return nt_survey_is_parked(&s->channel, samples) && nt_survey_is_fitted(s) &&
-           8 * s->error_mean * s->error_mean < s->error_square;
+           8 * s->error_mean * s->error_mean < s->error_square &&
+           4 * s->error_square >= s->channel.variance;
 }
 
-/* Brings a recorded value that has proved wild in to a few widths of its channel's range. */
+/* Brings a recorded value that has proved wild in to the edge of its channel's range. */
 NT_SHARED float nt_survey_tame(const nt_channel_survey *s, float x) {
     const double leeway = NT_SCREEN_WIDTH * nt_survey_width(s);
-    return leeway > 0
-               ? (float)nt_greater(s->range.low - leeway, nt_lesser(s->range.high + leeway, x))
-               : x;
+    const double within = nt_greater(s->range.low, nt_lesser(s->range.high, x));
+    return leeway > 0 && fabs(x - within) > leeway ? (float)within : x;
 }
 
 /* A signal may start slowly, so it counts as small only after a while. Weights that were given may
  * rely on a small signal being no more than noise. */
 NT_SHARED bool nt_survey_may_amplify(const nt_survey_arguments *a, const nt_channel_survey *s) {
-    return s->count >= NT_SURVEY_SMALL && nt_survey_width(s) > 0 &&
-           a->status->origin == NT_WEIGHTS_DRAWN;
+    return s->count >= NT_SURVEY_SMALL && s->lately.high > s->lately.low &&
+           (a->labels || a->status->origin == NT_WEIGHTS_DRAWN);
+}
+
+/* Larger units for labels mean larger steps, which could undo weights that were given. */
+NT_SHARED double nt_survey_greatest_scale(const nt_survey_arguments *a) {
+    return a->labels && a->status->origin != NT_WEIGHTS_DRAWN ? 1 : INFINITY;
 }
 
 /* About how far a channel reaches from its origin, in its own units. A label sums several inputs.
@@ -131,26 +142,46 @@ NT_SHARED double nt_survey_span(const nt_survey_arguments *a) {
     return a->labels ? 2 : 1;
 }
 
-/* A model of ordinary signals is trained as it is. Once one channel needs units, all get theirs.
- * Labels get none under weights that were given, since larger steps could undo those. */
-NT_SHARED bool nt_survey_needs_units(const nt_survey_arguments *a, const nt_channel_survey *s) {
-    const double off = nt_greater(s->range.high - s->units.origin, s->units.origin - s->range.low);
-    if (s->count < NT_SCREEN_YOUTH || (a->labels && a->status->origin != NT_WEIGHTS_DRAWN))
+/* Notes whether a value fits its channel's units. A burst of garbage must not change those, so a
+ * mature channel's have to be outgrown for longer than a sensor would hold one value. */
+NT_SHARED bool nt_survey_outgrows(const nt_survey_arguments *a, nt_channel_survey *s, double x) {
+    const double limit =
+        s->units.scale > 0 ? 3 * nt_survey_span(a) * s->units.scale : NT_SURVEY_ORDINARY;
+    const bool strays =
+        fabs(x - s->units.origin) > limit && nt_units_scale(s->units) < nt_survey_greatest_scale(a);
+    const double width = s->lately.high - s->lately.low;
+    const bool has_jumped =
+        strays && s->strays == 0 && nt_greater(x - s->lately.high, s->lately.low - x) > 8 * width;
+    const nt_label_range point = {x, x};
+    s->lately = has_jumped || s->count == 1 ? point : nt_range_join(s->lately, point);
+    s->strays = strays ? s->strays + 1 : nt_greater(s->strays - 0.25, 0);
+    const bool settled = s->count > NT_SCREEN_MEMORY && !(s->units.scale > 0 && s->units.scale < 1);
+    return s->strays >= (settled ? NT_SURVEY_STILL : NT_SCREEN_YOUTH);
+}
+
+/* Whether a channel's motion is far smaller than its units. Noise is no motion, but at first
+ * nothing tells it from a small signal. A model of ordinary signals is trained as it is; once one
+ * channel needs units, all get theirs. */
+NT_SHARED bool nt_survey_is_small(const nt_survey_arguments *a, const nt_channel_survey *s) {
+    if (!nt_survey_may_amplify(a, s))
         return false;
-    if (off > (s->units.scale > 0 ? 3 * nt_survey_span(a) * s->units.scale : NT_SURVEY_ORDINARY))
-        return true;
-    if (!nt_survey_may_amplify(a, s) || (s->units.scale > 0 && s->count != NT_SURVEY_SMALL))
-        return false;
-    const double size = a->centres ? nt_survey_width(s) / 2 : off;
-    return a->limits->has_units != 0 || size * NT_SURVEY_ORDINARY < 1;
+    const double size = a->centres ? (s->lately.high - s->lately.low) / 2
+                                   : nt_greater(s->lately.high, -s->lately.low);
+    if (s->units.scale == 0 || s->count == NT_SURVEY_SMALL)
+        return a->limits->has_units != 0 ||
+               (s->count < NT_SURVEY_BLOCK && size * NT_SURVEY_ORDINARY < 1);
+    return fmod(s->count, NT_SURVEY_BLOCK) == 0 && 16 * size < s->units.scale &&
+           s->roughness < s->variance / 2;
 }
 
 NT_SHARED void nt_survey_find_units(const nt_survey_arguments *a, nt_channel_survey *s) {
-    const double middle = (s->range.high + s->range.low) / 2;
-    const double size = nt_survey_width(s) / 2 + (a->centres ? 0 : fabs(middle));
-    const double scale = exp2(round(log2(size / nt_survey_span(a))));
+    const double middle = (s->lately.high + s->lately.low) / 2;
+    const double size = (s->lately.high - s->lately.low) / 2 + (a->centres ? 0 : fabs(middle));
+    const double scale =
+        nt_lesser(exp2(round(log2(size / nt_survey_span(a)))), nt_survey_greatest_scale(a));
     const nt_units units = {a->centres ? (float)middle : 0,
                             nt_survey_may_amplify(a, s) ? scale : nt_greater(scale, 1)};
+    s->strays = 0;
     const double next_update = a->limits->updates + 1;
     if (s->changed_at != next_update)
         s->units_before = s->units;
@@ -158,17 +189,22 @@ NT_SHARED void nt_survey_find_units(const nt_survey_arguments *a, nt_channel_sur
     a->status->changed_at = s->changed_at = next_update;
 }
 
+NT_SHARED bool nt_survey_is_outlier(const nt_channel_survey *s, double excess) {
+    return excess > NT_SCREEN_OUTLIER && isfinite(excess) && s->count >= NT_SURVEY_STILL;
+}
+
 /* `answer` may bear a wild value out. Returns how wild that was; see nt_screen_judge. */
 NT_SHARED double nt_survey_take(const nt_survey_arguments *a, nt_channel_survey *s, double x,
                                 double answer) {
-    const double excess = nt_screen_judge(&s->screen, x, false);
+    const double excess = nt_screen_take(&s->screen, x, false);
     if (s->count == 0)
         s->range.low = s->range.high = s->mean = s->last = s->anchor = s->screen.centre;
-    nt_range_widen(&s->range, &s->screen, x, answer);
-    nt_screen_follow(&s->screen, x, NT_SCREEN_GROWTH);
-    if (a->scales && !a->labels && *a->finds_units && s->count < NT_SCREEN_YOUTH &&
-        fabs(x) > NT_SURVEY_HUGE)
+    nt_range_widen(&s->range, &s->screen, x, excess > 1 ? answer : x);
+    if (a->scales && !a->labels && *a->finds_units && s->units.scale == 0 &&
+        s->count < 2 * NT_SCREEN_YOUTH && fabs(x) > NT_SURVEY_HUGE)
         a->status->waits_at = a->limits->updates + 1;
+    if (!a->labels && nt_survey_is_outlier(s, excess))
+        a->status->wild_until = a->limits->updates + NT_SURVEY_RECENT;
     if (excess > 1)
         return excess;
     s->count += 1;
@@ -180,8 +216,12 @@ NT_SHARED double nt_survey_take(const nt_survey_arguments *a, nt_channel_survey 
                        s->variance <= 1e-3 * nt_survey_width(s) * nt_survey_width(s);
     s->anchor = stays ? s->anchor : s->mean;
     s->still = stays ? s->still + 1 : 0;
-    if (a->scales && *a->finds_units && nt_survey_needs_units(a, s))
+    if (!a->scales || !*a->finds_units)
+        return excess;
+    if (nt_survey_outgrows(a, s, x) || nt_survey_is_small(a, s))
         nt_survey_find_units(a, s);
+    if (s->units.scale > 0 && s->strays == 0 && fmod(s->count, NT_SURVEY_BLOCK) == 0)
+        s->lately.low = s->lately.high = x;
     return excess;
 }
 
@@ -258,17 +298,12 @@ NT_SHARED nt_label_batch nt_survey_gather(const nt_survey_arguments *a, uint32_t
 /* Weights that were drawn know nothing beyond the labels, so they are bounded at once, if at first
  * loosely. The bounds take in 0, since a model may be meant to start there. */
 NT_SHARED void nt_survey_set_bounds(const nt_survey_arguments *a, uint32_t channel) {
-    const nt_label_survey *s = &a->labels[channel];
-    const nt_label_range seen = s->channel.range;
-    const bool drawn = a->status->origin == NT_WEIGHTS_DRAWN;
-    const double leeway =
-        drawn && s->channel.count < NT_SCREEN_YOUTH
-            ? 2 * NT_SURVEY_ORDINARY * nt_greater(1, nt_greater(seen.high, -seen.low))
-            : 0;
+    const nt_channel_survey *s = &a->labels[channel].channel;
+    const double greatest = nt_greater(1, nt_greater(s->range.high, -s->range.low));
+    const double leeway = s->count < NT_SCREEN_YOUTH ? 2 * NT_SURVEY_ORDINARY * greatest : 0;
     const nt_label_range around_zero = {-leeway, leeway};
-    if (drawn || nt_range_is_known(a->bounds[channel]) ||
-        nt_range_is_shown(seen, s->channel.count, s->error_square))
-        a->bounds[channel] = nt_range_join(around_zero, seen);
+    if (a->status->origin == NT_WEIGHTS_DRAWN || nt_range_is_known(a->bounds[channel]))
+        a->bounds[channel] = nt_range_join(around_zero, s->range);
 }
 
 /* Returns whether a label was an outlier. */
@@ -281,8 +316,7 @@ NT_SHARED bool nt_survey_take_labels(const nt_survey_arguments *a, uint32_t chan
             excess, nt_survey_take(a, &s->channel, -b.negated_low, b.worst_error - b.negated_low));
     nt_survey_set_bounds(a, channel);
     if (excess > 1)
-        return excess > NT_SCREEN_OUTLIER && isfinite(excess) &&
-               s->channel.count >= NT_SURVEY_STILL;
+        return nt_survey_is_outlier(&s->channel, excess);
     const double width = nt_survey_width(&s->channel);
     const double error = nt_greater(-width, nt_lesser(b.error_sum / b.count, width));
     const double worst = nt_lesser(b.worst_error, width);
@@ -290,8 +324,11 @@ NT_SHARED bool nt_survey_take_labels(const nt_survey_arguments *a, uint32_t chan
     s->error_square += (worst * worst - s->error_square) * (1.0 / NT_SURVEY_RECENT);
     const double off = b.high - s->channel.screen.centre;
     s->long_variance += (off * off - s->long_variance) / s->channel.screen.seen;
-    nt_screen_judge(&s->errors, b.worst_error, false);
-    nt_screen_follow(&s->errors, b.worst_error, NT_SCREEN_GROWTH);
+    if (s->channel.count < NT_SURVEY_STILL || s->settled_error == 0)
+        s->settled_error = s->error_square;
+    else if (s->channel.still == 0)
+        s->settled_error = nt_lesser(s->error_square, s->settled_error / NT_SCREEN_FADE);
+    nt_screen_take(&s->errors, b.worst_error, false);
     return false;
 }
 

@@ -11,7 +11,10 @@
 
 NT_BEGIN_C
 
-#define NT_UNITS_WILD 1 /* a weight that new units make greater than this was not made for them */
+/* A weight that new units make greater than the first was not made for them. One below the second,
+ * on a small signal that then grows, was fitted to noise. */
+#define NT_UNITS_WILD 1
+#define NT_UNITS_FAINT 0.1
 
 typedef struct nt_units_arguments {
     uint32_t rows;
@@ -105,7 +108,10 @@ NT_SHARED void nt_units_convert(const nt_units_arguments *a, size_t row) {
         const nt_units column = nt_column_units(a, j, false);
         const double kept = a->weight[at] * column.scale / now.scale;
         const double old = a->weight[at] * nt_column_units(a, j, true).scale / before.scale;
-        const bool wild = redraws && kept != old && fabs(kept) > NT_UNITS_WILD;
+        const double scale_before = nt_column_units(a, j, true).scale;
+        const bool was_noise =
+            scale_before < nt_lesser(column.scale, 1) && fabs(old) < NT_UNITS_FAINT;
+        const bool wild = was_noise || (redraws && kept != old && fabs(kept) > NT_UNITS_WILD);
         redrawn += wild;
         a->weight[at] =
             (float)(wild ? nt_greater(-NT_UNITS_WILD, nt_lesser(old, NT_UNITS_WILD)) : kept);

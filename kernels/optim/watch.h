@@ -10,7 +10,7 @@
 #include "kernels/support/portable.h"
 
 /* These apply to squares. Parameters that start near 0 may grow as if from the least size. */
-#define NT_DIVERGED_LOSS 100
+#define NT_DIVERGED_LOSS 16
 #define NT_DIVERGED_SIZE 100
 #define NT_LEAST_SIZE 0.25F
 

@@ -30,6 +30,7 @@ typedef struct nt_rls_lesson {
     double steps[NT_RLS_OBSERVATIONS]; /* what the weights move by, times each row's gain */
     uint32_t group;
     bool labelled;
+    bool wild; /* its label is */
 } nt_rls_lesson;
 
 /* What `rls_update` is to do for one group. */

@@ -6,14 +6,14 @@
 
 NT_BEGIN_C
 
-#define NT_RLS_EVENT_GROWTH 3 /* of the screens, when an event begins */
+#define NT_RLS_EVENT_GROWTH 3 /* of a wild signal's reach, when an event begins */
 
 typedef struct nt_rls_wildness {
     bool features; /* some are wild */
     bool event;    /* and so is a label, which no one glitch explains */
 } nt_rls_wildness;
 
-/* Returns whether any are wild. Those are yet to be followed. */
+/* Returns whether any are wild. */
 NT_SHARED bool nt_rls_screen_features(const nt_rls_sample_arguments *a) {
     const nt_rls_weighing *w = a->weighing;
     const float *x = nt_rls_features(a);
@@ -21,46 +21,43 @@ NT_SHARED bool nt_rls_screen_features(const nt_rls_sample_arguments *a) {
     bool wild = false;
     NT_ACROSS(i, 0, a->size) {
         nt_screen *screen = &w->screens[i];
-        const double excess = w->excesses[i] = nt_screen_judge(screen, x[i], filling);
-        if (excess > 1)
-            wild = true;
-        else
-            nt_screen_follow_usual(screen, x[i]);
+        w->excesses[i] = nt_screen_take(screen, x[i], filling);
         w->sizes[i + 1] = screen->reach * screen->reach;
+        wild |= w->excesses[i] > 1;
     }
     return nt_any_lane(wild);
 }
 
 /* Starts each channel's lesson. Returns whether any label is wild. */
-NT_SHARED bool nt_rls_screen_labels(const nt_rls_sample_arguments *a, double growth) {
+NT_SHARED bool nt_rls_screen_labels(const nt_rls_sample_arguments *a) {
     const float *labels = nt_rls_labels(a);
     bool wild = false;
     NT_ACROSS(out, 0, a->outputs) {
         nt_rls_channel *channel = &a->channels[out];
         nt_rls_lesson *lesson = &a->lessons[out];
-        double excess = INFINITY;
-        if (isfinite(labels[out])) {
-            excess = nt_screen_judge(&channel->screen, labels[out], false);
-            nt_screen_follow(&channel->screen, labels[out], growth);
-        }
+        const double excess =
+            isfinite(labels[out]) ? nt_screen_take(&channel->screen, labels[out], false) : INFINITY;
         lesson->labelled = channel->labels > 0 ? isfinite(excess) : excess <= 1;
+        lesson->wild = lesson->labelled && excess > 1;
         lesson->error = lesson->labelled ? labels[out] - lesson->answer : 0;
         lesson->group = nt_rls_index(channel->group, nt_rls_groups_in_use(a));
-        wild |= lesson->labelled && excess > 1;
+        wild |= lesson->wild;
     }
     return nt_any_lane(wild);
 }
 
-/* An event may be rare and real, such as an impact, so it widens the screens more. */
+/* An event may be rare and real, such as an impact, so it widens its screens for good. */
 NT_SHARED nt_rls_wildness nt_rls_screen(const nt_rls_sample_arguments *a) {
-    const bool may_begin_event = a->status->event == 0;
+    const bool was_event = a->status->event != 0;
     nt_rls_wildness wild = {nt_rls_screen_features(a), false};
-    const double growth = wild.features && may_begin_event ? NT_RLS_EVENT_GROWTH : NT_SCREEN_GROWTH;
-    wild.event = nt_rls_screen_labels(a, growth) && wild.features;
-    NT_ACROSS(i, 0, wild.features ? a->size : 0) {
-        if (a->weighing->excesses[i] > 1)
-            nt_screen_follow(&a->weighing->screens[i], nt_rls_features(a)[i],
-                             wild.event ? growth : NT_SCREEN_GROWTH);
+    wild.event = nt_rls_screen_labels(a) && wild.features;
+    if (wild.event && !was_event) {
+        NT_ACROSS(i, 0, a->size) {
+            a->weighing->screens[i].reach *= a->weighing->excesses[i] > 1 ? NT_RLS_EVENT_GROWTH : 1;
+        }
+        NT_ACROSS(out, 0, a->outputs) {
+            a->channels[out].screen.reach *= a->lessons[out].wild ? NT_RLS_EVENT_GROWTH : 1;
+        }
     }
     NT_SYNC_LANES();
     if (NT_LANE == 0)
@@ -68,19 +65,36 @@ NT_SHARED nt_rls_wildness nt_rls_screen(const nt_rls_sample_arguments *a) {
     return wild;
 }
 
-/* How far an error lies beyond the channel's peak. It then moves that peak. */
-NT_SHARED double nt_rls_judge_error(const nt_rls_sample_arguments *a, nt_rls_channel *channel,
-                                    double error, bool event) {
+/* How far an error lies beyond the channel's peak. That peak rises only while the sample's own
+ * values are usual, so that a glitch cannot raise it by lasting. */
+NT_SHARED double nt_rls_judge_error(const nt_rls_sample_arguments *a, uint32_t out,
+                                    nt_rls_wildness wild) {
+    nt_rls_channel *channel = &a->channels[out];
+    const double error = fabs(a->lessons[out].error);
     const double reach = channel->screen.reach;
     if (channel->labels == 0 || reach == 0)
         return 1;
     const bool first = channel->labels < NT_SCREEN_YOUTH;
     const double peak = nt_greater(channel->peak_error, (first ? 0.5 : 0.01) * reach);
-    const double limit = nt_greater(2 * peak, first || event ? NT_SCREEN_WIDTH * reach : 0);
-    const double rising = peak * (1.1 + 4 * a->weighing->settings->rate);
+    const double limit = nt_greater(2 * peak, first || wild.event ? NT_SCREEN_WIDTH * reach : 0);
+    const double rise =
+        wild.features || a->lessons[out].wild ? 1 : 1.1 + 4 * a->weighing->settings->rate;
     channel->peak_error =
-        nt_greater(peak * (1 - 1.0 / NT_SCREEN_MEMORY), nt_lesser(fabs(error), rising));
-    return fabs(error) > limit ? fabs(error) / limit : 1;
+        nt_greater(peak * (1 - 1.0 / NT_SCREEN_MEMORY), nt_lesser(error, rise * peak));
+    return error > limit ? error / limit : 1;
+}
+
+/* Whether a feature joins a fit that is under way at this sample, such as a flag that is first
+ * raised. The error is then that feature's to explain, however large. */
+NT_SHARED bool nt_rls_has_news(const nt_rls_sample_arguments *a, uint32_t group) {
+    const nt_rls_weighing *w = a->weighing;
+    const double *information = nt_rls_directions_of(a, group).information;
+    bool joins = false;
+    NT_ACROSS(i, 0, a->size) {
+        joins |= !(information[i + 1] > 0) && w->screens[i].reach > 0 && w->excesses[i] <= 1;
+    }
+    return nt_any_lane(joins) && w->groups[group].samples > NT_SCREEN_YOUTH &&
+           a->clock->tick > (uint64_t)a->horizon + w->filling + NT_SCREEN_YOUTH;
 }
 
 /* With no weights yet, the first error is the labels' offset, and goes to the constant alone. */
@@ -114,9 +128,10 @@ NT_SHARED void nt_rls_note_label(const nt_rls_sample_arguments *a, uint32_t out,
         nt_rls_start_channel(a, out);
     channel->labels += 1;
     nt_rls_note_error(channel, trust * lesson->error * lesson->error);
-    nt_range_widen(&channel->range, &channel->screen, nt_rls_labels(a)[out], lesson->answer);
-    if (channel->inherited == 0 || nt_range_is_known(a->weighing->ranges[out]) ||
-        nt_range_is_shown(channel->range, channel->labels, channel->recent_error))
+    nt_range_widen(&channel->range, &channel->screen, nt_rls_labels(a)[out],
+                   lesson->answer + (trust == 1 ? lesson->error : 0));
+    /* Inherited weights may know of far more than these labels have shown. */
+    if (channel->inherited == 0 || nt_range_is_known(a->weighing->ranges[out]))
         a->weighing->ranges[out] = nt_range_join(a->weighing->ranges[out], channel->range);
     const double width = channel->range.high - channel->range.low;
     lesson->doubting = nt_greater(1e-4 * width * width, channel->recent_error / 16);

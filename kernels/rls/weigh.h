@@ -115,13 +115,12 @@ NT_SHARED bool nt_rls_weigh_group(const nt_rls_sample_arguments *a, uint32_t gro
         nt_rls_channel *channel = &a->channels[out];
         if (!nt_rls_teaches(&a->lessons[out], group))
             continue;
-        excess =
-            nt_greater(excess, nt_rls_judge_error(a, channel, a->lessons[out].error, wild.event));
+        excess = nt_greater(excess, nt_rls_judge_error(a, out, wild));
         mature |= channel->labels > 0 && !nt_rls_is_young(a, channel);
     }
     if (!nt_any_lane(excess > 0))
         return false;
-    excess = nt_greater(excess, 1);
+    excess = nt_any_lane(excess > 1) && !nt_rls_has_news(a, group) ? nt_greater(excess, 1) : 1;
     if (wild.features) {
         NT_ACROSS(i, 0, a->size) {
             if (nt_rls_directions_of(a, group).information[i + 1] > 0)
@@ -146,7 +145,7 @@ NT_SHARED void nt_rls_weigh_task(const nt_rls_sample_arguments *a, size_t index)
     (void)index;
     const uint32_t groups = nt_rls_groups_in_use(a);
     const uint32_t clipped = a->stream ? 0 : nt_rls_count_clipped(a);
-    NT_ACROSS(group, 0, nt_min_size(groups + 1, a->most_groups)) {
+    NT_ACROSS(group, 0, nt_min_size(2 * (size_t)groups, a->most_groups)) {
         const nt_rls_orders none = {0, 0};
         a->orders[group] = none;
     }

@@ -41,13 +41,6 @@ NT_SHARED nt_label_range nt_range_join(nt_label_range a, nt_label_range b) {
     return nt_range_is_known(a) ? both : b;
 }
 
-/* Whether so many labels, with that mean squared error, have shown their range. A robot that stands
- * still has not, and weights that came from elsewhere must not be bounded by where it stood. */
-NT_SHARED bool nt_range_is_shown(nt_label_range range, double labels, double error) {
-    return labels > NT_SCREEN_MEMORY &&
-           (range.high - range.low) * (range.high - range.low) > 400 * error;
-}
-
 /* A label widens the range if it is usual for its screen, or the model's own answer agrees. */
 NT_SHARED void nt_range_widen(nt_label_range *range, const nt_screen *screen, double label,
                               double answer) {

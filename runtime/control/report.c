@@ -111,9 +111,11 @@ typedef enum fate {
 } fate;
 
 /* `next` is the plan after the tensor's own, or NULL. A parameter's moments go with it, unless the
- * optimizer starts fresh, which its `steps` show. */
+ * optimizer starts fresh, which its `steps` show. So do its units. */
 static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
-    if (tensor->role == NT_TENSOR_CONSTANT || tensor->parameter || nt_tensor_is_incidental(tensor))
+    if (tensor->role == NT_TENSOR_CONSTANT || tensor->parameter ||
+        nt_tensor_is_incidental(tensor) ||
+        (tensor->follows_weights && tensor->node == tensor->node->plan->learner))
         return UNTOLD;
     if (next)
         return nt_plan_find_tensor(next, tensor->name) ? KEPT : DROPPED;

@@ -104,7 +104,7 @@ static bool read_checkpoint(nt_snapshot *snapshot, const char *path, nt_failure 
                        path);
     if (!snapshot->contents.checked)
         return nt_fail(failure, NT_FAILED_DATA, "%s: is damaged: it has no checksum", path);
-    return snapshot->version > 1 || nt_snapshot_upgrade_from_1(snapshot) || nt_fail_memory(failure);
+    return nt_snapshot_upgrade(snapshot, failure);
 }
 
 static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {

@@ -1,5 +1,5 @@
-/* Each `root` becomes that node's `factors` and `directions`. Its other new tensors are optional.
- */
+/* In format 1 an rls node kept its covariance as `root`, which becomes its `factors` and
+ * `directions`. Its other new tensors are optional. */
 #include "runtime/engine/upgrade.h"
 
 #include <string.h>
@@ -59,7 +59,7 @@ static bool convert(nt_snapshot *snapshot, size_t index) {
     return true;
 }
 
-bool nt_snapshot_upgrade_from_1(nt_snapshot *snapshot) {
+static bool upgrade_from_1(nt_snapshot *snapshot) {
     nt_safetensors *contents = &snapshot->contents;
     const size_t count = contents->tensor_count;
     nt_stored_tensor *tensors = nt_pool_take(&snapshot->pool, 2 * count, sizeof *tensors);
@@ -73,4 +73,8 @@ bool nt_snapshot_upgrade_from_1(nt_snapshot *snapshot) {
             return false;
     }
     return true;
+}
+
+bool nt_snapshot_upgrade(nt_snapshot *snapshot, nt_failure *failure) {
+    return snapshot->version != 1 || upgrade_from_1(snapshot) || nt_fail_memory(failure);
 }

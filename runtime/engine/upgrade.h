@@ -4,7 +4,7 @@
 
 #include "runtime/engine/snapshot.h"
 
-/* From format 1, in which an rls node kept its covariance as `root`. False when out of memory. */
-bool nt_snapshot_upgrade_from_1(nt_snapshot *snapshot);
+/* Leaves any other file as it is. */
+bool nt_snapshot_upgrade(nt_snapshot *snapshot, nt_failure *failure);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "graphs/suggest.h"
 #include "runtime/engine/column_order.h"
+#include "runtime/engine/upgrade.h"
 
 typedef struct source {
     nt_snapshot file; /* `kept` is NULL unless it is a checkpoint */
@@ -120,14 +121,14 @@ static const nt_stored_tensor *find_fitting(const source *s, const nt_tensor *te
     return nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved) == NT_FITS ? saved : NULL;
 }
 
-/* A checkpoint's weights go on learning in the units that they were trained in. */
+/* A checkpoint's weights go on learning with what was known of their signals, such as units. */
 static void load_what_follows_weights(const source *s, const nt_plan *plan) {
-    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (tensor->gradient && !tensor->given)
-            return;
-    }
+    bool all_given = true;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        all_given &= !tensor->gradient || tensor->given;
     for (const nt_tensor *tensor = plan->tensors; s->file.kept && tensor; tensor = tensor->next) {
-        const nt_stored_tensor *saved = tensor->follows_weights ? find_fitting(s, tensor) : NULL;
+        const bool wanted = tensor->follows_weights && (all_given || tensor->node != plan->learner);
+        const nt_stored_tensor *saved = wanted ? find_fitting(s, tensor) : NULL;
         if (saved)
             memcpy(tensor->image, saved->data, tensor->bytes);
     }
@@ -153,7 +154,8 @@ static bool load_all(const source *s, nt_instance *instance) {
 bool nt_instance_load_weights(nt_instance *instance, nt_failure *failure) {
     const nt_model_file *file = instance->file;
     source s = {.path = file->weights_path, .asked_at = &file->weights->place, .failure = failure};
-    const bool loaded = nt_tensor_file_read(&s.file, s.path, failure) && load_all(&s, instance);
+    const bool loaded = nt_tensor_file_read(&s.file, s.path, failure) &&
+                        nt_snapshot_upgrade(&s.file, failure) && load_all(&s, instance);
     nt_pool_release(&s.file.pool);
     return loaded;
 }

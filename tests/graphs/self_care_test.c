@@ -98,6 +98,59 @@ TEST(a_wild_sample_among_the_very_first_does_no_more_harm) {
     }
 }
 
+/* A slow sensor holds its garbage, and a loose cable gives it again and again. */
+static void glitch_often(const plant *p, plant_tick *t) {
+    if (t->tick < p->from + 100 || t->tick % 300 == 0)
+        glitch(p, t);
+}
+
+TEST(a_wild_sample_that_is_held_or_recurs_never_becomes_usual) {
+    FOR_EACH_TRIAL() {
+        plant p = draw_plant(1400 + seed);
+        draw_glitch(&p, l->learned);
+        p.trouble = glitch_often;
+        p.size = copysign(1e10, p.size); /* so large that f32 keeps nothing of the signal */
+        p.until = p.from + 15000;
+        nt_engine *engine = open_learner(l);
+        assert_fits(engine, &p, l, p.until + 100);
+        nt_close(engine);
+    }
+}
+
+/* The first input is a flag, which is raised for one tick at a time, and has a large effect. */
+static void pulse(const plant *p, plant_tick *t) {
+    t->x[0] = t->tick % 400 == 399 ? p->size : 0;
+}
+
+TEST(a_rare_event_is_learned_by_least_squares) {
+    for (uint64_t seed = 0; seed < TRIALS; ++seed) {
+        plant p = draw_plant(1500 + seed);
+        p.trouble = pulse;
+        p.until = UINT64_MAX;
+        p.size = 30;
+        nt_engine *engine = open_learner(&learners[0]);
+        run_plant(engine, &p, 8000);
+        assert_below(run_plant(engine, &p, 9000).worst, 0.1);
+        nt_close(engine);
+    }
+}
+
+static void shake(const plant *p, plant_tick *t) {
+    const bool bursts = t->tick >= 5000 && t->tick < 5200;
+    for (size_t i = 0; i < PLANT_INPUTS; ++i)
+        t->x[i] = noise_at(t->tick, i, p->seed + 1) * (bursts ? 40 : 1);
+    t->gain = t->tick < 10000 ? 1 : -1;
+}
+
+TEST(a_signal_that_looks_like_noise_after_a_burst_is_not_taken_for_a_stop) {
+    plant p = draw_plant(1600);
+    p.trouble = shake;
+    p.until = UINT64_MAX;
+    nt_engine *engine = open_learner(&learners[3]);
+    assert_fits(engine, &p, &learners[3], 25000);
+    nt_close(engine);
+}
+
 static void ask_far(const plant *p, plant_tick *t) {
     t->x[p->channel] *= p->size;
     t->label_error[0] = t->label_error[1] = NAN;
@@ -321,9 +374,46 @@ TEST(weights_from_the_host_keep_their_answers_through_a_parked_start) {
     }
 }
 
+/* AdamW's default step would be a tenth of such weights. */
+TEST(weights_from_the_host_for_small_labels_get_small_steps) {
+    plant p = draw_plant(1700);
+    float weights[PLANT_LABELS][PLANT_INPUTS];
+    for (size_t k = 0; k < (size_t)PLANT_LABELS * PLANT_INPUTS; ++k) {
+        p.scale[PLANT_INPUTS + k / 3] = 0.01;
+        weights[k / 3][k % 3] = (float)(0.01 * p.weight[k / 3][k % 3]);
+    }
+    nt_engine *engine = open_learner(&learners[3]);
+    set_tensor(engine, "fit.weight", weights);
+    set_tensor(engine, "fit.bias", (float[PLANT_LABELS]){0});
+    run_plant(engine, &p, 3000);
+    assert_below(run_plant(engine, &p, 15000).rms, learners[3].error);
+    nt_close(engine);
+}
+
+TEST(a_checkpoint_as_weights_brings_its_range_through_a_parked_start) {
+    const learner *l = &learners[0];
+    plant p = draw_plant(1800);
+    nt_engine *engine = open_learner(l);
+    run_plant(engine, &p, 3000);
+    check(engine, nt_save(engine, "moving"));
+    nt_close(engine);
+    p.trouble = park;
+    p.until = 5000;
+    p.channel = PLANT_INPUTS;
+    p.size = 0.005;
+    engine = open_text(text_of(PLANT_PORTS "weights: moving\n%s", l->model), way_at(0));
+    run_plant(engine, &p, p.until);
+    nt_set_learning(engine, false);
+    assert_below(run_plant(engine, &p, p.until + 500).worst, 0.05);
+    nt_close(engine);
+}
+
 TEST_MAIN(cmocka_unit_test(no_unit_or_offset_matters),
           cmocka_unit_test(one_wild_sample_is_counted_and_leaves_the_fit_as_it_was),
           cmocka_unit_test(a_wild_sample_among_the_very_first_does_no_more_harm),
+          cmocka_unit_test(a_wild_sample_that_is_held_or_recurs_never_becomes_usual),
+          cmocka_unit_test(a_rare_event_is_learned_by_least_squares),
+          cmocka_unit_test(a_signal_that_looks_like_noise_after_a_burst_is_not_taken_for_a_stop),
           cmocka_unit_test(answers_stay_near_the_labels_from_the_start_and_when_asked_far_away),
           cmocka_unit_test(a_long_stop_erases_nothing),
           cmocka_unit_test(a_start_that_is_parked_spoils_nothing),
@@ -334,4 +424,6 @@ TEST_MAIN(cmocka_unit_test(no_unit_or_offset_matters),
           cmocka_unit_test(a_diverged_learners_answer_is_never_sent),
           cmocka_unit_test(a_resumed_learner_goes_on_as_if_unbroken),
           cmocka_unit_test(a_fit_in_odd_units_outlasts_an_edit_and_a_start_from_its_weights),
-          cmocka_unit_test(weights_from_the_host_keep_their_answers_through_a_parked_start))
+          cmocka_unit_test(weights_from_the_host_keep_their_answers_through_a_parked_start),
+          cmocka_unit_test(weights_from_the_host_for_small_labels_get_small_steps),
+          cmocka_unit_test(a_checkpoint_as_weights_brings_its_range_through_a_parked_start))
