@@ -170,7 +170,7 @@ NT_SHARED bool nt_survey_is_small(const nt_survey_arguments *a, const nt_channel
     if (s->units.scale == 0 || s->count == NT_SURVEY_SMALL)
         return a->limits->has_units != 0 ||
                (s->count < NT_SURVEY_BLOCK && size * NT_SURVEY_ORDINARY < 1);
-    return fmod(s->count, NT_SURVEY_BLOCK) == 0 && 16 * size < s->units.scale &&
+    return fmod(s->count, (double)NT_SURVEY_BLOCK) == 0 && 16 * size < s->units.scale &&
            s->roughness < s->variance / 2;
 }
 
@@ -220,7 +220,7 @@ NT_SHARED double nt_survey_take(const nt_survey_arguments *a, nt_channel_survey 
         return excess;
     if (nt_survey_outgrows(a, s, x) || nt_survey_is_small(a, s))
         nt_survey_find_units(a, s);
-    if (s->units.scale > 0 && s->strays == 0 && fmod(s->count, NT_SURVEY_BLOCK) == 0)
+    if (s->units.scale > 0 && s->strays == 0 && fmod(s->count, (double)NT_SURVEY_BLOCK) == 0)
         s->lately.low = s->lately.high = x;
     return excess;
 }
