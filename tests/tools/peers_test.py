@@ -411,7 +411,7 @@ class CheckpointTest(PeerTest):
         with safetensors.safe_open("m.safetensors", framework="numpy") as file:
             metadata, names = file.metadata(), file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-        self.assertEqual((metadata["neurotick.checkpoint"], metadata["tick"]), ("1", str(TICKS)))
+        self.assertEqual((metadata["neurotick.checkpoint"], metadata["tick"]), ("2", str(TICKS)))
         self.assertEqual(metadata["role:head.weight"], "parameter")
         self.assertEqual(tensors["brain.v"].size, len(IDS))
         # With no labels nothing is learned, so the saved layer gives the last output.
