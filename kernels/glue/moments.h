@@ -55,7 +55,7 @@ typedef struct nt_moments_arguments {
 } nt_moments_arguments;
 
 NT_SHARED uint32_t nt_moments_width(uint32_t size) {
-    return (uint32_t)nt_round_up(nt_divide_up(size, NT_MOMENTS_PARTS), 32);
+    return (uint32_t)nt_round_up(nt_divide_up(size ? size : 1, NT_MOMENTS_PARTS), 32);
 }
 
 NT_SHARED size_t nt_moments_parts(uint32_t size) {

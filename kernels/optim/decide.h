@@ -61,7 +61,7 @@ NT_SHARED bool nt_decide_limit_labels(const nt_optimizer_arguments *a) {
 NT_SHARED nt_step_forecast nt_decide_forecast(const nt_optimizer_arguments *a, double norm,
                                               double clipped, double size) {
     const nt_optimizer_settings *s = a->settings;
-    const double length = s->adam ? (norm > 0) * s->rate : s->rate * clipped;
+    const double length = s->rate * (s->adam ? (double)(norm > 0) : clipped);
     const bool comparable = a->settings->has_loss && a->survey->changed_at == 0;
     const nt_step_forecast step = {(s->adam ? length : length * sqrtf(a->value_share)) +
                                        (double)s->rate * s->weight_decay * sqrt(size),

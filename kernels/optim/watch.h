@@ -160,11 +160,9 @@ NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interva
     }
     if (e.cause == NT_LOSS_BY_WORLD)
         nt_watch_adopt(w, e);
-    if (!isfinite(e.size))
-        nt_watch_roll_back(w, interval, &verdict);
-    else if (e.cause == NT_LOSS_BY_GLITCH)
+    if (isfinite(e.size) && e.cause == NT_LOSS_BY_GLITCH)
         verdict.may_step &= !e.leaps;
-    else if (e.leaps && !w->paused)
+    else if (!isfinite(e.size) || (e.leaps && !w->paused))
         nt_watch_roll_back(w, interval, &verdict);
     else
         nt_watch_weigh(w, e, interval, &verdict);

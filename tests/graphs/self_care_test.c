@@ -138,7 +138,7 @@ TEST(a_rare_event_is_learned_by_least_squares) {
 static void shake(const plant *p, plant_tick *t) {
     const bool bursts = t->tick >= 5000 && t->tick < 5200;
     for (size_t i = 0; i < PLANT_INPUTS; ++i)
-        t->x[i] = noise_at(t->tick, i, p->seed + 1) * (bursts ? 40 : 1);
+        t->x[i] = noise_at(t->tick, i, p->seed + 1) * (bursts ? 40.0F : 1.0F);
     t->gain = t->tick < 10000 ? 1 : -1;
 }
 
