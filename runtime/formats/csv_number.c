@@ -1,6 +1,7 @@
 /* Numbers as spreadsheets write them. Nothing that could mean two things is guessed at. */
 #include <string.h>
 
+#include "kernels/support/text.h"
 #include "runtime/formats/csv.h"
 #include "runtime/formats/number.h"
 
@@ -26,6 +27,8 @@ static const char *respell(const nt_csv *csv, const char *text, char (*plain)[64
     char *comma = strchr(*plain, ',');
     if (!comma)
         return NULL;
+    if (csv->separator == ' ' && (comma == *plain || !comma[1]))
+        return "";
     if (strchr(*plain, '.') || strchr(comma + 1, ','))
         return "; write it with no marks between thousands";
     if (csv->separator == ',')
@@ -36,9 +39,34 @@ static const char *respell(const nt_csv *csv, const char *text, char (*plain)[64
     return NULL;
 }
 
+static bool parse_truth(const char *text, double *value) {
+    *value = nt_same_ignoring_case(text, "true");
+    return *value == 1 || nt_same_ignoring_case(text, "false");
+}
+
+bool nt_csv_looks_numeric(const char *text) {
+    double value = 0;
+    char plain[64];
+    const nt_csv lenient = {.separator = ';'};
+    return parse_truth(text, &value) ||
+           (!respell(&lenient, text, &plain) && nt_parse_number(plain, &value));
+}
+
+bool nt_csv_is_missing(const char *text) {
+    static const char *const words[] = {"NA",  "N/A",  "#N/A", "<NA>",
+                                        "NaT", "null", "None", "missing"};
+    if (*text >= '+' && *text <= '9')
+        return false;
+    for (size_t i = 0; *text && i < NT_COUNT(words); ++i) {
+        if (nt_same_ignoring_case(text, words[i]))
+            return true;
+    }
+    return !*text;
+}
+
 bool nt_csv_number(nt_csv *csv, size_t column, double *value, nt_failure *failure) {
     const char *text = csv->fields[column].text;
-    if (!nt_parse_number(text, value)) {
+    if (!nt_parse_number(text, value) && !parse_truth(text, value)) {
         char plain[64];
         const char *cause = respell(csv, text, &plain);
         if (cause || !nt_parse_number(plain, value))

@@ -18,16 +18,16 @@
 #define refuse(text, failure, ...)                                                                 \
     nt_fail_at(failure, NT_FAILED_DATA, (&(nt_place){(text)->path, 0, 0}), __VA_ARGS__)
 
-static bool check_read(const nt_text_file *text, nt_failure *failure) {
+static bool check_read(nt_text_file *text, nt_failure *failure) {
     int code = Z_OK;
     gzerror(text->file, &code);
     if (code == Z_MEM_ERROR)
         return nt_fail_memory(failure);
     if (code == Z_ERRNO)
         return refuse(text, failure, "cannot be read: %s", strerror(errno));
-    if (code != Z_OK)
-        return refuse(text, failure, "the gzip file is %s; download or compress it again",
-                      code == Z_BUF_ERROR ? "cut short" : "damaged");
+    text->cut_short |= code == Z_BUF_ERROR;
+    if (code != Z_OK && code != Z_BUF_ERROR)
+        return refuse(text, failure, "the gzip file is damaged; download or compress it again");
     if (text->unpacked > MOST_BYTES || text->file_bytes > MOST_BYTES)
         return refuse(text, failure, "is over the limit of 256 GiB");
     return !text->file_bytes ||
@@ -111,13 +111,32 @@ static void settle_line_ends(nt_text_file *text, char *piece, size_t count) {
         piece[i] = (char)(piece[i] == '\r' ? '\n' : piece[i]);
 }
 
+static bool are_all_nul(const char *bytes, size_t count) {
+    return !count || (!*bytes && memcmp(bytes, bytes + 1, count - 1) == 0);
+}
+
+/* Reads from the first NUL byte to the end, which must hold nothing else. */
+static bool pass_nul_tail(nt_text_file *text, const char *tail, size_t count, nt_failure *failure) {
+    char rest[4096];
+    for (; are_all_nul(tail, count); tail = rest) {
+        text->cut_short = true;
+        if (text->at_end)
+            return true;
+        if (!read_bytes(text, rest, sizeof rest, &count, failure))
+            return false;
+    }
+    return refuse(
+        text, failure,
+        "holds NUL bytes, so it is not text, or is UTF-16 with no BOM; save it as UTF-8 CSV");
+}
+
 bool nt_text_read(nt_text_file *text, char *to, size_t room, size_t *count, nt_failure *failure) {
     if (!(text->raw ? read_utf16 : read_bytes)(text, to, room, count, failure))
         return false;
-    if (memchr(to, '\0', *count))
-        return refuse(
-            text, failure,
-            "holds NUL bytes, so it is not text, or is UTF-16 with no BOM; save it as UTF-8 CSV");
+    const size_t length = strnlen(to, *count);
+    if (length < *count && !pass_nul_tail(text, to + length, *count - length, failure))
+        return false;
+    *count = length;
     settle_line_ends(text, to, *count);
     const size_t done = (size_t)gzoffset(text->file);
     if (text->progress.report && !text->at_end && done < text->file_bytes)

@@ -27,6 +27,9 @@ typedef struct nt_text_file {
         NT_LINES_CR
     } lines;
     bool at_end;
+    /* The text ends early: in a gzip stream that stops, or in the NUL bytes that a loss of power
+     * leaves. */
+    bool cut_short;
 } nt_text_file;
 
 /* The least room for a piece. */

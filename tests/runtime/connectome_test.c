@@ -88,7 +88,7 @@ TEST(gzip_streams_across_buffers_and_damage_is_noticed) {
                    "e.csv.gz: the gzip file is damaged");
     assert_int_equal(truncate("e.csv.gz", 100000), 0);
     assert_refused(network_model("edges: e.csv.gz"), NULL, NT_ERROR_DATA,
-                   "e.csv.gz: the gzip file is cut short");
+                   "the file is cut short here");
 }
 
 TEST(a_bad_table_is_refused_with_its_place) {

@@ -184,8 +184,9 @@ static bool read_rows(input_log *log, nt_csv *csv, const nt_engine *engine, cons
         tick_column == NT_NO_COLUMN && may_all_be_empty(channels, log->width);
     nt_row row = NT_ROW_FAILED;
     while ((row = nt_csv_next(csv, failure)) == NT_ROW_READ) {
-        if (blank_is_unclear && csv->blank_line)
-            return nt_fail_at(failure, NT_FAILED_DATA, (&(nt_place){csv->path, csv->blank_line, 1}),
+        if (blank_is_unclear && csv->blanks.first_line)
+            return nt_fail_at(failure, NT_FAILED_DATA,
+                              (&(nt_place){csv->path, csv->blanks.first_line, 1}),
                               "this row is empty, which could be a gap or a tick with no values; "
                               "remove it, or add a 'tick' column");
         uint64_t tick = nt_tick(engine) + log->rows;
