@@ -30,6 +30,7 @@ enum {
     NT_KEY_LABELS = 1 << 7,      /* the source that its node learns from */
     NT_KEY_HORIZON = 1 << 8,     /* how long after an output those come */
     NT_KEY_TAUGHT = 1 << 9,      /* the source that they are for, if not the node itself */
+    NT_KEY_LIMIT = 1 << 10,      /* a guard's: `.inf` is FLT_MAX, and it cannot be left empty */
 };
 
 typedef struct nt_key_table nt_key_table;
@@ -52,6 +53,7 @@ struct nt_key_table {
     size_t count;
     size_t record_size;
     bool short_form; /* a bare value stands for the first key */
+    bool templates;  /* any other key may hold a value that an alias uses */
 };
 
 /* The start of a key's initialiser, for the field of the same name. */

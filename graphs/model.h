@@ -15,6 +15,9 @@ typedef enum nt_input_hold {
 /* What stands in an empty place of a list of indices. */
 #define NT_NO_INDEX (-1.0F)
 
+/* The limit of a channel that was given none. */
+#define NT_WIDEST_READING 1e12F
+
 #define NT_TIMEOUT_AUTO 0
 #define NT_TIMEOUT_NEVER UINT32_MAX
 
@@ -26,8 +29,6 @@ typedef struct nt_model_input {
     const char *const *columns; /* [size], or NULL */
     const float *least;         /* [size]: the range that the guard lets through */
     const float *most;
-    bool has_least; /* the model gives that end, so a reading beyond it saturates */
-    bool has_most;
     uint32_t timeout_ticks; /* with no write for so long, it is stale; or one of NT_TIMEOUT_* */
 } nt_model_input;
 

@@ -26,7 +26,7 @@ static const nt_key model_keys[] = {
     {NT_KEY(model_record, version, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
      .most = MODEL_VERSION, .help = "The version of this file format."},
     {NT_KEY(model_record, period, NT_KEY_DURATION), .flags = NT_KEY_REQUIRED, .least = 1e-6,
-     .most = 3600, .help = "The time from one tick to the next."},
+     .most = 3600, .help = "The time from one tick to the next, or a rate such as `60Hz`."},
     {NT_KEY(model_record, seed, NT_KEY_INTEGER), .flags = NT_KEY_INITIAL, .fallback = "1",
      .least = 1, .most = UINT32_MAX, .help = "Seeds noise, first weights and generated networks."},
     {NT_KEY(model_record, batch, NT_KEY_INTEGER), .fallback = "1", .least = 1,
@@ -49,7 +49,7 @@ static const nt_key model_keys[] = {
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
-    {NT_KEY(model_record, fade, NT_KEY_DURATION), .flags = NT_KEY_LIVE, .fallback = "100ms",
+    {NT_KEY(model_record, fade, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .fallback = "100ms",
      .most = 60,
      .help = "How long outputs take to reach a model that was changed, or rolled back."},
     {NT_KEY(model_record, weights, NT_KEY_TEXT), .flags = NT_KEY_INITIAL,
@@ -65,7 +65,7 @@ static const nt_key model_keys[] = {
      .help = "Training by gradients, with the keys of `learn` below."},
 };
 
-const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys)};
+const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys), .templates = true};
 
 static const nt_op *find_op(const nt_value *node, nt_failure *failure) {
     const nt_tree *name = nt_tree_get(node->data, "op");
@@ -145,12 +145,11 @@ static bool check_version(const nt_tree *root, nt_failure *failure) {
     return true;
 }
 
-/* It counts in ticks, but is read along with the period. */
-static bool read_fade(const nt_reader *reader, nt_value fade, nt_model *model) {
-    const bool whole =
-        nt_read_scalar(reader, &(nt_key){.name = "fade", .type = NT_KEY_TICKS}, fade.text, &fade);
-    model->fade_ticks = (uint32_t)fade.integer;
-    return whole;
+/* Keys beside the period count in ticks too. A bad period is refused before those are read. */
+static int64_t peek_period(const nt_tree *root) {
+    const nt_tree *period = nt_tree_get(root, "period");
+    int64_t ns = 0;
+    return period && period->text && nt_parse_duration(period->text, 0, &ns) ? ns : 0;
 }
 
 static bool read_stream(const nt_reader *reader, const nt_value *section, nt_model_file *file) {
@@ -175,7 +174,7 @@ static bool list_entries(nt_model_file *file, const model_record *record, nt_fai
 }
 
 static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *failure) {
-    nt_reader reader = {&file->pool, failure, 0};
+    const nt_reader reader = {&file->pool, failure, peek_period(root)};
     if (!check_version(root, failure))
         return false;
     const model_record *record = nt_read_record(&reader, &nt_model_keys, root,
@@ -183,7 +182,8 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     if (!record)
         return false;
     nt_model *model = &file->model;
-    reader.period_ns = model->period_ns = record->period.integer;
+    model->period_ns = record->period.integer;
+    model->fade_ticks = (uint32_t)record->fade.integer;
     model->seed = (uint32_t)record->seed.integer;
     model->batch = (uint32_t)record->batch.integer;
     model->batch_place = record->batch.place;
@@ -198,7 +198,7 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
         record->armed_wait.given
             ? record->armed_wait.integer
             : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
-    return nt_start_section(&reader, file->plugins, 0) && read_fade(&reader, record->fade, model) &&
+    return nt_start_section(&reader, file->plugins, 0) &&
            nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            nt_read_outputs(&reader, &record->outputs, model) &&

@@ -30,11 +30,11 @@ static const nt_key input_keys[] = {
      .help = "Makes it a list of up to `size` indices, each below this."},
     {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = nt_hold_names,
      .help = "At a tick with no write: the last value, 0, or no label."},
-    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+    {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .fallback = "-1e12",
      .help = "The least good value: one, or one for each channel. A reading beyond a limit that "
              "you give saturates."},
-    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+    {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .fallback = "1e12", .help = "The greatest."},
     {NT_KEY(input_record, timeout, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .fallback = "auto",
      .help = "For a level: a duration with no write after which it is stale, or `never`. `auto` "
@@ -46,12 +46,12 @@ static const nt_key output_keys[] = {
      .help = "What it shows."},
     {NT_KEY(output_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The channels' names."},
-    {NT_KEY(output_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+    {NT_KEY(output_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .help = "The least that is sent: one value, or one for each channel."},
-    {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST,
+    {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .help = "The most."},
     {NT_KEY(output_record, max_rate, NT_KEY_NUMBER),
-     .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_ABOVE_LEAST, .most = FLT_MAX,
+     .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT | NT_KEY_ABOVE_LEAST, .most = FLT_MAX,
      .help = "The most that it changes in a second."},
     {NT_KEY(output_record, fallback, NT_KEY_TEXT), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .help = "Numbers, or the name of an input. It stands in for a value that is not finite, and "
@@ -126,14 +126,14 @@ static bool read_range(const nt_reader *reader, const input_record *record, nt_m
     float *most = least + input->size;
     input->least = least;
     input->most = most;
-    input->has_least = record->min.given;
-    input->has_most = record->max.given;
     if (input->indices)
         return set_index_range(reader, record, input);
     if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
         !nt_read_per_channel(&record->max, input->size, most, reader->failure))
         return false;
     for (uint32_t i = 0; i < input->size; ++i) {
+        least[i] = least[i] == -FLT_MAX ? -NT_WIDEST_READING : least[i];
+        most[i] = most[i] == FLT_MAX ? NT_WIDEST_READING : most[i];
         if (least[i] > most[i])
             return nt_fail_model(
                 reader->failure, record->max.given ? &record->max.place : &record->min.place,
@@ -153,13 +153,15 @@ static bool read_timeout(const nt_reader *reader, const nt_value *key, nt_model_
                              "input '%s' is of kind '%s', and only a level can time out",
                              input->name, nt_hold_names[input->hold]);
     int64_t ns = 0;
-    if (!nt_parse_duration(key->text, &ns) || ns <= 0)
+    if (!nt_parse_duration(key->text, reader->period_ns, &ns) || ns <= 0)
         return nt_fail_model(reader->failure, &key->place,
                              "'timeout' must be auto, never, or a duration above 0 with its unit, "
                              "such as 20ms, not '%.80s'",
                              key->text);
-    input->timeout_ticks =
-        (uint32_t)nt_min_size(nt_divide_up((size_t)ns, (size_t)reader->period_ns), NT_OLDEST);
+    int64_t ticks = 0;
+    if (!nt_is_whole_ticks(ns, reader->period_ns, &ticks))
+        ticks = ns / reader->period_ns + 1;
+    input->timeout_ticks = (uint32_t)nt_min_size((size_t)ticks, NT_OLDEST);
     return true;
 }
 
@@ -198,7 +200,7 @@ static bool read_fallback(const nt_reader *reader, const nt_value *key, nt_model
         return nt_fail_memory(reader->failure);
     output->fallback = list;
     double number = 0;
-    if (key->count == 1 && !(nt_parse_number(key->items->text, &number) && isfinite(number))) {
+    if (key->count == 1 && !(nt_parse_yaml_number(key->items->text, &number) && isfinite(number))) {
         output->fallback_input = key->items;
         return true;
     }

@@ -25,6 +25,7 @@ static bool check_known(const nt_reader *reader, const nt_key_table *table, cons
         const nt_tree *key = map->keys[i];
         nt_suggestion suggestion = {.unknown = key->text};
         if (knows_key(table, key->text, &suggestion) ||
+            (table->templates && map->items[i]->aliased) ||
             (subject->extra_key && strcmp(key->text, subject->extra_key) == 0))
             continue;
         nt_failure_set(reader->failure, NT_FAILED_MODEL, &key->place, "unknown key '%.80s' in %s",
@@ -77,7 +78,7 @@ static bool read_items(const nt_reader *reader, const nt_key *key, const nt_tree
     *value = (nt_value){.place = tree->place, .given = true, .items = items};
     for (size_t i = 0; i < count; ++i) {
         const nt_tree *child = named ? tree->items[i] : nt_tree_list_item(tree, i);
-        if (named && nt_tree_is_null(child))
+        if (named && nt_tree_is_null(child) && *child->text)
             continue;
         nt_value *item = &items[value->count++];
         if (named)
@@ -107,12 +108,13 @@ static bool read_fallback(const nt_reader *reader, const nt_key *key, nt_value *
 static bool read_key(const nt_reader *reader, const nt_key *key, const nt_tree *tree,
                      const nt_subject *subject, nt_value *value) {
     value->place = subject->place;
-    if (tree && !nt_tree_is_null(tree)) {
-        if (tree->text && !*tree->text)
-            return nt_fail_model(reader->failure, &tree->place, "'%s' has no value", key->name);
+    /* A file that is saved while a limit is being typed must not take the limit away. */
+    if (tree && tree->text && !*tree->text &&
+        (tree->quoted || key->flags & (NT_KEY_LIMIT | NT_KEY_REQUIRED)))
+        return nt_fail_model(reader->failure, &tree->place, "'%s' has no value", key->name);
+    if (tree && !nt_tree_is_null(tree))
         return (key->flags & (NT_KEY_LIST | NT_KEY_NAMED) ? read_items : read_item)(
             reader, key, tree, subject, value);
-    }
     if (key->flags & NT_KEY_REQUIRED)
         return nt_fail_model(reader->failure, &subject->place, "%s needs the key '%s'",
                              subject->title, key->name);

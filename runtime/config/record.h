@@ -8,7 +8,7 @@
 typedef struct nt_reader {
     nt_pool *pool;
     nt_failure *failure;
-    int64_t period_ns; /* for NT_KEY_TICKS */
+    int64_t period_ns; /* for durations that count in ticks */
 } nt_reader;
 
 /* What is being read, for messages. */
@@ -25,6 +25,13 @@ void *nt_read_record(const nt_reader *reader, const nt_key_table *table, const n
 
 /* Reads one value of a key whose type is not a record or a tree. */
 bool nt_read_scalar(const nt_reader *reader, const nt_key *key, const char *text, nt_value *value);
+
+/* nt_parse_number, and also YAML's 0x2A, 0o52 and .inf. */
+bool nt_parse_yaml_number(const char *text, double *value);
+
+/* Sets the nearest number of periods, and says whether the duration is that many. A period such as
+ * 1/60 s was rounded to a nanosecond, so each may be off by that much. */
+bool nt_is_whole_ticks(int64_t duration_ns, int64_t period_ns, int64_t *ticks);
 
 static inline nt_value *nt_record_value(void *record, const nt_key *key) {
     return (nt_value *)((char *)record + key->offset);

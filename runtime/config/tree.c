@@ -22,7 +22,7 @@ typedef struct builder {
     size_t nodes;
     /* An anchor is entered when its node is complete, so an alias cannot make a cycle. */
     nt_names anchor_names;
-    const nt_tree **anchors;
+    nt_tree **anchors;
     size_t anchor_capacity;
 } builder;
 
@@ -138,7 +138,7 @@ static bool adopt_children(builder *b, nt_tree *tree, const children *list) {
             tree->items[i] = list->items[i];
         tree->weight += list->items[i]->weight;
     }
-    return !is_map || check_keys(b, tree);
+    return !is_map || (check_keys(b, tree) && nt_tree_merge(tree, b->pool, b->failure));
 }
 
 static bool fill_collection(builder *b, nt_tree *tree, int depth) {
@@ -155,7 +155,12 @@ static bool fill_scalar(builder *b, nt_tree *tree) {
     const char *text = (const char *)b->event.data.scalar.value;
     if (strlen(text) != b->event.data.scalar.length)
         return fail_event(b, "a value cannot hold a NUL character");
-    tree->quoted = b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    const char *tag = b->event.data.scalar.tag ? (const char *)b->event.data.scalar.tag : "";
+    if (*tag == '!' && tag[1])
+        return nt_fail_model(b->failure, &tree->place,
+                             "the tag '%.80s' is another program's, and means nothing here", tag);
+    tree->quoted = *tag ? strcmp(tag, YAML_STR_TAG) == 0 || *tag == '!'
+                        : b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     tree->text = nt_pool_text(b->pool, text, b->event.data.scalar.length);
     return tree->text || nt_fail_memory(b->failure);
 }
@@ -169,8 +174,10 @@ static bool count_nodes(builder *b, size_t nodes) {
 static const nt_tree *follow_alias(builder *b) {
     const char *name = (const char *)b->event.data.alias.anchor;
     uint32_t number = nt_names_find(&b->anchor_names, name, strlen(name));
-    if (number != NT_NO_NAME)
+    if (number != NT_NO_NAME) {
+        b->anchors[number]->aliased = true;
         return count_nodes(b, b->anchors[number]->weight) ? b->anchors[number] : NULL;
+    }
     nt_place place = place_of(b, b->event.start_mark);
     nt_failure_set(b->failure, NT_FAILED_MODEL, &place,
                    "alias '*%s' names no complete '&%s' before it", name, name);
@@ -185,7 +192,7 @@ static const char *event_anchor(const yaml_event_t *event) {
                               : event->data.sequence_start.anchor);
 }
 
-static bool enter_anchor(builder *b, const char *name, const nt_tree *tree) {
+static bool enter_anchor(builder *b, const char *name, nt_tree *tree) {
     if (!nt_reserve(&b->anchors, &b->anchor_capacity, (size_t)b->anchor_names.count + 1,
                     sizeof(nt_tree *)))
         return nt_fail_memory(b->failure);
@@ -267,8 +274,12 @@ const nt_tree *nt_tree_get(const nt_tree *map, const char *key) {
 }
 
 bool nt_tree_is_null(const nt_tree *tree) {
-    return tree->text && !tree->quoted &&
-           (strcmp(tree->text, "null") == 0 || strcmp(tree->text, "~") == 0);
+    static const char *const spellings[] = {"null", "Null", "NULL", "~", ""};
+    for (size_t i = 0; tree->text && !tree->quoted && i < NT_COUNT(spellings); ++i) {
+        if (strcmp(tree->text, spellings[i]) == 0)
+            return true;
+    }
+    return false;
 }
 
 const char *nt_tree_kind_name(const nt_tree *tree) {

@@ -19,21 +19,26 @@ struct nt_tree {
     nt_tree_kind kind;
     nt_place place;
     const char *text; /* a scalar's */
-    bool quoted;
+    bool quoted;      /* or tagged as text, so it is no null and no merge key */
+    bool aliased;     /* an alias stands for it */
     size_t count;
     const nt_tree **items; /* a list's items, or a map's values */
     const nt_tree **keys;  /* a map's: distinct scalars */
     size_t weight;         /* its nodes, with aliases expanded */
 };
 
-/* Parses one document into `pool`. With `positions` false, places name only the `file`. */
+/* Parses one document into `pool`, with its merge keys (`<<`) resolved. With `positions` false,
+ * places name only the `file`. */
 const nt_tree *nt_tree_parse(const char *text, size_t length, const char *file, bool positions,
                              nt_pool *pool, nt_failure *failure);
+
+/* For the parser: replaces a map's merge key by the entries that the map lacks. */
+bool nt_tree_merge(nt_tree *map, nt_pool *pool, nt_failure *failure);
 
 /* NULL if the map lacks the key. */
 const nt_tree *nt_tree_get(const nt_tree *map, const char *key);
 
-/* An explicit `null` or `~`, which counts as leaving the key out. */
+/* `null`, `Null`, `NULL`, `~` or nothing, which counts as leaving the key out. */
 bool nt_tree_is_null(const nt_tree *tree);
 
 /* "a list", "a mapping" or "a single value". */

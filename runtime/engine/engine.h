@@ -143,6 +143,10 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock);
 /* A skip lies before the next act, and `periods` of it have not been told of yet. */
 void nt_engine_note_skip(nt_engine *engine, uint64_t periods);
 
+/* What the inputs were before the next act says nothing of what follows, as across a gap in a log.
+ * No learner that can still see those ticks learns. */
+void nt_engine_note_break(nt_engine *engine);
+
 /* Makes a frame that has acted the latest one, with its outputs guarded, and counts its tick. */
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame);
 

@@ -36,8 +36,10 @@ float nt_input_idle_value(const nt_model_input *input, size_t channel) {
 
 /* The default range is no sensor's, so a value beyond it is garbage and no reading. */
 static bool saturates(const nt_model_input *input, size_t channel, float value) {
-    return input->hold != NT_HOLD_TARGET && isfinite(value) &&
-           (value < input->least[channel] ? input->has_least : input->has_most);
+    if (input->hold == NT_HOLD_TARGET || !isfinite(value))
+        return false;
+    return value < input->least[channel] ? input->least[channel] != -NT_WIDEST_READING
+                                         : input->most[channel] != NT_WIDEST_READING;
 }
 
 static void note_bad_value(nt_sensor *sensor, size_t stream, size_t channel) {

@@ -130,6 +130,22 @@ void nt_engine_note_skip(nt_engine *engine, uint64_t periods) {
         streams[i].clean = streams[i].clean > 0;
 }
 
+void nt_engine_note_break(nt_engine *engine) {
+    size_t seen_for = engine->guards.spoiled_ticks;
+    for (size_t i = 0; i < engine->table->file->model.input_count; ++i) {
+        const nt_reach *reach = engine->table->inputs[i]->guard.sensor.reach;
+        if (reach)
+            seen_for = nt_max_size(seen_for, (size_t)reach->delays[reach->delay_count - 1] +
+                                                 reach->span + reach->fading);
+    }
+    /* A `clean` of 0 is itself one tick that is not learned from. */
+    engine->guards.spoiled_ticks = (uint32_t)nt_min_size(seen_for - (seen_for > 0), NT_OLDEST);
+    for (size_t i = 0; i < engine->info.batch; ++i) {
+        nt_stream_clock *stream = &nt_clock_streams(nt_engine_clock(engine))[i];
+        stream->clean = !seen_for && stream->clean;
+    }
+}
+
 void nt_skip_periods(nt_engine *engine, uint64_t count) {
     nt_counter_add(&engine->statistics.skipped_periods, count);
     if (count)

@@ -56,23 +56,43 @@ bool nt_parse_integer(const char *text, int64_t *value) {
     return true;
 }
 
-bool nt_parse_duration(const char *text, int64_t *nanoseconds) {
-    static const struct {
+/* Such as 0.5 or 1/60. */
+static const char *scan_fraction(const char *text, double *value) {
+    const char *end = scan_number(text, value);
+    if (!end || end[strspn(end, " ")] != '/')
+        return end;
+    double divisor = 0;
+    end = scan_number(end + strspn(end, " /"), &divisor);
+    *value = divisor > 0 ? *value / divisor : NAN;
+    return end;
+}
+
+bool nt_parse_duration(const char *text, int64_t period_ns, int64_t *nanoseconds) {
+    const double tick = period_ns ? (double)period_ns : NAN;
+    const struct {
         const char *name;
         double nanoseconds;
-    } units[] = {{"ns", 1},          {"us", 1e3}, {"\xc2\xb5s", 1e3},
-                 {"\xce\xbcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+        bool is_rate;
+    } units[] = {{"ns", 1, false},          {"us", 1e3, false},   {"\xc2\xb5s", 1e3, false},
+                 {"\xce\xbcs", 1e3, false}, {"ms", 1e6, false},   {"s", 1e9, false},
+                 {"min", 6e10, false},      {"h", 3.6e12, false}, {"tick", tick, false},
+                 {"ticks", tick, false},    {"Hz", 1e9, true},    {"hz", 1e9, true},
+                 {"kHz", 1e6, true},        {"khz", 1e6, true}};
     double number = 0;
-    const char *unit = scan_number(text, &number);
-    if (!unit || !(number >= 0))
+    const char *unit = scan_fraction(text, &number);
+    if (!unit || !(number >= 0 && isfinite(number)))
         return false;
     unit += strspn(unit, " ");
     for (size_t i = 0; i < NT_COUNT(units); ++i) {
-        bool matches = strcmp(unit, units[i].name) == 0 || (!*unit && number == 0);
-        if (matches && number * units[i].nanoseconds <= 0x1p60) {
-            *nanoseconds = llround(number * units[i].nanoseconds);
-            return true;
-        }
+        const bool matches = strcmp(unit, units[i].name) == 0 || (!*unit && number == 0);
+        if (!matches || (units[i].is_rate && number == 0))
+            continue;
+        const double scaled =
+            units[i].is_rate ? units[i].nanoseconds / number : units[i].nanoseconds * number;
+        if (!(scaled <= 0x1p60))
+            return false;
+        *nanoseconds = llround(scaled);
+        return true;
     }
     return false;
 }

@@ -1,7 +1,7 @@
 /* A table, as an edge list, a neuron table and an input log. */
 #include "tests/fuzz/fuzz.h"
 
-#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/log/input_log.h"
 
 #define HEAD "version: 1\nperiod: 1ms\n"
 
@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fed = fuzz_open(HEAD "inputs: {x: 1, seen: {size: 2, indices: 3}}\nnodes: {n: {op: sparse, "
                              "from: seen, units: 1}}");
     input_log log = {0};
-    if (input_log_read(&log, "t.csv", fed, &(nt_failure){0})) {
+    if (input_log_read(&log, &(log_request){.path = "t.csv"}, fed, &(nt_failure){0})) {
         input_log_feed(&log, fed, input_log_end(&log));
         fuzz_tick(fed, 1);
     }

@@ -1,7 +1,7 @@
 /* The worm and the fly against the expected result of every tick. */
 #include "runtime/formats/csv.h"
 #include "tests/support/harness.h"
-#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/log/input_log.h"
 
 /* One replay of a GPU's span. */
 #define AHEAD 32
@@ -97,8 +97,9 @@ static void check_contract(const char *name, const char *data, size_t ticks) {
         nt_engine *engine = nt_open(text_of(TEST_DATA "/contract/%s.yaml", name), &options, &error);
         if (!engine)
             fail_msg("%s", error.message);
-        assert_true(input_log_read(&c->inputs, text_of(TEST_DATA "/contract/%s.inputs.csv", name),
-                                   engine, &failure));
+        assert_true(input_log_read(
+            &c->inputs, &(log_request){.path = text_of(TEST_DATA "/contract/%s.inputs.csv", name)},
+            engine, &failure));
         /* On a GPU a span ends at every row, so that free-running shows each row's state too. */
         run_with_detours(engine, c, testing_cuda() && way == way_at(0) ? 1 : 250);
         for (int i = 0; testing_cuda() && i < 2; ++i) {

@@ -28,6 +28,8 @@ typedef struct request {
     size_t override_count;
     nt_pool pool; /* holds those that an option stands for */
     const char *input;
+    const char *time_column;
+    const char *time_unit;
     const char *output;
     const char *spikes;
     const char *rates;
@@ -84,6 +86,10 @@ nt_run_options request_run_options(const request *r);
 
 /* Opens the request's model, or `text` if that is given. Reports a failure itself. */
 nt_engine *open_model(const request *r, const char *text, const nt_options *options);
+
+/* Reads the request's `input`, and tells the user what there is to know of it. */
+typedef struct input_log input_log;
+bool read_input(input_log *log, const request *r, const nt_engine *engine, nt_failure *failure);
 
 /* Whether a call of the engine's gave NT_OK. If not, `failure` gets its error. */
 bool passed(const nt_engine *engine, nt_status status, nt_failure *failure);

@@ -1,7 +1,8 @@
-/* Opens an engine, and turns its errors into the command's. */
+/* Opens an engine and its log, and turns its errors into the command's. */
 #include <string.h>
 
 #include "tools/neurotick/console.h"
+#include "tools/neurotick/log/input_log.h"
 
 static void show_progress(void *user, const char *file, double fraction) {
     int *shown = user;
@@ -24,6 +25,23 @@ nt_engine *open_model(const request *r, const char *text, const nt_options *opti
     if (!engine)
         report_failure(error.message);
     return engine;
+}
+
+static void say_note(const char *note) {
+    console_say("%s\n", note);
+}
+
+bool read_input(input_log *log, const request *r, const nt_engine *engine, nt_failure *failure) {
+    int shown = -1;
+    const log_request asked = {.path = r->input,
+                               .time_column = r->time_column,
+                               .time_unit = r->time_unit,
+                               .ticks = r->ticks == NOT_GIVEN ? 0 : (uint64_t)r->ticks,
+                               .progress = {show_progress, &shown},
+                               .say = say_note};
+    const bool read = input_log_read(log, &asked, engine, failure);
+    console_clear();
+    return read;
 }
 
 bool passed(const nt_engine *engine, nt_status status, nt_failure *failure) {

@@ -10,7 +10,7 @@
 #include "runtime/engine/spike_view.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
-#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/log/channel_name.h"
 
 #define RING_BYTES ((size_t)32 << 20)
 #define MOST_RECORDS 16384

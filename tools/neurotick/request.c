@@ -7,6 +7,7 @@
 #include "runtime/formats/number.h"
 #include "runtime/system/workers.h"
 #include "tools/neurotick/command.h"
+#include "tools/neurotick/log/input_log.h"
 
 typedef enum option_type {
     FLAG,
@@ -57,7 +58,11 @@ static const option options[] = {
     {"--free-run", NULL, FLAG, FOR_RUN, AT(free_run),
      .help = "as fast as possible, dropping nothing"},
     {"--no-learning", NULL, FLAG, TICKING, AT(no_learning), .help = "switch learning off"},
-    {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "the inputs, a row for each tick"},
+    {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "a log of the inputs"},
+    {"--time", "COLUMN", TEXT, TICKING, AT(time_column),
+     .help = "its time column, or `none` for a row at each tick"},
+    {"--time-unit", "UNIT", TEXT, TICKING, AT(time_unit), "that column's: s, ms, us or ns",
+     .choices = time_unit_names},
     {"--output", "OUT.csv", TEXT, FOR_RUN, AT(output), .help = "record the outputs"},
     {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(spikes), .help = "record the spikes"},
     {"--rates", "RATES.csv", TEXT, FOR_RUN, AT(rates),
@@ -157,7 +162,7 @@ static bool store(request *r, const option *o, const char *value, nt_failure *fa
         return *number <= o->most ||
                refuse(failure, "%s can be at most %lld", o->name, (long long)o->most);
     case DURATION:
-        return nt_parse_duration(value, number) ||
+        return nt_parse_duration(value, 0, number) ||
                refuse(failure, "%s needs a duration such as 200us or 2s, not '%s'", o->name, value);
     case OVERRIDE:
         r->overrides[r->override_count++] = value;
@@ -202,6 +207,8 @@ static bool store_word(request *r, unsigned command, const char *word, nt_failur
 static bool check_together(const request *r, nt_failure *failure) {
     if (r->autosave_ns != NOT_GIVEN && (!r->save || r->autosave_ns <= 0))
         return refuse(failure, "--autosave needs %s", r->save ? "a time above 0" : "--save FILE");
+    if ((r->time_column || r->time_unit) && !r->input)
+        return refuse(failure, "%s needs --input", r->time_column ? "--time" : "--time-unit");
     return !(r->socket && r->no_socket) ||
            refuse(failure, "give --socket or --no-socket, not both");
 }

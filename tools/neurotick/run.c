@@ -7,7 +7,7 @@
 #include "runtime/system/replace.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
-#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/log/input_log.h"
 #include "tools/neurotick/message_queue.h"
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/rate_table.h"
@@ -102,7 +102,7 @@ static nt_status tick(session *s, const request *r) {
 /* A checkpoint that cannot be saved is found out before the run, not after it. */
 static bool open_files(session *s, const request *r, nt_failure *failure) {
     if ((r->load && !passed(s->engine, nt_load(s->engine, r->load), failure)) ||
-        (r->input && !input_log_read(&s->inputs, r->input, s->engine, failure)))
+        (r->input && !read_input(&s->inputs, r, s->engine, failure)))
         return false;
     input_log_bind(&s->inputs, s->engine);
     if (r->load && r->input && r->ticks == NOT_GIVEN &&

@@ -10,7 +10,7 @@
 #include "runtime/formats/json.h"
 #include "tools/neurotick/command.h"
 
-#define DURATION "^(0|[0-9.eE+-]+ *(ns|us|\xc2\xb5s|\xce\xbcs|ms|s))$"
+#define DURATION "^(0|[0-9.eE+/ -]+(ns|us|\xc2\xb5s|\xce\xbcs|ms|s|min|h|k?[Hh]z|ticks?))$"
 
 static json_t *describe_record(const nt_key_table *table);
 
@@ -122,6 +122,8 @@ static json_t *describe_record(const nt_key_table *table) {
     add_keys(table, properties, required);
     json_t *record = json_pack("{sssososb}", "type", "object", "properties", properties, "required",
                                required, "additionalProperties", false);
+    if (table->templates)
+        json_object_set_new(record, "patternProperties", json_pack("{sb}", "^x-", true));
     return !table->short_form ? record
                               : json_pack("{s{ss}soso}", "if", "type", "object", "then", record,
                                           "else", describe_value(table->keys));

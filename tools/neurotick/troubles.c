@@ -14,9 +14,10 @@ typedef struct run_trouble {
 
 static const run_trouble run_troubles[] = {
     {offsetof(nt_stats, unlearned_after_skips),
-     "ticks were not learned from, since their labels spanned periods that an overrun skipped"},
+     "ticks were not learned from, since their labels spanned periods that an overrun skipped or a "
+     "log lacks"},
     {offsetof(nt_stats, unlearned_after_edits),
-     "ticks were not learned from, while pasts filled after an edit or a load"},
+     "ticks were not learned from, while pasts filled after an edit, a load or a gap in a log"},
     {offsetof(nt_stats, skipped_indices), "indices or variants were out of range, and skipped"},
     {offsetof(nt_stats, clipped_gradients), "gradients were outliers, and were scaled down"},
 };
@@ -41,7 +42,7 @@ typedef struct input_trouble {
 
 static const input_trouble input_troubles[] = {
     {OF_INPUT(refused_values), OF_INPUT(refused_channel),
-     "values were not finite or beyond 1e12, and were replaced",
+     "values were missing, not finite or beyond 1e12, and were replaced",
      "labels were infinite or beyond 'min' or 'max', and were dropped"},
     {OF_INPUT(saturated_values), OF_INPUT(saturated_channel),
      "readings were beyond 'min' or 'max', and were clipped", NULL},

@@ -165,7 +165,7 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
 static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
     nt_failure failure;
     nt_loss loss;
-    if (!(r->input ? input_log_read(&t->inputs, r->input, engine, &failure)
+    if (!(r->input ? read_input(&t->inputs, r, engine, &failure)
           : nt_loss_at(engine, 0, &loss, sizeof loss)
               ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
               : bench_make_ramp(&t->inputs, engine, &failure)))

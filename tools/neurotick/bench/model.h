@@ -3,7 +3,7 @@
 #define NT_TOOLS_NEUROTICK_BENCH_MODEL_H
 
 #include "tools/neurotick/command.h"
-#include "tools/neurotick/input_log.h"
+#include "tools/neurotick/log/input_log.h"
 
 /* Fewer for a model that learns by gradients, whose updates are slow on the scalar twin. */
 unsigned bench_checked_ticks(const nt_engine *engine);

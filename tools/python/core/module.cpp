@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "runtime/engine/blanks.h"
 #include "runtime/engine/stats_json.h"
 #include "tools/python/core/engine.hpp"
 
@@ -161,6 +162,7 @@ NB_MODULE(_core, module) {
     import_numpy();
     watch_forks();
     module.attr("version") = nt_version();
+    module.attr("blank_bits") = NT_BLANK_BITS;
     module.def("check_checkpoint", check_checkpoint);
     nb::class_<engine> type(module, "Engine");
     type.def("__init__", open_engine, "path"_a, "text"_a.none(), "data"_a.none(),

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/engine/blanks.h"
 #include "tools/python/core/engine.hpp"
 
 namespace {
@@ -101,12 +102,23 @@ bool note(nt_engine *raw, uint64_t tick, void *user) {
     return true;
 }
 
+/* Only the package's own copy of a table has blanks, so no array of the caller's is changed. */
+void fill_blanks(const recording &r, nt_port port, const buffer &values) {
+    auto *first = static_cast<float *>(values.data());
+    const auto is_blank = [](const float &value) { return nt_is_blank(&value); };
+    if (std::any_of(first, first + values.count(), is_blank) &&
+        !nt_fill_blanks(r.owner.get(), port, {first, values.count() / r.ticks, r.ticks, nullptr}))
+        throw std::bad_alloc();
+}
+
 void add_input(recording &r, nt_port port, nb::handle array) {
     const buffer &values = r.inputs.emplace_back(port, array, NT_F32).values;
     const nt_port_info *info = nt_port_at(r.owner.get(), port);
     if (values.rank() && values.extent(0) == r.ticks && values.count() == r.ticks * info->size &&
-        (values.rank() < 3 || info->streams == 1 || values.extent(1) == info->streams))
+        (values.rank() < 3 || info->streams == 1 || values.extent(1) == info->streams)) {
+        fill_blanks(r, port, values);
         return;
+    }
     const std::string streams = info->streams > 1 ? std::to_string(info->streams) + ", " : "";
     raise_error(NT_ERROR_ARGUMENT, ("input '" + std::string(info->name) + "' needs the shape (" +
                                     std::to_string(r.ticks) + ", " + streams +

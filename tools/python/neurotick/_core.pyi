@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 version: str
+blank_bits: int
 
 _Inputs = ArrayLike | dict[str, ArrayLike] | None
 _Arrays = dict[str, NDArray[Any]]

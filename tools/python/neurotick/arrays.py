@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._core import blank_bits
 from .errors import ArgumentError
 
 Array = NDArray[Any]
@@ -109,6 +110,14 @@ def _indices(cell: Values, port: Input) -> Array:
     return np.pad(listed.astype(np.float32), (0, port.channels - len(listed)), constant_values=-1)
 
 
+def _with_blanks(rows: Array) -> Array:
+    """A table's missing cells are ticks with no new sample, as a CSV file's blank ones are."""
+    with np.errstate(over="ignore"):
+        rows = rows.astype(np.float32, copy=False)
+    rows.view(np.uint32)[np.isnan(rows)] = blank_bits
+    return rows
+
+
 class Table:
     """Columns with names. With `is_row`, each is a single cell."""
 
@@ -183,7 +192,9 @@ class Table:
         if len({len(column) for column in columns}) > 1:
             raise ArgumentError(f"the columns of input '{port.name}' differ in length")
         rows = np.column_stack(columns)
-        return rows[0] if is_tick and len(rows) == 1 else rows
+        if is_tick:
+            return rows[0] if len(rows) == 1 else rows
+        return _with_blanks(rows)
 
     def skip_ticks(self, is_tick: bool) -> None:
         """A CSV file's rows hold until the next one's `tick`, and a table's do not."""
