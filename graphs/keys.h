@@ -30,7 +30,7 @@ enum {
     NT_KEY_LABELS = 1 << 7,      /* the source that its node learns from */
     NT_KEY_HORIZON = 1 << 8,     /* how long after an output those come */
     NT_KEY_TAUGHT = 1 << 9,      /* the source that they are for, if not the node itself */
-    NT_KEY_LIMIT = 1 << 10,      /* a guard's: `.inf` is FLT_MAX, and it cannot be left empty */
+    NT_KEY_LIMIT = 1 << 10,      /* a guard's: it can be infinite, and cannot be left empty */
 };
 
 typedef struct nt_key_table nt_key_table;

@@ -101,6 +101,7 @@ add_c_test(runtime/wire)
 add_c_test(runtime/stream BOTH_BACKENDS LABELS threads)
 add_c_test(runtime/contract BOTH_BACKENDS EMULATED worm LABELS exact data)
 add_c_test(runtime/model_errors)
+add_c_test(runtime/model_spellings)
 add_c_test(runtime/connectome)
 add_c_test(runtime/ordinary_files)
 add_c_test(runtime/limits)
@@ -114,7 +115,7 @@ target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mu
     LINKER:--wrap=cudaHostAlloc,--wrap=cudaFreeHost)
 
 # A target replays its corpus as a test. With NEUROTICK_FUZZ it is libFuzzer's; tools/fuzz runs those.
-foreach(name model csv checkpoint wire control)
+foreach(name model csv log checkpoint wire control)
     add_executable(${name}_fuzz fuzz/${name}_fuzz.c fuzz/fuzz.c $<$<NOT:$<BOOL:${NEUROTICK_FUZZ}>>:fuzz/replay.c>)
     target_link_libraries(${name}_fuzz PRIVATE test_support)
     target_link_options(${name}_fuzz PRIVATE LINKER:--wrap=sysconf $<$<BOOL:${NEUROTICK_FUZZ}>:-fsanitize=fuzzer>)
@@ -138,7 +139,7 @@ if(Python_FOUND)
                     WORLD_READ WORLD_EXECUTE)
         endforeach()
     endif()
-    set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/resume tools/tasks
+    set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
         tools/tree tools/readers tools/released tools/troubles tools/peers)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)

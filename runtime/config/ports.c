@@ -132,8 +132,8 @@ static bool read_range(const nt_reader *reader, const input_record *record, nt_m
         !nt_read_per_channel(&record->max, input->size, most, reader->failure))
         return false;
     for (uint32_t i = 0; i < input->size; ++i) {
-        least[i] = least[i] == -FLT_MAX ? -NT_WIDEST_READING : least[i];
-        most[i] = most[i] == FLT_MAX ? NT_WIDEST_READING : most[i];
+        least[i] = least[i] == -INFINITY ? -NT_WIDEST_READING : least[i];
+        most[i] = most[i] == INFINITY ? NT_WIDEST_READING : most[i];
         if (least[i] > most[i])
             return nt_fail_model(
                 reader->failure, record->max.given ? &record->max.place : &record->min.place,

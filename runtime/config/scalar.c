@@ -55,11 +55,10 @@ static bool read_integer(const nt_reader *reader, const nt_key *key, nt_value *v
 
 static bool read_number(const nt_reader *reader, const nt_key *key, nt_value *value) {
     const bool parsed = nt_parse_yaml_number(value->text, &value->number);
-    if (parsed && isinf(value->number) && key->flags & NT_KEY_LIMIT)
-        value->number = copysign(FLT_MAX, value->number);
-    if (!parsed || !(fabs(value->number) <= FLT_MAX))
+    const bool no_limit = isinf(value->number) && key->flags & NT_KEY_LIMIT;
+    if (!parsed || !(fabs(value->number) <= FLT_MAX || no_limit))
         return fail_type(reader, key, value, "a finite number");
-    return check_range(reader, key, value, value->number, "");
+    return check_range(reader, key, value, fmin(value->number, FLT_MAX), "");
 }
 
 bool nt_is_whole_ticks(int64_t duration_ns, int64_t period_ns, int64_t *ticks) {

@@ -21,6 +21,8 @@ static bool read_key(const nt_value *key, float otherwise, uint32_t size, float 
 
 static bool settle_channel(nt_output_guard *guard, const nt_model_output *output, size_t i,
                            nt_failure *failure) {
+    guard->least[i] = fmaxf(guard->least[i], -FLT_MAX);
+    guard->most[i] = fminf(guard->most[i], FLT_MAX);
     if (guard->least[i] > guard->most[i])
         return nt_fail_model(failure, &output->most->place,
                              "'min' is above 'max' for channel %zu of output '%s'", i,

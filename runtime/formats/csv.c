@@ -51,10 +51,10 @@ nt_row nt_csv_next(nt_csv *csv, nt_failure *failure) {
             return NT_ROW_READ;
         if (failure->kind == NT_FAILED_MEMORY)
             return NT_ROW_FAILED;
-        if (row.unended && csv->may_be_cut && csv->field_count < csv->columns)
-            return end_table(csv, row.line, failure);
-        if (!marked)
-            return NT_ROW_FAILED;
+        if (marked)
+            continue;
+        const bool cut = row.unended && csv->may_be_cut && csv->field_count < csv->columns;
+        return cut ? end_table(csv, row.line, failure) : NT_ROW_FAILED;
     }
 }
 

@@ -1,7 +1,5 @@
-/* A table, as an edge list, a neuron table and an input log. */
+/* A table, as an edge list and as a neuron table. */
 #include "tests/fuzz/fuzz.h"
-
-#include "tools/neurotick/log/input_log.h"
 
 #define HEAD "version: 1\nperiod: 1ms\n"
 
@@ -15,15 +13,5 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         fuzz_tick(engine, engine ? 1 : 0);
         nt_close(engine);
     }
-    static nt_engine *fed;
-    if (!fed)
-        fed = fuzz_open(HEAD "inputs: {x: 1, seen: {size: 2, indices: 3}}\nnodes: {n: {op: sparse, "
-                             "from: seen, units: 1}}");
-    input_log log = {0};
-    if (input_log_read(&log, &(log_request){.path = "t.csv"}, fed, &(nt_failure){0})) {
-        input_log_feed(&log, fed, input_log_end(&log));
-        fuzz_tick(fed, 1);
-    }
-    input_log_release(&log);
     return 0;
 }

@@ -130,6 +130,19 @@ def hidden_forms(values, mask):
 
 
 class MaskTest(unittest.TestCase):
+    def test_a_tables_blanks_are_ticks_with_no_new_sample(self):
+        table = made_up(np.random.default_rng(0), ["fast", "slow", "reward"], 200)
+        table.loc[table.index % 4 != 0, "slow"] = np.nan
+        table.loc[table.index % 50 != 7, "reward"] = np.nan
+        table.loc[101:139, "slow"] = np.nan
+        untouched = table.copy()
+        engine = echo(x={"columns": ["fast", "slow"]}, reward={"size": 1, "kind": "event"})
+        seen = engine.run(table)
+        np.testing.assert_array_equal(seen["x_seen"], table[["fast", "slow"]].ffill())
+        np.testing.assert_array_equal(seen["reward_seen"], table[["reward"]].fillna(0))
+        self.assertEqual(engine.stats()["replaced_inputs"], len(range(104, 140)))
+        pd.testing.assert_frame_equal(table, untouched)
+
     def test_a_masked_input_or_label_is_a_missing_one(self):
         for seed in range(6):
             random = np.random.default_rng(seed)

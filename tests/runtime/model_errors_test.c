@@ -47,7 +47,7 @@ TEST(bad_keys_and_values) {
         {"version: 1\n", "model.yaml:1:1: the model needs the key 'period'"},
         {"version: 1\nperiod: 1\n", "model.yaml:2:9: 'period' must be a duration with its unit"},
         {GOOD "seed: 0\n", "model.yaml:6:7: 'seed' must be at least 1, not 0"},
-        {GOOD "seed:\n", "'seed' has no value"},
+        {GOOD "seed: ''\n", "'seed' has no value"},
         {GOOD "backend: gpu\n", "model.yaml:6:10: unknown backend 'gpu'"},
         {GOOD "ouputs: {}\n",
          "model.yaml:6:1: unknown key 'ouputs' in the model (did you mean 'outputs'?)"},

@@ -109,7 +109,7 @@ class CommandTest(ScratchTest):
         for log, message in [
             ("x.0,x.1,left\n1,2,3\n", "in.csv:1:1: there is no column 'right, far'"),
             (f"{HEADER}\n1,2,3,4,5\n1,oops,3,4,5\n", "in.csv:3:3: 'oops' in column 'x.1'"),
-            (f"{HEADER}\n1,,3,4,5\n", "in.csv:2:3: column 'x.1' is empty"),
+            (f"{HEADER}\n1,2,3\n1,2,3,4,5\n", "in.csv:2:1: this row has 3 fields"),
             (f"tick,{HEADER}\n4,1,2,3,4,5\n4,1,2,3,4,5\n", "in.csv:3:1: tick 4 does not come"),
             (f"{HEADER}\n", "no rows"),
         ]:

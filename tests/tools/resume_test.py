@@ -57,7 +57,12 @@ class ResumeTest(ScratchTest):
                 self.assertEqual(Path("c").read_bytes(), Path("whole").read_bytes())
 
     def test_a_version_1_file_still_opens_and_goes_on(self):
-        model, log = FILES / "version1.yaml", ["--input", FILES / "version1.csv"]
+        # That release held a row's reward and label until the next row.
+        header, *sparse = (FILES / "version1.csv").read_text().splitlines()
+        cells = {int(row.split(",")[0]): row.partition(",")[2] for row in sparse}
+        held = [f"{tick},{cells[tick - tick % 5]}" for tick in range(max(cells) + 1)]
+        Path("held.csv").write_text("\n".join([header, *held, ""]))
+        model, log = FILES / "version1.yaml", ["--input", "held.csv"]
         self.run_model(model, "--output rest.csv --load", FILES / "version1.safetensors", *log)
         released = rows(FILES / "version1.outputs.csv")
         ours = rows("rest.csv")

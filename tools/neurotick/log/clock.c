@@ -9,22 +9,39 @@
 
 static const double unit_seconds[] = {1, 1e-3, 1e-6, 1e-9}; /* as in time_unit_names */
 
-/* A row with no stamp takes that of the row before. False if most have none. */
+/* A time of day starts again at midnight. */
+static void count_days(double *times, size_t rows) {
+    double last = NAN;
+    double days = 0;
+    for (size_t i = 0; i < rows; ++i) {
+        days += last < DAY && times[i] < last - DAY / 2;
+        last = isnan(times[i]) ? last : times[i];
+        times[i] += days * DAY;
+    }
+}
+
+static size_t next_stamped(const log_clock *clock, size_t row) {
+    while (row < clock->rows && isnan(clock->source->times[row]))
+        ++row;
+    return row;
+}
+
+/* A row with no stamp lies on the line through the nearest two. False if most have none. */
 static bool fill_missing(log_clock *clock) {
     double *times = clock->source->times;
-    size_t first = 0;
-    while (first < clock->rows && isnan(times[first]))
-        ++first;
-    if (first == clock->rows)
+    size_t before = next_stamped(clock, 0);
+    size_t after = before < clock->rows ? next_stamped(clock, before + 1) : before;
+    if (after == clock->rows)
         return false;
-    double last = times[first];
-    double days = 0;
-    for (size_t i = 0; i < clock->rows; ++i) {
-        clock->repaired += isnan(times[i]) != 0;
-        const double stamp = isnan(times[i]) ? last : times[i];
-        days += clock->source->is_dated && last < DAY && stamp < last - DAY / 2;
-        times[i] = stamp + days * DAY;
-        last = stamp;
+    for (size_t row = 0; row < clock->rows; ++row) {
+        if (isnan(times[row])) {
+            const double share = ((double)row - (double)before) / (double)(after - before);
+            times[row] = times[before] + share * (times[after] - times[before]);
+            ++clock->repaired;
+        } else if (row == after && next_stamped(clock, row + 1) < clock->rows) {
+            before = row;
+            after = next_stamped(clock, row + 1);
+        }
     }
     return 2 * clock->repaired < clock->rows;
 }
@@ -95,6 +112,8 @@ static double mean_step(const log_clock *clock, bool exactly) {
 
 bool log_clock_measure(log_clock *clock, time_column *source, size_t rows) {
     *clock = (log_clock){.source = source, .rows = rows};
+    if (source->is_dated)
+        count_days(source->times, rows);
     if (!fill_missing(clock) || !rises(clock))
         return false;
     clock->intervals = nt_intervals_of(source->times, rows);

@@ -1,4 +1,5 @@
 /* Reads a log's rows: past units and repeated headers, and up to a row that was cut short. */
+#include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -28,8 +29,9 @@ void log_say(const log_reader *reader, size_t line, const char *format, ...) {
 typedef struct row_context {
     size_t unit_rows;    /* that may still come */
     bool follows_header; /* a repeated one */
-    size_t decimals;     /* of the last column */
-    size_t alike;        /* rows in a row with that many */
+    bool told_of_totals;
+    size_t decimals; /* of the last column */
+    size_t alike;    /* rows in a row with that many */
 } row_context;
 
 static bool is_header(const nt_csv *csv) {
@@ -55,6 +57,23 @@ static bool is_units(const log_reader *reader) {
             return true;
     }
     return false;
+}
+
+/* A spreadsheet's sums stand below the log, with a word in its time column. */
+static bool is_total(log_reader *reader, row_context *context) {
+    time_column *time = reader->times;
+    if (!reader->time_count || time->standing == TIME_MAYBE || !reader->log->rows ||
+        isnan(time->times[reader->log->rows - 1]))
+        return false;
+    const char *text = reader->csv.fields[time->column].text;
+    if (!isalpha((unsigned char)*text) || nt_csv_is_missing(text) || nt_csv_looks_numeric(text) ||
+        !isnan(log_read_time(reader, time)))
+        return false;
+    if (!context->told_of_totals)
+        log_say(reader, reader->csv.line,
+                "this row has '%.40s' for its time, and is left out, as are others like it", text);
+    context->told_of_totals = true;
+    return true;
 }
 
 /* A last row with no newline and all its fields can still have lost digits. */
@@ -131,6 +150,8 @@ static nt_row read_row(log_reader *reader, row_context *context) {
             log_read_time_units(reader);
         return NT_ROW_READ;
     }
+    if (is_total(reader, context))
+        return NT_ROW_READ;
     if (lacks_decimals(csv, context)) {
         csv->cut_line = csv->line;
         return NT_ROW_END;
