@@ -19,7 +19,7 @@ static nt_export *add_export(nt_plan *plan, const char *name, nt_export_kind kin
         return NULL;
     }
     *export = (nt_export){.name = own_name, .kind = kind};
-    NT_APPEND(nt_export, plan->exports, export);
+    NT_APPEND_LAST(plan->exports, plan->last_of.export, next, export);
     return export;
 }
 

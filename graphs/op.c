@@ -91,8 +91,10 @@ nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uin
                           .bytes = nt_element_bytes(element, capacity * nt_node_rows(node)),
                           .meaning = nt_hash_text(meaning + size, name)};
     nt_arena_scratch(&node->arena, &signal->storage, signal->bytes, 1);
-    if (node == node->live)
-        NT_APPEND(nt_signal, node->plan->signals, signal);
+    if (node == node->live && !nt_plan_add_signal(node->plan, signal)) {
+        node->arena.exhausted = true;
+        return NULL;
+    }
     signal->live = nt_plan_find_signal(node->plan, name);
     signal->live->twins[node->pass->kind] = signal;
     if (!node->main_port)
@@ -124,8 +126,12 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
             tensor->count > SIZE_MAX / 8;
     }
     tensor->bytes = nt_element_bytes(spec.element, tensor->count);
-    if (tensor->count)
-        NT_APPEND(nt_tensor, node->plan->tensors, tensor);
+    if (tensor->count) {
+        nt_plan *plan = node->plan;
+        NT_APPEND_LAST(plan->tensors, plan->last_of.tensor, next, tensor);
+        NT_APPEND_LAST(node->tensors, node->last_tensor, next_of_node, tensor);
+        node->arena.exhausted |= !nt_name_map_add(&plan->by_name.tensors, name, tensor);
+    }
     tensor->image =
         node->arena.exhausted ? NULL : nt_arena_add(&node->arena, binding, tensor->bytes, 1);
     return tensor->image ? tensor : NULL;
@@ -164,7 +170,7 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
     if (node->pass->kind == NT_PASS_WINDOW)
         return nt_pass_recall_past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
-    NT_APPEND(nt_past, node->plan->pasts, past);
+    NT_APPEND_LAST(node->plan->pasts, node->plan->last_of.past, next, past);
     nt_tensor_spec spec = {.name = name,
                            .element =
                                signal->element == NT_ELEMENT_BIT ? NT_ELEMENT_U32 : signal->element,
@@ -209,7 +215,7 @@ bool nt_node_is_tapped(const nt_node *node, const void *binding) {
 }
 
 void nt_node_pending(nt_node *node, const void *binding, const void *pending) {
-    for (nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
+    for (nt_tensor *tensor = node->tensors; tensor; tensor = tensor->next_of_node) {
         if (tensor->binding == binding)
             tensor->after_act = pending;
     }

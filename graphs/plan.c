@@ -15,27 +15,22 @@ size_t nt_element_bytes(nt_element element, size_t count) {
 }
 
 static nt_node *find_node(const nt_plan *plan, const char *name, size_t length) {
-    for (size_t i = 0; i < plan->node_count; ++i) {
-        if (strncmp(plan->nodes[i].name, name, length) == 0 && !plan->nodes[i].name[length])
-            return &plan->nodes[i];
-    }
-    return NULL;
+    return nt_name_map_find(&plan->by_name.nodes, name, length);
+}
+
+bool nt_plan_add_signal(nt_plan *plan, nt_signal *signal) {
+    NT_APPEND_LAST(plan->signals, plan->last_of.signal, next, signal);
+    return nt_name_map_add(&plan->by_name.signals, signal->name, signal);
 }
 
 nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name) {
-    for (nt_signal *signal = plan->signals; signal; signal = signal->next) {
-        if (strcmp(signal->name, name) == 0)
-            return signal;
-    }
-    const nt_node *node = find_node(plan, name, strlen(name));
-    return node ? node->main_port : NULL;
+    nt_signal *signal = nt_name_map_find(&plan->by_name.signals, name, strlen(name));
+    const nt_node *node = signal ? NULL : find_node(plan, name, strlen(name));
+    return node ? node->main_port : signal;
 }
 
 nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name) {
-    nt_tensor *tensor = plan->tensors;
-    while (tensor && strcmp(tensor->name, name) != 0)
-        tensor = tensor->next;
-    return tensor;
+    return nt_name_map_find(&plan->by_name.tensors, name, strlen(name));
 }
 
 /* The engine keeps a few frames. */
@@ -48,6 +43,11 @@ static bool check_memory(const nt_node *latest, nt_failure *failure) {
            nt_fail_at(failure, NT_FAILED_MEMORY, &latest->place,
                       "with '%s' the model" NT_NEEDS_MEMORY, latest->name, bytes / 1e9,
                       (double)plan->most_bytes / 1e9);
+}
+
+/* The sum is over all nodes, so small ones wait for the check at the end of the stage. */
+static bool check_node_memory(const nt_node *node, nt_failure *failure) {
+    return node->arena.bytes < node->plan->most_bytes / 8192 || check_memory(node, failure);
 }
 
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
@@ -77,7 +77,7 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     node->previous = plan->last;
     *(plan->last ? &plan->last->next : &plan->first) = node;
     plan->last = node;
-    return check_memory(node, failure);
+    return check_node_memory(node, failure);
 }
 
 static void explain_unknown_source(const nt_plan *plan, const nt_node *node, const nt_value *source,
@@ -154,8 +154,7 @@ static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *fa
     for (uint32_t i = 0; input->columns && i < input->size; ++i)
         signal->meaning = nt_hash_text(signal->meaning, input->columns[i]);
     plan->input_bytes += nt_round_up(signal->bytes, 16);
-    NT_APPEND(nt_signal, plan->signals, signal);
-    return true;
+    return nt_plan_add_signal(plan, signal) || nt_fail_memory(failure);
 }
 
 static void start_node(nt_plan *plan, nt_node *node, const nt_model_node *given) {
@@ -187,8 +186,11 @@ bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t most_bytes,
     if (!plan->nodes)
         return nt_fail_memory(failure);
     plan->node_count = model->node_count;
-    for (size_t i = 0; i < model->node_count; ++i)
+    for (size_t i = 0; i < model->node_count; ++i) {
         start_node(plan, &plan->nodes[i], &model->nodes[i]);
+        if (!nt_name_map_add(&plan->by_name.nodes, model->nodes[i].name, &plan->nodes[i]))
+            return nt_fail_memory(failure);
+    }
     for (size_t i = 0; i < model->input_count; ++i) {
         if (!add_input(plan, &model->inputs[i], failure))
             return false;
@@ -215,10 +217,11 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
         if ((node->op->lay_out && !node->op->lay_out(node)) || node->arena.exhausted)
             return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,
                               "out of memory for node '%s'", node->name);
-        if (!check_memory(node, failure))
+        if (!check_node_memory(node, failure))
             return false;
     }
-    return nt_plan_find_reach(plan) || nt_fail_memory(failure);
+    return check_memory(plan->last, failure) &&
+           (nt_plan_find_reach(plan) || nt_fail_memory(failure));
 }
 
 bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
@@ -243,6 +246,9 @@ void nt_plan_release(nt_plan *plan) {
         }
     }
     nt_arena_release(&plan->arena);
+    nt_name_map_release(&plan->by_name.nodes);
+    nt_name_map_release(&plan->by_name.signals);
+    nt_name_map_release(&plan->by_name.tensors);
     nt_pool_release(&plan->pool);
     *plan = (nt_plan){0};
 }

@@ -7,6 +7,7 @@
 
 #include "graphs/connectome.h"
 #include "graphs/model.h"
+#include "graphs/name_map.h"
 #include "kernels/support/arena.h"
 #include "kernels/support/clock.h"
 #include "kernels/support/kernel.h"
@@ -107,6 +108,7 @@ typedef struct nt_affine {
 typedef struct nt_tensor nt_tensor;
 struct nt_tensor {
     nt_tensor *next;
+    nt_tensor *next_of_node;
     const char *name; /* `node.tensor` */
     nt_node *node;
     nt_element element;
@@ -239,6 +241,8 @@ struct nt_node {
     double settle_ns; /* the part of that which act leaves to settle */
     const nt_connectome *connectome;
     nt_edge *edges;
+    nt_tensor *tensors; /* those that it declared */
+    nt_tensor *last_tensor;
     bool adapts; /* it learns by a rule of its own, in settle */
     /* How its ports draw on its sources, where that is not on all channels and at once. */
     const nt_value *lags;          /* a list of delays, in ticks */
@@ -276,6 +280,17 @@ struct nt_plan {
     nt_past *pasts;
     nt_report *reports;
     nt_tally *tallies;
+    struct {
+        nt_signal *signal;
+        nt_tensor *tensor;
+        nt_export *export;
+        nt_past *past;
+        nt_report *report;
+        nt_tally *tally;
+    } last_of; /* each of those lists */
+    struct {
+        nt_name_map nodes, signals, tensors;
+    } by_name;
     size_t tally_count;
     const char *warnings;  /* whole lines, or NULL */
     uint32_t update_every; /* in ticks; 0 if nothing learns by gradients */
@@ -319,6 +334,9 @@ nt_signal *nt_plan_source(nt_plan *plan, const nt_value *source, nt_failure *fai
 /* The same for a list of indices, or spikes. */
 nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure *failure);
 
+/* Lists a signal of the live pass. False when out of memory. */
+bool nt_plan_add_signal(nt_plan *plan, nt_signal *signal);
+
 /* These return NULL if there is none. */
 nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name);
 nt_tensor *nt_plan_find_tensor(const nt_plan *plan, const char *name);
@@ -330,7 +348,14 @@ static inline void *nt_tensor_data(const nt_tensor *tensor) {
     return tensor ? nt_bound_address(tensor->binding) : NULL;
 }
 
-/* Appends `item` to a list linked by `next`. */
+/* Appends `item` to a list linked by `link`, whose last item is kept in `last`. */
+#define NT_APPEND_LAST(head, last, link, item)                                                     \
+    do {                                                                                           \
+        *((last) ? &(last)->link : &(head)) = (item);                                              \
+        (last) = (item);                                                                           \
+    } while (0)
+
+/* Appends `item` to a short list linked by `next`. */
 #define NT_APPEND(type, head, item)                                                                \
     do {                                                                                           \
         type **tail = &(head); /* NOLINT(bugprone-macro-parentheses) */                            \

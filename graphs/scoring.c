@@ -10,7 +10,7 @@ void nt_scoring_declare(nt_scoring *scoring, nt_node *node) {
     *report =
         (nt_report){.name = node->name,
                     .offset = nt_plan_frame_space(plan, plan->model->batch * sizeof(nt_loss_sum))};
-    NT_APPEND(nt_report, plan->reports, report);
+    NT_APPEND_LAST(plan->reports, plan->last_of.report, next, report);
     scoring->report = report;
     if (scoring->horizon)
         scoring->sent = nt_node_past(node, "sent", scoring->output, scoring->horizon);
@@ -26,7 +26,7 @@ const nt_tally *nt_tally_declare(nt_node *node, nt_tally_kind kind, size_t words
                         .kind = kind,
                         .words = (uint32_t)words,
                         .offset = nt_plan_frame_space(plan, words * sizeof(uint32_t))};
-    NT_APPEND(nt_tally, plan->tallies, tally);
+    NT_APPEND_LAST(plan->tallies, plan->last_of.tally, next, tally);
     ++plan->tally_count;
     return tally;
 }

@@ -93,6 +93,7 @@ typedef struct nt_learner {
     nt_pin *pins;
 
     nt_trained *trained;
+    nt_trained *last_trained;
     const nt_tensor *steps;
     const nt_tensor *labelled;
     const nt_tensor *watch;

@@ -87,8 +87,8 @@ static bool shows_the_world(const nt_signal *signal) {
     const nt_node *node = signal->node;
     if (!node || !node->learned)
         return true;
-    for (const nt_tensor *tensor = node->plan->tensors; tensor; tensor = tensor->next) {
-        if (tensor->node == node && tensor->role == NT_TENSOR_PARAMETER)
+    for (const nt_tensor *tensor = node->tensors; tensor; tensor = tensor->next_of_node) {
+        if (tensor->role == NT_TENSOR_PARAMETER)
             return false;
     }
     bool shows = false;

@@ -23,8 +23,8 @@ static bool check_frozen(const nt_plan *plan, const nt_value *item, nt_failure *
                               "'%s' is no node or parameter that gradients train", item->text);
 }
 
-static bool is_trained(const nt_learn_config *c, const nt_node *node, const nt_tensor *tensor) {
-    bool trained = tensor->trainable && tensor->node == node->live;
+static bool is_trained(const nt_learn_config *c, const nt_tensor *tensor) {
+    bool trained = tensor->trainable;
     for (size_t i = 0; trained && i < c->frozen.count; ++i)
         trained = !names(&c->frozen.items[i], tensor);
     return trained;
@@ -48,9 +48,9 @@ static void mark_backward(const nt_learn_config *c, nt_plan *plan, nt_node *last
     }
     plan->learner->backward = false;
     for (nt_node *node = plan->first; node; node = node->next) {
-        for (const nt_tensor *tensor = plan->tensors; node->backward && tensor;
-             tensor = tensor->next)
-            node->trains |= is_trained(c, node, tensor);
+        for (const nt_tensor *tensor = node->live->tensors; node->backward && tensor;
+             tensor = tensor->next_of_node)
+            node->trains |= is_trained(c, tensor);
         bool passes_on = false;
         for (const nt_edge *edge = node->edges; edge; edge = edge->next)
             passes_on |= upstream(edge) && upstream(edge)->backward;
@@ -120,7 +120,7 @@ static void train(nt_node *node, nt_tensor *parameter) {
         companion(node, parameter, adam ? "mean" : "momentum", NT_TENSOR_LEARNING, 1);
     trained->variance = adam ? companion(node, parameter, "variance", NT_TENSOR_LEARNING, 1) : NULL;
     trained->copies = optional(companion(node, parameter, "good", NT_TENSOR_LEARNING, 2));
-    NT_APPEND(nt_trained, learner->trained, trained);
+    NT_APPEND_LAST(learner->trained, learner->last_trained, next, trained);
     if (parameter->by_rows)
         train_by_rows(node, parameter, trained);
     else
@@ -196,8 +196,9 @@ bool nt_learner_choose_trained(nt_node *node, nt_failure *failure) {
     for (nt_node *each = plan->first; each; each = each->next) {
         if (each->backward)
             nt_arena_scratch(&each->arena, &each->gradient, each->main_port->bytes, 1);
-        for (nt_tensor *tensor = plan->tensors; each->trains && tensor; tensor = tensor->next) {
-            if (is_trained(c, each, tensor))
+        for (nt_tensor *tensor = each->live->tensors; each->trains && tensor;
+             tensor = tensor->next_of_node) {
+            if (is_trained(c, tensor))
                 train(node, tensor);
         }
     }

@@ -114,7 +114,7 @@ void nt_close(nt_engine *engine) {
     nt_instance_free(engine->instance);
     nt_port_table_free(engine->table);
     nt_workers_stop(engine->machine.workers);
-    nt_pool_release(&engine->catalog.pool);
+    nt_port_catalog_release(&engine->catalog);
     nt_pool_release(&engine->losses.pool);
     nt_pool_release(&engine->plugin_world.finder.pool);
     nt_pool_release(&engine->plugin_world.times.pool);

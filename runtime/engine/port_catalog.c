@@ -3,8 +3,9 @@
 
 #include <string.h>
 
+typedef struct nt_catalog_entry nt_catalog_entry;
 struct nt_catalog_entry {
-    nt_catalog_entry *next;
+    nt_catalog_entry *next; /* of the same name */
     nt_port_info info;
 };
 
@@ -29,10 +30,11 @@ static bool copy_text(nt_pool *pool, const char **text) {
 }
 
 const nt_port_info *nt_port_catalog_keep(nt_port_catalog *catalog, const nt_port_info *info) {
-    for (const nt_catalog_entry *entry = catalog->first; entry; entry = entry->next) {
+    nt_catalog_entry *first = nt_name_map_find(&catalog->entries, info->name, strlen(info->name));
+    for (const nt_catalog_entry *entry = first; entry; entry = entry->next) {
         const nt_port_info *known = &entry->info;
-        if (same_text(known->name, info->name) && same_text(known->node, info->node) &&
-            !known->columns == !info->columns && nt_ports_alike(known, info))
+        if (same_text(known->node, info->node) && !known->columns == !info->columns &&
+            nt_ports_alike(known, info))
             return known;
     }
     nt_pool *pool = &catalog->pool;
@@ -41,15 +43,21 @@ const nt_port_info *nt_port_catalog_keep(nt_port_catalog *catalog, const nt_port
     const char **columns = nt_pool_take(pool, count, sizeof *columns);
     if (!entry || !columns)
         return NULL;
-    *entry = (nt_catalog_entry){catalog->first, *info};
+    *entry = (nt_catalog_entry){first ? first->next : NULL, *info};
     entry->info.columns = count ? columns : NULL;
     bool copied = copy_text(pool, &entry->info.name) && copy_text(pool, &entry->info.node);
     for (size_t i = 0; copied && i < count; ++i) {
         columns[i] = info->columns[i];
         copied = copy_text(pool, &columns[i]);
     }
-    if (!copied)
+    if (!copied || !nt_name_map_add(&catalog->entries, info->name, entry))
         return NULL;
-    catalog->first = entry;
+    if (first)
+        first->next = entry;
     return &entry->info;
+}
+
+void nt_port_catalog_release(nt_port_catalog *catalog) {
+    nt_name_map_release(&catalog->entries);
+    nt_pool_release(&catalog->pool);
 }

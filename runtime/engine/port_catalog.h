@@ -4,18 +4,19 @@
 
 #include <neurotick/neurotick.h>
 
+#include "graphs/name_map.h"
 #include "kernels/support/memory.h"
 
-typedef struct nt_catalog_entry nt_catalog_entry;
-
-/* A zeroed catalog is empty and ready. Release its pool. */
+/* A zeroed catalog is empty and ready. */
 typedef struct nt_port_catalog {
-    nt_catalog_entry *first;
+    nt_name_map entries; /* the first of each name */
     nt_pool pool;
 } nt_port_catalog;
 
 /* The catalog's own copy, which is added if it is new. NULL when out of memory. */
 const nt_port_info *nt_port_catalog_keep(nt_port_catalog *catalog, const nt_port_info *info);
+
+void nt_port_catalog_release(nt_port_catalog *catalog);
 
 /* Whether a host that was written for one can use the other. */
 bool nt_ports_alike(const nt_port_info *a, const nt_port_info *b);
