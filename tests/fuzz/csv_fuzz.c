@@ -1,6 +1,8 @@
 /* A table, as an edge list and as a neuron table. */
 #include "tests/fuzz/fuzz.h"
 
+#include "kernels/support/portable.h"
+
 #define HEAD "version: 1\nperiod: 1ms\n"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
