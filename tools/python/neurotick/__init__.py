@@ -11,6 +11,7 @@ from .errors import (
     OutOfMemoryError,
     RefusedError,
 )
+from .logs.reading import read_log
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
 
@@ -30,4 +31,5 @@ __all__ = [
     "__version__",
     "export",
     "import_weights",
+    "read_log",
 ]
