@@ -11,6 +11,7 @@ import sys
 import unittest
 from pathlib import Path
 
+from log_files import arm, write_bag
 from scratch import ROOT
 from support import FolderTest, peer
 
@@ -85,6 +86,7 @@ class ManualTest(FolderTest):
         super().setUp()
         os.symlink(ROOT / "configs", "configs")
         running.write_small_fly()
+        write_bag("arm_bag", arm(50)[0])
         os.mkdir("fly")
         for table in Path().glob("*.csv.gz"):
             shutil.copy(table, "fly")

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
-from log_files import EPOCH, MS, LogTest
+from log_files import EPOCH, MS, LogTest, stamped
 
 import neurotick
 
@@ -43,6 +43,7 @@ class ParquetTest(LogTest):
             ("Time (ms)", TIMES_NS / MS),
             ("TimeUS", (TIMES_NS // 1000 + 2**32 - 99_000).astype(np.uint32)),
             ("tick", TICKS + 7),
+            ("header", [{"stamp": stamped(EPOCH + t - MS)["header"]["stamp"]} for t in TIMES_NS]),
         ]
         for origin in 0, 1700 * 10**9, EPOCH:
             kinds += [("t", (origin + TIMES_NS) // unit) for unit in (1, 1000, MS)]

@@ -84,6 +84,11 @@ class PlacingTest(LogTest):
         (x,) = placed(x=times)
         self.assertLessEqual(np.abs(x.index - times[x]).max(), 2)
 
+    def test_a_stream_sets_the_pace_only_while_it_lasts(self):
+        slow = np.arange(0, 50000, 10.0)
+        for brief in np.array([0, 1.09]), np.arange(50) * 1.019:
+            self.assertLessEqual(np.abs(placed(x=brief, slow=slow)[1].index - slow).max(), 1)
+
     def test_a_row_has_the_latest_sample_at_its_tick(self):
         random = np.random.default_rng(3)
         fast, slow = np.arange(3001) * 0.25, np.arange(300) * 2.5

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import signal
 import sys
+import warnings
 from pathlib import Path
 
 from ..engine import Engine
@@ -48,13 +49,19 @@ def _say(text: object) -> None:
     print(f"neurotick: {shown}", file=sys.stderr)
 
 
+def _period_of(model: Path) -> float:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        with Engine(model, backend="cpu") as engine:
+            return engine.period
+
+
 def _convert(options: argparse.Namespace) -> None:
     arguments = vars(options)
     output, model = arguments.pop("output"), arguments.pop("model")
     check_output(output, options.path)
     if model:
-        with Engine(model, backend="cpu") as engine:
-            options.period = engine.period
+        options.period = _period_of(model)
     request = make_request(**arguments, is_command=True)
     table = read_table(request)
     for remark in request.remarks():

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +26,11 @@ _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _SCANS = 8
 
 
+class _Leaf(NamedTuple):
+    path: tuple[str, ...]
+    type: pa.DataType
+
+
 def _open(request: Request) -> ds.Dataset:
     folder = request.path.absolute()
     if not folder.is_dir():
@@ -42,6 +49,34 @@ def _open(request: Request) -> ds.Dataset:
 def _load(dataset: ds.Dataset, names: list[str]) -> dict[str, pa.Array]:
     table = dataset.to_table({name: ds.field(name) for name in names})
     return {name: _plain(table[index].combine_chunks()) for index, name in enumerate(names)}
+
+
+def _leaves(fields: Iterable[pa.Field], at: tuple[str, ...] = ()) -> Iterator[_Leaf]:
+    for field in fields:
+        if isinstance(field.type, pa.StructType):
+            yield from _leaves(field.type, (*at, field.name))
+        elif not pa.types.is_nested(field.type):
+            yield _Leaf((*at, field.name), field.type)
+
+
+def _time(dataset: ds.Dataset, request: Request) -> tuple[list[str], pa.Array | None]:
+    """The columns that hold the time, and its values."""
+    index = _range_index(dataset)
+    leaves = {".".join(leaf.path): leaf for leaf in _leaves(dataset.schema)}
+    kinds = {name: part.type for name, part in (index | leaves).items()}
+    if (name := find_time_column(kinds, request)) is None:
+        return [], None
+    if name not in leaves:
+        return [name], index[name]
+    # ROS splits a stamp into two columns.
+    fractions = (re.sub("sec(s?)$", rf"{prefix}sec\1", name) for prefix in ("nano", "n"))
+    names = [name, *(other for other in fractions if other != name and other in leaves)][:2]
+    table = dataset.to_table({each: ds.field(*leaves[each].path) for each in names})
+    parts = [_plain(column.combine_chunks()) for column in table.columns]
+    if len(parts) == 1:
+        return names, parts[0]
+    seconds, nanoseconds = (part.cast(pa.int64()) for part in parts)
+    return names, pc.add(pc.multiply(seconds, 10**9), nanoseconds).cast(pa.duration("ns"))
 
 
 def _plain(column: pa.Array) -> pa.Array:
@@ -94,19 +129,21 @@ def _as_numbers(column: pa.Array) -> Column | None:
     return Column(column.fill_null(0).to_numpy(), present)
 
 
-def _flatten(name: str, column: pa.Array, request: Request) -> Iterator[tuple[str, Column]]:
+def _flatten(
+    name: str, column: pa.Array, used: list[str], request: Request
+) -> Iterator[tuple[str, Column]]:
     column = _plain(column)
-    if not request.wants_part_of(name) or _is_too_long(name, column, request):
+    if name in used or not request.wants_part_of(name) or _is_too_long(name, column, request):
         return
     if isinstance(column.type, pa.StructType):
         for field, part in zip(column.type, column.flatten(), strict=True):
-            yield from _flatten(f"{name}.{field.name}", part, request)
+            yield from _flatten(f"{name}.{field.name}", part, used, request)
     elif isinstance(column.type, _LISTS) and _may_hold_numbers(column.type):
         lengths = pc.list_value_length(column).fill_null(0).to_numpy()
         items, starts = column.flatten(), np.cumsum(lengths) - lengths
         for index in range(lengths.max(initial=0)):
             places = pa.array(starts + index, mask=lengths <= index)
-            yield from _flatten(f"{name}.{index}", items.take(places), request)
+            yield from _flatten(f"{name}.{index}", items.take(places), used, request)
     elif request.wants_column(name):
         if numbers := _as_numbers(column):
             yield name, numbers
@@ -131,8 +168,9 @@ def _is_wanted(dataset: ds.Dataset, field: pa.Field, request: Request) -> bool:
     return not _is_too_long(name, head[0].combine_chunks(), request)
 
 
-def _columns(dataset: ds.Dataset, time: str | None, request: Request) -> dict[str, Column]:
-    names = [f.name for f in dataset.schema if f.name != time and _is_wanted(dataset, f, request)]
+def _columns(dataset: ds.Dataset, used: list[str], request: Request) -> dict[str, Column]:
+    fields = (field for field in dataset.schema if field.name not in used)
+    names = [field.name for field in fields if _is_wanted(dataset, field, request)]
     columns: dict[str, Column] = {}
     # Each scan parses the metadata of all columns, so there are only a few.
     width = len(names) // _SCANS + 1
@@ -140,7 +178,7 @@ def _columns(dataset: ds.Dataset, time: str | None, request: Request) -> dict[st
         for first in range(0, len(names), width):
             progress.show(first / len(names))
             for name, whole in _load(dataset, names[first : first + width]).items():
-                for leaf, column in _flatten(name, whole, request):
+                for leaf, column in _flatten(name, whole, used, request):
                     if columns.setdefault(leaf, column) is not column:
                         raise request.error(f"two columns would be named '{leaf}'")
     return columns
@@ -183,13 +221,10 @@ def _streams(dataset: ds.Dataset, request: Request) -> list[Stream]:
         raise request.error("it has no rows")
     if twice := [name for name, uses in Counter(dataset.schema.names).items() if uses > 1]:
         raise request.error(f"two columns are named '{twice[0]}'")
-    index = _range_index(dataset)
-    kinds = {name: column.type for name, column in index.items()}
-    kinds |= {field.name: field.type for field in dataset.schema}
-    time = find_time_column({n: k for n, k in kinds.items() if not pa.types.is_nested(k)}, request)
-    request.columns = Patterns(name for name in request.columns.ranks if name != time)
-    table = Stream("the table", np.arange(count), _columns(dataset, time, request))
-    if time is None:
+    used, stamps = _time(dataset, request)
+    request.columns = Patterns(name for name in request.columns.ranks if name not in used)
+    table = Stream("the table", np.arange(count), _columns(dataset, used, request))
+    if stamps is None:
         if not request.time_column:
             request.note(
                 "no column looks like time, so each row is one tick; "
@@ -198,9 +233,8 @@ def _streams(dataset: ds.Dataset, request: Request) -> list[Stream]:
         table.times_ns = np.rint(table.times_ns * request.period_ns).astype(np.int64)
         return [table]
 
-    rows, times_ns = read_times(
-        time, (index if time in index else _load(dataset, [time]))[time], request
-    )
+    time = used[0]
+    rows, times_ns = read_times(time, stamps, request)
     if len(rows) < count:
         request.note(f"left out {counted(count - len(rows), 'row')} with no '{time}'")
         table = table.take(rows)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array
-from .cadence import WINDOW, find_beat, running_median, step_over, without_jitter
+from .cadence import WINDOW, count_beats, find_beat, running_median, step_over, without_jitter
 from .durations import in_words
 from .streams import Request, Stream
 
@@ -33,7 +33,9 @@ def _beat_at_period(times: Array) -> Beat | None:
         return None
     beat = Beat(*find_beat(times, 1))
     # Jitter leaves the step of a short stream that uncertain.
-    return beat if abs(beat.step - 1) <= TOLERANCE + 0.5 / len(times) else None
+    if abs(beat.step - 1) > TOLERANCE + 0.5 / len(times):
+        return None
+    return beat if len(times) >= WINDOW else Beat(1, count_beats(times, 1))
 
 
 def _rows_paced_by(times: Array, beat: Beat) -> Callable[[Array], Array]:
@@ -47,9 +49,14 @@ def _rows_paced_by(times: Array, beat: Beat) -> Callable[[Array], Array]:
     errors = spans / counts - beat.step
     is_steady = np.abs(running_median(errors, 9)) <= 2 * TOLERANCE
     is_steady &= np.abs(errors) <= 5 * TOLERANCE
-    counts = np.where(is_steady, counts, np.rint(spans / beat.step))
-    lead = numbers[0] + np.r_[0, np.cumsum(counts)] - knots / beat.step
-    return lambda times: times / beat.step + np.interp(times, knots, lead)
+    rows = np.rint(np.r_[0, np.cumsum(np.where(is_steady, counts, spans / beat.step))])
+    lead = numbers[0] + rows - knots / beat.step
+
+    def to_rows(others: Array) -> Array:
+        within = np.clip(others, times[0], times[-1])
+        return np.asarray(within / beat.step + np.interp(within, knots, lead) + others - within)
+
+    return to_rows
 
 
 def _one_to_a_row(positions: Array, beat: Beat) -> Array:

@@ -57,6 +57,15 @@ def _cells(stream: Stream, rows: Array, request: Request) -> dict[str, Cells]:
     return columns
 
 
+def _note_failed_readings(columns: dict[str, Cells], request: Request) -> None:
+    remark = "readings of NaN look like blanks in a DataFrame, though not in `convert`'s CSV"
+    if request.is_command:
+        remark = "readings of NaN are written as nan, and will play as failed readings"
+    for name, cells in columns.items():
+        if failed := np.count_nonzero(np.isnan(cells.values)):
+            request.note(remark, f"{name} ({failed:,})")
+
+
 def tabulate(streams: list[Stream], request: Request) -> Table:
     streams = [stream for stream in streams if stream.columns and len(stream.times_ns)]
     names = [name for stream in streams for name in stream.columns]
@@ -79,6 +88,7 @@ def tabulate(streams: list[Stream], request: Request) -> Table:
     columns = dict.fromkeys(ordered, Cells(np.zeros(0, np.int64), np.zeros(0)))
     for stream, rows in zip(streams, placed, strict=True):
         columns |= _cells(stream, rows, request)
+    _note_failed_readings(columns, request)
     return Table(max(int(rows[-1]) for rows in placed) + 1, request.period_ns, columns)
 
 
@@ -97,11 +107,6 @@ def as_frame(table: Table, request: Request) -> pd.DataFrame:
         )
     numbers = np.full(shape, np.nan)
     numbers[0] = table.seconds(0, table.rows)
-    for column, (name, (rows, values)) in zip(numbers[1:], table.columns.items(), strict=True):
+    for column, (rows, values) in zip(numbers[1:], table.columns.values(), strict=True):
         column[rows] = values
-        if failed := np.count_nonzero(np.isnan(values)):
-            request.note(
-                "readings of NaN look like blanks in a DataFrame, though not in `convert`'s CSV",
-                f"{name} ({failed:,})",
-            )
     return pd.DataFrame(numbers.T, columns=["time", *table.columns], copy=False)

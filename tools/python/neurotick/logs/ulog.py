@@ -16,6 +16,8 @@ from .progress import Progress
 from .streams import LONGEST_ARRAY, Column, Request, Stream, counted
 from .timeline import without_spikes
 
+_STALE_NS = 10**8
+
 
 class _WatchedFile(io.FileIO):
     """Shows how far pyulog has read."""
@@ -74,9 +76,9 @@ def _stream(name: str, data: ULog.Data, request: Request) -> Stream:
 def _start_together(streams: list[Stream], start_ns: int) -> None:
     """The logger first writes each topic's latest sample, which may be as old as the boot."""
     fresh = [times.min() for s in streams if len(times := s.times_ns[s.times_ns >= start_ns])]
-    for stream in streams:
-        if fresh and len(stream.times_ns) and stream.times_ns[0] < start_ns:
-            stream.times_ns[0] = min([*fresh, *stream.times_ns[1:2]])
+    for times in (stream.times_ns for stream in streams if fresh and len(stream.times_ns)):
+        if times[0] < start_ns - _STALE_NS and (times[1:2] >= start_ns).all():
+            times[0] = min(fresh)
 
 
 def read(request: Request) -> list[Stream]:
