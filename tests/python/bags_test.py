@@ -4,7 +4,7 @@ import shutil
 import sqlite3
 import tracemalloc
 import unittest
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import mcap.writer
@@ -25,6 +25,8 @@ from log_files import (
     write_bag,
 )
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+
+import neurotick
 
 NAN = np.nan
 LEG = "bool contact\nint16[2] ticks\nstring mode\n"
@@ -138,6 +140,18 @@ class FilesTest(LogTest):
             )
             shutil.copytree("live", "killed")
         self.assert_holds(self.read("killed"), clean)
+
+    def test_damage_anywhere_gives_a_table_or_a_data_error(self):
+        random, (messages, clean) = np.random.default_rng(0), arm(40)
+        clean.to_parquet("a.parquet", compression=None)
+        plain = write_mcap("a.mcap", messages, use_chunking=False, enable_crcs=False)
+        for path in plain, write_bag("a.bag", messages), "a.parquet":
+            for _ in range(30):
+                damaged = np.fromfile(path, np.uint8)
+                damaged[random.integers(0, len(damaged), 5)] = random.integers(0, 256, 5)
+                damaged.tofile("damaged")
+                with suppress(neurotick.DataError):
+                    self.assertLess(len(self.read("damaged", says=None)), 10**5)
 
     def test_other_files_are_refused(self):
         Path("empty.mcap").touch()

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from log_files import ARM_COLUMNS, EPOCH, MS, LogTest, arm, call, convert, play, write_bag
 
+import neurotick
 from neurotick.logs import progress
 
 SMALL = "time,x\n0.0,1\n0.002,2\n"
@@ -35,7 +36,8 @@ class ConvertTest(LogTest):
         messages, clean = arm(1000)
         clean.to_csv("clean.csv", index=False)
         right = play("clean.csv", ARM_COLUMNS)
-        self.assertEqual(len(set(right.splitlines())), 1001)
+        outputs = np.loadtxt("out.csv", np.float32, delimiter=",", skiprows=1)[:, 1:]
+        self.assertEqual(len(np.unique(outputs, axis=0)), 1000)
         jitter = np.random.default_rng(0).integers(-MS // 3, MS // 3, 1000)
         dates = pd.to_datetime(EPOCH + 2 * MS * np.arange(1000) + jitter)
         clean.assign(time=dates).to_parquet("arm.parquet")
@@ -45,8 +47,30 @@ class ConvertTest(LogTest):
                 done = convert(path, "--model", "model.yaml", "--output", f"{path}.csv")
                 self.assertRegex(done.stderr, r"^neurotick: wrote 1,000 rows .* every 2 ms.*\n$")
                 self.assertEqual(play(f"{path}.csv", ARM_COLUMNS), right)
-                written = pd.read_csv(f"{path}.csv", float_precision="round_trip")
-                pd.testing.assert_frame_equal(written, self.read(path), check_exact=True)
+                frame = self.read(path)
+                self.assert_same(np.genfromtxt(f"{path}.csv", delimiter=",")[1:], frame)
+                with neurotick.Engine("model.yaml") as engine:
+                    self.assert_same(engine.run(frame)["y"], outputs)
+
+    def test_a_parquet_file_at_another_rate_gives_the_run_of_its_csv(self):
+        random = np.random.default_rng(1)
+        for step_us in 1000, 1700, 1990, 3334, 10000:
+            with self.subTest(step_us):
+                table = pd.DataFrame({"t_us": step_us * np.arange(201), "a": random.random(201)})
+                table.to_csv("a.csv", index=False)
+                table.to_parquet("a.parquet")
+                convert("a.parquet", "--period", "500Hz", "--output", f"{step_us}.csv")
+                self.assertEqual(play(f"{step_us}.csv", ["a"]), play("a.csv", ["a"]))
+
+    def test_a_model_gives_its_period_while_it_runs(self):
+        model = neurotick.CONFIGS / "network.yaml"
+        Path("m.yaml").write_text(
+            f"{model.read_text()}\nstream: {{address: ipc://{Path.cwd()}/s}}\n"
+        )
+        with neurotick.Engine("m.yaml") as engine:
+            done = convert(small()[0], "--model", "m.yaml", "--output", "-")
+            self.assertIn(f"\n{engine.period},", done.stdout, done.stderr)
+            self.assertTrue(Path("s").is_socket())
 
     def test_cells_and_names(self):
         columns = {

@@ -43,6 +43,8 @@ class ParquetTest(LogTest):
             ("Time (ms)", TIMES_NS / MS),
             ("TimeUS", (TIMES_NS // 1000 + 2**32 - 99_000).astype(np.uint32)),
             ("tick", TICKS + 7),
+            ("host_time_utc", TIMES_NS / 1e9),
+            ("millis", TIMES_NS // MS),
             ("header", [{"stamp": stamped(EPOCH + t - MS)["header"]["stamp"]} for t in TIMES_NS]),
         ]
         for origin in 0, 1700 * 10**9, EPOCH:
@@ -58,7 +60,7 @@ class ParquetTest(LogTest):
             self.check(write(frame.set_axis(index)))
         even = frame[:3].set_axis(pd.RangeIndex(0, 12, 4, name="time_ms"))
         self.assert_same(self.read(write(even))["x"], [0, NAN, 1, NAN, 2])
-        rows = self.read(write(frame.iloc[[5, 1, 9]]), says="each row is one tick; `time_column`")
+        rows = self.read(write(frame.iloc[[5, 1, 9]]), says="each row is one tick; `time`")
         self.assertEqual(rows.to_dict("list"), {"time": [0, 0.002, 0.004], "x": [5, 1, 9]})
 
     def test_time_that_is_in_doubt(self):
@@ -67,12 +69,13 @@ class ParquetTest(LogTest):
         self.assertEqual(len(self.read("a.parquet", time_unit="s")), 20001)
         write({"t": np.arange(5) * 60, "x": np.arange(5)})
         self.refuses("rises by 60 .* in doubt; `time_unit`", "a.parquet")
+        self.refuses("'T' may be the time", write({"T": [21.5, 21.4, 21.6, 21.2], "x": [1] * 4}))
         write({"t": EPOCH // 10**9 + np.arange(3), "x": np.arange(3)})
         self.assertEqual(len(self.read("a.parquet")), 1001)
-        write({"clock": TIMES_NS, "stamp": TIMES_NS * 0, "t": TIMES_NS * 0, "x": TICKS})
-        self.check("a.parquet", time_column="clock")
-        self.refuses("'stamp' stands still.*`time_column`", "a.parquet")
-        self.refuses("mean 'clock'", "a.parquet", time_column="clok")
+        write({"rtc": TIMES_NS, "stamp": TIMES_NS * 0, "t": TIMES_NS * 0, "x": TICKS})
+        self.check("a.parquet", time="rtc")
+        self.refuses("'stamp' stands still.*`time`", "a.parquet")
+        self.refuses("mean 'rtc'", "a.parquet", time="rtcc")
         write({"time": TIMES_NS, "stamp": TIMES_NS * 0, "x": TICKS})
         self.check("a.parquet", says="from 'time', and not from stamp")
         with self.assertRaisesRegex(neurotick.ArgumentError, "`topics` is not for Parquet"):
@@ -81,11 +84,11 @@ class ParquetTest(LogTest):
     def test_rows_out_of_order(self):
         late = np.r_[0:50, 51:80, 50, 80 : len(TICKS)]
         for order in np.random.default_rng(1).permutation(len(TICKS)), np.r_[90:370, 0:90], late:
-            self.check(write({"t": TIMES_NS[order], "x": TICKS[order]}), says="sorted")
+            self.check(write({"time": TIMES_NS[order], "x": TICKS[order]}), says="sorted")
         for shift in 0, MS:
             write({"t_ns": np.r_[TIMES_NS, TIMES_NS + shift], "x": np.r_[TICKS, TICKS]})
-            self.refuses('again after 370 rows.*time_column="none"', "a.parquet")
-        self.assertEqual(len(self.read("a.parquet", time_column="none")), 740)
+            self.refuses('again after 370 rows.*time="none"', "a.parquet")
+        self.assertEqual(len(self.read("a.parquet", time="none")), 740)
         for place in 0, 100, 370:
             for stray in -5 * 10**9, 5 * 10**9, EPOCH:
                 if (place, stray) not in ((0, -5 * 10**9), (370, 5 * 10**9)):
@@ -142,7 +145,7 @@ class ParquetTest(LogTest):
             write(columns, f"set/lap={part // 6}/part-{part}.parquet")
         Path("set/_SUCCESS").touch()
         self.check("set")
-        frame = self.read("set", time_column="none")
+        frame = self.read("set", time="none")
         self.assert_same(frame["x"], TICKS)
         self.assertEqual((frame["y"].count(), [*frame["lap"].unique()]), (30, [0, 1]))
 

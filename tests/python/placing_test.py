@@ -11,7 +11,7 @@ from neurotick.logs.reading import make_request
 from neurotick.logs.streams import Column, Stream
 from neurotick.logs.table import as_frame, tabulate
 
-UNSET = "topics", "columns", "start", "end", "stamps", "definitions", "time_column", "time_unit"
+UNSET = "topics", "columns", "start", "end", "stamps", "definitions", "time", "time_unit"
 
 
 def request(period="1ms", **options):

@@ -184,6 +184,8 @@ def _files(request: Request) -> list[Path]:
     found = {path for pattern in BAG_FILES for path in request.path.glob(pattern)}
     # Playing a compressed bag leaves a plain copy of each file beside it.
     found -= {path.with_suffix("") for path in found if path.suffix == ".zstd"}
+    # So does `rosbag reindex`.
+    found -= {path.with_suffix(".orig.bag") for path in found if path.suffix == ".bag"}
     with suppress(OSError, YAMLError, LookupError, TypeError, ValueError):
         metadata = YAML(typ="safe").load(request.path / "metadata.yaml")
         present = {path.name.removesuffix(".zstd") for path in found}
@@ -199,9 +201,10 @@ def _until_damage(path: Path, subscribe: Subscribe, request: Request) -> Message
         for message in _messages(path, subscribe):
             count += 1
             yield message
-    except (Error, MemoryError, PermissionError):
+    except (Error, PermissionError):
         raise
-    # The libraries raise whatever their parsers and decompressors happen to.
+    # The libraries raise whatever their parsers and decompressors happen to, and a damaged length
+    # can even make them ask for more memory than there is.
     except Exception as error:
         request.note(
             f"{path.name} is cut short or damaged ({str(error) or type(error).__name__}), "

@@ -39,7 +39,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--end", metavar="TIME", help="stop this long after the first sample")
     add("--stamps", choices=STAMPS, help="take only these times of a bag")
     add("--definitions", metavar="FOLDER", help="the .msg files of types that a bag lacks")
-    add("--time-column", metavar="NAME", help="of a Parquet table, or none for a row each tick")
+    add("--time", metavar="NAME", help="of a Parquet table, or none for a row each tick")
     add("--time-unit", choices=UNITS_NS, help="of that column")
     return parser
 
@@ -52,7 +52,7 @@ def _say(text: object) -> None:
 def _period_of(model: Path) -> float:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        with Engine(model, backend="cpu") as engine:
+        with Engine(model, backend="cpu", overrides={"stream": None}) as engine:
             return engine.period
 
 

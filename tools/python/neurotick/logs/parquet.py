@@ -14,6 +14,7 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from ..arrays import Array
+from ..errors import Error
 from .cadence import step_over
 from .parquet_time import find_time_column, read_times
 from .placing import TOLERANCE
@@ -224,11 +225,14 @@ def _streams(dataset: ds.Dataset, request: Request) -> list[Stream]:
     used, stamps = _time(dataset, request)
     request.columns = Patterns(name for name in request.columns.ranks if name not in used)
     table = Stream("the table", np.arange(count), _columns(dataset, used, request))
+    lengths = {len(column.values) for column in table.columns.values()}
+    if (lengths | {count if stamps is None else len(stamps)}) != {count}:
+        raise request.error(f"it is damaged: not every column has its {counted(count, 'row')}")
     if stamps is None:
-        if not request.time_column:
+        if not request.time:
             request.note(
                 "no column looks like time, so each row is one tick; "
-                f"{request.argument('time_column')} names one, or none"
+                f"{request.argument('time')} names one, or none"
             )
         table.times_ns = np.rint(table.times_ns * request.period_ns).astype(np.int64)
         return [table]
@@ -246,7 +250,7 @@ def _streams(dataset: ds.Dataset, request: Request) -> list[Stream]:
         if (row := _first_restart(stream.times_ns)) is not None:
             raise request.error(
                 f"'{time}' starts again after {counted(row, 'row')} of {stream.name}, as in a file "
-                f"of several runs; with {request.argument('time_column', 'none')} a row is a tick"
+                f"of several runs; with {request.argument('time', 'none')} a row is a tick"
             )
     return streams
 
@@ -254,7 +258,8 @@ def _streams(dataset: ds.Dataset, request: Request) -> list[Stream]:
 def read(request: Request) -> list[Stream]:
     try:
         return _streams(_open(request), request)
-    except pa.ArrowMemoryError:
+    except (Error, MemoryError):
         raise
-    except pa.ArrowException as error:
+    # Damaged names and pandas' metadata fail as text, and not in Arrow.
+    except (pa.ArrowException, ValueError, KeyError) as error:
         raise request.error(f"this Parquet cannot be read: {error}") from error

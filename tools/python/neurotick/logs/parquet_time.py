@@ -15,8 +15,12 @@ from .durations import UNITS_NS, in_words
 from .streams import Request, listing
 
 UNNAMED_INDEX = "__index_level_0__"
-_WORDS = ["time", "timestamp", "time_stamp", "stamp", "t", "ts", "datetime", "elapsed"]
-_WORDS += ["elapsed_time", "time_boot", "header_stamp", "date"]
+_SURE = "time|times|timestamp|timestamps|stamp|datetime|date|uptime|elapsed"
+_LIKELY = "t|ts|clock|epoch"
+_QUALIFIER = (
+    "abs|absolute|boot|device|field|header|host|in|iso|local|log|rel|relative|ros|sim|since|start|"
+    "sys|system|unix|utc|wall"
+)
 _SPELLINGS = {
     "s": "s|secs?|seconds",
     "ms": "ms|msecs?|millis|milliseconds",
@@ -29,9 +33,18 @@ def _word_and_unit(name: str) -> tuple[str, str | None]:
     """Splits names like `time_ms`, `Time (s)` and `TimeUS`."""
     words = "_".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", "_", name).lower()))
     for unit, spellings in _SPELLINGS.items():
-        if match := re.fullmatch(f"(.+)_(?:{spellings})", words):
-            return match[1], unit
+        if match := re.fullmatch(f"(?:(.+)_)?(?:{spellings})", words):
+            return match[1] or "", unit
     return words, None
+
+
+def _is_time_name(name: str) -> bool:
+    """The names are those that `run --input` knows."""
+    words, unit = _word_and_unit(name)
+    if not words:
+        return unit is not None and len(name) > 2
+    rest = [word for word in words.split("_") if not re.fullmatch(_QUALIFIER, word)]
+    return bool(rest) and all(re.fullmatch(f"{_SURE}|{_LIKELY}", word) for word in rest)
 
 
 def _is_instant(kind: pa.DataType) -> bool:
@@ -39,21 +52,24 @@ def _is_instant(kind: pa.DataType) -> bool:
 
 
 def find_time_column(kinds: dict[str, pa.DataType], request: Request) -> str | None:
-    if request.time_column in kinds:
-        return request.time_column
-    if request.time_column == "none":
+    if request.time in kinds:
+        return request.time
+    if request.time == "none":
         return None
-    if request.time_column:
-        raise request.unknown("column", request.time_column, kinds)
-    words = {name: _word_and_unit(name)[0] for name in kinds}
-    named = [name for name in kinds if words[name] in _WORDS and not pa.types.is_date(kinds[name])]
-    named.sort(key=lambda name: _WORDS.index(words[name]))
+    if request.time:
+        raise request.unknown("column", request.time, kinds)
+    named = [name for name in kinds if _is_time_name(name) and not pa.types.is_date(kinds[name])]
+    # The nanoseconds of a ROS stamp are no time of their own.
+    named = [
+        name for name in named if re.sub("(nano|n)(?=secs?$)", "", name) not in {*named} - {name}
+    ]
+    named.sort(key=lambda name: not re.search(_SURE, name.lower()))
     typed = [name for name, kind in kinds.items() if _is_instant(kind)]
     found = list(dict.fromkeys([*(name for name in named if name in typed), *named, *typed]))
     if len(found) > 1:
         request.note(
             f"time is taken from '{found[0]}', and not from {listing(found[1:])}; "
-            f"{request.argument('time_column')} chooses"
+            f"{request.argument('time')} chooses"
         )
     if not found and pa.types.is_floating(kinds.get(UNNAMED_INDEX, pa.null())):
         return UNNAMED_INDEX
@@ -104,7 +120,7 @@ def _numbers(name: str, column: pa.Array, request: Request) -> tuple[Array, floa
     except (ValueError, TypeError):
         raise request.error(
             f"'{name}' holds neither numbers nor ISO dates; "
-            f"{request.argument('time_column')} names another column, or none"
+            f"{request.argument('time')} names another column, or none"
         ) from None
     return _numbers(name, pa.array(dates), request)
 
@@ -120,7 +136,7 @@ def read_times(name: str, column: pa.Array, request: Request) -> tuple[Array, Ar
         return rows, np.zeros(0, np.int64)
     if len(stamps) > 1 and stamps.min() == stamps.max():
         raise request.error(
-            f"'{name}' stands still; {request.argument('time_column')} names another, or none"
+            f"'{name}' stands still; {request.argument('time')} names another, or none"
         )
     if stamps.dtype.kind != "f":
         stamps = stamps.astype(np.int64)
@@ -129,6 +145,12 @@ def read_times(name: str, column: pa.Array, request: Request) -> tuple[Array, Ar
         stamps = stamps + (np.r_[0, np.cumsum((steps < -0.99 * 2**32) & (steps > -(2**32)))] << 32)
     if unit_ns is None:
         unit = request.time_unit or _word_and_unit(name)[1]
+        is_sure = unit or request.time or re.search(_SURE, name.lower())
+        if not is_sure and np.count_nonzero(np.diff(stamps) <= 0) > max(1, len(stamps) // 3):
+            raise request.error(
+                f"'{name}' may be the time, but does not rise; {request.argument('time', name)} "
+                f"sorts by it, and with {request.argument('time', 'none')} a row is a tick"
+            )
         if unit is None and name == "tick":
             unit_ns = request.period_ns
         else:

@@ -15,9 +15,9 @@ from .streams import Request, Stream
 TOLERANCE = 0.02
 """How far from the period a stream's step may be, for it to have one sample in each row."""
 
-GRACE = 0.22
-"""How much of a step after a tick a sample still counts as on time. Round rates put their samples
-at halves, quarters and fifths of a period, so the limit is at none of those."""
+SLACKS = (0.5, 0.25, 0.375)
+"""How much of a step after a tick a sample is still on time. The first is that of `run --input`.
+The others are for round rates that put their samples just there, where jitter would decide."""
 
 SLIP = 0.75
 """How many rows a stream may drift from its place before it slips by one."""
@@ -74,8 +74,12 @@ def _one_to_a_row(positions: Array, beat: Beat) -> Array:
 
 
 def _next_tick(positions: Array) -> Array:
-    grace = GRACE * min(1, step_over(positions, 8) or 1)
-    return np.asarray(np.ceil(positions - max(grace, 1e-6)), np.int64)
+    step = min(1, step_over(positions, 8) or 1)
+    lateness = positions % 1 / step
+    close_calls = [np.mean(np.abs(lateness - slack) < 1 / 16) for slack in SLACKS]
+    is_crowded = close_calls[0] > 2 * min(close_calls) + 0.05 * step
+    slack = SLACKS[np.argmin(close_calls) if is_crowded else 0]
+    return np.asarray(np.ceil(positions - slack * step), np.int64)
 
 
 def place(streams: list[Stream], request: Request) -> list[Array]:

@@ -39,9 +39,7 @@ PARQUET_FILES = ("**/*.parquet", "**/*.parq", "**/*.pq")
 FORMATS = (
     Format("a bag", "ros", "rosbags", BAG_MAGICS, BAG_FILES, ("topics", "stamps", "definitions")),
     Format("ULog", "ulog", "pyulog", (b"ULog",), (), ("topics",)),
-    Format(
-        "Parquet", "parquet", "pyarrow", (b"PAR1",), PARQUET_FILES, ("time_column", "time_unit")
-    ),
+    Format("Parquet", "parquet", "pyarrow", (b"PAR1",), PARQUET_FILES, ("time", "time_unit")),
 )
 
 
@@ -75,7 +73,7 @@ def make_request(
     end: Duration | None,
     stamps: str | None,
     definitions: File | None,
-    time_column: str | None,
+    time: str | None,
     time_unit: str | None,
     is_command: bool,
 ) -> Request:
@@ -93,7 +91,7 @@ def make_request(
         end_ns=None if end is None else nanoseconds(end, "the end"),
         stamps=stamps,
         definitions=None if definitions is None else Path(definitions),
-        time_column=time_column,
+        time=time,
         time_unit=time_unit,
         is_command=is_command,
     )
@@ -126,7 +124,7 @@ def read_log(
     end: Duration | None = None,
     stamps: str | None = None,
     definitions: File | None = None,
-    time_column: str | None = None,
+    time: str | None = None,
     time_unit: str | None = None,
 ) -> pd.DataFrame:
     """Reads a ROS bag, a PX4 ULog or Parquet into a DataFrame with a row for each tick.
@@ -137,7 +135,7 @@ def read_log(
 
     `topics` and `columns` take names or wildcards. `start` and `end` count from the first sample.
     For a bag, `stamps` is "header" or "receive", and `definitions` a folder with the .msg files
-    that it lacks. For Parquet, `time_column` is a name or "none", and `time_unit` is "s", "ms",
+    that it lacks. For Parquet, `time` is a name or "none", and `time_unit` is "s", "ms",
     "us" or "ns".
     """
     request = make_request(
@@ -149,7 +147,7 @@ def read_log(
         end=end,
         stamps=stamps,
         definitions=definitions,
-        time_column=time_column,
+        time=time,
         time_unit=time_unit,
         is_command=False,
     )

@@ -59,6 +59,9 @@ class _Topic:
         self.too_long: set[str] = set()
 
     def add(self, fields: Fields, message: Message, header: Message, received_ns: int) -> None:
+        stamp_ns = header.stamp.sec * 10**9 + header.stamp.nanosec if header else 0
+        if max(abs(stamp_ns), abs(received_ns)) >= 2**62:
+            raise OverflowError("this is no time")
         numbers: list[float] = []
         shape = fields.read(message, numbers)
         if (layout := self.layouts.get((fields, shape))) is None:
@@ -70,7 +73,7 @@ class _Topic:
         layout.numbers.fromlist(numbers)
         layout.messages.append(len(self.received_ns))
         self.received_ns.append(received_ns)
-        self.stamps_ns.append(header.stamp.sec * 10**9 + header.stamp.nanosec if header else 0)
+        self.stamps_ns.append(stamp_ns)
         self.has_header |= header is not None
 
     def streams(self) -> list[tuple[Times, Stream]]:
@@ -178,11 +181,12 @@ class _Bag:
                     message = store.deserialize_ros1(data, kind)
                 else:
                     message = store.deserialize_cdr(unpacked(data), kind)
-            # rosbags' generated decoders raise whatever bad bytes lead them to.
+                add(message, received_ns)
+            except MemoryError:
+                raise
+            # rosbags' generated decoders raise whatever bad bytes or definitions lead them to.
             except Exception:
                 self.undecoded[name] += 1
-                return
-            add(message, received_ns)
 
         return sink
 
@@ -223,7 +227,7 @@ def read(request: Request) -> list[Stream]:
             request.note("left out topics that have no messages", name)
         elif failed := bag.undecoded[name]:
             request.note(
-                "left out messages that do not fit their type's definition",
+                "left out messages that are damaged, or do not fit their type's definition",
                 f"{name} ({failed:,} of {count:,})",
             )
 

@@ -98,7 +98,7 @@ class Request:
     topics: list[str]
     columns: Patterns
     stamps: str | None
-    time_column: str | None
+    time: str | None
     time_unit: str | None
     definitions: Path | None
     start_ns: float | None
