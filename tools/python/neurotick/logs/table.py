@@ -28,7 +28,7 @@ class Table(NamedTuple):
     columns: dict[str, Cells]
 
     def seconds(self, first: int, end: int) -> Array:
-        return np.arange(first, end) * self.period_ns / 1e9
+        return np.asarray(np.rint(np.arange(first, end) * self.period_ns) / 1e9)
 
 
 def _latest(rows: Array) -> Array | slice:
