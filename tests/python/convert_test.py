@@ -62,6 +62,16 @@ class ConvertTest(LogTest):
                 convert("a.parquet", "--period", "500Hz", "--output", f"{step_us}.csv")
                 self.assertEqual(play(f"{step_us}.csv", ["a"]), play("a.csv", ["a"]))
 
+    def test_so_does_one_at_the_period_with_gaps(self):
+        rows = np.arange(300)
+        stamps = 1985 * (rows + (rows > 99) + 40 * (rows > 199))
+        table = pd.DataFrame({"t_us": stamps, "a": np.sin(rows)})
+        table.to_csv("a.csv", index=False)
+        table.to_parquet("a.parquet")
+        done = convert("a.parquet", "--period", "500Hz", "--output", "b.csv")
+        self.assertIn("wrote 300 rows", done.stderr)
+        self.assertEqual(play("b.csv", ["a"]), play("a.csv", ["a"]))
+
     def test_a_model_gives_its_period_while_it_runs(self):
         model = neurotick.CONFIGS / "network.yaml"
         Path("m.yaml").write_text(

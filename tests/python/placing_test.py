@@ -25,7 +25,7 @@ def placed(asked=None, **times_ms):
         for name, t in times_ms.items()
     ]
     asked = asked or request()
-    frame = as_frame(tabulate(streams, asked), asked)
+    frame = as_frame(tabulate(streams, asked, is_table=False), asked)
     return [frame[name].dropna().astype(int) for name in times_ms]
 
 

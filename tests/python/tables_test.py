@@ -2,6 +2,7 @@
 
 import collections
 import unittest
+import warnings
 
 import numpy as np
 from support import peer
@@ -127,6 +128,18 @@ def hidden_forms(values, mask):
         pd.DataFrame(objects).astype("Int64"),
         pd.DataFrame(objects).astype("Float32"),
     ]
+
+
+class TimeTest(unittest.TestCase):
+    def test_a_time_column_that_disagrees_with_the_period_is_named(self):
+        engine, rows = echo(x=1), np.arange(50)
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            for times in (rows / 1e3, rows * 1000 + 7, pd.to_datetime(rows, unit="ms")):
+                engine.run(pd.DataFrame({"time": times, "x": rows}))
+        for times, doubt in [(rows / 100, "does not step"), (rows + 90 * (rows > 20), "row 20")]:
+            with self.assertWarnsRegex(UserWarning, doubt):
+                engine.run(pd.DataFrame({"Time": times, "x": rows}))
 
 
 class MaskTest(unittest.TestCase):

@@ -306,6 +306,14 @@ class TimeTest(LogTest):
                 self.assertNotIn("guess", self.said)
                 self.assertNotIn("gap", self.said)
 
+    def test_jitter_moves_no_row_that_lies_between_two_ticks(self):
+        rows, draw = made_up(80), random.Random(1)
+        stamps = [
+            1700000000.25 + 0.005 * i + draw.uniform(-2e-4, 2e-4) * (i > 0) for i in range(80)
+        ]
+        right = [rows[2 * tick // 5] for tick in range(199)]
+        self.assertEqual(self.play(stamped("time", stamps, rows), echo(period="2ms")), right)
+
     def test_a_faster_one_gives_each_tick_its_latest_row_and_all_its_events(self):
         rows = made_up(41)
         log = stamped("time", [i / 1000 for i in range(41)], rows)

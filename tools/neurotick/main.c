@@ -48,6 +48,7 @@ static void print_usage(FILE *to) {
         fprintf(to, "  neurotick %-7s %-8s %s\n", s->name, s->arguments, s->help);
     fputs("  neurotick --version\n\n"
           "`neurotick COMMAND --help` lists a command's options.\n"
+          "`python3 -m neurotick convert` makes a log of a ROS bag, a ULog or Parquet.\n"
           "Exit status: 0 done; 1 a bad model, data file or run; 2 a wrong call.\n",
           to);
 }

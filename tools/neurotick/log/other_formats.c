@@ -1,4 +1,5 @@
 /* Knows the kinds of log that the Python package converts. */
+#include <dirent.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,6 +19,7 @@ static const format formats[] = {
     {"rosbag2_bagfile_information", "a ROS 2 bag", "ros"},
     {"#ROSBAG V", "a ROS 1 bag", "ros"},
     {"ULog\x01\x12\x35", "a PX4 ULog", "ulog"},
+    {"\x28\xb5\x2f\xfd", "compressed with zstd, as a ROS 2 bag can be", "ros"},
     {"PAR1", "a Parquet file", "parquet"},
 };
 
@@ -37,6 +39,21 @@ static const format *format_of(const char *path) {
     return NULL;
 }
 
+/* That of the first file in it that has one. */
+static const format *format_of_folder(const char *path) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return NULL;
+    const format *found = NULL;
+    for (const struct dirent *entry = NULL; !found && (entry = readdir(folder));) {
+        char inner[PATH_MAX];
+        snprintf(inner, sizeof inner, "%s/%s", path, entry->d_name);
+        found = format_of(inner);
+    }
+    closedir(folder);
+    return found;
+}
+
 /* In single quotes, so that a shell takes it as it is. */
 static void append_quoted(nt_failure *failure, const char *path) {
     nt_failure_append(failure, "'%s", *path == '-' ? "./" : "");
@@ -46,10 +63,8 @@ static void append_quoted(nt_failure *failure, const char *path) {
 }
 
 void log_explain_format(const char *path, int64_t period_ns, nt_failure *failure) {
-    char metadata[PATH_MAX];
-    snprintf(metadata, sizeof metadata, "%s/metadata.yaml", path);
     const format *found = format_of(path);
-    found = found ? found : format_of(metadata);
+    found = found ? found : format_of_folder(path);
     if (!found)
         return;
     nt_failure_set(failure, NT_FAILED_DATA, &(nt_place){path, 0, 0},

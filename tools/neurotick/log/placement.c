@@ -113,13 +113,30 @@ static bool fail_step(const log_reader *reader, const log_clock *clock, size_t r
         reader->csv.header[clock->source->column], step * clock->unit);
 }
 
-/* A row takes effect at the first tick that is not before it, give or take half a row or half a
- * period. So no tick sees a later tick's row, and jitter moves none. */
+/* How long after a tick a stamp still counts for it: half a row or half a period. It is less where
+ * a round rate puts stamps at just that limit, since jitter would then pick their tick. */
+static double slack_for(const log_clock *clock, double period) {
+    static const double shares[] = {0.5, 0.25, 0.375};
+    const double *times = clock->source->times;
+    const double step = fmin(period, clock->step);
+    double close_calls[NT_COUNT(shares)] = {0};
+    for (size_t row = 0; row < clock->rows; ++row) {
+        const double lateness = fmod(times[row] - times[0], period) / step;
+        for (size_t i = 0; i < NT_COUNT(shares); ++i)
+            close_calls[i] += fabs(lateness - shares[i]) < 1.0 / 16;
+    }
+    const size_t best = close_calls[2] < close_calls[1] ? 2 : 1;
+    const double chance = 0.05 * (double)clock->rows * step / period;
+    return step * shares[close_calls[0] > 2 * close_calls[best] + chance ? best : 0];
+}
+
+/* A row takes effect at the first tick that is not before it, so no tick sees a later tick's row.
+ */
 bool log_place_by_stamps(log_reader *reader, const log_clock *clock) {
     input_log *log = reader->log;
     const double *times = clock->source->times;
     const double period = log_period(reader) / clock->unit;
-    const double slack = 0.5 * fmin(period, clock->step);
+    const double slack = slack_for(clock, period);
     /* Where stamps repeat and no cell is blank, the clock is coarser than the rows. */
     const bool coarse = clock->intervals.median <= 0 && !reader->has_blanks;
     const uint64_t start = nt_tick(reader->engine);

@@ -268,6 +268,29 @@ def arrange(inputs: Values, described: list[Any], is_tick: bool) -> dict[str, Ar
     return _all_inputs(inputs, writable, is_tick)
 
 
+def doubt_of_time(inputs: Values, period: float) -> str | None:
+    """Why a table's own time column says that its rows are not one a tick."""
+    table = None if isinstance(inputs, Mapping) else Table.of(inputs, False)
+    if not table or table.is_row:
+        return None
+    for name in ("time", "timestamp", "stamp"):
+        labels = table.folded.get(name, [])
+        times = np.asarray(inputs[labels[0]]) if len(labels) == 1 else np.empty(0)
+        if times.ndim != 1 or len(times) < 4 or times.dtype.kind not in "fiumM":
+            continue
+        is_dated = times.dtype.kind in "mM"
+        steps = (
+            np.diff(times) / np.timedelta64(1, "s") if is_dated else np.diff(times.astype(float))
+        )
+        gaps = np.abs(steps) > 3.5 * np.quantile(steps, 0.9, method="lower")
+        usual = steps[~gaps].mean() if not gaps.all() else math.nan
+        if not any(abs(usual / 1000**power - period) <= 0.02 * period for power in range(4)):
+            return f"column '{labels[0]}' does not step by the period of {period:g} s"
+        if gaps.any():
+            return f"column '{labels[0]}' has a gap after row {np.argmax(gaps)}"
+    return None
+
+
 def overlay(values: Values, name: str, present: Array) -> Array:
     """The values for a tensor, which keeps its `present` ones where they are missing."""
     data, missing = _unmask(values, f"tensor '{name}'")

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from .arrays import doubt_of_time
 from .errors import ArgumentError
 
 CONFIGS = Path(__file__).parent / "configs"
@@ -138,6 +139,9 @@ class Engine(_core.Engine):
         spikes: bool = True,
     ) -> Recording:
         """Runs a tick for each row of the inputs, or `ticks`, while other threads go on."""
+        if doubt := doubt_of_time(inputs, self.period):
+            advice = "`read_log` and `neurotick run --input` place rows by their time"
+            warnings.warn(f"{doubt}, yet each row is run as one tick; {advice}", stacklevel=2)
         inputs = self._arrange(inputs, False)
         if ticks is None:
             leading = next(iter(inputs.values()), None) if isinstance(inputs, dict) else inputs

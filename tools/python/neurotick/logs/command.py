@@ -72,8 +72,9 @@ def _convert(options: argparse.Namespace) -> None:
         raise RefusedError(f"{output}: {error.strerror}") from error
     if kept:
         _say(f"the earlier {output} is kept as {kept.name}")
+    rows = table.rows if table.own_rows is None else len(table.own_rows)
     _say(
-        f"wrote {counted(table.rows, 'row')} of {counted(len(table.columns), 'column')}, "
+        f"wrote {counted(rows, 'row')} of {counted(len(table.columns), 'column')}, "
         f"one every {in_words(table.period_ns)}, to {output}"
     )
 

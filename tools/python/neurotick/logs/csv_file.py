@@ -46,7 +46,10 @@ def _text(table: Table, progress: Progress) -> Iterator[bytes]:
         for index, (rows, values) in enumerate(table.columns.values(), 1):
             low, high = rows.searchsorted((first, end))
             cells[rows[low:high] - first, index] = [*map(repr, values[low:high].tolist())]
-        yield ("\n".join(map(",".join, cells.tolist())) + "\n").encode()
+        if table.own_rows is not None:
+            low, high = table.own_rows.searchsorted((first, end))
+            cells = cells[table.own_rows[low:high] - first]
+        yield "".join(",".join(row) + "\n" for row in cells.tolist()).encode()
 
 
 def _is_stream(path: Path) -> bool:

@@ -38,6 +38,10 @@ def _beat_at_period(times: Array) -> Beat | None:
     return beat if len(times) >= WINDOW else Beat(1, count_beats(times, 1))
 
 
+def keeps_period(stream: Stream, request: Request) -> bool:
+    return _beat_at_period((stream.times_ns - stream.times_ns[0]) / request.period_ns) is not None
+
+
 def _rows_paced_by(times: Array, beat: Beat) -> Callable[[Array], Array]:
     """Turns times into rows that keep step with one stream, wherever that keeps to the period."""
     lateness = times - beat.numbers * beat.step

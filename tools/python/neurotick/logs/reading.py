@@ -111,7 +111,7 @@ def read_table(request: Request) -> Table:
         raise request.error(error.strerror or str(error)) from error
     from .table import tabulate
 
-    return tabulate(streams, request)
+    return tabulate(streams, request, is_table="topics" not in known.arguments)
 
 
 def read_log(

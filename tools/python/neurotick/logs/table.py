@@ -10,7 +10,7 @@ import pandas as pd
 
 from ..arrays import Array
 from .durations import in_words
-from .placing import place
+from .placing import keeps_period, place
 from .streams import Request, Stream
 from .timeline import tidy
 
@@ -26,6 +26,8 @@ class Table(NamedTuple):
     rows: int
     period_ns: float
     columns: dict[str, Cells]
+    own_rows: Array | None = None
+    """Of a table that is already at the period. Its CSV has no rows for the gaps between these."""
 
     def seconds(self, first: int, end: int) -> Array:
         return np.asarray(np.rint(np.arange(first, end) * self.period_ns) / 1e9)
@@ -66,7 +68,7 @@ def _note_failed_readings(columns: dict[str, Cells], request: Request) -> None:
             request.note(remark, f"{name} ({failed:,})")
 
 
-def tabulate(streams: list[Stream], request: Request) -> Table:
+def tabulate(streams: list[Stream], request: Request, is_table: bool) -> Table:
     streams = [stream for stream in streams if stream.columns and len(stream.times_ns)]
     names = [name for stream in streams for name in stream.columns]
     ordered = request.order_columns(names)
@@ -89,7 +91,8 @@ def tabulate(streams: list[Stream], request: Request) -> Table:
     for stream, rows in zip(streams, placed, strict=True):
         columns |= _cells(stream, rows, request)
     _note_failed_readings(columns, request)
-    return Table(max(int(rows[-1]) for rows in placed) + 1, request.period_ns, columns)
+    own_rows = np.unique(placed[0]) if is_table and keeps_period(streams[0], request) else None
+    return Table(max(int(rows[-1]) for rows in placed) + 1, request.period_ns, columns, own_rows)
 
 
 def _ways_to_shrink(request: Request) -> str:
