@@ -23,7 +23,16 @@ typedef struct nt_connectome {
     float *positions; /* [neurons, 2], with NaN where one is not known; or NULL */
     nt_neuron_group *groups;
     size_t group_count;
+    nt_names group_names; /* numbered as the groups are */
+    const char *report;   /* whole lines, on how it was read */
+    const char *warnings; /* whole lines, on what was left out or is in doubt; or NULL */
 } nt_connectome;
+
+/* The length of an id without the fraction of zeros that pandas gives a whole number: 101.0. */
+size_t nt_id_length(const char *id, size_t length);
+
+/* The neuron with that id, or NT_NO_NAME. */
+uint32_t nt_connectome_neuron(const nt_connectome *connectome, const char *id);
 
 /* Returns NULL with a failure of `kind` at `place` if there is none. */
 const nt_neuron_group *nt_connectome_group(const nt_connectome *connectome, const char *name,

@@ -19,30 +19,19 @@ static bool digest_keys(const nt_connectome_config *config, uint32_t seed, uint6
 
 /* A file that is missing is left for the loader to report. */
 static uint64_t stamp_files(const nt_connectome_config *config, nt_search_path search) {
-    const nt_value *names[] = {&config->edges, &config->neurons};
     nt_found_file *found = NULL;
     nt_pool pool = {0};
     nt_failure ignored;
     uint64_t stamp = 0;
     search.found = &found;
-    for (size_t i = 0; i < NT_COUNT(names); ++i) {
+    for (size_t i = 0; i <= config->neurons.count; ++i) {
+        const nt_value *name = i ? &config->neurons.items[i - 1] : &config->edges;
         const char *path =
-            names[i]->given ? nt_file_find(&search, names[i]->text, NULL, &pool, &ignored) : NULL;
+            name->given ? nt_file_find(&search, name->text, NULL, &pool, &ignored) : NULL;
         stamp = nt_mix(stamp + (path ? nt_file_stamp(path) : 0));
     }
     nt_pool_release(&pool);
     return stamp;
-}
-
-/* Their names came from the model file, which the network may outlive. */
-static bool own_group_names(nt_network *network) {
-    bool owned = true;
-    for (size_t i = 0; owned && i < network->connectome.group_count; ++i) {
-        const char **name = &network->connectome.groups[i].name;
-        *name = nt_pool_text(&network->pool, *name, strlen(*name));
-        owned = *name;
-    }
-    return owned;
 }
 
 static bool same_bytes(const void *a, const void *b, size_t count, size_t size) {
@@ -89,8 +78,7 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
         return take_instead(earlier, network);
     loader.pool = &network->pool;
     loader.search.found = &network->files;
-    if (!nt_connectome_load(&network->connectome, source, &loader) ||
-        !(own_group_names(network) || nt_fail_memory(loader.failure))) {
+    if (!nt_connectome_load(&network->connectome, source, &loader)) {
         nt_network_drop(network);
         return NULL;
     }

@@ -6,129 +6,167 @@
 #include "kernels/support/buckets.h"
 #include "runtime/connectome/draft.h"
 
-static bool is_integer(const char *id) {
-    id += *id == '-';
-    return *id && !id[strspn(id, "0123456789")];
+#define STAGE "sorting the edges"
+#define IDS_AT_ONCE 256
+#define REPORTED_EVERY 262144
+
+static bool copy_ids(const nt_draft *draft, nt_names *ids) {
+    const uint32_t count = draft->ids.count;
+    if (!nt_names_reserve(ids, count))
+        return false;
+    for (uint32_t first = 0; first < count; first += IDS_AT_ONCE) {
+        nt_name names[IDS_AT_ONCE];
+        uint32_t numbers[IDS_AT_ONCE];
+        const size_t some = nt_min_size(count - first, IDS_AT_ONCE);
+        for (size_t i = 0; i < some; ++i) {
+            const uint32_t old = draft->order[first + i];
+            names[i] = (nt_name){nt_names_text(&draft->ids, old), nt_names_length(&draft->ids, old)};
+            __builtin_prefetch(names[i].text);
+        }
+        if (!nt_names_add_many(ids, names, some, numbers))
+            return false;
+    }
+    return true;
 }
 
-static int by_bytes(const void *left, const void *right, void *ids) {
-    return strcmp(nt_names_text(ids, *(const uint32_t *)left),
-                  nt_names_text(ids, *(const uint32_t *)right));
+static bool copy_positions(const nt_draft *draft, nt_connectome *c) {
+    c->positions = nt_allocate(c->neurons, 2 * sizeof *c->positions);
+    for (size_t i = 0; c->positions && i < 2 * (size_t)c->neurons; ++i) {
+        const uint32_t old = draft->order[i / 2];
+        c->positions[i] = old < draft->listed_count ? draft->listed[old].position[i % 2] : NAN;
+    }
+    return c->positions;
 }
 
-/* Compares digits, so that ids of any length keep their order. 7 and 007 go by their bytes. */
-static int by_value(const void *left, const void *right, void *ids) {
-    const char *a = nt_names_text(ids, *(const uint32_t *)left);
-    const char *b = nt_names_text(ids, *(const uint32_t *)right);
-    bool negative = *a == '-';
-    if (negative != (*b == '-'))
-        return negative ? -1 : 1;
-    while (*a == '-' || *a == '0')
-        ++a;
-    while (*b == '-' || *b == '0')
-        ++b;
-    size_t a_length = strlen(a);
-    size_t b_length = strlen(b);
-    int order = a_length == b_length ? strcmp(a, b) : a_length < b_length ? -1 : 1;
-    if (!order)
-        return by_bytes(left, right, ids);
-    return negative ? -order : order;
-}
-
-static bool number_neurons(nt_draft *draft, nt_connectome *connectome) {
-    uint32_t count = connectome->neurons = draft->ids.count;
-    draft->order = nt_allocate(count, sizeof *draft->order);
-    uint32_t *final = nt_allocate(count, sizeof *final);
-    connectome->positions = draft->positions ? nt_allocate(count, sizeof *draft->positions) : NULL;
-    bool room = draft->order && final && !draft->positions == !connectome->positions;
-    bool integers = true;
-    for (uint32_t i = 0; room && i < count; ++i) {
-        draft->order[i] = i;
-        integers = integers && is_integer(nt_names_text(&draft->ids, i));
-    }
-    if (room)
-        qsort_r(draft->order, count, sizeof *draft->order, integers ? by_value : by_bytes,
-                &draft->ids);
-    for (uint32_t i = 0; room && i < count; ++i) {
-        uint32_t old = draft->order[i];
-        final[old] = i;
-        if (connectome->positions)
-            memcpy(connectome->positions + 2 * (size_t)i, draft->positions[old],
-                   sizeof *draft->positions);
-        room = nt_names_add(&connectome->ids, nt_names_text(&draft->ids, old),
-                            nt_names_length(&draft->ids, old)) != NT_NO_NAME;
-    }
-    for (size_t i = 0; room && i < draft->edge_count; ++i) {
-        draft->edges[i].source = final[draft->edges[i].source];
-        draft->edges[i].target = final[draft->edges[i].target];
-    }
+static bool renumber_edges(nt_draft *draft) {
+    uint32_t *final = nt_allocate(draft->ids.count, sizeof *final);
+    if (!final)
+        return false;
+    for (uint32_t i = 0; i < draft->ids.count; ++i)
+        final[draft->order[i]] = i;
+    for (nt_draft_edge *edge = draft->edges; edge != draft->edges + draft->edge_count; ++edge)
+        edge->key = nt_edge_key(final[nt_edge_source(*edge)], final[nt_edge_target(*edge)]);
     free(final);
+    return true;
+}
+
+static bool number_neurons(nt_draft *draft, nt_connectome *c) {
+    c->neurons = draft->ids.count;
+    draft->order = nt_order_ids(&draft->ids);
+    if (!draft->order || (draft->has_positions && !copy_positions(draft, c)))
+        return false;
+    uint32_t in_place = 0;
+    while (in_place < c->neurons && draft->order[in_place] == in_place)
+        ++in_place;
+    if (in_place == c->neurons) {
+        c->ids = draft->ids;
+        draft->ids = (nt_names){0};
+        return true;
+    }
+    const bool room = copy_ids(draft, &c->ids) && (!draft->edge_count || renumber_edges(draft));
+    nt_names_release(&draft->ids);
     return room;
 }
 
-static int ascending(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left;
-    uint64_t b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
+/* The length of the run of one source that starts at `first`. */
+static size_t row_length(const nt_draft *draft, size_t first) {
+    size_t end = first + 1;
+    while (end < draft->edge_count &&
+           nt_edge_source(draft->edges[end]) == nt_edge_source(draft->edges[first]))
+        ++end;
+    return end - first;
 }
 
-static void sort_row(uint64_t *keys, size_t count) {
-    for (size_t i = 1; i < count; ++i) {
-        if (keys[i - 1] > keys[i]) {
-            qsort(keys, count, sizeof *keys, ascending);
-            return;
-        }
+/* The most edges that are sorted together: all of them, unless their sources are in order. */
+static size_t longest_unsorted(const nt_draft *draft) {
+    size_t longest = 0;
+    for (size_t first = 0, length = 0; first < draft->edge_count; first += length) {
+        if (first && draft->edges[first].key < draft->edges[first - 1].key)
+            return draft->edge_count;
+        length = row_length(draft, first);
+        longest = nt_max_size(longest, length);
     }
+    return longest;
 }
 
-/* Each key is a row's target, and below it the row's number, so that a pair sums in file order. */
-static bool merge_row(const nt_draft *draft, nt_connectome *c, const uint64_t *keys, size_t count) {
-    for (size_t i = 0; i < count;) {
-        const nt_draft_edge *first = &draft->edges[(uint32_t)keys[i]];
-        double sum = first->weight;
-        for (++i; i < count && keys[i] >> 32 == first->target; ++i)
-            sum += draft->edges[(uint32_t)keys[i]].weight;
+static void sort_part(nt_draft *draft, size_t first, size_t length, nt_sort_item *scratch) {
+    nt_sort(draft->edges + first, length, scratch);
+    if (first / REPORTED_EVERY != (first + length) / REPORTED_EVERY &&
+        first + length < draft->edge_count)
+        nt_draft_progress(draft, STAGE, first + length, draft->edge_count);
+}
+
+/* The sort is stable, so that the rows of a pair sum in file order. */
+static bool sort_edges(nt_draft *draft) {
+    const size_t count = draft->edge_count;
+    const size_t longest = longest_unsorted(draft);
+    nt_sort_item *scratch = nt_allocate(longest, sizeof *scratch);
+    if (!scratch)
+        return false;
+    size_t ends[NT_SORT_PARTS];
+    if (longest < count) {
+        for (size_t first = 0, length = 0; first < count; first += length) {
+            length = row_length(draft, first);
+            sort_part(draft, first, length, scratch);
+        }
+    } else if (nt_sort_split(draft->edges, count, scratch, ends)) {
+        for (size_t part = 0, first = 0; part < NT_SORT_PARTS; first = ends[part++])
+            sort_part(draft, first, ends[part] - first, scratch);
+    }
+    free(scratch);
+    return true;
+}
+
+static bool merge_pairs(const nt_draft *draft, nt_connectome *c) {
+    for (size_t i = 0; i < draft->edge_count;) {
+        const nt_draft_edge first = draft->edges[i];
+        double sum = first.weight;
+        for (++i; i < draft->edge_count && draft->edges[i].key == first.key; ++i)
+            sum += draft->edges[i].weight;
         if (fabs(sum) > FLT_MAX) {
             return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                            "%s: the weights from '%s' to '%s' add up to more than an f32 holds",
-                           draft->edges_path, nt_names_text(&c->ids, first->source),
-                           nt_names_text(&c->ids, first->target));
+                           draft->edges_path, nt_names_text(&c->ids, nt_edge_source(first)),
+                           nt_names_text(&c->ids, nt_edge_target(first)));
         }
-        c->targets[c->edges] = first->target;
+        ++c->row_start[nt_edge_source(first)];
+        c->targets[c->edges] = nt_edge_target(first);
         c->weights[c->edges++] = (float)sum;
     }
+    nt_buckets_open(c->row_start, c->neurons);
     return true;
 }
 
-static bool make_rows(const nt_draft *draft, nt_connectome *c, uint64_t *keys) {
-    uint32_t *start = c->row_start;
-    for (size_t i = 0; i < draft->edge_count; ++i)
-        ++start[draft->edges[i].source];
-    nt_buckets_open(start, c->neurons);
-    for (size_t i = 0; i < draft->edge_count; ++i)
-        keys[start[draft->edges[i].source]++] = (uint64_t)draft->edges[i].target << 32 | i;
-    for (uint32_t source = 0, begin = 0; source < c->neurons; ++source) {
-        uint32_t end = start[source];
-        start[source] = c->edges;
-        sort_row(keys + begin, end - begin);
-        if (!merge_row(draft, c, keys + begin, end - begin))
-            return false;
-        begin = end;
+static void report_inhibition(nt_draft *draft, const nt_connectome *c) {
+    uint32_t negative = 0;
+    double weight = 0;
+    double negative_weight = 0;
+    for (uint32_t i = 0; i < c->edges; ++i) {
+        negative += c->weights[i] < 0;
+        weight += fabsf(c->weights[i]);
+        negative_weight += (fabs((double)c->weights[i]) - c->weights[i]) / 2;
     }
-    start[c->neurons] = c->edges;
-    return true;
+    nt_notes_add(&draft->report, "%-11s %u of %u edges (%.1f %%), with %.1f %% of the weight",
+                 "inhibitory", negative, c->edges, c->edges ? 100.0 * negative / c->edges : 0,
+                 weight > 0 ? 100 * negative_weight / weight : 0);
 }
 
-bool nt_draft_finish(nt_draft *draft, nt_connectome *connectome) {
-    if (!number_neurons(draft, connectome))
-        return nt_fail_memory(draft->loader->failure);
-    nt_names_release(&draft->ids);
-    connectome->row_start = nt_allocate((size_t)connectome->neurons + 1, sizeof(uint32_t));
-    connectome->targets = nt_allocate(draft->edge_count, sizeof(uint32_t));
-    connectome->weights = nt_allocate(draft->edge_count, sizeof(float));
-    uint64_t *keys = nt_allocate(draft->edge_count, sizeof *keys);
-    bool room = connectome->row_start && connectome->targets && connectome->weights && keys;
-    bool done = room ? make_rows(draft, connectome, keys) : nt_fail_memory(draft->loader->failure);
-    free(keys);
-    return done;
+bool nt_draft_finish(nt_draft *draft, nt_connectome *c) {
+    nt_failure *failure = draft->loader->failure;
+    nt_draft_progress(draft, STAGE, 0, draft->edge_count);
+    if (!number_neurons(draft, c) || !sort_edges(draft))
+        return nt_fail_memory(failure);
+    c->row_start = nt_allocate((size_t)c->neurons + 1, sizeof(uint32_t));
+    c->targets = nt_allocate(draft->edge_count, sizeof(uint32_t));
+    c->weights = nt_allocate(draft->edge_count, sizeof(float));
+    if (!c->row_start || !c->targets || !c->weights)
+        return nt_fail_memory(failure);
+    if (!merge_pairs(draft, c))
+        return false;
+    if (c->edges < draft->edge_count && !draft->config->generate.given)
+        nt_notes_add(&draft->report, "%-11s %zu rows into other rows of the same two neurons",
+                     "summed", draft->edge_count - c->edges);
+    report_inhibition(draft, c);
+    nt_draft_progress(draft, STAGE, draft->edge_count, draft->edge_count);
+    return true;
 }

@@ -8,9 +8,14 @@
 static const nt_key column_keys[] = {
     {NT_KEY(nt_columns_config, pre, NT_KEY_TEXT), .help = "An edge's source."},
     {NT_KEY(nt_columns_config, post, NT_KEY_TEXT), .help = "An edge's target."},
-    {NT_KEY(nt_columns_config, weight, NT_KEY_TEXT), .help = "An edge's weight."},
-    {NT_KEY(nt_columns_config, transmitter, NT_KEY_TEXT), .help = "An edge's transmitter."},
-    {NT_KEY(nt_columns_config, id, NT_KEY_TEXT), .help = "The id in the neuron table."},
+    {NT_KEY(nt_columns_config, weight, NT_KEY_TEXT),
+     .help = "An edge's weight. With `none`, each row counts 1."},
+    {NT_KEY(nt_columns_config, transmitter, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "Transmitters, in the edge list or a neuron table, the most trusted first; or `none`."},
+    {NT_KEY(nt_columns_config, type, NT_KEY_TEXT),
+     .help = "Whether an edge is chemical or electrical. With `none`, all are chemical."},
+    {NT_KEY(nt_columns_config, id, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The id in the neuron tables."},
 };
 
 #define GENERATE(field, type) NT_KEY(nt_generate_config, field, type)
@@ -36,14 +41,29 @@ static const nt_key_table generate = {NT_KEY_TABLE(nt_generate_config, generate_
 
 #define SOURCE(field, type) NT_KEY(nt_connectome_config, field, type)
 
+static const char *const matrix_names[] = {"sources_in_rows", "sources_in_columns", NULL};
+static const char *const signs_names[] = {"auto", "weights", "transmitters", NULL};
+static const char *const unlisted_names[] = {"refuse", "add", "drop", NULL};
+
 static const nt_key keys[] = {
-    {SOURCE(edges, NT_KEY_TEXT), .help = "The edge list's file."},
-    {SOURCE(neurons, NT_KEY_TEXT),
-     .help = "The neuron table's file. Without it, the edges' ends are the neurons."},
+    {SOURCE(edges, NT_KEY_TEXT), .help = "The file of an edge list or an adjacency matrix."},
+    {SOURCE(neurons, NT_KEY_TEXT), .flags = NT_KEY_LIST,
+     .help = "The files of neuron tables, which are joined on their ids. Without any, the edges' "
+             "ends are the neurons."},
     {SOURCE(columns, NT_KEY_RECORD), .table = &columns,
      .help = "Column names, where the usual ones do not fit."},
-    {SOURCE(inhibitory, NT_KEY_TEXT), .flags = NT_KEY_LIST, .fallback = "GABA,GLUT",
-     .help = "Transmitters whose edges are negated."},
+    {SOURCE(matrix, NT_KEY_CHOICE), .choices = matrix_names,
+     .help = "Says that `edges` is a matrix, and which way round. One that is recognised without "
+             "this has a row for each source."},
+    {SOURCE(inhibitory, NT_KEY_TEXT), .flags = NT_KEY_LIST, .fallback = "GABA,GLUT,HIST,GLY",
+     .help = "Transmitters whose edges are negative, under any of their spellings."},
+    {SOURCE(signs, NT_KEY_CHOICE), .fallback = "auto", .choices = signs_names,
+     .help = "What gives the signs. `auto` takes the transmitters, unless an inhibitory one "
+             "already has a negative weight."},
+    {SOURCE(unlisted, NT_KEY_CHOICE), .fallback = "refuse", .choices = unlisted_names,
+     .help = "For cells that the neuron tables lack: add them, or drop their edges."},
+    {SOURCE(exact_ids, NT_KEY_FLAG), .fallback = "false",
+     .help = "Keeps `101.0` apart from `101`, and an edge's `VB01` from a table's `VB1`."},
     {SOURCE(generate, NT_KEY_RECORD), .table = &generate,
      .help = "A seeded random network, in place of files."},
     {SOURCE(groups, NT_KEY_TREE), .flags = NT_KEY_NAMED, .help = "Named sets of neurons."},
@@ -51,50 +71,82 @@ static const nt_key keys[] = {
 
 const nt_key_table nt_connectome_keys = {NT_KEY_TABLE(nt_connectome_config, keys)};
 
-static bool make_draft(nt_draft *draft, const nt_place *place) {
+static bool check_generated(const nt_draft *draft) {
+    const nt_connectome_config *c = draft->config;
+    const nt_value *for_files[] = {&c->edges,      &c->neurons, &c->columns,  &c->matrix,
+                                   &c->inhibitory, &c->signs,   &c->unlisted, &c->exact_ids};
+    for (size_t i = 0; i < NT_COUNT(for_files); ++i) {
+        if (for_files[i]->given)
+            return nt_fail_model(
+                draft->loader->failure, &for_files[i]->place,
+                "this key is for a network read from files, and the node also has 'generate'");
+    }
+    return true;
+}
+
+static bool read_files(nt_draft *draft) {
     const nt_connectome_config *config = draft->config;
     const nt_loader *loader = draft->loader;
-    if (config->generate.given) {
-        const nt_value *for_files[] = {&config->edges, &config->neurons, &config->columns,
-                                       &config->inhibitory};
-        for (size_t i = 0; i < NT_COUNT(for_files); ++i) {
-            if (for_files[i]->given)
-                return nt_fail_model(
-                    loader->failure, &for_files[i]->place,
-                    "this key is for a network read from files, and the node also has 'generate'");
-        }
-        return nt_draft_plan_groups(draft, NULL) && nt_draft_generate(draft);
-    }
-    if (!config->edges.given)
-        return nt_fail_model(loader->failure, place,
-                             "this node needs a network: an 'edges' file, or 'generate'");
     draft->edges_path = nt_file_find(&loader->search, config->edges.text, &config->edges.place,
                                      loader->pool, loader->failure);
-    return draft->edges_path &&
-           (config->neurons.given ? nt_draft_read_neurons(draft)
-                                  : nt_draft_plan_groups(draft, NULL)) &&
-           nt_draft_read_edges(draft);
+    if (!draft->edges_path || !nt_draft_plan_groups(draft))
+        return false;
+    if (!nt_transmitters_start(&draft->transmitters, &config->inhibitory))
+        return nt_fail_memory(loader->failure);
+    const bool read = nt_draft_read_neurons(draft) && nt_draft_read_edges(draft) &&
+                      nt_draft_settle_unlisted(draft) && nt_draft_sign_edges(draft) &&
+                      nt_draft_mirror_gap_junctions(draft);
+    free(draft->edge_transmitters);
+    draft->edge_transmitters = NULL;
+    return read;
+}
+
+static bool make_draft(nt_draft *draft, const nt_place *place) {
+    if (draft->config->generate.given)
+        return check_generated(draft) && nt_draft_plan_groups(draft) && nt_draft_generate(draft);
+    if (!draft->config->edges.given)
+        return nt_fail_model(draft->loader->failure, place,
+                             "this node needs a network: an 'edges' file, or 'generate'");
+    return read_files(draft);
+}
+
+static bool keep_notes(const nt_notes *notes, const nt_loader *loader, const char **kept) {
+    if (notes->text)
+        *kept = nt_pool_text(loader->pool, notes->text, notes->length);
+    return (!notes->exhausted && !notes->text == !*kept) || nt_fail_memory(loader->failure);
+}
+
+static void release_draft(nt_draft *draft) {
+    for (size_t i = 0; i < draft->column_names.count; ++i) {
+        nt_names_release(&draft->columns[i].values);
+        free(draft->columns[i].cells);
+    }
+    nt_names_release(&draft->column_names);
+    nt_names_release(&draft->ids);
+    nt_transmitters_release(&draft->transmitters);
+    free(draft->report.text);
+    free(draft->warnings.text);
+    free(draft->listed);
+    free(draft->columns);
+    free(draft->unlisted_places);
+    free(draft->edges);
+    free(draft->order);
 }
 
 bool nt_connectome_load(nt_connectome *connectome, const nt_value *source,
                         const nt_loader *loader) {
     nt_draft draft = {.config = source->data, .loader = loader};
-    bool loaded = make_draft(&draft, &source->place) && nt_draft_finish(&draft, connectome) &&
-                  nt_draft_make_groups(&draft, connectome);
-    for (size_t i = 0; i < draft.column_count; ++i) {
-        nt_names_release(&draft.columns[i].values);
-        free(draft.columns[i].cells);
-    }
-    free(draft.columns);
-    free(draft.edges);
-    free(draft.positions);
-    free(draft.order);
-    nt_names_release(&draft.ids);
+    const bool loaded = make_draft(&draft, &source->place) && nt_draft_finish(&draft, connectome) &&
+                        nt_draft_make_groups(&draft, connectome) &&
+                        keep_notes(&draft.report, loader, &connectome->report) &&
+                        keep_notes(&draft.warnings, loader, &connectome->warnings);
+    release_draft(&draft);
     return loaded;
 }
 
 void nt_connectome_release(nt_connectome *connectome) {
     nt_names_release(&connectome->ids);
+    nt_names_release(&connectome->group_names);
     free(connectome->row_start);
     free(connectome->targets);
     free(connectome->weights);

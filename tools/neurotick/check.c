@@ -1,4 +1,7 @@
 /* `neurotick check`: opens a model and shows what is in it. */
+#include <string.h>
+
+#include "runtime/engine/engine.h"
 #include "runtime/engine/snapshot.h"
 #include "tools/neurotick/services.h"
 #include "tools/neurotick/trace.h"
@@ -12,6 +15,20 @@ static void print_bytes(size_t bytes) {
         printf("%.1f MB", (double)bytes / 1e6);
 }
 
+static void print_lines(const char *before, const char *lines) {
+    while (lines && *lines) {
+        const int length = (int)strcspn(lines, "\n");
+        printf("%s%.*s\n", before, length, lines);
+        lines += length + 1;
+    }
+}
+
+static void print_network(const nt_connectome *network) {
+    print_lines("    ", network->report);
+    for (size_t i = 0; i < network->group_count; ++i)
+        printf("    group %-16s %u\n", network->groups[i].name, network->groups[i].count);
+}
+
 static void print_nodes(const nt_engine *engine) {
     printf("\nnodes\n");
     const nt_node_info *node = NULL;
@@ -19,9 +36,8 @@ static void print_nodes(const nt_engine *engine) {
         printf("  %-24s %s: %s; ", node->name, node->op, node->summary);
         print_bytes(node->bytes);
         printf("\n");
-        const nt_group_info *group = NULL;
-        for (size_t k = 0; (group = nt_group_at(engine, node->name, k)); ++k)
-            printf("    group %-16s %zu\n", group->name, group->count);
+        if (engine->instance->nodes[i].connectome)
+            print_network(engine->instance->nodes[i].connectome);
     }
 }
 
@@ -73,8 +89,7 @@ int command_check(const request *r) {
     printf("%s\n", info->device_bytes ? " on the GPU" : "");
     if (info->fresh_nodes)
         printf("weights   not in the file, so starting fresh: %s\n", info->fresh_nodes);
-    if (info->warnings)
-        printf("warning   %s", info->warnings);
+    print_lines("warning   ", info->warnings);
     if (trace.ticks)
         printf("trace     %zu ticks agree, to %.1e of the outputs' norm\n", trace.ticks,
                trace.error);

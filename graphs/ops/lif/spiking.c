@@ -1,6 +1,9 @@
 /* The keys, ports and wiring that the spiking ops share. */
 #include "graphs/ops/lif/spiking.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "graphs/reach.h"
 #include "graphs/scoring.h"
 #include "kernels/support/processor.h"
@@ -95,10 +98,34 @@ static bool wire_rates(nt_spiking *spiking, nt_node *node, const nt_value *value
     return true;
 }
 
+bool nt_spiking_warn(nt_node *node, nt_failure *failure, const char *format, ...) {
+    char line[2 * sizeof failure->message];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    nt_plan *plan = node->plan;
+    plan->warnings = nt_pool_format(&plan->pool, "%snode '%s': %s\n",
+                                    plan->warnings ? plan->warnings : "", node->name, line);
+    return plan->warnings || nt_fail_memory(failure);
+}
+
+static bool pass_on_warnings(nt_node *node, nt_failure *failure) {
+    for (const char *line = node->connectome->warnings; line && *line;) {
+        const int length = (int)strcspn(line, "\n");
+        if (!nt_spiking_warn(node, failure, "%.*s", length, line))
+            return false;
+        line += length + 1;
+    }
+    return true;
+}
+
 bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome *connectome,
                          const nt_value *key, nt_lif_rates *rates, nt_failure *failure) {
     const uint32_t neurons = connectome->neurons;
     node->connectome = connectome;
+    if (!pass_on_warnings(node, failure))
+        return false;
     spiking->rated.tiles = (uint32_t)nt_divide_up(neurons, NT_LIF_TILE);
     spiking->meaning = spiking->rate_meaning =
         nt_hash(0, connectome->ids.text, connectome->ids.start[neurons]);

@@ -27,6 +27,9 @@ typedef struct nt_spiking {
 bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome *connectome,
                          const nt_value *key, nt_lif_rates *rates, nt_failure *failure);
 
+/* Adds a line about the node to the plan's warnings. It fails only when out of memory. */
+bool nt_spiking_warn(nt_node *node, nt_failure *failure, const char *format, ...) NT_PRINTF(3);
+
 /* Declares the tensor `mean_rates`. */
 void nt_spiking_declare_rates(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates);
 

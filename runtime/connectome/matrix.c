@@ -1,0 +1,143 @@
+/* Reads an adjacency matrix, which has ids along its header and down its first column. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/connectome/rows.h"
+#include "runtime/formats/number.h"
+
+enum {
+    IN_HEADER = 1,
+    IN_ROWS = 2
+};
+
+typedef struct reader {
+    nt_draft *draft;
+    nt_table *table;
+    bool sources_in_rows;
+    uint32_t *neurons; /* of each column */
+    unsigned char *sides; /* of each neuron */
+    size_t side_count;
+    size_t side_capacity;
+    size_t on_both_sides;
+    nt_id_batch batch;
+} reader;
+
+static bool read_id(reader *r, nt_field id, nt_place place, unsigned side, uint32_t *neuron) {
+    nt_draft *draft = r->draft;
+    if (!nt_id_batch_add(&r->batch, draft, id, place, r->table->csv.header[0]) ||
+        !nt_id_batch_flush_ends(&r->batch, draft))
+        return false;
+    if (!nt_reserve(&r->sides, &r->side_capacity, draft->ids.count, 1))
+        return nt_fail_memory(r->table->failure);
+    memset(r->sides + r->side_count, 0, draft->ids.count - r->side_count);
+    r->side_count = draft->ids.count;
+    *neuron = r->batch.numbers[0];
+    if (r->sides[*neuron] & side)
+        return nt_fail_at(r->table->failure, NT_FAILED_DATA, &place,
+                          "the matrix has two %s for neuron '%.80s'",
+                          side == IN_ROWS ? "rows" : "columns", id.text);
+    r->on_both_sides += r->sides[*neuron] != 0;
+    r->sides[*neuron] |= side;
+    return true;
+}
+
+/* Those of a spreadsheet's empty columns on the right do not count. */
+static size_t count_columns(const nt_csv *csv) {
+    size_t columns = csv->columns;
+    while (columns && !*csv->header[columns - 1])
+        --columns;
+    return columns;
+}
+
+static bool is_no_edge(nt_field cell) {
+    if (cell.length <= 1)
+        return !cell.length || *cell.text == '0';
+    return (*cell.text == 'n' || *cell.text == 'N') &&
+           nt_is_among(cell.text, (const char *[]){"nan", "NA", NULL});
+}
+
+static bool read_row(reader *r, size_t columns) {
+    const nt_csv *csv = &r->table->csv;
+    uint32_t own = 0;
+    if (!read_id(r, csv->fields[0], nt_csv_place(csv, 0), IN_ROWS, &own))
+        return false;
+    for (size_t i = 1; i < csv->columns; ++i) {
+        if (is_no_edge(csv->fields[i]))
+            continue;
+        if (i >= columns)
+            return nt_fail_field(r->table->failure, csv, i, "this column of the matrix has no id");
+        nt_draft_edge edge = {.key = r->sources_in_rows ? nt_edge_key(own, r->neurons[i])
+                                                        : nt_edge_key(r->neurons[i], own)};
+        if (!nt_read_weight(r->table, i, &edge.weight))
+            return false;
+        if (edge.weight != 0 && !nt_draft_add_edge(r->draft, csv, edge, NT_NO_TRANSMITTER))
+            return false;
+    }
+    return true;
+}
+
+static bool read_cells(reader *r, size_t columns) {
+    const nt_csv *csv = &r->table->csv;
+    r->neurons = nt_allocate(columns, sizeof *r->neurons);
+    if (!r->neurons)
+        return nt_fail_memory(r->table->failure);
+    for (size_t i = 1; i < columns; ++i) {
+        const nt_field id = {csv->header[i], strlen(csv->header[i])};
+        if (!read_id(r, id, (nt_place){csv->path, csv->header_line, 0}, IN_HEADER, &r->neurons[i]))
+            return false;
+    }
+    nt_row row = NT_ROW_FAILED;
+    while ((row = nt_csv_next(&r->table->csv, r->table->failure)) == NT_ROW_READ) {
+        ++r->table->rows;
+        if (!read_row(r, columns))
+            return false;
+    }
+    return row == NT_ROW_END;
+}
+
+static bool plays(const char *name, const nt_column_role *role) {
+    return nt_is_among(name, role->usual) || nt_is_among(name, role->other);
+}
+
+static bool is_number(const char *text) {
+    double ignored = 0;
+    return nt_parse_number(text, &ignored);
+}
+
+static bool fail_no_matrix(const nt_table *table, const nt_column_role *missing) {
+    nt_table_fail_role(table, missing);
+    nt_failure_append(table->failure,
+                      ". A matrix needs ids in its first row and first column; if its two sides "
+                      "have different ones, give `matrix: sources_in_rows`");
+    return false;
+}
+
+/* Where nothing says that the file is a matrix, most ids of its shorter side must be on the other
+ * too. An edge list with unusual names, or with no header, does not pass for one then. */
+bool nt_draft_read_matrix(nt_draft *draft, nt_table *table, const nt_column_role *missing) {
+    const nt_csv *csv = &table->csv;
+    const nt_value *key = &draft->config->matrix;
+    const size_t columns = count_columns(csv);
+    const char *corner = csv->header[0];
+    if (columns < 2 || (!key->given && is_number(corner)))
+        return fail_no_matrix(table, missing);
+    const bool targets_in_rows = plays(corner, &nt_post_role);
+    const bool names_an_end = targets_in_rows || plays(corner, &nt_pre_role);
+    const bool certain = key->given || (names_an_end && is_number(csv->header[1]));
+    reader r = {.draft = draft,
+                .table = table,
+                .sources_in_rows =
+                    key->given ? key->integer == NT_SOURCES_IN_ROWS : !targets_in_rows};
+    const bool read = read_cells(&r, columns);
+    free(r.neurons);
+    free(r.sides);
+    free(r.batch.text);
+    if (!read && table->failure->kind == NT_FAILED_MEMORY)
+        return false;
+    if (!certain && 2 * r.on_both_sides <= nt_min_size(table->rows, columns - 1))
+        return fail_no_matrix(table, missing);
+    nt_notes_add(&draft->report, "%-11s %s: a matrix of %zu by %zu, with a %s for each source",
+                 "edges", csv->path, table->rows, columns - 1,
+                 r.sources_in_rows ? "row" : "column");
+    return read;
+}
