@@ -168,8 +168,9 @@ static int open_and_run(const request *r) {
     if (!r->load && nt_describe(s.engine)->fresh_nodes)
         console_say("not in 'weights', so starting fresh: %s\n",
                     nt_describe(s.engine)->fresh_nodes);
-    if (nt_describe(s.engine)->warnings)
-        console_say("warning: %s", nt_describe(s.engine)->warnings);
+    for (const char *line = nt_describe(s.engine)->warnings; line && *line;
+         line = strchr(line, '\n') + 1)
+        console_say("warning: %.*s\n", (int)strcspn(line, "\n"), line);
     nt_failure failure;
     const bool ran = run_session(&s, r, &failure);
     if (!ran)

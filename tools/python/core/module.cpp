@@ -183,7 +183,7 @@ NB_MODULE(_core, module) {
         .def("_warnings",
              [](engine &e) {
                  const char *lines = nt_describe(e.get())->warnings;
-                 return lines ? lines : "";
+                 return nb::bytes(lines ? lines : "").attr("decode")("utf-8", "replace");
              })
         .def_prop_ro("stream_address", [](engine &e) { return nt_stream_address(e.get()); })
         .def(
