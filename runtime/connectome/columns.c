@@ -45,14 +45,12 @@ bool nt_table_find(const nt_table *table, const char *name, size_t *column) {
     return true;
 }
 
-bool nt_table_find_named(const nt_table *table, const nt_value *name, size_t *column) {
-    if (!nt_table_find(table, name->text, column))
+/* An index has no name, so the model calls it 1. */
+static bool find_named(const nt_table *table, const char *name, size_t *column) {
+    if (!nt_table_find(table, name, column))
         return false;
-    if (*column != NT_NO_COLUMN || name->text[strspn(name->text, "0123456789")])
-        return true;
-    const size_t position = strtoul(name->text, NULL, 10);
-    if (position >= 1 && position <= table->csv.columns)
-        *column = position - 1;
+    if (*column == NT_NO_COLUMN && strcmp(name, "1") == 0 && nt_table_has_index(table))
+        *column = 0;
     return true;
 }
 
@@ -80,7 +78,7 @@ static bool find_role(const nt_table *table, const nt_column_role *role, const n
     if (!count_named(named))
         return find_first(table, role->usual, column) && find_first(table, role->other, column);
     for (size_t i = 0; *column == NT_NO_COLUMN && i < count_named(named); ++i) {
-        if (!nt_table_find_named(table, named_at(named, i), column))
+        if (!find_named(table, named_at(named, i)->text, column))
             return false;
     }
     return true;
@@ -110,33 +108,21 @@ static bool open_at(nt_table *table, const char *path, const char *const *landma
     return table->uses || nt_fail_memory(table->failure);
 }
 
-/* A search for a header that fails has passed over rows, so each try opens the file anew. */
 bool nt_table_open(nt_table *table, const char *path, const nt_column_role *role,
                    const nt_value *named, nt_progress progress, nt_failure *failure) {
     *table = (nt_table){.transmitter_like = NT_NO_COLUMN, .failure = failure};
     const char *given[MOST_NAMED + 1] = {0};
     for (size_t i = 0, count = 0; i < nt_min_size(count_named(named), MOST_NAMED); ++i) {
-        const char *name = named_at(named, i)->text;
-        if (name[strspn(name, "0123456789")])
-            given[count++] = name;
+        if (strcmp(named_at(named, i)->text, "1") != 0)
+            given[count++] = named_at(named, i)->text;
     }
-    const char *const first_row[] = {NULL};
-    const char *const *sure = count_named(named) ? given : role->usual;
     size_t column = NT_NO_COLUMN;
-    if (!open_at(table, path, sure, progress) || !nt_csv_find(&table->csv, sure, &column, failure))
+    if (!open_at(table, path, count_named(named) ? given : role->usual, progress) ||
+        !find_role(table, role, named, &column))
         return false;
-    if (column != NT_NO_COLUMN)
+    if (column != NT_NO_COLUMN || count_named(named) || nt_table_has_index(table))
         return true;
-    if (!find_role(table, role, named, &column))
-        return false;
-    if (column == NT_NO_COLUMN && !count_named(named) && !nt_table_has_index(table)) {
-        if (!open_at(table, path, role->other, progress) ||
-            !nt_csv_find(&table->csv, role->other, &column, failure))
-            return false;
-        if (column != NT_NO_COLUMN)
-            return true;
-    }
-    return open_at(table, path, first_row, progress);
+    return open_at(table, path, role->other, progress);
 }
 
 static void look_for_transmitters(nt_table *table) {

@@ -34,10 +34,8 @@ bool nt_table_open(nt_table *table, const char *path, const nt_column_role *role
 nt_row nt_table_next(nt_table *table);
 void nt_table_close(nt_table *table);
 
-/* Each of these sets `*column`, to NT_NO_COLUMN if there is none, and fails if two have the name.
- * The second also takes a position, from 1. */
+/* Sets `*column`, to NT_NO_COLUMN if there is none. Fails if two have the name. */
 bool nt_table_find(const nt_table *table, const char *name, size_t *column);
-bool nt_table_find_named(const nt_table *table, const nt_value *name, size_t *column);
 
 /* Finds a role's column and marks it as used. One that `named` names must be there, unless that is
  * `none`. */

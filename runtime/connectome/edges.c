@@ -147,11 +147,12 @@ static bool check_unweighted(reader *r) {
         if (r->table.uses[i] || is_no_weight(csv->header[i]) ||
             !nt_csv_number(csv, i, &number, &ignored))
             continue;
-        return nt_fail_header(r->table.failure, csv,
-                              "there is no 'weight' column, and '%.80s' holds numbers. If those are "
-                              "the weights, give the node `columns: {weight: %.80s}`; for each row "
-                              "to count 1, give it `columns: {weight: none}`",
-                              csv->header[i], csv->header[i]);
+        return nt_fail_header(
+            r->table.failure, csv,
+            "there is no 'weight' column, and '%.80s' holds numbers. If those are "
+            "the weights, give the node `columns: {weight: %.80s}`; for each row "
+            "to count 1, give it `columns: {weight: none}`",
+            csv->header[i], csv->header[i]);
     }
     return true;
 }
@@ -202,14 +203,13 @@ static bool read_list(reader *r) {
     nt_draft *draft = r->draft;
     nt_table *table = &r->table;
     const nt_columns_config *named = nt_draft_named_columns(draft);
-    if (!nt_table_take(table, &weight_role, &named->weight, &r->weight) ||
-        !nt_transmitter_columns_take(&r->transmitters, draft, table))
-        return false;
-    if (!nt_table_take(table, &type_role, &named->type, &r->type))
+    if (!nt_transmitter_columns_take(&r->transmitters, draft, table) ||
+        !nt_table_take(table, &type_role, &named->type, &r->type))
         return false;
     draft->edges_have_transmitters = r->transmitters.count;
-    draft->is_fly_download = nt_is_among(
-        table->csv.header[r->pre], NAMES("pre_root_id", "pre_pt_root_id", "bodyId_pre", "body_pre"));
+    draft->is_fly_download =
+        nt_is_among(table->csv.header[r->pre],
+                    NAMES("pre_root_id", "pre_pt_root_id", "bodyId_pre", "body_pre"));
     const bool unweighted = r->weight == NT_NO_COLUMN;
     nt_row row = nt_table_next(table);
     if (row == NT_ROW_READ && unweighted && !named->weight.given && !check_unweighted(r))
@@ -229,6 +229,39 @@ static bool read_list(reader *r) {
     return true;
 }
 
+/* Such as "7,9,2.5", "a b 3" or "7 9". pandas' numbers for unnamed columns are a header. */
+static bool starts_with_an_edge(const nt_csv *csv) {
+    const char *const *cells = csv->header;
+    if (csv->columns < 2 || csv->columns > 3 || !*cells[0] ||
+        !nt_csv_looks_numeric(cells[csv->columns - 1]))
+        return false;
+    const bool counts_columns = csv->columns == 3 && strcmp(cells[0], "0") == 0 &&
+                                strcmp(cells[1], "1") == 0 && strcmp(cells[2], "2") == 0;
+    return !counts_columns && nt_csv_looks_numeric(cells[0]) == nt_csv_looks_numeric(cells[1]);
+}
+
+static bool read_bare_list(reader *r) {
+    static const char *const names[] = {"column 1", "column 2", "column 3"};
+    static const nt_column_role *const roles[] = {&nt_pre_role, &nt_post_role, &weight_role};
+    nt_csv *csv = &r->table.csv;
+    for (size_t i = 0; i < csv->columns && i < NT_COUNT(names); ++i) {
+        csv->header[i] = names[i];
+        r->table.uses[i] = roles[i]->key;
+    }
+    r->pre = 0;
+    r->post = 1;
+    r->weight = csv->columns == 3 ? 2 : NT_NO_COLUMN;
+    nt_csv_unread_header(csv);
+    if (!read_list(r))
+        return false;
+    if (r->table.rows == csv->columns)
+        nt_notes_add(&r->draft->warnings,
+                     "%s: has no header, and is taken as an edge list; if it is a matrix, give "
+                     "`matrix: sources_in_rows`",
+                     csv->path);
+    return true;
+}
+
 static bool read_table(reader *r) {
     nt_draft *draft = r->draft;
     nt_table *table = &r->table;
@@ -242,7 +275,9 @@ static bool read_table(reader *r) {
         !nt_table_take(table, &nt_post_role, &named->post, &r->post))
         return false;
     if (r->pre != NT_NO_COLUMN && r->post != NT_NO_COLUMN)
-        return read_list(r);
+        return nt_table_take(table, &weight_role, &named->weight, &r->weight) && read_list(r);
+    if (r->pre == r->post && starts_with_an_edge(&table->csv))
+        return read_bare_list(r);
     return nt_draft_read_matrix(draft, table,
                                 r->pre == NT_NO_COLUMN ? &nt_pre_role : &nt_post_role);
 }

@@ -6,7 +6,7 @@
 #include "kernels/support/buckets.h"
 #include "runtime/connectome/draft.h"
 
-#define STAGE "sorting the edges"
+#define STAGE "the network (sorting)"
 #define IDS_AT_ONCE 256
 #define REPORTED_EVERY 262144
 
@@ -20,7 +20,8 @@ static bool copy_ids(const nt_draft *draft, nt_names *ids) {
         const size_t some = nt_min_size(count - first, IDS_AT_ONCE);
         for (size_t i = 0; i < some; ++i) {
             const uint32_t old = draft->order[first + i];
-            names[i] = (nt_name){nt_names_text(&draft->ids, old), nt_names_length(&draft->ids, old)};
+            names[i] =
+                (nt_name){nt_names_text(&draft->ids, old), nt_names_length(&draft->ids, old)};
             __builtin_prefetch(names[i].text);
         }
         if (!nt_names_add_many(ids, names, some, numbers))

@@ -9,7 +9,7 @@
 #include "runtime/system/machine_memory.h"
 
 #define WEIGHT_SPREAD 0.6
-#define STAGE "generating the network"
+#define STAGE "the network (generating)"
 #define AT_ONCE 256
 #define REPORTED_EVERY 262144
 
@@ -31,9 +31,9 @@ static double log_normal(uint64_t *random, double sigma) {
 /* Targets are picked in proportion to their sizes, many at a time so that cache misses overlap. */
 typedef struct picker {
     uint32_t neurons;
-    double *sums;     /* [neurons + 1]: the size of those before each */
-    uint32_t *guide;  /* [neurons]: who is at each equal step through the total size */
-    size_t waiting;   /* edges past the draft's last, which lack their targets */
+    double *sums;    /* [neurons + 1]: the size of those before each */
+    uint32_t *guide; /* [neurons]: who is at each equal step through the total size */
+    size_t waiting;  /* edges past the draft's last, which lack their targets */
     double draws[AT_ONCE];
 } picker;
 
@@ -118,8 +118,8 @@ bool nt_draft_generate(nt_draft *draft) {
                              "%u neurons of this degree make more than the 4,000,000,000 edges "
                              "that a network can have",
                              count);
-    if (!nt_check_memory((BYTES_PER_NEURON + BYTES_PER_EDGE * config->degree.number) * count, NT_FAILED_MODEL,
-                         &config->neurons.place, "this network", failure))
+    if (!nt_check_memory((BYTES_PER_NEURON + BYTES_PER_EDGE * config->degree.number) * count,
+                         NT_FAILED_MODEL, &config->neurons.place, "this network", failure))
         return false;
     draft->edges_path = "the generated network";
     picker p = {.neurons = count,

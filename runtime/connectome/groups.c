@@ -139,7 +139,8 @@ static bool make_group(maker *m, size_t index, int depth) {
     else if (parts)
         made = make_union(m, parts, group, depth);
     else
-        made = nt_matcher_choose(&m->matcher, tree, group->name, &m->chosen) && keep_chosen(m, group);
+        made =
+            nt_matcher_choose(&m->matcher, tree, group->name, &m->chosen) && keep_chosen(m, group);
     if (made && !group->count)
         return nt_fail_model(m->failure, &tree->place, "group '%s' is empty: no neuron matches",
                              group->name);

@@ -15,19 +15,19 @@
 /* A column with more values than this holds ids of some kind, whose letter case counts. */
 #define MOST_LABELS 32768
 
-typedef struct nt_column_index {
+typedef struct nt_value_index {
     const char *name;
     const char *path; /* NULL where the values are the neurons' ids */
     const nt_names *values;
     uint32_t *value_of; /* [neurons] */
     uint32_t *start;    /* [values + 1]: where each value's are in `neurons` */
     uint32_t *neurons;
-    nt_names folded;       /* what the spellings of one value share */
-    uint32_t *first_alike; /* [folded] */
-    uint32_t *next_alike;  /* [values]; each list ends with NT_NO_NAME */
-    uint32_t *order;       /* the values by their bytes, once a prefix needs that */
+    nt_names folded;        /* what the spellings of one value share */
+    uint32_t *first_alike;  /* [folded] */
+    uint32_t *next_alike;   /* [values]; each list ends with NT_NO_NAME */
+    uint32_t *order;        /* the values by their bytes, once a prefix needs that */
     nt_number_set accepted; /* the values that the present group takes */
-} column_index;
+} value_index;
 
 static const nt_tree *only_key(const nt_tree *match, const char *key) {
     return match->count == 1 ? nt_tree_get(match, key) : NULL;
@@ -51,7 +51,7 @@ static size_t whole_length(const char *text) {
 
 /* A number loses the zeros that end its fraction, and other text its letter case. A comma before
  * three digits may mark thousands, so that spelling stays. */
-static nt_name fold(const column_index *index, const char *text, char *buffer) {
+static nt_name fold(const value_index *index, const char *text, char *buffer) {
     size_t length = strlen(text);
     if (length >= LONGEST_FOLDED)
         return (nt_name){text, length};
@@ -67,7 +67,7 @@ static nt_name fold(const column_index *index, const char *text, char *buffer) {
     return (nt_name){buffer, length == whole + 1 ? whole : length};
 }
 
-static bool link_alike(column_index *index) {
+static bool link_alike(value_index *index) {
     const uint32_t count = index->values->count;
     index->first_alike = nt_allocate(count, sizeof *index->first_alike);
     index->next_alike = nt_allocate(count, sizeof *index->next_alike);
@@ -100,7 +100,7 @@ static uint32_t value_of(const nt_matcher *m, nt_draft_column *column, uint32_t 
     return nt_names_add(&column->values, nt_names_text(ids, neuron), nt_names_length(ids, neuron));
 }
 
-static bool make_index(const nt_matcher *m, nt_draft_column *column, column_index *index) {
+static bool make_index(const nt_matcher *m, nt_draft_column *column, value_index *index) {
     const uint32_t neurons = m->connectome->neurons;
     index->path = column->path;
     index->values = column->path ? &column->values : &m->connectome->ids;
@@ -143,7 +143,7 @@ void nt_matcher_finish(nt_matcher *m) {
         nt_notes_add(&m->draft->warnings, "%zu more values of groups match no neuron: %s",
                      m->unsuggested.count, nt_name_list_text(&m->unsuggested));
     for (uint32_t i = 0; m->columns && i < m->draft->column_names.count; ++i) {
-        column_index *index = &m->columns[i];
+        value_index *index = &m->columns[i];
         free(index->value_of);
         free(index->start);
         free(index->neurons);
@@ -167,12 +167,12 @@ bool nt_fail_unmatched(nt_failure *failure, const nt_place *place, const char *v
                               "no neuron has %s '%.80s'", column, value);
 }
 
-static uint32_t count_neurons(const column_index *index, uint32_t value) {
+static uint32_t count_neurons(const value_index *index, uint32_t value) {
     return index->start[value + 1] - index->start[value];
 }
 
 /* Each of these returns whether some neuron has what it accepts. */
-static bool accept_exactly(const nt_matcher *m, column_index *index, const char *text) {
+static bool accept_exactly(const nt_matcher *m, value_index *index, const char *text) {
     const uint32_t value = index->path ? nt_names_find(index->values, text, strlen(text))
                                        : nt_connectome_neuron(m->connectome, text);
     if (value == NT_NO_NAME || !count_neurons(index, value))
@@ -181,7 +181,7 @@ static bool accept_exactly(const nt_matcher *m, column_index *index, const char 
     return true;
 }
 
-static bool accept_prefix(column_index *index, const char *prefix) {
+static bool accept_prefix(value_index *index, const char *prefix) {
     const nt_names *values = index->values;
     uint32_t low = 0;
     for (uint32_t high = values->count; low < high;) {
@@ -204,7 +204,7 @@ static bool accept_prefix(column_index *index, const char *prefix) {
 
 /* Accepts every spelling of a number, or the one that differs from the item in letter case alone.
  * Those that the group lists as they are have been accepted. */
-static bool accept_alike(const nt_matcher *m, column_index *index, const nt_tree *item,
+static bool accept_alike(const nt_matcher *m, value_index *index, const nt_tree *item,
                          bool *found) {
     char buffer[LONGEST_FOLDED];
     const nt_name name = fold(index, item->text, buffer);
@@ -229,7 +229,7 @@ static bool accept_alike(const nt_matcher *m, column_index *index, const nt_tree
 }
 
 /* A network may outlive the model's text, so a warning names the group and no line. */
-static void warn_unmatched(nt_matcher *m, const column_index *index, const char *value,
+static void warn_unmatched(nt_matcher *m, const value_index *index, const char *value,
                            const char *group) {
     if (m->unmatched++ >= MOST_SUGGESTED) {
         nt_name_list_add(&m->unsuggested, "'%.60s' in '%.60s'", value, group);
@@ -240,7 +240,8 @@ static void warn_unmatched(nt_matcher *m, const column_index *index, const char 
     nt_notes_add(&m->draft->warnings, "group '%s': %s", group, line.message);
 }
 
-static bool accept_match(nt_matcher *m, column_index *index, const nt_tree *match, const char *group) {
+static bool accept_match(nt_matcher *m, value_index *index, const nt_tree *match,
+                         const char *group) {
     nt_failure *failure = m->draft->loader->failure;
     const nt_tree *list = nt_match_values(match);
     const size_t count = nt_tree_list_count(list);
@@ -258,8 +259,8 @@ static bool accept_match(nt_matcher *m, column_index *index, const nt_tree *matc
         const nt_tree *item = nt_tree_list_item(list, i);
         bool found = false;
         if (!plain)
-            found = prefixes ? accept_prefix(index, item->text)
-                             : accept_exactly(m, index, item->text);
+            found =
+                prefixes ? accept_prefix(index, item->text) : accept_exactly(m, index, item->text);
         else if (!accept_alike(m, index, item, &found))
             return false;
         if (!found)
@@ -274,11 +275,11 @@ static bool accept_match(nt_matcher *m, column_index *index, const nt_tree *matc
     return false;
 }
 
-static column_index *index_of(const nt_matcher *m, const nt_tree *key) {
+static value_index *index_of(const nt_matcher *m, const nt_tree *key) {
     return &m->columns[nt_names_find(&m->draft->column_names, key->text, strlen(key->text))];
 }
 
-static void keep_accepted(const column_index *index, nt_number_set *chosen) {
+static void keep_accepted(const value_index *index, nt_number_set *chosen) {
     const uint32_t count = chosen->count;
     nt_number_set_clear(chosen);
     for (uint32_t i = 0; i < count; ++i) {
@@ -290,10 +291,10 @@ static void keep_accepted(const column_index *index, nt_number_set *chosen) {
 /* It starts from the column that leaves the fewest. */
 bool nt_matcher_choose(nt_matcher *m, const nt_tree *map, const char *group,
                        nt_number_set *chosen) {
-    const column_index *narrowest = NULL;
+    const value_index *narrowest = NULL;
     size_t fewest = SIZE_MAX;
     for (size_t i = 0; i < map->count; ++i) {
-        column_index *index = index_of(m, map->keys[i]);
+        value_index *index = index_of(m, map->keys[i]);
         if (!accept_match(m, index, map->items[i], group))
             return false;
         size_t count = 0;

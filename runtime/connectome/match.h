@@ -9,9 +9,9 @@
 typedef struct nt_matcher {
     nt_draft *draft;
     const nt_connectome *connectome;
-    struct nt_column_index *columns; /* numbered as the draft's */
-    size_t unmatched;                /* values that no neuron has */
-    nt_name_list unsuggested;        /* the later of these, which share one warning */
+    struct nt_value_index *columns; /* numbered as the draft's */
+    size_t unmatched;               /* values that no neuron has */
+    nt_name_list unsuggested;       /* the later of these, which share one warning */
 } nt_matcher;
 
 /* It needs nt_matcher_finish whatever it returns. */

@@ -1,9 +1,9 @@
-/* Reads an adjacency matrix, which has ids along its header and down its first column. */
+/* Reads an adjacency matrix, with ids along its header and down its first column, or with none. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/connectome/rows.h"
-#include "runtime/formats/number.h"
 
 enum {
     IN_HEADER = 1,
@@ -14,7 +14,8 @@ typedef struct reader {
     nt_draft *draft;
     nt_table *table;
     bool sources_in_rows;
-    uint32_t *neurons; /* of each column */
+    bool bare;            /* it has no ids, so they count from 0 */
+    uint32_t *neurons;    /* of each column */
     unsigned char *sides; /* of each neuron */
     size_t side_count;
     size_t side_capacity;
@@ -37,7 +38,7 @@ static bool read_id(reader *r, nt_field id, nt_place place, unsigned side, uint3
                           "the matrix has two %s for neuron '%.80s'",
                           side == IN_ROWS ? "rows" : "columns", id.text);
     r->on_both_sides += r->sides[*neuron] != 0;
-    r->sides[*neuron] |= side;
+    r->sides[*neuron] |= (unsigned char)side;
     return true;
 }
 
@@ -52,16 +53,24 @@ static size_t count_columns(const nt_csv *csv) {
 static bool is_no_edge(nt_field cell) {
     if (cell.length <= 1)
         return !cell.length || *cell.text == '0';
-    return (*cell.text == 'n' || *cell.text == 'N') &&
-           nt_is_among(cell.text, (const char *[]){"nan", "NA", NULL});
+    return *cell.text > '9' && (nt_csv_is_missing(cell.text) || nt_same_words(cell.text, "nan"));
+}
+
+/* The id of a row or a column: its label, or in a bare matrix its number. */
+static bool read_label(reader *r, const char *label, size_t number, nt_place place, unsigned side,
+                       uint32_t *neuron) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%zu", number);
+    const char *id = r->bare ? digits : label;
+    return read_id(r, (nt_field){id, strlen(id)}, place, side, neuron);
 }
 
 static bool read_row(reader *r, size_t columns) {
     const nt_csv *csv = &r->table->csv;
     uint32_t own = 0;
-    if (!read_id(r, csv->fields[0], nt_csv_place(csv, 0), IN_ROWS, &own))
+    if (!read_label(r, csv->fields[0].text, r->table->rows++, nt_csv_place(csv, 0), IN_ROWS, &own))
         return false;
-    for (size_t i = 1; i < csv->columns; ++i) {
+    for (size_t i = !r->bare; i < csv->columns; ++i) {
         if (is_no_edge(csv->fields[i]))
             continue;
         if (i >= columns)
@@ -81,14 +90,13 @@ static bool read_cells(reader *r, size_t columns) {
     r->neurons = nt_allocate(columns, sizeof *r->neurons);
     if (!r->neurons)
         return nt_fail_memory(r->table->failure);
-    for (size_t i = 1; i < columns; ++i) {
-        const nt_field id = {csv->header[i], strlen(csv->header[i])};
-        if (!read_id(r, id, (nt_place){csv->path, csv->header_line, 0}, IN_HEADER, &r->neurons[i]))
+    const nt_place header = {csv->path, csv->header_line, 0};
+    for (size_t i = !r->bare; i < columns; ++i) {
+        if (!read_label(r, csv->header[i], i, header, IN_HEADER, &r->neurons[i]))
             return false;
     }
     nt_row row = NT_ROW_FAILED;
     while ((row = nt_csv_next(&r->table->csv, r->table->failure)) == NT_ROW_READ) {
-        ++r->table->rows;
         if (!read_row(r, columns))
             return false;
     }
@@ -99,16 +107,26 @@ static bool plays(const char *name, const nt_column_role *role) {
     return nt_is_among(name, role->usual) || nt_is_among(name, role->other);
 }
 
-static bool is_number(const char *text) {
-    double ignored = 0;
-    return nt_parse_number(text, &ignored);
+/* A first row of ids has no number twice, and a first row of weights nearly always has. */
+static bool starts_with_weights(const nt_csv *csv, size_t columns) {
+    nt_names seen = {0};
+    bool repeats = false;
+    bool numbers = *csv->header[0];
+    for (size_t i = 0; numbers && i < columns; ++i) {
+        const char *cell = csv->header[i];
+        numbers = nt_csv_looks_numeric(cell);
+        repeats |= nt_names_add(&seen, cell, strlen(cell)) < i;
+        repeats |= nt_id_length(cell, strlen(cell)) > strspn(cell, "0123456789");
+    }
+    nt_names_release(&seen);
+    return numbers && repeats;
 }
 
 static bool fail_no_matrix(const nt_table *table, const nt_column_role *missing) {
     nt_table_fail_role(table, missing);
     nt_failure_append(table->failure,
-                      ". A matrix needs ids in its first row and first column; if its two sides "
-                      "have different ones, give `matrix: sources_in_rows`");
+                      ". If this is a matrix, with ids in its first row and first column, give "
+                      "`matrix: sources_in_rows`");
     return false;
 }
 
@@ -119,13 +137,17 @@ bool nt_draft_read_matrix(nt_draft *draft, nt_table *table, const nt_column_role
     const nt_value *key = &draft->config->matrix;
     const size_t columns = count_columns(csv);
     const char *corner = csv->header[0];
-    if (columns < 2 || (!key->given && is_number(corner)))
+    const bool bare = starts_with_weights(csv, columns);
+    if (columns < 2 || (!key->given && !bare && nt_csv_looks_numeric(corner)))
         return fail_no_matrix(table, missing);
+    if (bare)
+        nt_csv_unread_header(&table->csv);
     const bool targets_in_rows = plays(corner, &nt_post_role);
     const bool names_an_end = targets_in_rows || plays(corner, &nt_pre_role);
-    const bool certain = key->given || (names_an_end && is_number(csv->header[1]));
+    const bool certain = key->given || (names_an_end && nt_csv_looks_numeric(csv->header[1]));
     reader r = {.draft = draft,
                 .table = table,
+                .bare = bare,
                 .sources_in_rows =
                     key->given ? key->integer == NT_SOURCES_IN_ROWS : !targets_in_rows};
     const bool read = read_cells(&r, columns);
@@ -134,10 +156,12 @@ bool nt_draft_read_matrix(nt_draft *draft, nt_table *table, const nt_column_role
     free(r.batch.text);
     if (!read && table->failure->kind == NT_FAILED_MEMORY)
         return false;
-    if (!certain && 2 * r.on_both_sides <= nt_min_size(table->rows, columns - 1))
+    const size_t width = columns - !bare;
+    const bool fits =
+        bare ? table->rows == width : 2 * r.on_both_sides > nt_min_size(table->rows, width);
+    if (!certain && !fits)
         return fail_no_matrix(table, missing);
     nt_notes_add(&draft->report, "%-11s %s: a matrix of %zu by %zu, with a %s for each source",
-                 "edges", csv->path, table->rows, columns - 1,
-                 r.sources_in_rows ? "row" : "column");
+                 "edges", csv->path, table->rows, width, r.sources_in_rows ? "row" : "column");
     return read;
 }

@@ -50,10 +50,10 @@ bool nt_id_batch_add(nt_id_batch *batch, const nt_draft *draft, nt_field id, nt_
 
 /* So that a file which is too large ends in an error. */
 static bool check_memory(const nt_draft *draft, const nt_place *place) {
-    return nt_check_memory(
-        BYTES_PER_NEURON * draft->ids.count + BYTES_PER_EDGE * (double)draft->edge_count,
-        NT_FAILED_DATA, &(nt_place){place->file, place->line, 0}, "the network up to here",
-        draft->loader->failure);
+    return nt_check_memory(BYTES_PER_NEURON * draft->ids.count +
+                               BYTES_PER_EDGE * (double)draft->edge_count,
+                           NT_FAILED_DATA, &(nt_place){place->file, place->line, 0},
+                           "the network up to here", draft->loader->failure);
 }
 
 bool nt_id_batch_flush(nt_id_batch *batch, nt_draft *draft) {

@@ -267,8 +267,8 @@ static void explain(const signer *s, bool has_transmitters) {
     if (has_transmitters)
         report_transmitters(s);
     else
-        nt_notes_add(&s->draft->report, "%-11s as the weights have them; no column has transmitters",
-                     "signs");
+        nt_notes_add(&s->draft->report,
+                     "%-11s as the weights have them; no column has transmitters", "signs");
     if (s->choice == NT_SIGNS_WEIGHTS || !inhibitory->count || !s->rows)
         return;
     if (!nt_draft_named_columns(s->draft)->transmitter.given)

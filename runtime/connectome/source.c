@@ -11,7 +11,8 @@ static const nt_key column_keys[] = {
     {NT_KEY(nt_columns_config, weight, NT_KEY_TEXT),
      .help = "An edge's weight. With `none`, each row counts 1."},
     {NT_KEY(nt_columns_config, transmitter, NT_KEY_TEXT), .flags = NT_KEY_LIST,
-     .help = "Transmitters, in the edge list or a neuron table, the most trusted first; or `none`."},
+     .help =
+         "Transmitters, in the edge list or a neuron table, the most trusted first; or `none`."},
     {NT_KEY(nt_columns_config, type, NT_KEY_TEXT),
      .help = "Whether an edge is chemical or electrical. With `none`, all are chemical."},
     {NT_KEY(nt_columns_config, id, NT_KEY_TEXT), .flags = NT_KEY_LIST,

@@ -37,7 +37,7 @@ static const known_transmitter known[] = {
 };
 
 /* Punctuation does not count, so the first also stands for "-" and "?". */
-static const char *const unclear[] = {"",    "unclear", "unknown", "unk",     "none", "null",
+static const char *const unclear[] = {"",    "unclear", "unknown", "unk",       "none", "null",
                                       "nan", "NA",      "neither", "uncertain", NULL};
 
 static const known_transmitter *find_known(const char *text) {
