@@ -126,6 +126,7 @@ typedef struct nt_lif_arguments {
 
     const float *const *sources; /* the drives' values, then the stimuli's */
     const float *reward;         /* NULL for none */
+    uint32_t *capped;            /* [stimuli], in the frame: 1 if it asked for more than its cap */
     uint32_t *spikes_out;        /* whole tiles of bits */
 
     nt_lif_tables tables;

@@ -25,8 +25,10 @@ NT_SHARED int64_t nt_lif_stimulus_ticks(float value, int64_t remaining, int64_t 
 }
 
 NT_SHARED void nt_lif_commit_stimulus(const nt_lif_arguments *a, uint32_t index) {
-    int64_t ticks = nt_lif_stimulus_ticks(*a->sources[a->drives + index], a->state.remaining[index],
-                                          a->stimulus[index].cap_ticks);
+    const float value = *a->sources[a->drives + index];
+    const int64_t cap = a->stimulus[index].cap_ticks;
+    const int64_t ticks = nt_lif_stimulus_ticks(value, a->state.remaining[index], cap);
+    a->capped[index] = nt_lif_input(value) >= (double)cap + 1;
     a->state.remaining[index] = ticks > 0 ? ticks - 1 : 0;
 }
 

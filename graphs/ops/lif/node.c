@@ -1,6 +1,7 @@
 /* op: lif. A node's ports, tensors, constants and steps. */
 #include "graphs/ops/lif/node.h"
 
+#include "graphs/scoring.h"
 #include "kernels/lif/rules.h"
 
 /* A wild drive must leak away within a few time constants, and never add up to infinity. */
@@ -118,8 +119,14 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
     /* With about one neuron in a hundred firing each tick. */
     node->settle_ns = 0.15 * a->neurons + 0.06 * node->connectome->edges;
     node->work_ns = 0.45 * a->neurons + node->settle_ns;
-    nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons, node->connectome->edges,
-                      a->slots);
+    const size_t candidates = ((nt_lif_node *)node->data)->candidates;
+    if (candidates > a->slots)
+        nt_node_summarise(node,
+                          "%u neurons, %u edges, %u plastic (its 'budget' leaves %zu more fixed)",
+                          a->neurons, node->connectome->edges, a->slots, candidates - a->slots);
+    else
+        nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons,
+                          node->connectome->edges, a->slots);
     return true;
 }
 
@@ -128,8 +135,11 @@ bool nt_lif_node_lay_out(nt_node *node) {
     nt_lif_arguments *a = &lif->arguments;
     if (node->plan->target.cuda)
         nt_node_pending(node, &a->state.v, &a->gpu.pending_v);
-    return nt_spiking_lay_out(&lif->spiking, node, &a->rates) &&
-           nt_lif_lay_out(a, &lif->network, &node->plan->target, &node->arena);
+    if (!nt_spiking_lay_out(&lif->spiking, node, &a->rates))
+        return false;
+    if (a->stimuli)
+        lif->capped = nt_tally_declare(node, NT_TALLY_CAPPED_STIMULI, a->stimuli);
+    return nt_lif_lay_out(a, &lif->network, &node->plan->target, &node->arena);
 }
 
 /* Emits a kernel that reads the drives and stimuli, whose addresses depend on the frame. */
@@ -151,6 +161,7 @@ void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
         break;
     case NT_PHASE_SETTLE:
         nt_spiking_emit_counts(emitter);
+        a.capped = nt_emit_tally(emitter, lif->capped);
         a.reward = nt_emit_address(emitter, lif->reward);
         emit_with_sources(lif, emitter, &nt_lif_spread_kernel, &a);
         nt_emit(emitter, &nt_lif_deliver_kernel, &a);

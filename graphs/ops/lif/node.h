@@ -30,6 +30,8 @@ typedef struct nt_lif_node {
     const nt_signal **sources; /* the drives, then the stimuli */
     const nt_signal *reward;
     nt_spiking spiking;
+    const nt_tally *capped;
+    size_t candidates; /* the edges that would be plastic with no budget */
     /* Fingerprints of the stimulated groups and the plastic edges. */
     uint64_t stimulus_meaning;
     uint64_t slot_meaning;

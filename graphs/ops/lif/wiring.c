@@ -137,6 +137,7 @@ static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *fa
     bool room = find_candidates(node->connectome, pre, post, &candidates, &count) &&
                 (!count || keep_heaviest(node, candidates, count, &config->budget));
     free(candidates);
+    lif->candidates = count;
     if (!room)
         return nt_fail_memory(failure);
     return count || nt_fail_model(failure, &value->place,

@@ -10,7 +10,7 @@
 static const nt_key activate_keys[] = {
     NEURON_KEYS,
     {ENTRY(rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .most = 1e9,
-     .help = "Of Poisson kicks, in Hz."},
+     .help = "Of Poisson kicks, in Hz. A neuron gets at most one a step."},
     {ENTRY(from, NT_KEY_SOURCE),
      .help = "Added to `rate`: a value for each neuron, or one for them all."},
     {ENTRY(train, NT_KEY_SOURCE),

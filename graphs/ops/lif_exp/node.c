@@ -60,11 +60,12 @@ static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_c
 bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
                        nt_failure *failure) {
     const nt_lif_exp_config *c = config;
-    if (!check_live_keys(c, failure))
+    if (!check_live_keys(c, failure) || !nt_lif_exp_check_edited_rates(node, c, failure))
         return false;
     nt_lif_exp_arguments *a = &((nt_lif_exp_node *)node->data)->arguments;
     nt_lif_exp_constants *constants = NT_ARENA_ADD(arena, a->constants, 1);
     nt_lif_exp_entry *entries = NT_ARENA_ADD(arena, a->entries, nt_lif_exp_entries(c));
+    nt_lif_exp_derive_ranges(node, c, arena);
     if (!constants || !entries)
         return true;
     *constants = constants_of(node, c);
@@ -140,7 +141,7 @@ bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
     node->work_ns = 0.12 * a->neurons * a->steps + node->settle_ns;
     nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->neurons, connectome->edges,
                       a->steps);
-    return true;
+    return nt_lif_exp_warn_of_limits(node, failure);
 }
 
 bool nt_lif_exp_node_lay_out(nt_node *node) {
@@ -150,7 +151,7 @@ bool nt_lif_exp_node_lay_out(nt_node *node) {
         nt_node_pending(node, &a->state.v, &a->dense.pending_v);
         nt_node_pending(node, &a->state.g, &a->dense.pending_g);
     }
-    return nt_spiking_lay_out(&own->spiking, node, &a->rates) &&
+    return nt_spiking_lay_out(&own->spiking, node, &a->rates) && nt_lif_exp_declare_tallies(node) &&
            nt_lif_exp_lay_out(a, &own->network, &node->plan->target, &node->arena);
 }
 
@@ -177,6 +178,7 @@ void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_lif_exp_unpack_kernel, a);
     } else if (emitter->phase == NT_PHASE_SETTLE) {
         nt_spiking_emit_counts(emitter);
+        nt_lif_exp_emit_tallies(node, emitter);
         nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
     } else if (emitter->phase == NT_PHASE_REBUILD) {
         nt_emit(emitter, &nt_lif_exp_forget_kernel, a);

@@ -3,6 +3,7 @@
 #define NT_GRAPHS_OPS_LIF_EXP_NODE_H
 
 #include "graphs/ops/lif/spiking.h"
+#include "kernels/glue/count.h"
 #include "kernels/lif_exp/layout.h"
 
 /* An entry of `activate`, or of `silence`, which has the first three keys. */
@@ -19,7 +20,9 @@ typedef struct nt_lif_exp_node {
     nt_lif_exp_arguments arguments;
     nt_lif_exp_network network;
     nt_spiking spiking;
-    const nt_signal **sources; /* each entry's, or NULL */
+    const nt_signal **sources;    /* each entry's, or NULL */
+    const nt_count_range *ranges; /* for each of `activate`: the values that it takes whole */
+    const nt_tally **tallies;     /* of the others; NULL for an entry with no source */
 } nt_lif_exp_node;
 
 /* Those of `activate` come first. */
@@ -34,6 +37,16 @@ static inline const nt_value *nt_lif_exp_entry_at(const nt_lif_exp_config *c, si
 
 /* Resolves the entries into sources and feeds. */
 bool nt_lif_exp_wire(nt_node *node, nt_failure *failure);
+
+/* Warns of kicks and weights that the keys ask for, and the arithmetic cannot give. */
+bool nt_lif_exp_warn_of_limits(nt_node *node, nt_failure *failure);
+bool nt_lif_exp_check_edited_rates(const nt_node *node, const nt_lif_exp_config *c,
+                                   nt_failure *failure);
+
+/* These count the values from sources that it cannot take whole. */
+void nt_lif_exp_derive_ranges(const nt_node *node, const nt_lif_exp_config *c, nt_arena *arena);
+bool nt_lif_exp_declare_tallies(nt_node *node);
+void nt_lif_exp_emit_tallies(const nt_node *node, nt_emitter *emitter);
 
 bool nt_lif_exp_describe(nt_node *node, nt_failure *failure);
 bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
