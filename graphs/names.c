@@ -7,6 +7,7 @@
 #include "kernels/support/random.h"
 
 #define NAMES_AT_ONCE 64
+#define COMPARED_AT_ONCE 32 /* bytes that memcmp may read, however short the name */
 
 static uint32_t hash_of(nt_name name) {
     return (uint32_t)nt_hash(0, name.text, name.length);
@@ -65,6 +66,24 @@ bool nt_names_reserve(nt_names *names, size_t count) {
     return true;
 }
 
+/* As nt_reserve, but in the huge pages that suit an array which is read at random. */
+static bool grow(void *array, size_t *capacity, size_t needed, size_t size) {
+    if (needed <= *capacity)
+        return true;
+    const size_t grown = nt_max_size(needed, 2 * *capacity);
+    void *moved = nt_allocate(grown, size);
+    if (!moved)
+        return false;
+    void *old = NULL;
+    memcpy(&old, array, sizeof old);
+    if (old)
+        memcpy(moved, old, *capacity * size);
+    free(old);
+    memcpy(array, &moved, sizeof moved);
+    *capacity = grown;
+    return true;
+}
+
 /* The table has room for it. */
 static uint32_t add_hashed(nt_names *names, nt_name name, uint32_t hash) {
     uint64_t *entry = probe(names, name, hash);
@@ -72,9 +91,9 @@ static uint32_t add_hashed(nt_names *names, nt_name name, uint32_t hash) {
         return number_in(*entry);
     size_t begin = names->count ? names->start[names->count] : 0;
     size_t end = begin + name.length + 1;
-    if (end > UINT32_MAX || !nt_reserve(&names->text, &names->text_capacity, end, 1) ||
-        !nt_reserve(&names->start, &names->start_capacity, (size_t)names->count + 2,
-                    sizeof *names->start))
+    if (end > UINT32_MAX || !grow(&names->text, &names->text_capacity, end, 1) ||
+        !grow(&names->start, &names->start_capacity, (size_t)names->count + 2,
+              sizeof *names->start))
         return NT_NO_NAME;
     memcpy(names->text + begin, name.text, name.length);
     names->text[end - 1] = '\0';
@@ -106,8 +125,10 @@ static bool add_some(nt_names *names, const nt_name *added, size_t count, uint32
     for (size_t i = 0; i < count; ++i) {
         if (numbers[i] == NT_NO_NAME)
             continue;
-        __builtin_prefetch(nt_names_text(names, numbers[i]));
-        __builtin_prefetch(names->text + names->start[numbers[i] + 1] - 1);
+        const size_t begin = names->start[numbers[i]];
+        __builtin_prefetch(names->text + begin);
+        __builtin_prefetch(names->text +
+                           nt_min_size(begin + COMPARED_AT_ONCE, names->text_capacity));
     }
     for (size_t i = 0; i < count; ++i) {
         numbers[i] = add_hashed(names, added[i], hashes[i]);

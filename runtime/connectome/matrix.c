@@ -107,19 +107,20 @@ static bool plays(const char *name, const nt_column_role *role) {
     return nt_is_among(name, role->usual) || nt_is_among(name, role->other);
 }
 
-/* A first row of ids has no number twice, and a first row of weights nearly always has. */
+/* Ids are whole and differ, so a fraction, a second 0 or two equal neighbours show weights. */
 static bool starts_with_weights(const nt_csv *csv, size_t columns) {
-    nt_names seen = {0};
-    bool repeats = false;
-    bool numbers = *csv->header[0];
-    for (size_t i = 0; numbers && i < columns; ++i) {
+    size_t zeros = 0;
+    bool weights = false;
+    for (size_t i = 0; i < columns; ++i) {
         const char *cell = csv->header[i];
-        numbers = nt_csv_looks_numeric(cell);
-        repeats |= nt_names_add(&seen, cell, strlen(cell)) < i;
-        repeats |= nt_id_length(cell, strlen(cell)) > strspn(cell, "0123456789");
+        if (!*cell || !nt_csv_looks_numeric(cell))
+            return false;
+        const size_t length = nt_id_length(cell, strlen(cell));
+        zeros += length == 1 && *cell == '0';
+        weights |= length > strspn(cell, "0123456789");
+        weights |= i && strcmp(cell, csv->header[i - 1]) == 0;
     }
-    nt_names_release(&seen);
-    return numbers && repeats;
+    return weights || zeros > 1;
 }
 
 static bool fail_no_matrix(const nt_table *table, const nt_column_role *missing) {

@@ -5,20 +5,6 @@
 #include "kernels/support/random.h"
 #include "tests/support/networks.h"
 
-/* Such as "a>b:2 b>c:-1 ". */
-static const char *edges_of(const char *keys) {
-    nt_model_file *file = NULL;
-    const nt_connectome *c = load_network(&file, keys);
-    const char *text = "";
-    for (uint32_t source = 0; source < c->neurons; ++source) {
-        for (uint32_t edge = c->row_start[source]; edge < c->row_start[source + 1]; ++edge)
-            text = text_of("%s%s>%s:%g ", text, nt_names_text(&c->ids, source),
-                           nt_names_text(&c->ids, c->targets[edge]), c->weights[edge]);
-    }
-    nt_model_file_drop(file);
-    return text;
-}
-
 static const char *edges_in(const char *table) {
     write_file("e.csv", table);
     return edges_of("edges: e.csv");
@@ -94,7 +80,7 @@ TEST(gzip_streams_across_buffers_and_damage_is_noticed) {
 TEST(a_bad_table_is_refused_with_its_place) {
     static const char *const cases[][2] = {
         {"", "e.csv: is empty"},
-        {"from,to,weight\n", "e.csv:1:1: there is no 'pre' column"},
+        {"giver,taker,weight\n", "e.csv:1:1: there is no 'pre' column"},
         {"pre,post,weight,weight\n", "e.csv:1:1: columns 3 and 4 are both named 'weight'"},
         {"pre,post,weight\na,b,1\n\na,zz,1\n", "e.csv:4:3: neuron 'zz' is not in n.csv"},
         {"pre,post,weight\na,b,many\n", "e.csv:2:5: 'many' in column 'weight' is not a number"},
@@ -170,6 +156,148 @@ TEST(a_bad_group_is_refused) {
         assert_refused(network_model(with_groups(cases[i][0])), NULL, NT_ERROR_MODEL, cases[i][1]);
 }
 
+static const char *members_of(const char *keys, const char *name) {
+    nt_model_file *file = NULL;
+    const nt_connectome *c = load_network(&file, keys);
+    const nt_neuron_group *group = nt_connectome_group(c, name, 0, NULL, &(nt_failure){0});
+    const char *ids = "";
+    for (uint32_t k = 0; k < group->count; ++k)
+        ids = text_of("%s%s ", ids, nt_names_text(&c->ids, group->members[k]));
+    nt_model_file_drop(file);
+    return ids;
+}
+
+TEST(a_number_matches_in_every_spelling) {
+    write_file("e.csv", "pre,post\n1,2\n");
+    write_file("n.csv", "id;Soma side;layer\n1;l;4\n2;l;4.0\n3;r;4,00\n4;r;40\n5;l;0.5\n6;r;0.50\n"
+                        "7;l;04\n8;l;4,000\n");
+    static const char *const cases[][2] = {
+        {"layer: 4", "1 2 3 "},   {"layer: 4.0", "1 2 3 "},      {"layer: 40.0", "4 "},
+        {"layer: 0.500", "5 6 "}, {"layer: {exactly: 4}", "1 "}, {"soma_side: R, layer: 4", "3 "},
+        {"ids: [3.0, 1]", "3 1 "}};
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        const char *keys = text_of("edges: e.csv, neurons: n.csv, groups: {g: {%s}}", cases[i][0]);
+        assert_string_equal(members_of(keys, "g"), cases[i][1]);
+        assert_string_equal(warnings_of(keys), "");
+    }
+}
+
+TEST(a_value_that_matches_nothing_is_named) {
+    assert_contains(warnings_of(with_groups("g: {class: [KCg, MBNO]}")),
+                    "group 'g': no neuron has class 'MBNO' (did you mean 'MBON'?)");
+    assert_contains(warnings_of(with_groups("g: {class: {prefix: [KC, PN]}}")), "class 'PN'");
+    assert_contains(warnings_of(with_groups("g: {id: [4, 5]}")), "no neuron has id '5'");
+    assert_contains(warnings_of(with_groups("g: {class: [KCg, a, b, c, d, e, f, h, i, j, k]}")),
+                    "2 more values of groups match no neuron: 'j' in 'g', 'k' in 'g'");
+}
+
+TEST(random_groups_have_the_members_that_a_plain_search_finds) {
+    enum {
+        NEURONS = 400
+    };
+    uint64_t random = 5;
+    unsigned kinds[NEURONS];
+    FILE *table = open_file("n.csv", "w");
+    fputs("id,kind,side\n", table);
+    for (unsigned i = NEURONS; i--;) {
+        kinds[i] = i < 60 ? i / 2 : (unsigned)(nt_random_next(&random) % 30);
+        fprintf(table, "%u,k%02u,%u\n", i, kinds[i], i % 2);
+    }
+    fclose(table);
+    write_file("e.csv", "pre,post\n1,2\n");
+    for (int round = 0; round < 10; ++round) {
+        const unsigned a = (unsigned)(nt_random_next(&random) % 30);
+        const unsigned b = (unsigned)(nt_random_next(&random) % 30);
+        const char *expected = "";
+        for (unsigned i = 0; i < NEURONS; ++i) {
+            if (i % 2 ? kinds[i] == a || kinds[i] == b : kinds[i] / 10 == a / 10)
+                expected = text_of("%s%u ", expected, i);
+        }
+        const char *keys =
+            text_of("edges: e.csv, neurons: n.csv, groups: {g: {union: [p, q]}, "
+                    "p: {kind: [K%02u, k%02u], side: 1}, q: {side: 0, kind: {prefix: k%u}}}",
+                    a, b, a / 10);
+        assert_string_equal(members_of(keys, "g"), expected);
+    }
+}
+
+static int by_text(const void *left, const void *right) {
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
+/* Padded to one length, integers have the same order by value as by bytes. */
+TEST(many_ids_and_rows_in_any_order_are_sorted_and_summed) {
+    enum {
+        NEURONS = 3000,
+        ROWS = 20000
+    };
+    static const char *const starts[] = {"", "7205759406", "123456789012345678901",
+                                         "a-long-shared-start/"};
+    uint64_t random = 9;
+    for (size_t form = 0; form < NT_COUNT(starts); ++form) {
+        const char **ids = scratch(NEURONS, sizeof *ids);
+        double *sent = scratch(NEURONS, sizeof *sent);
+        FILE *table = open_file("e.csv", "w");
+        fputs("pre,post,weight\n", table);
+        for (unsigned i = 0; i < NEURONS; ++i)
+            ids[i] = text_of("%s%05u%03u", starts[form], (unsigned)(i * 7919ULL % 99991), i % 1000);
+        qsort((void *)ids, NEURONS, sizeof *ids, by_text);
+        for (unsigned row = 0; row < ROWS; ++row) {
+            const size_t source = nt_random_next(&random) % (row % 2 ? NEURONS : 5);
+            const size_t target =
+                row < NEURONS ? row * 7 % NEURONS : nt_random_next(&random) % NEURONS;
+            fprintf(table, "%s,%s,%u\n", ids[source], ids[target], row % 9);
+            sent[source] += (double)(row % 9 * (target + 1));
+        }
+        fclose(table);
+        nt_model_file *file = NULL;
+        const nt_connectome *c = load_network(&file, "edges: e.csv");
+        for (uint32_t i = 0; i < NEURONS; ++i) {
+            assert_string_equal(nt_names_text(&c->ids, i), ids[i]);
+            for (uint32_t edge = c->row_start[i]; edge < c->row_start[i + 1]; ++edge) {
+                assert_true(edge == c->row_start[i] || c->targets[edge - 1] < c->targets[edge]);
+                sent[i] -= (double)c->weights[edge] * (c->targets[edge] + 1);
+            }
+            assert_true(sent[i] == 0);
+        }
+        nt_model_file_drop(file);
+    }
+}
+
+TEST(the_rows_of_a_pair_are_summed_in_file_order) {
+    const char *table = "pre,post,weight\nb,a,1e17\n";
+    for (int row = 0; row < 100; ++row)
+        table = text_of("%sb,a,1\n%c,b,0\n", table, "ac"[row % 2]);
+    assert_string_equal(edges_in(text_of("%sb,a,-1e17\nb,a,3\n", table)), "a>b:0 b>a:3 c>b:0 ");
+}
+
+typedef struct stages {
+    const char *latest;
+    double fraction;
+    int count;
+    int reports;
+} stages;
+
+static void follow_stages(void *user, const char *file, double fraction) {
+    stages *s = user;
+    if (strcmp(file, s->latest) != 0) {
+        assert_true(s->fraction == 1);
+        *s = (stages){file, 0, s->count + 1, s->reports};
+    }
+    assert_true(fraction >= s->fraction && fraction <= 1);
+    s->fraction = fraction;
+    s->reports += fraction > 0 && fraction < 1;
+}
+
+TEST(long_stages_report_their_progress) {
+    stages s = {"", 1, 0, 0};
+    nt_close(open_text(
+        network_model("generate: {neurons: 2000, degree: 600}"),
+        &(nt_options){.size = sizeof(nt_options), .progress = follow_stages, .user = &s}));
+    assert_int_equal(s.count, 2);
+    assert_true(s.fraction == 1 && s.reports >= 6);
+}
+
 static uint64_t generated_hash(const char *settings, uint32_t *most_out, uint32_t *edges) {
     nt_model_file *file = NULL;
     const nt_connectome *c =
@@ -202,4 +330,10 @@ TEST_MAIN(cmocka_unit_test(each_source_s_format_gives_the_same_network),
           cmocka_unit_test(gzip_streams_across_buffers_and_damage_is_noticed),
           cmocka_unit_test(a_bad_table_is_refused_with_its_place),
           cmocka_unit_test(groups_match_unite_and_list), cmocka_unit_test(a_bad_group_is_refused),
+          cmocka_unit_test(a_number_matches_in_every_spelling),
+          cmocka_unit_test(a_value_that_matches_nothing_is_named),
+          cmocka_unit_test(random_groups_have_the_members_that_a_plain_search_finds),
+          cmocka_unit_test(many_ids_and_rows_in_any_order_are_sorted_and_summed),
+          cmocka_unit_test(the_rows_of_a_pair_are_summed_in_file_order),
+          cmocka_unit_test(long_stages_report_their_progress),
           cmocka_unit_test(a_generated_network_is_seeded_and_heavy_tailed))

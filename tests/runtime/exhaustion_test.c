@@ -53,6 +53,9 @@ static const char *const models[] = {
          "  b: {op: lif_exp, generate: {neurons: 9, groups: {in: 2}}, activate: {group: in, from: "
          "x}, silence: {ids: 3}}\n"
          "  cell: {op: cfc_gated, from: a.rates, units: 2, backbone_units: 3, masked: true}\n",
+    HEAD "nodes:\n  a: {op: lif, edges: typed.csv, neurons: [n.csv, more.csv], unlisted: add,\n"
+         "      groups: {g: {class: [in, on], nt: {prefix: G}}, h: {class: [out, in]}}}\n"
+         "  b: {op: lif_exp, edges: matrix.csv, activate: {ids: 1, rate: 1e5}}\n",
 };
 
 /* Ends a try. Returns whether an allocation failed in it. LeakSanitizer looks for leaks at exit. */
@@ -73,6 +76,9 @@ static nt_engine *open_ticked(const char *model) {
 TEST(opening) {
     json_set_alloc_funcs(__wrap_malloc, free);
     write_file("e.csv", "pre,post,weight\n1,2,3\n");
+    write_file("typed.csv", "pre,post,type\n02,1,gap\n1,3,chemical\n3,2,other\n");
+    write_file("more.csv", ",nt\n2,\"ACh, DA\"\n1,GABA\n");
+    write_file("matrix.csv", ",1,2\n2,1,0\n1,0,2\n");
     write_file("n.csv", "id,class,x,y\n1,in,0,0\n2,out,1,1\n");
     for (size_t i = 0; i < NT_COUNT(models); ++i) {
         nt_engine *whole = open_ticked(models[i]);

@@ -24,6 +24,13 @@ const char *network_model(const char *keys);
 /* Loads a network without an engine, to look at its edges. `*file` needs nt_model_file_drop. */
 const nt_connectome *load_network(nt_model_file **file, const char *keys);
 
+/* Such as "a>b:2 b>c:-1 ". */
+const char *edges_of(const char *keys);
+
+/* What `check` shows of the network, and what an engine warns of. */
+const char *report_of(const char *keys);
+const char *warnings_of(const char *keys);
+
 /* Every way to learn at once. It takes `x` and `label`, and gives `y`. */
 #define LEARNING_MODEL                                                                             \
     HEAD "batch: 2\ninputs: {x: 4, label: {size: 2, kind: target}}\noutputs: {y: sum}\nnodes:\n"   \
