@@ -1,6 +1,7 @@
 /* Finds headers and columns by their names. */
 #include "runtime/connectome/columns.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +10,7 @@
 #include "runtime/connectome/transmitters.h"
 
 #define MOST_NAMED 16
+#define MOST_TITLE_ROWS 16
 #define CELLS_LOOKED_AT 4096
 
 static const char *skip_punctuation(const char *c) {
@@ -108,6 +110,25 @@ static bool open_at(nt_table *table, const char *path, const char *const *landma
     return table->uses || nt_fail_memory(table->failure);
 }
 
+/* A spreadsheet pads a title to the table's width. */
+static bool is_title(const nt_csv *csv) {
+    size_t filled = csv->columns;
+    while (filled && !*csv->header[filled - 1])
+        --filled;
+    return filled == 1 && csv->columns > 1;
+}
+
+/* With no name to go by, the header is the first row that has a second cell. */
+static bool open_below_title(nt_table *table, const char *path, nt_progress progress) {
+    nt_csv *csv = &table->csv;
+    char cell[128] = "";
+    nt_failure ignored;
+    for (int row = 0; row < MOST_TITLE_ROWS && !*cell && nt_csv_next(csv, &ignored) == NT_ROW_READ;
+         ++row)
+        snprintf(cell, sizeof cell, "%s", csv->fields[1].text);
+    return open_at(table, path, (const char *[]){*cell ? cell : NULL, NULL}, progress);
+}
+
 bool nt_table_open(nt_table *table, const char *path, const nt_column_role *role,
                    const nt_value *named, nt_progress progress, nt_failure *failure) {
     *table = (nt_table){.transmitter_like = NT_NO_COLUMN, .failure = failure};
@@ -122,7 +143,10 @@ bool nt_table_open(nt_table *table, const char *path, const nt_column_role *role
         return false;
     if (column != NT_NO_COLUMN || count_named(named) || nt_table_has_index(table))
         return true;
-    return open_at(table, path, role->other, progress);
+    if (!open_at(table, path, role->other, progress) || !find_role(table, role, named, &column))
+        return false;
+    return column != NT_NO_COLUMN || !is_title(&table->csv) ||
+           open_below_title(table, path, progress);
 }
 
 static void look_for_transmitters(nt_table *table) {

@@ -282,6 +282,18 @@ static bool read_table(reader *r) {
                                 r->pre == NT_NO_COLUMN ? &nt_pre_role : &nt_post_role);
 }
 
+static void warn_of_missing_ids(nt_draft *draft) {
+    for (const char *const *word =
+             NAMES("nan", "NaN", "NA", "N/A", "n/a", "#N/A", "<NA>", "None", "null", "NULL");
+         *word; ++word) {
+        if (nt_names_find(&draft->ids, *word, strlen(*word)) != NT_NO_NAME)
+            nt_notes_add(&draft->warnings,
+                         "the id '%s' looks like a missing value, and all rows that have it are "
+                         "taken as one neuron's",
+                         *word);
+    }
+}
+
 bool nt_draft_read_edges(nt_draft *draft) {
     reader r = {.draft = draft};
     const bool read = read_table(&r);
@@ -295,6 +307,7 @@ bool nt_draft_read_edges(nt_draft *draft) {
         return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                        "%s: lists no edges, and there is no neuron table, so there are no neurons",
                        draft->edges_path);
+    warn_of_missing_ids(draft);
     if (!draft->edge_count)
         nt_notes_add(&draft->warnings, "%s: lists no edges, so no neuron reaches another",
                      draft->edges_path);

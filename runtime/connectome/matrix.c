@@ -155,7 +155,8 @@ bool nt_draft_read_matrix(nt_draft *draft, nt_table *table, const nt_column_role
     free(r.neurons);
     free(r.sides);
     free(r.batch.text);
-    if (!read && table->failure->kind == NT_FAILED_MEMORY)
+    const bool bad_header = !table->rows && nt_table_has_index(table);
+    if (!read && (bad_header || table->failure->kind == NT_FAILED_MEMORY))
         return false;
     const size_t width = columns - !bare;
     const bool fits =

@@ -3,8 +3,10 @@
 
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
+#include "runtime/formats/number.h"
 #include "runtime/system/machine_memory.h"
 
 #define DIGITS "0123456789"
@@ -16,7 +18,7 @@
 #define BYTES_PER_EDGE 32.0
 
 /* Such as 7.20576E+17. */
-static bool is_rounded_number(const char *id) {
+static bool has_exponent(const char *id) {
     if (*id < '0' || *id > '9')
         return false;
     const char *c = id + 1;
@@ -25,15 +27,32 @@ static bool is_rounded_number(const char *id) {
     return (*c == 'E' || *c == 'e') && c[1] == '+' && c[2] && !c[2 + strspn(c + 2, DIGITS)];
 }
 
+/* Writes out a whole number that kept all its digits in the exponent form: numpy's
+ * 1.010000e+02, or R's 1e+05 for one that is round. False if it may have lost some. */
+static bool write_out(nt_field *id, char (*digits)[EXACT_DIGITS + 1]) {
+    double value = 0;
+    if (!nt_parse_number(id->text, &value) || value >= 1e15 || value != floor(value))
+        return false;
+    const size_t length = (size_t)snprintf(*digits, sizeof *digits, "%.0f", value);
+    const size_t mantissa = strcspn(id->text, "eE");
+    const bool is_round = mantissa <= strlen("1.23") && id->text[mantissa] == 'e';
+    if (mantissa <= length && !is_round)
+        return false;
+    *id = (nt_field){*digits, length};
+    return true;
+}
+
 bool nt_id_batch_add(nt_id_batch *batch, const nt_draft *draft, nt_field id, nt_place place,
                      const char *column) {
     nt_failure *failure = draft->loader->failure;
     if (!id.length)
         return nt_fail_at(failure, NT_FAILED_DATA, &place, "the id in column '%s' is empty",
                           column);
+    char digits[EXACT_DIGITS + 1];
+    const bool rounded = has_exponent(id.text) && !write_out(&id, &digits);
     const size_t length =
         draft->config->exact_ids.integer ? id.length : nt_id_length(id.text, id.length);
-    if (is_rounded_number(id.text) || (length != id.length && length > EXACT_DIGITS))
+    if (rounded || (length != id.length && length > EXACT_DIGITS))
         return nt_fail_at(failure, NT_FAILED_DATA, &place,
                           "id '%.80s' has lost its digits, as happens in a spreadsheet or a column "
                           "of floats; use the original file, or import ids as text",

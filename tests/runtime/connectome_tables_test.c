@@ -118,7 +118,7 @@ TEST(a_matrix_gives_its_cells_as_edges) {
 }
 
 TEST(a_matrix_takes_signs_from_its_sources) {
-    write_file("e.csv", ",a,b\na,0,2\nb,3,0\n");
+    write_file("e.csv", "Contacts,,\nof 2024,,\n,a,b\na,0,2\nb,3,0\n");
     write_file("n.csv", "id,nt\na,GABA\nb,ACH\n");
     assert_string_equal(edges_of(BOTH), "a>b:-2 b>a:3 ");
     assert_contains(report_of(BOTH), "a matrix of 2 by 2, with a row for each source");
@@ -284,8 +284,15 @@ TEST(ids_that_pandas_wrote_are_understood) {
     write_file("n.csv", "Unnamed: 0,name\n9,left\n10,right\n");
     assert_refused(network_model(BOTH), NULL, NT_ERROR_DATA, "`columns: {id: 1}`");
     assert_string_equal(edges_of(BOTH ", columns: {id: 1}"), "9>10:1 10>9:1 ");
-    write_file("e.csv", "pre,post\n720575940596125824.0,1\n");
-    assert_refused(network_model(EDGES), NULL, NT_ERROR_DATA, "has lost its digits");
+    write_file("e.csv", "pre,post\n1e+05,1.010000000000000000e+02\n100000,nan\n");
+    assert_string_equal(edges_of(EDGES), "100000>101:1 100000>nan:1 ");
+    assert_contains(warnings_of(EDGES), "the id 'nan' looks like a missing value");
+    static const char *const rounded[] = {"720575940596125824.0", "1.23457e+06", "1.2E+11",
+                                          "7e+17"};
+    for (size_t i = 0; i < NT_COUNT(rounded); ++i) {
+        write_file("e.csv", text_of("pre,post\n%s,1\n", rounded[i]));
+        assert_refused(network_model(EDGES), NULL, NT_ERROR_DATA, "has lost its digits");
+    }
 }
 
 TEST_MAIN(cmocka_unit_test(a_matrix_gives_its_cells_as_edges),
