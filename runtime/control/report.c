@@ -153,6 +153,16 @@ void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan) {
     print_fate(to, "  dropped: ", DROPPED, old, plan);
 }
 
+void nt_report_warnings(FILE *to, const nt_plan *old, const nt_plan *plan) {
+    const char *known = old->warnings ? old->warnings : "";
+    for (const char *line = plan->warnings; line && *line;) {
+        const size_t length = strcspn(line, "\n") + 1;
+        if (!memmem(known, strlen(known), line, length))
+            fprintf(to, "  warning: %.*s", (int)length, line);
+        line += length;
+    }
+}
+
 void nt_report_plugins(FILE *to, const nt_plugin_set *old, const nt_plugin_set *set) {
     for (size_t i = 0; i < set->count; ++i) {
         const nt_hosted *hosted = set->items[i];

@@ -20,6 +20,9 @@ void nt_report_keys(FILE *to, const nt_model_file *old, const nt_model_file *fil
 /* What was kept, started fresh and dropped. `plan` has been through nt_plan_carry. */
 void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan);
 
+/* The plan's warnings that the old one did not have. */
+void nt_report_warnings(FILE *to, const nt_plan *old, const nt_plan *plan);
+
 /* Each plugin that was made anew, and what became of its state. */
 void nt_report_plugins(FILE *to, const nt_plugin_set *old, const nt_plugin_set *set);
 

@@ -134,6 +134,9 @@ static void report(const nt_swap *swap) {
     if (change->instance && !swap->learned)
         nt_report_tensors(job->answer, &change->instance->plan,
                           &job->control->engine->instance->plan);
+    if (change->instance)
+        nt_report_warnings(job->answer, &change->instance->plan,
+                           &job->control->engine->instance->plan);
     if (change->made)
         nt_report_plugins(job->answer, change->plugins, job->control->engine->plugins);
     if (change->spoiled_ticks > 1)

@@ -249,6 +249,10 @@ TEST(each_joined_table_is_a_data_file_that_a_reload_reads_again) {
     reload(engine, model);
     step(engine, 1);
     assert_int_equal(group_size(engine, "g"), 2);
+    model = edited(model, "class: in", "class: [in, otu]");
+    assert_contains(reload(engine, model),
+                    "warning: node 'net': group 'g': no neuron has class 'otu'");
+    assert_null(strstr(reload(engine, edited(model, "lif,", "lif, baseline_max: 1,")), "warning"));
     nt_close(engine);
 }
 

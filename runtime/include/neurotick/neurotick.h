@@ -62,7 +62,8 @@ typedef struct nt_options {
     unsigned threads;          /* for the CPU back end, the caller's included; default 1 */
     int device;                /* the CUDA device's number */
     int64_t device_timeout_ns; /* how long a GPU may take to answer; default 2 s */
-    /* Called from within nt_open while a data file loads, last with a fraction of 1. */
+    /* Called from within nt_open while a data file loads, or a large network is generated or
+     * sorted. Each of these ends with a fraction of 1. */
     void (*progress)(void *user, const char *file, double fraction);
     void *user;
     uint64_t no_graphs; /* not 0: launch CUDA kernels one by one */
@@ -335,8 +336,8 @@ typedef struct nt_stats {
     uint64_t unlearned_ticks;
     uint64_t unlearned_after_skips; /* their labels spanned skipped periods */
     uint64_t unlearned_after_edits; /* new pasts were filling */
-    /* Values at a standardize node's clip or a learner's bounds, and those that reached a network
-     * not finite. These three are a tick behind on a GPU, as the losses are. */
+    /* Values at a standardize node's clip or a learner's bounds, and those that a network could
+     * not take whole. These three are a tick behind on a GPU, as the losses are. */
     uint64_t clipped_values;
     uint64_t outliers;          /* samples so wild that a learner all but ignored them */
     uint64_t dropped_labels;    /* those that named no class */
