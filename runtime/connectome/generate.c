@@ -14,7 +14,7 @@
 #define REPORTED_EVERY 262144
 
 /* About the most that it takes at one time. */
-#define BYTES_PER_NEURON 80.0
+#define BYTES_PER_NEURON 64.0
 #define BYTES_PER_EDGE 24.0
 
 /* With a mean of about 1. Its normal variate is a sum of twelve uniform ones. */
