@@ -198,9 +198,14 @@ static void warn_of_list(const signer *s) {
         any_seen |= nt_transmitters_have_seen(s->all, list->items[i].text);
     for (size_t i = 0; i < nt_min_size(list->count, MOST_SHOWN); ++i) {
         nt_suggestion suggestion = {.unknown = list->items[i].text};
-        if (nt_transmitters_have_seen(s->all, suggestion.unknown) ||
-            (any_seen && nt_transmitter_name(suggestion.unknown)))
+        if (nt_transmitters_have_seen(s->all, suggestion.unknown))
             continue;
+        if (any_seen && nt_transmitter_name(suggestion.unknown)) {
+            nt_notes_add(&s->draft->report,
+                         "  %-16.80s is listed under 'inhibitory', and no edge has it",
+                         suggestion.unknown);
+            continue;
+        }
         for (uint32_t k = 1; k < s->all->spellings.count; ++k)
             nt_suggestion_offer(&suggestion, nt_names_text(&s->all->spellings, k));
         nt_failure line;

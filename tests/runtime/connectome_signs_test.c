@@ -98,6 +98,7 @@ TEST(the_inhibitory_list_matches_in_any_spelling) {
     const char *keys = EDGES ", inhibitory: [GABAergic, dopamine, snpf, HIST]";
     assert_string_equal(edges_of(keys), "a>a:-1 b>a:1 c>a:-1 d>a:-1 ");
     assert_string_equal(warnings_of(keys), "");
+    assert_contains(report_of(keys), "HIST             is listed under 'inhibitory', and no edge");
     assert_contains(warnings_of(EDGES ", inhibitory: [GABA, Glutamat]"),
                     "lists 'Glutamat', which no edge has (did you mean 'Glutamate'?)");
     assert_contains(warnings_of(EDGES ", inhibitory: glycine"), "lists 'glycine'");
