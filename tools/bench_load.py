@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times `neurotick check` on jobs of one size and of ten times that, and on the fly beside zcat."""
+"""Times loads: jobs of one size and of ten times that, and on the fly beside zcat."""
 
 import argparse
 import os
@@ -107,6 +107,49 @@ def generated_job(folder: Path, size: int) -> Arguments:
     return check_network(folder, f"generate: {{neurons: {size}}}")
 
 
+def read_log(folder: Path, columns: int, rows: int) -> Arguments:
+    """At 1 kHz, with a time column, and a sample in every fifth row of its last column."""
+    draw = random.Random(1)
+    names = [f"joint{i}" for i in range(columns)]
+    fast = [",".join(f"{draw.gauss(0, 1):.6f}" for _ in names[1:]) for _ in range(min(rows, 97))]
+    lines = (f"{i / 1000:.3f},{fast[i % 97]},{'' if i % 5 else i % 7}" for i in range(rows))
+    write_table(folder / "log.csv", ",".join(["time", *names]), lines)
+    model = folder / "model.yaml"
+    model.write_text(
+        f"version: 1\nperiod: 1ms\nbackend: cpu\ninputs: {{x: {{columns: [{', '.join(names)}]}}}}\n"
+        "nodes: {y: {op: scale, from: x}}\n"
+    )
+    return ["run", model, "--input", folder / "log.csv", "--ticks=0", "--no-socket", "--json"]
+
+
+def columns_job(folder: Path, size: int) -> Arguments:
+    return read_log(folder, size, 20)
+
+
+def rows_job(folder: Path, size: int) -> Arguments:
+    return read_log(folder, 12, size)
+
+
+def check_nodes(folder: Path, nodes: Iterable[str], rest: str) -> Arguments:
+    model = folder / "model.yaml"
+    listed = "".join(f"  n{i}: {{{keys}}}\n" for i, keys in enumerate(nodes, 1))
+    model.write_text(f"version: 1\nperiod: 1ms\nbackend: cpu\nnodes:\n{listed}{rest}\n")
+    return ["check", model]
+
+
+def layers_job(folder: Path, size: int) -> Arguments:
+    layers = (f"op: dense, from: n{i}, units: 4" for i in range(size))
+    inputs = "inputs: {n0: 4, label: {size: 4, kind: target}}"
+    return check_nodes(folder, layers, f"{inputs}\nlearn: {{output: n{size}, target: label}}")
+
+
+def readouts_job(folder: Path, size: int) -> Arguments:
+    readouts = (f"op: rls, from: x{i}, target: x{i}, horizon: 1ms" for i in range(size))
+    inputs = ", ".join(f"x{i}: 2" for i in range(size))
+    outputs = ", ".join(f"y{i}: n{i + 1}" for i in range(size))
+    return check_nodes(folder, readouts, f"inputs: {{{inputs}}}\noutputs: {{{outputs}}}")
+
+
 # Each writes its files into a folder, and returns the command's arguments. With its smaller size.
 JOBS: dict[str, tuple[Callable[[Path, int], Arguments], int]] = {
     "neurons": (neurons_job, 100_000),
@@ -116,6 +159,10 @@ JOBS: dict[str, tuple[Callable[[Path, int], Arguments], int]] = {
     "groups": (groups_job, 2_000),
     "matrix_cells": (matrix_job, 1_000_000),
     "generated_neurons": (generated_job, 100_000),
+    "log_columns": (columns_job, 10_000),
+    "log_rows": (rows_job, 360_000),
+    "trained_layers": (layers_job, 100),
+    "rls_nodes": (readouts_job, 100),
 }
 
 
