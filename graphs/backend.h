@@ -55,13 +55,13 @@ typedef struct nt_backend_calls {
      * Tensors that were moved or written need a rebuild before a tick. */
     bool (*move)(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
                  size_t count, nt_failure *failure);
-    bool (*rebuild)(nt_backend *backend, nt_failure *failure);
+    bool (*refresh)(nt_backend *backend, nt_failure *failure);
 
     /* One other thread may call these two while ticks go on. The first gives memory to move to and
      * from, which lasts until its next call. The second copies between that and the host's, after
      * all moves so far, and waits. */
-    char *(*stage)(nt_backend *backend, size_t bytes, nt_failure *failure);
-    bool (*ferry)(nt_backend *backend, nt_move move, nt_failure *failure);
+    char *(*staging_memory)(nt_backend *backend, size_t bytes, nt_failure *failure);
+    bool (*copy_staged)(nt_backend *backend, nt_move move, nt_failure *failure);
 
     /* These call off an armed act, and wait for all work so far. */
     bool (*finish)(nt_backend *backend, nt_failure *failure);
@@ -104,7 +104,7 @@ struct nt_backend {
 
 /* A job has no frame, but a GPU takes turns with two, so that each can say when it is done. */
 static inline unsigned nt_routine_slots(nt_routine routine) {
-    return routine < NT_ROUTINE_REBUILD ? NT_SLOTS : 1;
+    return routine < NT_ROUTINE_REFRESH ? NT_SLOTS : 1;
 }
 
 /* The settle that most ticks have. */
@@ -131,8 +131,8 @@ static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
                       frames->across_bus};
 }
 
-/* `sideline` is needed for plans whose updates have a delay. */
-nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline *sideline,
+/* `job_thread` is needed for plans whose updates have a delay. */
+nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_job_thread *job_thread,
                                 nt_failure *failure);
 
 /* What all of an engine's CUDA back ends share. It starts as zeros. */

@@ -7,7 +7,7 @@
 static const nt_tensor *find_match(const nt_tensor *tensor, const nt_plan *earlier) {
     const nt_tensor *old = nt_plan_find_tensor(earlier, tensor->name);
     return old && tensor->role != NT_TENSOR_CONSTANT && old->role == tensor->role &&
-                   old->element == tensor->element && old->meaning == tensor->meaning &&
+                   old->element == tensor->element && old->fingerprint == tensor->fingerprint &&
                    memcmp(old->shape, tensor->shape, sizeof old->shape) == 0
                ? old
                : NULL;
@@ -15,7 +15,7 @@ static const nt_tensor *find_match(const nt_tensor *tensor, const nt_plan *earli
 
 static void start_fresh(const nt_tensor *tensor) {
     if (tensor)
-        ((nt_tensor *)tensor)->carried_from = NULL;
+        ((nt_tensor *)tensor)->kept_from = NULL;
 }
 
 /* A signal's meaning names its node, but not that node's op. */
@@ -29,7 +29,7 @@ static void start_fresh_behind_new_ops(nt_plan *plan, const nt_plan *earlier) {
     }
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
         const nt_node *owner = tensor->parameter ? tensor->parameter->node : tensor->node;
-        start_fresh(owner->replaced && !owner->op->stands_alone ? tensor : NULL);
+        start_fresh(owner->replaced && !owner->op->own_channels ? tensor : NULL);
     }
 }
 
@@ -41,7 +41,7 @@ static bool is_replay(const nt_tensor *tensor) {
 static void carry_replay_whole(nt_plan *plan) {
     bool whole = true;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
-        whole &= !is_replay(tensor) || tensor->carried_from;
+        whole &= !is_replay(tensor) || tensor->kept_from;
     for (const nt_tensor *tensor = plan->tensors; !whole && tensor; tensor = tensor->next)
         start_fresh(is_replay(tensor) ? tensor : NULL);
 }
@@ -53,7 +53,7 @@ static bool labels_have_moved(const nt_plan *plan, const nt_plan *earlier) {
     const nt_signal *now = nt_learner_of(plan)->scoring.labels;
     const nt_signal *before = nt_learner_of(earlier)->scoring.labels;
     return strcmp(now->name, before->name) == 0 && now->size == before->size &&
-           now->meaning != before->meaning;
+           now->fingerprint != before->fingerprint;
 }
 
 /* New weights are drawn for signals of unit size, so their units must be found anew. */
@@ -75,10 +75,10 @@ static void carry_optimizer(nt_plan *plan, const nt_plan *earlier) {
             start_fresh(t->momentum);
             start_fresh(t->variance);
         }
-        if (!t->parameter->carried_from)
+        if (!t->parameter->kept_from)
             survey_anew_for(learner, t);
-        all &= t->parameter->carried_from && t->copies->carried_from;
-        any |= t->momentum->carried_from != NULL;
+        all &= t->parameter->kept_from && t->copies->kept_from;
+        any |= t->momentum->kept_from != NULL;
     }
     all = all && learner->optimizer.value_share == nt_learner_of(earlier)->optimizer.value_share;
     if (!any)
@@ -111,9 +111,9 @@ static void mark_teachers(nt_plan *plan) {
     }
 }
 
-uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier) {
+uint32_t nt_plan_match_tensors(nt_plan *plan, const nt_plan *earlier) {
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
-        tensor->carried_from = find_match(tensor, earlier);
+        tensor->kept_from = find_match(tensor, earlier);
     start_fresh_behind_new_ops(plan, earlier);
     carry_replay_whole(plan);
     if (plan->update_every)
@@ -121,7 +121,7 @@ uint32_t nt_plan_carry(nt_plan *plan, const nt_plan *earlier) {
     mark_teachers(plan);
     size_t spoiled = 0;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (tensor->is_ring && !tensor->carried_from && tensor->node->teaches)
+        if (tensor->is_ring && !tensor->kept_from && tensor->node->teaches)
             spoiled = nt_max_size(spoiled, reach_of(plan, tensor));
     }
     return (uint32_t)spoiled;
@@ -132,7 +132,7 @@ bool nt_plan_loses_weights(const nt_plan *plan, const nt_plan *earlier) {
         if (old->role != NT_TENSOR_PARAMETER)
             continue;
         const nt_tensor *tensor = nt_plan_find_tensor(plan, old->name);
-        if (!tensor || !tensor->carried_from)
+        if (!tensor || !tensor->kept_from)
             return true;
     }
     return false;
@@ -145,9 +145,9 @@ static bool is_ordered_by(const nt_signal *signal, const nt_signal *input) {
 static void mark_order(const nt_plan *plan, const nt_signal *input, bool through_labels) {
     for (nt_node *node = plan->first; node; node = node->next) {
         node->follows_order = through_labels && node->learned;
-        for (const nt_edge *edge = node->edges; !node->op->stands_alone && edge; edge = edge->next)
-            node->follows_order |=
-                !(node->op->mixes && edge->differentiable) && is_ordered_by(edge->signal, input);
+        for (const nt_edge *edge = node->edges; !node->op->own_channels && edge; edge = edge->next)
+            node->follows_order |= !(node->op->mixes_channels && edge->differentiable) &&
+                                   is_ordered_by(edge->signal, input);
     }
 }
 

@@ -21,16 +21,16 @@ typedef enum nt_key_type {
 
 enum {
     NT_KEY_REQUIRED = 1 << 0,
-    NT_KEY_LIVE = 1 << 1,        /* a change needs only the op's derive, or new guards */
-    NT_KEY_LIST = 1 << 2,        /* `items`; one item may stand without brackets */
-    NT_KEY_NAMED = 1 << 3,       /* a mapping, whose keys become the `name`s of `items` */
-    NT_KEY_ABOVE_LEAST = 1 << 4, /* `least` itself is out of range */
-    NT_KEY_INITIAL = 1 << 5,     /* it gives only first values */
-    NT_KEY_SECTION = 1 << 6,     /* a tree read by its own table, once the period is known */
-    NT_KEY_LABELS = 1 << 7,      /* the source that its node learns from */
-    NT_KEY_HORIZON = 1 << 8,     /* how long after an output those come */
-    NT_KEY_TAUGHT = 1 << 9,      /* the source that they are for, if not the node itself */
-    NT_KEY_LIMIT = 1 << 10,      /* a guard's: it can be infinite, and cannot be left empty */
+    NT_KEY_LIVE = 1 << 1,      /* a change needs only the op's derive, or new guards */
+    NT_KEY_LIST = 1 << 2,      /* `items`; one item may stand without brackets */
+    NT_KEY_NAMED = 1 << 3,     /* a mapping, whose keys become the `name`s of `items` */
+    NT_KEY_ABOVE_MIN = 1 << 4, /* `min` itself is out of range */
+    NT_KEY_INITIAL = 1 << 5,   /* it gives only first values */
+    NT_KEY_SECTION = 1 << 6,   /* a tree read by its own table, once the period is known */
+    NT_KEY_LABELS = 1 << 7,    /* the source that its node learns from */
+    NT_KEY_HORIZON = 1 << 8,   /* how long after an output those come */
+    NT_KEY_TAUGHT = 1 << 9,    /* the source that they are for, if not the node itself */
+    NT_KEY_LIMIT = 1 << 10,    /* a guard's: it can be infinite, and cannot be left empty */
 };
 
 typedef struct nt_key_table nt_key_table;
@@ -40,9 +40,9 @@ typedef struct nt_key {
     size_t offset;
     nt_key_type type;
     unsigned flags;
-    const char *fallback; /* the default, as a model would spell it; commas separate a list's */
-    double least;         /* with `most`, the range; both 0 for any value */
-    double most;
+    const char *default_text; /* the default, as a model would spell it; commas separate a list's */
+    double min;               /* with `max`, the range; both 0 for any value */
+    double max;
     const char *const *choices; /* ended by NULL */
     const nt_key_table *table;
     const char *help;
@@ -77,12 +77,12 @@ struct nt_value {
 };
 
 /* Limits that several tables share. */
-#define NT_MOST_CHANNELS (1 << 24)
-#define NT_MOST_VALUES ((size_t)1 << 30) /* of a signal, over all its rows */
-#define NT_MOST_WEIGHTS ((size_t)1 << 31)
-#define NT_MOST_STREAMS (1 << 16)
-#define NT_MOST_PAST_TICKS (1 << 24)
-#define NT_MOST_NEURONS (1 << 28)
-#define NT_MOST_EDGES 4000000000.0
+#define NT_MAX_CHANNELS (1 << 24)
+#define NT_MAX_VALUES ((size_t)1 << 30) /* of a signal, over all its rows */
+#define NT_MAX_WEIGHTS ((size_t)1 << 31)
+#define NT_MAX_STREAMS (1 << 16)
+#define NT_MAX_PAST_TICKS (1 << 24)
+#define NT_MAX_NEURONS (1 << 28)
+#define NT_MAX_EDGES 4000000000.0
 
 #endif

@@ -27,8 +27,8 @@ typedef struct nt_model_input {
     nt_input_hold hold;
     uint32_t indices;           /* if not 0, it is a list of up to `size` indices below this */
     const char *const *columns; /* [size], or NULL */
-    const float *least;         /* [size]: the range that the guard lets through */
-    const float *most;
+    const float *min;           /* [size]: the range that the guard lets through */
+    const float *max;
     uint32_t timeout_ticks; /* with no write for so long, it is stale; or one of NT_TIMEOUT_* */
 } nt_model_input;
 
@@ -44,9 +44,9 @@ typedef struct nt_model_output {
     const nt_value *source;
     const char *const *columns; /* or NULL */
     size_t column_count;
-    const nt_value *least; /* the guard's keys, each a list that may not be given */
-    const nt_value *most;
-    const nt_value *most_rate;
+    const nt_value *min; /* the guard's keys, each a list that may not be given */
+    const nt_value *max;
+    const nt_value *max_rate;
     const nt_value *fallback;
     const nt_value *fallback_input; /* a name in place of that list, or NULL */
 } nt_model_output;

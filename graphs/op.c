@@ -59,7 +59,7 @@ const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t si
 
 bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
                           nt_failure *failure) {
-    return per_row <= NT_MOST_VALUES / nt_node_rows(node) ||
+    return per_row <= NT_MAX_VALUES / nt_node_rows(node) ||
            nt_fail_model(
                failure, place,
                "node '%s' would have more than 2^30 values, for %u streams or windows of %u ticks",
@@ -79,7 +79,7 @@ nt_sink nt_node_sink(const nt_node *node, size_t index) {
 }
 
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
-                        size_t capacity, uint64_t meaning) {
+                        size_t capacity, uint64_t fingerprint) {
     nt_signal *signal = take(node, sizeof *signal);
     name = full_name(node, "", name);
     if (!signal || !name)
@@ -89,7 +89,7 @@ nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uin
                           .element = element,
                           .size = size,
                           .bytes = nt_element_bytes(element, capacity * nt_node_rows(node)),
-                          .meaning = nt_hash_text(meaning + size, name)};
+                          .fingerprint = nt_hash_text(fingerprint + size, name)};
     nt_arena_scratch(&node->arena, &signal->storage, signal->bytes, 1);
     if (node == node->live && !nt_plan_add_signal(node->plan, signal)) {
         node->arena.exhausted = true;
@@ -116,10 +116,10 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
                           .element = spec.element,
                           .role = spec.role,
                           .count = spec.shape[0] != 0,
-                          .meaning = nt_hash_text(spec.meaning, node->op->name),
+                          .fingerprint = nt_hash_text(spec.fingerprint, node->op->name),
                           .binding = binding,
                           .after_act = binding};
-    for (; tensor->rank < NT_MOST_RANK && spec.shape[tensor->rank]; ++tensor->rank) {
+    for (; tensor->rank < NT_MAX_RANK && spec.shape[tensor->rank]; ++tensor->rank) {
         tensor->shape[tensor->rank] = spec.shape[tensor->rank];
         node->arena.exhausted |=
             __builtin_mul_overflow(tensor->count, spec.shape[tensor->rank], &tensor->count) ||
@@ -132,27 +132,27 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
         NT_APPEND_LAST(node->tensors, node->last_tensor, next_of_node, tensor);
         node->arena.exhausted |= !nt_name_map_add(&plan->by_name.tensors, name, tensor);
     }
-    tensor->image =
+    tensor->initial_values =
         node->arena.exhausted ? NULL : nt_arena_add(&node->arena, binding, tensor->bytes, 1);
-    return tensor->image ? tensor : NULL;
+    return tensor->initial_values ? tensor : NULL;
 }
 
 nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
-                           uint64_t meaning) {
+                           uint64_t fingerprint) {
     nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = name,
                                                                .element = NT_ELEMENT_F32,
                                                                .role = NT_TENSOR_PARAMETER,
                                                                .shape = {rows, columns},
-                                                               .meaning = meaning});
+                                                               .fingerprint = fingerprint});
     if (tensor)
         tensor->trainable = true;
     return tensor;
 }
 
 void nt_node_fill_uniform(const nt_node *node, nt_tensor *tensor, double bound, uint64_t *seed) {
-    if (!nt_node_image(node, tensor) || bound == 0)
+    if (!nt_node_initial_values(node, tensor) || bound == 0)
         return;
-    tensor->drawing = (nt_drawing){0, bound, *seed};
+    tensor->random_init = (nt_random_init){0, bound, *seed};
     *seed = nt_random_skip(*seed, tensor->count);
 }
 
@@ -168,7 +168,7 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
         return NULL;
     *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * nt_signal_words(signal)}};
     if (node->pass->kind == NT_PASS_WINDOW)
-        return nt_pass_recall_past(node, past) ? past : NULL;
+        return nt_window_add_past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
     NT_APPEND_LAST(node->plan->pasts, node->plan->last_of.past, next, past);
     nt_tensor_spec spec = {.name = name,
@@ -176,7 +176,7 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
                                signal->element == NT_ELEMENT_BIT ? NT_ELEMENT_U32 : signal->element,
                            .role = NT_TENSOR_STATE,
                            .shape = {depth, rows, nt_signal_words(signal)},
-                           .meaning = signal->meaning,
+                           .fingerprint = signal->fingerprint,
                            .binding = &past->ring.values};
     nt_tensor *tensor = nt_node_declare(node, spec);
     if (tensor)
@@ -185,7 +185,7 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
 }
 
 bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure) {
-    return ticks->integer <= NT_MOST_PAST_TICKS ||
+    return ticks->integer <= NT_MAX_PAST_TICKS ||
            nt_fail_model(failure, &ticks->place,
                          "%s is more than the 2^24 ticks that a model can look back", ticks->text);
 }
@@ -193,7 +193,7 @@ bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure) {
 const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor) {
     bool may_change =
         tensor && tensor->role != NT_TENSOR_CONSTANT && node->pass->kind == NT_PASS_WINDOW;
-    return may_change ? nt_pass_pin(node, tensor) : tensor;
+    return may_change ? nt_pass_copy_tensor(node, tensor) : tensor;
 }
 
 const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint32_t parts) {

@@ -18,13 +18,13 @@ struct nt_op {
      * backward phase. Then the learner can copy it; otherwise it records the node's ports. */
     bool replayable;
     /* Each channel of its port draws on all of its source's, so their order does not show in it. */
-    bool mixes;
+    bool mixes_channels;
     /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
      * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
     bool relays;
     /* Its channels are neurons of its own. Neither they nor its synapses take their meaning, or
      * their order, from its sources. */
-    bool stands_alone;
+    bool own_channels;
 
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
@@ -47,7 +47,7 @@ static inline uint32_t nt_node_rows(const nt_node *node) {
 }
 
 /* From lay_out on: whether this is the one among a node's copies that applies its own rule. */
-static inline bool nt_node_is_taught(const nt_node *node) {
+static inline bool nt_node_adapts_here(const nt_node *node) {
     const nt_node *shadow = node->live->copies[NT_PASS_SHADOW];
     return node == (shadow ? shadow : node->live);
 }
@@ -72,11 +72,11 @@ const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure 
 
 /* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. */
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
-                        size_t capacity, uint64_t meaning);
+                        size_t capacity, uint64_t fingerprint);
 
 static inline nt_signal *nt_node_output(nt_node *node, const char *name, uint32_t size,
-                                        uint64_t meaning) {
-    return nt_node_port(node, name, NT_ELEMENT_F32, size, size, meaning);
+                                        uint64_t fingerprint) {
+    return nt_node_port(node, name, NT_ELEMENT_F32, size, size, fingerprint);
 }
 
 /* The `depth` ticks of a signal before the pass's first step, as the state tensor `name`. Before a
@@ -97,27 +97,27 @@ typedef struct nt_tensor_spec {
     const char *name;
     nt_element element;
     nt_tensor_role role;
-    size_t shape[NT_MOST_RANK]; /* ends at its first 0; a tensor of no elements is not listed */
-    uint64_t meaning;
+    size_t shape[NT_MAX_RANK]; /* ends at its first 0; a tensor of no elements is not listed */
+    uint64_t fingerprint;
     void *binding; /* the address of the pointer that will hold it, or NULL */
 } nt_tensor_spec;
 
-/* Declares a tensor, whose zeroed `image` the op fills. A copy of a node gets the live one's
- * tensor, unless that is state. */
+/* Declares a tensor, whose zeroed `initial_values` the op fills. A copy of a node gets the live
+ * one's tensor, unless that is state. */
 nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec);
 
 /* The image to fill: NULL for a copy of a node, as for a NULL tensor. */
-static inline void *nt_node_image(const nt_node *node, const nt_tensor *tensor) {
-    return tensor && tensor->node == node ? tensor->image : NULL;
+static inline void *nt_node_initial_values(const nt_node *node, const nt_tensor *tensor) {
+    return tensor && tensor->node == node ? tensor->initial_values : NULL;
 }
 
 static inline void *nt_node_tensor(nt_node *node, nt_tensor_spec spec) {
-    return nt_node_image(node, nt_node_declare(node, spec));
+    return nt_node_initial_values(node, nt_node_declare(node, spec));
 }
 
 /* Declares an f32 parameter that gradients train. `columns` is 0 for a vector. */
 nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
-                           uint64_t meaning);
+                           uint64_t fingerprint);
 
 /* Gives an f32 tensor first values that are uniform within `bound` of 0. */
 void nt_node_fill_uniform(const nt_node *node, nt_tensor *tensor, double bound, uint64_t *seed);

@@ -39,15 +39,15 @@ static bool check_memory(const nt_node *latest, nt_failure *failure) {
     double bytes = 2 * ((double)plan->input_bytes + (double)plan->output_bytes);
     for (const nt_node *node = plan->first; node; node = node->next)
         bytes += (double)node->arena.bytes;
-    return bytes <= (double)plan->most_bytes ||
+    return bytes <= (double)plan->max_bytes ||
            nt_fail_at(failure, NT_FAILED_MEMORY, &latest->place,
                       "with '%s' the model" NT_NEEDS_MEMORY, latest->name, bytes / 1e9,
-                      (double)plan->most_bytes / 1e9);
+                      (double)plan->max_bytes / 1e9);
 }
 
 /* The sum is over all nodes, so small ones wait for the check at the end of the stage. */
 static bool check_node_memory(const nt_node *node, nt_failure *failure) {
-    return node->arena.bytes < node->plan->most_bytes / 8192 || check_memory(node, failure);
+    return node->arena.bytes < node->plan->max_bytes / 8192 || check_memory(node, failure);
 }
 
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
@@ -136,23 +136,23 @@ nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure
 
 static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *failure) {
     const size_t count = (size_t)input->size * plan->model->batch;
-    if (count > NT_MOST_VALUES)
+    if (count > NT_MAX_VALUES)
         return nt_fail_model(failure, &plan->model->batch_place,
                              "input '%s' would have more than 2^30 values with this 'batch'",
                              input->name);
     nt_signal *signal = nt_pool_take(&plan->pool, 1, sizeof *signal);
     if (!signal)
         return nt_fail_memory(failure);
-    *signal = (nt_signal){
-        .name = input->name,
-        .live = signal,
-        .size = input->size,
-        .indices = input->indices,
-        .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
-        .meaning = nt_hash_text(input->indices ? nt_mix(input->indices) : input->size, input->name),
-        .input_offset = plan->input_bytes};
+    *signal = (nt_signal){.name = input->name,
+                          .live = signal,
+                          .size = input->size,
+                          .indices = input->indices,
+                          .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
+                          .fingerprint = nt_hash_text(
+                              input->indices ? nt_mix(input->indices) : input->size, input->name),
+                          .input_offset = plan->input_bytes};
     for (uint32_t i = 0; input->columns && i < input->size; ++i)
-        signal->meaning = nt_hash_text(signal->meaning, input->columns[i]);
+        signal->fingerprint = nt_hash_text(signal->fingerprint, input->columns[i]);
     plan->input_bytes += nt_round_up(signal->bytes, 16);
     return nt_plan_add_signal(plan, signal) || nt_fail_memory(failure);
 }
@@ -169,15 +169,14 @@ static void start_node(nt_plan *plan, nt_node *node, const nt_model_node *given)
 
 /* It comes last, once the plan is known to fit. */
 static void draw_first_values(nt_tensor *tensor) {
-    nt_drawing d = tensor->drawing;
+    nt_random_init d = tensor->random_init;
     for (size_t i = 0; (d.bound != 0 || d.centre != 0) && i < tensor->count; ++i)
-        ((float *)tensor->image)[i] =
+        ((float *)tensor->initial_values)[i] =
             (float)(d.centre + (2 * nt_random_unit(&d.seed) - 1) * d.bound);
 }
 
-bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t most_bytes,
-                      nt_failure *failure) {
-    plan->most_bytes = most_bytes;
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt_failure *failure) {
+    plan->max_bytes = max_bytes;
     plan->model = model;
     plan->input_bytes = nt_clock_bytes(model->batch);
     for (unsigned kind = 0; kind < NT_PASSES; ++kind)

@@ -63,13 +63,13 @@ struct nt_signal {
     uint32_t indices; /* if not 0, its values are indices below this, or NT_NO_INDEX */
     uint32_t steps;   /* if not 0, its spikes each have a step, below this; see spike_steps.h */
     size_t bytes;
-    uint64_t meaning; /* a fingerprint of what its channels are */
-    void *storage;    /* a port's memory, unless it lives in the frame alone */
-    bool consumed;    /* a node reads it */
-    bool published;   /* it has a place among the frame's outputs */
-    bool echoed;      /* its op writes it there too, which saves a copy; see nt_emit_echo */
-    bool bounded;     /* the learner bounds it, and publishes it too */
-    bool recurrent;   /* it feeds its own next value, so its past must stay finite */
+    uint64_t fingerprint; /* a fingerprint of what its channels are */
+    void *storage;        /* a port's memory, unless it lives in the frame alone */
+    bool consumed;        /* a node reads it */
+    bool published;       /* it has a place among the frame's outputs */
+    bool echoed;          /* its op writes it there too, which saves a copy; see nt_emit_echo */
+    bool bounded;         /* the learner bounds it, and publishes it too */
+    bool recurrent;       /* it feeds its own next value, so its past must stay finite */
     struct {
         const struct nt_tensor *gain, *offset;
     } inverse;       /* if its op has one: what takes it back to the units of the op's source */
@@ -88,14 +88,14 @@ static inline uint32_t nt_signal_words(const nt_signal *signal) {
                                              : signal->size;
 }
 
-#define NT_MOST_RANK 4
+#define NT_MAX_RANK 4
 
 /* Values that are uniform within `bound` of `centre`. */
-typedef struct nt_drawing {
+typedef struct nt_random_init {
     double centre;
     double bound;
     uint64_t seed;
-} nt_drawing;
+} nt_random_init;
 
 /* That a weight matrix is the W of W x + bias. */
 typedef struct nt_affine {
@@ -114,15 +114,15 @@ struct nt_tensor {
     nt_element element;
     nt_tensor_role role;
     unsigned rank;
-    size_t shape[NT_MOST_RANK];
+    size_t shape[NT_MAX_RANK];
     size_t count;
     size_t bytes;
-    uint64_t meaning;           /* a fingerprint: values carry over only where it is equal */
+    uint64_t fingerprint;       /* a fingerprint: values carry over only where it is equal */
     const void *binding;        /* the address of the pointer to it */
     const void *after_act;      /* the same, for its value between act and settle */
     void *data;                 /* that pointer, unless the op keeps it */
-    void *image;                /* its first values, until the plan is placed */
-    nt_drawing drawing;         /* of those, if they are yet to be drawn */
+    void *initial_values;       /* its first values, until the plan is placed */
+    nt_random_init random_init; /* of those, if they are yet to be drawn */
     bool trainable;             /* by gradients */
     bool logarithmic;           /* and then in log space */
     bool by_rows;               /* and then only in the rows that an update has used */
@@ -138,7 +138,7 @@ struct nt_tensor {
     bool of_job;          /* it is written beside the ticks */
     bool is_ring;         /* it is a past: tick t is in row t mod shape[0] */
     bool optional;        /* its first values will do, where a file has none */
-    const nt_tensor *carried_from; /* until a reload has swapped: see carry.h */
+    const nt_tensor *kept_from; /* until a reload has swapped: see carry.h */
 };
 
 /* The last ticks of a signal, which settle keeps up. */
@@ -150,9 +150,9 @@ struct nt_past {
 };
 
 /* A loss that settle leaves among a frame's outputs, as an nt_loss_sum for each stream. */
-typedef struct nt_report nt_report;
-struct nt_report {
-    nt_report *next;
+typedef struct nt_loss_slot nt_loss_slot;
+struct nt_loss_slot {
+    nt_loss_slot *next;
     const char *name;
     size_t offset;
 };
@@ -268,7 +268,7 @@ struct nt_node {
 
 struct nt_plan {
     const nt_model *model;
-    size_t most_bytes;
+    size_t max_bytes;
     nt_target target;
     nt_pool pool;
     nt_pass passes[NT_PASSES];
@@ -281,14 +281,14 @@ struct nt_plan {
     nt_tensor *tensors;
     nt_export *exports;
     nt_past *pasts;
-    nt_report *reports;
+    nt_loss_slot *loss_slots;
     nt_tally *tallies;
     struct {
         nt_signal *signal;
         nt_tensor *tensor;
         nt_export *export;
         nt_past *past;
-        nt_report *report;
+        nt_loss_slot *loss_slot;
         nt_tally *tally;
     } last_of; /* each of those lists */
     struct {
@@ -300,16 +300,17 @@ struct nt_plan {
     uint32_t update_delay;
     bool learns; /* these three from lay-out on, over every kind of learner */
     uint32_t longest_horizon;
-    uint32_t shortest_horizon; /* of those above 0, if any is */
-    size_t news_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's outputs */
-    size_t input_bytes; /* of a frame, which starts with an nt_clock */
+    uint32_t shortest_horizon;   /* of those above 0, if any is */
+    size_t update_status_offset; /* with updates: of a word of NT_UPDATE_* bits among a frame's
+                                    outputs */
+    size_t input_bytes;          /* of a frame, which starts with an nt_clock */
     size_t output_bytes;
     nt_arena arena;
     char *staged_inputs; /* a GPU's copy of a frame's inputs */
 };
 
 /* `plan` starts zeroed, and needs nt_plan_release whatever these return. */
-bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t most_bytes, nt_failure *failure);
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt_failure *failure);
 bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure);
 void nt_plan_release(nt_plan *plan);
 

@@ -7,18 +7,18 @@
 #include "graphs/learner/learner.h"
 
 /* The ticking thread looks at each delay, so more than these become one span. */
-#define MOST_DELAYS 256
+#define MAX_DELAYS 256
 
 /* After so many, less than 1 % is left. */
 #define TIME_CONSTANTS 5
 
 static uint32_t capped(uint64_t ticks) {
-    return (uint32_t)nt_min_size(ticks, NT_MOST_PAST_TICKS * UINT64_C(16));
+    return (uint32_t)nt_min_size(ticks, NT_MAX_PAST_TICKS * UINT64_C(16));
 }
 
 uint32_t nt_fading_ticks(const nt_plan *plan, double tau_seconds) {
     const double ticks = TIME_CONSTANTS * tau_seconds * 1e9 / (double)plan->model->period_ns;
-    return (uint32_t)fmin(ceil(fmax(ticks, 0)), NT_MOST_PAST_TICKS);
+    return (uint32_t)fmin(ceil(fmax(ticks, 0)), NT_MAX_PAST_TICKS);
 }
 
 static int compare_delays(const void *a, const void *b) {
@@ -41,7 +41,7 @@ static void set_delays(nt_reach *reach, uint32_t *delays, size_t count) {
         if (delays[i] != delays[reach->delay_count - 1])
             delays[reach->delay_count++] = delays[i];
     }
-    if (reach->delay_count > MOST_DELAYS)
+    if (reach->delay_count > MAX_DELAYS)
         make_one_span(reach);
 }
 
@@ -98,7 +98,7 @@ static uint32_t horizon_of(const nt_node *node) {
 }
 
 static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
-    if (reach->delay_count * lags->count > (size_t)MOST_DELAYS * MOST_DELAYS)
+    if (reach->delay_count * lags->count > (size_t)MAX_DELAYS * MAX_DELAYS)
         make_one_span(reach);
     const size_t count = reach->delay_count * lags->count;
     uint32_t *delays = nt_pool_take(&plan->pool, count, sizeof *delays);
@@ -127,7 +127,7 @@ bool nt_plan_find_reach(nt_plan *plan) {
     for (const nt_node *node = plan->last; good && node; node = node->previous) {
         if (node == plan->learner || node->pass->kind == NT_PASS_WINDOW)
             continue;
-        const bool learns = node->adapts && nt_node_is_taught(node);
+        const bool learns = node->adapts && nt_node_adapts_here(node);
         for (const nt_edge *edge = node->edges; good && learns && edge; edge = edge->next)
             good =
                 add_learner(plan, edge->signal, edge->differentiable ? horizon_of(node) : 0, true);

@@ -3,15 +3,15 @@
 
 void nt_scoring_declare(nt_scoring *scoring, nt_node *node) {
     nt_plan *plan = node->plan;
-    nt_report *report = nt_pool_take(&plan->pool, 1, sizeof *report);
-    node->arena.exhausted |= !report;
-    if (!report)
+    nt_loss_slot *loss_slot = nt_pool_take(&plan->pool, 1, sizeof *loss_slot);
+    node->arena.exhausted |= !loss_slot;
+    if (!loss_slot)
         return;
-    *report =
-        (nt_report){.name = node->name,
-                    .offset = nt_plan_frame_space(plan, plan->model->batch * sizeof(nt_loss_sum))};
-    NT_APPEND_LAST(plan->reports, plan->last_of.report, next, report);
-    scoring->report = report;
+    *loss_slot = (nt_loss_slot){
+        .name = node->name,
+        .offset = nt_plan_frame_space(plan, plan->model->batch * sizeof(nt_loss_sum))};
+    NT_APPEND_LAST(plan->loss_slots, plan->last_of.loss_slot, next, loss_slot);
+    scoring->loss_slot = loss_slot;
     if (scoring->horizon)
         scoring->sent = nt_node_past(node, "sent", scoring->output, scoring->horizon);
 }
@@ -51,15 +51,15 @@ nt_ring nt_emit_ring(const nt_emitter *emitter, const nt_past *past, const nt_si
 }
 
 void nt_scoring_emit(const nt_scoring *scoring, nt_emitter *emitter) {
-    if (!scoring->report)
+    if (!scoring->loss_slot)
         return;
-    nt_score_arguments a = {.function = scoring->function,
-                            .streams = emitter->plan->model->batch,
-                            .horizon = scoring->horizon,
-                            .clock = nt_emit_clock(emitter),
-                            .sent = nt_emit_ring(emitter, scoring->sent, scoring->output),
-                            .labels = nt_emit_address(emitter, scoring->labels),
-                            .scores =
-                                (nt_loss_sum *)(emitter->frame.outputs + scoring->report->offset)};
+    nt_score_arguments a = {
+        .function = scoring->function,
+        .streams = emitter->plan->model->batch,
+        .horizon = scoring->horizon,
+        .clock = nt_emit_clock(emitter),
+        .sent = nt_emit_ring(emitter, scoring->sent, scoring->output),
+        .labels = nt_emit_address(emitter, scoring->labels),
+        .scores = (nt_loss_sum *)(emitter->frame.outputs + scoring->loss_slot->offset)};
     nt_emit(emitter, &nt_score_kernel, &a);
 }

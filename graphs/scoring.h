@@ -14,7 +14,7 @@ typedef struct nt_scoring {
     const nt_signal *labels;
     /* Set by nt_scoring_declare. Without a report, nothing is emitted. */
     const nt_past *sent;
-    const nt_report *report;
+    const nt_loss_slot *loss_slot;
 } nt_scoring;
 
 /* The report goes by the node's name. Running out of memory exhausts the node's arena. */

@@ -156,8 +156,8 @@ void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_st
         nt_learner_emit_gradients(&emitter);
     } else if (routine == NT_ROUTINE_UNPACK) {
         emit_both_passes(&emitter, NT_PHASE_UNPACK);
-    } else if (routine == NT_ROUTINE_REBUILD) {
-        emit_both_passes(&emitter, NT_PHASE_REBUILD);
+    } else if (routine == NT_ROUTINE_REFRESH) {
+        emit_both_passes(&emitter, NT_PHASE_REFRESH);
         emit_both_passes(&emitter, NT_PHASE_PREPARE);
     } else {
         emit_settle(&emitter, nt_routine_applies(routine), nt_routine_starts(routine));

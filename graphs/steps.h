@@ -10,7 +10,7 @@ typedef enum nt_phase {
     NT_PHASE_BACKWARD, /* its port's gradient to those of its sources and parameters */
     NT_PHASE_SETTLE,   /* the rest of the tick */
     NT_PHASE_PREPARE,  /* what the next act needs that is known before its inputs */
-    NT_PHASE_REBUILD,  /* derives scratch from tensors that were written from outside */
+    NT_PHASE_REFRESH,  /* derives scratch from tensors that were written from outside */
     NT_PHASE_UNPACK,   /* on a CPU: brings tensors up to date that ticks keep in another form */
 } nt_phase;
 
@@ -25,7 +25,7 @@ typedef enum nt_routine {
     NT_ROUTINE_SETTLE_APPLY,
     NT_ROUTINE_SETTLE_APPLY_START,
     NT_ROUTINE_JOB,
-    NT_ROUTINE_REBUILD,
+    NT_ROUTINE_REFRESH,
     NT_ROUTINE_UNPACK,
     NT_ROUTINES,
 } nt_routine;

@@ -29,9 +29,9 @@ static const nt_model_node *teacher_of(const nt_model *model, const char *source
     return NULL;
 }
 
-nt_teaching nt_model_teaching(const nt_model *model, const char *source) {
+nt_labels nt_model_labels(const nt_model *model, const char *source) {
     const nt_model_node *teacher = teacher_of(model, source);
     const nt_value *labels = flagged(teacher, NT_KEY_LABELS);
     const nt_value *horizon = flagged(teacher, NT_KEY_HORIZON);
-    return (nt_teaching){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
+    return (nt_labels){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
 }

@@ -4,11 +4,11 @@
 
 #include "graphs/model.h"
 
-typedef struct nt_teaching {
+typedef struct nt_labels {
     const char *labels; /* their source, or NULL if it has none */
     uint64_t horizon;   /* in ticks */
-} nt_teaching;
+} nt_labels;
 
-nt_teaching nt_model_teaching(const nt_model *model, const char *source);
+nt_labels nt_model_labels(const nt_model *model, const char *source);
 
 #endif

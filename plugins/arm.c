@@ -13,7 +13,7 @@
 static const double lengths[2] = {0.35, 0.3};
 static const double masses[2] = {1.2, 0.8};
 static const double viscous_friction = 0.3;
-static const double most_torque = 40;
+static const double max_torque = 40;
 static const double stiffness[2] = {120, 40};
 static const double damping[2] = {14, 3.5};
 
@@ -167,7 +167,7 @@ static void after_act(void *plugin, uint64_t tick) {
         const double torque = stiffness[i] * (desired.angle[i] - now->angle[i]) +
                               damping[i] * (desired.speed[i] - now->speed[i]) +
                               (tick >= self->help_from && isfinite(help[i]) ? help[i] : 0);
-        state->applied[i] = fmin(fmax(torque, -most_torque), most_torque);
+        state->applied[i] = fmin(fmax(torque, -max_torque), max_torque);
     }
     accelerate(now, state->applied, tick >= self->payload_from ? self->payload : 0);
     state->measured = *now;

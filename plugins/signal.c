@@ -4,7 +4,7 @@
 #include <neurotick/plugin.h>
 
 #define TURN 6.283185307179586
-#define MOST_EVENTS_A_TICK 100
+#define MAX_EVENTS_A_TICK 100
 
 typedef enum shape {
     CONSTANT,
@@ -68,7 +68,7 @@ static void activate_poisson(generator *self, double period) {
     self->step = read_numbers(self, "rate", NULL, self->channels);
     for (size_t i = 0; self->step && i < self->channels; ++i) {
         const double mean = self->step[i] * period;
-        if (mean < 0 || mean > MOST_EVENTS_A_TICK)
+        if (mean < 0 || mean > MAX_EVENTS_A_TICK)
             self->host->refuse(self->host, "rate",
                                "'rate' must come to between 0 and 100 events a tick");
         self->step[i] = exp(-mean);

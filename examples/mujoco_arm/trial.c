@@ -30,8 +30,8 @@ typedef struct motion {
     float acceleration[JOINTS];
 } motion;
 
-static double draw(unsigned *seed, double least, double most) {
-    return least + (most - least) * rand_r(seed) / RAND_MAX;
+static double draw(unsigned *seed, double min, double max) {
+    return min + (max - min) * rand_r(seed) / RAND_MAX;
 }
 
 static path draw_path(unsigned seed) {

@@ -14,18 +14,18 @@
 #include "graphs/backend.h"
 #include "graphs/backends/arrival.h"
 
-typedef struct nt_acting_device nt_acting_device;
-struct nt_acting_device {
+typedef struct nt_act_protocol_device nt_act_protocol_device;
+struct nt_act_protocol_device {
     /* Queues a slot's act behind all earlier work. Its last write sets that attempt's `done`. */
-    bool (*launch)(nt_acting_device *device, unsigned slot, bool armed, nt_failure *failure);
+    bool (*launch)(nt_act_protocol_device *device, unsigned slot, bool armed, nt_failure *failure);
     /* Spins until `ready` says so, or fails within a bounded time. */
-    bool (*await)(nt_acting_device *device, bool (*ready)(void *context), void *context,
+    bool (*await)(nt_act_protocol_device *device, bool (*ready)(void *context), void *context,
                   nt_failure *failure);
 };
 
 /* Each pointer is to memory that the device reaches. */
-typedef struct nt_acting {
-    nt_acting_device *device;
+typedef struct nt_act_protocol {
+    nt_act_protocol_device *device;
     nt_frames frames;
     size_t input_bytes;
     nt_output_words output_words;
@@ -37,21 +37,21 @@ typedef struct nt_acting {
     bool marked[NT_SLOTS];
     bool armed;
     unsigned armed_slot;
-} nt_acting;
+} nt_act_protocol;
 
 /* Gets a slot's outputs ready for its act, ahead of time. It may be called once the act of the
  * other slot has been awaited: only that shows that the one before has stopped writing. */
-void nt_acting_mark(nt_acting *acting, unsigned slot);
+void nt_act_protocol_mark(nt_act_protocol *protocol, unsigned slot);
 
 /* The next act must be of this slot. It does nothing if that is armed already. */
-bool nt_acting_arm(nt_acting *acting, unsigned slot, nt_failure *failure);
+bool nt_act_protocol_arm(nt_act_protocol *protocol, unsigned slot, nt_failure *failure);
 
 /* Calls off an armed act, if there is one, and waits until it is over. */
-bool nt_acting_disarm(nt_acting *acting, nt_failure *failure);
+bool nt_act_protocol_disarm(nt_act_protocol *protocol, nt_failure *failure);
 
 /* The two halves of an act whose inputs are in its frame. Unless it was armed, more work may be
  * queued between them. */
-bool nt_acting_start(nt_acting *acting, unsigned slot, nt_failure *failure);
-bool nt_acting_await(nt_acting *acting, unsigned slot, nt_failure *failure);
+bool nt_act_protocol_start(nt_act_protocol *protocol, unsigned slot, nt_failure *failure);
+bool nt_act_protocol_await(nt_act_protocol *protocol, unsigned slot, nt_failure *failure);
 
 #endif

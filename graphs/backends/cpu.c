@@ -15,7 +15,7 @@ typedef struct programs {
 typedef struct cpu_backend {
     nt_backend base;
     programs programs;
-    nt_sideline *sideline;
+    nt_job_thread *job_thread;
     char *staged;
     bool packed; /* a tick has run since NT_ROUTINE_UNPACK */
 } cpu_backend;
@@ -33,8 +33,8 @@ static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
     nt_arena_bind(arena);
     for (size_t i = 0; i < arena->count; ++i) {
         const nt_arena_block *block = &arena->blocks[i];
-        if (block->image)
-            memcpy(nt_bound_address(block->binding), block->image, block->bytes);
+        if (block->initial_values)
+            memcpy(nt_bound_address(block->binding), block->initial_values, block->bytes);
     }
     nt_arena_drop_images(arena);
     return true;
@@ -42,9 +42,9 @@ static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
 
 static bool finish(nt_backend *backend, nt_failure *failure) {
     (void)failure;
-    nt_sideline *sideline = ((cpu_backend *)backend)->sideline;
-    if (sideline)
-        sideline->wait(sideline);
+    nt_job_thread *job_thread = ((cpu_backend *)backend)->job_thread;
+    if (job_thread)
+        job_thread->wait(job_thread);
     return true;
 }
 
@@ -118,8 +118,8 @@ static void run_job(const void *context, unsigned index) {
 }
 
 static bool job_done(nt_backend *backend) {
-    nt_sideline *sideline = ((cpu_backend *)backend)->sideline;
-    return sideline->done(sideline);
+    nt_job_thread *job_thread = ((cpu_backend *)backend)->job_thread;
+    return job_thread->done(job_thread);
 }
 
 static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
@@ -134,7 +134,7 @@ static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_fa
         finish(backend, failure);
     run(backend, routine, slot);
     if (nt_routine_starts(routine) && cpu->programs.routines[NT_ROUTINE_JOB][0].count)
-        cpu->sideline->submit(cpu->sideline, run_job, cpu);
+        cpu->job_thread->submit(cpu->job_thread, run_job, cpu);
     return true;
 }
 
@@ -150,13 +150,13 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
 }
 
 /* A job has scratch of its own, so it may run meanwhile. */
-static bool rebuild(nt_backend *backend, nt_failure *failure) {
+static bool refresh(nt_backend *backend, nt_failure *failure) {
     (void)failure;
     unpack(backend);
-    return run(backend, NT_ROUTINE_REBUILD, 0);
+    return run(backend, NT_ROUTINE_REFRESH, 0);
 }
 
-static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
+static char *staging_memory(nt_backend *backend, size_t bytes, nt_failure *failure) {
     cpu_backend *cpu = (cpu_backend *)backend;
     if (!cpu->staged || bytes > backend->staged_bytes) {
         free(cpu->staged);
@@ -168,7 +168,7 @@ static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
     return cpu->staged;
 }
 
-static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
+static bool copy_staged(nt_backend *backend, nt_move one, nt_failure *failure) {
     (void)backend;
     (void)failure;
     memcpy(one.to, one.from, one.bytes);
@@ -208,9 +208,9 @@ static const nt_backend_calls calls = {
     .settle = settle,
     .job_done = job_done,
     .move = move,
-    .rebuild = rebuild,
-    .stage = stage,
-    .ferry = ferry,
+    .refresh = refresh,
+    .staging_memory = staging_memory,
+    .copy_staged = copy_staged,
     .finish = finish,
     .read = copy,
     .write = copy,
@@ -218,7 +218,7 @@ static const nt_backend_calls calls = {
     .close = close_backend,
 };
 
-nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline *sideline,
+nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_job_thread *job_thread,
                                 nt_failure *failure) {
     nt_backend *backend = nt_allocate(1, sizeof(cpu_backend));
     if (!backend) {
@@ -226,7 +226,7 @@ nt_backend *nt_cpu_backend_open(nt_simd simd, nt_executor *executor, nt_sideline
         return NULL;
     }
     backend->calls = &calls;
-    ((cpu_backend *)backend)->sideline = sideline;
+    ((cpu_backend *)backend)->job_thread = job_thread;
     backend->target = (nt_target){.simd = simd, .executor = executor};
     unsigned threads = nt_target_threads(&backend->target);
     snprintf(backend->description, sizeof backend->description, "%s, %u thread%s",

@@ -2,7 +2,7 @@
 #include "graphs/learner/learner.h"
 #include "graphs/learner/passes.h"
 
-#define MOST_WINDOW_TICKS 4096
+#define MAX_WINDOW_TICKS 4096
 
 static uint32_t ticks_or_one(const nt_value *ticks) {
     return ticks->given ? (uint32_t)ticks->integer : 1;
@@ -47,9 +47,9 @@ static bool check_times(const nt_learn_config *c, nt_failure *failure) {
     if (!nt_check_past_ticks(&c->horizon, failure) || !nt_check_past_ticks(&c->every, failure) ||
         (replay && !nt_check_past_ticks(&replay->length, failure)))
         return false;
-    if (c->window.integer > MOST_WINDOW_TICKS || window_ticks(c) > MOST_WINDOW_TICKS)
+    if (c->window.integer > MAX_WINDOW_TICKS || window_ticks(c) > MAX_WINDOW_TICKS)
         return nt_fail_model(failure, c->window.given ? &c->window.place : &c->every.place,
-                             "a window can have at most %d ticks", MOST_WINDOW_TICKS);
+                             "a window can have at most %d ticks", MAX_WINDOW_TICKS);
     if (c->burn_in.integer >= window_ticks(c))
         return nt_fail_model(
             failure, &c->burn_in.place,
@@ -118,7 +118,7 @@ static bool wire(nt_node *node, nt_failure *failure) {
     if (c->target.given)
         nt_scoring_declare(&learner->scoring, node);
     if (!learner->direct)
-        nt_pass_recall(node, NT_GATHER_LABELS, learner->pick.steps, labels, &learner->labels);
+        nt_window_add_input(node, NT_GATHER_LABELS, learner->pick.steps, labels, &learner->labels);
     learner->output =
         learner->direct ? taught_output : nt_pass_signal(plan, NT_PASS_WINDOW, output, failure);
     return learner->output;
@@ -127,10 +127,10 @@ static bool wire(nt_node *node, nt_failure *failure) {
 /* A signal is recorded once, however many things are gathered from it. */
 static const nt_past *record(nt_node *node, const nt_signal *signal, uint32_t depth) {
     const nt_learner *learner = node->data;
-    for (const nt_recall *recall = learner->recalls; recall && recall->recording;
-         recall = recall->next) {
-        if (recall->recording->signal == signal)
-            return recall->recording;
+    for (const nt_window_input *gathered = learner->window_inputs; gathered && gathered->recording;
+         gathered = gathered->next) {
+        if (gathered->recording->signal == signal)
+            return gathered->recording;
     }
     const char *name = nt_pool_format(
         &node->plan->pool, "learn.replay.%s%s",
@@ -143,15 +143,17 @@ static bool start_recordings(nt_node *node, nt_failure *failure) {
     nt_learner *learner = node->data;
     nt_pick_arguments *pick = &learner->pick;
     uint32_t before = 0;
-    for (const nt_recall *recall = learner->recalls; recall; recall = recall->next)
-        before =
-            recall->kind == NT_GATHER_BEFORE && recall->steps > before ? recall->steps : before;
+    for (const nt_window_input *gathered = learner->window_inputs; gathered;
+         gathered = gathered->next)
+        before = gathered->kind == NT_GATHER_BEFORE && gathered->steps > before ? gathered->steps
+                                                                                : before;
     const uint32_t depth = pick->horizon + pick->choices + pick->steps - 1 + before;
-    for (nt_recall *recall = learner->recalls; recall; recall = recall->next) {
-        const nt_signal *taught = nt_pass_signal(node->plan, NT_PASS_SHADOW, recall->live, failure);
+    for (nt_window_input *gathered = learner->window_inputs; gathered; gathered = gathered->next) {
+        const nt_signal *taught =
+            nt_pass_signal(node->plan, NT_PASS_SHADOW, gathered->live, failure);
         if (!taught)
             return false;
-        recall->recording = record(node, taught, depth);
+        gathered->recording = record(node, taught, depth);
     }
     /* It is recorded whole, at the head of the frame's inputs, as if it were one stream. */
     learner->clock =
@@ -195,7 +197,7 @@ static nt_optimizer_settings settings_of(const nt_learn_config *c) {
                                    .weight_decay = (float)c->weight_decay.number,
                                    .clip = c->clip.given ? (float)c->clip.number : INFINITY,
                                    .clamp = c->clamp.given ? (float)c->clamp.number : INFINITY,
-                                   .watch_interval = (uint32_t)nt_divide_up(
+                                   .rollback_interval = (uint32_t)nt_divide_up(
                                        (size_t)c->rollback.integer, ticks_or_one(&c->every))};
 }
 

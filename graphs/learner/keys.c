@@ -4,7 +4,7 @@
 #include "graphs/learner/learner.h"
 
 #define LEARN(field, type) NT_KEY(nt_learn_config, field, type)
-#define POSITIVE .least = 0, .most = FLT_MAX
+#define POSITIVE .min = 0, .max = FLT_MAX
 #define HOUR 3600
 
 /* In the order of nt_loss_kind. */
@@ -13,10 +13,10 @@ static const char *const reductions[] = {"mean", "sum", NULL};
 static const char *const optimizers[] = {"adamw", "sgd", NULL};
 
 static const nt_key replay_keys[] = {
-    {NT_KEY(nt_replay_config, length, NT_KEY_TICKS), .flags = NT_KEY_REQUIRED | NT_KEY_ABOVE_LEAST,
-     .most = 24 * HOUR, .help = "How far back windows are drawn from."},
-    {NT_KEY(nt_replay_config, windows, NT_KEY_INTEGER), .fallback = "16", .least = 1,
-     .most = NT_MOST_STREAMS, .help = "How many an update draws."},
+    {NT_KEY(nt_replay_config, length, NT_KEY_TICKS), .flags = NT_KEY_REQUIRED | NT_KEY_ABOVE_MIN,
+     .max = 24 * HOUR, .help = "How far back windows are drawn from."},
+    {NT_KEY(nt_replay_config, windows, NT_KEY_INTEGER), .default_text = "16", .min = 1,
+     .max = NT_MAX_STREAMS, .help = "How many an update draws."},
 };
 
 static const nt_key_table replay = {NT_KEY_TABLE(nt_replay_config, replay_keys)};
@@ -27,23 +27,23 @@ static const nt_key keys[] = {
      .help = "The labels. One that is not finite is no label."},
     {LEARN(gradient, NT_KEY_SOURCE),
      .help = "In place of `target`: the gradient of your own loss by `output`."},
-    {LEARN(horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .fallback = "0s", .most = HOUR,
+    {LEARN(horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .default_text = "0s", .max = HOUR,
      .help = "How long after an output its label arrives."},
-    {LEARN(loss, NT_KEY_CHOICE), .fallback = "mse", .choices = losses,
+    {LEARN(loss, NT_KEY_CHOICE), .default_text = "mse", .choices = losses,
      .help = "`cross_entropy` takes logits, and a class's number or each class's share. "
              "`sigmoid_mse` takes logits too."},
-    {LEARN(reduction, NT_KEY_CHOICE), .fallback = "mean", .choices = reductions,
+    {LEARN(reduction, NT_KEY_CHOICE), .default_text = "mean", .choices = reductions,
      .help = "How an update joins the losses of its channels, ticks and streams."},
-    {LEARN(huber_delta, NT_KEY_NUMBER), .flags = NT_KEY_ABOVE_LEAST, .fallback = "1", POSITIVE,
+    {LEARN(huber_delta, NT_KEY_NUMBER), .flags = NT_KEY_ABOVE_MIN, .default_text = "1", POSITIVE,
      .help = "The error at which `huber` turns linear."},
     {LEARN(inputs, NT_KEY_TEXT), .flags = NT_KEY_NAMED,
      .help = "For an input that the model acts on, the one to train on instead."},
     {LEARN(frozen, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Nodes or parameters that gradients leave alone."},
-    {LEARN(window, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .most = HOUR,
+    {LEARN(window, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .max = HOUR,
      .help =
          "How far gradients go back through time. By default `every`, or with `replay` one tick."},
-    {LEARN(burn_in, NT_KEY_TICKS), .most = HOUR,
+    {LEARN(burn_in, NT_KEY_TICKS), .max = HOUR,
      .help = "The start of a window, which has no loss. By default none, or with `gradient` all "
              "but the last `every`."},
     {LEARN(latest, NT_KEY_FLAG),
@@ -51,30 +51,30 @@ static const nt_key keys[] = {
          "Whether an update takes each stream's newest window. By default, only without `replay`."},
     {LEARN(replay, NT_KEY_RECORD), .table = &replay,
      .help = "Trains on windows drawn at random from the past."},
-    {LEARN(every, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .most = HOUR,
+    {LEARN(every, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .max = HOUR,
      .help = "The time from one update to the next. By default one tick."},
-    {LEARN(delay, NT_KEY_TICKS), .fallback = "0s", .most = HOUR,
+    {LEARN(delay, NT_KEY_TICKS), .default_text = "0s", .max = HOUR,
      .help = "How long an update has, beside the ticks, up to `every`. With 0 it runs in settle."},
-    {LEARN(optimizer, NT_KEY_CHOICE), .fallback = "adamw", .choices = optimizers,
+    {LEARN(optimizer, NT_KEY_CHOICE), .default_text = "adamw", .choices = optimizers,
      .help = "As PyTorch defines it."},
-    {LEARN(learning_rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.001", POSITIVE,
+    {LEARN(learning_rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.001", POSITIVE,
      .help = "The size of a step. Unless you give it, `weight_decay` or `clamp`, layers are "
              "trained in units that suit their signals."},
-    {LEARN(momentum, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0", .most = 0.999999,
+    {LEARN(momentum, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0", .max = 0.999999,
      .help = "For `sgd`."},
-    {LEARN(beta1, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.9", .most = 0.999999,
+    {LEARN(beta1, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.9", .max = 0.999999,
      .help = "For `adamw`: how slowly the mean gradient moves."},
-    {LEARN(beta2, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.999", .most = 0.999999,
+    {LEARN(beta2, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.999", .max = 0.999999,
      .help = "The same for its square."},
-    {LEARN(epsilon, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "1e-8", .least = 1e-18,
-     .most = 1, .help = "For `adamw`: added to the gradient's spread."},
-    {LEARN(weight_decay, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0", POSITIVE,
+    {LEARN(epsilon, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "1e-8", .min = 1e-18,
+     .max = 1, .help = "For `adamw`: added to the gradient's spread."},
+    {LEARN(weight_decay, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0", POSITIVE,
      .help = "For every trained parameter but `tau`."},
-    {LEARN(clip, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_LEAST, POSITIVE,
+    {LEARN(clip, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_MIN, POSITIVE,
      .help = "The greatest norm of all gradients together."},
-    {LEARN(clamp, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_LEAST, POSITIVE,
+    {LEARN(clamp, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_MIN, POSITIVE,
      .help = "The greatest size of a trained value, `tau` aside."},
-    {LEARN(rollback, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .fallback = "1s", .most = HOUR,
+    {LEARN(rollback, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .default_text = "1s", .max = HOUR,
      .help = "How often good parameters are kept, and how long learning pauses after going back to "
              "them. `0s` for never."},
 };

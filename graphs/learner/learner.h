@@ -31,9 +31,9 @@ enum {
 };
 
 /* Something of the window pass that is gathered from a recording when an update starts. */
-typedef struct nt_recall nt_recall;
-struct nt_recall {
-    nt_recall *next;
+typedef struct nt_window_input nt_window_input;
+struct nt_window_input {
+    nt_window_input *next;
     nt_gather_kind kind;
     uint32_t steps;
     nt_signal *live;     /* what is recalled */
@@ -44,9 +44,9 @@ struct nt_recall {
 };
 
 /* A tensor that is copied when an update starts, since ticks may change it meanwhile. */
-typedef struct nt_pin nt_pin;
-struct nt_pin {
-    nt_pin *next;
+typedef struct nt_tensor_copy nt_tensor_copy;
+struct nt_tensor_copy {
+    nt_tensor_copy *next;
     const nt_tensor *from;
     nt_tensor copy;
 };
@@ -89,8 +89,8 @@ typedef struct nt_learner {
     nt_clock *window_clock;
     nt_signal clock; /* so that it can be recorded */
     const nt_past *clocks;
-    nt_recall *recalls;
-    nt_pin *pins;
+    nt_window_input *window_inputs;
+    nt_tensor_copy *tensor_copies;
 
     nt_trained *trained;
     nt_trained *last_trained;

@@ -24,21 +24,21 @@ static bool copy_node(nt_node *live, nt_pass_kind kind, nt_failure *failure) {
     return nt_plan_describe_node(copy, failure);
 }
 
-bool nt_pass_recall(nt_node *node, nt_gather_kind kind, uint32_t steps, nt_signal *live,
-                    void *binding) {
+bool nt_window_add_input(nt_node *node, nt_gather_kind kind, uint32_t steps, nt_signal *live,
+                         void *binding) {
     nt_plan *plan = node->plan;
-    nt_recall *recall = nt_pool_take(&plan->pool, 1, sizeof *recall);
+    nt_window_input *gathered = nt_pool_take(&plan->pool, 1, sizeof *gathered);
     size_t rows = (size_t)steps * plan->passes[NT_PASS_WINDOW].streams;
-    node->arena.exhausted |= !recall || rows > NT_MOST_VALUES / nt_signal_words(live);
+    node->arena.exhausted |= !gathered || rows > NT_MAX_VALUES / nt_signal_words(live);
     if (node->arena.exhausted)
         return false;
-    *recall = (nt_recall){.kind = kind, .steps = steps, .live = live, .binding = binding};
-    NT_APPEND(nt_recall, nt_learner_of(plan)->recalls, recall);
+    *gathered = (nt_window_input){.kind = kind, .steps = steps, .live = live, .binding = binding};
+    NT_APPEND(nt_window_input, nt_learner_of(plan)->window_inputs, gathered);
     nt_arena_scratch(&node->arena, binding, rows * nt_signal_words(live), sizeof(float));
     return true;
 }
 
-static bool recall_signal(nt_plan *plan, nt_signal *live, nt_failure *failure) {
+static bool gather_signal(nt_plan *plan, nt_signal *live, nt_failure *failure) {
     nt_signal *signal = live->twins[NT_PASS_WINDOW] = nt_pool_take(&plan->pool, 1, sizeof *signal);
     if (signal)
         *signal = (nt_signal){.name = live->name,
@@ -46,10 +46,11 @@ static bool recall_signal(nt_plan *plan, nt_signal *live, nt_failure *failure) {
                               .element = live->element,
                               .size = live->size,
                               .indices = live->indices,
-                              .meaning = live->meaning,
+                              .fingerprint = live->fingerprint,
                               .live = live};
-    return (signal && nt_pass_recall(plan->learner, NT_GATHER_STEPS,
-                                     plan->passes[NT_PASS_WINDOW].steps, live, &signal->storage)) ||
+    return (signal &&
+            nt_window_add_input(plan->learner, NT_GATHER_STEPS, plan->passes[NT_PASS_WINDOW].steps,
+                                live, &signal->storage)) ||
            nt_fail_at(failure, NT_FAILED_MEMORY, &plan->learner->place,
                       "out of memory for the windows of '%s'", live->name);
 }
@@ -60,21 +61,21 @@ nt_signal *nt_pass_signal(nt_plan *plan, nt_pass_kind kind, nt_signal *live, nt_
         return live->twins[kind];
     if (kind == NT_PASS_LIVE || (kind == NT_PASS_SHADOW && !(node && node->shadowed)))
         return live;
-    bool recalled = kind == NT_PASS_WINDOW && !(node && node->op->replayable);
-    return (recalled ? recall_signal(plan, live, failure) : copy_node(node, kind, failure))
+    bool is_gathered = kind == NT_PASS_WINDOW && !(node && node->op->replayable);
+    return (is_gathered ? gather_signal(plan, live, failure) : copy_node(node, kind, failure))
                ? live->twins[kind]
                : NULL;
 }
 
-const nt_tensor *nt_pass_pin(nt_node *node, const nt_tensor *tensor) {
-    nt_pin *pin = nt_pool_take(&node->plan->pool, 1, sizeof *pin);
-    node->arena.exhausted |= !pin;
-    if (!pin)
+const nt_tensor *nt_pass_copy_tensor(nt_node *node, const nt_tensor *tensor) {
+    nt_tensor_copy *copied = nt_pool_take(&node->plan->pool, 1, sizeof *copied);
+    node->arena.exhausted |= !copied;
+    if (!copied)
         return NULL;
-    *pin = (nt_pin){.from = tensor, .copy = {.binding = &pin->copy.data}};
-    nt_arena_scratch(&node->arena, &pin->copy.data, tensor->bytes, 1);
-    NT_APPEND(nt_pin, nt_learner_of(node->plan)->pins, pin);
-    return &pin->copy;
+    *copied = (nt_tensor_copy){.from = tensor, .copy = {.binding = &copied->copy.data}};
+    nt_arena_scratch(&node->arena, &copied->copy.data, tensor->bytes, 1);
+    NT_APPEND(nt_tensor_copy, nt_learner_of(node->plan)->tensor_copies, copied);
+    return &copied->copy;
 }
 
 static nt_signal *find_input(const nt_plan *plan, const char *name, const nt_place *place,

@@ -21,7 +21,8 @@ static nt_tensor *declare_for(nt_node *node, const nt_tensor *parameter, const c
                               size_t rows, size_t columns) {
     const char *name = nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, suffix);
     nt_tensor *tensor = declare(
-        node, (nt_tensor_spec){name, NT_ELEMENT_F64, .shape = {rows, columns}, parameter->meaning},
+        node,
+        (nt_tensor_spec){name, NT_ELEMENT_F64, .shape = {rows, columns}, parameter->fingerprint},
         columns);
     if (tensor)
         tensor->parameter = parameter;
@@ -59,17 +60,17 @@ static void declare_labels(nt_node *node) {
     nt_safeguards *s = &learner->safeguards;
     const nt_signal *labels = learner->scoring.labels;
     nt_signal *output = learner->scoring.output->live;
-    const uint64_t meaning = labels->live->meaning;
+    const uint64_t fingerprint = labels->live->fingerprint;
     const nt_tensor_spec survey = {"labels", NT_ELEMENT_F64,
-                                   .shape = {labels->size, DOUBLES(nt_label_survey)}, meaning,
+                                   .shape = {labels->size, DOUBLES(nt_label_survey)}, fingerprint,
                                    &learner->optimizer.labels};
     const nt_tensor_spec limits = {"label_limits", NT_ELEMENT_F32, .shape = {labels->size, 2},
-                                   meaning, &learner->optimizer.label_limits};
-    const nt_tensor_spec range = {"range", NT_ELEMENT_F64, .shape = {labels->size, 2}, meaning,
+                                   fingerprint, &learner->optimizer.label_limits};
+    const nt_tensor_spec range = {"range", NT_ELEMENT_F64, .shape = {labels->size, 2}, fingerprint,
                                   &s->bounds};
     s->labels = declare(node, survey, true);
     declare(node, limits, false);
-    nt_label_range *bounds = nt_node_image(node, declare(node, range, true));
+    nt_label_range *bounds = nt_node_initial_values(node, declare(node, range, true));
     for (size_t i = 0; bounds && i < labels->size; ++i)
         bounds[i] = (nt_label_range)NT_UNKNOWN_RANGE;
     const size_t parts = nt_min_size(labels->size, NT_SURVEY_PARTS);
@@ -118,27 +119,27 @@ static void declare_layer(nt_node *node, nt_trained *trained) {
             : NULL;
     /* Units with an origin are of no use where no bias can take it up. */
     if (inputs)
-        inputs->meaning += centres;
+        inputs->fingerprint += centres;
     trained->inputs = inputs;
     if ((inputs || trained->gives_labels) && centres)
         trained->bias_rounding = declare_for(node, affine->bias, "rounding", weight->shape[0], 0);
 }
 
 /* A wild input would otherwise teach again each time that it is replayed. */
-static void declare_replayed(nt_node *node, nt_recall *recall) {
-    const nt_signal *x = recall->live;
-    if (recall->kind == NT_GATHER_LABELS || x->node || x->indices)
+static void declare_replayed(nt_node *node, nt_window_input *gathered) {
+    const nt_signal *x = gathered->live;
+    if (gathered->kind == NT_GATHER_LABELS || x->node || x->indices)
         return;
-    for (const nt_recall *other = ((nt_learner *)node->data)->recalls; other != recall;
-         other = other->next)
-        recall->survey = other->live == x && other->survey ? other->survey : recall->survey;
-    if (recall->survey)
+    for (const nt_window_input *other = ((nt_learner *)node->data)->window_inputs;
+         other != gathered; other = other->next)
+        gathered->survey = other->live == x && other->survey ? other->survey : gathered->survey;
+    if (gathered->survey)
         return;
     const nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "learn.inputs.%s", x->name),
                                  NT_ELEMENT_F64, .shape = {x->size, DOUBLES(nt_channel_survey)},
-                                 x->meaning};
-    recall->survey = declare(node, spec, true);
-    recall->surveys = true;
+                                 x->fingerprint};
+    gathered->survey = declare(node, spec, true);
+    gathered->surveys = true;
 }
 
 void nt_learner_declare_safeguards(nt_node *node) {
@@ -164,8 +165,9 @@ void nt_learner_declare_safeguards(nt_node *node) {
         if (trained->parameter->affine)
             declare_layer(node, trained);
     }
-    for (nt_recall *recall = learner->recalls; recall && c->replay.given; recall = recall->next)
-        declare_replayed(node, recall);
+    for (nt_window_input *gathered = learner->window_inputs; gathered && c->replay.given;
+         gathered = gathered->next)
+        declare_replayed(node, gathered);
 }
 
 void nt_learner_emit_bound(nt_emitter *emitter, const nt_signal *output) {
@@ -223,9 +225,10 @@ void nt_learner_emit_surveys(nt_emitter *emitter) {
         a.given |= t->parameter->given;
     if (fits_values(learner))
         emit_label_survey(emitter, a);
-    for (const nt_recall *recall = learner->recalls; recall; recall = recall->next) {
-        if (recall->surveys)
-            emit_input_survey(emitter, recall->live, recall->survey, a);
+    for (const nt_window_input *gathered = learner->window_inputs; gathered;
+         gathered = gathered->next) {
+        if (gathered->surveys)
+            emit_input_survey(emitter, gathered->live, gathered->survey, a);
     }
     a.scales = true;
     for (const nt_trained *t = learner->trained; t; t = t->next) {

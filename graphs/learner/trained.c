@@ -72,7 +72,7 @@ static nt_tensor *optional(nt_tensor *tensor) {
 
 static nt_tensor *declare_for(nt_node *node, const nt_tensor *parameter, nt_tensor_spec spec) {
     spec.name = nt_pool_format(&node->plan->pool, "%s.%s", parameter->name, spec.name);
-    spec.meaning = parameter->meaning;
+    spec.fingerprint = parameter->fingerprint;
     node->arena.exhausted |= !spec.name;
     nt_tensor *tensor = spec.name ? nt_node_declare(node, spec) : NULL;
     if (tensor)
@@ -146,14 +146,14 @@ static void declare_optimizer(nt_node *node) {
     NT_ARENA_SCRATCH(&node->arena, a->squares, (size_t)a->chunk_count + a->row_sums);
     NT_ARENA_SCRATCH(&node->arena, a->loss_sums, nt_loss_sum_count(a));
     NT_ARENA_SCRATCH(&node->arena, a->decision, 1);
-    node->plan->news_offset = nt_plan_frame_space(node->plan, sizeof *a->news);
+    node->plan->update_status_offset = nt_plan_frame_space(node->plan, sizeof *a->update_status);
     const bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
-    const size_t watch_words = sizeof(nt_watch) / sizeof(uint32_t);
+    const size_t rollback_words = sizeof(nt_rollback_state) / sizeof(uint32_t);
     const nt_tensor_spec steps = {.name = "steps",
                                   .element = NT_ELEMENT_I64,
                                   .role = NT_TENSOR_LEARNING,
                                   .shape = {1},
-                                  .meaning = adam,
+                                  .fingerprint = adam,
                                   .binding = &a->steps};
     const nt_tensor_spec labelled = {.name = "labelled",
                                      .element = NT_ELEMENT_U32,
@@ -168,7 +168,7 @@ static void declare_optimizer(nt_node *node) {
     const nt_tensor_spec watch = {.name = "watch",
                                   .element = NT_ELEMENT_U32,
                                   .role = NT_TENSOR_LEARNING,
-                                  .shape = {watch_words},
+                                  .shape = {rollback_words},
                                   .binding = &a->watch};
     learner->steps = nt_node_declare(node, steps);
     learner->labelled = of_job(node, nt_node_declare(node, labelled));

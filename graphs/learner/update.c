@@ -10,22 +10,23 @@ void nt_learner_emit_start(nt_emitter *emitter) {
     pick.window_clock = learner->window_clock;
     nt_emit(emitter, &nt_pick_kernel, &pick);
     const size_t first = emitter->steps->count;
-    for (const nt_pin *pin = learner->pins; pin; pin = pin->next)
-        nt_emit_copy(emitter, nt_tensor_data(&pin->copy), nt_tensor_data(pin->from),
-                     pin->from->bytes);
-    for (const nt_recall *recall = learner->recalls; recall; recall = recall->next) {
-        nt_gather_arguments gather = {.kind = recall->kind,
-                                      .steps = recall->steps,
+    for (const nt_tensor_copy *copied = learner->tensor_copies; copied; copied = copied->next)
+        nt_emit_copy(emitter, nt_tensor_data(&copied->copy), nt_tensor_data(copied->from),
+                     copied->from->bytes);
+    for (const nt_window_input *gathered = learner->window_inputs; gathered;
+         gathered = gathered->next) {
+        nt_gather_arguments gather = {.kind = gathered->kind,
+                                      .steps = gathered->steps,
                                       .count = pick.count,
-                                      .size = nt_signal_words(recall->live),
+                                      .size = nt_signal_words(gathered->live),
                                       .horizon = pick.horizon,
                                       .scored = learner->scored,
                                       .windows = pick.windows,
-                                      .from = recall->recording->ring,
+                                      .from = gathered->recording->ring,
                                       .clocks = pick.clocks,
-                                      .surveys = nt_tensor_data(recall->survey),
+                                      .surveys = nt_tensor_data(gathered->survey),
                                       .survey_status = learner->optimizer.survey,
-                                      .to = nt_bound_address(recall->binding)};
+                                      .to = nt_bound_address(gathered->binding)};
         nt_emit(emitter, &nt_gather_kernel, &gather);
     }
     nt_emit_side_by_side(emitter, first);
@@ -126,7 +127,8 @@ static void emit_on_rows(nt_emitter *emitter, const nt_kernel *kernel) {
 
 void nt_learner_emit_step(nt_emitter *emitter) {
     nt_optimizer_arguments decide = nt_learner_of(emitter->plan)->optimizer;
-    decide.news = (uint32_t *)(emitter->frame.outputs + emitter->plan->news_offset);
+    decide.update_status =
+        (uint32_t *)(emitter->frame.outputs + emitter->plan->update_status_offset);
     nt_learner_emit_units(emitter, &nt_into_units_kernel);
     emit_on_rows(emitter, &nt_measure_rows_kernel);
     emit_on_chunks(emitter, &nt_measure_kernel);

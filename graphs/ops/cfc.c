@@ -11,18 +11,18 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The cell's input."},
-    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1, .most = 1 << 15,
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1, .max = 1 << 15,
      .help = "The width of its state."},
     {NT_KEY(config, dt, NT_KEY_SOURCE),
      .help = "The seconds since the last sample, in place of the period. 0 holds the state."},
-    {NT_KEY(config, tau_min, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .fallback = "2ms",
-     .least = 2e-6, .most = 3600, .help = "The shortest time constant at first."},
-    {NT_KEY(config, tau_max, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .fallback = "200ms",
-     .least = 2e-6, .most = 3600, .help = "The longest. Those between are log-spaced."},
-    {NT_KEY(config, input_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .fallback = "1",
-     .most = 1e6, .help = "`w_in` and `bias` start within this over sqrt(inputs) of 0."},
-    {NT_KEY(config, recurrent_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .fallback = "1",
-     .most = 1e6, .help = "`w_rec` starts within this over sqrt(units) of 0."},
+    {NT_KEY(config, tau_min, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .default_text = "2ms",
+     .min = 2e-6, .max = 3600, .help = "The shortest time constant at first."},
+    {NT_KEY(config, tau_max, NT_KEY_DURATION), .flags = NT_KEY_INITIAL, .default_text = "200ms",
+     .min = 2e-6, .max = 3600, .help = "The longest. Those between are log-spaced."},
+    {NT_KEY(config, input_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .default_text = "1",
+     .max = 1e6, .help = "`w_in` and `bias` start within this over sqrt(inputs) of 0."},
+    {NT_KEY(config, recurrent_gain, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .default_text = "1",
+     .max = 1e6, .help = "`w_rec` starts within this over sqrt(units) of 0."},
 };
 
 typedef struct cfc_node {
@@ -38,11 +38,11 @@ typedef struct cfc_node {
     nt_cfc_arguments arguments;
 } cfc_node;
 
-static void declare_tau(nt_node *node, uint32_t units, uint64_t meaning) {
+static void declare_tau(nt_node *node, uint32_t units, uint64_t fingerprint) {
     const config *c = node->config;
     cfc_node *cfc = node->data;
-    cfc->tau = nt_node_weights(node, "tau", units, 0, meaning);
-    float *tau = nt_node_image(node, cfc->tau);
+    cfc->tau = nt_node_weights(node, "tau", units, 0, fingerprint);
+    float *tau = nt_node_initial_values(node, cfc->tau);
     if (!tau)
         return;
     cfc->tau->logarithmic = true;
@@ -69,13 +69,13 @@ static bool describe(nt_node *node, nt_failure *failure) {
                            .bias = "bias",
                            .inputs = x->size,
                            .units = &c->units,
-                           .meaning = x->meaning,
+                           .fingerprint = x->fingerprint,
                            .bound = c->input_gain.number / sqrt(x->size),
                            .seed = &seed};
     nt_layer_spec recurrent = {.weight = "w_rec",
                                .inputs = units,
                                .units = &c->units,
-                               .meaning = x->meaning,
+                               .fingerprint = x->fingerprint,
                                .bound = c->recurrent_gain.number / sqrt(units),
                                .seed = &seed};
     if (!nt_layer_describe(&cfc->input, node, input, failure) ||
@@ -83,8 +83,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
         return false;
     nt_layer_offer_units(&cfc->input, node, x, false);
     node->settle_ns = NT_WEIGHT_NS * units * units;
-    declare_tau(node, units, x->meaning);
-    nt_signal *h = nt_node_output(node, "h", units, x->meaning);
+    declare_tau(node, units, x->fingerprint);
+    nt_signal *h = nt_node_output(node, "h", units, x->fingerprint);
     if (h)
         h->recurrent = true;
     cfc->state = nt_node_past(node, "state", h, 1);
@@ -98,7 +98,7 @@ static double longest_tau(const nt_node *node) {
     const nt_tensor *tau = ((const cfc_node *)node->data)->tau;
     double longest = ((const config *)node->config)->tau_max.number;
     for (size_t i = 0; i < tau->count; ++i)
-        longest = nt_greater(((const float *)tau->image)[i], longest);
+        longest = nt_greater(((const float *)tau->initial_values)[i], longest);
     return longest;
 }
 
@@ -221,7 +221,7 @@ const nt_op nt_cfc_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(cfc_node),
     .replayable = true,
-    .mixes = true,
+    .mixes_channels = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -6,8 +6,8 @@
 #include "kernels/dense/activate.h"
 #include "kernels/glue/map.h"
 
-#define MOST_BACKBONE_LAYERS 16
-#define MOST_UNITS (1 << 15)
+#define MAX_BACKBONE_LAYERS 16
+#define MAX_UNITS (1 << 15)
 /* It has no time constant: its state goes through the weights anew at each tick. */
 #define FADING_TICKS 256
 
@@ -21,22 +21,22 @@ static const char *const modes[] = {"default", "no_gate", "pure", NULL};
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The cell's input."},
-    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
-     .most = MOST_UNITS, .help = "The width of its state."},
-    {NT_KEY(config, mode, NT_KEY_CHOICE), .fallback = "default", .choices = modes,
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1, .max = MAX_UNITS,
+     .help = "The width of its state."},
+    {NT_KEY(config, mode, NT_KEY_CHOICE), .default_text = "default", .choices = modes,
      .help = "How the heads make the state."},
-    {NT_KEY(config, backbone_layers, NT_KEY_INTEGER), .fallback = "1", .most = MOST_BACKBONE_LAYERS,
-     .help = "The dense layers before the heads."},
-    {NT_KEY(config, backbone_units, NT_KEY_INTEGER), .fallback = "128", .least = 1,
-     .most = MOST_UNITS, .help = "The width of each."},
-    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "lecun_tanh",
+    {NT_KEY(config, backbone_layers, NT_KEY_INTEGER), .default_text = "1",
+     .max = MAX_BACKBONE_LAYERS, .help = "The dense layers before the heads."},
+    {NT_KEY(config, backbone_units, NT_KEY_INTEGER), .default_text = "128", .min = 1,
+     .max = MAX_UNITS, .help = "The width of each."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "lecun_tanh",
      .choices = nt_activation_names, .help = "Theirs."},
     {NT_KEY(config, timespan, NT_KEY_SOURCE),
      .help = "One value: the time since the last sample. Without it, a tick counts as 1."},
-    {NT_KEY(config, time_unit, NT_KEY_DURATION), .least = 1e-9, .most = 1e6,
+    {NT_KEY(config, time_unit, NT_KEY_DURATION), .min = 1e-9, .max = 1e6,
      .help = "What counted as 1 in training. Then `timespan` is in seconds, and by default the "
              "period."},
-    {NT_KEY(config, masked, NT_KEY_FLAG), .fallback = "false",
+    {NT_KEY(config, masked, NT_KEY_FLAG), .default_text = "false",
      .help = "Adds the parameter `mask`, whose zeros keep weights of the first two heads at 0."},
 };
 
@@ -60,7 +60,7 @@ typedef struct gated_node {
     const nt_past *state;
     uint32_t units;
     uint32_t depth; /* the number of the heads' stage */
-    stage stages[MOST_BACKBONE_LAYERS + 1];
+    stage stages[MAX_BACKBONE_LAYERS + 1];
     vector w_tau;
     vector level;
     nt_tensor *mask;
@@ -90,7 +90,7 @@ static bool declare_stage(nt_node *node, uint32_t index, uint64_t *seed, nt_fail
                                 .bias = bias,
                                 .inputs = inputs,
                                 .units = units,
-                                .meaning = gated->x->meaning + mode_of(node),
+                                .fingerprint = gated->x->fingerprint + mode_of(node),
                                 .bound = 1 / sqrt(inputs),
                                 .seed = seed,
                                 .variants = heads ? nt_gated_heads(mode_of(node)) : 0};
@@ -109,9 +109,9 @@ static void declare_mask(nt_node *node) {
                                .element = NT_ELEMENT_F32,
                                .role = NT_TENSOR_PARAMETER,
                                .shape = {gated->units, gated->stages[gated->depth].layer.inputs},
-                               .meaning = gated->x->meaning});
-    if (nt_node_image(node, gated->mask))
-        gated->mask->drawing.centre = 1;
+                               .fingerprint = gated->x->fingerprint});
+    if (nt_node_initial_values(node, gated->mask))
+        gated->mask->random_init.centre = 1;
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -129,14 +129,14 @@ static bool describe(nt_node *node, nt_failure *failure) {
             return false;
     }
     if (mode_of(node) == NT_GATED_PURE) {
-        gated->w_tau.tensor = nt_node_weights(node, "w_tau", gated->units, 0, x->meaning);
-        gated->level.tensor = nt_node_weights(node, "A", gated->units, 0, x->meaning);
+        gated->w_tau.tensor = nt_node_weights(node, "w_tau", gated->units, 0, x->fingerprint);
+        gated->level.tensor = nt_node_weights(node, "A", gated->units, 0, x->fingerprint);
         nt_node_fill_uniform(node, gated->w_tau.tensor, 0.5, &seed);
         nt_node_fill_uniform(node, gated->level.tensor, 0.5, &seed);
     }
     if (c->masked.integer)
         declare_mask(node);
-    nt_signal *h = nt_node_output(node, "h", gated->units, x->meaning);
+    nt_signal *h = nt_node_output(node, "h", gated->units, x->fingerprint);
     if (h)
         h->recurrent = true;
     gated->state = nt_node_past(node, "state", h, 1);
@@ -303,7 +303,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_forward(node, emitter);
     else if (emitter->phase == NT_PHASE_BACKWARD)
         emit_backward(node, emitter);
-    else if (emitter->phase == NT_PHASE_REBUILD && node == node->live)
+    else if (emitter->phase == NT_PHASE_REFRESH && node == node->live)
         emit_mask(emitter, nt_tensor_data(gated->stages[gated->depth].layer.weight), 1);
 }
 
@@ -313,7 +313,7 @@ const nt_op nt_cfc_gated_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(gated_node),
     .replayable = true,
-    .mixes = true,
+    .mixes_channels = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -17,20 +17,20 @@ static const char *const inits[] = {"uniform", "zero", NULL};
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The layer's input."},
-    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
-     .most = NT_MOST_CHANNELS, .help = "The number of outputs."},
-    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "linear",
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "The number of outputs."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "linear",
      .choices = nt_activation_names, .help = "Applied to each output. `crelu` clamps to [0, 1]."},
-    {NT_KEY(config, bias, NT_KEY_FLAG), .fallback = "true", .help = "Whether there is a bias."},
-    {NT_KEY(config, init, NT_KEY_CHOICE), .flags = NT_KEY_INITIAL, .fallback = "uniform",
+    {NT_KEY(config, bias, NT_KEY_FLAG), .default_text = "true", .help = "Whether there is a bias."},
+    {NT_KEY(config, init, NT_KEY_CHOICE), .flags = NT_KEY_INITIAL, .default_text = "uniform",
      .choices = inits,
      .help =
          "First weights: within 1/sqrt(inputs) of 0, or 0 so that a fresh model commands nothing."},
-    {NT_KEY(config, variants, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_STREAMS,
+    {NT_KEY(config, variants, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_STREAMS,
      .help = "Keeps so many sets of weights."},
     {NT_KEY(config, variant, NT_KEY_SOURCE),
      .help = "One value, from 0: which of those to use and train."},
-    {NT_KEY(config, quantize, NT_KEY_NUMBER), .least = 1e-6, .most = 1e9,
+    {NT_KEY(config, quantize, NT_KEY_NUMBER), .min = 1e-6, .max = 1e9,
      .help = "Reads each weight rounded to a multiple of 1 over this."},
 };
 
@@ -57,22 +57,22 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!x || (c->variant.given && !dense->picks))
         return false;
     uint64_t seed = nt_node_seed(node);
-    const nt_layer_spec spec = {.weight = "weight",
-                                .bias = c->bias.integer ? "bias" : NULL,
-                                .inputs = x->size,
-                                .units = &c->units,
-                                .meaning =
-                                    x->meaning + (dense->picks ? nt_mix(dense->picks->meaning) : 0),
-                                .bound = c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
-                                .seed = &seed,
-                                .variants = (uint32_t)c->variants.integer};
+    const nt_layer_spec spec = {
+        .weight = "weight",
+        .bias = c->bias.integer ? "bias" : NULL,
+        .inputs = x->size,
+        .units = &c->units,
+        .fingerprint = x->fingerprint + (dense->picks ? nt_mix(dense->picks->fingerprint) : 0),
+        .bound = c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
+        .seed = &seed,
+        .variants = (uint32_t)c->variants.integer};
     if (!nt_layer_describe(&dense->layer, node, spec, failure))
         return false;
     if (dense->layer.weight)
         dense->layer.weight->quantum_scale = (float)c->quantize.number;
     if (!dense->picks && !c->quantize.given)
         nt_layer_offer_units(&dense->layer, node, x, c->activation.integer == NT_LINEAR);
-    nt_node_output(node, "y", dense->layer.outputs, spec.meaning);
+    nt_node_output(node, "y", dense->layer.outputs, spec.fingerprint);
     nt_node_summarise(node, "%u -> %u, %s%s%s", x->size, dense->layer.outputs, c->activation.text,
                       dense->picks ? ", in variants" : "", c->quantize.given ? ", quantised" : "");
     return true;
@@ -188,7 +188,7 @@ const nt_op nt_dense_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(dense_node),
     .replayable = true,
-    .mixes = true,
+    .mixes_channels = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -10,7 +10,7 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, lags, NT_KEY_TICKS), .flags = NT_KEY_REQUIRED | NT_KEY_LIST, .most = 3600,
+    {NT_KEY(config, lags, NT_KEY_TICKS), .flags = NT_KEY_REQUIRED | NT_KEY_LIST, .max = 3600,
      .help = "How far back each copy is. `0s` is the present."},
 };
 
@@ -26,7 +26,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *x = history->x = nt_node_source(node, &c->from, failure);
     if (!x)
         return false;
-    if (!c->lags.count || c->lags.count * x->size > NT_MOST_CHANNELS)
+    if (!c->lags.count || c->lags.count * x->size > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &c->lags.place,
                              "%zu lags of %u channels must come to between 1 and 2^24",
                              c->lags.count, x->size);
@@ -40,7 +40,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     }
     const uint32_t size = (uint32_t)c->lags.count * x->size;
     nt_node_output(node, "y", size,
-                   nt_hash(x->meaning, lags, lags ? c->lags.count * sizeof *lags : 0));
+                   nt_hash(x->fingerprint, lags, lags ? c->lags.count * sizeof *lags : 0));
     history->past = nt_node_past(node, "past", x, longest ? longest : 1);
     node->lags = &c->lags;
     node->work_ns = size;

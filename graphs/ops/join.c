@@ -17,7 +17,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_value *sources = &((const config *)node->config)->from;
     const bool adds = node->op == &nt_add_op;
     size_t size = 0;
-    uint64_t meaning = adds;
+    uint64_t fingerprint = adds;
     for (size_t i = 0; i < sources->count; ++i) {
         const nt_value *source = &sources->items[i];
         const nt_signal *x = nt_node_source(node, source, failure);
@@ -28,12 +28,12 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                  "'%s' has size %u, so it cannot be added to '%s' of size %zu",
                                  source->text, x->size, sources->items[0].text, size);
         size = adds ? x->size : size + x->size;
-        meaning = nt_mix(meaning + x->meaning);
+        fingerprint = nt_mix(fingerprint + x->fingerprint);
     }
-    if (!size || size > NT_MOST_CHANNELS)
+    if (!size || size > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &sources->place,
                              "these come to %zu channels, and a port has between 1 and 2^24", size);
-    nt_signal *y = nt_node_output(node, "y", (uint32_t)size, meaning);
+    nt_signal *y = nt_node_output(node, "y", (uint32_t)size, fingerprint);
     /* A sum is read back as it grows, so it cannot live in the frame. */
     if (y)
         y->consumed = adds;

@@ -8,7 +8,8 @@ const char *const nt_activation_names[] = {"linear", "relu", "crelu",      "tanh
 
 static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_layer_spec spec) {
     const size_t axes[] = {spec.variants, (size_t)spec.units->integer, columns, 0};
-    nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER, .meaning = spec.meaning};
+    nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER,
+                          .fingerprint = spec.fingerprint};
     memcpy(own.shape, axes + !spec.variants, 3 * sizeof *axes);
     nt_tensor *tensor = name ? nt_node_declare(node, own) : NULL;
     if (tensor)
@@ -21,7 +22,7 @@ bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_fa
     *layer = (nt_layer){
         .inputs = spec.inputs, .outputs = (uint32_t)spec.units->integer, .variants = spec.variants};
     size_t weights = (size_t)layer->inputs * layer->outputs;
-    if (weights > NT_MOST_WEIGHTS / nt_max_size(spec.variants, 1))
+    if (weights > NT_MAX_WEIGHTS / nt_max_size(spec.variants, 1))
         return nt_fail_model(
             failure, &spec.units->place,
             "%u units on %u inputs%s are more than the 2^31 weights that a layer can have",

@@ -26,7 +26,7 @@ typedef struct nt_layer_spec {
     const char *bias;
     uint32_t inputs;
     const nt_value *units;
-    uint64_t meaning;
+    uint64_t fingerprint;
     double bound; /* the first values are uniform within this of 0 */
     uint64_t *seed;
     uint32_t variants; /* if not 0, the tensors have this as their first axis */

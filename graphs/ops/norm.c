@@ -11,7 +11,7 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "What is normalised."},
-    {NT_KEY(config, epsilon, NT_KEY_NUMBER), .fallback = "1e-5", .least = 1e-30, .most = 1e30,
+    {NT_KEY(config, epsilon, NT_KEY_NUMBER), .default_text = "1e-5", .min = 1e-30, .max = 1e30,
      .help = "Added under the square root."},
 };
 
@@ -30,11 +30,11 @@ static bool describe(nt_node *node, nt_failure *failure) {
         nt_node_source(node, &((const config *)node->config)->from, failure);
     if (!x)
         return false;
-    nt_node_output(node, "y", x->size, x->meaning);
-    norm->gain = nt_node_weights(node, "gain", x->size, 0, x->meaning);
+    nt_node_output(node, "y", x->size, x->fingerprint);
+    norm->gain = nt_node_weights(node, "gain", x->size, 0, x->fingerprint);
     if (node->op == &nt_layer_norm_op)
-        norm->bias = nt_node_weights(node, "bias", x->size, 0, x->meaning);
-    float *gain = nt_node_image(node, norm->gain);
+        norm->bias = nt_node_weights(node, "bias", x->size, 0, x->fingerprint);
+    float *gain = nt_node_initial_values(node, norm->gain);
     for (size_t i = 0; gain && i < x->size; ++i)
         gain[i] = 1;
     NT_ARENA_SCRATCH(&node->arena, norm->statistics, nt_node_rows(node));

@@ -5,7 +5,7 @@
 #include "kernels/rls/fit.h"
 #include "kernels/support/random.h"
 
-#define MOST_FEATURES 16384
+#define MAX_FEATURES 16384
 
 typedef struct config {
     nt_value from, target, horizon, forgetting, prior;
@@ -16,12 +16,12 @@ static const nt_key keys[] = {
      .help = "The features. A constant 1 is added."},
     {NT_KEY(config, target, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED | NT_KEY_LABELS,
      .help = "The labels, which also give the output's size."},
-    {NT_KEY(config, horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .fallback = "0s", .most = 3600,
-     .help = "How long after an output its label arrives."},
-    {NT_KEY(config, forgetting, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .fallback = "0.9995",
-     .least = 0.5, .most = 1,
+    {NT_KEY(config, horizon, NT_KEY_TICKS), .flags = NT_KEY_HORIZON, .default_text = "0s",
+     .max = 3600, .help = "How long after an output its label arrives."},
+    {NT_KEY(config, forgetting, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.9995",
+     .min = 0.5, .max = 1,
      .help = "The weight that older samples keep with each new one that replaces them."},
-    {NT_KEY(config, prior, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .least = 1e-12, .most = 1e12,
+    {NT_KEY(config, prior, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .min = 1e-12, .max = 1e12,
      .help = "The greatest variance of a feature's weight, in the feature's own units. Lower is "
              "more cautious. By default it follows each feature's size."},
 };
@@ -42,12 +42,12 @@ typedef struct rls_node {
 
 #define DOUBLES(pointer) (sizeof *(pointer) / sizeof(double))
 
-static void declare_memory(nt_node *node, uint32_t outputs, uint64_t meaning) {
+static void declare_memory(nt_node *node, uint32_t outputs, uint64_t fingerprint) {
     rls_node *rls = node->data;
     nt_rls_sample_arguments *a = &rls->sample;
     nt_rls_weighing *w = &rls->weighing;
     const size_t n = rls->x->size + 1;
-    const size_t groups = nt_rls_most_groups(n, outputs);
+    const size_t groups = nt_rls_max_groups(n, outputs);
     nt_tensor_spec specs[] = {
         {"factors", .shape = {groups, nt_factor_column(n)}, .binding = &a->factors},
         {"directions", .shape = {groups, NT_RLS_DIRECTION_ROWS, n}, .binding = &w->directions},
@@ -59,7 +59,7 @@ static void declare_memory(nt_node *node, uint32_t outputs, uint64_t meaning) {
     for (size_t i = 0; i < NT_COUNT(specs); ++i) {
         specs[i].element = NT_ELEMENT_F64;
         specs[i].role = NT_TENSOR_LEARNING;
-        specs[i].meaning = meaning;
+        specs[i].fingerprint = fingerprint;
         nt_tensor *tensor = nt_node_declare(node, specs[i]);
         if (!tensor)
             return;
@@ -67,18 +67,18 @@ static void declare_memory(nt_node *node, uint32_t outputs, uint64_t meaning) {
         tensor->optional = i >= 2;
         tensor->follows_weights = true;
         for (size_t j = 0; i == 0 && j < n; ++j)
-            ((double *)tensor->image)[nt_factor_column(j) + j] = 1;
+            ((double *)tensor->initial_values)[nt_factor_column(j) + j] = 1;
     }
 }
 
 /* It is a parameter, so that it comes along with `weights`. */
-static const nt_tensor *declare_range(nt_node *node, uint32_t channels, uint64_t meaning) {
+static const nt_tensor *declare_range(nt_node *node, uint32_t channels, uint64_t fingerprint) {
     nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = "range",
                                                                .element = NT_ELEMENT_F64,
                                                                .role = NT_TENSOR_PARAMETER,
                                                                .shape = {channels, 2},
-                                                               .meaning = meaning});
-    nt_label_range *ranges = nt_node_image(node, tensor);
+                                                               .fingerprint = fingerprint});
+    nt_label_range *ranges = nt_node_initial_values(node, tensor);
     for (size_t i = 0; ranges && i < channels; ++i)
         ranges[i] = (nt_label_range)NT_UNKNOWN_RANGE;
     if (tensor)
@@ -86,9 +86,9 @@ static const nt_tensor *declare_range(nt_node *node, uint32_t channels, uint64_t
     return tensor;
 }
 
-static void declare(nt_node *node, uint32_t outputs, uint64_t meaning) {
+static void declare(nt_node *node, uint32_t outputs, uint64_t fingerprint) {
     rls_node *rls = node->data;
-    nt_signal *y = nt_node_output(node, "y", outputs, meaning);
+    nt_signal *y = nt_node_output(node, "y", outputs, fingerprint);
     if (y)
         y->consumed = true;
     rls->weight = nt_node_steady(
@@ -96,10 +96,10 @@ static void declare(nt_node *node, uint32_t outputs, uint64_t meaning) {
                                                      .element = NT_ELEMENT_F64,
                                                      .role = NT_TENSOR_PARAMETER,
                                                      .shape = {outputs, rls->x->size + 1},
-                                                     .meaning = meaning}));
-    rls->range = nt_node_steady(node, declare_range(node, outputs, meaning));
+                                                     .fingerprint = fingerprint}));
+    rls->range = nt_node_steady(node, declare_range(node, outputs, fingerprint));
     if (node == node->live)
-        declare_memory(node, outputs, meaning);
+        declare_memory(node, outputs, fingerprint);
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -113,12 +113,12 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                           : nt_node_data(node, &c->target, 0, failure);
     if (!labels || !nt_check_past_ticks(&c->horizon, failure))
         return false;
-    if (x->size > MOST_FEATURES)
+    if (x->size > MAX_FEATURES)
         return nt_fail_model(failure, &c->from.place,
                              "'%s' has %u channels, and an rls takes at most %d, since its work "
                              "goes with their square",
-                             c->from.text, x->size, MOST_FEATURES);
-    declare(node, labels->size, nt_mix(x->meaning) + labels->live->meaning);
+                             c->from.text, x->size, MAX_FEATURES);
+    declare(node, labels->size, nt_mix(x->fingerprint) + labels->live->fingerprint);
     rls->scoring = (nt_scoring){.function = {NT_LOSS_MSE, labels->size, labels->size, 0},
                                 .horizon = (uint32_t)c->horizon.integer,
                                 .output = node->main_port,
@@ -143,23 +143,23 @@ static bool derive(const nt_node *node, const void *keys_given, nt_arena *arena,
 
 static bool lay_out(nt_node *node) {
     rls_node *rls = node->data;
-    if (!nt_node_is_taught(node))
+    if (!nt_node_adapts_here(node))
         return true;
     rls_node *live = node->live->data;
     nt_rls_sample_arguments *a = &live->sample;
     const size_t n = rls->x->size + 1;
     a->size = rls->x->size;
     a->outputs = node->main_port->size;
-    a->most_groups = (uint32_t)nt_rls_most_groups(n, a->outputs);
+    a->max_groups = (uint32_t)nt_rls_max_groups(n, a->outputs);
     a->horizon = rls->scoring.horizon;
     NT_ARENA_SCRATCH(&node->arena, a->innovations,
-                     (a->most_groups + 1) * nt_round_up(n, NT_FACTOR_ALIGN));
-    NT_ARENA_SCRATCH(&node->arena, a->changes, a->most_groups * n * NT_RLS_OBSERVATIONS);
+                     (a->max_groups + 1) * nt_round_up(n, NT_FACTOR_ALIGN));
+    NT_ARENA_SCRATCH(&node->arena, a->changes, a->max_groups * n * NT_RLS_OBSERVATIONS);
     NT_ARENA_SCRATCH(&node->arena, live->weighing.excesses, a->size);
     NT_ARENA_SCRATCH(&node->arena, live->weighing.sizes, n);
     NT_ARENA_SCRATCH(&node->arena, live->weighing.urges, n);
     NT_ARENA_SCRATCH(&node->arena, a->lessons, a->outputs);
-    NT_ARENA_SCRATCH(&node->arena, a->orders, a->most_groups);
+    NT_ARENA_SCRATCH(&node->arena, a->orders, a->max_groups);
     if (a->horizon)
         rls->features = nt_node_past(node, "features", rls->x, a->horizon);
     nt_scoring_declare(&rls->scoring, node);
@@ -226,7 +226,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_rls_kernel, &a);
     else if (emitter->phase == NT_PHASE_BACKWARD)
         nt_emit(emitter, &nt_rls_back_kernel, &a);
-    else if (emitter->phase == NT_PHASE_SETTLE && nt_node_is_taught(node))
+    else if (emitter->phase == NT_PHASE_SETTLE && nt_node_adapts_here(node))
         emit_samples(node, emitter);
 }
 
@@ -237,7 +237,7 @@ const nt_op nt_rls_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(rls_node),
     .replayable = true,
-    .mixes = true,
+    .mixes_channels = true,
     .describe = describe,
     .derive = derive,
     .lay_out = lay_out,

@@ -8,9 +8,9 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, by, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "1",
+    {NT_KEY(config, by, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .default_text = "1",
      .help = "The gain: one, or one for each channel."},
-    {NT_KEY(config, offset, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .fallback = "0",
+    {NT_KEY(config, offset, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .default_text = "0",
      .help = "Added after it."},
     {NT_KEY(config, undo, NT_KEY_SOURCE),
      .help = "In place of those two: a `standardize` node, whose units to go back to."},
@@ -30,8 +30,9 @@ static const nt_tensor *declare(nt_node *node, const char *name, const nt_value 
                                                                      .shape = {size}});
     if (!tensor)
         (void)nt_fail_memory(failure);
-    return tensor && nt_read_per_channel(list, size, nt_node_image(node, tensor), failure) ? tensor
-                                                                                           : NULL;
+    return tensor && nt_read_per_channel(list, size, nt_node_initial_values(node, tensor), failure)
+               ? tensor
+               : NULL;
 }
 
 static uint64_t hash_list(uint64_t hash, const nt_value *list) {
@@ -40,17 +41,17 @@ static uint64_t hash_list(uint64_t hash, const nt_value *list) {
     return hash;
 }
 
-static bool fix(nt_node *node, uint32_t size, uint64_t *meaning, nt_failure *failure) {
+static bool fix(nt_node *node, uint32_t size, uint64_t *fingerprint, nt_failure *failure) {
     const config *c = node->config;
     scale_node *scale = node->data;
     scale->gain = declare(node, "by", &c->by, size, failure);
     scale->offset = scale->gain ? declare(node, "offset", &c->offset, size, failure) : NULL;
-    *meaning = hash_list(hash_list(*meaning, &c->by), &c->offset);
+    *fingerprint = hash_list(hash_list(*fingerprint, &c->by), &c->offset);
     return scale->offset;
 }
 
 /* It reads the other node's tensors and not its port, so it is no source. */
-static bool undo(nt_node *node, uint32_t size, uint64_t *meaning, nt_failure *failure) {
+static bool undo(nt_node *node, uint32_t size, uint64_t *fingerprint, nt_failure *failure) {
     const config *c = node->config;
     scale_node *scale = node->data;
     if (c->by.given || c->offset.given)
@@ -63,7 +64,7 @@ static bool undo(nt_node *node, uint32_t size, uint64_t *meaning, nt_failure *fa
                              c->undo.text, size);
     scale->gain = nt_node_steady(node, other->inverse.gain);
     scale->offset = nt_node_steady(node, other->inverse.offset);
-    *meaning = nt_mix(*meaning + other->meaning);
+    *fingerprint = nt_mix(*fingerprint + other->fingerprint);
     return true;
 }
 
@@ -72,10 +73,10 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *x = nt_node_source(node, &c->from, failure);
     if (!x)
         return false;
-    uint64_t meaning = x->meaning;
-    if (!(c->undo.given ? undo : fix)(node, x->size, &meaning, failure))
+    uint64_t fingerprint = x->fingerprint;
+    if (!(c->undo.given ? undo : fix)(node, x->size, &fingerprint, failure))
         return false;
-    nt_node_output(node, "y", x->size, meaning);
+    nt_node_output(node, "y", x->size, fingerprint);
     nt_node_summarise(node, "%u wide", x->size);
     return true;
 }

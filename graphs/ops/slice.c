@@ -8,9 +8,9 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, start, NT_KEY_INTEGER), .fallback = "0", .most = NT_MOST_CHANNELS,
+    {NT_KEY(config, start, NT_KEY_INTEGER), .default_text = "0", .max = NT_MAX_CHANNELS,
      .help = "The first channel, counted from 0."},
-    {NT_KEY(config, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+    {NT_KEY(config, size, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
      .help = "How many. By default, all the rest."},
 };
 
@@ -27,7 +27,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
                              c->from.text, x->size);
     *columns = (nt_columns){.source_start = start,
                             .width = c->size.given ? (uint32_t)c->size.integer : x->size - start};
-    nt_node_output(node, "y", columns->width, nt_mix(x->meaning + start));
+    nt_node_output(node, "y", columns->width, nt_mix(x->fingerprint + start));
     node->first_channel = &c->start;
     nt_node_summarise(node, "%u of %u channels, from %u", columns->width, x->size, start);
     return true;

@@ -19,17 +19,17 @@ static const char *const activations[] = {"linear", "crelu", "pairwise", NULL};
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED | NT_KEY_LIST,
      .help = "The views: inputs with `indices`, or `NODE.spikes`."},
-    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
-     .most = NT_MOST_CHANNELS, .help = "The width of a row of the table."},
-    {NT_KEY(config, activation, NT_KEY_CHOICE), .fallback = "linear", .choices = activations,
+    {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "The width of a row of the table."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "linear", .choices = activations,
      .help = "`pairwise` multiplies the `crelu` of the two halves, which halves the width."},
-    {NT_KEY(config, factors, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_NEURONS,
+    {NT_KEY(config, factors, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_NEURONS,
      .help = "Adds so many shared rows. Feature f also gets row f mod this."},
-    {NT_KEY(config, quantize, NT_KEY_NUMBER), .least = 1e-6, .most = 1e9,
+    {NT_KEY(config, quantize, NT_KEY_NUMBER), .min = 1e-6, .max = 1e9,
      .help = "Reads each row, with its shared one, rounded to a multiple of 1 over this."},
-    {NT_KEY(config, lazy, NT_KEY_FLAG), .fallback = "true",
+    {NT_KEY(config, lazy, NT_KEY_FLAG), .default_text = "true",
      .help = "Whether an update steps only the rows that it used."},
-    {NT_KEY(config, spread, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .most = 1e6,
+    {NT_KEY(config, spread, NT_KEY_NUMBER), .flags = NT_KEY_INITIAL, .max = 1e6,
      .help =
          "The table starts within this of 0. By default 0.5 over the root of the longest list."},
 };
@@ -37,7 +37,7 @@ static const nt_key keys[] = {
 /* With so many entries for each row of the table, a GPU gains by folding it first. */
 #define ENTRIES_WORTH_FOLDING 4
 #define SAMPLES_A_BIAS_PART 32
-#define MOST_BIAS_PARTS 512
+#define MAX_BIAS_PARTS 512
 
 /* The table or the factorizer, and where its gradient goes. */
 typedef struct matrix {
@@ -51,8 +51,8 @@ typedef struct sparse_node {
     matrix shared;
     nt_tensor *bias;
     const nt_partials *bias_gradients;
-    uint64_t table_meaning; /* the order of the views does not show in it */
-    uint64_t meaning;
+    uint64_t table_fingerprint; /* the order of the views does not show in it */
+    uint64_t fingerprint;
     double entries; /* about, for one row */
     nt_sparse_arguments arguments;
 } sparse_node;
@@ -75,9 +75,9 @@ static bool wire(nt_node *node, nt_failure *failure) {
         if (!view)
             return false;
         a->table.rows = (uint32_t)nt_max_size(a->table.rows, features_of(view));
-        a->lists.most = (uint32_t)nt_max_size(a->lists.most, view->size);
-        sparse->table_meaning += nt_mix(view->meaning);
-        sparse->meaning = nt_mix(sparse->meaning + view->meaning);
+        a->lists.max = (uint32_t)nt_max_size(a->lists.max, view->size);
+        sparse->table_fingerprint += nt_mix(view->fingerprint);
+        sparse->fingerprint = nt_mix(sparse->fingerprint + view->fingerprint);
         sparse->entries += view->indices ? view->size : view->size / 100.0;
     }
     return true;
@@ -92,12 +92,12 @@ static bool check_sizes(const nt_node *node, nt_failure *failure) {
     if (c->factors.integer > a->table.rows)
         return nt_fail_model(failure, &c->factors.place,
                              "'factors' cannot be more than the %u features", a->table.rows);
-    if (units * a->table.rows > NT_MOST_WEIGHTS)
+    if (units * a->table.rows > NT_MAX_WEIGHTS)
         return nt_fail_model(
             failure, &c->units.place,
             "%zu units on %u features are more than the 2^31 weights that a layer can have", units,
             a->table.rows);
-    return nt_node_check_values(node, c->from.count * nt_max_size(units, a->lists.most),
+    return nt_node_check_values(node, c->from.count * nt_max_size(units, a->lists.max),
                                 &node->place, failure);
 }
 
@@ -106,11 +106,11 @@ static void declare_parameters(nt_node *node) {
     sparse_node *sparse = node->data;
     const nt_sparse_arguments *a = &sparse->arguments;
     nt_tensor *table = sparse->table.tensor =
-        nt_node_weights(node, "table", a->table.rows, a->width, sparse->table_meaning);
+        nt_node_weights(node, "table", a->table.rows, a->width, sparse->table_fingerprint);
     if (a->shared.rows)
         sparse->shared.tensor =
-            nt_node_weights(node, "shared", a->shared.rows, a->width, sparse->table_meaning);
-    sparse->bias = nt_node_weights(node, "bias", a->width, 0, sparse->table_meaning);
+            nt_node_weights(node, "shared", a->shared.rows, a->width, sparse->table_fingerprint);
+    sparse->bias = nt_node_weights(node, "bias", a->width, 0, sparse->table_fingerprint);
     if (node->arena.exhausted || node != node->live)
         return;
     table->by_rows = true;
@@ -119,10 +119,10 @@ static void declare_parameters(nt_node *node) {
     if (sparse->shared.tensor)
         sparse->shared.tensor->by_rows = true;
     uint64_t seed = nt_node_seed(node);
-    nt_node_fill_uniform(node, table,
-                         c->spread.given ? c->spread.number : 0.5 / sqrt(a->lists.most), &seed);
+    nt_node_fill_uniform(node, table, c->spread.given ? c->spread.number : 0.5 / sqrt(a->lists.max),
+                         &seed);
     for (size_t i = 0; c->activation.integer != LINEAR && i < a->width; ++i)
-        ((float *)sparse->bias->image)[i] = 0.5F;
+        ((float *)sparse->bias->initial_values)[i] = 0.5F;
 }
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -139,7 +139,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     declare_parameters(node);
     const uint32_t outputs =
         (uint32_t)c->from.count * a->width >> (c->activation.integer == PAIRWISE);
-    nt_node_output(node, "y", outputs, sparse->meaning);
+    nt_node_output(node, "y", outputs, sparse->fingerprint);
     node->work_ns = 0.25 * sparse->entries * a->width;
     nt_node_summarise(node, "%u features -> %u, %s%s", a->table.rows, outputs, c->activation.text,
                       c->quantize.given ? ", quantised" : "");
@@ -170,7 +170,7 @@ static bool lay_out(nt_node *node) {
     sparse_node *sparse = node->data;
     nt_sparse_arguments *a = &sparse->arguments;
     const bool cuda = node->plan->target.cuda;
-    const size_t entries = (size_t)a->lists.samples * a->lists.most;
+    const size_t entries = (size_t)a->lists.samples * a->lists.max;
     NT_ARENA_SCRATCH(&node->arena, a->lists.lengths, a->lists.samples);
     NT_ARENA_SCRATCH(&node->arena, a->lists.features, entries);
     NT_ARENA_SCRATCH(&node->arena, a->sums, (size_t)a->lists.samples * a->width);
@@ -182,7 +182,7 @@ static bool lay_out(nt_node *node) {
     lay_out_gradient(node, &sparse->table, &a->table);
     lay_out_gradient(node, &sparse->shared, &a->shared);
     a->bias_parts = cuda ? (uint32_t)nt_min_size(
-                               nt_divide_up(a->lists.samples, SAMPLES_A_BIAS_PART), MOST_BIAS_PARTS)
+                               nt_divide_up(a->lists.samples, SAMPLES_A_BIAS_PART), MAX_BIAS_PARTS)
                          : 1;
     sparse->bias_gradients = nt_node_partials(node, sparse->bias, a->bias_parts);
     if (cuda) {
@@ -262,7 +262,7 @@ const nt_op nt_sparse_op = {
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(sparse_node),
     .replayable = true,
-    .mixes = true,
+    .mixes_channels = true,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

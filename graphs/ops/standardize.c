@@ -7,7 +7,7 @@
 #include "kernels/support/random.h"
 
 /* Fewer samples than this give no useful spread, however long they take. */
-#define LEAST_WARM_UP_TICKS 50
+#define MIN_WARM_UP_TICKS 50
 
 typedef struct config {
     nt_value from, low, high, warm_up, when, floor, clip;
@@ -15,20 +15,20 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, low, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = -1e30, .most = 1e30,
+    {NT_KEY(config, low, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .min = -1e30, .max = 1e30,
      .help = "What becomes -1: one value, or one for each channel."},
-    {NT_KEY(config, high, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = -1e30, .most = 1e30,
+    {NT_KEY(config, high, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .min = -1e30, .max = 1e30,
      .help = "What becomes 1. With these two there is no warm-up."},
-    {NT_KEY(config, warm_up, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_LEAST, .fallback = "5s",
-     .most = 1e6,
+    {NT_KEY(config, warm_up, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .default_text = "5s",
+     .max = 1e6,
      .help = "How long the mean and spread follow the signal, before they stay. By default also 50 "
              "ticks or more."},
     {NT_KEY(config, when, NT_KEY_SOURCE),
      .help = "Only ticks at which this is above 0 count for the warm-up."},
-    {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .least = 1e-30, .most = 1e30,
+    {NT_KEY(config, floor, NT_KEY_NUMBER), .flags = NT_KEY_LIST, .min = 1e-30, .max = 1e30,
      .help =
          "The least spread, in the signal's units: one, or one for each channel. By default none."},
-    {NT_KEY(config, clip, NT_KEY_NUMBER), .fallback = "10", .least = 1e-30, .most = FLT_MAX,
+    {NT_KEY(config, clip, NT_KEY_NUMBER), .default_text = "10", .min = 1e-30, .max = FLT_MAX,
      .help = "The greatest size of an output."},
 };
 
@@ -44,7 +44,7 @@ typedef struct standardize_node {
     const nt_tally *clipped;
 } standardize_node;
 
-static bool read_range(nt_node *node, uint64_t *meaning, nt_failure *failure) {
+static bool read_range(nt_node *node, uint64_t *fingerprint, nt_failure *failure) {
     const config *c = node->config;
     const standardize_node *s = node->data;
     const nt_value *stray = c->when.given ? &c->when : c->floor.given ? &c->floor : &c->warm_up;
@@ -57,15 +57,15 @@ static bool read_range(nt_node *node, uint64_t *meaning, nt_failure *failure) {
     if (!nt_read_per_channel(&c->low, s->x->size, NULL, failure) ||
         !nt_read_per_channel(&c->high, s->x->size, NULL, failure))
         return false;
-    float *mean = nt_node_image(node, s->mean);
-    float *spread = nt_node_image(node, s->spread);
+    float *mean = nt_node_initial_values(node, s->mean);
+    float *spread = nt_node_initial_values(node, s->spread);
     for (size_t i = 0; i < s->x->size; ++i) {
         const nt_value *high = &c->high.items[i % c->high.count];
         const double range[] = {c->low.items[i % c->low.count].number, high->number};
         if (range[1] - range[0] < 1e-30)
             return nt_fail_model(failure, &high->place,
                                  "'high' must be above 'low', and for channel %zu it is not", i);
-        *meaning = nt_hash(*meaning, range, sizeof range);
+        *fingerprint = nt_hash(*fingerprint, range, sizeof range);
         if (mean && spread) {
             mean[i] = (float)((range[1] + range[0]) / 2);
             spread[i] = (float)((range[1] - range[0]) / 2);
@@ -81,7 +81,7 @@ static const nt_tensor *declare_optional(nt_node *node, const char *name, size_t
                                                                .element = NT_ELEMENT_F64,
                                                                .role = NT_TENSOR_LEARNING,
                                                                .shape = {rows, columns},
-                                                               .meaning = s->x->meaning});
+                                                               .fingerprint = s->x->fingerprint});
     if (tensor)
         tensor->optional = true;
     return tensor;
@@ -91,7 +91,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     standardize_node *s = node->data;
     const uint32_t size = s->x->size;
-    float *spread = nt_node_image(node, s->spread);
+    float *spread = nt_node_initial_values(node, s->spread);
     for (size_t i = 0; spread && i < size; ++i)
         spread[i] = 1;
     node->adapts = true;
@@ -100,7 +100,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
                                .element = NT_ELEMENT_F64,
                                .role = NT_TENSOR_PARAMETER,
                                .shape = {size, sizeof(nt_running_moments) / sizeof(double)},
-                               .meaning = s->x->meaning});
+                               .fingerprint = s->x->fingerprint});
     s->watches = declare_optional(node, "watch", size, sizeof(nt_scale_watch) / sizeof(double));
     s->drift = declare_optional(node, "drift", nt_moments_parts(size), 0);
     if (c->floor.given &&
@@ -123,16 +123,16 @@ static bool describe(nt_node *node, nt_failure *failure) {
                            .element = NT_ELEMENT_F32,
                            .role = ranged ? NT_TENSOR_CONSTANT : NT_TENSOR_PARAMETER,
                            .shape = {x->size},
-                           .meaning = x->meaning};
+                           .fingerprint = x->fingerprint};
     nt_tensor *mean = nt_node_declare(node, spec);
     s->mean = nt_node_steady(node, mean);
     spec.name = "spread";
     nt_tensor *spread = nt_node_declare(node, spec);
     s->spread = nt_node_steady(node, spread);
-    uint64_t meaning = x->meaning;
-    if (ranged ? !read_range(node, &meaning, failure) : !start_warm_up(node, failure))
+    uint64_t fingerprint = x->fingerprint;
+    if (ranged ? !read_range(node, &fingerprint, failure) : !start_warm_up(node, failure))
         return false;
-    nt_signal *y = nt_node_output(node, "y", x->size, meaning);
+    nt_signal *y = nt_node_output(node, "y", x->size, fingerprint);
     if (y) {
         y->inverse.gain = spread;
         y->inverse.offset = mean;
@@ -156,7 +156,7 @@ static void emit_moments(const nt_node *node, nt_emitter *emitter) {
     const config *c = node->config;
     const standardize_node *s = node->data;
     const size_t ticks =
-        nt_max_size((size_t)c->warm_up.integer, c->warm_up.given ? 0 : LEAST_WARM_UP_TICKS);
+        nt_max_size((size_t)c->warm_up.integer, c->warm_up.given ? 0 : MIN_WARM_UP_TICKS);
     nt_emit(emitter, &nt_moments_kernel,
             &(nt_moments_arguments){.streams = node->pass->streams,
                                     .size = s->x->size,
@@ -180,8 +180,8 @@ static void emit_settle(const nt_node *node, nt_emitter *emitter) {
     const size_t first = emitter->steps->count;
     nt_emit_count(emitter, s->clipped, node->main_port,
                   (nt_count_arguments){NT_COUNT_CLIPPED, .limit = (float)c->clip.number,
-                                       .first_tick = node->adapts ? LEAST_WARM_UP_TICKS : 0});
-    if (node->adapts && nt_node_is_taught(node))
+                                       .first_tick = node->adapts ? MIN_WARM_UP_TICKS : 0});
+    if (node->adapts && nt_node_adapts_here(node))
         emit_moments(node, emitter);
     nt_emit_side_by_side(emitter, first);
 }

@@ -11,7 +11,7 @@
 
 NT_BEGIN_C
 
-#define NT_CFC_LEAST_TAU 1e-6F
+#define NT_CFC_MIN_TAU 1e-6F
 
 /* The widest cell whose w_rec fits in a block's registers. */
 #define NT_CFC_WINDOW_UNITS 128
@@ -48,13 +48,13 @@ NT_SHARED float nt_cfc_dt(const nt_cfc_arguments *a, size_t row) {
 
 /* 1 - decay. */
 NT_SHARED float nt_cfc_uptake(float dt, float tau) {
-    return -expm1f(-dt / fmaxf(tau, NT_CFC_LEAST_TAU));
+    return -expm1f(-dt / fmaxf(tau, NT_CFC_MIN_TAU));
 }
 
 /* The derivative of decay by tau. */
 NT_SHARED float nt_cfc_decay_slope(float dt, float tau) {
     float spans = fminf(dt / tau, 128);
-    return tau > NT_CFC_LEAST_TAU ? expf(-spans) * spans / tau : 0;
+    return tau > NT_CFC_MIN_TAU ? expf(-spans) * spans / tau : 0;
 }
 
 NT_SHARED size_t nt_cell_tasks(const nt_cfc_arguments *a) {

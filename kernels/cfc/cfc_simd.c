@@ -5,12 +5,12 @@
 #include "kernels/support/vector_math.h"
 
 static nt_vec uptake_of(float dt, nt_vec tau) {
-    return -nt_vec_expm1(-dt / nt_vec_max(tau, nt_vec_splat(NT_CFC_LEAST_TAU)));
+    return -nt_vec_expm1(-dt / nt_vec_max(tau, nt_vec_splat(NT_CFC_MIN_TAU)));
 }
 
 static nt_vec decay_slope_of(float dt, nt_vec tau) {
     nt_vec spans = nt_vec_min(dt / tau, nt_vec_splat(87));
-    return nt_vec_select(nt_vec_less(nt_vec_splat(NT_CFC_LEAST_TAU), tau),
+    return nt_vec_select(nt_vec_less(nt_vec_splat(NT_CFC_MIN_TAU), tau),
                          nt_vec_exp(-spans) * spans / tau, nt_vec_splat(0));
 }
 

@@ -6,14 +6,14 @@
 
 NT_BEGIN_C
 
-#define NT_MOST_QUANTA 32767.0F
+#define NT_MAX_QUANTA 32767.0F
 
 /* Adding the float just below a half, and cutting off, rounds halves away from 0. */
 #define NT_ALMOST_HALF 0x1.fffffep-2F
 
 /* The number of steps, which fits 16 bits. */
 NT_SHARED float nt_quanta(float weight, float scale) {
-    const float scaled = fminf(fmaxf(weight * scale, -NT_MOST_QUANTA), NT_MOST_QUANTA);
+    const float scaled = fminf(fmaxf(weight * scale, -NT_MAX_QUANTA), NT_MAX_QUANTA);
     return truncf(scaled + copysignf(NT_ALMOST_HALF, scaled));
 }
 

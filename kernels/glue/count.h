@@ -14,8 +14,8 @@ typedef enum nt_count_rule {
 } nt_count_rule;
 
 typedef struct nt_count_range {
-    double least;
-    double most;
+    double min;
+    double max;
     uint64_t whole; /* not 0: fractions are outside too */
 } nt_count_range;
 
@@ -40,7 +40,7 @@ NT_SHARED size_t nt_count_tasks(const nt_count_arguments *a) {
 
 NT_SHARED bool nt_count_is_outside(const nt_count_range *range, float value) {
     return fabsf(value) < INFINITY &&
-           (value < range->least || value > range->most || (range->whole && value > floorf(value)));
+           (value < range->min || value > range->max || (range->whole && value > floorf(value)));
 }
 
 NT_SHARED void nt_count_task(const nt_count_arguments *a, size_t part) {

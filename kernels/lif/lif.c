@@ -4,4 +4,4 @@
 NT_EXACT_KERNEL(lif_sweep, nt_lif_arguments);
 NT_EXACT_KERNEL(lif_spread, nt_lif_arguments);
 NT_EXACT_KERNEL(lif_deliver, nt_lif_arguments);
-NT_EXACT_KERNEL(lif_rebuild, nt_lif_arguments);
+NT_EXACT_KERNEL(lif_refresh, nt_lif_arguments);

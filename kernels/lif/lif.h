@@ -144,13 +144,13 @@ typedef struct nt_lif_arguments {
 extern const nt_kernel nt_lif_sweep_kernel;
 extern const nt_kernel nt_lif_spread_kernel;
 extern const nt_kernel nt_lif_deliver_kernel;
-extern const nt_kernel nt_lif_rebuild_kernel;
+extern const nt_kernel nt_lif_refresh_kernel;
 
 NT_SIMD_DECLARE(nt_cpu_function, nt_lif_sweep);
 NT_SIMD_DECLARE(nt_cpu_function, nt_lif_spread);
 NT_SIMD_DECLARE(nt_cpu_function, nt_lif_deliver);
-NT_SIMD_DECLARE(nt_cpu_function, nt_lif_rebuild);
-nt_cuda_function nt_lif_sweep_cuda, nt_lif_spread_cuda, nt_lif_deliver_cuda, nt_lif_rebuild_cuda;
+NT_SIMD_DECLARE(nt_cpu_function, nt_lif_refresh);
+nt_cuda_function nt_lif_sweep_cuda, nt_lif_spread_cuda, nt_lif_deliver_cuda, nt_lif_refresh_cuda;
 
 NT_END_C
 

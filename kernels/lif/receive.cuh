@@ -40,23 +40,23 @@ static inline __device__ float nt_lif_receive_alone(float v, const double *adden
 static inline __device__ float nt_lif_guess_start(float v, const double *addends, nt_lif_run part,
                                                   float floor) {
     float shift = 0;
-    float least = -INFINITY;
+    float min = -INFINITY;
 #pragma unroll 1
     for (uint32_t k = 0; k < part.count; ++k) {
         const auto addend = float(addends[part.first + k]);
         shift += addend;
-        least = fmaxf(least + addend, floor);
+        min = fmaxf(min + addend, floor);
     }
 #pragma unroll
     for (unsigned distance = 1; distance < NT_WARP; distance *= 2) {
         const float earlier_shift = __shfl_up_sync(NT_ALL_LANES, shift, distance);
-        const float earlier_least = __shfl_up_sync(NT_ALL_LANES, least, distance);
+        const float earlier_min = __shfl_up_sync(NT_ALL_LANES, min, distance);
         if (nt_lane() >= distance) {
-            least = fmaxf(earlier_least + shift, least);
+            min = fmaxf(earlier_min + shift, min);
             shift += earlier_shift;
         }
     }
-    const float start = __shfl_up_sync(NT_ALL_LANES, fmaxf(v + shift, least), 1);
+    const float start = __shfl_up_sync(NT_ALL_LANES, fmaxf(v + shift, min), 1);
     return nt_lane() ? start : v;
 }
 

@@ -50,7 +50,7 @@ void nt_lif_deliver_scalar(const void *arguments, const nt_target *target) {
     }
 }
 
-void nt_lif_rebuild_scalar(const void *arguments, const nt_target *target) {
+void nt_lif_refresh_scalar(const void *arguments, const nt_target *target) {
     (void)target;
     nt_lif_choose_baselines(arguments, 0, 1);
     nt_lif_draw(arguments);

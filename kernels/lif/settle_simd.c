@@ -149,7 +149,7 @@ void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target
     nt_parallel_for(target, deliver_part, arguments);
 }
 
-void NT_SIMD_NAME(nt_lif_rebuild)(const void *arguments, const nt_target *target) {
+void NT_SIMD_NAME(nt_lif_refresh)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_arguments *a = arguments;
     /* Copies, so that the loop need not read them again after each store. */

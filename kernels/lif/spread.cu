@@ -131,7 +131,7 @@ nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
     return nt_launch_early(spread, blocks_for(a.slots) + commit_blocks(a) + a.tiles, NT_LIF_TILE);
 }
 
-nt_launch nt_lif_rebuild_cuda(const void *arguments, const nt_target *target) {
+nt_launch nt_lif_refresh_cuda(const void *arguments, const nt_target *target) {
     const auto &a = *static_cast<const nt_lif_arguments *>(arguments);
     return nt_launch_over(rebuild, nt_max_size(a.codes.count, a.state.baseline_row ? a.neurons : 0),
                           target);

@@ -5,7 +5,7 @@
 
 #define BATCH NT_LIF_EXP_BATCH
 #define ROWS_AHEAD 4
-#define MOST_PREFETCHED 1024 /* bytes of a row; the processor follows a longer one by itself */
+#define MAX_PREFETCHED 1024 /* bytes of a row; the processor follows a longer one by itself */
 
 static uint32_t list_spikes(const nt_lif_exp_arguments *a, const uint32_t *bits) {
     uint32_t count = 0;
@@ -33,7 +33,7 @@ static void translate(const nt_lif_exp_arguments *a, uint32_t neuron) {
 static void prefetch_row(const nt_lif_exp_arguments *a, uint32_t neuron) {
     const char *row = (const char *)(a->edges + a->row_start[neuron]);
     const size_t bytes = (a->row_start[neuron + 1] - a->row_start[neuron]) * sizeof *a->edges;
-    for (size_t at = 0; at < nt_min_size(bytes + NT_CACHE_LINE, MOST_PREFETCHED);
+    for (size_t at = 0; at < nt_min_size(bytes + NT_CACHE_LINE, MAX_PREFETCHED);
          at += NT_CACHE_LINE)
         __builtin_prefetch(row + at);
 }

@@ -7,7 +7,7 @@
 #define TOGETHER 4 /* vectors that step at once, which hides the latency of a step */
 
 static nt_wide flush(nt_wide value) {
-    return nt_wide_where(~(nt_wide_abs(value) < NT_LIF_EXP_LEAST), value);
+    return nt_wide_where(~(nt_wide_abs(value) < NT_LIF_EXP_MIN), value);
 }
 
 /* `forget` has given these neurons the first slots, in their order. */

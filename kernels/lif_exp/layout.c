@@ -17,12 +17,12 @@ bool nt_lif_exp_find_quantum(nt_lif_exp_network *network, uint32_t neurons) {
     const nt_lif_rows *rows = &network->rows;
     for (uint32_t edge = 0; edge < rows->start[neurons]; ++edge)
         totals[rows->targets[edge]] += fabsf(rows->weights[edge]);
-    double most = 0;
+    double max = 0;
     for (uint32_t i = 0; i < neurons; ++i)
-        most = fmax(most, totals[i]);
+        max = fmax(max, totals[i]);
     free(totals);
     int exponent = 0;
-    frexp(most, &exponent);
+    frexp(max, &exponent);
     network->quantum = ldexp(1, exponent - SUM_BITS);
     return true;
 }

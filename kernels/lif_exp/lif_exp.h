@@ -16,10 +16,10 @@
 NT_BEGIN_C
 
 /* An f32 input holds a bit for each. */
-#define NT_LIF_EXP_MOST_STEPS 24
+#define NT_LIF_EXP_MAX_STEPS 24
 
 /* A neuron's influences in a tick: a bit for each step with a kick, and these. */
-#define NT_LIF_EXP_STEP_BITS ((1U << NT_LIF_EXP_MOST_STEPS) - 1)
+#define NT_LIF_EXP_STEP_BITS ((1U << NT_LIF_EXP_MAX_STEPS) - 1)
 #define NT_LIF_EXP_RESTLESS (1U << 29) /* it has no refractory period */
 #define NT_LIF_EXP_SILENCED (1U << 30)
 

@@ -19,7 +19,7 @@ __device__ const int32_t *open_inbox(const nt_lif_exp_arguments &a, size_t box) 
     const int32_t *inbox = a.dense.inboxes + box * a.steps;
     uint32_t words = 0;
 #pragma unroll
-    for (unsigned k = 0; k <= NT_LIF_EXP_MOST_STEPS; k += SECTOR_WORDS)
+    for (unsigned k = 0; k <= NT_LIF_EXP_MAX_STEPS; k += SECTOR_WORDS)
         words ^= uint32_t(inbox[min(k, a.steps - 1)]);
     nt_keep(words);
     return inbox;

@@ -79,7 +79,7 @@ NT_SHARED bool nt_decide_restarts(const nt_optimizer_arguments *a, const nt_step
 
 /* Whether a wild input explains a wild gradient or loss. */
 NT_SHARED bool nt_decide_is_misled(const nt_optimizer_arguments *a, const nt_step_limits *limits,
-                                   const nt_watch *watch, nt_measures found) {
+                                   const nt_rollback_state *watch, nt_measures found) {
     return found.evidence.labelled && a->survey->wild_until >= limits->updates &&
            isfinite(found.norm) &&
            (found.norm > nt_limits_greatest_norm(limits) ||
@@ -96,7 +96,7 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     (void)index;
     const nt_optimizer_settings s = *a->settings;
     const int64_t step = *a->steps + 1;
-    nt_watch watch = *a->watch;
+    nt_rollback_state watch = *a->watch;
     nt_step_limits limits = *a->limits;
     nt_measures found = nt_decide_sum(a);
     const bool rests = nt_decide_limit_labels(a) && found.evidence.labelled;
@@ -129,8 +129,8 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
         a, sound ? found.norm : 0, sound ? found.norm * scale : 0, found.evidence.size);
     if (found.evidence.labelled)
         nt_limits_weigh(&limits, &watch, forecast, &found.evidence);
-    nt_decision d = {false, nt_watch_judge(&watch, found.evidence, s.watch_interval), scale, s.rate,
-                     1};
+    nt_decision d = {false, nt_rollback_judge(&watch, found.evidence, s.rollback_interval), scale,
+                     s.rate, 1};
     d.steps = sound && d.verdict.may_step;
     d.verdict.clears |= restarts;
     if (s.adam) {
@@ -153,13 +153,14 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
         a->keeps[1] += d.verdict.keeps >> 1 & 1U;
     }
     const bool refused = sound && found.evidence.leaps && !d.steps && !watch.paused;
-    const uint32_t news = (skips || refused ? NT_UPDATE_SKIPPED : 0U) |
-                          (d.verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
-                          (d.verdict.doubted && s.watch_interval ? NT_UPDATE_DOUBTED : 0U) |
-                          (misled || trust * NT_SCREEN_OUTLIER < 1 ? NT_UPDATE_CLIPPED : 0U) |
-                          (rests ? NT_UPDATE_RESTED : 0U);
-    if (news)
-        *a->news = news;
+    const uint32_t update_status =
+        (skips || refused ? NT_UPDATE_SKIPPED : 0U) |
+        (d.verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |
+        (d.verdict.doubted && s.rollback_interval ? NT_UPDATE_DOUBTED : 0U) |
+        (misled || trust * NT_SCREEN_OUTLIER < 1 ? NT_UPDATE_CLIPPED : 0U) |
+        (rests ? NT_UPDATE_RESTED : 0U);
+    if (update_status)
+        *a->update_status = update_status;
 }
 
 NT_KERNEL_DECLARE(decide);

@@ -72,7 +72,7 @@ typedef struct nt_step_forecast {
 } nt_step_forecast;
 
 NT_SHARED double nt_limits_large_step(const nt_evidence *e) {
-    return NT_LIMITS_LARGE * sqrt(nt_greater(e->size, NT_LEAST_SIZE));
+    return NT_LIMITS_LARGE * sqrt(nt_greater(e->size, NT_MIN_SIZE));
 }
 
 /* A leap is a step that is large beside the parameters, and would either move the output by several
@@ -90,14 +90,14 @@ NT_SHARED bool nt_limits_is_leap(const nt_step_limits *l, nt_step_forecast step,
     return overshoots || (has_worked && l->peak_step > 0 && step.size > 30 * l->peak_step);
 }
 
-NT_SHARED bool nt_limits_surges(const nt_watch *w, float loss) {
+NT_SHARED bool nt_limits_surges(const nt_rollback_state *w, float loss) {
     return w->started && loss > NT_DIVERGED_LOSS * fmaxf(w->usual, w->peak);
 }
 
 /* Fills in the rest of the evidence. A loss that surges after a small step is the world's doing. */
-NT_SHARED void nt_limits_weigh(nt_step_limits *l, const nt_watch *w, nt_step_forecast step,
+NT_SHARED void nt_limits_weigh(nt_step_limits *l, const nt_rollback_state *w, nt_step_forecast step,
                                nt_evidence *e) {
-    const double size = sqrt(nt_greater(e->size, NT_LEAST_USELESS_SIZE));
+    const double size = sqrt(nt_greater(e->size, NT_MIN_USELESS_SIZE));
     const bool excused = nt_limits_surges(w, e->loss) &&
                          (l->excused > 0 || l->recent_step < nt_limits_large_step(e));
     l->excused = excused && l->excused < NT_LIMITS_EXCUSES ? l->excused + 1 : 0;

@@ -51,7 +51,7 @@ typedef struct nt_optimizer_settings {
     float weight_decay;
     float clip; /* infinite for none, and so is `clamp` */
     float clamp;
-    uint32_t watch_interval;
+    uint32_t rollback_interval;
     float loss_scale;     /* from the sum of `losses` to what the gradient is of */
     uint32_t label_count; /* the surveyed channels */
     uint32_t parked_samples;
@@ -86,14 +86,14 @@ typedef struct nt_optimizer_arguments {
     nt_squares *squares;     /* [chunk_count + row_sums] */
     uint32_t *labelled;      /* as the loss left it; `decide` clears it */
     int64_t *steps;
-    nt_watch *watch;
+    nt_rollback_state *watch;
     nt_step_limits *limits;
     nt_survey_status *survey;
     nt_label_survey *labels; /* these two are [label_count] */
     nt_label_limits *label_limits;
     uint32_t *keeps; /* [2], or NULL: how often the watch has renewed each copy */
     nt_decision *decision;
-    uint32_t *news; /* in the frame: NT_UPDATE_* bits, written only if there are any */
+    uint32_t *update_status; /* in the frame: NT_UPDATE_* bits, written only if there are any */
 } nt_optimizer_arguments;
 
 typedef nt_optimizer_arguments nt_measure_arguments, nt_decide_arguments, nt_descend_arguments;

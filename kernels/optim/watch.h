@@ -12,11 +12,11 @@
 /* These apply to squares. Parameters that start near 0 may grow as if from the least size. */
 #define NT_DIVERGED_LOSS 16
 #define NT_DIVERGED_SIZE 100
-#define NT_LEAST_SIZE 0.25F
+#define NT_MIN_SIZE 0.25F
 
 /* Bounded outputs and a `clamp` keep below those. So less growth will do, with a useless loss. */
 #define NT_USELESS_SIZE 4
-#define NT_LEAST_USELESS_SIZE 0.01F
+#define NT_MIN_USELESS_SIZE 0.01F
 
 /* What the host is told of an update. A sound one that stepped has none of these. */
 #define NT_UPDATE_SKIPPED 1U /* its gradient was not finite */
@@ -26,7 +26,7 @@
 #define NT_UPDATE_RESTED 16U /* it had nothing to learn but noise */
 
 /* Saved as 32-bit words. A zeroed one starts afresh, at the next labelled update. */
-typedef struct nt_watch {
+typedef struct nt_rollback_state {
     uint32_t started;
     uint32_t good;       /* which copy is */
     uint32_t until_keep; /* these two count updates */
@@ -37,7 +37,7 @@ typedef struct nt_watch {
     float recent_plain;
     float sizes[2]; /* of each copy, and `recent` as it was when that was made */
     float losses[2];
-} nt_watch;
+} nt_rollback_state;
 
 typedef enum nt_loss_cause {
     NT_LOSS_AS_USUAL,
@@ -67,8 +67,8 @@ typedef struct nt_verdict {
         keeps; /* a bit for each copy that gets the parameters, as restored or before the step */
 } nt_verdict;
 
-NT_SHARED void nt_watch_keep(nt_watch *w, unsigned copy, float size, uint32_t interval,
-                             nt_verdict *verdict) {
+NT_SHARED void nt_rollback_keep(nt_rollback_state *w, unsigned copy, float size, uint32_t interval,
+                                nt_verdict *verdict) {
     w->sizes[copy] = size;
     w->losses[copy] = w->recent;
     w->until_keep = interval;
@@ -76,41 +76,43 @@ NT_SHARED void nt_watch_keep(nt_watch *w, unsigned copy, float size, uint32_t in
     verdict->keeps |= (uint8_t)(1 << copy);
 }
 
-NT_SHARED void nt_watch_start(nt_watch *w, nt_evidence e, uint32_t interval, nt_verdict *verdict) {
+NT_SHARED void nt_rollback_start(nt_rollback_state *w, nt_evidence e, uint32_t interval,
+                                 nt_verdict *verdict) {
     w->started = 1;
     w->paused = 0;
     w->usual = w->recent = e.loss;
     w->recent_plain = e.plain_loss;
-    nt_watch_keep(w, 0, e.size, interval, verdict);
-    nt_watch_keep(w, 1, e.size, interval, verdict);
+    nt_rollback_keep(w, 0, e.size, interval, verdict);
+    nt_rollback_keep(w, 1, e.size, interval, verdict);
 }
 
-NT_SHARED void nt_watch_roll_back(nt_watch *w, uint32_t interval, nt_verdict *verdict) {
+NT_SHARED void nt_rollback_go_back(nt_rollback_state *w, uint32_t interval, nt_verdict *verdict) {
     verdict->restores = verdict->clears = true;
     verdict->may_step = false;
     verdict->good = (uint8_t)w->good;
     w->paused = interval;
     w->recent = w->losses[w->good];
-    nt_watch_keep(w, 1 - w->good, w->sizes[w->good], interval, verdict);
+    nt_rollback_keep(w, 1 - w->good, w->sizes[w->good], interval, verdict);
 }
 
 /* In a pause the parameters are the good ones, so whatever loss they have is the world's doing.
  * That keeps a changed world from being taken for divergence twice. */
-NT_SHARED void nt_watch_rest(nt_watch *w, float loss) {
+NT_SHARED void nt_rollback_rest(nt_rollback_state *w, float loss) {
     w->usual = fmaxf(w->usual, loss);
     w->losses[0] = w->losses[1] = w->recent;
     --w->paused;
 }
 
 /* The loss is high for good, and it is not the learner's doing. */
-NT_SHARED void nt_watch_adopt(nt_watch *w, nt_evidence e) {
+NT_SHARED void nt_rollback_adopt(nt_rollback_state *w, nt_evidence e) {
     w->usual = fmaxf(e.loss, e.plain_loss);
     w->losses[0] = w->losses[1] = w->recent = e.loss;
     w->recent_plain = e.plain_loss;
 }
 
 /* Judges the parameters by a loss that was no glitch. */
-NT_SHARED void nt_watch_weigh(nt_watch *w, nt_evidence e, uint32_t interval, nt_verdict *verdict) {
+NT_SHARED void nt_rollback_weigh(nt_rollback_state *w, nt_evidence e, uint32_t interval,
+                                 nt_verdict *verdict) {
     const bool finite = e.labelled && isfinite(e.loss) && isfinite(e.plain_loss);
     if (finite) {
         w->recent += (e.loss - w->recent) / 16;
@@ -122,30 +124,30 @@ NT_SHARED void nt_watch_weigh(nt_watch *w, nt_evidence e, uint32_t interval, nt_
     /* A given gradient stands for both losses, so it cannot show that the output is useless. */
     const bool suspect = useless || !finite || w->recent == w->recent_plain;
     const bool grown =
-        e.size > (useless && e.churns ? NT_USELESS_SIZE * fmaxf(good_size, NT_LEAST_USELESS_SIZE)
-                                      : NT_DIVERGED_SIZE * fmaxf(good_size, NT_LEAST_SIZE));
+        e.size > (useless && e.churns ? NT_USELESS_SIZE * fmaxf(good_size, NT_MIN_USELESS_SIZE)
+                                      : NT_DIVERGED_SIZE * fmaxf(good_size, NT_MIN_SIZE));
     const float usual = fmaxf(w->usual, fmaxf(e.plain_loss, e.plain_level));
     const bool wild = e.labelled && e.churns && e.loss > NT_DIVERGED_LOSS * usual;
     if (!w->paused && (wild || (grown && worse && suspect))) {
-        nt_watch_roll_back(w, interval, verdict);
+        nt_rollback_go_back(w, interval, verdict);
     } else if (!finite) {
         w->paused -= w->paused > 1;
     } else if (w->paused) {
         verdict->doubted = false;
-        nt_watch_rest(w, e.loss);
+        nt_rollback_rest(w, e.loss);
     } else {
         verdict->doubted = grown || useless;
         w->peak = fmaxf(w->peak, fmaxf(e.loss, e.plain_loss));
         if (!w->until_keep && !useless) {
             w->usual = fmaxf(0.9F * w->usual, w->peak);
             w->good = 1 - w->good;
-            nt_watch_keep(w, 1 - w->good, e.size, interval, verdict);
+            nt_rollback_keep(w, 1 - w->good, e.size, interval, verdict);
         }
     }
 }
 
 /* `interval` is in updates, and 0 switches the watch off. */
-NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interval) {
+NT_SHARED nt_verdict nt_rollback_judge(nt_rollback_state *w, nt_evidence e, uint32_t interval) {
     w->started &= interval != 0;
     w->good &= 1;
     w->until_keep = w->until_keep > interval ? interval : w->until_keep - (w->until_keep > 0);
@@ -155,17 +157,17 @@ NT_SHARED nt_verdict nt_watch_judge(nt_watch *w, nt_evidence e, uint32_t interva
         verdict.doubted = !interval || !e.labelled || !isfinite(e.loss + e.plain_loss + e.size);
         verdict.may_step = verdict.doubted || !e.leaps;
         if (!verdict.doubted)
-            nt_watch_start(w, e, interval, &verdict);
+            nt_rollback_start(w, e, interval, &verdict);
         return verdict;
     }
     if (e.cause == NT_LOSS_BY_WORLD)
-        nt_watch_adopt(w, e);
+        nt_rollback_adopt(w, e);
     if (isfinite(e.size) && e.cause == NT_LOSS_BY_GLITCH)
         verdict.may_step &= !e.leaps;
     else if (!isfinite(e.size) || (e.leaps && !w->paused))
-        nt_watch_roll_back(w, interval, &verdict);
+        nt_rollback_go_back(w, interval, &verdict);
     else
-        nt_watch_weigh(w, e, interval, &verdict);
+        nt_rollback_weigh(w, e, interval, &verdict);
     return verdict;
 }
 

@@ -9,10 +9,10 @@ NT_BEGIN_C
 
 /* The prior, and the least information, of a feature whose screen has a reach of 1. */
 #define NT_RLS_PRIOR 3e-3
-#define NT_RLS_LEAST 1e-7
+#define NT_RLS_MIN 1e-7
 
 #define NT_RLS_REPLACES 4       /* how much old information a unit of new may displace */
-#define NT_RLS_MOST_OWED 0.5    /* the greatest share of it that one sample displaces */
+#define NT_RLS_MAX_OWED 0.5     /* the greatest share of it that one sample displaces */
 #define NT_RLS_HURRY 10         /* how many times as fast it goes when it is contradicted */
 #define NT_RLS_DRIFT_FORGETS 50 /* in e-folds, when a scale upstream moves by its size */
 
@@ -20,8 +20,8 @@ NT_BEGIN_C
 NT_SHARED double nt_rls_ridge_due(const nt_rls_sample_arguments *a, uint32_t j) {
     const double size = a->weighing->sizes[j];
     if (j == 0 || size == 0)
-        return j ? 0 : NT_RLS_LEAST;
-    return nt_greater(NT_RLS_PRIOR * size, a->weighing->settings->least_information);
+        return j ? 0 : NT_RLS_MIN;
+    return nt_greater(NT_RLS_PRIOR * size, a->weighing->settings->min_information);
 }
 
 /* A feature joins the fit once it varies and is not wild. Until then it counts as having stood at
@@ -58,8 +58,8 @@ NT_SHARED void nt_rls_follow_drift(const nt_rls_sample_arguments *a, uint32_t gr
     const double kept = exp(-NT_RLS_DRIFT_FORGETS * moved);
     const nt_rls_directions d = nt_rls_directions_of(a, group);
     NT_ACROSS(j, 0, a->size + 1) {
-        const double least = nt_lesser(d.information[j], nt_rls_ridge_due(a, j));
-        d.information[j] = nt_greater(d.information[j] * kept, least);
+        const double min = nt_lesser(d.information[j], nt_rls_ridge_due(a, j));
+        d.information[j] = nt_greater(d.information[j] * kept, min);
     }
 }
 
@@ -75,7 +75,7 @@ NT_SHARED void nt_rls_weigh_errors(const nt_rls_sample_arguments *a, uint32_t gr
     double *__restrict__ power = d.power;
     double *__restrict__ urges = a->weighing->urges;
     const double rate = a->weighing->settings->rate;
-    const double hurried = nt_lesser(NT_RLS_HURRY * rate, NT_RLS_MOST_OWED);
+    const double hurried = nt_lesser(NT_RLS_HURRY * rate, NT_RLS_MAX_OWED);
     for (size_t j = NT_LANE; j < n; j += NT_LANE_STEP) {
         power[j] += (trust * innovations[j] * innovations[j] - power[j]) * (1.0 / NT_RLS_RECENT);
         urges[j] = 0;
@@ -104,12 +104,12 @@ NT_SHARED void nt_rls_forget(const nt_rls_sample_arguments *a, uint32_t group) {
     double *__restrict__ information = d.information;
     double *__restrict__ owed = d.owed;
     for (size_t j = NT_LANE; j < (size_t)a->size + 1; j += NT_LANE_STEP) {
-        const double due = nt_lesser(owed[j] + settings.rate, NT_RLS_MOST_OWED);
+        const double due = nt_lesser(owed[j] + settings.rate, NT_RLS_MAX_OWED);
         const double replaced = NT_RLS_REPLACES * innovations[j] * innovations[j] / information[j];
         const double share = nt_greater(nt_lesser(replaced, due), urges[j]);
-        const double least = nt_greater(NT_RLS_LEAST * sizes[j], settings.least_information);
+        const double min = nt_greater(NT_RLS_MIN * sizes[j], settings.min_information);
         owed[j] = nt_greater(due - share, 0);
-        information[j] = nt_greater(information[j] * (1 - share), nt_lesser(information[j], least));
+        information[j] = nt_greater(information[j] * (1 - share), nt_lesser(information[j], min));
     }
 }
 

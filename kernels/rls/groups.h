@@ -48,15 +48,15 @@ NT_SHARED uint32_t nt_rls_split(const nt_rls_sample_arguments *a, uint32_t group
         staying |= a->lessons[out].group == group && !leaves;
     }
     staying = nt_any_lane(staying);
-    if (!nt_any_lane(own > 0) || (staying && next == a->most_groups))
+    if (!nt_any_lane(own > 0) || (staying && next == a->max_groups))
         return 0;
     NT_MAX_WIDE_LANES(own);
     const uint32_t to = staying ? next : group;
     const nt_rls_directions old = nt_rls_directions_of(a, group);
     const nt_rls_directions copy = nt_rls_directions_of(a, to);
     NT_ACROSS(j, 0, a->size + 1) {
-        const double least = nt_lesser(old.information[j], nt_rls_ridge_due(a, j));
-        copy.information[j] = nt_greater(old.information[j] * (own - 1) / samples, least);
+        const double min = nt_lesser(old.information[j], nt_rls_ridge_due(a, j));
+        copy.information[j] = nt_greater(old.information[j] * (own - 1) / samples, min);
         copy.owed[j] = old.owed[j];
         copy.power[j] = old.power[j];
         copy.ridge[j] = old.ridge[j];

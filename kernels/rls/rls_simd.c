@@ -63,7 +63,7 @@ static bool has_label(const nt_rls_sample_arguments *a, uint32_t group) {
 }
 
 static inline double *spare_column(const nt_rls_sample_arguments *a) {
-    return a->innovations + nt_round_up((size_t)a->most_groups * (a->size + 1), NT_FACTOR_ALIGN);
+    return a->innovations + nt_round_up((size_t)a->max_groups * (a->size + 1), NT_FACTOR_ALIGN);
 }
 
 void NT_SIMD_NAME(nt_rls_project)(const void *arguments, const nt_target *target) {

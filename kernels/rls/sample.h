@@ -10,8 +10,8 @@ NT_BEGIN_C
 #define NT_RLS_RECENT 256 /* the samples in a recent mean */
 
 typedef struct nt_rls_settings {
-    double least_information; /* 1 / prior, or 0 */
-    double rate;              /* 1 - forgetting */
+    double min_information; /* 1 / prior, or 0 */
+    double rate;            /* 1 - forgetting */
 } nt_rls_settings;
 
 /* A sample makes up to two observations: its own, and one that adds to a feature's ridge. */
@@ -66,11 +66,11 @@ typedef struct nt_rls_weighing {
     uint32_t *outliers;     /* likewise, for each stream */
 } nt_rls_weighing;
 
-/* With n = size + 1, and G = most_groups. */
+/* With n = size + 1, and G = max_groups. */
 typedef struct nt_rls_sample_arguments {
     uint32_t size;
     uint32_t outputs;
-    uint32_t most_groups;
+    uint32_t max_groups;
     uint32_t stream;
     uint32_t horizon;
     const nt_clock *clock;
@@ -108,7 +108,7 @@ NT_SHARED uint32_t nt_rls_index(double number, uint32_t count) {
 }
 
 NT_SHARED uint32_t nt_rls_groups_in_use(const nt_rls_sample_arguments *a) {
-    return 1 + nt_rls_index(a->status->splits, a->most_groups);
+    return 1 + nt_rls_index(a->status->splits, a->max_groups);
 }
 
 NT_SHARED double *nt_rls_factor(const nt_rls_sample_arguments *a, uint32_t group) {

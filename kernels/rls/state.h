@@ -43,7 +43,7 @@ typedef struct nt_rls_status {
 #define NT_RLS_SPARE_BYTES ((size_t)2 << 20)
 
 /* How many groups a node with `n` features, the constant included, has room for. */
-NT_SHARED size_t nt_rls_most_groups(size_t n, size_t outputs) {
+NT_SHARED size_t nt_rls_max_groups(size_t n, size_t outputs) {
     const size_t spare = NT_RLS_SPARE_BYTES / (nt_factor_column(n) * sizeof(double));
     return nt_min_size(outputs, 1 + nt_max_size(spare, 1));
 }

@@ -33,11 +33,11 @@ NT_SHARED uint32_t nt_rls_count_clipped(const nt_rls_sample_arguments *a) {
 NT_SHARED uint32_t nt_rls_find_short_ridge(const nt_rls_sample_arguments *a, uint32_t group) {
     const double *ridge = nt_rls_directions_of(a, group).ridge;
     const double *sizes = a->weighing->sizes;
-    const double least = a->weighing->settings->least_information;
+    const double min = a->weighing->settings->min_information;
     double shortest = 4;
     uint32_t found = 0;
     NT_ACROSS(j, 1, a->size + 1) {
-        const double due = nt_greater(NT_RLS_PRIOR * sizes[j], least);
+        const double due = nt_greater(NT_RLS_PRIOR * sizes[j], min);
         if (due > shortest * ridge[j] && ridge[j] > 0) {
             shortest = due / ridge[j];
             found = j;
@@ -145,7 +145,7 @@ NT_SHARED void nt_rls_weigh_task(const nt_rls_sample_arguments *a, size_t index)
     (void)index;
     const uint32_t groups = nt_rls_groups_in_use(a);
     const uint32_t clipped = a->stream ? 0 : nt_rls_count_clipped(a);
-    NT_ACROSS(group, 0, nt_min_size(2 * (size_t)groups, a->most_groups)) {
+    NT_ACROSS(group, 0, nt_min_size(2 * (size_t)groups, a->max_groups)) {
         const nt_rls_orders none = {0, 0};
         a->orders[group] = none;
     }

@@ -17,7 +17,7 @@ __device__ void for_each_entry(const nt_lists &lists, Visit visit) {
     const nt_team team = nt_whole_grid();
     for (uint32_t sample = team.warp(); sample < lists.samples; sample += team.warps()) {
         for (uint32_t i = nt_lane(), length = lists.lengths[sample]; i < length; i += NT_WARP) {
-            const size_t entry = size_t(sample) * lists.most + i;
+            const size_t entry = size_t(sample) * lists.max + i;
             visit(sample, entry, lists.features[entry]);
         }
     }
@@ -167,7 +167,7 @@ nt_launch nt_sparse_group_launch(const nt_sparse_arguments *a, const nt_target *
     if (a->stage == NT_SPARSE_SCAN)
         return nt_launch_early(scan, a->shared.rows ? 2 : 1, SCAN_THREADS);
     const bool by_sample = a->stage == NT_SPARSE_COUNT || a->stage == NT_SPARSE_PLACE;
-    const size_t entries = size_t(a->lists.samples) * a->lists.most;
+    const size_t entries = size_t(a->lists.samples) * a->lists.max;
     const size_t warps = by_sample ? a->lists.samples
                          : a->lazy ? nt_min_size(a->table.rows, entries)
                                    : a->table.rows;

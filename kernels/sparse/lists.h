@@ -9,7 +9,7 @@ NT_BEGIN_C
 
 typedef struct nt_lists {
     uint32_t samples;
-    uint32_t most;
+    uint32_t max;
     uint32_t *lengths;  /* [samples] */
     uint32_t *features; /* [samples, most] */
 } nt_lists;
@@ -62,8 +62,7 @@ NT_SHARED void nt_list_task(const nt_list_arguments *a, size_t row) {
     for (uint32_t word = begin; word < end; ++word) {
         for (nt_word_features found = nt_features_in(a, row, word); found.bits;
              found.bits &= found.bits - 1)
-            a->to.features[sample * a->to.most + length++] =
-                found.first + nt_lowest_bit(found.bits);
+            a->to.features[sample * a->to.max + length++] = found.first + nt_lowest_bit(found.bits);
     }
     if (NT_LANE + 1 == NT_LANE_STEP)
         a->to.lengths[sample] = length;

@@ -40,7 +40,7 @@ static void list_used(const nt_sparse_arguments *a) {
         note_used(&a->table, row);
     for (size_t sample = 0; a->lazy && sample < lists.samples; ++sample) {
         for (size_t i = 0; i < lists.lengths[sample]; ++i)
-            note_used(&a->table, lists.features[sample * lists.most + i]);
+            note_used(&a->table, lists.features[sample * lists.max + i]);
     }
     for (uint32_t i = 1; i <= a->table.used[0]; ++i) {
         a->table.counts[a->table.used[i]] = 0;
@@ -65,7 +65,7 @@ static void scatter_share(const void *context, unsigned thread) {
         const float *gradient = a->sums + sample * width + first;
         j->loops.add(a->bias_gradients + first, gradient, count);
         for (size_t i = 0; i < a->lists.lengths[sample]; ++i)
-            j->loops.add(table + a->lists.features[sample * a->lists.most + i] * width, gradient,
+            j->loops.add(table + a->lists.features[sample * a->lists.max + i] * width, gradient,
                          count);
     }
     for (uint32_t i = 1; a->shared.rows && i <= a->table.used[0]; ++i) {
@@ -92,7 +92,7 @@ void nt_sparse_run(const nt_sparse_arguments *a, const nt_target *target, nt_spa
 }
 
 static void sum_plainly(const nt_sparse_arguments *a, size_t sample) {
-    const uint32_t *features = a->lists.features + sample * a->lists.most;
+    const uint32_t *features = a->lists.features + sample * a->lists.max;
     const size_t width = a->width;
     for (size_t column = 0; column < width; ++column) {
         double sum = 0;

@@ -41,7 +41,7 @@ NT_ALWAYS_INLINE void add_rows(const row_group *now, size_t count, float scale, 
 }
 
 static void sum(const nt_sparse_arguments *a, size_t sample) {
-    const uint32_t *features = a->lists.features + sample * a->lists.most;
+    const uint32_t *features = a->lists.features + sample * a->lists.max;
     const size_t length = a->lists.lengths[sample];
     const size_t width = a->width;
     const float scale = a->scale;

@@ -35,7 +35,7 @@ __device__ uint32_t sum_count(const nt_sparse_arguments &a) {
 template <nt_sparse_stage STAGE>
 __device__ terms terms_of(const nt_sparse_arguments &a, uint32_t sum) {
     if constexpr (STAGE == NT_SPARSE_SUM) {
-        return {a.lists.features + size_t(sum) * a.lists.most, a.lists.lengths[sum], 0, 0, sum};
+        return {a.lists.features + size_t(sum) * a.lists.max, a.lists.lengths[sum], 0, 0, sum};
     } else if constexpr (STAGE == NT_SPARSE_GATHER) {
         const uint32_t row = a.table.used[1 + sum];
         return {a.grouped + a.table.starts[row], a.table.starts[row + 1] - a.table.starts[row], 0,

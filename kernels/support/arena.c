@@ -7,11 +7,11 @@
 #include "kernels/support/memory.h"
 
 /* No model has a use for a larger block, and asking the system for one could take it down. */
-#define MOST_BLOCK_BYTES ((size_t)1 << 35)
+#define MAX_BLOCK_BYTES ((size_t)1 << 35)
 #define LARGE_BYTES ((size_t)1 << 20)
 
 static nt_arena_block *add_block(nt_arena *arena, void *binding, size_t count, size_t size) {
-    if ((size && count > MOST_BLOCK_BYTES / size) ||
+    if ((size && count > MAX_BLOCK_BYTES / size) ||
         !nt_reserve(&arena->blocks, &arena->capacity, arena->count + 1, sizeof *arena->blocks)) {
         arena->exhausted = true;
         return NULL;
@@ -26,9 +26,10 @@ void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size) {
     if (!block)
         return NULL;
     /* Fresh pages are left untouched, so that a model that is too large costs nothing to refuse. */
-    block->image = block->bytes > LARGE_BYTES ? calloc(count, size) : nt_allocate(count, size);
-    arena->exhausted |= !block->image;
-    return block->image;
+    block->initial_values =
+        block->bytes > LARGE_BYTES ? calloc(count, size) : nt_allocate(count, size);
+    arena->exhausted |= !block->initial_values;
+    return block->initial_values;
 }
 
 void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size) {
@@ -36,10 +37,10 @@ void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size)
 }
 
 void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t count, size_t size) {
-    void *image = nt_arena_add(arena, binding, count, size);
-    if (image && count)
-        memcpy(image, items, count * size);
-    return image;
+    void *initial_values = nt_arena_add(arena, binding, count, size);
+    if (initial_values && count)
+        memcpy(initial_values, items, count * size);
+    return initial_values;
 }
 
 /* What a GPU's widest access needs. It is also whole cache lines. */
@@ -68,8 +69,8 @@ void *nt_bound_address(const void *binding) {
 
 void nt_arena_drop_images(nt_arena *arena) {
     for (size_t i = 0; i < arena->count; ++i) {
-        free(arena->blocks[i].image);
-        arena->blocks[i].image = NULL;
+        free(arena->blocks[i].initial_values);
+        arena->blocks[i].initial_values = NULL;
     }
 }
 

@@ -6,7 +6,7 @@
 #include "kernels/support/portable.h"
 
 typedef struct nt_arena_block {
-    void *image; /* NULL for scratch, and once the arena is placed */
+    void *initial_values; /* NULL for scratch, and once the arena is placed */
     size_t bytes;
     void *binding; /* the address of a pointer */
 } nt_arena_block;

@@ -15,11 +15,11 @@ struct nt_executor {
 };
 
 /* Runs one job at a time beside the ticks. Only `wait` can block. */
-typedef struct nt_sideline nt_sideline;
-struct nt_sideline {
-    void (*submit)(nt_sideline *sideline, nt_task *task, const void *context);
-    bool (*done)(nt_sideline *sideline); /* also when there is no job */
-    void (*wait)(nt_sideline *sideline);
+typedef struct nt_job_thread nt_job_thread;
+struct nt_job_thread {
+    void (*submit)(nt_job_thread *job_thread, nt_task *task, const void *context);
+    bool (*done)(nt_job_thread *job_thread); /* also when there is no job */
+    void (*wait)(nt_job_thread *job_thread);
 };
 
 #endif

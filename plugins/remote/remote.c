@@ -141,7 +141,7 @@ static void log_once(const remote *self, bool *told, const char *text) {
 }
 
 /* Beyond this, a value that the input's range does not cover is garbage and no reading. */
-#define MOST_READING 1e12F
+#define MAX_READING 1e12F
 
 static bool holds_readings(remote *self, const sample *message) {
     memcpy(self->confined, message->values, self->input->size * sizeof *self->confined);
@@ -149,7 +149,7 @@ static bool holds_readings(remote *self, const sample *message) {
     bool all = true;
     for (size_t i = 0; i < self->input->size; ++i) {
         const float value = message->values[i];
-        all &= value == self->confined[i] || islessequal(fabsf(value), MOST_READING);
+        all &= value == self->confined[i] || islessequal(fabsf(value), MAX_READING);
     }
     return all;
 }

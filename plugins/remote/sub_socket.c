@@ -15,7 +15,7 @@
 #define RECONNECT_US 10000
 
 /* A longer one is taken for a garbled length, which would swallow all later messages. */
-#define MOST_MESSAGE_BYTES (64U << 20)
+#define MAX_MESSAGE_BYTES (64U << 20)
 
 #define GREETING_BYTES 8
 static const char our_greeting[GREETING_BYTES] = "\0SP\0\0\x21\0";
@@ -73,7 +73,7 @@ static bool read_message(sub_socket *sub, char *message, size_t capacity, size_t
         return false;
     memcpy(&length, head + 1, sizeof length);
     length = be64toh(length);
-    if (head[0] != 1 || length > MOST_MESSAGE_BYTES)
+    if (head[0] != 1 || length > MAX_MESSAGE_BYTES)
         return false;
     *bytes = length;
     const size_t kept = length < capacity ? length : capacity;

@@ -58,25 +58,25 @@ static void place_by_table(const nt_plugin_host *host, const char *node, nt_plug
     }
 }
 
-static double share(double value, double least, double most) {
-    return most > least ? (value - least) / (most - least) : 0.5;
+static double share(double value, double min, double max) {
+    return max > min ? (value - min) / (max - min) : 0.5;
 }
 
 /* Returns how many are blind. */
 static size_t scale_to_unit_square(retina_point *points, const bool *left, size_t count) {
-    retina_point least = {INFINITY, INFINITY};
-    retina_point most = {-INFINITY, -INFINITY};
+    retina_point min = {INFINITY, INFINITY};
+    retina_point max = {-INFINITY, -INFINITY};
     size_t blind = 0;
     for (size_t i = 0; i < count; ++i) {
-        least = (retina_point){fmin(least.x, points[i].x), fmin(least.y, points[i].y)};
-        most = (retina_point){fmax(most.x, points[i].x), fmax(most.y, points[i].y)};
+        min = (retina_point){fmin(min.x, points[i].x), fmin(min.y, points[i].y)};
+        max = (retina_point){fmax(max.x, points[i].x), fmax(max.y, points[i].y)};
     }
     for (size_t i = 0; i < count; ++i) {
-        const double x = share(points[i].x, least.x, most.x);
+        const double x = share(points[i].x, min.x, max.x);
         if (isnan(points[i].x))
             ++blind;
         else
-            points[i] = (retina_point){left[i] ? 1 - x : x, share(points[i].y, least.y, most.y)};
+            points[i] = (retina_point){left[i] ? 1 - x : x, share(points[i].y, min.y, max.y)};
     }
     return blind;
 }

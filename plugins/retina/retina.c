@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MOST_CHANNELS 4
+#define MAX_CHANNELS 4
 
 /* The camera's latest frame. It is the state, so that an edit does not make an old one new. */
 typedef struct sighting {
@@ -112,7 +112,7 @@ static void take_frame(retina *self) {
         return;
     const retina_frame frame = {parcel->data, parcel->shape[0], parcel->shape[1], parcel->shape[2]};
     self->looked_at = parcel->number;
-    if (!frame.rows || !frame.columns || !frame.channels || frame.channels > MOST_CHANNELS ||
+    if (!frame.rows || !frame.columns || !frame.channels || frame.channels > MAX_CHANNELS ||
         parcel->bytes / frame.channels / frame.rows < frame.columns) {
         go_dark(self,
                 "a frame's shape must be its rows, columns and 1 to 4 channels, and fit its bytes");

@@ -23,21 +23,22 @@ const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
 const char *const nt_launch_names[] = {"on_time", "armed", NULL};
 
 static const nt_key model_keys[] = {
-    {NT_KEY(model_record, version, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
-     .most = MODEL_VERSION, .help = "The version of this file format."},
-    {NT_KEY(model_record, period, NT_KEY_DURATION), .flags = NT_KEY_REQUIRED, .least = 1e-6,
-     .most = 3600, .help = "The time from one tick to the next, or a rate such as `60Hz`."},
-    {NT_KEY(model_record, seed, NT_KEY_INTEGER), .flags = NT_KEY_INITIAL, .fallback = "1",
-     .least = 1, .most = UINT32_MAX, .help = "Seeds noise, first weights and generated networks."},
-    {NT_KEY(model_record, batch, NT_KEY_INTEGER), .fallback = "1", .least = 1,
-     .most = NT_MOST_STREAMS, .help = "How many streams run through the same weights."},
-    {NT_KEY(model_record, backend, NT_KEY_CHOICE), .fallback = "auto", .choices = nt_backend_names,
-     .help = "Where it runs. `auto` goes by the work in a tick."},
-    {NT_KEY(model_record, launch, NT_KEY_CHOICE), .fallback = "on_time", .choices = nt_launch_names,
+    {NT_KEY(model_record, version, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = MODEL_VERSION, .help = "The version of this file format."},
+    {NT_KEY(model_record, period, NT_KEY_DURATION), .flags = NT_KEY_REQUIRED, .min = 1e-6,
+     .max = 3600, .help = "The time from one tick to the next, or a rate such as `60Hz`."},
+    {NT_KEY(model_record, seed, NT_KEY_INTEGER), .flags = NT_KEY_INITIAL, .default_text = "1",
+     .min = 1, .max = UINT32_MAX, .help = "Seeds noise, first weights and generated networks."},
+    {NT_KEY(model_record, batch, NT_KEY_INTEGER), .default_text = "1", .min = 1,
+     .max = NT_MAX_STREAMS, .help = "How many streams run through the same weights."},
+    {NT_KEY(model_record, backend, NT_KEY_CHOICE), .default_text = "auto",
+     .choices = nt_backend_names, .help = "Where it runs. `auto` goes by the work in a tick."},
+    {NT_KEY(model_record, launch, NT_KEY_CHOICE), .default_text = "on_time",
+     .choices = nt_launch_names,
      .help =
          "When a GPU launches act: once the inputs are there, or ahead of them. A CPU ignores it."},
-    {NT_KEY(model_record, armed_wait, NT_KEY_DURATION), .least = 1e-6,
-     .most = LONGEST_ARMED_WAIT_NS / 1e9,
+    {NT_KEY(model_record, armed_wait, NT_KEY_DURATION), .min = 1e-6,
+     .max = LONGEST_ARMED_WAIT_NS / 1e9,
      .help = "How long an armed act waits before it gives up. By default two periods, within this "
              "range."},
     {NT_KEY(model_record, inputs, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &nt_input_keys,
@@ -49,9 +50,8 @@ static const nt_key model_keys[] = {
      .help = "What the host reads."},
     {NT_KEY(model_record, taps, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Tensors or ports to read every tick."},
-    {NT_KEY(model_record, fade, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .fallback = "100ms",
-     .most = 60,
-     .help = "How long outputs take to reach a model that was changed, or rolled back."},
+    {NT_KEY(model_record, fade, NT_KEY_TICKS), .flags = NT_KEY_LIVE, .default_text = "100ms",
+     .max = 60, .help = "How long outputs take to reach a model that was changed, or rolled back."},
     {NT_KEY(model_record, weights, NT_KEY_TEXT), .flags = NT_KEY_INITIAL,
      .help = "A checkpoint or other safetensors file, with the first value of every parameter."},
     {NT_KEY(model_record, trace, NT_KEY_TEXT), .flags = NT_KEY_LIVE,
@@ -291,7 +291,7 @@ static bool read_file(nt_model_file *file, const nt_model_request *request, nt_f
     if (!path || (request->text && !file->text))
         return nt_fail_memory(failure);
     if (!file->text)
-        file->text = nt_file_read(path, NT_MOST_MODEL_BYTES, &file->length, &file->pool, failure);
+        file->text = nt_file_read(path, NT_MAX_MODEL_BYTES, &file->length, &file->pool, failure);
     file->written = file->text
                         ? nt_tree_parse(file->text, file->length, path, true, &file->pool, failure)
                         : NULL;

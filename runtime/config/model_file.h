@@ -8,7 +8,7 @@
 #include "runtime/config/stream_keys.h"
 #include "runtime/config/tree.h"
 
-#define NT_MOST_MODEL_BYTES ((size_t)64 << 20)
+#define NT_MAX_MODEL_BYTES ((size_t)64 << 20)
 
 typedef enum nt_backend_choice {
     NT_BACKEND_AUTO,

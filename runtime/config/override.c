@@ -7,12 +7,12 @@
 #include "runtime/config/tree.h"
 #include "runtime/formats/number.h"
 
-#define MOST_STEPS 32
+#define MAX_STEPS 32
 
 typedef struct override {
     nt_place place;
     const nt_tree *value;
-    const char *steps[MOST_STEPS];
+    const char *steps[MAX_STEPS];
     size_t step_count;
     nt_pool *pool;
     nt_failure *failure;
@@ -120,7 +120,7 @@ static bool parse(override *o, const char *assignment) {
         const char *step = path + at;
         at += nt_path_step_length(assignment, assignment + at);
         path[at] = '\0';
-        if (!*step || o->step_count == MOST_STEPS)
+        if (!*step || o->step_count == MAX_STEPS)
             return nt_fail_model(o->failure, &o->place, "a path is 1 to 32 keys joined by dots");
         o->steps[o->step_count++] = step;
     }

@@ -9,7 +9,7 @@
 #include "kernels/support/text.h"
 #include "runtime/formats/number.h"
 
-#define MOST_NAMES 1024
+#define MAX_NAMES 1024
 
 typedef struct input_record {
     nt_value size, columns, indices, kind, min, max, timeout;
@@ -22,21 +22,21 @@ typedef struct output_record {
 const char *const nt_hold_names[] = {"level", "event", "target", NULL};
 
 static const nt_key input_keys[] = {
-    {NT_KEY(input_record, size, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+    {NT_KEY(input_record, size, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
      .help = "The number of channels."},
     {NT_KEY(input_record, columns, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The channels' names, in place of `size`."},
-    {NT_KEY(input_record, indices, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_CHANNELS,
+    {NT_KEY(input_record, indices, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
      .help = "Makes it a list of up to `size` indices, each below this."},
-    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .fallback = "level", .choices = nt_hold_names,
+    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .default_text = "level", .choices = nt_hold_names,
      .help = "At a tick with no write: the last value, 0, or no label."},
     {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
-     .fallback = "-1e12",
+     .default_text = "-1e12",
      .help = "The least good value: one, or one for each channel. A reading beyond a limit that "
              "you give saturates."},
     {NT_KEY(input_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
-     .fallback = "1e12", .help = "The greatest."},
-    {NT_KEY(input_record, timeout, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .fallback = "auto",
+     .default_text = "1e12", .help = "The greatest."},
+    {NT_KEY(input_record, timeout, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .default_text = "auto",
      .help = "For a level: a duration with no write after which it is stale, or `never`. `auto` "
              "goes by how it has been written."},
 };
@@ -51,7 +51,7 @@ static const nt_key output_keys[] = {
     {NT_KEY(output_record, max, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .help = "The most."},
     {NT_KEY(output_record, max_rate, NT_KEY_NUMBER),
-     .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT | NT_KEY_ABOVE_LEAST, .most = FLT_MAX,
+     .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT | NT_KEY_ABOVE_MIN, .max = FLT_MAX,
      .help = "The most that it changes in a second."},
     {NT_KEY(output_record, fallback, NT_KEY_TEXT), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .help = "Numbers, or the name of an input. It stands in for a value that is not finite, and "
@@ -75,10 +75,10 @@ static bool check_name(const nt_value *item, nt_failure *failure) {
 }
 
 void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t entry_size) {
-    if (section->count > MOST_NAMES) {
+    if (section->count > MAX_NAMES) {
         nt_failure_set(reader->failure, NT_FAILED_MODEL, &section->place,
                        "a model can have at most %d each of inputs, nodes, outputs and plugins",
-                       MOST_NAMES);
+                       MAX_NAMES);
         return NULL;
     }
     for (size_t i = 0; i < section->count; ++i) {
@@ -110,8 +110,8 @@ static bool set_index_range(const nt_reader *reader, const input_record *record,
                             : input->hold == NT_HOLD_TARGET ? &record->kind
                                                             : NULL;
     for (uint32_t i = 0; i < input->size; ++i) {
-        ((float *)input->least)[i] = NT_NO_INDEX;
-        ((float *)input->most)[i] = (float)(input->indices - 1);
+        ((float *)input->min)[i] = NT_NO_INDEX;
+        ((float *)input->max)[i] = (float)(input->indices - 1);
     }
     return !stray || nt_fail_model(reader->failure, &stray->place,
                                    "input '%s' is a list of indices, so it has no 'columns', 'min' "
@@ -120,21 +120,21 @@ static bool set_index_range(const nt_reader *reader, const input_record *record,
 }
 
 static bool read_range(const nt_reader *reader, const input_record *record, nt_model_input *input) {
-    float *least = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *least);
-    if (!least)
+    float *min = nt_pool_take(reader->pool, 2 * (size_t)input->size, sizeof *min);
+    if (!min)
         return nt_fail_memory(reader->failure);
-    float *most = least + input->size;
-    input->least = least;
-    input->most = most;
+    float *max = min + input->size;
+    input->min = min;
+    input->max = max;
     if (input->indices)
         return set_index_range(reader, record, input);
-    if (!nt_read_per_channel(&record->min, input->size, least, reader->failure) ||
-        !nt_read_per_channel(&record->max, input->size, most, reader->failure))
+    if (!nt_read_per_channel(&record->min, input->size, min, reader->failure) ||
+        !nt_read_per_channel(&record->max, input->size, max, reader->failure))
         return false;
     for (uint32_t i = 0; i < input->size; ++i) {
-        least[i] = least[i] == -INFINITY ? -NT_WIDEST_READING : least[i];
-        most[i] = most[i] == INFINITY ? NT_WIDEST_READING : most[i];
-        if (least[i] > most[i])
+        min[i] = min[i] == -INFINITY ? -NT_WIDEST_READING : min[i];
+        max[i] = max[i] == INFINITY ? NT_WIDEST_READING : max[i];
+        if (min[i] > max[i])
             return nt_fail_model(
                 reader->failure, record->max.given ? &record->max.place : &record->min.place,
                 "'min' is above 'max' for channel %u of input '%s'", i, input->name);
@@ -222,9 +222,9 @@ bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model 
         outputs[i] = (nt_model_output){.name = section->items[i].name,
                                        .source = &record->from,
                                        .column_count = record->columns.count,
-                                       .least = &record->min,
-                                       .most = &record->max,
-                                       .most_rate = &record->max_rate};
+                                       .min = &record->min,
+                                       .max = &record->max,
+                                       .max_rate = &record->max_rate};
         if (!read_columns(reader, &record->columns, &outputs[i].columns) ||
             !read_fallback(reader, &record->fallback, &outputs[i]))
             return false;

@@ -91,9 +91,9 @@ static bool read_items(const nt_reader *reader, const nt_key *key, const nt_tree
 
 static bool read_fallback(const nt_reader *reader, const nt_key *key, nt_value *value) {
     if (!(key->flags & NT_KEY_LIST))
-        return nt_read_scalar(reader, key, key->fallback, value);
-    size_t length = strlen(key->fallback);
-    char *rest = nt_pool_text(reader->pool, key->fallback, length);
+        return nt_read_scalar(reader, key, key->default_text, value);
+    size_t length = strlen(key->default_text);
+    char *rest = nt_pool_text(reader->pool, key->default_text, length);
     nt_value *items = nt_pool_take(reader->pool, length, sizeof *items);
     if (!rest || !items)
         return nt_fail_memory(reader->failure);
@@ -118,7 +118,7 @@ static bool read_key(const nt_reader *reader, const nt_key *key, const nt_tree *
     if (key->flags & NT_KEY_REQUIRED)
         return nt_fail_model(reader->failure, &subject->place, "%s needs the key '%s'",
                              subject->title, key->name);
-    return !key->fallback || read_fallback(reader, key, value);
+    return !key->default_text || read_fallback(reader, key, value);
 }
 
 static void *fill_record(const nt_reader *reader, const nt_key_table *table, const nt_tree *tree,

@@ -17,16 +17,15 @@ static bool fail_type(const nt_reader *reader, const nt_key *key, const nt_value
 
 static bool check_range(const nt_reader *reader, const nt_key *key, const nt_value *value,
                         double number, const char *unit) {
-    bool above = key->flags & NT_KEY_ABOVE_LEAST;
-    if (key->least == 0 && key->most == 0)
+    bool above = key->flags & NT_KEY_ABOVE_MIN;
+    if (key->min == 0 && key->max == 0)
         return true;
-    if (number > key->most)
+    if (number > key->max)
         return nt_fail_model(reader->failure, &value->place, "'%s' must be at most %.12g%s, not %s",
-                             key->name, key->most, unit, value->text);
-    if (above ? number <= key->least : number < key->least)
+                             key->name, key->max, unit, value->text);
+    if (above ? number <= key->min : number < key->min)
         return nt_fail_model(reader->failure, &value->place, "'%s' must be %s %.12g%s, not %s",
-                             key->name, above ? "above" : "at least", key->least, unit,
-                             value->text);
+                             key->name, above ? "above" : "at least", key->min, unit, value->text);
     return true;
 }
 

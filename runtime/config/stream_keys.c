@@ -1,22 +1,22 @@
 /* The keys of the `stream` section. */
 #include "runtime/config/stream_keys.h"
 
-#define EVERY(field) NT_KEY(nt_stream_config, field, NT_KEY_TICKS), .most = 3600
+#define EVERY(field) NT_KEY(nt_stream_config, field, NT_KEY_TICKS), .max = 3600
 
 static const nt_key keys[] = {
-    {NT_KEY(nt_stream_config, address, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .fallback = "auto",
+    {NT_KEY(nt_stream_config, address, NT_KEY_TEXT), .flags = NT_KEY_LIVE, .default_text = "auto",
      .help = "`ipc://PATH`, or `auto` for a socket in the user's private folder."},
     {EVERY(spikes), .flags = NT_KEY_LIVE,
      .help = "The time between the ticks whose spikes are sent. By default one tick. Here and "
              "below, `0s` sends none."},
-    {EVERY(steps), .flags = NT_KEY_LIVE, .fallback = "0s",
+    {EVERY(steps), .flags = NT_KEY_LIVE, .default_text = "0s",
      .help = "The same for spikes with their steps, where a network has those."},
     {EVERY(outputs), .flags = NT_KEY_LIVE,
      .help = "The same for each output, and for the labels that it learns from."},
-    {EVERY(loss), .flags = NT_KEY_LIVE, .fallback = "10ms", .help = "The same for each loss."},
-    {EVERY(stats), .flags = NT_KEY_LIVE, .fallback = "250ms",
+    {EVERY(loss), .flags = NT_KEY_LIVE, .default_text = "10ms", .help = "The same for each loss."},
+    {EVERY(stats), .flags = NT_KEY_LIVE, .default_text = "250ms",
      .help = "The time between statistics."},
-    {EVERY(events), .flags = NT_KEY_LIVE, .fallback = "500ms",
+    {EVERY(events), .flags = NT_KEY_LIVE, .default_text = "500ms",
      .help = "The least time between two events of the guards. Other events go out at once."},
     {EVERY(topics), .flags = NT_KEY_LIVE | NT_KEY_NAMED,
      .help = "More inputs, ports or tensors to send, each with its time. It can also give an "

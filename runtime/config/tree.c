@@ -7,8 +7,8 @@
 
 #include "graphs/names.h"
 
-#define MOST_DEPTH 32
-#define MOST_NODES 2000000
+#define MAX_DEPTH 32
+#define MAX_NODES 2000000
 
 typedef struct builder {
     yaml_parser_t parser;
@@ -142,7 +142,7 @@ static bool adopt_children(builder *b, nt_tree *tree, const children *list) {
 }
 
 static bool fill_collection(builder *b, nt_tree *tree, int depth) {
-    if (depth >= MOST_DEPTH)
+    if (depth >= MAX_DEPTH)
         return fail_event(b, "this is nested more than 32 deep");
     tree->kind = b->event.type == YAML_MAPPING_START_EVENT ? NT_TREE_MAP : NT_TREE_LIST;
     children list = {0};
@@ -167,7 +167,7 @@ static bool fill_scalar(builder *b, nt_tree *tree) {
 
 static bool count_nodes(builder *b, size_t nodes) {
     b->nodes += nodes;
-    return b->nodes <= MOST_NODES ||
+    return b->nodes <= MAX_NODES ||
            fail_event(b, "the model has over 2,000,000 values, counting what aliases repeat");
 }
 

@@ -9,8 +9,8 @@
 #include "kernels/support/text.h"
 #include "runtime/connectome/transmitters.h"
 
-#define MOST_NAMED 16
-#define MOST_TITLE_ROWS 16
+#define MAX_NAMED 16
+#define MAX_TITLE_ROWS 16
 #define CELLS_LOOKED_AT 4096
 
 static const char *skip_punctuation(const char *c) {
@@ -123,7 +123,7 @@ static bool open_below_title(nt_table *table, const char *path, nt_progress prog
     nt_csv *csv = &table->csv;
     char cell[128] = "";
     nt_failure ignored;
-    for (int row = 0; row < MOST_TITLE_ROWS && !*cell && nt_csv_next(csv, &ignored) == NT_ROW_READ;
+    for (int row = 0; row < MAX_TITLE_ROWS && !*cell && nt_csv_next(csv, &ignored) == NT_ROW_READ;
          ++row)
         snprintf(cell, sizeof cell, "%s", csv->fields[1].text);
     return open_at(table, path, (const char *[]){*cell ? cell : NULL, NULL}, progress);
@@ -132,8 +132,8 @@ static bool open_below_title(nt_table *table, const char *path, nt_progress prog
 bool nt_table_open(nt_table *table, const char *path, const nt_column_role *role,
                    const nt_value *named, nt_progress progress, nt_failure *failure) {
     *table = (nt_table){.transmitter_like = NT_NO_COLUMN, .failure = failure};
-    const char *given[MOST_NAMED + 1] = {0};
-    for (size_t i = 0, count = 0; i < nt_min_size(count_named(named), MOST_NAMED); ++i) {
+    const char *given[MAX_NAMED + 1] = {0};
+    for (size_t i = 0, count = 0; i < nt_min_size(count_named(named), MAX_NAMED); ++i) {
         if (strcmp(named_at(named, i)->text, "1") != 0)
             given[count++] = named_at(named, i)->text;
     }

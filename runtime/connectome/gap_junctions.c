@@ -48,7 +48,7 @@ bool nt_draft_mirror_gap_junctions(nt_draft *draft) {
         count += draft->edge_transmitters[i] == NT_GAP_JUNCTION;
     if (!count)
         return true;
-    if ((double)(draft->edge_count + count) > NT_MOST_EDGES)
+    if ((double)(draft->edge_count + count) > NT_MAX_EDGES)
         return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                        "%s: a network can have at most 4,000,000,000 edges", draft->edges_path);
     nt_sort_item *rows = nt_allocate(2 * count, sizeof *rows);

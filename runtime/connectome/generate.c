@@ -113,7 +113,7 @@ bool nt_draft_generate(nt_draft *draft) {
     const nt_generate_config *config = draft->config->generate.data;
     nt_failure *failure = draft->loader->failure;
     uint32_t count = (uint32_t)config->neurons.integer;
-    if (config->degree.number * count > NT_MOST_EDGES)
+    if (config->degree.number * count > NT_MAX_EDGES)
         return nt_fail_model(failure, &config->degree.place,
                              "%u neurons of this degree make more than the 4,000,000,000 edges "
                              "that a network can have",

@@ -4,7 +4,7 @@
 
 #include "runtime/connectome/match.h"
 
-#define MOST_UNION_DEPTH 64
+#define MAX_UNION_DEPTH 64
 
 /* The list of ids that a group is, or NULL. */
 static const nt_tree *ids_of(const nt_tree *group) {
@@ -115,7 +115,7 @@ static bool make_union(maker *m, const nt_tree *names, nt_neuron_group *group, i
             const nt_tree *name = nt_tree_list_item(names, i);
             const nt_neuron_group *part = nt_connectome_group(
                 m->connectome, name->text, NT_FAILED_MODEL, &name->place, m->failure);
-            if (part && depth == MOST_UNION_DEPTH)
+            if (part && depth == MAX_UNION_DEPTH)
                 return nt_fail_model(m->failure, &name->place,
                                      "group '%s' is part of its own union", part->name);
             if (!part || !make_group(m, (size_t)(part - m->connectome->groups), depth + 1))

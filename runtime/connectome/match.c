@@ -10,10 +10,10 @@
 
 #define DIGITS "0123456789"
 #define LONGEST_FOLDED 256
-#define MOST_SUGGESTED 8
+#define MAX_SUGGESTED 8
 
 /* A column with more values than this holds ids of some kind, whose letter case counts. */
-#define MOST_LABELS 32768
+#define MAX_LABELS 32768
 
 typedef struct nt_value_index {
     const char *name;
@@ -55,7 +55,7 @@ static nt_name fold(const value_index *index, const char *text, char *buffer) {
     size_t length = strlen(text);
     if (length >= LONGEST_FOLDED)
         return (nt_name){text, length};
-    const bool any_case = index->values->count <= MOST_LABELS + 1;
+    const bool any_case = index->values->count <= MAX_LABELS + 1;
     for (size_t i = 0; i < length; ++i)
         buffer[i] = (char)(any_case ? nt_lower(text[i]) : text[i]);
     const size_t whole = whole_length(text);
@@ -231,7 +231,7 @@ static bool accept_alike(const nt_matcher *m, value_index *index, const nt_tree 
 /* A network may outlive the model's text, so a warning names the group and no line. */
 static void warn_unmatched(nt_matcher *m, const value_index *index, const char *value,
                            const char *group) {
-    if (m->unmatched++ >= MOST_SUGGESTED) {
+    if (m->unmatched++ >= MAX_SUGGESTED) {
         nt_name_list_add(&m->unsuggested, "'%.60s' in '%.60s'", value, group);
         return;
     }

@@ -83,7 +83,7 @@ bool nt_id_batch_flush(nt_id_batch *batch, nt_draft *draft) {
     batch->count = batch->length = 0;
     if (!nt_names_add_many(&draft->ids, batch->names, count, batch->numbers))
         return nt_fail_memory(draft->loader->failure);
-    if (draft->ids.count > NT_MOST_NEURONS)
+    if (draft->ids.count > NT_MAX_NEURONS)
         return nt_fail_at(draft->loader->failure, NT_FAILED_DATA, batch->places,
                           "a network can have at most 2^28 neurons");
     return draft->ids.count / CHECKED_EVERY == known / CHECKED_EVERY ||
@@ -111,7 +111,7 @@ bool nt_draft_add_edge(nt_draft *draft, const nt_csv *csv, nt_draft_edge edge,
                        uint32_t transmitter) {
     nt_failure *failure = draft->loader->failure;
     const size_t count = draft->edge_count;
-    if ((double)count >= NT_MOST_EDGES)
+    if ((double)count >= NT_MAX_EDGES)
         return nt_fail_field(failure, csv, 0, "a network can have at most 4,000,000,000 edges");
     if (count == draft->edge_capacity &&
         !nt_reserve(&draft->edges, &draft->edge_capacity, count + 1, sizeof edge))

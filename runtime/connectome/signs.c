@@ -6,7 +6,7 @@
 #include "graphs/suggest.h"
 #include "runtime/connectome/draft.h"
 
-#define MOST_SHOWN 40
+#define MAX_SHOWN 40
 
 /* The rows of one transmitter, with the signs that the file gave them. */
 typedef struct tally {
@@ -38,7 +38,7 @@ static const char *spelling_of(const signer *s, const tally *t) {
     return nt_names_text(&s->all->spellings, transmitter_of(s, t)->first_spelling);
 }
 
-static int most_rows_first(const void *left, const void *right) {
+static int max_rows_first(const void *left, const void *right) {
     const tally *a = left;
     const tally *b = right;
     if (a->rows != b->rows)
@@ -73,7 +73,7 @@ static void tally_edges(signer *s) {
         s->rows += s->tallies[i].rows;
         s->count += s->tallies[i].rows != 0;
     }
-    qsort(s->tallies, s->all->names.count, sizeof *s->tallies, most_rows_first);
+    qsort(s->tallies, s->all->names.count, sizeof *s->tallies, max_rows_first);
 }
 
 /* A negative weight of a transmitter that inhibits shows that the file has its signs already. */
@@ -124,13 +124,13 @@ static void report_transmitters(const signer *s) {
                                : "by transmitter");
     size_t other_rows = 0;
     for (size_t i = 0; i < s->count; ++i) {
-        if (i < MOST_SHOWN)
+        if (i < MAX_SHOWN)
             report_transmitter(s, &s->tallies[i]);
         else
             other_rows += s->tallies[i].rows;
     }
     if (other_rows)
-        nt_notes_add(report, "  and %zu rarer ones, with %zu edges", s->count - MOST_SHOWN,
+        nt_notes_add(report, "  and %zu rarer ones, with %zu edges", s->count - MAX_SHOWN,
                      other_rows);
 }
 
@@ -196,7 +196,7 @@ static void warn_of_list(const signer *s) {
     bool any_seen = false;
     for (size_t i = 0; i < list->count; ++i)
         any_seen |= nt_transmitters_have_seen(s->all, list->items[i].text);
-    for (size_t i = 0; i < nt_min_size(list->count, MOST_SHOWN); ++i) {
+    for (size_t i = 0; i < nt_min_size(list->count, MAX_SHOWN); ++i) {
         nt_suggestion suggestion = {.unknown = list->items[i].text};
         if (nt_transmitters_have_seen(s->all, suggestion.unknown))
             continue;

@@ -7,8 +7,8 @@
 #include "kernels/support/memory.h"
 
 #define FEW_ITEMS 40
-#define MOST_KEY_DIGITS 18
-#define MOST_KEY_BYTES 128
+#define MAX_KEY_DIGITS 18
+#define MAX_KEY_BYTES 128
 
 static void sort_few(nt_sort_item *items, size_t count) {
     for (size_t i = 1; i < count; ++i) {
@@ -95,7 +95,7 @@ static size_t count_ties(const nt_sort_item *items, size_t count) {
 /* For names whose first `depth` bytes are the same. */
 static void sort_bytes(const nt_names *names, nt_sort_item *items, size_t count,
                        nt_sort_item *scratch, size_t depth) {
-    if (depth == MOST_KEY_BYTES) {
+    if (depth == MAX_KEY_BYTES) {
         qsort_r(items, count, sizeof *items, by_bytes, (void *)names);
         return;
     }
@@ -123,7 +123,7 @@ static bool value_key(const char *id, uint64_t *key) {
     size_t digits = 0;
     for (; *c >= '0' && *c <= '9'; ++c) {
         digits += digits || *c != '0';
-        value = digits <= MOST_KEY_DIGITS ? 10 * value + (uint64_t)(*c - '0') : INT64_MAX;
+        value = digits <= MAX_KEY_DIGITS ? 10 * value + (uint64_t)(*c - '0') : INT64_MAX;
     }
     *key = negative ? INT64_MAX - value : (uint64_t)INT64_MAX + 1 + value;
     return !*c && c != id + negative;

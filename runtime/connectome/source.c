@@ -22,18 +22,18 @@ static const nt_key column_keys[] = {
 #define GENERATE(field, type) NT_KEY(nt_generate_config, field, type)
 
 static const nt_key generate_keys[] = {
-    {GENERATE(neurons, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .least = 1,
-     .most = NT_MOST_NEURONS, .help = "How many; their ids count from 0."},
-    {GENERATE(degree, NT_KEY_NUMBER), .fallback = "16", .most = 1e6,
+    {GENERATE(neurons, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1, .max = NT_MAX_NEURONS,
+     .help = "How many; their ids count from 0."},
+    {GENERATE(degree, NT_KEY_NUMBER), .default_text = "16", .max = 1e6,
      .help = "The mean number of edges drawn for each neuron."},
-    {GENERATE(spread, NT_KEY_NUMBER), .fallback = "1", .most = 3,
+    {GENERATE(spread, NT_KEY_NUMBER), .default_text = "1", .max = 3,
      .help = "Sigma of the log-normal degrees. A neuron's in- and out-degree go together."},
-    {GENERATE(weight, NT_KEY_NUMBER), .fallback = "10", .least = 1, .most = 1e6,
+    {GENERATE(weight, NT_KEY_NUMBER), .default_text = "10", .min = 1, .max = 1e6,
      .help = "The mean size of the weights, which are whole and log-normal."},
-    {GENERATE(inhibitory, NT_KEY_NUMBER), .fallback = "0.3", .most = 1,
+    {GENERATE(inhibitory, NT_KEY_NUMBER), .default_text = "0.3", .max = 1,
      .help = "The share of neurons whose edges are negative."},
-    {GENERATE(seed, NT_KEY_INTEGER), .most = UINT32_MAX, .help = "By default the model's."},
-    {GENERATE(groups, NT_KEY_INTEGER), .flags = NT_KEY_NAMED, .least = 1, .most = NT_MOST_NEURONS,
+    {GENERATE(seed, NT_KEY_INTEGER), .max = UINT32_MAX, .help = "By default the model's."},
+    {GENERATE(groups, NT_KEY_INTEGER), .flags = NT_KEY_NAMED, .min = 1, .max = NT_MAX_NEURONS,
      .help = "Names and sizes of groups, which take the neurons in turn."},
 };
 
@@ -56,14 +56,14 @@ static const nt_key keys[] = {
     {SOURCE(matrix, NT_KEY_CHOICE), .choices = matrix_names,
      .help = "Says that `edges` is a matrix, and which way round. One that is recognised without "
              "this has a row for each source."},
-    {SOURCE(inhibitory, NT_KEY_TEXT), .flags = NT_KEY_LIST, .fallback = "GABA,GLUT,HIST,GLY",
+    {SOURCE(inhibitory, NT_KEY_TEXT), .flags = NT_KEY_LIST, .default_text = "GABA,GLUT,HIST,GLY",
      .help = "Transmitters whose edges are negative, under any of their spellings."},
-    {SOURCE(signs, NT_KEY_CHOICE), .fallback = "auto", .choices = signs_names,
+    {SOURCE(signs, NT_KEY_CHOICE), .default_text = "auto", .choices = signs_names,
      .help = "What gives the signs. `auto` takes the transmitters, unless an inhibitory one "
              "already has a negative weight."},
-    {SOURCE(unlisted, NT_KEY_CHOICE), .fallback = "refuse", .choices = unlisted_names,
+    {SOURCE(unlisted, NT_KEY_CHOICE), .default_text = "refuse", .choices = unlisted_names,
      .help = "For cells that the neuron tables lack: add them, or drop their edges."},
-    {SOURCE(exact_ids, NT_KEY_FLAG), .fallback = "false",
+    {SOURCE(exact_ids, NT_KEY_FLAG), .default_text = "false",
      .help = "Keeps `101.0` apart from `101`, and an edge's `VB01` from a table's `VB1`."},
     {SOURCE(generate, NT_KEY_RECORD), .table = &generate,
      .help = "A seeded random network, in place of files."},

@@ -25,7 +25,7 @@ static const char *const usual[] = {"sign",
                                     "celltypePredictedNt",
                                     "synclass"};
 
-_Static_assert(NT_COUNT(usual) <= NT_MOST_TRANSMITTER_COLUMNS, "each has a rank");
+_Static_assert(NT_COUNT(usual) <= NT_MAX_TRANSMITTER_COLUMNS, "each has a rank");
 
 /* A join with a neuron table leaves names such as consensusNt_pre in an edge list. */
 static size_t find_usual(const nt_table *table, const char *name) {
@@ -40,10 +40,10 @@ bool nt_transmitter_columns_take(nt_transmitter_columns *columns, nt_draft *draf
                                  nt_table *table) {
     const nt_value *named = &nt_draft_named_columns(draft)->transmitter;
     const size_t names = named->given ? named->count : NT_COUNT(usual);
-    if (named->count > NT_MOST_TRANSMITTER_COLUMNS)
+    if (named->count > NT_MAX_TRANSMITTER_COLUMNS)
         return nt_fail_model(table->failure, &named->place,
                              "at most %d columns can give transmitters",
-                             NT_MOST_TRANSMITTER_COLUMNS);
+                             NT_MAX_TRANSMITTER_COLUMNS);
     columns->count = 0;
     for (uint32_t rank = 0; rank < names; ++rank) {
         size_t position = NT_NO_COLUMN;

@@ -5,7 +5,7 @@
 #include "runtime/connectome/columns.h"
 #include "runtime/connectome/draft.h"
 
-#define NT_MOST_TRANSMITTER_COLUMNS 32
+#define NT_MAX_TRANSMITTER_COLUMNS 32
 
 typedef struct nt_transmitter_columns {
     size_t count;
@@ -13,7 +13,7 @@ typedef struct nt_transmitter_columns {
         size_t position;
         uint32_t rank; /* the lowest is trusted most */
         bool holds_signs;
-    } items[NT_MOST_TRANSMITTER_COLUMNS];
+    } items[NT_MAX_TRANSMITTER_COLUMNS];
 } nt_transmitter_columns;
 
 /* Finds those that the model names, or else those with a usual name, and marks them as used. */

@@ -10,7 +10,7 @@
 #include "runtime/connectome/columns.h"
 
 #define LONGEST_NAME 256
-#define MOST_PARTS 16
+#define MAX_PARTS 16
 #define SEPARATORS ",;|/+&_"
 #define PADDING " []'\"" /* as around the items of a list that Python wrote */
 
@@ -95,7 +95,7 @@ static size_t split_parts(const nt_transmitters *all, char *text, const char **p
     for (char *word = text; (word = strstr(word, " and "));)
         memset(word, ',', strlen(" and "));
     size_t count = 0;
-    while (text && count < MOST_PARTS) {
+    while (text && count < MAX_PARTS) {
         char *part = strsep(&text, SEPARATORS);
         part += strspn(part, PADDING);
         for (char *end = part + strlen(part); end > part && strchr(PADDING, end[-1]);)
@@ -144,7 +144,7 @@ static uint32_t add_transmitter(nt_transmitters *all, uint32_t spelling) {
     const char *text = nt_names_text(&all->spellings, spelling);
     char cut[LONGEST_NAME];
     snprintf(cut, sizeof cut, "%s", text);
-    const char *parts[MOST_PARTS];
+    const char *parts[MAX_PARTS];
     const size_t count = *text ? split_parts(all, cut, parts) : 0;
     for (size_t i = 0; i < count; ++i) {
         if (!set_add(&all->seen, parts[i]))

@@ -39,32 +39,32 @@ bool nt_control_save(nt_control *control, const nt_snapshot *snapshot, const cha
     return saved;
 }
 
-static bool save(nt_job *job, const char *path) {
-    nt_control *control = job->control;
+static bool save(nt_command_call *call, const char *path) {
+    nt_control *control = call->control;
     path = path ? path : control->services.checkpoint;
     if (!path)
-        return nt_fail(job->failure, NT_FAILED_ARGUMENT,
+        return nt_fail(call->failure, NT_FAILED_ARGUMENT,
                        "name a file to save to, since this run has no checkpoint of its own");
-    nt_snapshot *snapshot = nt_capture_all(control->engine, job->direct, job->failure);
+    nt_snapshot *snapshot = nt_capture_all(control->engine, call->direct, call->failure);
     const bool saved = snapshot &&
                        (nt_column_order_note(snapshot, &control->engine->instance->plan) ||
-                        nt_fail_memory(job->failure)) &&
-                       nt_control_save(control, snapshot, path, job->answer, job->failure);
+                        nt_fail_memory(call->failure)) &&
+                       nt_control_save(control, snapshot, path, call->answer, call->failure);
     nt_snapshot_free(snapshot);
     return saved;
 }
 
-static bool switch_learning(nt_job *job, bool on) {
-    job->change.learning = on ? NT_SWITCH_ON : NT_SWITCH_OFF;
-    if (!nt_change_make(job->control->engine, &job->change, job->direct, job->failure))
+static bool switch_learning(nt_command_call *call, bool on) {
+    call->change.learning = on ? NT_SWITCH_ON : NT_SWITCH_OFF;
+    if (!nt_change_make(call->control->engine, &call->change, call->direct, call->failure))
         return false;
-    fprintf(job->answer, "learning is %s from tick %" PRIu64 "\n", on ? "on" : "off",
-            job->change.tick);
+    fprintf(call->answer, "learning is %s from tick %" PRIu64 "\n", on ? "on" : "off",
+            call->change.tick);
     return true;
 }
 
-static bool get(nt_job *job, const char *path) {
-    const nt_entries *entries = &job->control->file->entries;
+static bool get(nt_command_call *call, const char *path) {
+    const nt_entries *entries = &call->control->file->entries;
     const nt_entry *named = path ? nt_entries_find(entries, path) : NULL;
     const size_t length = path ? strlen(path) : 0;
     nt_suggestion suggestion = {.unknown = path ? path : ""};
@@ -74,60 +74,60 @@ static bool get(nt_job *job, const char *path) {
         nt_suggestion_offer(&suggestion, own);
         if (entries->items[i].text &&
             (!path || (strncmp(own, path, length) == 0 && own[length] == '.')))
-            listed += fprintf(job->answer, "%s: %s\n", own, entries->items[i].text) > 0;
+            listed += fprintf(call->answer, "%s: %s\n", own, entries->items[i].text) > 0;
     }
     if (named && !listed)
-        fprintf(job->answer, "%s\n", named->text ? named->text : "null");
+        fprintf(call->answer, "%s\n", named->text ? named->text : "null");
     if (named || listed)
         return true;
-    (void)nt_fail(job->failure, NT_FAILED_ARGUMENT, "the model has no key '%.200s'",
+    (void)nt_fail(call->failure, NT_FAILED_ARGUMENT, "the model has no key '%.200s'",
                   suggestion.unknown);
     if (suggestion.best)
-        nt_suggestion_append(&suggestion, job->failure);
+        nt_suggestion_append(&suggestion, call->failure);
     return false;
 }
 
 /* The ticking thread may clear these counters meanwhile. */
-static bool counted(const nt_job *job, bool succeeded, nt_counter *successes,
+static bool counted(const nt_command_call *call, bool succeeded, nt_counter *successes,
                     nt_counter *failures) {
-    atomic_fetch_add(succeeded ? successes : failures, !job->dropped);
+    atomic_fetch_add(succeeded ? successes : failures, !call->dropped);
     return succeeded;
 }
 
-static bool dispatch(nt_job *job, nt_command command, const char *argument) {
-    nt_statistics *statistics = &job->control->engine->statistics;
+static bool dispatch(nt_command_call *call, nt_command command, const char *argument) {
+    nt_statistics *statistics = &call->control->engine->statistics;
     switch (command) {
     case NT_SAVE:
-        return counted(job, save(job, argument), &statistics->saves, &statistics->save_errors);
+        return counted(call, save(call, argument), &statistics->saves, &statistics->save_errors);
     case NT_FREEZE:
     case NT_UNFREEZE:
-        return switch_learning(job, command == NT_UNFREEZE);
+        return switch_learning(call, command == NT_UNFREEZE);
     case NT_GET:
-        return get(job, argument);
+        return get(call, argument);
     default:
-        return counted(job, nt_job_edit(job, command, argument), &statistics->reloads,
+        return counted(call, nt_command_call_edit(call, command, argument), &statistics->reloads,
                        &statistics->reload_errors);
     }
 }
 
-char *nt_job_run(nt_job *job, nt_command command, const char *argument) {
+char *nt_command_call_run(nt_command_call *call, nt_command command, const char *argument) {
     char *answer = NULL;
     size_t length = 0;
-    job->change = nt_change_for(job->control->engine);
-    job->answer = open_memstream(&answer, &length);
-    if (!job->answer) {
-        (void)nt_fail_memory(job->failure);
+    call->change = nt_change_for(call->control->engine);
+    call->answer = open_memstream(&answer, &length);
+    if (!call->answer) {
+        (void)nt_fail_memory(call->failure);
         return NULL;
     }
     /* Constants must round the same whatever mode the host has set. */
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const bool done = dispatch(job, command, argument);
+    const bool done = dispatch(call, command, argument);
     nt_float_mode_swap(host_mode);
-    fclose(job->answer);
-    if (command != NT_GET && !job->dropped)
-        nt_stream_tell(job->control->engine->stream, nt_command_names[command], done,
-                       done && answer ? answer : job->failure->message);
-    if (done && (answer || nt_fail_memory(job->failure)))
+    fclose(call->answer);
+    if (command != NT_GET && !call->dropped)
+        nt_stream_tell(call->control->engine->stream, nt_command_names[command], done,
+                       done && answer ? answer : call->failure->message);
+    if (done && (answer || nt_fail_memory(call->failure)))
         return answer;
     free(answer);
     return NULL;
@@ -137,10 +137,10 @@ nt_status nt_command_run(nt_engine *engine, nt_command command, const char *argu
     if (!nt_command_check(command, argument, &engine->failure) || !nt_control_enter(engine))
         return nt_engine_status(engine, false);
     nt_control *control = engine->control;
-    nt_job job = {.control = control, .direct = true, .failure = &engine->failure};
-    char *answer = nt_job_run(&job, command, argument);
+    nt_command_call call = {.control = control, .direct = true, .failure = &engine->failure};
+    char *answer = nt_command_call_run(&call, command, argument);
     const nt_status status = nt_engine_status(engine, nt_engine_checked(engine, answer));
-    nt_job_release(&job);
+    nt_command_call_release(&call);
     nt_control_leave(engine);
     if (answer) {
         free(control->answer);

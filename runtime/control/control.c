@@ -9,61 +9,61 @@
 /* It has to look for signals, saved files and rollbacks, since none of those can wake it. */
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
 #define NAP_NS (100 * NT_MICROSECOND_NS)
-#define MOST_ORDERS 256
-#define MOST_CLIENT_ORDERS 32 /* each holds a descriptor */
+#define MAX_ORDERS 256
+#define MAX_CLIENT_ORDERS 32 /* each holds a descriptor */
 
 static void nap(void) {
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
 }
 
-static void free_order(nt_order *order) {
-    if (order)
-        free(order->argument);
-    free(order);
+static void free_queued(nt_queued_command *queued) {
+    if (queued)
+        free(queued->argument);
+    free(queued);
 }
 
 bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,
                       nt_failure *failure) {
     if (!nt_command_check(command, argument, failure))
         return false;
-    nt_order *order = nt_allocate(1, sizeof *order);
-    if (order)
-        *order = (nt_order){NULL, command, argument ? strdup(argument) : NULL, client};
-    if (!order || (argument && !order->argument)) {
-        free_order(order);
+    nt_queued_command *queued = nt_allocate(1, sizeof *queued);
+    if (queued)
+        *queued = (nt_queued_command){NULL, command, argument ? strdup(argument) : NULL, client};
+    if (!queued || (argument && !queued->argument)) {
+        free_queued(queued);
         return nt_fail_memory(failure);
     }
     pthread_mutex_lock(&control->queue_lock);
-    const size_t most = client < 0 ? MOST_ORDERS : MOST_CLIENT_ORDERS;
-    const bool taken = !control->closing && control->order_count < most;
+    const size_t max = client < 0 ? MAX_ORDERS : MAX_CLIENT_ORDERS;
+    const bool taken = !control->closing && control->queued_count < max;
     if (taken) {
-        NT_APPEND(nt_order, control->orders, order);
-        ++control->order_count;
+        NT_APPEND(nt_queued_command, control->queue, queued);
+        ++control->queued_count;
         pthread_cond_signal(&control->queued);
     }
     pthread_mutex_unlock(&control->queue_lock);
     if (taken)
         return true;
-    free_order(order);
+    free_queued(queued);
     return nt_fail(failure, NT_FAILED_SYSTEM,
-                   "the engine is closing, or %zu commands wait for it to tick", most);
+                   "the engine is closing, or %zu commands wait for it to tick", max);
 }
 
 /* Waits for up to a round. */
-static nt_order *next_order(nt_control *control, bool *closing) {
+static nt_queued_command *next_queued(nt_control *control, bool *closing) {
     const int64_t until = nt_now_ns() + ROUND_NS;
     pthread_mutex_lock(&control->queue_lock);
-    if (!control->orders && !control->closing)
+    if (!control->queue && !control->closing)
         pthread_cond_timedwait(&control->queued, &control->queue_lock,
                                &(struct timespec){until / NT_SECOND_NS, until % NT_SECOND_NS});
-    nt_order *order = control->orders;
-    if (order) {
-        control->orders = order->next;
-        --control->order_count;
+    nt_queued_command *queued = control->queue;
+    if (queued) {
+        control->queue = queued->next;
+        --control->queued_count;
     }
     *closing = control->closing;
     pthread_mutex_unlock(&control->queue_lock);
-    return order;
+    return queued;
 }
 
 static void notify(const nt_control *control, const nt_notice *notice) {
@@ -81,32 +81,32 @@ static void pass_on_logs(nt_control *control, const nt_plugin_set *plugins) {
         nt_plugins_pass_on_logs(plugins, tell_line, control);
 }
 
-void nt_job_release(nt_job *job) {
-    if (job->change.made)
-        pass_on_logs(job->control, job->change.plugins);
-    nt_change_release(job->control->engine, &job->change, job->direct);
+void nt_command_call_release(nt_command_call *call) {
+    if (call->change.made)
+        pass_on_logs(call->control, call->change.plugins);
+    nt_change_release(call->control->engine, &call->change, call->direct);
 }
 
-static void tell(const nt_control *control, const nt_order *order, nt_notice_kind kind,
+static void tell(const nt_control *control, const nt_queued_command *queued, nt_notice_kind kind,
                  const char *answer, const nt_failure *failure) {
     char reason[sizeof failure->message + 1];
     snprintf(reason, sizeof reason, "%s\n", failure->message);
-    const nt_notice notice = {kind, order->command, answer ? NT_OK : (nt_status)failure->kind,
+    const nt_notice notice = {kind, queued->command, answer ? NT_OK : (nt_status)failure->kind,
                               answer ? answer : reason};
     notify(control, &notice);
-    if (order->client >= 0)
-        nt_server_reply(order->client, answer != NULL, notice.text);
+    if (queued->client >= 0)
+        nt_server_reply(queued->client, answer != NULL, notice.text);
 }
 
-static void carry_out(nt_control *control, const nt_order *order, nt_notice_kind kind,
+static void carry_out(nt_control *control, const nt_queued_command *queued, nt_notice_kind kind,
                       bool watched) {
     nt_failure failure = {0};
-    nt_job job = {.control = control, .watched = watched, .failure = &failure};
-    char *answer = nt_job_run(&job, order->command, order->argument);
-    if (!job.dropped)
-        tell(control, order, kind, answer, &failure);
+    nt_command_call call = {.control = control, .watched = watched, .failure = &failure};
+    char *answer = nt_command_call_run(&call, queued->command, queued->argument);
+    if (!call.dropped)
+        tell(control, queued, kind, answer, &failure);
     free(answer);
-    nt_job_release(&job);
+    nt_command_call_release(&call);
 }
 
 static void tell_of_rollback(nt_control *control) {
@@ -123,7 +123,7 @@ static void tell_of_rollback(nt_control *control) {
 }
 
 static void do_round(nt_control *control) {
-    const nt_order reload = {.command = NT_RELOAD, .client = -1};
+    const nt_queued_command reload = {.command = NT_RELOAD, .client = -1};
     if (atomic_exchange(&control->reload_wanted, false))
         carry_out(control, &reload, NT_NOTICE_COMMAND, false);
     if (control->watcher && nt_watcher_poll(control->watcher))
@@ -131,7 +131,8 @@ static void do_round(nt_control *control) {
     const int64_t interval = control->services.autosave_ns;
     if (!interval || nt_now_ns() < control->next_autosave_ns)
         return;
-    carry_out(control, &(nt_order){.command = NT_SAVE, .client = -1}, NT_NOTICE_AUTOSAVE, false);
+    carry_out(control, &(nt_queued_command){.command = NT_SAVE, .client = -1}, NT_NOTICE_AUTOSAVE,
+              false);
     const int64_t now = nt_now_ns();
     control->next_autosave_ns =
         (now - control->next_autosave_ns < interval ? control->next_autosave_ns : now) + interval;
@@ -142,21 +143,21 @@ static void *attend(void *argument) {
     nt_control *control = argument;
     for (bool done = false; !done;) {
         bool closing = false;
-        nt_order *order = next_order(control, &closing);
+        nt_queued_command *queued = next_queued(control, &closing);
         while (control->host_waits)
             nap();
         pthread_mutex_lock(&control->lock);
-        if (order && closing && order->command != NT_SAVE)
-            tell(control, order, NT_NOTICE_COMMAND, NULL, &closed);
-        else if (order)
-            carry_out(control, order, NT_NOTICE_COMMAND, false);
+        if (queued && closing && queued->command != NT_SAVE)
+            tell(control, queued, NT_NOTICE_COMMAND, NULL, &closed);
+        else if (queued)
+            carry_out(control, queued, NT_NOTICE_COMMAND, false);
         pass_on_logs(control, control->engine->plugins);
         tell_of_rollback(control);
         if (!closing)
             do_round(control);
         pthread_mutex_unlock(&control->lock);
-        done = closing && !order;
-        free_order(order);
+        done = closing && !queued;
+        free_queued(queued);
     }
     control->finished = true;
     return NULL;

@@ -22,12 +22,12 @@ static bool fail_unset(const nt_model_file *file, const char *path, nt_failure *
 }
 
 /* These two work on the text that is running, whatever the file says by now. */
-static nt_model_file *read_overridden(const nt_job *job, nt_model_request request, bool sets,
-                                      const char *argument) {
+static nt_model_file *read_overridden(const nt_command_call *call, nt_model_request request,
+                                      bool sets, const char *argument) {
     const nt_model_file *running = request.earlier;
     const char **overrides = nt_allocate(running->override_count + 1, sizeof *overrides);
     if (!overrides) {
-        (void)nt_fail_memory(job->failure);
+        (void)nt_fail_memory(call->failure);
         return NULL;
     }
     size_t count = 0;
@@ -36,13 +36,13 @@ static nt_model_file *read_overridden(const nt_job *job, nt_model_request reques
             overrides[count++] = running->overrides[i];
     }
     const bool differs =
-        sets || count < running->override_count || fail_unset(running, argument, job->failure);
+        sets || count < running->override_count || fail_unset(running, argument, call->failure);
     if (sets)
         overrides[count++] = argument;
     request.overrides = overrides;
     request.override_count = count;
     request.trusts_files = true;
-    nt_model_file *file = differs ? nt_model_file_read(&request, job->failure) : NULL;
+    nt_model_file *file = differs ? nt_model_file_read(&request, call->failure) : NULL;
     free(overrides);
     return file;
 }
@@ -54,9 +54,9 @@ static const char *present_path(const nt_control *control, const char *path, nt_
     return !whole || (folder && strcmp(folder, control->folder) == 0) ? path : whole;
 }
 
-static nt_model_file *read_version(nt_job *job, nt_command command, const char *argument,
+static nt_model_file *read_version(nt_command_call *call, nt_command command, const char *argument,
                                    nt_pool *pool) {
-    nt_control *control = job->control;
+    nt_control *control = call->control;
     const nt_model_file *running = control->file;
     nt_model_request request = {.path = present_path(control, control->model_path, pool),
                                 .text = running->text,
@@ -67,59 +67,59 @@ static nt_model_file *read_version(nt_job *job, nt_command command, const char *
                                     present_path(control, control->data_directory, pool),
                                 .earlier = running};
     if (command != NT_RELOAD)
-        return read_overridden(job, request, command == NT_SET, argument);
+        return read_overridden(call, request, command == NT_SET, argument);
     if (argument || control->from_file) {
         request.text = argument;
         request.length = argument ? strlen(argument) : 0;
     }
     if (!request.text)
         control->stamp = nt_file_stamp(request.path);
-    return nt_model_file_read(&request, job->failure);
+    return nt_model_file_read(&request, call->failure);
 }
 
 /* Has the watch follow the files that an edit has read, or was refused for. Returns whether the
  * job is dropped, since the watch will bring it again once those are whole. */
-static bool await_files(nt_job *job, const nt_model_file *edit) {
-    nt_control *control = job->control;
+static bool await_files(nt_command_call *call, const nt_model_file *edit) {
+    nt_control *control = call->control;
     if (!control->watcher)
         return false;
     nt_control_follow_files(control, control->watcher, edit, &(nt_failure){0});
-    job->dropped = job->watched && nt_watcher_disturbed(control->watcher);
-    return job->dropped;
+    call->dropped = call->watched && nt_watcher_disturbed(control->watcher);
+    return call->dropped;
 }
 
-static bool check_fixed(const nt_job *job, const nt_model_file *file) {
-    const nt_model_file *running = job->control->file;
-    const bool cuda = job->control->engine->machine.cuda;
+static bool check_fixed(const nt_command_call *call, const nt_model_file *file) {
+    const nt_model_file *running = call->control->file;
+    const bool cuda = call->control->engine->hardware.cuda;
     const char *key = file->model.period_ns != running->model.period_ns ? "period"
                       : file->backend != running->backend &&
                               file->backend == (cuda ? NT_BACKEND_CPU : NT_BACKEND_CUDA)
                           ? "backend"
                           : NULL;
     return !key ||
-           nt_fail_model(job->failure, &nt_entries_find(&file->entries, key)->place,
+           nt_fail_model(call->failure, &nt_entries_find(&file->entries, key)->place,
                          "'%s' cannot change while the model runs; that needs a restart", key);
 }
 
 /* The run's checkpoint gets the weights that an edit has lost. Its next save, which belongs to
  * another lineage, then keeps that file. */
-static void save_lost_weights(nt_job *job, const nt_snapshot *before) {
-    nt_control *control = job->control;
+static void save_lost_weights(nt_command_call *call, const nt_snapshot *before) {
+    nt_control *control = call->control;
     nt_statistics *statistics = &control->engine->statistics;
     nt_failure trouble;
-    fputs("  before the edit, ", job->answer);
+    fputs("  before the edit, ", call->answer);
     const bool saved =
-        nt_control_save(control, before, control->services.checkpoint, job->answer, &trouble);
+        nt_control_save(control, before, control->services.checkpoint, call->answer, &trouble);
     if (!saved)
-        fprintf(job->answer, "%s\n", trouble.message);
+        fprintf(call->answer, "%s\n", trouble.message);
     atomic_fetch_add(saved ? &statistics->saves : &statistics->save_errors, 1);
 }
 
 static void remember(const nt_swap *swap) {
-    nt_control *control = swap->job->control;
+    nt_control *control = swap->call->control;
     if (swap->before) {
         if (swap->saves_before)
-            save_lost_weights(swap->job, swap->before);
+            save_lost_weights(swap->call, swap->before);
         nt_undo_push(&control->undo, (nt_undo_step){.file = nt_model_file_hold(control->file),
                                                     .learned = swap->before,
                                                     .lineage = nt_lineage_hold(control->lineage),
@@ -129,49 +129,49 @@ static void remember(const nt_swap *swap) {
         nt_control_go_on_from(control->engine, NULL, NT_NO_FINGERPRINT);
 }
 
-static void adopt(nt_job *job, nt_model_file *file) {
-    nt_control *control = job->control;
+static void adopt(nt_command_call *call, nt_model_file *file) {
+    nt_control *control = call->control;
     nt_model_file_drop(control->file);
     control->file = file;
     nt_failure trouble;
     if (control->watcher && !nt_control_follow_files(control, control->watcher, NULL, &trouble))
-        fprintf(job->answer, "  its data files are not watched: %s\n", trouble.message);
+        fprintf(call->answer, "  its data files are not watched: %s\n", trouble.message);
 }
 
-static bool revert(nt_job *job) {
-    nt_control *control = job->control;
+static bool revert(nt_command_call *call) {
+    nt_control *control = call->control;
     const nt_undo_step *step = nt_undo_latest(&control->undo);
     if (!step)
-        return nt_fail(job->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
-    if (!nt_swap_make(&(nt_swap){.job = job, .file = step->file, .learned = step->learned}))
+        return nt_fail(call->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
+    if (!nt_swap_make(&(nt_swap){.call = call, .file = step->file, .learned = step->learned}))
         return false;
     nt_control_go_on_from(control->engine, step->lineage, NT_NO_FINGERPRINT);
-    adopt(job, nt_model_file_hold(step->file));
+    adopt(call, nt_model_file_hold(step->file));
     nt_undo_pop(&control->undo);
     return true;
 }
 
-bool nt_job_edit(nt_job *job, nt_command command, const char *argument) {
-    nt_control *control = job->control;
+bool nt_command_call_edit(nt_command_call *call, nt_command command, const char *argument) {
+    nt_control *control = call->control;
     if (control->watcher)
         nt_watcher_note_reading(control->watcher);
     if (command == NT_REVERT)
-        return revert(job);
+        return revert(call);
     nt_pool pool = {0};
-    nt_swap swap = {.job = job, .file = read_version(job, command, argument, &pool)};
+    nt_swap swap = {.call = call, .file = read_version(call, command, argument, &pool)};
     nt_pool_release(&pool);
     const bool reads_file = command == NT_RELOAD && !argument;
-    const bool whole = swap.file && !(reads_file && await_files(job, swap.file));
-    const bool made = whole && check_fixed(job, swap.file) && nt_swap_make(&swap);
-    if (reads_file && !job->dropped)
-        control->refusal = made ? (nt_failure){0} : *job->failure;
+    const bool whole = swap.file && !(reads_file && await_files(call, swap.file));
+    const bool made = whole && check_fixed(call, swap.file) && nt_swap_make(&swap);
+    if (reads_file && !call->dropped)
+        control->refusal = made ? (nt_failure){0} : *call->failure;
     if (made) {
         remember(&swap);
-        adopt(job, swap.file);
+        adopt(call, swap.file);
         return true;
     }
-    if (reads_file && !job->dropped)
-        await_files(job, swap.file);
+    if (reads_file && !call->dropped)
+        await_files(call, swap.file);
     nt_model_file_drop(swap.file);
     return false;
 }

@@ -17,7 +17,7 @@ nt_effect nt_edit_effect(const nt_model_file *old, const nt_model_file *file);
 /* Each key that differs, and each edit of the text that an override hides. */
 void nt_report_keys(FILE *to, const nt_model_file *old, const nt_model_file *file);
 
-/* What was kept, started fresh and dropped. `plan` has been through nt_plan_carry. */
+/* What was kept, started fresh and dropped. `plan` has been through nt_plan_match_tensors. */
 void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan);
 
 /* The plan's warnings that the old one did not have. */

@@ -15,11 +15,11 @@
 #include "runtime/system/local_socket.h"
 
 #define PATIENCE_NS (250 * NT_MILLISECOND_NS)
-#define MOST_REQUEST_BYTES ((size_t)1 << 20)
+#define MAX_REQUEST_BYTES ((size_t)1 << 20)
 #define RETRY_NS (10 * NT_MILLISECOND_NS)
 
 /* Each takes a descriptor. A newcomer pushes out the one that has been silent for longest. */
-#define MOST_CLIENTS 16
+#define MAX_CLIENTS 16
 #define ROUND_MS 20
 
 /* A request of this size may not fit the socket's buffer, so it is read as it comes. */
@@ -36,7 +36,7 @@ struct nt_server {
     nt_control *control;
     nt_listener listener;
     int stop;
-    unheard clients[MOST_CLIENTS]; /* the oldest first */
+    unheard clients[MAX_CLIENTS]; /* the oldest first */
     size_t client_count;
     pthread_t thread;
 };
@@ -73,8 +73,7 @@ static bool queue(nt_server *server, int client, const char *verb, const char *a
 static void take_request(nt_server *server, int client) {
     nt_pool pool = {0};
     nt_failure failure;
-    char *argument =
-        nt_socket_receive(client, MOST_REQUEST_BYTES, nt_now_ns() + PATIENCE_NS, &pool);
+    char *argument = nt_socket_receive(client, MAX_REQUEST_BYTES, nt_now_ns() + PATIENCE_NS, &pool);
     const char *verb = strsep(&argument, "\n");
     if (!verb) {
         nt_server_reply(client, false, TOO_SLOW);
@@ -101,7 +100,7 @@ static void admit(nt_server *server) {
         nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
         return;
     }
-    if (server->client_count == MOST_CLIENTS)
+    if (server->client_count == MAX_CLIENTS)
         nt_server_reply(remove_client(server, 0), false, TOO_SLOW);
     server->clients[server->client_count++] = (unheard){client, nt_now_ns() + PATIENCE_NS};
 }
@@ -113,8 +112,8 @@ static bool has_long_request(int client) {
 
 /* Returns false once it is told to stop. */
 static bool do_round(nt_server *server) {
-    struct pollfd watched[2 + MOST_CLIENTS] = {{server->stop, POLLIN, 0},
-                                               {server->listener.socket, POLLIN, 0}};
+    struct pollfd watched[2 + MAX_CLIENTS] = {{server->stop, POLLIN, 0},
+                                              {server->listener.socket, POLLIN, 0}};
     const size_t count = server->client_count;
     for (size_t i = 0; i < count; ++i)
         watched[2 + i] = (struct pollfd){server->clients[i].socket, POLLRDHUP, 0};

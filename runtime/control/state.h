@@ -11,9 +11,9 @@
 typedef struct nt_server nt_server;
 
 /* A command that waits its turn. */
-typedef struct nt_order nt_order;
-struct nt_order {
-    nt_order *next;
+typedef struct nt_queued_command nt_queued_command;
+struct nt_queued_command {
+    nt_queued_command *next;
     nt_command command;
     char *argument; /* or NULL */
     int client;     /* the socket that the outcome goes to, or -1 */
@@ -28,8 +28,8 @@ struct nt_control {
 
     pthread_mutex_t queue_lock; /* guards the next four */
     pthread_cond_t queued;
-    nt_order *orders;
-    size_t order_count;
+    nt_queued_command *queue;
+    size_t queued_count;
     bool closing;
 
     pthread_mutex_t lock; /* guards the rest */
@@ -60,7 +60,7 @@ struct nt_control {
 };
 
 /* One command as it is carried out. */
-typedef struct nt_job {
+typedef struct nt_command_call {
     nt_control *control;
     bool direct;  /* on the host's thread */
     bool watched; /* it comes from the watch */
@@ -68,7 +68,7 @@ typedef struct nt_job {
     FILE *answer;
     nt_failure *failure;
     nt_change change;
-} nt_job;
+} nt_command_call;
 
 /* Indexed by nt_command, and ended by NULL. */
 extern const char *const nt_command_names[];
@@ -76,19 +76,19 @@ extern const char *const nt_command_names[];
 /* Fails unless the command is one, and has an argument just if it needs one. */
 bool nt_command_check(nt_command command, const char *argument, nt_failure *failure);
 
-/* Returns the answer, for the caller to free, or NULL with a failure. `job` has its first three
+/* Returns the answer, for the caller to free, or NULL with a failure. `call` has its first three
  * fields and its `failure`. */
-char *nt_job_run(nt_job *job, nt_command command, const char *argument);
+char *nt_command_call_run(nt_command_call *call, nt_command command, const char *argument);
 
 /* Ends it, once its outcome is told. That may wait for a boundary. */
-void nt_job_release(nt_job *job);
+void nt_command_call_release(nt_command_call *call);
 
 /* Writes a snapshot of the running lineage, and says so in `report`. */
 bool nt_control_save(nt_control *control, const nt_snapshot *snapshot, const char *path,
                      FILE *report, nt_failure *failure);
 
 /* The edits: NT_RELOAD, NT_SET, NT_UNSET and NT_REVERT. */
-bool nt_job_edit(nt_job *job, nt_command command, const char *argument);
+bool nt_command_call_edit(nt_command_call *call, nt_command command, const char *argument);
 
 /* Takes `client` over, unless it fails. */
 bool nt_control_queue(nt_control *control, nt_command command, const char *argument, int client,

@@ -13,18 +13,18 @@ static size_t staged_size(const nt_arena_block *block) {
     return nt_round_up(block->bytes, NT_CACHE_LINE);
 }
 
-static bool stage_constants(nt_job *job, const nt_arena *blocks, nt_capture *capture) {
+static bool stage_constants(nt_command_call *call, const nt_arena *blocks, nt_capture *capture) {
     for (size_t i = 0; i < blocks->count; ++i)
         capture->spare_bytes += staged_size(&blocks->blocks[i]);
-    if (!nt_capture_prepare(capture, job->control->engine, &job->change, job->failure))
+    if (!nt_capture_prepare(capture, call->control->engine, &call->change, call->failure))
         return false;
-    nt_transfer *transfer = &job->change.transfer;
+    nt_transfer *transfer = &call->change.transfer;
     nt_backend *backend = capture->backend;
     char *staged = capture->spare;
     for (const nt_arena_block *block = blocks->blocks;
          block && block < blocks->blocks + blocks->count; staged += staged_size(block++)) {
-        if (!backend->calls->ferry(backend, (nt_move){staged, block->image, block->bytes},
-                                   job->failure))
+        if (!backend->calls->copy_staged(
+                backend, (nt_move){staged, block->initial_values, block->bytes}, call->failure))
             return false;
         nt_transfer_add(transfer, &transfer->at_once,
                         (nt_move){nt_bound_address(block->binding), staged, block->bytes});
@@ -34,16 +34,16 @@ static bool stage_constants(nt_job *job, const nt_arena *blocks, nt_capture *cap
 
 /* With no table in the change after this, nothing differs. */
 static bool prepare_live(nt_swap *swap, nt_capture *capture) {
-    nt_job *job = swap->job;
-    nt_engine *engine = job->control->engine;
+    nt_command_call *call = swap->call;
+    nt_engine *engine = call->control->engine;
     const nt_plan *plan = &engine->instance->plan;
     nt_arena blocks = {0};
-    bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, job->failure);
-    if (prepared && (nt_edit_effect(job->control->file, swap->file) != NT_EFFECT_NONE ||
-                     !nt_plugins_same(job->change.plugins, engine->plugins))) {
-        job->change.table =
-            nt_port_table_make(plan, swap->file, engine->table, &engine->catalog, job->failure);
-        prepared = job->change.table && stage_constants(job, &blocks, capture);
+    bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, call->failure);
+    if (prepared && (nt_edit_effect(call->control->file, swap->file) != NT_EFFECT_NONE ||
+                     !nt_plugins_same(call->change.plugins, engine->plugins))) {
+        call->change.table =
+            nt_port_table_make(plan, swap->file, engine->table, &engine->catalog, call->failure);
+        prepared = call->change.table && stage_constants(call, &blocks, capture);
     }
     nt_arena_release(&blocks);
     return prepared;
@@ -59,47 +59,47 @@ static void tap_as_before(nt_plan *plan, const nt_port_table *table) {
 }
 
 static bool build(nt_swap *swap) {
-    nt_job *job = swap->job;
-    nt_engine *engine = job->control->engine;
+    nt_command_call *call = swap->call;
+    nt_engine *engine = call->control->engine;
     const bool new_weights =
         !swap->learned && nt_entries_find(&swap->file->entries, "weights")->digest !=
-                              nt_entries_find(&job->control->file->entries, "weights")->digest;
-    nt_instance *instance = job->change.instance =
-        nt_instance_describe(swap->file, new_weights, job->failure);
+                              nt_entries_find(&call->control->file->entries, "weights")->digest;
+    nt_instance *instance = call->change.instance =
+        nt_instance_describe(swap->file, new_weights, call->failure);
     if (!instance)
         return false;
     tap_as_before(&instance->plan, engine->table);
     engine->arming_paused = true;
-    const bool built = nt_machine_open(&engine->machine, instance, job->failure) &&
-                       nt_instance_build(instance, &engine->losses, job->failure);
+    const bool built = nt_hardware_open(&engine->hardware, instance, call->failure) &&
+                       nt_instance_build(instance, &engine->losses, call->failure);
     engine->arming_paused = false;
     if (built)
-        job->change.table = nt_port_table_make(&instance->plan, swap->file, engine->table,
-                                               &engine->catalog, job->failure);
-    return job->change.table;
+        call->change.table = nt_port_table_make(&instance->plan, swap->file, engine->table,
+                                                &engine->catalog, call->failure);
+    return call->change.table;
 }
 
 /* Fills each tensor from the revert's snapshot, or has the boundary fill it from the running one.
  */
 static bool carry_over(nt_swap *swap) {
-    nt_change *change = &swap->job->change;
+    nt_change *change = &swap->call->change;
     nt_plan *plan = &change->instance->plan;
-    const nt_plan *running = &swap->job->control->engine->instance->plan;
-    change->spoiled_ticks = nt_plan_carry(plan, running);
+    const nt_plan *running = &swap->call->control->engine->instance->plan;
+    change->spoiled_ticks = nt_plan_match_tensors(plan, running);
     swap->loses_weights = !swap->learned && nt_plan_loses_weights(plan, running);
     change->awaits_job = true;
     change->fades =
-        swap->learned || nt_edit_effect(swap->job->control->file, swap->file) == NT_EFFECT_OUTPUTS;
+        swap->learned || nt_edit_effect(swap->call->control->file, swap->file) == NT_EFFECT_OUTPUTS;
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
         if (swap->learned && (tensor->role != NT_TENSOR_STATE || nt_tensor_is_incidental(tensor))) {
             const nt_stored_tensor *saved =
                 nt_safetensors_find(&swap->learned->contents, tensor->name);
             if (saved && !nt_tensor_is_incidental(tensor) &&
-                !nt_instance_write(change->instance, tensor, saved->data, swap->job->failure))
+                !nt_instance_write(change->instance, tensor, saved->data, swap->call->failure))
                 return false;
-            tensor->carried_from = NULL;
-        } else if (tensor->carried_from) {
-            nt_transfer_add_tensor(&change->transfer, nt_tensor_data(tensor), tensor->carried_from);
+            tensor->kept_from = NULL;
+        } else if (tensor->kept_from) {
+            nt_transfer_add_tensor(&change->transfer, nt_tensor_data(tensor), tensor->kept_from);
         }
         change->fades |= nt_tensor_starts_fresh(tensor);
     }
@@ -107,75 +107,76 @@ static bool carry_over(nt_swap *swap) {
 }
 
 static bool prepare_rebuild(nt_swap *swap, nt_capture *capture) {
-    nt_job *job = swap->job;
-    nt_engine *engine = job->control->engine;
+    nt_command_call *call = swap->call;
+    nt_engine *engine = call->control->engine;
     if (!build(swap) || !carry_over(swap))
         return false;
-    swap->saves_before = swap->loses_weights && job->control->services.checkpoint;
+    swap->saves_before = swap->loses_weights && call->control->services.checkpoint;
     capture->learned_only = !swap->saves_before;
-    return nt_capture_prepare(capture, engine, &job->change, job->failure) &&
+    return nt_capture_prepare(capture, engine, &call->change, call->failure) &&
            (!swap->saves_before ||
             nt_column_order_note(capture->snapshot, &engine->instance->plan) ||
-            nt_fail_memory(job->failure));
+            nt_fail_memory(call->failure));
 }
 
 static void report(const nt_swap *swap) {
-    const nt_job *job = swap->job;
-    const nt_change *change = &job->change;
+    const nt_command_call *call = swap->call;
+    const nt_change *change = &call->change;
     if (!change->made)
-        fputs("nothing changed\n", job->answer);
+        fputs("nothing changed\n", call->answer);
     else
-        fprintf(job->answer, "%s at tick %" PRIu64 "\n",
+        fprintf(call->answer, "%s at tick %" PRIu64 "\n",
                 swap->learned      ? "reverted the model and its weights"
                 : change->instance ? "rebuilt the model"
                                    : "applied live keys",
                 change->tick);
-    nt_report_keys(job->answer, job->control->file, swap->file);
+    nt_report_keys(call->answer, call->control->file, swap->file);
     if (change->instance && !swap->learned)
-        nt_report_tensors(job->answer, &change->instance->plan,
-                          &job->control->engine->instance->plan);
+        nt_report_tensors(call->answer, &change->instance->plan,
+                          &call->control->engine->instance->plan);
     if (change->instance)
-        nt_report_warnings(job->answer, &change->instance->plan,
-                           &job->control->engine->instance->plan);
+        nt_report_warnings(call->answer, &change->instance->plan,
+                           &call->control->engine->instance->plan);
     if (change->made)
-        nt_report_plugins(job->answer, change->plugins, job->control->engine->plugins);
+        nt_report_plugins(call->answer, change->plugins, call->control->engine->plugins);
     if (change->spoiled_ticks > 1)
-        fprintf(job->answer, "  nothing is learned for %u ticks, while new pasts fill\n",
+        fprintf(call->answer, "  nothing is learned for %u ticks, while new pasts fill\n",
                 change->spoiled_ticks);
     if (change->fades && swap->file->model.fade_ticks)
-        fprintf(job->answer, "  outputs fade over %s\n",
+        fprintf(call->answer, "  outputs fade over %s\n",
                 nt_entries_find(&swap->file->entries, "fade")->text);
 }
 
 /* Plugins and topics come first, since what they declare is part of the model's structure. */
 static bool prepare(nt_swap *swap, nt_capture *capture) {
-    nt_job *job = swap->job;
-    nt_engine *engine = job->control->engine;
-    nt_change *change = &job->change;
-    change->plugins = nt_plugins_create(engine, swap->file, engine->plugins, job->failure);
-    if (!change->plugins || !nt_topics_declare(swap->file, job->failure))
+    nt_command_call *call = swap->call;
+    nt_engine *engine = call->control->engine;
+    nt_change *change = &call->change;
+    change->plugins = nt_plugins_create(engine, swap->file, engine->plugins, call->failure);
+    if (!change->plugins || !nt_topics_declare(swap->file, call->failure))
         return false;
     const bool live =
-        !swap->learned && nt_model_file_same_structure(job->control->file, swap->file);
+        !swap->learned && nt_model_file_same_structure(call->control->file, swap->file);
     if (!(live ? prepare_live : prepare_rebuild)(swap, capture))
         return false;
     if (!change->table)
         return true;
-    if (!nt_plugins_activate(change->plugins, change->table, job->failure))
+    if (!nt_plugins_activate(change->plugins, change->table, call->failure))
         return false;
     nt_plugins_carry(change->plugins, engine->plugins, &change->transfer);
     return nt_stream_make(&change->stream, engine,
                           change->instance ? change->instance : engine->instance, change->table,
-                          engine->stream, job->failure);
+                          engine->stream, call->failure);
 }
 
 bool nt_swap_make(nt_swap *swap) {
-    nt_job *job = swap->job;
-    nt_engine *engine = job->control->engine;
-    nt_change *change = &job->change;
+    nt_command_call *call = swap->call;
+    nt_engine *engine = call->control->engine;
+    nt_change *change = &call->change;
     nt_capture capture = {.learned_only = true};
-    const bool made = prepare(swap, &capture) &&
-                      (!change->table || nt_change_make(engine, change, job->direct, job->failure));
+    const bool made =
+        prepare(swap, &capture) &&
+        (!change->table || nt_change_make(engine, change, call->direct, call->failure));
     /* Only a device that has failed can lose this, and the next tick says so. */
     nt_failure ignored;
     if (made && change->made && nt_capture_fetch(&capture, change, &ignored) && !swap->learned)

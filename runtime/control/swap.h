@@ -6,7 +6,7 @@
 #include "runtime/engine/snapshot.h"
 
 typedef struct nt_swap {
-    nt_job *job;
+    nt_command_call *call;
     nt_model_file *file;
     const nt_snapshot *learned; /* for a revert: in place of what the running model has learned */
     /* Set if it succeeds, for the caller to free: what had been learned by then. NULL for a revert,

@@ -74,7 +74,7 @@ static void add_refused(path_list *list) {
     nt_failure ignored;
     size_t length = 0;
     const char *path = list->paths[0];
-    const char *text = nt_file_read(path, NT_MOST_MODEL_BYTES, &length, &list->pool, &ignored);
+    const char *text = nt_file_read(path, NT_MAX_MODEL_BYTES, &length, &list->pool, &ignored);
     const nt_tree *root =
         text ? nt_tree_parse(text, length, path, false, &list->pool, &ignored) : NULL;
     if (root)

@@ -7,7 +7,7 @@
 #include "runtime/engine/engine.h"
 #include "runtime/formats/intervals.h"
 
-#define LEAST_SLOW_SAMPLES 10
+#define MIN_SLOW_SAMPLES 10
 
 /* One channel of a level. */
 typedef struct series {
@@ -36,7 +36,7 @@ static size_t list_samples(series s, bool with_nan) {
 /* NumPy and MATLAB have no blank, and write NaN between the samples of a slower sensor. */
 static void blank_nans_if_slow(series s) {
     const size_t count = list_samples(s, false);
-    if (count < LEAST_SLOW_SAMPLES)
+    if (count < MIN_SLOW_SAMPLES)
         return;
     const nt_intervals intervals = nt_intervals_of(s.sample_ticks, count);
     const double row_step = tick_of(s.rows, s.rows.count - 1) / (double)(s.rows.count - 1);
@@ -87,7 +87,7 @@ static void clear_blanks(nt_input_rows rows, float idle) {
     size_t nans = 0;
     for (size_t row = 0; row < rows.count; ++row)
         nans += isnan(*cell(rows, row)) && !nt_is_blank(cell(rows, row));
-    const bool nan_is_blank = nans >= LEAST_SLOW_SAMPLES && 2 * nans > rows.count;
+    const bool nan_is_blank = nans >= MIN_SLOW_SAMPLES && 2 * nans > rows.count;
     for (size_t row = 0; row < rows.count; ++row) {
         float *value = cell(rows, row);
         if (nan_is_blank ? isnan(*value) : nt_is_blank(value))

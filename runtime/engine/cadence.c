@@ -3,13 +3,13 @@
 
 #include "kernels/support/processor.h"
 
-#define LEAST_GAPS 10
+#define MIN_GAPS 10
 #define GAPS_REMEMBERED 64
 /* After so many late writes in a row, the cadence itself has changed. */
-#define MOST_LATE_WRITES 4
+#define MAX_LATE_WRITES 4
 
-static uint32_t ticks_in(int64_t milliseconds, int64_t period_ns, uint32_t least) {
-    return (uint32_t)nt_max_size((size_t)(milliseconds * NT_MILLISECOND_NS / period_ns), least);
+static uint32_t ticks_in(int64_t milliseconds, int64_t period_ns, uint32_t min) {
+    return (uint32_t)nt_max_size((size_t)(milliseconds * NT_MILLISECOND_NS / period_ns), min);
 }
 
 nt_cadence_rule nt_cadence_rule_for(int64_t period_ns) {
@@ -31,7 +31,7 @@ static void add_gap(nt_cadence *cadence) {
 }
 
 static void follow_sensor(nt_cadence *cadence, const nt_cadence_rule *rule) {
-    if (nt_cadence_is_overdue(cadence) && ++cadence->late_writes < MOST_LATE_WRITES)
+    if (nt_cadence_is_overdue(cadence) && ++cadence->late_writes < MAX_LATE_WRITES)
         return;
     if (nt_cadence_is_overdue(cadence) && cadence->idle > rule->slowest_gap)
         *cadence = (nt_cadence){.phase = NT_CADENCE_LATER_RUN};
@@ -41,7 +41,7 @@ static void follow_sensor(nt_cadence *cadence, const nt_cadence_rule *rule) {
 
 static void follow_run(nt_cadence *cadence, const nt_cadence_rule *rule) {
     const bool paused = cadence->idle > rule->slowest_gap ||
-                        (cadence->gaps >= LEAST_GAPS && cadence->idle > rule->hiccup &&
+                        (cadence->gaps >= MIN_GAPS && cadence->idle > rule->hiccup &&
                          nt_cadence_is_overdue(cadence));
     if (paused) {
         /* A sensor's first sample may come well ahead of the rest. */
@@ -51,7 +51,7 @@ static void follow_run(nt_cadence *cadence, const nt_cadence_rule *rule) {
     add_gap(cadence);
     cadence->run_ticks += cadence->idle;
     const bool first = cadence->phase == NT_CADENCE_FIRST_RUN;
-    if (cadence->gaps >= LEAST_GAPS &&
+    if (cadence->gaps >= MIN_GAPS &&
         cadence->run_ticks + cadence->idle >= (first ? rule->first_run : rule->later_run))
         cadence->phase = NT_CADENCE_STEADY;
 }

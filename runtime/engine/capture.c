@@ -4,17 +4,17 @@
 #include "graphs/carry.h"
 #include "runtime/engine/inventory.h"
 
-static bool is_wanted(const nt_capture *capture, const nt_item *item) {
+static bool is_wanted(const nt_capture *capture, const nt_saved_item *item) {
     return !capture->learned_only || (item->tensor && item->kept.role != NT_TENSOR_STATE &&
                                       !nt_tensor_is_incidental(item->tensor->tensor));
 }
 
-static size_t padded(const nt_item *item) {
+static size_t padded(const nt_saved_item *item) {
     return nt_round_up(item->stored.bytes, NT_CACHE_LINE);
 }
 
-static bool allocate(nt_capture *capture, const nt_inventory *all) {
-    for (const nt_item *item = all->items; item < all->items + all->count; ++item)
+static bool allocate(nt_capture *capture, const nt_saved_state *all) {
+    for (const nt_saved_item *item = all->items; item < all->items + all->count; ++item)
         capture->fetch.bytes += item->tensor && is_wanted(capture, item) ? padded(item) : 0;
     nt_snapshot *snapshot = capture->snapshot = nt_allocate(1, sizeof *snapshot);
     if (!snapshot)
@@ -26,11 +26,11 @@ static bool allocate(nt_capture *capture, const nt_inventory *all) {
     return snapshot->contents.tensors && snapshot->kept && capture->fetch.to;
 }
 
-static bool add_moves(nt_capture *capture, const nt_inventory *all, char *staged,
+static bool add_moves(nt_capture *capture, const nt_saved_state *all, char *staged,
                       nt_transfer *transfer) {
     nt_snapshot *snapshot = capture->snapshot;
     size_t offset = 0;
-    for (const nt_item *item = all->items; item < all->items + all->count; ++item) {
+    for (const nt_saved_item *item = all->items; item < all->items + all->count; ++item) {
         if (!is_wanted(capture, item))
             continue;
         snapshot->kept[snapshot->contents.tensor_count] = item->kept;
@@ -51,10 +51,10 @@ static bool add_moves(nt_capture *capture, const nt_inventory *all, char *staged
     return true;
 }
 
-static char *stage(nt_capture *capture, nt_engine *engine, nt_failure *failure) {
+static char *staging_memory(nt_capture *capture, nt_engine *engine, nt_failure *failure) {
     const size_t bytes = capture->fetch.bytes + capture->spare_bytes;
     engine->arming_paused = bytes > capture->backend->staged_bytes;
-    char *staged = capture->backend->calls->stage(capture->backend, bytes, failure);
+    char *staged = capture->backend->calls->staging_memory(capture->backend, bytes, failure);
     engine->arming_paused = false;
     capture->fetch.from = staged;
     capture->spare = staged ? staged + capture->fetch.bytes : NULL;
@@ -66,10 +66,10 @@ bool nt_capture_prepare(nt_capture *capture, nt_engine *engine, nt_change *chang
     capture->backend = change->instance ? change->instance->backend : engine->backend;
     change->saves_guards = !capture->learned_only;
     change->awaits_job |= change->saves_guards;
-    nt_inventory all;
-    const bool listed = nt_inventory_take(&all, engine, failure) &&
+    nt_saved_state all;
+    const bool listed = nt_saved_state_list(&all, engine, failure) &&
                         (allocate(capture, &all) || nt_fail_memory(failure));
-    char *staged = listed ? stage(capture, engine, failure) : NULL;
+    char *staged = listed ? staging_memory(capture, engine, failure) : NULL;
     const bool prepared =
         staged && (add_moves(capture, &all, staged, &change->transfer) || nt_fail_memory(failure));
     nt_pool_release(&all.pool);
@@ -78,7 +78,7 @@ bool nt_capture_prepare(nt_capture *capture, nt_engine *engine, nt_change *chang
 
 bool nt_capture_fetch(nt_capture *capture, const nt_change *change, nt_failure *failure) {
     capture->snapshot->tick = change->tick;
-    return capture->backend->calls->ferry(capture->backend, capture->fetch, failure);
+    return capture->backend->calls->copy_staged(capture->backend, capture->fetch, failure);
 }
 
 nt_snapshot *nt_capture_all(nt_engine *engine, bool direct, nt_failure *failure) {

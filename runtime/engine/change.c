@@ -8,13 +8,13 @@
 
 /* A core copies some bytes in a nanosecond, so this takes about a tenth of the period. */
 #define BYTES_PER_PERIOD_NS 0.5
-#define LEAST_BUDGET 65536
+#define MIN_BUDGET 65536
 
 #define SHORTEST_NAP_NS (100 * NT_MICROSECOND_NS)
 #define LONGEST_NAP_NS (5 * NT_MILLISECOND_NS)
 
 nt_change nt_change_for(const nt_engine *engine) {
-    return (nt_change){.transfer = {.gradual = !engine->machine.cuda}, .broken = NT_NO_PORT};
+    return (nt_change){.transfer = {.gradual = !engine->hardware.cuda}, .broken = NT_NO_PORT};
 }
 
 /* Goes on with the copies that can be spread out, and returns whether the rest can be done now.
@@ -22,7 +22,7 @@ nt_change nt_change_for(const nt_engine *engine) {
 static bool get_ready(nt_engine *engine, nt_change *change, bool may_wait) {
     const size_t budget =
         may_wait ? SIZE_MAX
-                 : nt_max_size(LEAST_BUDGET,
+                 : nt_max_size(MIN_BUDGET,
                                (size_t)(BYTES_PER_PERIOD_NS * (double)engine->info.period_ns));
     if (change->rewrites != engine->rewrites)
         nt_transfer_restart(&change->transfer);
@@ -66,7 +66,7 @@ static bool commit(nt_engine *engine, nt_change *change) {
     const nt_transfer *transfer = &change->transfer;
     /* The guards must first hear what came of a GPU's latest update. No job is running, so this
      * waits only for the settle that the next act would wait for. */
-    if (change->saves_guards && engine->unread.news && !nt_engine_finish(engine))
+    if (change->saves_guards && engine->pending.update_status && !nt_engine_finish(engine))
         return false;
     nt_backend *backend = change->instance ? change->instance->backend : engine->backend;
     const nt_backend_calls *calls = backend->calls;
@@ -81,7 +81,7 @@ static bool commit(nt_engine *engine, nt_change *change) {
     }
     if (change->learning != NT_SWITCH_NOT)
         nt_set_learning(engine, change->learning == NT_SWITCH_ON);
-    if (change->table && !nt_engine_checked(engine, calls->rebuild(backend, &engine->failure)))
+    if (change->table && !nt_engine_checked(engine, calls->refresh(backend, &engine->failure)))
         return false;
     if (change->table)
         swap(engine, change);

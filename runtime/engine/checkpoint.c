@@ -14,7 +14,7 @@
 #define VERSION_KEY "neurotick.checkpoint"
 #define TICK_KEY "tick"
 #define ROLE_KEY "role:"
-#define MEANING_KEY "meaning:"
+#define FINGERPRINT_KEY "meaning:"
 
 const char *const nt_role_names[] = {"constant", "parameter", "state", "learning", NULL};
 
@@ -34,8 +34,8 @@ bool nt_checkpoint_save(const nt_snapshot *snapshot, const char *path, nt_lineag
         const char *name = contents.tensors[i].name;
         *note++ = (nt_note){nt_pool_format(&pool, ROLE_KEY "%s", name),
                             nt_role_names[snapshot->kept[i].role]};
-        *note++ = (nt_note){nt_pool_format(&pool, MEANING_KEY "%s", name),
-                            nt_pool_format(&pool, "%016" PRIx64, snapshot->kept[i].meaning)};
+        *note++ = (nt_note){nt_pool_format(&pool, FINGERPRINT_KEY "%s", name),
+                            nt_pool_format(&pool, "%016" PRIx64, snapshot->kept[i].fingerprint)};
     }
     for (size_t i = 0; i < snapshot->contents.note_count; ++i) {
         if (nt_column_order_is_note(snapshot->contents.notes[i].key))
@@ -58,8 +58,8 @@ static bool read_kept(const nt_safetensors *contents, const char *name, nt_kept 
     const char *role = nt_safetensors_note(contents, ROLE_KEY, name);
     for (kept->role = 0; role && nt_role_names[kept->role]; ++kept->role) {
         if (strcmp(role, nt_role_names[kept->role]) == 0)
-            return parse_number(nt_safetensors_note(contents, MEANING_KEY, name), 16,
-                                &kept->meaning);
+            return parse_number(nt_safetensors_note(contents, FINGERPRINT_KEY, name), 16,
+                                &kept->fingerprint);
     }
     return false;
 }

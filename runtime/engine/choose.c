@@ -23,41 +23,42 @@ static void do_all_shares(nt_executor *executor, nt_task *task, const void *cont
         task(context, index);
 }
 
-static bool open_cpu(nt_machine *machine, nt_instance *instance, nt_failure *failure) {
+static bool open_cpu(nt_hardware *hardware, nt_instance *instance, nt_failure *failure) {
     const nt_plan *plan = &instance->plan;
     if (plan->update_delay) {
-        instance->sideline =
-            nt_sideline_start(plan->update_delay * plan->model->period_ns, failure);
-        if (!instance->sideline)
+        instance->job_thread =
+            nt_job_thread_start(plan->update_delay * plan->model->period_ns, failure);
+        if (!instance->job_thread)
             return false;
     }
-    instance->backend = nt_cpu_backend_open(
-        machine->simd, machine->workers ? &machine->stand_in : NULL, instance->sideline, failure);
+    instance->backend =
+        nt_cpu_backend_open(hardware->simd, hardware->workers ? &hardware->stand_in : NULL,
+                            instance->job_thread, failure);
     return instance->backend;
 }
 
-bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure) {
-    if (!machine->cuda)
-        return open_cpu(machine, instance, failure);
+bool nt_hardware_open(nt_hardware *hardware, nt_instance *instance, nt_failure *failure) {
+    if (!hardware->cuda)
+        return open_cpu(hardware, instance, failure);
     const nt_model_file *file = instance->file;
-    const int launch = machine->launch < 0 ? (int)file->launch : machine->launch;
-    nt_cuda_settings settings = machine->gpu;
+    const int launch = hardware->launch < 0 ? (int)file->launch : hardware->launch;
+    nt_cuda_settings settings = hardware->gpu;
     settings.armed_wait_ns = launch == NT_LAUNCH_ARMED ? file->armed_wait_ns : 0;
     instance->backend = nt_cuda_backend_open(&settings, failure);
     return instance->backend;
 }
 
-static bool start_cpu(nt_machine *machine, unsigned threads, int64_t period_ns,
+static bool start_cpu(nt_hardware *hardware, unsigned threads, int64_t period_ns,
                       nt_failure *failure) {
-    if (!nt_simd_available(machine->simd))
+    if (!nt_simd_available(hardware->simd))
         return nt_fail(failure, NT_FAILED_DEVICE,
                        "this processor has no %s; the best that it has is %s",
-                       nt_simd_names[machine->simd], nt_simd_names[nt_simd_best()]);
+                       nt_simd_names[hardware->simd], nt_simd_names[nt_simd_best()]);
     if (threads <= 1)
         return true;
-    machine->stand_in = (nt_executor){threads, do_all_shares};
-    machine->workers = nt_workers_start(threads, period_ns, failure);
-    return machine->workers;
+    hardware->stand_in = (nt_executor){threads, do_all_shares};
+    hardware->workers = nt_workers_start(threads, period_ns, failure);
+    return hardware->workers;
 }
 
 /* Whether a GPU would be the better place, by an estimate. `*reason` says why or why not. */
@@ -75,22 +76,22 @@ static bool prefers_gpu(const nt_options *options, const nt_plan *plan, const ch
     return true;
 }
 
-static bool build_first(nt_machine *machine, const nt_options *options, nt_instance *first,
-                        nt_roster *losses, nt_failure *failure) {
-    if (!machine->cuda &&
-        !start_cpu(machine, options->threads, first->plan.model->period_ns, failure))
+static bool build_first(nt_hardware *hardware, const nt_options *options, nt_instance *first,
+                        nt_named_list *losses, nt_failure *failure) {
+    if (!hardware->cuda &&
+        !start_cpu(hardware, options->threads, first->plan.model->period_ns, failure))
         return false;
-    return nt_machine_open(machine, first, failure) && nt_instance_build(first, losses, failure);
+    return nt_hardware_open(hardware, first, failure) && nt_instance_build(first, losses, failure);
 }
 
 /* Only a whole build shows that a GPU can load each kernel and hold each table. */
-static bool build_on_gpu_or_cpu(nt_machine *machine, const nt_options *options, nt_instance **first,
-                                nt_roster *losses, nt_failure *failure) {
+static bool build_on_gpu_or_cpu(nt_hardware *hardware, const nt_options *options,
+                                nt_instance **first, nt_named_list *losses, nt_failure *failure) {
     nt_failure refusal = {0};
-    if (build_first(machine, options, *first, losses, &refusal))
+    if (build_first(hardware, options, *first, losses, &refusal))
         return true;
-    machine->cuda = false;
-    snprintf(machine->reason, sizeof machine->reason, "%s", refusal.message);
+    hardware->cuda = false;
+    snprintf(hardware->reason, sizeof hardware->reason, "%s", refusal.message);
     /* A plan that was laid out for one target cannot move to another. */
     if ((*first)->backend) {
         nt_model_file *file = nt_model_file_hold((*first)->file);
@@ -98,34 +99,34 @@ static bool build_on_gpu_or_cpu(nt_machine *machine, const nt_options *options, 
         *first = nt_instance_describe(file, true, failure);
         nt_model_file_drop(file);
     }
-    return *first && build_first(machine, options, *first, losses, failure);
+    return *first && build_first(hardware, options, *first, losses, failure);
 }
 
-bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance **first,
-                       nt_roster *losses, nt_failure *failure) {
+bool nt_hardware_select_backend(nt_hardware *hardware, const nt_options *options,
+                                nt_instance **first, nt_named_list *losses, nt_failure *failure) {
     int choice = (int)(*first)->file->backend;
     int simd = (int)nt_simd_best();
-    machine->launch = -1;
+    hardware->launch = -1;
     if ((options->launch &&
-         !find_choice(nt_launch_names, options->launch, "launch", &machine->launch, failure)) ||
+         !find_choice(nt_launch_names, options->launch, "launch", &hardware->launch, failure)) ||
         (options->backend &&
          !find_choice(nt_backend_names, options->backend, "back end", &choice, failure)) ||
         (options->simd &&
          !find_choice(nt_simd_names, options->simd, "instruction set", &simd, failure)))
         return false;
-    if (options->threads > NT_MOST_THREADS)
+    if (options->threads > NT_MAX_THREADS)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "there can be at most %d threads, not %u",
-                       NT_MOST_THREADS, options->threads);
-    machine->simd = (nt_simd)simd;
-    machine->gpu = (nt_cuda_settings){options->device, !options->no_graphs,
-                                      options->device_timeout_ns > 0 ? options->device_timeout_ns
-                                                                     : DEFAULT_TIMEOUT_NS,
-                                      0, &machine->gpu_shared};
+                       NT_MAX_THREADS, options->threads);
+    hardware->simd = (nt_simd)simd;
+    hardware->gpu = (nt_cuda_settings){options->device, !options->no_graphs,
+                                       options->device_timeout_ns > 0 ? options->device_timeout_ns
+                                                                      : DEFAULT_TIMEOUT_NS,
+                                       0, &hardware->gpu_shared};
     const char *reason = "as asked";
     const bool tries_gpu =
         choice == NT_BACKEND_AUTO && prefers_gpu(options, &(*first)->plan, &reason);
-    machine->cuda = tries_gpu || choice == NT_BACKEND_CUDA;
-    snprintf(machine->reason, sizeof machine->reason, "%s", reason);
-    return tries_gpu ? build_on_gpu_or_cpu(machine, options, first, losses, failure)
-                     : build_first(machine, options, *first, losses, failure);
+    hardware->cuda = tries_gpu || choice == NT_BACKEND_CUDA;
+    snprintf(hardware->reason, sizeof hardware->reason, "%s", reason);
+    return tries_gpu ? build_on_gpu_or_cpu(hardware, options, first, losses, failure)
+                     : build_first(hardware, options, *first, losses, failure);
 }

@@ -13,7 +13,8 @@
 /* What a node passes on channel by channel, such as a scale's source; or NULL. */
 static const nt_signal *passed_on(const nt_signal *signal) {
     const nt_node *node = signal->node;
-    if (!node || node->op->mixes || node->op->stands_alone || !node->edges || node->edges->next)
+    if (!node || node->op->mixes_channels || node->op->own_channels || !node->edges ||
+        node->edges->next)
         return NULL;
     return node->edges->signal->size == signal->size ? node->edges->signal : NULL;
 }
@@ -55,8 +56,8 @@ static bool append_channels(json_t *names, const nt_plan *plan, const nt_signal 
     size_t joined = 0;
     for (const nt_edge *edge = signal->node->edges; edge; edge = edge->next)
         joined += edge->signal->size;
-    const bool joins =
-        !signal->node->op->mixes && !signal->node->op->stands_alone && joined == signal->size;
+    const bool joins = !signal->node->op->mixes_channels && !signal->node->op->own_channels &&
+                       joined == signal->size;
     bool appended = true;
     for (const nt_edge *edge = signal->node->edges; joins && edge; edge = edge->next)
         appended &= append_channels(names, plan, edge->signal);
@@ -169,7 +170,7 @@ static bool feeds(const nt_signal *input, const nt_signal *signal) {
     bool found = signal == input;
     for (const nt_edge *edge = signal->node ? signal->node->edges : NULL; edge && !found;
          edge = edge->next)
-        found = !signal->node->op->mixes && feeds(input, edge->signal);
+        found = !signal->node->op->mixes_channels && feeds(input, edge->signal);
     return found;
 }
 
@@ -192,7 +193,7 @@ static bool check_label_inputs(const nt_snapshot *file, const nt_plan *plan, con
                                      ? nt_plan_find_signal(plan, saved->name + 6)
                                      : NULL;
         if (!input || input->node || saved->shape[1] != input->size ||
-            file->kept[i].meaning == input->meaning)
+            file->kept[i].fingerprint == input->fingerprint)
             continue;
         if (input_of(plan, input)->columns && gives_labels(plan, input))
             return nt_fail_at(failure, NT_FAILED_DATA, place,

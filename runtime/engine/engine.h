@@ -28,12 +28,12 @@ typedef struct nt_guard_state {
 
 /* What a settle leaves in its frame. A GPU has written it only once it is done with the next act.
  */
-typedef struct nt_unread {
+typedef struct nt_pending_results {
     const nt_instance *instance;
     uint64_t tick;
-    const char *losses; /* the frame's outputs, or NULL */
-    uint32_t *news;     /* of an update, or NULL */
-} nt_unread;
+    const char *losses;      /* the frame's outputs, or NULL */
+    uint32_t *update_status; /* of an update, or NULL */
+} nt_pending_results;
 
 /* The counters are named as in nt_stats. */
 // clang-format off
@@ -87,7 +87,7 @@ struct nt_engine {
     nt_update_state update;
     nt_guard_state guards;
     nt_skips skips;
-    nt_unread unread;
+    nt_pending_results pending;
     bool waits_for_updates;
     bool holds_updates; /* for a change that is being made */
     uint64_t rewrites;  /* how often tensors were written from outside */
@@ -97,12 +97,12 @@ struct nt_engine {
     nt_counter rolled_back_at;    /* the first tick after the latest rollback, or 0 */
     nt_control *control;
 
-    nt_machine machine;
+    nt_hardware hardware;
     nt_engine_info info;
     char device[sizeof(((nt_backend *)0)->description)];
     nt_port_catalog catalog;
-    nt_plugin_world plugin_world;
-    nt_roster losses;
+    nt_plugin_shared plugin_shared;
+    nt_named_list losses;
     nt_failure failure;
     nt_failure fault; /* the first failure of the device */
     nt_statistics statistics;
@@ -180,8 +180,8 @@ void nt_engine_note_settle(nt_engine *engine, nt_routine routine);
 void nt_engine_read_scores(nt_engine *engine, const nt_instance *instance, const char *outputs,
                            uint64_t tick);
 
-/* Each reads its part of `unread`, if there is one. */
-void nt_engine_read_news(nt_engine *engine);
+/* Each reads its part of `pending`, if there is one. */
+void nt_engine_read_update_status(nt_engine *engine);
 void nt_engine_read_losses(nt_engine *engine);
 
 /* Whether the ticking thread may wait for an update, since no cadence has to be kept. */

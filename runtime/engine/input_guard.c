@@ -9,21 +9,21 @@
 
 bool nt_input_guard_open(nt_input_guard *guard, const nt_model *model, const nt_model_input *input,
                          const nt_signal *signal, nt_pool *pool) {
-    *guard = (nt_input_guard){.input = input, .least = -INFINITY, .most = INFINITY};
+    *guard = (nt_input_guard){.input = input, .min = -INFINITY, .max = INFINITY};
     for (size_t i = 0; i < input->size; ++i) {
-        guard->least = fmaxf(guard->least, input->least[i]);
-        guard->most = fminf(guard->most, input->most[i]);
+        guard->min = fmaxf(guard->min, input->min[i]);
+        guard->max = fminf(guard->max, input->max[i]);
     }
     return nt_sensor_open(&guard->sensor, model, input, signal, pool);
 }
 
 static bool is_taken(const nt_model_input *input, size_t channel, float value) {
-    return (value >= input->least[channel] && value <= input->most[channel]) ||
+    return (value >= input->min[channel] && value <= input->max[channel]) ||
            (input->hold == NT_HOLD_TARGET && isnan(value));
 }
 
 static float nearest_in_range(const nt_model_input *input, size_t channel, float value) {
-    return fminf(fmaxf(isnan(value) ? 0 : value, input->least[channel]), input->most[channel]);
+    return fminf(fmaxf(isnan(value) ? 0 : value, input->min[channel]), input->max[channel]);
 }
 
 float nt_input_idle_value(const nt_model_input *input, size_t channel) {
@@ -38,8 +38,8 @@ float nt_input_idle_value(const nt_model_input *input, size_t channel) {
 static bool saturates(const nt_model_input *input, size_t channel, float value) {
     if (input->hold == NT_HOLD_TARGET || !isfinite(value))
         return false;
-    return value < input->least[channel] ? input->least[channel] != -NT_WIDEST_READING
-                                         : input->most[channel] != NT_WIDEST_READING;
+    return value < input->min[channel] ? input->min[channel] != -NT_WIDEST_READING
+                                       : input->max[channel] != NT_WIDEST_READING;
 }
 
 static void note_bad_value(nt_sensor *sensor, size_t stream, size_t channel) {
@@ -90,7 +90,7 @@ void nt_input_guard_write(nt_input_guard *guard, const float *values, float *hel
     const size_t size = guard->input->size;
     const size_t streams = guard->sensor.streams;
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const bool all_good = nt_all_within(values, streams * size, guard->least, guard->most);
+    const bool all_good = nt_all_in_range(values, streams * size, guard->min, guard->max);
     if (all_good)
         memcpy(held, values, streams * size * sizeof *values);
     for (size_t stream = 0; stream < streams; ++stream) {
@@ -136,11 +136,11 @@ bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const u
 size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
                             float *held) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const float most = input->most[0];
+    const float max = input->max[0];
     size_t skipped = 0;
     for (size_t i = 0; i < count; ++i) {
         const float value = values[i];
-        const bool good = value >= NT_NO_INDEX && value <= most && (float)(int32_t)value == value;
+        const bool good = value >= NT_NO_INDEX && value <= max && (float)(int32_t)value == value;
         held[i] = good ? value : NT_NO_INDEX;
         skipped += !good;
     }

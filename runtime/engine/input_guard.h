@@ -8,8 +8,8 @@
 
 typedef struct nt_input_guard {
     const nt_model_input *input;
-    float least; /* what is good on every channel, for a quick look at all of them */
-    float most;
+    float min; /* what is good on every channel, for a quick look at all of them */
+    float max;
     nt_sensor sensor;
     nt_input_stats stats; /* its channels are in the model's order */
 } nt_input_guard;

@@ -38,9 +38,9 @@ bool nt_instance_write(nt_instance *instance, const nt_tensor *tensor, const voi
     return backend->calls->write(backend, nt_tensor_data(tensor), data, tensor->bytes, failure);
 }
 
-bool nt_instance_rebuild(nt_instance *instance, nt_failure *failure) {
+bool nt_instance_refresh(nt_instance *instance, nt_failure *failure) {
     nt_backend *backend = instance->backend;
-    return backend->calls->rebuild(backend, failure) && backend->calls->finish(backend, failure);
+    return backend->calls->refresh(backend, failure) && backend->calls->finish(backend, failure);
 }
 
 static bool place_plan(nt_instance *instance, nt_failure *failure) {
@@ -57,7 +57,7 @@ static bool warm_up(nt_instance *instance, nt_failure *failure) {
     nt_backend *backend = instance->backend;
     const nt_backend_calls *calls = backend->calls;
     const nt_plan *plan = &instance->plan;
-    bool warm = nt_instance_rebuild(instance, failure);
+    bool warm = nt_instance_refresh(instance, failure);
     /* Each slot has a plain settle and one that updates. The last of those applies the one before.
      */
     const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
@@ -74,7 +74,7 @@ static bool warm_up(nt_instance *instance, nt_failure *failure) {
             calls->span_start(backend, bank, failure) && calls->span_wait(backend, bank, failure);
     warm = warm && calls->finish(backend, failure);
     for (unsigned slot = 0; warm && plan->update_every && slot < NT_SLOTS; ++slot)
-        memset(nt_frames_at(&backend->slots, slot).outputs + plan->news_offset, 0,
+        memset(nt_frames_at(&backend->slots, slot).outputs + plan->update_status_offset, 0,
                sizeof(uint32_t));
     backend->arming = (nt_arming_counts){0};
     return warm;
@@ -91,7 +91,7 @@ static bool compile(nt_instance *instance, const nt_engine_tensor *tensors, nt_f
     instance->info.act_launches = backend->act_launches;
     instance->info.settle_launches = backend->settle_launches;
     instance->info.device_bytes = backend->device_bytes;
-    return compiled && nt_instance_rebuild(instance, failure);
+    return compiled && nt_instance_refresh(instance, failure);
 }
 
 static bool read_tensors(nt_instance *instance, nt_engine_tensor *tensors, nt_pool *pool,
@@ -109,7 +109,7 @@ static bool read_tensors(nt_instance *instance, nt_engine_tensor *tensors, nt_po
     return true;
 }
 
-bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *failure) {
+bool nt_instance_build(nt_instance *instance, nt_named_list *losses, nt_failure *failure) {
     if (!nt_plan_lay_out(&instance->plan, &instance->backend->target, failure) ||
         !place_plan(instance, failure) || !nt_instance_list_contents(instance, failure))
         return false;
@@ -140,7 +140,7 @@ void nt_instance_free(nt_instance *instance) {
         backend->calls->release(backend, &instance->plan.arena);
         backend->calls->close(backend);
     }
-    nt_sideline_stop(instance->sideline);
+    nt_job_thread_stop(instance->job_thread);
     nt_plan_release(&instance->plan);
     nt_model_file_drop(instance->file);
     nt_pool_release(&instance->pool);

@@ -11,7 +11,7 @@
 #include "runtime/system/workers.h"
 
 /* Where all of an engine's instances run. It is chosen at open. */
-typedef struct nt_machine {
+typedef struct nt_hardware {
     bool cuda;
     nt_cuda_settings gpu;
     nt_cuda_shared gpu_shared;
@@ -20,7 +20,7 @@ typedef struct nt_machine {
     nt_workers *workers;
     nt_executor stand_in; /* for them, while an instance warms up: they belong to the ticks */
     char reason[sizeof(((nt_failure *)0)->message)];
-} nt_machine;
+} nt_hardware;
 
 typedef struct nt_engine_node {
     nt_node_info info;
@@ -38,7 +38,7 @@ typedef struct nt_instance {
     nt_model_file *file; /* its live keys may have changed since */
     nt_plan plan;
     nt_backend *backend;
-    nt_sideline *sideline;
+    nt_job_thread *job_thread;
     nt_engine_info info;
     nt_engine_node *nodes;
     nt_engine_tensor *tensors;
@@ -55,13 +55,13 @@ typedef struct nt_instance {
  * after the first, which holds `file` and returns NULL if it fails. Only `new_weights` must fit the
  * model: it may have been edited away from those that it started with. */
 nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure);
-bool nt_machine_open(nt_machine *machine, nt_instance *instance, nt_failure *failure);
-bool nt_instance_build(nt_instance *instance, nt_roster *losses, nt_failure *failure);
+bool nt_hardware_open(nt_hardware *hardware, nt_instance *instance, nt_failure *failure);
+bool nt_instance_build(nt_instance *instance, nt_named_list *losses, nt_failure *failure);
 
 /* Chooses the machine, and takes an engine's first instance through the last two steps there. Where
  * `auto` falls back from a GPU to the CPU, it replaces `*first`, with NULL if that fails. */
-bool nt_machine_choose(nt_machine *machine, const nt_options *options, nt_instance **first,
-                       nt_roster *losses, nt_failure *failure);
+bool nt_hardware_select_backend(nt_hardware *hardware, const nt_options *options,
+                                nt_instance **first, nt_named_list *losses, nt_failure *failure);
 
 /* Makes the lists of nodes, groups and tensors that the host sees. */
 bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure);
@@ -74,7 +74,7 @@ bool nt_instance_read(nt_instance *instance, const nt_tensor *tensor, void *data
                       nt_failure *failure);
 bool nt_instance_write(nt_instance *instance, const nt_tensor *tensor, const void *data,
                        nt_failure *failure);
-bool nt_instance_rebuild(nt_instance *instance, nt_failure *failure);
+bool nt_instance_refresh(nt_instance *instance, nt_failure *failure);
 
 /* Accepts NULL. */
 void nt_instance_free(nt_instance *instance);

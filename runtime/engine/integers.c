@@ -77,9 +77,9 @@ static bool list_parameters(writer *w) {
 /* An export replaces an earlier export, and no other file of tensors. */
 static bool write_file(writer *w, const char *path) {
     nt_safetensors old;
-    nt_failure unread;
-    const bool read = nt_safetensors_read(&old, path, &w->pool, &unread);
-    if (!read && unread.kind == NT_FAILED_MEMORY)
+    nt_failure pending;
+    const bool read = nt_safetensors_read(&old, path, &w->pool, &pending);
+    if (!read && pending.kind == NT_FAILED_MEMORY)
         return nt_fail_memory(w->failure);
     if (read && !nt_safetensors_note(&old, "", VERSION_KEY))
         return nt_fail(w->failure, NT_FAILED_ARGUMENT,

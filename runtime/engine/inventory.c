@@ -15,7 +15,7 @@
 
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
-bool nt_item_may_be_extra(const char *name) {
+bool nt_saved_item_may_be_extra(const char *name) {
     static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, PLUGIN, SENSOR, MARKS};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
@@ -31,16 +31,17 @@ static nt_stored_tensor matrix(nt_element element, size_t rows, size_t columns, 
                               .data = data};
 }
 
-static nt_item *add_own(nt_inventory *all, const char *prefix, const char *name,
-                        nt_stored_tensor stored) {
+static nt_saved_item *add_own(nt_saved_state *all, const char *prefix, const char *name,
+                              nt_stored_tensor stored) {
     stored.name = nt_pool_format(&all->pool, "%s%s", prefix, name);
-    nt_item *item = &all->items[all->count++];
-    *item = (nt_item){
-        .stored = stored, .kept = {NT_TENSOR_STATE, 0}, .optional = nt_item_may_be_extra(prefix)};
+    nt_saved_item *item = &all->items[all->count++];
+    *item = (nt_saved_item){.stored = stored,
+                            .kept = {NT_TENSOR_STATE, 0},
+                            .optional = nt_saved_item_may_be_extra(prefix)};
     return item;
 }
 
-static void add_sensor(nt_inventory *all, const nt_sensor *sensor) {
+static void add_sensor(nt_saved_state *all, const nt_sensor *sensor) {
     const char *name = sensor->input->name;
     if (sensor->input->hold != NT_HOLD_TARGET)
         add_own(all, SENSOR, name,
@@ -50,7 +51,7 @@ static void add_sensor(nt_inventory *all, const nt_sensor *sensor) {
                 matrix(NT_ELEMENT_U32, sensor->streams, sensor->mark_words, sensor->marks));
 }
 
-static void add_ports(nt_inventory *all, nt_engine *engine) {
+static void add_ports(nt_saved_state *all, nt_engine *engine) {
     const nt_port_table *table = engine->table;
     const nt_model *model = &table->file->model;
     for (const nt_signal *input = engine->instance->plan.signals; input && !input->node;
@@ -58,7 +59,7 @@ static void add_ports(nt_inventory *all, nt_engine *engine) {
         add_own(
             all, "input:", input->name,
             matrix(NT_ELEMENT_F32, model->batch, input->size, table->held + input->input_offset))
-            ->kept.meaning = input->meaning;
+            ->kept.fingerprint = input->fingerprint;
     for (size_t i = 0; i < model->input_count; ++i)
         add_sensor(all, &table->inputs[i]->guard.sensor);
     for (size_t i = 0; i < model->output_count; ++i) {
@@ -76,23 +77,23 @@ static void add_ports(nt_inventory *all, nt_engine *engine) {
     }
 }
 
-static void add_plugins(nt_inventory *all, const nt_plugin_set *plugins) {
+static void add_plugins(nt_saved_state *all, const nt_plugin_set *plugins) {
     for (size_t i = 0; i < plugins->count; ++i) {
-        const nt_hosted *hosted = plugins->items[i];
-        if (!hosted->state_bytes)
+        const nt_plugin_instance *instance = plugins->items[i];
+        if (!instance->state_bytes)
             continue;
-        nt_item *item = add_own(
-            all, PLUGIN, hosted->host.name,
-            matrix(NT_ELEMENT_U32, 1, hosted->state_bytes / sizeof(uint32_t), hosted->state));
-        item->kept.meaning = hosted->state_meaning;
-        item->first = hosted->first_state;
-        item->plugin = hosted;
+        nt_saved_item *item = add_own(
+            all, PLUGIN, instance->host.name,
+            matrix(NT_ELEMENT_U32, 1, instance->state_bytes / sizeof(uint32_t), instance->state));
+        item->kept.fingerprint = instance->state_fingerprint;
+        item->first = instance->first_state;
+        item->plugin = instance;
     }
 }
 
-bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure) {
+bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *failure) {
     const nt_instance *instance = engine->instance;
-    *all = (nt_inventory){0};
+    *all = (nt_saved_state){0};
     all->items = nt_pool_take(
         &all->pool, instance->tensor_count + 3 * engine->table->count + engine->plugins->count + 4,
         sizeof *all->items);
@@ -102,11 +103,11 @@ bool nt_inventory_take(nt_inventory *all, nt_engine *engine, nt_failure *failure
          entry < instance->tensors + instance->tensor_count; ++entry) {
         const nt_tensor *tensor = entry->tensor;
         if (tensor->role != NT_TENSOR_CONSTANT)
-            all->items[all->count++] = (nt_item){.stored = nt_stored_like(tensor),
-                                                 .kept = {tensor->role, tensor->meaning},
-                                                 .tensor = entry,
-                                                 .optional = tensor->optional,
-                                                 .first = entry->first};
+            all->items[all->count++] = (nt_saved_item){.stored = nt_stored_like(tensor),
+                                                       .kept = {tensor->role, tensor->fingerprint},
+                                                       .tensor = entry,
+                                                       .optional = tensor->optional,
+                                                       .first = entry->first};
     }
     add_ports(all, engine);
     add_plugins(all, engine->plugins);

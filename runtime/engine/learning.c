@@ -71,10 +71,10 @@ void nt_engine_read_scores(nt_engine *engine, const nt_instance *instance, const
 }
 
 void nt_engine_read_losses(nt_engine *engine) {
-    const nt_unread *unread = &engine->unread;
-    if (unread->losses)
-        nt_engine_read_scores(engine, unread->instance, unread->losses, unread->tick);
-    engine->unread.losses = NULL;
+    const nt_pending_results *pending = &engine->pending;
+    if (pending->losses)
+        nt_engine_read_scores(engine, pending->instance, pending->losses, pending->tick);
+    engine->pending.losses = NULL;
 }
 
 static void note_rollback(nt_engine *engine) {
@@ -90,23 +90,23 @@ static void note_rollback(nt_engine *engine) {
     nt_counter_set(&engine->rolled_back_at, engine->tick);
 }
 
-void nt_engine_read_news(nt_engine *engine) {
-    uint32_t *word = engine->unread.news;
+void nt_engine_read_update_status(nt_engine *engine) {
+    uint32_t *word = engine->pending.update_status;
     if (!word)
         return;
-    const uint32_t news = *word;
-    engine->unread.news = NULL;
-    engine->guards.doubted = (news & NT_UPDATE_DOUBTED) != 0;
-    if (!news)
+    const uint32_t update_status = *word;
+    engine->pending.update_status = NULL;
+    engine->guards.doubted = (update_status & NT_UPDATE_DOUBTED) != 0;
+    if (!update_status)
         return;
     *word = 0;
-    if (news & NT_UPDATE_SKIPPED) {
+    if (update_status & NT_UPDATE_SKIPPED) {
         engine->guards.flags |= NT_GRADIENT_SKIPPED;
         nt_counter_add(&engine->statistics.skipped_gradients, 1);
     }
-    nt_counter_add(&engine->statistics.clipped_gradients, (news & NT_UPDATE_CLIPPED) != 0);
-    nt_counter_add(&engine->statistics.resting_updates, (news & NT_UPDATE_RESTED) != 0);
-    if (news & NT_UPDATE_ROLLED_BACK)
+    nt_counter_add(&engine->statistics.clipped_gradients, (update_status & NT_UPDATE_CLIPPED) != 0);
+    nt_counter_add(&engine->statistics.resting_updates, (update_status & NT_UPDATE_RESTED) != 0);
+    if (update_status & NT_UPDATE_ROLLED_BACK)
         note_rollback(engine);
 }
 
@@ -122,11 +122,12 @@ void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
     }
     nt_engine_read_losses(engine);
     char *outputs = nt_frames_at(&engine->backend->slots, engine->slot).outputs;
-    engine->unread = (nt_unread){engine->instance, engine->tick - 1, outputs,
-                                 stepped ? (uint32_t *)(outputs + plan->news_offset) : NULL};
-    if (!engine->machine.cuda) {
+    engine->pending =
+        (nt_pending_results){engine->instance, engine->tick - 1, outputs,
+                             stepped ? (uint32_t *)(outputs + plan->update_status_offset) : NULL};
+    if (!engine->hardware.cuda) {
         nt_engine_read_losses(engine);
-        nt_engine_read_news(engine);
+        nt_engine_read_update_status(engine);
     }
 }
 

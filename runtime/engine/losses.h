@@ -9,7 +9,7 @@
 #include "runtime/engine/roster.h"
 
 typedef struct nt_engine_loss {
-    nt_member member;
+    nt_named_entry entry;
     nt_counter ticks;
     nt_counter latest_tick;
     _Atomic double latest;
@@ -18,18 +18,18 @@ typedef struct nt_engine_loss {
 } nt_engine_loss;
 
 /* The loss of each of the plan's reports, in an array from `pool`. NULL when out of memory. */
-nt_engine_loss **nt_losses_find(nt_roster *list, const nt_plan *plan, nt_pool *pool);
+nt_engine_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool);
 
 /* Lists those of a plan, and no others. */
-void nt_losses_show(nt_roster *list, const nt_plan *plan, nt_engine_loss *const *losses);
+void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_engine_loss *const *losses);
 
 /* Adds the losses among a settled frame's outputs. */
 void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs,
                      uint64_t tick);
 
-void nt_losses_clear(nt_roster *list);
+void nt_losses_clear(nt_named_list *list);
 
 /* False past the last that is listed. */
-bool nt_losses_read(const nt_roster *list, size_t index, nt_loss *loss);
+bool nt_losses_read(const nt_named_list *list, size_t index, nt_loss *loss);
 
 #endif

@@ -19,22 +19,22 @@ void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *ta
         engine->info.generation + (engine->instance && engine->instance != instance);
     engine->instance = instance;
     engine->backend = instance->backend;
-    engine->backend->target.executor = nt_workers_executor(engine->machine.workers);
+    engine->backend->target.executor = nt_workers_executor(engine->hardware.workers);
     engine->table = table;
     engine->info = instance->info;
     engine->info.generation = generation;
     engine->info.backend =
-        nt_backend_names[engine->machine.cuda ? NT_BACKEND_CUDA : NT_BACKEND_CPU];
+        nt_backend_names[engine->hardware.cuda ? NT_BACKEND_CUDA : NT_BACKEND_CPU];
     engine->info.device =
         memcpy(engine->device, engine->backend->description, sizeof engine->device);
-    engine->info.reason = engine->machine.reason;
+    engine->info.reason = engine->hardware.reason;
     nt_losses_show(&engine->losses, &instance->plan, instance->losses);
-    nt_plugins_show(engine->plugins, &engine->plugin_world);
+    nt_plugins_show(engine->plugins, &engine->plugin_shared);
 }
 
 static bool start(nt_engine *engine, nt_model_file *file, const nt_options *options) {
     nt_failure *failure = &engine->failure;
-    if (!nt_plugin_finder_open(&engine->plugin_world.finder, options, failure))
+    if (!nt_plugin_finder_open(&engine->plugin_shared.finder, options, failure))
         return false;
     engine->no_stream = options->no_stream;
     engine->plugins = nt_plugins_create(engine, file, NULL, failure);
@@ -42,7 +42,8 @@ static bool start(nt_engine *engine, nt_model_file *file, const nt_options *opti
                            ? nt_instance_describe(file, true, failure)
                            : NULL;
     if (!engine->instance ||
-        !nt_machine_choose(&engine->machine, options, &engine->instance, &engine->losses, failure))
+        !nt_hardware_select_backend(&engine->hardware, options, &engine->instance, &engine->losses,
+                                    failure))
         return false;
     nt_instance *instance = engine->instance;
     engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
@@ -113,11 +114,11 @@ void nt_close(nt_engine *engine) {
     nt_plugins_free(engine->plugins);
     nt_instance_free(engine->instance);
     nt_port_table_free(engine->table);
-    nt_workers_stop(engine->machine.workers);
+    nt_workers_stop(engine->hardware.workers);
     nt_port_catalog_release(&engine->catalog);
     nt_pool_release(&engine->losses.pool);
-    nt_pool_release(&engine->plugin_world.finder.pool);
-    nt_pool_release(&engine->plugin_world.times.pool);
-    nt_pool_release(&engine->plugin_world.inboxes.pool);
+    nt_pool_release(&engine->plugin_shared.finder.pool);
+    nt_pool_release(&engine->plugin_shared.times.pool);
+    nt_pool_release(&engine->plugin_shared.inboxes.pool);
     free(engine);
 }

@@ -8,8 +8,8 @@
 #include "kernels/support/processor.h"
 #include "runtime/engine/within.h"
 
-static double clamp(double value, double least, double most) {
-    return fmin(fmax(value, least), most);
+static double clamp(double value, double min, double max) {
+    return fmin(fmax(value, min), max);
 }
 
 static bool read_key(const nt_value *key, float otherwise, uint32_t size, float *values,
@@ -21,21 +21,21 @@ static bool read_key(const nt_value *key, float otherwise, uint32_t size, float 
 
 static bool settle_channel(nt_output_guard *guard, const nt_model_output *output, size_t i,
                            nt_failure *failure) {
-    guard->least[i] = fmaxf(guard->least[i], -FLT_MAX);
-    guard->most[i] = fminf(guard->most[i], FLT_MAX);
-    if (guard->least[i] > guard->most[i])
-        return nt_fail_model(failure, &output->most->place,
+    guard->min[i] = fmaxf(guard->min[i], -FLT_MAX);
+    guard->max[i] = fminf(guard->max[i], FLT_MAX);
+    if (guard->min[i] > guard->max[i])
+        return nt_fail_model(failure, &output->max->place,
                              "'min' is above 'max' for channel %zu of output '%s'", i,
                              output->name);
-    const float fallback = (float)clamp(guard->fallback[i], guard->least[i], guard->most[i]);
+    const float fallback = (float)clamp(guard->fallback[i], guard->min[i], guard->max[i]);
     if (output->fallback->given && fallback != guard->fallback[i])
         return nt_fail_model(failure, &output->fallback->place,
                              "'fallback' is outside the limits for channel %zu of output '%s'", i,
                              output->name);
     for (size_t stream = 0; stream < guard->streams; ++stream)
         guard->fallback[stream * guard->size + i] = fallback;
-    guard->least_of_all = fmaxf(guard->least_of_all, guard->least[i]);
-    guard->most_of_all = fminf(guard->most_of_all, guard->most[i]);
+    guard->min_of_all = fmaxf(guard->min_of_all, guard->min[i]);
+    guard->max_of_all = fminf(guard->max_of_all, guard->max[i]);
     return true;
 }
 
@@ -43,8 +43,8 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                           const nt_model_output *output, const nt_signal *signal, nt_pool *pool,
                           nt_failure *failure) {
     /* An input has passed its own guard, and a target's NaN means something. */
-    if (!signal->node && !output->least->given && !output->most->given &&
-        !output->most_rate->given && !output->fallback->given && !output->fallback_input)
+    if (!signal->node && !output->min->given && !output->max->given && !output->max_rate->given &&
+        !output->fallback->given && !output->fallback_input)
         return true;
     const size_t size = signal->size;
     float *memory =
@@ -54,18 +54,18 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
     float *steps = memory + 2 * size;
     *guard = (nt_output_guard){.size = size,
                                .streams = model->batch,
-                               .least = memory,
-                               .most = memory + size,
+                               .min = memory,
+                               .max = memory + size,
                                .fallback = memory + 3 * size,
-                               .least_of_all = -FLT_MAX,
-                               .most_of_all = FLT_MAX,
+                               .min_of_all = -FLT_MAX,
+                               .max_of_all = FLT_MAX,
                                .has_fallback = output->fallback->given,
                                .sent = memory + (3 + (size_t)model->batch) * size,
                                .origins = memory + (3 + 2 * (size_t)model->batch) * size,
                                .fade_ticks = model->fade_ticks,
                                .learned = signal->node && signal->node->learned};
-    if (output->most_rate->given) {
-        guard->most_step = steps;
+    if (output->max_rate->given) {
+        guard->max_step = steps;
         guard->ramp = nt_pool_take(pool, size * model->batch, sizeof *guard->ramp);
         if (!guard->ramp)
             return nt_fail_memory(failure);
@@ -75,9 +75,9 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
         if (!guard->poses)
             return nt_fail_memory(failure);
     }
-    bool good = read_key(output->least, -FLT_MAX, signal->size, guard->least, failure) &&
-                read_key(output->most, FLT_MAX, signal->size, guard->most, failure) &&
-                read_key(output->most_rate, 0, signal->size, steps, failure) &&
+    bool good = read_key(output->min, -FLT_MAX, signal->size, guard->min, failure) &&
+                read_key(output->max, FLT_MAX, signal->size, guard->max, failure) &&
+                read_key(output->max_rate, 0, signal->size, steps, failure) &&
                 read_key(output->fallback, 0, signal->size, guard->fallback, failure);
     for (size_t i = 0; good && i < size; ++i) {
         steps[i] = (float)fmin(FLT_MAX, steps[i] * ((double)model->period_ns / NT_SECOND_NS));
@@ -120,12 +120,12 @@ void nt_output_guard_follow(nt_output_guard *guard, size_t stream, const float *
     for (size_t k = 0; k < guard->size; ++k) {
         const size_t i = order ? order[k] : k;
         const size_t at = stream * guard->size + i;
-        const float value = (float)clamp(pose[k], guard->least[i], guard->most[i]);
+        const float value = (float)clamp(pose[k], guard->min[i], guard->max[i]);
         const float before = guard->fallback[at];
         guard->fallback[at] = value;
         if (saved || known == NT_POSE_KNOWN)
             continue;
-        const bool moved = guard->ramp && fabsf(value - before) > guard->most_step[i];
+        const bool moved = guard->ramp && fabsf(value - before) > guard->max_step[i];
         if (known == NT_POSE_SAVED && !moved)
             continue;
         set_origins(guard, at, value);
@@ -141,8 +141,8 @@ static void carry_poses(nt_output_guard *guard, const nt_output_guard *old, bool
                                : has_sent              ? NT_POSE_KNOWN
                                                        : NT_POSE_AWAITED;
     for (size_t at = 0; old->poses && at < count_of(guard); ++at)
-        guard->fallback[at] = (float)clamp(old->fallback[at], guard->least[at % guard->size],
-                                           guard->most[at % guard->size]);
+        guard->fallback[at] = (float)clamp(old->fallback[at], guard->min[at % guard->size],
+                                           guard->max[at % guard->size]);
 }
 
 /* An output that had no guard may have sent a NaN. */
@@ -167,7 +167,7 @@ const float *nt_output_guard_show(nt_output_guard *guard, const float *values) {
         if (guard->ramp && guard->has_sent && isfinite(guard->ramp[at]))
             guard->sent[at] = (float)guard->ramp[at];
         else if (values && isfinite(values[at]))
-            guard->sent[at] = (float)clamp(values[at], guard->least[i], guard->most[i]);
+            guard->sent[at] = (float)clamp(values[at], guard->min[i], guard->max[i]);
         else
             guard->sent[at] = guard->fallback[at];
     }
@@ -191,11 +191,11 @@ void nt_output_guard_fade(nt_output_guard *guard, const float *values) {
 /* Before anything is sent, a ramp may be missing, or from a checkpoint of wider limits. */
 static void start_ramp(nt_output_guard *g, size_t at, size_t i, float answer) {
     if (isfinite(g->ramp[at])) {
-        g->ramp[at] = clamp(g->ramp[at], g->least[i], g->most[i]);
+        g->ramp[at] = clamp(g->ramp[at], g->min[i], g->max[i]);
         return;
     }
     const bool from_answer = !g->has_fallback && isfinite(answer);
-    g->ramp[at] = from_answer ? clamp(answer, g->least[i], g->most[i]) : g->fallback[at];
+    g->ramp[at] = from_answer ? clamp(answer, g->min[i], g->max[i]) : g->fallback[at];
     set_origins(g, at, (float)g->ramp[at]);
 }
 
@@ -213,10 +213,10 @@ static void guard_each(nt_output_guard *g, const float *values, nt_output_change
             if (g->fade_left)
                 value += old_share * (g->origins[at] - value);
             const float wanted = (float)value;
-            value = clamp(value, g->least[i], g->most[i]);
+            value = clamp(value, g->min[i], g->max[i]);
             if (g->ramp)
                 value = g->ramp[at] =
-                    clamp(value, g->ramp[at] - g->most_step[i], g->ramp[at] + g->most_step[i]);
+                    clamp(value, g->ramp[at] - g->max_step[i], g->ramp[at] + g->max_step[i]);
             g->sent[at] = (float)value;
             changes->replaced += !finite;
             changes->limited += finite && g->sent[at] != wanted;
@@ -232,7 +232,7 @@ const float *nt_output_guard_apply(nt_output_guard *guard, const float *values,
         guard->fade_left = guard->fade_ticks;
     const bool passes =
         !guard->ramp && !guard->fade_left &&
-        nt_all_within(values, count_of(guard), guard->least_of_all, guard->most_of_all);
+        nt_all_in_range(values, count_of(guard), guard->min_of_all, guard->max_of_all);
     if (!passes)
         guard_each(guard, values, changes);
     guard->has_sent = true;

@@ -23,15 +23,15 @@ typedef enum nt_pose {
 typedef struct nt_output_guard {
     size_t size; /* 0 for an output that has no guard */
     size_t streams;
-    float *least; /* these two are [size] */
-    float *most;
-    float *most_step;   /* so is this, or NULL for no limit */
-    float least_of_all; /* what is good on every channel, for a quick look at all of them */
-    float most_of_all;
+    float *min; /* these two are [size] */
+    float *max;
+    float *max_step;  /* so is this, or NULL for no limit */
+    float min_of_all; /* what is good on every channel, for a quick look at all of them */
+    float max_of_all;
     float *sent; /* these two are [streams, size] */
     float *fallback;
     bool has_fallback; /* of numbers that the model gives */
-    /* With `most_step`: `sent` before rounding, since a step can be below an f32's. It is NaN until
+    /* With `max_step`: `sent` before rounding, since a step can be below an f32's. It is NaN until
      * something was sent, or a checkpoint has said what was. */
     double *ramp;
     bool has_sent;

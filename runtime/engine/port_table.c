@@ -94,7 +94,7 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
     }
     if (!nt_input_guard_open(&port->guard, model, input, signal, &table->pool))
         return nt_fail_memory(m->failure);
-    port->columns = signal->meaning;
+    port->columns = signal->fingerprint;
     return add(m, handle, &info, signal->input_offset, 0);
 }
 
@@ -112,7 +112,8 @@ static nt_engine_port *add_export(const maker *m, const nt_export *export) {
                                .streams = export->signal ? m->table->file->model.batch : 1,
                                .steps = export->signal ? export->signal->steps : 0};
     return add(m, handle_of(m, &info), &info, export->offset,
-               export->signal && export->kind == NT_EXPORT_SPIKES ? export->signal->meaning : 0);
+               export->signal && export->kind == NT_EXPORT_SPIKES ? export->signal->fingerprint
+                                                                  : 0);
 }
 
 /* The host keeps its own order of an input, and would find this output's shuffled. */
@@ -187,10 +188,10 @@ static bool add_all(const maker *m, const nt_plan *plan) {
 
 static bool allocate(nt_port_table *table, const nt_plan *plan) {
     const nt_model *model = &table->file->model;
-    size_t most = table->count + model->input_count;
+    size_t max = table->count + model->input_count;
     for (const nt_export *export = plan->exports; export; export = export->next)
-        ++most;
-    table->ports = nt_pool_take(&table->pool, most, sizeof *table->ports);
+        ++max;
+    table->ports = nt_pool_take(&table->pool, max, sizeof *table->ports);
     table->inputs = nt_pool_take(&table->pool, model->input_count, sizeof(nt_engine_port *));
     table->outputs = nt_pool_take(&table->pool, model->output_count, sizeof(nt_engine_port *));
     table->held = nt_pool_take(&table->pool, plan->input_bytes, 1);

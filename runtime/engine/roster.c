@@ -3,31 +3,31 @@
 
 #include <string.h>
 
-void *nt_roster_find(nt_roster *roster, const char *name, size_t size) {
-    _Atomic(nt_member *) *link = &roster->first;
-    for (nt_member *member = *link; member; link = &member->next, member = *link) {
-        if (strcmp(member->name, name) == 0)
-            return member;
+void *nt_named_list_find(nt_named_list *list, const char *name, size_t size) {
+    _Atomic(nt_named_entry *) *link = &list->first;
+    for (nt_named_entry *entry = *link; entry; link = &entry->next, entry = *link) {
+        if (strcmp(entry->name, name) == 0)
+            return entry;
     }
-    nt_member *member = nt_pool_take(&roster->pool, 1, size);
-    const char *own_name = nt_pool_format(&roster->pool, "%s", name);
-    if (!member || !own_name)
+    nt_named_entry *entry = nt_pool_take(&list->pool, 1, size);
+    const char *own_name = nt_pool_format(&list->pool, "%s", name);
+    if (!entry || !own_name)
         return NULL;
-    member->name = own_name;
-    *link = member;
-    return member;
+    entry->name = own_name;
+    *link = entry;
+    return entry;
 }
 
-void nt_roster_relist(nt_roster *roster) {
-    for (nt_member *member = roster->first; member; member = member->next) {
-        member->listed = member->chosen;
-        member->chosen = false;
+void nt_named_list_relist(nt_named_list *list) {
+    for (nt_named_entry *entry = list->first; entry; entry = entry->next) {
+        entry->listed = entry->chosen;
+        entry->chosen = false;
     }
 }
 
-const void *nt_roster_at(const nt_roster *roster, size_t index) {
-    const nt_member *member = roster->first;
-    while (member && (!member->listed || index--))
-        member = member->next;
-    return member;
+const void *nt_named_list_at(const nt_named_list *list, size_t index) {
+    const nt_named_entry *entry = list->first;
+    while (entry && (!entry->listed || index--))
+        entry = entry->next;
+    return entry;
 }

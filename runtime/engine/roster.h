@@ -8,27 +8,27 @@
 #include "kernels/support/memory.h"
 
 /* The first field of a member. */
-typedef struct nt_member nt_member;
-struct nt_member {
-    _Atomic(nt_member *) next;
+typedef struct nt_named_entry nt_named_entry;
+struct nt_named_entry {
+    _Atomic(nt_named_entry *) next;
     const char *name;
     atomic_bool listed;
     bool chosen; /* to be listed */
 };
 
 /* A zeroed roster is empty and ready. Release its pool. */
-typedef struct nt_roster {
-    _Atomic(nt_member *) first;
+typedef struct nt_named_list {
+    _Atomic(nt_named_entry *) first;
     nt_pool pool;
-} nt_roster;
+} nt_named_list;
 
 /* The member of that name, or else a new one of `size` zeroed bytes. NULL when out of memory. */
-void *nt_roster_find(nt_roster *roster, const char *name, size_t size);
+void *nt_named_list_find(nt_named_list *list, const char *name, size_t size);
 
 /* For the ticking thread: lists those that it has chosen since the last call, and no others. */
-void nt_roster_relist(nt_roster *roster);
+void nt_named_list_relist(nt_named_list *list);
 
 /* NULL past the last that is listed. */
-const void *nt_roster_at(const nt_roster *roster, size_t index);
+const void *nt_named_list_at(const nt_named_list *list, size_t index);
 
 #endif

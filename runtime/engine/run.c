@@ -174,7 +174,7 @@ nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
                             .cpu = r.options.cpu,
                             .priority = r.options.priority,
                             .lock_memory = r.options.lock_memory,
-                            .workers = engine->machine.workers};
+                            .workers = engine->hardware.workers};
     engine->driver = r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
     bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
     nt_realtime_leave(&realtime);

@@ -27,8 +27,8 @@ static bool write_tensor(nt_engine *engine, const nt_tensor *tensor, const void 
                              nt_instance_write(engine->instance, tensor, data, &engine->failure));
 }
 
-static bool rebuild(nt_engine *engine) {
-    return nt_engine_checked(engine, nt_instance_rebuild(engine->instance, &engine->failure));
+static bool refresh(nt_engine *engine) {
+    return nt_engine_checked(engine, nt_instance_refresh(engine->instance, &engine->failure));
 }
 
 static const nt_tensor *find_sized(nt_engine *engine, const char *name, const void *data,
@@ -64,7 +64,7 @@ static bool tell_learner(nt_engine *engine, const nt_tensor *written) {
         status.first_tick = (double)engine->tick;
     status.origin = NT_WEIGHTS_GIVEN;
     return write_tensor(engine, learner->safeguards.status, &status) &&
-           write_tensor(engine, learner->watch, &(nt_watch){0});
+           write_tensor(engine, learner->watch, &(nt_rollback_state){0});
 }
 
 nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data, size_t bytes) {
@@ -76,7 +76,7 @@ nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,
     return nt_engine_status(
         engine, writable && check_counts(engine, name, tensor->element, data, bytes) &&
                     nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
-                    tell_learner(engine, tensor) && rebuild(engine));
+                    tell_learner(engine, tensor) && refresh(engine));
 }
 
 nt_snapshot *nt_snapshot_take(nt_engine *engine) {
@@ -104,23 +104,24 @@ void nt_snapshot_free(nt_snapshot *snapshot) {
 }
 
 nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
-                         uint64_t meaning, const nt_stored_tensor **saved) {
+                         uint64_t fingerprint, const nt_stored_tensor **saved) {
     *saved = nt_safetensors_find(&snapshot->contents, ours->name);
     if (!*saved)
         return NT_FIT_MISSING;
     if (!nt_stored_alike(*saved, ours))
         return NT_FIT_OTHER_SHAPE;
     const bool same =
-        !snapshot->kept || snapshot->kept[*saved - snapshot->contents.tensors].meaning == meaning;
-    return same ? NT_FITS : NT_FIT_OTHER_MEANING;
+        !snapshot->kept ||
+        snapshot->kept[*saved - snapshot->contents.tensors].fingerprint == fingerprint;
+    return same ? NT_FITS : NT_FIT_OTHER_FINGERPRINT;
 }
 
 #define OTHER_MODEL "the snapshot is of another model: "
 
-static bool check_item(nt_engine *engine, const nt_item *ours, const nt_snapshot *snapshot) {
+static bool check_item(nt_engine *engine, const nt_saved_item *ours, const nt_snapshot *snapshot) {
     const char *name = ours->stored.name;
     const nt_stored_tensor *saved = NULL;
-    const nt_fit fit = nt_snapshot_match(snapshot, &ours->stored, ours->kept.meaning, &saved);
+    const nt_fit fit = nt_snapshot_match(snapshot, &ours->stored, ours->kept.fingerprint, &saved);
     char shapes[2][200];
     /* What was learned may be missing, but is never thrown away. */
     if (ours->optional && (fit == NT_FIT_MISSING || ours->kept.role == NT_TENSOR_STATE))
@@ -136,7 +137,7 @@ static bool check_item(nt_engine *engine, const nt_item *ours, const nt_snapshot
                             name);
 }
 
-static bool check_fit(nt_engine *engine, const nt_inventory *all, const nt_snapshot *snapshot) {
+static bool check_fit(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {
     for (size_t i = 0; i < all->count; ++i) {
         if (!check_item(engine, &all->items[i], snapshot))
             return false;
@@ -149,7 +150,7 @@ static bool check_fit(nt_engine *engine, const nt_inventory *all, const nt_snaps
         size_t k = 0;
         while (k < all->count && strcmp(all->items[k].stored.name, name) != 0)
             ++k;
-        if (k == all->count && !nt_item_may_be_extra(name))
+        if (k == all->count && !nt_saved_item_may_be_extra(name))
             return nt_engine_refuse(engine, OTHER_MODEL "this one has no '%.200s'", name);
     }
     return true;
@@ -162,16 +163,16 @@ static bool resume_updates(nt_engine *engine) {
            write_tensor(engine, nt_learner_of(plan)->labelled, &(uint32_t){0});
 }
 
-static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapshot *snapshot) {
+static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
     nt_port_table_begin_load(engine->table);
-    for (const nt_item *to = all->items; to < all->items + all->count; ++to) {
+    for (const nt_saved_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = NULL;
         if (to->stays && *to->stays)
             continue;
         const bool fits =
-            nt_snapshot_match(snapshot, &to->stored, to->kept.meaning, &saved) == NT_FITS;
+            nt_snapshot_match(snapshot, &to->stored, to->kept.fingerprint, &saved) == NT_FITS;
         if (to->plugin && saved && !fits)
             to->plugin->host.log(&to->plugin->host, "the state that was saved for it is of another "
                                                     "plugin, size or version, so it starts afresh");
@@ -185,15 +186,15 @@ static bool put_back(nt_engine *engine, const nt_inventory *all, const nt_snapsh
     engine->tick = nt_engine_clock(engine)->tick = snapshot->tick;
     nt_engine_clock(engine)->flags = 0;
     engine->outputs = NULL;
-    return resume_updates(engine) && rebuild(engine);
+    return resume_updates(engine) && refresh(engine);
 }
 
 nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
     if (!(snapshot || nt_engine_refuse(engine, "the snapshot is NULL")) ||
         !nt_control_enter(engine))
         return nt_engine_status(engine, false);
-    nt_inventory all = {0};
-    bool restored = nt_inventory_take(&all, engine, &engine->failure) &&
+    nt_saved_state all = {0};
+    bool restored = nt_saved_state_list(&all, engine, &engine->failure) &&
                     nt_column_order_check(snapshot, &engine->instance->plan, "the snapshot", NULL,
                                           &engine->failure) &&
                     check_fit(engine, &all, snapshot) && nt_engine_reach_boundary(engine) &&
@@ -233,5 +234,5 @@ nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
     engine->update = (nt_update_state){.until_start = instance->plan.update_every};
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
-    return nt_engine_status(engine, rebuild(engine));
+    return nt_engine_status(engine, refresh(engine));
 }

@@ -10,7 +10,7 @@
 /* What goes with each tensor. */
 typedef struct nt_kept {
     nt_tensor_role role;
-    uint64_t meaning;
+    uint64_t fingerprint;
 } nt_kept;
 
 struct nt_snapshot {
@@ -27,12 +27,12 @@ typedef enum nt_fit {
     NT_FITS,
     NT_FIT_MISSING,
     NT_FIT_OTHER_SHAPE,
-    NT_FIT_OTHER_MEANING
+    NT_FIT_OTHER_FINGERPRINT
 } nt_fit;
 
 /* Looks for the tensor of the same name. A file that is no checkpoint has no meanings to differ. */
 nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
-                         uint64_t meaning, const nt_stored_tensor **saved);
+                         uint64_t fingerprint, const nt_stored_tensor **saved);
 
 /* Indexed by nt_tensor_role, and ended by NULL. */
 extern const char *const nt_role_names[];

@@ -46,8 +46,8 @@ void nt_stats_clear(nt_engine *engine) {
         engine->table->inputs[i]->guard.stats = (nt_input_stats){0};
     memset(engine->instance->tallied, 0, engine->instance->plan.tally_count * sizeof(uint64_t));
     nt_losses_clear(&engine->losses);
-    nt_plugins_clear_times(&engine->plugin_world);
-    engine->unread.losses = NULL;
+    nt_plugins_clear_times(&engine->plugin_shared);
+    engine->pending.losses = NULL;
     nt_histogram_clear(&s->act);
     nt_histogram_clear(&s->settle);
     nt_histogram_clear(&s->wake);

@@ -63,7 +63,7 @@ void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
 
 void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
     const nt_port_table *table = engine->table;
-    nt_engine_read_news(engine);
+    nt_engine_read_update_status(engine);
     nt_output_changes changes = {0};
     for (size_t i = 0; i < table->file->model.output_count; ++i) {
         nt_engine_port *port = table->outputs[i];
@@ -120,7 +120,7 @@ static bool end_tick(nt_engine *engine) {
 static bool act(nt_engine *engine, bool settles, const char *filled) {
     if (!end_tick(engine))
         return false;
-    nt_plugins_before_act(engine->plugins, &engine->plugin_world, engine->tick);
+    nt_plugins_before_act(engine->plugins, &engine->plugin_shared, engine->tick);
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
     engine->slot = (engine->slot + 1) % NT_SLOTS;
@@ -137,7 +137,7 @@ static bool act(nt_engine *engine, bool settles, const char *filled) {
     nt_engine_show_frame(engine, frame);
     engine->unsettled = engine->boundary_due = true;
     nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
-    nt_plugins_after_act(engine->plugins, &engine->plugin_world, engine->tick - 1);
+    nt_plugins_after_act(engine->plugins, &engine->plugin_shared, engine->tick - 1);
     if (settles)
         note_settled(engine, routine, 0);
     return true;
@@ -181,7 +181,7 @@ bool nt_engine_finish(nt_engine *engine) {
                            engine->backend->calls->finish(engine->backend, &engine->failure)))
         return false;
     nt_engine_read_losses(engine);
-    nt_engine_read_news(engine);
+    nt_engine_read_update_status(engine);
     return true;
 }
 

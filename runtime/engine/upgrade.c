@@ -40,7 +40,7 @@ static bool convert(nt_snapshot *snapshot, size_t index) {
         weight_name ? nt_safetensors_find(contents, weight_name) : NULL;
     if (!weight || weight->rank != 2 || !weight->bytes || weight->shape[1] != n)
         return weight_name;
-    const size_t groups = nt_rls_most_groups(n, weight->shape[0]);
+    const size_t groups = nt_rls_max_groups(n, weight->shape[0]);
     const nt_stored_tensor factors =
         zeros(pool, nt_pool_format(pool, "%.*s.factors", length, root.name), groups,
               nt_factor_column(n), 0);

@@ -35,7 +35,7 @@ static bool all_finite(const nt_tensor *tensor, const char *data) {
 static bool check_parameter(const source *s, const nt_tensor *tensor) {
     const nt_stored_tensor ours = nt_stored_like(tensor);
     const nt_stored_tensor *saved = NULL;
-    const nt_fit fit = nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved);
+    const nt_fit fit = nt_snapshot_match(&s->file, &ours, tensor->fingerprint, &saved);
     char shapes[2][200];
     if (fit == NT_FIT_MISSING)
         return tensor->optional ||
@@ -44,7 +44,7 @@ static bool check_parameter(const source *s, const nt_tensor *tensor) {
     if (fit == NT_FIT_OTHER_SHAPE)
         return refuse(s, "has '%s' as %s, and the model needs %s", tensor->name,
                       nt_stored_describe(saved, &shapes[0]), nt_stored_describe(&ours, &shapes[1]));
-    if (fit == NT_FIT_OTHER_MEANING)
+    if (fit == NT_FIT_OTHER_FINGERPRINT)
         return refuse(s, "has '%s' for other channels, neurons or edges", tensor->name);
     return all_finite(tensor, saved->data) ||
            refuse(s, "has a value in '%s' that is not finite", tensor->name);
@@ -65,7 +65,7 @@ static bool load_node(const source *s, const nt_node *node) {
                                             ? nt_safetensors_find(&s->file.contents, tensor->name)
                                             : NULL;
         if (saved)
-            memcpy(tensor->image, saved->data, tensor->bytes);
+            memcpy(tensor->initial_values, saved->data, tensor->bytes);
         tensor->given |= saved != NULL;
     }
     return true;
@@ -118,7 +118,8 @@ static bool has_parameters(const nt_snapshot *file) {
 static const nt_stored_tensor *find_fitting(const source *s, const nt_tensor *tensor) {
     const nt_stored_tensor ours = nt_stored_like(tensor);
     const nt_stored_tensor *saved = NULL;
-    return nt_snapshot_match(&s->file, &ours, tensor->meaning, &saved) == NT_FITS ? saved : NULL;
+    return nt_snapshot_match(&s->file, &ours, tensor->fingerprint, &saved) == NT_FITS ? saved
+                                                                                      : NULL;
 }
 
 /* A checkpoint's weights go on learning with what was known of their signals, such as units. */
@@ -130,7 +131,7 @@ static void load_what_follows_weights(const source *s, const nt_plan *plan) {
         const bool wanted = tensor->follows_weights && (all_given || tensor->node != plan->learner);
         const nt_stored_tensor *saved = wanted ? find_fitting(s, tensor) : NULL;
         if (saved)
-            memcpy(tensor->image, saved->data, tensor->bytes);
+            memcpy(tensor->initial_values, saved->data, tensor->bytes);
     }
 }
 

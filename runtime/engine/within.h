@@ -6,10 +6,10 @@
 #include "kernels/support/portable.h"
 
 /* False for a NaN. */
-static inline bool nt_all_within(const float *values, size_t count, float least, float most) {
+static inline bool nt_all_in_range(const float *values, size_t count, float min, float max) {
     int all = 1;
     for (size_t i = 0; i < count; ++i)
-        all &= (values[i] >= least) & (values[i] <= most);
+        all &= (values[i] >= min) & (values[i] <= max);
     return all;
 }
 

@@ -5,9 +5,9 @@
 #include "runtime/formats/csv_parts.h"
 #include "runtime/formats/number.h"
 
-#define MOST_TITLE_ROWS 64
+#define MAX_TITLE_ROWS 64
 #define SAMPLED_ROWS 4 /* below a header, to see whether it fits */
-#define TOP_ROWS (MOST_TITLE_ROWS + 1 + SAMPLED_ROWS)
+#define TOP_ROWS (MAX_TITLE_ROWS + 1 + SAMPLED_ROWS)
 #define NO_ROW SIZE_MAX
 
 typedef struct finder {
@@ -155,7 +155,7 @@ static bool fit_rows(finder *f, layout *l) {
 /* The first row with a landmark whose rows fit it, or else in `*unfit` the first with a landmark.
  */
 static layout find_by_landmark(finder *f, bool by_spaces, layout *unfit) {
-    for (size_t row = 0; *f->landmarks && row <= MOST_TITLE_ROWS && top_row(f, row); ++row) {
+    for (size_t row = 0; *f->landmarks && row <= MAX_TITLE_ROWS && top_row(f, row); ++row) {
         const char likeliest = likeliest_separator(top_row(f, row));
         layout l = {row, (char)(by_spaces ? ' ' : likeliest ? likeliest : ','), 0, false};
         const size_t names = split(f, row, l.header_separator);

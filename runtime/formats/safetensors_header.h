@@ -16,15 +16,15 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
 #define NT_CHECKSUM_DIGITS (sizeof NT_NO_CHECKSUM - 1)
 
 #define NT_START_BYTES (sizeof(uint64_t) + 1)
-#define NT_MOST_HEADER_BYTES 100000000 /* the format's own limit */
+#define NT_MAX_HEADER_BYTES 100000000 /* the format's own limit */
 #define NT_NO_HEADER 0
 
 /* Where the header ends, going by a file's first NT_START_BYTES; or NT_NO_HEADER. */
 static inline size_t nt_header_end(const char *start) {
     uint64_t length = 0;
     memcpy(&length, start, sizeof length);
-    return length <= NT_MOST_HEADER_BYTES && start[sizeof length] == '{' ? sizeof length + length
-                                                                         : NT_NO_HEADER;
+    return length <= NT_MAX_HEADER_BYTES && start[sizeof length] == '{' ? sizeof length + length
+                                                                        : NT_NO_HEADER;
 }
 
 /* Indexed by nt_element; NULL for one that files do not hold. */

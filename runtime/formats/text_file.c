@@ -9,10 +9,10 @@
 
 #include "kernels/support/memory.h"
 
-#define MOST_BYTES ((size_t)256 << 30)
+#define MAX_BYTES ((size_t)256 << 30)
 
 /* Real tables unpack to 5 to 20 times their size. */
-#define MOST_RATIO 300
+#define MAX_RATIO 300
 #define ANY_RATIO_BYTES ((size_t)16 << 20)
 
 #define refuse(text, failure, ...)                                                                 \
@@ -28,13 +28,13 @@ static bool check_read(nt_text_file *text, nt_failure *failure) {
     text->cut_short |= code == Z_BUF_ERROR;
     if (code != Z_OK && code != Z_BUF_ERROR)
         return refuse(text, failure, "the gzip file is damaged; download or compress it again");
-    if (text->unpacked > MOST_BYTES || text->file_bytes > MOST_BYTES)
+    if (text->unpacked > MAX_BYTES || text->file_bytes > MAX_BYTES)
         return refuse(text, failure, "is over the limit of 256 GiB");
     return !text->file_bytes ||
-           text->unpacked <= ANY_RATIO_BYTES + MOST_RATIO * (size_t)gzoffset(text->file) ||
+           text->unpacked <= ANY_RATIO_BYTES + MAX_RATIO * (size_t)gzoffset(text->file) ||
            refuse(text, failure,
                   "unpacks to over %d times its size; if that is right, unpack it first",
-                  MOST_RATIO);
+                  MAX_RATIO);
 }
 
 static bool read_bytes(nt_text_file *text, char *to, size_t wanted, size_t *count,

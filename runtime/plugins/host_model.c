@@ -9,21 +9,21 @@
 _Static_assert(+NT_PLUGIN_TARGET == +NT_HOLD_TARGET, "a plugin's kinds are holds");
 _Static_assert(+NT_PLUGIN_BIT == +NT_BIT, "a plugin's types are the host's");
 
-#define MOST_STATE_BYTES ((size_t)1 << 30)
+#define MAX_STATE_BYTES ((size_t)1 << 30)
 
 static void *allocate(const nt_plugin_host *host, size_t count, size_t size) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    if (!nt_hosted_may_set_up(hosted))
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    if (!nt_plugin_instance_may_set_up(instance))
         return NULL;
-    void *memory = nt_pool_take(&hosted->pool, count, size);
+    void *memory = nt_pool_take(&instance->pool, count, size);
     if (!memory)
-        nt_failure_set(&hosted->failure, NT_FAILED_MEMORY, &hosted->entry->name_place,
+        nt_failure_set(&instance->failure, NT_FAILED_MEMORY, &instance->entry->name_place,
                        "out of memory for plugin '%s'", host->name);
     return memory;
 }
 
-static const nt_connectome *find_network(nt_hosted *hosted, const char *node) {
-    const nt_model_file *file = hosted->file;
+static const nt_connectome *find_network(nt_plugin_instance *instance, const char *node) {
+    const nt_model_file *file = instance->file;
     nt_suggestion suggestion = {.unknown = node ? node : ""};
     const nt_network *found = NULL;
     for (size_t i = 0; i < file->model.node_count; ++i) {
@@ -34,57 +34,58 @@ static const nt_connectome *find_network(nt_hosted *hosted, const char *node) {
                     ? file->networks[i]
                     : found;
     }
-    if (!nt_hosted_may_set_up(hosted))
+    if (!nt_plugin_instance_may_set_up(instance))
         return NULL;
     if (found && (*suggestion.unknown || suggestion.offered == 1))
         return &found->connectome;
-    const nt_place *place = nt_hosted_place_of(hosted, node);
+    const nt_place *place = nt_plugin_instance_place_of(instance, node);
     if (*suggestion.unknown)
-        nt_failure_set(&hosted->failure, NT_FAILED_MODEL, place,
+        nt_failure_set(&instance->failure, NT_FAILED_MODEL, place,
                        "the model has no spiking node '%.80s'", node);
     else
-        nt_failure_set(&hosted->failure, NT_FAILED_MODEL, place,
+        nt_failure_set(&instance->failure, NT_FAILED_MODEL, place,
                        "plugin '%s' needs to be told which spiking node is meant",
-                       hosted->host.name);
-    nt_suggestion_append(&suggestion, &hosted->failure);
+                       instance->host.name);
+    nt_suggestion_append(&suggestion, &instance->failure);
     return NULL;
 }
 
 static nt_plugin_group group(const nt_plugin_host *host, const char *node, const char *name) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    const nt_connectome *network = find_network(hosted, node);
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    const nt_connectome *network = find_network(instance, node);
     const nt_neuron_group *found =
-        network ? nt_connectome_group(network, name ? name : "", NT_FAILED_MODEL,
-                                      nt_hosted_place_of(hosted, name), &hosted->failure)
-                : NULL;
+        network
+            ? nt_connectome_group(network, name ? name : "", NT_FAILED_MODEL,
+                                  nt_plugin_instance_place_of(instance, name), &instance->failure)
+            : NULL;
     return found ? (nt_plugin_group){found->members, found->count} : (nt_plugin_group){0};
 }
 
 static const char *neuron_id(const nt_plugin_host *host, const char *node, uint32_t neuron) {
-    const nt_connectome *network = find_network(nt_hosted_of(host), node);
+    const nt_connectome *network = find_network(nt_plugin_instance_of(host), node);
     return network && neuron < network->neurons ? nt_names_text(&network->ids, neuron) : NULL;
 }
 
 static uint32_t neuron_index(const nt_plugin_host *host, const char *node, const char *id) {
-    const nt_connectome *network = find_network(nt_hosted_of(host), node);
+    const nt_connectome *network = find_network(nt_plugin_instance_of(host), node);
     return network && id ? nt_names_find(&network->ids, id, strlen(id)) : UINT32_MAX;
 }
 
 static nt_inbox *inbox(const nt_plugin_host *host, const char *name) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    if (!nt_hosted_may_set_up(hosted))
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    if (!nt_plugin_instance_may_set_up(instance))
         return NULL;
     nt_inbox *found =
-        nt_inbox_find(&hosted->engine->plugin_world.inboxes, name ? name : host->name);
+        nt_inbox_find(&instance->engine->plugin_shared.inboxes, name ? name : host->name);
     if (!found)
-        (void)nt_fail_memory(&hosted->failure);
+        (void)nt_fail_memory(&instance->failure);
     return found;
 }
 
 static const nt_plugin_port *bind(const nt_plugin_host *host, const char *name, nt_binding wanted) {
     static const nt_binding none = {.handle = NT_NO_PORT};
-    nt_hosted *hosted = nt_hosted_of(host);
-    if (hosted->phase != NT_HOSTED_CREATING || !name || wanted.hold > NT_HOLD_TARGET)
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    if (instance->phase != NT_PLUGIN_INSTANCE_CREATING || !name || wanted.hold > NT_HOLD_TARGET)
         host->refuse(host, NULL,
                      "a port must be asked for in `create`, with a name and a known kind");
     nt_binding *binding = allocate(host, 1, sizeof *binding);
@@ -93,8 +94,8 @@ static const nt_plugin_port *bind(const nt_plugin_host *host, const char *name, 
         return &none.port;
     *binding = wanted;
     binding->name = memcpy(own_name, name, strlen(name) + 1);
-    binding->place = *nt_hosted_place_of(hosted, name);
-    NT_APPEND(nt_binding, hosted->bindings, binding);
+    binding->place = *nt_plugin_instance_place_of(instance, name);
+    NT_APPEND(nt_binding, instance->bindings, binding);
     return &binding->port;
 }
 
@@ -104,14 +105,13 @@ static const nt_plugin_port *feed(const nt_plugin_host *host, const char *name, 
                 (nt_binding){.feeds = true, .channels = channels, .hold = (nt_input_hold)kind});
 }
 
-static const nt_plugin_port *feed_indices(const nt_plugin_host *host, const char *name, size_t most,
+static const nt_plugin_port *feed_indices(const nt_plugin_host *host, const char *name, size_t max,
                                           uint32_t below, uint32_t kind) {
     if (!below)
         host->refuse(host, NULL, "a list's indices must be below a number of 1 or more");
-    return bind(
-        host, name,
-        (nt_binding){
-            .feeds = true, .channels = most, .hold = (nt_input_hold)kind, .indices = below});
+    return bind(host, name,
+                (nt_binding){
+                    .feeds = true, .channels = max, .hold = (nt_input_hold)kind, .indices = below});
 }
 
 static const nt_plugin_port *watch(const nt_plugin_host *host, const char *name, size_t channels) {
@@ -119,8 +119,9 @@ static const nt_plugin_port *watch(const nt_plugin_host *host, const char *name,
 }
 
 static void *state(const nt_plugin_host *host, size_t bytes, uint32_t version) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    if (hosted->phase != NT_HOSTED_ACTIVATING || hosted->state || bytes > MOST_STATE_BYTES)
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    if (instance->phase != NT_PLUGIN_INSTANCE_ACTIVATING || instance->state ||
+        bytes > MAX_STATE_BYTES)
         host->refuse(host, NULL,
                      "state must be asked for once, in `activate`, and be at most 1 GiB");
     const size_t whole = nt_round_up(bytes, sizeof(uint32_t));
@@ -128,10 +129,10 @@ static void *state(const nt_plugin_host *host, size_t bytes, uint32_t version) {
     void *own = allocate(host, whole, 1);
     if (!own)
         return NULL;
-    hosted->first_state = first;
-    hosted->state_bytes = whole;
-    hosted->state_meaning = nt_hash_text(nt_mix(bytes) + version, hosted->library.table.id);
-    return hosted->state = own;
+    instance->first_state = first;
+    instance->state_bytes = whole;
+    instance->state_fingerprint = nt_hash_text(nt_mix(bytes) + version, instance->library.table.id);
+    return instance->state = own;
 }
 
 void nt_host_offer_model(nt_plugin_host *host) {

@@ -9,139 +9,143 @@
 #include "runtime/plugins/hosted.h"
 
 /* NULL if it is left out. */
-static const nt_tree *ask(nt_hosted *hosted, const char *key) {
-    if (!nt_hosted_may_set_up(hosted) || !key)
+static const nt_tree *ask(nt_plugin_instance *instance, const char *key) {
+    if (!nt_plugin_instance_may_set_up(instance) || !key)
         return NULL;
-    if (nt_names_add(&hosted->asked, key, strlen(key)) == NT_NO_NAME)
-        (void)nt_fail_memory(&hosted->failure);
-    const nt_tree *tree = nt_tree_get(hosted->entry->data, key);
+    if (nt_names_add(&instance->asked, key, strlen(key)) == NT_NO_NAME)
+        (void)nt_fail_memory(&instance->failure);
+    const nt_tree *tree = nt_tree_get(instance->entry->data, key);
     return tree && !nt_tree_is_null(tree) ? tree : NULL;
 }
 
 static void refuse(const nt_plugin_host *host, const char *key, const char *message) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    const nt_tree *tree = ask(hosted, key);
-    if (nt_hosted_may_set_up(hosted))
-        nt_failure_set(&hosted->failure, NT_FAILED_MODEL,
-                       tree ? &tree->place : &hosted->entry->name_place, "plugin '%s': %s",
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    const nt_tree *tree = ask(instance, key);
+    if (nt_plugin_instance_may_set_up(instance))
+        nt_failure_set(&instance->failure, NT_FAILED_MODEL,
+                       tree ? &tree->place : &instance->entry->name_place, "plugin '%s': %s",
                        host->name, message ? message : "it failed");
 }
 
 static bool refused(const nt_plugin_host *host) {
-    return nt_hosted_of(host)->failure.kind;
+    return nt_plugin_instance_of(host)->failure.kind;
 }
 
 static size_t count(const nt_plugin_host *host, const char *key) {
-    const nt_tree *tree = ask(nt_hosted_of(host), key);
+    const nt_tree *tree = ask(nt_plugin_instance_of(host), key);
     return tree ? nt_tree_list_count(tree) : 0;
 }
 
 /* `tree` is NULL for a parameter that is left out. */
-static nt_value read_value(nt_hosted *hosted, const nt_key *key, const nt_tree *tree) {
-    const nt_reader reader = {&hosted->pool, &hosted->failure, hosted->host.period_ns};
+static nt_value read_value(nt_plugin_instance *instance, const nt_key *key, const nt_tree *tree) {
+    const nt_reader reader = {&instance->pool, &instance->failure, instance->host.period_ns};
     const nt_value none = {.text = ""};
-    nt_value value = {.given = tree, .place = tree ? tree->place : hosted->entry->name_place};
-    if (!nt_hosted_may_set_up(hosted))
+    nt_value value = {.given = tree, .place = tree ? tree->place : instance->entry->name_place};
+    if (!nt_plugin_instance_may_set_up(instance))
         return none;
-    if (!tree && !key->fallback)
+    if (!tree && !key->default_text)
         nt_failure_set(reader.failure, NT_FAILED_MODEL, &value.place,
-                       "plugin '%s' needs the key '%s'", hosted->host.name, key->name);
+                       "plugin '%s' needs the key '%s'", instance->host.name, key->name);
     else if (tree && tree->kind != NT_TREE_SCALAR)
         nt_failure_set(reader.failure, NT_FAILED_MODEL, &value.place,
                        "'%s' takes a single value here, not %s", key->name,
                        nt_tree_kind_name(tree));
     else if (!tree && key->type == NT_KEY_TEXT)
-        value.text = nt_pool_format(reader.pool, "%s", key->fallback);
+        value.text = nt_pool_format(reader.pool, "%s", key->default_text);
     else
-        nt_read_scalar(&reader, key, tree ? tree->text : key->fallback, &value);
-    if (!hosted->failure.kind && !value.text)
+        nt_read_scalar(&reader, key, tree ? tree->text : key->default_text, &value);
+    if (!instance->failure.kind && !value.text)
         (void)nt_fail_memory(reader.failure);
-    return hosted->failure.kind ? none : value;
+    return instance->failure.kind ? none : value;
 }
 
 static nt_value read_key(const nt_plugin_host *host, nt_key key) {
-    return read_value(nt_hosted_of(host), &key, ask(nt_hosted_of(host), key.name));
+    return read_value(nt_plugin_instance_of(host), &key,
+                      ask(nt_plugin_instance_of(host), key.name));
 }
 
 static const char *text(const nt_plugin_host *host, const char *key, const char *fallback) {
-    return read_key(host, (nt_key){key, .type = NT_KEY_TEXT, .fallback = fallback}).text;
+    return read_key(host, (nt_key){key, .type = NT_KEY_TEXT, .default_text = fallback}).text;
 }
 
-static double number(const nt_plugin_host *host, const char *key, const char *fallback,
-                     double least, double most) {
-    const nt_value value = read_key(host, (nt_key){key, .type = NT_KEY_NUMBER, .fallback = fallback,
-                                                   .least = least, .most = most});
-    return refused(host) ? fmin(fmax(0, least), most) : value.number;
+static double number(const nt_plugin_host *host, const char *key, const char *fallback, double min,
+                     double max) {
+    const nt_value value =
+        read_key(host, (nt_key){key, .type = NT_KEY_NUMBER, .default_text = fallback, .min = min,
+                                .max = max});
+    return refused(host) ? fmin(fmax(0, min), max) : value.number;
 }
 
 static int64_t integer(const nt_plugin_host *host, const char *key, const char *fallback,
-                       int64_t least, int64_t most) {
+                       int64_t min, int64_t max) {
     const nt_value value =
-        read_key(host, (nt_key){key, .type = NT_KEY_INTEGER, .fallback = fallback,
-                                .least = (double)least, .most = (double)most});
-    return !refused(host) ? value.integer : least > 0 ? least : most < 0 ? most : 0;
+        read_key(host, (nt_key){key, .type = NT_KEY_INTEGER, .default_text = fallback,
+                                .min = (double)min, .max = (double)max});
+    return !refused(host) ? value.integer : min > 0 ? min : max < 0 ? max : 0;
 }
 
 static void numbers(const nt_plugin_host *host, const char *key, const char *fallback,
                     double *values, size_t wanted) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    const nt_tree *tree = ask(hosted, key);
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    const nt_tree *tree = ask(instance, key);
     const size_t given = tree ? nt_tree_list_count(tree) : 1;
     if (tree && given != 1 && given != wanted)
-        nt_failure_set(&hosted->failure, NT_FAILED_MODEL, &tree->place,
+        nt_failure_set(&instance->failure, NT_FAILED_MODEL, &tree->place,
                        "'%s' has %zu numbers; give one, or %zu", key, given, wanted);
-    const nt_key as_key = {key, .type = NT_KEY_NUMBER, .fallback = fallback};
+    const nt_key as_key = {key, .type = NT_KEY_NUMBER, .default_text = fallback};
     for (size_t i = 0; values && i < wanted; ++i)
-        values[i] = read_value(hosted, &as_key,
+        values[i] = read_value(instance, &as_key,
                                tree && !refused(host) ? nt_tree_list_item(tree, i % given) : NULL)
                         .number;
 }
 
 static uint64_t ticks(const nt_plugin_host *host, const char *key, const char *fallback) {
-    return (uint64_t)read_key(host, (nt_key){key, .type = NT_KEY_TICKS, .fallback = fallback})
+    return (uint64_t)read_key(host, (nt_key){key, .type = NT_KEY_TICKS, .default_text = fallback})
         .integer;
 }
 
 static size_t choice(const nt_plugin_host *host, const char *key, const char *const *choices) {
-    return (size_t)read_key(host, (nt_key){key, .type = NT_KEY_CHOICE, .fallback = choices[0],
+    return (size_t)read_key(host, (nt_key){key, .type = NT_KEY_CHOICE, .default_text = choices[0],
                                            .choices = choices})
         .integer;
 }
 
-static nt_value read_item(nt_hosted *hosted, const char *key, size_t index) {
-    const nt_tree *tree = ask(hosted, key);
-    return read_value(hosted, &(nt_key){key, .type = NT_KEY_TEXT},
+static nt_value read_item(nt_plugin_instance *instance, const char *key, size_t index) {
+    const nt_tree *tree = ask(instance, key);
+    return read_value(instance, &(nt_key){key, .type = NT_KEY_TEXT},
                       tree && index < nt_tree_list_count(tree) ? nt_tree_list_item(tree, index)
                                                                : NULL);
 }
 
 static const char *item(const nt_plugin_host *host, const char *key, size_t index) {
-    return read_item(nt_hosted_of(host), key, index).text;
+    return read_item(nt_plugin_instance_of(host), key, index).text;
 }
 
 static const char *file(const nt_plugin_host *host, const char *key, size_t index) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    const nt_value name = read_item(hosted, key, index);
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    const nt_value name = read_item(instance, key, index);
     nt_found_file *found = NULL;
-    const nt_search_path search = {hosted->file->path, hosted->file->data_directory, &found};
-    const char *path = nt_hosted_may_set_up(hosted) ? nt_file_find(&search, name.text, &name.place,
-                                                                   &hosted->pool, &hosted->failure)
-                                                    : NULL;
+    const nt_search_path search = {instance->file->path, instance->file->data_directory, &found};
+    const char *path =
+        nt_plugin_instance_may_set_up(instance)
+            ? nt_file_find(&search, name.text, &name.place, &instance->pool, &instance->failure)
+            : NULL;
     nt_stamped_file *stamped = path ? host->allocate(host, 1, sizeof *stamped) : NULL;
     if (!stamped)
         return "";
-    *stamped = (nt_stamped_file){hosted->files, path, nt_file_stamp(path)};
-    hosted->files = stamped;
+    *stamped = (nt_stamped_file){instance->files, path, nt_file_stamp(path)};
+    instance->files = stamped;
     return path;
 }
 
-static nt_plugin_cell *read_cells(nt_hosted *hosted, nt_csv *csv, size_t column, size_t *rows) {
+static nt_plugin_cell *read_cells(nt_plugin_instance *instance, nt_csv *csv, size_t column,
+                                  size_t *rows) {
     nt_plugin_cell *cells = NULL;
     size_t capacity = 0;
     bool room = true;
-    while (room && nt_csv_next(csv, &hosted->failure) == NT_ROW_READ) {
+    while (room && nt_csv_next(csv, &instance->failure) == NT_ROW_READ) {
         const nt_field field = csv->fields[column];
-        nt_plugin_cell cell = {nt_pool_text(&hosted->pool, field.text, field.length), 0};
+        nt_plugin_cell cell = {nt_pool_text(&instance->pool, field.text, field.length), 0};
         if (!nt_csv_number(csv, column, &cell.number, &(nt_failure){0}))
             cell.number = NAN;
         room = cell.text && nt_reserve(&cells, &capacity, *rows + 1, sizeof cell);
@@ -149,8 +153,8 @@ static nt_plugin_cell *read_cells(nt_hosted *hosted, nt_csv *csv, size_t column,
             cells[(*rows)++] = cell;
     }
     if (!room)
-        (void)nt_fail_memory(&hosted->failure);
-    nt_plugin_cell *kept = hosted->host.allocate(&hosted->host, *rows, sizeof *kept);
+        (void)nt_fail_memory(&instance->failure);
+    nt_plugin_cell *kept = instance->host.allocate(&instance->host, *rows, sizeof *kept);
     if (kept && cells)
         memcpy(kept, cells, *rows * sizeof *kept);
     free(cells);
@@ -159,8 +163,8 @@ static nt_plugin_cell *read_cells(nt_hosted *hosted, nt_csv *csv, size_t column,
 
 static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
                                     const char *const *names, bool required, size_t *rows) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    nt_failure *failure = &hosted->failure;
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    nt_failure *failure = &instance->failure;
     const char *path = file(host, key, 0);
     *rows = 0;
     if (!*path)
@@ -171,38 +175,38 @@ static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
         nt_csv_open(&csv, path, names, (nt_progress){0}, failure) &&
         nt_csv_find(&csv, names, &at, failure) &&
         (at != NT_NO_COLUMN || (required && nt_csv_require(&csv, names[0], NULL, &at, failure)));
-    const nt_plugin_cell *cells = found ? read_cells(hosted, &csv, at, rows) : NULL;
+    const nt_plugin_cell *cells = found ? read_cells(instance, &csv, at, rows) : NULL;
     nt_csv_close(&csv);
     *rows = cells ? *rows : 0;
     return cells;
 }
 
-const nt_place *nt_hosted_place_of(const nt_hosted *hosted, const char *text) {
-    const nt_tree *map = hosted->entry->data;
+const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *instance, const char *text) {
+    const nt_tree *map = instance->entry->data;
     for (size_t i = 0; text && i < map->count; ++i) {
         for (size_t k = 0; k < nt_tree_list_count(map->items[i]); ++k) {
             if (nt_tree_list_item(map->items[i], k)->text == text)
                 return &nt_tree_list_item(map->items[i], k)->place;
         }
     }
-    return &hosted->entry->name_place;
+    return &instance->entry->name_place;
 }
 
-bool nt_hosted_check_parameters(nt_hosted *hosted) {
-    const nt_tree *map = hosted->entry->data;
-    for (size_t i = 0; !hosted->failure.kind && i < map->count; ++i) {
+bool nt_plugin_instance_check_parameters(nt_plugin_instance *instance) {
+    const nt_tree *map = instance->entry->data;
+    for (size_t i = 0; !instance->failure.kind && i < map->count; ++i) {
         const nt_tree *key = map->keys[i];
         if (nt_tree_is_null(map->items[i]) ||
-            nt_names_find(&hosted->asked, key->text, strlen(key->text)) != NT_NO_NAME)
+            nt_names_find(&instance->asked, key->text, strlen(key->text)) != NT_NO_NAME)
             continue;
         nt_suggestion suggestion = {.unknown = key->text};
-        for (uint32_t k = 0; k < hosted->asked.count; ++k)
-            nt_suggestion_offer(&suggestion, nt_names_text(&hosted->asked, k));
-        return nt_fail_suggesting(&hosted->failure, NT_FAILED_MODEL, &key->place, &suggestion,
+        for (uint32_t k = 0; k < instance->asked.count; ++k)
+            nt_suggestion_offer(&suggestion, nt_names_text(&instance->asked, k));
+        return nt_fail_suggesting(&instance->failure, NT_FAILED_MODEL, &key->place, &suggestion,
                                   "unknown key '%.80s' in plugin '%s'", key->text,
-                                  hosted->host.name);
+                                  instance->host.name);
     }
-    return !hosted->failure.kind;
+    return !instance->failure.kind;
 }
 
 void nt_host_offer_parameters(nt_plugin_host *host) {

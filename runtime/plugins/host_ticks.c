@@ -7,7 +7,9 @@
 _Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
 
 static nt_engine *ticking(const nt_plugin_host *host) {
-    return nt_hosted_of(host)->phase == NT_HOSTED_RUNNING ? nt_hosted_of(host)->engine : NULL;
+    return nt_plugin_instance_of(host)->phase == NT_PLUGIN_INSTANCE_RUNNING
+               ? nt_plugin_instance_of(host)->engine
+               : NULL;
 }
 
 static void write_as(const nt_plugin_host *host, const nt_plugin_port *port, const float *values,
@@ -55,7 +57,8 @@ static uint32_t spike_steps(const nt_plugin_host *host, const nt_plugin_port *po
 }
 
 static const nt_plugin_parcel *latest(const nt_plugin_host *host, nt_inbox *inbox) {
-    return ticking(host) && inbox ? nt_inbox_latest(inbox, ticking(host)->plugin_world.acts) : NULL;
+    return ticking(host) && inbox ? nt_inbox_latest(inbox, ticking(host)->plugin_shared.acts)
+                                  : NULL;
 }
 
 static void stop(const nt_plugin_host *host) {
@@ -64,18 +67,18 @@ static void stop(const nt_plugin_host *host) {
 }
 
 static void log_line(const nt_plugin_host *host, const char *text) {
-    nt_hosted *hosted = nt_hosted_of(host);
-    const uint64_t logged = atomic_load_explicit(&hosted->logged, memory_order_relaxed);
-    if (logged - atomic_load_explicit(&hosted->passed_on, memory_order_acquire) == NT_LOG_LINES) {
-        ++hosted->times->dropped_logs;
+    nt_plugin_instance *instance = nt_plugin_instance_of(host);
+    const uint64_t logged = atomic_load_explicit(&instance->logged, memory_order_relaxed);
+    if (logged - atomic_load_explicit(&instance->passed_on, memory_order_acquire) == NT_LOG_LINES) {
+        ++instance->times->dropped_logs;
         return;
     }
-    char *line = hosted->lines[logged % NT_LOG_LINES];
+    char *line = instance->lines[logged % NT_LOG_LINES];
     size_t length = 0;
     for (; text && text[length] && length < NT_LOG_BYTES - 1; ++length)
         line[length] = (char)((unsigned char)text[length] < ' ' ? ' ' : text[length]);
     line[length] = 0;
-    atomic_store_explicit(&hosted->logged, logged + 1, memory_order_release);
+    atomic_store_explicit(&instance->logged, logged + 1, memory_order_release);
 }
 
 void nt_host_offer_ticks(nt_plugin_host *host) {

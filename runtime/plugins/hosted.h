@@ -11,15 +11,15 @@
 #define NT_LOG_BYTES 201
 
 /* What all of an engine's plugins share. Starts zeroed. */
-typedef struct nt_plugin_world {
+typedef struct nt_plugin_shared {
     nt_plugin_finder finder;
-    nt_roster times; /* of nt_plugin_times */
-    nt_roster inboxes;
+    nt_named_list times; /* of nt_plugin_times */
+    nt_named_list inboxes;
     uint64_t acts;
-} nt_plugin_world;
+} nt_plugin_shared;
 
 typedef struct nt_plugin_times {
-    nt_member member;
+    nt_named_entry entry;
     nt_counter ticks;
     nt_counter total_ns;
     nt_counter max_ns;
@@ -46,18 +46,18 @@ struct nt_stamped_file {
     uint64_t stamp;
 };
 
-typedef enum nt_hosted_phase {
-    NT_HOSTED_CREATING,
-    NT_HOSTED_ACTIVATING,
-    NT_HOSTED_RUNNING,
-    NT_HOSTED_ENDING,
-} nt_hosted_phase;
+typedef enum nt_plugin_instance_phase {
+    NT_PLUGIN_INSTANCE_CREATING,
+    NT_PLUGIN_INSTANCE_ACTIVATING,
+    NT_PLUGIN_INSTANCE_RUNNING,
+    NT_PLUGIN_INSTANCE_ENDING,
+} nt_plugin_instance_phase;
 
-typedef struct nt_hosted {
+typedef struct nt_plugin_instance {
     nt_plugin_host host; /* first, so that its calls find the rest */
     nt_plugin_library library;
     void *plugin;
-    nt_hosted_phase phase;
+    nt_plugin_instance_phase phase;
     nt_engine *engine;
     nt_plugin_times *times;
     int64_t timed_ns; /* of this tick's before_act */
@@ -72,44 +72,47 @@ typedef struct nt_hosted {
 
     void *state;
     void *first_state;
-    size_t state_bytes;     /* whole 32-bit words */
-    uint64_t state_meaning; /* of its id, size and version */
+    size_t state_bytes;         /* whole 32-bit words */
+    uint64_t state_fingerprint; /* of its id, size and version */
 
     char lines[NT_LOG_LINES][NT_LOG_BYTES];
     _Atomic uint64_t logged;
     _Atomic uint64_t passed_on;
     nt_pool pool;
-} nt_hosted;
+} nt_plugin_instance;
 
 /* Loads and creates the plugin of one of the file's entries. Returns it held once, or NULL. */
-nt_hosted *nt_hosted_create(nt_engine *engine, nt_model_file *file, const nt_value *entry,
-                            nt_failure *failure);
+nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *file,
+                                              const nt_value *entry, nt_failure *failure);
 
 /* Adds its inputs and taps to a model. */
-bool nt_hosted_declare(const nt_hosted *hosted, nt_model_file *file, nt_failure *failure);
+bool nt_plugin_instance_declare(const nt_plugin_instance *instance, nt_model_file *file,
+                                nt_failure *failure);
 
-bool nt_hosted_activate(nt_hosted *hosted, const nt_port_table *table, nt_failure *failure);
+bool nt_plugin_instance_activate(nt_plugin_instance *instance, const nt_port_table *table,
+                                 nt_failure *failure);
 
 /* For one that runs: whether it would be created and activated just the same again. */
-bool nt_hosted_suits(const nt_hosted *hosted, const nt_model_file *file, const nt_value *entry);
-bool nt_hosted_suits_ports(const nt_hosted *hosted, const nt_port_table *table);
+bool nt_plugin_instance_suits(const nt_plugin_instance *instance, const nt_model_file *file,
+                              const nt_value *entry);
+bool nt_plugin_instance_suits_ports(const nt_plugin_instance *instance, const nt_port_table *table);
 
 /* Accepts NULL. */
-void nt_hosted_drop(nt_hosted *hosted);
+void nt_plugin_instance_drop(nt_plugin_instance *instance);
 
 /* ---- For the files that make up the host's table ---- */
 
-static inline nt_hosted *nt_hosted_of(const nt_plugin_host *host) {
-    return (nt_hosted *)host;
+static inline nt_plugin_instance *nt_plugin_instance_of(const nt_plugin_host *host) {
+    return (nt_plugin_instance *)host;
 }
 
 /* Whether a set-up call may go ahead: it is the time for it, and nothing has failed. */
-static inline bool nt_hosted_may_set_up(const nt_hosted *hosted) {
-    return hosted->phase <= NT_HOSTED_ACTIVATING && !hosted->failure.kind;
+static inline bool nt_plugin_instance_may_set_up(const nt_plugin_instance *instance) {
+    return instance->phase <= NT_PLUGIN_INSTANCE_ACTIVATING && !instance->failure.kind;
 }
 
 /* Where a parameter's own text stands, if that is what `text` is; or else the plugin's name. */
-const nt_place *nt_hosted_place_of(const nt_hosted *hosted, const char *text);
+const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *instance, const char *text);
 
 /* Each fills its part of the table. */
 void nt_host_offer_parameters(nt_plugin_host *host);
@@ -117,6 +120,6 @@ void nt_host_offer_model(nt_plugin_host *host);
 void nt_host_offer_ticks(nt_plugin_host *host);
 
 /* Fails for a parameter that the plugin never asked for. */
-bool nt_hosted_check_parameters(nt_hosted *hosted);
+bool nt_plugin_instance_check_parameters(nt_plugin_instance *instance);
 
 #endif

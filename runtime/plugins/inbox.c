@@ -10,7 +10,7 @@
 #define FRESH 4U
 
 struct nt_inbox {
-    nt_member member;
+    nt_named_entry entry;
     size_t capacity;
     char *memory;
     nt_plugin_parcel parcels[BUFFERS];
@@ -21,10 +21,10 @@ struct nt_inbox {
     uint64_t turn;
 };
 
-nt_inbox *nt_inbox_find(nt_roster *inboxes, const char *name) {
-    nt_inbox *inbox = nt_roster_find(inboxes, name, sizeof *inbox);
-    if (inbox && !inbox->member.listed) {
-        inbox->member.listed = true;
+nt_inbox *nt_inbox_find(nt_named_list *inboxes, const char *name) {
+    nt_inbox *inbox = nt_named_list_find(inboxes, name, sizeof *inbox);
+    if (inbox && !inbox->entry.listed) {
+        inbox->entry.listed = true;
         inbox->between = 1;
         inbox->filled = 2;
     }
@@ -32,7 +32,7 @@ nt_inbox *nt_inbox_find(nt_roster *inboxes, const char *name) {
 }
 
 static nt_inbox *open_inbox(nt_engine *engine, const char *name, size_t capacity) {
-    nt_roster *inboxes = &engine->plugin_world.inboxes;
+    nt_named_list *inboxes = &engine->plugin_shared.inboxes;
     nt_inbox *inbox = nt_inbox_find(inboxes, name);
     if (inbox && !inbox->memory && capacity < SIZE_MAX / 2) {
         inbox->memory = nt_pool_take(&inboxes->pool, BUFFERS, nt_round_up(capacity, NT_CACHE_LINE));

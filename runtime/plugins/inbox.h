@@ -7,7 +7,7 @@
 #include "runtime/engine/roster.h"
 
 /* An inbox is a member of its engine's roster of them. NULL when out of memory. */
-nt_inbox *nt_inbox_find(nt_roster *inboxes, const char *name);
+nt_inbox *nt_inbox_find(nt_named_list *inboxes, const char *name);
 
 /* For the ticking thread. It holds until the next call with another `turn`. NULL if none has come.
  */

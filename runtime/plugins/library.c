@@ -14,7 +14,7 @@
 
 #define PATH_VARIABLE "NEUROTICK_PLUGIN_PATH"
 #define AS_BUILT "../lib/neurotick"
-#define LEAST_TABLE_BYTES offsetof(nt_plugin_class, destroy)
+#define MIN_TABLE_BYTES offsetof(nt_plugin_class, destroy)
 
 static bool read_table(nt_plugin_class *ours, const nt_plugin_class *theirs, const char *name,
                        const nt_place *place, nt_failure *failure) {
@@ -25,7 +25,7 @@ static bool read_table(nt_plugin_class *ours, const nt_plugin_class *theirs, con
             "%s is built for plugin ABI %u, and this neurotick has %d; build it again", name,
             theirs->abi_major, NT_PLUGIN_ABI_MAJOR);
     *ours = (nt_plugin_class){0};
-    if (theirs->size >= LEAST_TABLE_BYTES && theirs->size % sizeof(void *) == 0)
+    if (theirs->size >= MIN_TABLE_BYTES && theirs->size % sizeof(void *) == 0)
         memcpy(ours, theirs, nt_min_size(theirs->size, sizeof *ours));
     return (ours->id && ours->create) ||
            nt_fail_at(failure, kind, place,

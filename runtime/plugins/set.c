@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static nt_hosted *find(const nt_plugin_set *set, const char *name) {
+static nt_plugin_instance *find(const nt_plugin_set *set, const char *name) {
     for (size_t i = 0; set && i < set->count; ++i) {
         if (strcmp(set->items[i]->host.name, name) == 0)
             return set->items[i];
@@ -15,17 +15,18 @@ static nt_hosted *find(const nt_plugin_set *set, const char *name) {
 
 nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const nt_plugin_set *old,
                                  nt_failure *failure) {
-    nt_plugin_set *set = nt_allocate(1, sizeof *set + file->plugins->count * sizeof(nt_hosted *));
+    nt_plugin_set *set =
+        nt_allocate(1, sizeof *set + file->plugins->count * sizeof(nt_plugin_instance *));
     bool created = set || nt_fail_memory(failure);
     for (size_t i = 0; created && i < file->plugins->count; ++i) {
         const nt_value *entry = &file->plugins->items[i];
-        nt_hosted *hosted = find(old, entry->name);
-        if (hosted && nt_hosted_suits(hosted, file, entry))
-            ++hosted->holders;
+        nt_plugin_instance *instance = find(old, entry->name);
+        if (instance && nt_plugin_instance_suits(instance, file, entry))
+            ++instance->holders;
         else
-            hosted = nt_hosted_create(engine, file, entry, failure);
-        set->items[set->count++] = hosted;
-        created = hosted && nt_hosted_declare(hosted, file, failure);
+            instance = nt_plugin_instance_create(engine, file, entry, failure);
+        set->items[set->count++] = instance;
+        created = instance && nt_plugin_instance_declare(instance, file, failure);
     }
     if (created)
         return set;
@@ -36,48 +37,51 @@ nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const n
 /* One that runs already is made anew if its ports have changed. */
 bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure) {
     for (size_t i = 0; i < set->count; ++i) {
-        nt_hosted *running = set->items[i]->phase == NT_HOSTED_RUNNING ? set->items[i] : NULL;
-        if (running && nt_hosted_suits_ports(running, table))
+        nt_plugin_instance *running =
+            set->items[i]->phase == NT_PLUGIN_INSTANCE_RUNNING ? set->items[i] : NULL;
+        if (running && nt_plugin_instance_suits_ports(running, table))
             continue;
         if (running) {
-            set->items[i] = nt_hosted_create(running->engine, table->file,
-                                             &table->file->plugins->items[i], failure);
-            nt_hosted_drop(running);
+            set->items[i] = nt_plugin_instance_create(running->engine, table->file,
+                                                      &table->file->plugins->items[i], failure);
+            nt_plugin_instance_drop(running);
         }
-        if (!set->items[i] || !nt_hosted_activate(set->items[i], table, failure))
+        if (!set->items[i] || !nt_plugin_instance_activate(set->items[i], table, failure))
             return false;
     }
     return true;
 }
 
 bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b) {
-    return a->count == b->count && memcmp(a->items, b->items, a->count * sizeof(nt_hosted *)) == 0;
+    return a->count == b->count &&
+           memcmp(a->items, b->items, a->count * sizeof(nt_plugin_instance *)) == 0;
 }
 
-const nt_hosted *nt_plugins_predecessor(const nt_plugin_set *old, const nt_hosted *hosted) {
-    const nt_hosted *before = find(old, hosted->host.name);
-    return before && before->state_meaning == hosted->state_meaning ? before : NULL;
+const nt_plugin_instance *nt_plugins_predecessor(const nt_plugin_set *old,
+                                                 const nt_plugin_instance *instance) {
+    const nt_plugin_instance *before = find(old, instance->host.name);
+    return before && before->state_fingerprint == instance->state_fingerprint ? before : NULL;
 }
 
 void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer) {
     for (size_t i = 0; i < set->count; ++i) {
-        const nt_hosted *hosted = set->items[i];
-        const nt_hosted *before = nt_plugins_predecessor(old, hosted);
-        if (before && before != hosted)
+        const nt_plugin_instance *instance = set->items[i];
+        const nt_plugin_instance *before = nt_plugins_predecessor(old, instance);
+        if (before && before != instance)
             nt_transfer_add(transfer, &transfer->own,
-                            (nt_move){hosted->state, before->state, hosted->state_bytes});
+                            (nt_move){instance->state, before->state, instance->state_bytes});
     }
 }
 
 void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, const char *line),
                              void *user) {
     for (size_t i = 0; set && i < set->count; ++i) {
-        nt_hosted *hosted = set->items[i];
-        for (const uint64_t end = hosted->logged; hosted->passed_on < end;) {
+        nt_plugin_instance *instance = set->items[i];
+        for (const uint64_t end = instance->logged; instance->passed_on < end;) {
             char line[NT_LOG_BYTES + 80];
-            snprintf(line, sizeof line, "%s: %s\n", hosted->host.name,
-                     hosted->lines[hosted->passed_on % NT_LOG_LINES]);
-            ++hosted->passed_on;
+            snprintf(line, sizeof line, "%s: %s\n", instance->host.name,
+                     instance->lines[instance->passed_on % NT_LOG_LINES]);
+            ++instance->passed_on;
             take(user, line);
         }
     }
@@ -85,6 +89,6 @@ void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, 
 
 void nt_plugins_free(nt_plugin_set *set) {
     for (size_t i = set ? set->count : 0; i--;)
-        nt_hosted_drop(set->items[i]);
+        nt_plugin_instance_drop(set->items[i]);
     free(set);
 }

@@ -8,7 +8,7 @@
 
 typedef struct nt_plugin_set {
     size_t count;
-    nt_hosted *items[];
+    nt_plugin_instance *items[];
 } nt_plugin_set;
 
 /* Creates them, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it fails.
@@ -21,8 +21,9 @@ bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_fail
 /* Whether the two sets are the same instances. */
 bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b);
 
-/* The instance in `old` whose state `hosted` goes on from, which may be itself; or NULL. */
-const nt_hosted *nt_plugins_predecessor(const nt_plugin_set *old, const nt_hosted *hosted);
+/* The instance in `old` whose state `instance` goes on from, which may be itself; or NULL. */
+const nt_plugin_instance *nt_plugins_predecessor(const nt_plugin_set *old,
+                                                 const nt_plugin_instance *instance);
 
 /* Has the boundary hand each state on. */
 void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer);
@@ -36,12 +37,12 @@ void nt_plugins_free(nt_plugin_set *set);
 
 /* The rest, in ticking.c, are for the ticking thread. */
 
-void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_world *world, uint64_t tick);
-void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_world *world, uint64_t tick);
+void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_shared *shared, uint64_t tick);
+void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shared, uint64_t tick);
 
 /* Lists their times, and no others. */
-void nt_plugins_show(const nt_plugin_set *set, nt_plugin_world *world);
-void nt_plugins_clear_times(nt_plugin_world *world);
+void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared);
+void nt_plugins_clear_times(nt_plugin_shared *shared);
 void nt_plugins_reset(const nt_plugin_set *set);
 
 #endif

@@ -15,38 +15,39 @@ static int64_t call(void (*hook)(void *plugin, uint64_t tick), void *plugin, uin
     return timed && hook ? nt_now_ns() - start : 0;
 }
 
-void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_world *world, uint64_t tick) {
-    const bool timed = ++world->acts % TIMED_EVERY == 1;
+void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_shared *shared, uint64_t tick) {
+    const bool timed = ++shared->acts % TIMED_EVERY == 1;
     for (size_t i = 0; i < set->count; ++i) {
-        nt_hosted *hosted = set->items[i];
-        hosted->timed_ns = call(hosted->library.table.before_act, hosted->plugin, tick, timed);
+        nt_plugin_instance *instance = set->items[i];
+        instance->timed_ns =
+            call(instance->library.table.before_act, instance->plugin, tick, timed);
     }
 }
 
-void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_world *world, uint64_t tick) {
-    const bool timed = world->acts % TIMED_EVERY == 1;
+void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shared, uint64_t tick) {
+    const bool timed = shared->acts % TIMED_EVERY == 1;
     for (size_t i = 0; i < set->count; ++i) {
-        const nt_hosted *hosted = set->items[i];
-        const uint64_t ns = (uint64_t)(hosted->timed_ns + call(hosted->library.table.after_act,
-                                                               hosted->plugin, tick, timed));
+        const nt_plugin_instance *instance = set->items[i];
+        const uint64_t ns = (uint64_t)(instance->timed_ns + call(instance->library.table.after_act,
+                                                                 instance->plugin, tick, timed));
         if (!timed)
             continue;
-        nt_counter_add(&hosted->times->ticks, 1);
-        nt_counter_add(&hosted->times->total_ns, ns);
-        if (ns > nt_counter_get(&hosted->times->max_ns))
-            nt_counter_set(&hosted->times->max_ns, ns);
+        nt_counter_add(&instance->times->ticks, 1);
+        nt_counter_add(&instance->times->total_ns, ns);
+        if (ns > nt_counter_get(&instance->times->max_ns))
+            nt_counter_set(&instance->times->max_ns, ns);
     }
 }
 
-void nt_plugins_show(const nt_plugin_set *set, nt_plugin_world *world) {
+void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared) {
     for (size_t i = 0; i < set->count; ++i)
-        set->items[i]->times->member.chosen = true;
-    nt_roster_relist(&world->times);
+        set->items[i]->times->entry.chosen = true;
+    nt_named_list_relist(&shared->times);
 }
 
-void nt_plugins_clear_times(nt_plugin_world *world) {
-    for (nt_member *member = world->times.first; member; member = member->next) {
-        nt_plugin_times *times = (nt_plugin_times *)member;
+void nt_plugins_clear_times(nt_plugin_shared *shared) {
+    for (nt_named_entry *entry = shared->times.first; entry; entry = entry->next) {
+        nt_plugin_times *times = (nt_plugin_times *)entry;
         times->ticks = times->total_ns = times->max_ns = times->dropped_logs = 0;
     }
 }
@@ -59,11 +60,11 @@ void nt_plugins_reset(const nt_plugin_set *set) {
 }
 
 bool nt_plugin_at(const nt_engine *engine, size_t index, nt_plugin_stats *stats, size_t size) {
-    const nt_plugin_times *times = nt_roster_at(&engine->plugin_world.times, index);
+    const nt_plugin_times *times = nt_named_list_at(&engine->plugin_shared.times, index);
     if (!times)
         return false;
     const uint64_t ticks = times->ticks;
-    const nt_plugin_stats ours = {times->member.name, ticks, ticks ? times->total_ns / ticks : 0,
+    const nt_plugin_stats ours = {times->entry.name, ticks, ticks ? times->total_ns / ticks : 0,
                                   times->max_ns, times->dropped_logs};
     nt_write_sized(stats, size, &ours, sizeof ours);
     return true;

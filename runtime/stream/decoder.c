@@ -6,7 +6,7 @@
 
 #include "graphs/plan.h"
 
-#define MOST_TOPICS 65536
+#define MAX_TOPICS 65536
 
 static bool parts_add_up(const char *next, const char *end) {
     for (nt_wire_part part; next < end; next += part.bytes) {
@@ -14,7 +14,7 @@ static bool parts_add_up(const char *next, const char *end) {
             return false;
         memcpy(&part, next, sizeof part);
         next += sizeof part;
-        if (part.bytes > (size_t)(end - next) || part.total > NT_MOST_RECORD_BYTES ||
+        if (part.bytes > (size_t)(end - next) || part.total > NT_MAX_RECORD_BYTES ||
             (uint64_t)part.offset + part.bytes > part.total)
             return false;
     }
@@ -25,7 +25,7 @@ static bool parts_add_up(const char *next, const char *end) {
 static bool note_sequence(nt_decoder *d) {
     const uint32_t known = d->topics.count;
     d->topic_number = nt_names_find(&d->topics, d->topic, strlen(d->topic));
-    if (d->topic_number == NT_NO_NAME && known < MOST_TOPICS &&
+    if (d->topic_number == NT_NO_NAME && known < MAX_TOPICS &&
         nt_reserve(&d->sequences, &d->sequence_capacity, (size_t)known + 1, sizeof *d->sequences))
         d->topic_number = nt_names_add(&d->topics, d->topic, strlen(d->topic));
     if (d->topic_number == NT_NO_NAME)
@@ -46,8 +46,8 @@ static bool is_topic(const char *text) {
 }
 
 static bool begin(nt_decoder *d, const char *message, size_t bytes) {
-    const char *topic_end = bytes <= NT_MOST_MESSAGE_BYTES
-                                ? memchr(message, 0, nt_min_size(bytes, NT_MOST_TOPIC_BYTES + 1))
+    const char *topic_end = bytes <= NT_MAX_MESSAGE_BYTES
+                                ? memchr(message, 0, nt_min_size(bytes, NT_MAX_TOPIC_BYTES + 1))
                                 : NULL;
     if (!topic_end || !is_topic(message) ||
         (size_t)(message + bytes - topic_end) <= 1 + sizeof d->header)

@@ -20,7 +20,7 @@
 #include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
 
-#define MOST_PEERS 1024
+#define MAX_PEERS 1024
 #define SHARE_OF_DESCRIPTORS 4 /* one in so many of the process's */
 #define STALLED_NS (2 * NT_SECOND_NS)
 
@@ -47,23 +47,23 @@ struct nt_pub_socket {
     peer *peers;
     struct pollfd *watched;
     size_t count;
-    size_t most;
+    size_t max;
     atomic_size_t subscribers;
     uint64_t arrivals;
 };
 
-size_t nt_pub_most_subscribers(void) {
+size_t nt_pub_max_subscribers(void) {
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    return nt_min_size(MOST_PEERS, limit.rlim_cur / SHARE_OF_DESCRIPTORS);
+    return nt_min_size(MAX_PEERS, limit.rlim_cur / SHARE_OF_DESCRIPTORS);
 }
 
 static nt_pub_socket *make(nt_listener listener, bool tcp, nt_failure *failure) {
-    const size_t most = nt_pub_most_subscribers();
+    const size_t max = nt_pub_max_subscribers();
     nt_pub_socket *pub = nt_allocate(1, sizeof *pub);
     if (pub)
-        *pub = (nt_pub_socket){listener, tcp, nt_allocate(most, sizeof(peer)),
-                               nt_allocate(most, sizeof(struct pollfd)), .most = most};
+        *pub = (nt_pub_socket){listener, tcp, nt_allocate(max, sizeof(peer)),
+                               nt_allocate(max, sizeof(struct pollfd)), .max = max};
     else
         nt_listener_close(&listener);
     if (pub && pub->peers && pub->watched)
@@ -179,8 +179,7 @@ static void remove_gone(nt_pub_socket *pub) {
 
 /* Whoever finds no room waits in the listener's backlog, which takes no descriptor of ours. */
 static void make_room(nt_pub_socket *pub) {
-    if (pub->count < pub->most ||
-        poll(&(struct pollfd){pub->listener.socket, POLLIN, 0}, 1, 0) <= 0)
+    if (pub->count < pub->max || poll(&(struct pollfd){pub->listener.socket, POLLIN, 0}, 1, 0) <= 0)
         return;
     const int64_t now = nt_now_ns();
     for (peer *p = pub->peers; p < pub->peers + pub->count; ++p) {
@@ -220,7 +219,7 @@ static void serve_peers(nt_pub_socket *pub) {
 }
 
 void nt_pub_attend(nt_pub_socket *pub) {
-    while (pub->count < pub->most && admit(pub)) {
+    while (pub->count < pub->max && admit(pub)) {
     }
     serve_peers(pub);
     make_room(pub);

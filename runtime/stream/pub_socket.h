@@ -28,7 +28,7 @@ size_t nt_pub_subscribers(const nt_pub_socket *pub);
 uint64_t nt_pub_arrivals(const nt_pub_socket *pub);
 
 /* The most that a socket which is opened now would take. */
-size_t nt_pub_most_subscribers(void);
+size_t nt_pub_max_subscribers(void);
 
 /* Gives subscribers a moment to read what is left. Accepts NULL. */
 void nt_pub_close(nt_pub_socket *pub);

@@ -120,7 +120,7 @@ static void send_page(nt_publisher *p, int64_t now) {
         p->next_page_ns = now + SCHEMA_NS;
         return;
     }
-    char topic[NT_MOST_TOPIC_BYTES];
+    char topic[NT_MAX_TOPIC_BYTES];
     snprintf(topic, sizeof topic, "neurons.%s", file->model.nodes[p->page_node].name);
     send_json(p, topic, nt_counter_get(&p->tick),
               nt_schema_page(&file->networks[p->page_node]->connectome, p->page_first));

@@ -99,7 +99,7 @@ bool nt_sender_add(nt_sender *sender, const nt_record *record, size_t bytes) {
     const bool spikes = record->kind == NT_RECORD_SPIKES;
     nt_batch *batch = batch_of(sender, record->topic);
     if (!batch || (spikes && !encode_spikes(sender, record->data, &bytes)) ||
-        bytes > NT_MOST_RECORD_BYTES)
+        bytes > NT_MAX_RECORD_BYTES)
         return false;
     nt_wire_part part = {record->tick, record->time_ns, (uint32_t)bytes, 0, 0};
     do {

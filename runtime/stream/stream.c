@@ -14,8 +14,8 @@
 
 /* How long the publisher may be held up, as far as the sizes below allow. */
 #define RING_SECONDS 0.5
-#define LEAST_RING_BYTES ((size_t)256 << 10)
-#define MOST_RING_BYTES ((size_t)64 << 20)
+#define MIN_RING_BYTES ((size_t)256 << 10)
+#define MAX_RING_BYTES ((size_t)64 << 20)
 #define NAP_NS (200 * NT_MICROSECOND_NS)
 
 #define GUARD_FLAGS                                                                                \
@@ -32,8 +32,8 @@ static bool make_ring(nt_stream *stream) {
     }
     const double wanted =
         per_tick * RING_SECONDS * NT_SECOND_NS / (double)stream->file->model.period_ns;
-    const size_t bytes = nt_max_size(wanted < MOST_RING_BYTES ? (size_t)wanted : MOST_RING_BYTES,
-                                     LEAST_RING_BYTES + 2 * all);
+    const size_t bytes = nt_max_size(wanted < MAX_RING_BYTES ? (size_t)wanted : MAX_RING_BYTES,
+                                     MIN_RING_BYTES + 2 * all);
     stream->ring.capacity = nt_round_up(bytes, sizeof(nt_ring_entry));
     stream->ring.memory = nt_pool_take(&stream->pool, stream->ring.capacity, 1);
     return stream->ring.memory;

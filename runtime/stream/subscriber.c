@@ -10,7 +10,7 @@
 struct nt_subscriber {
     int socket;
     nt_decoder decoder;
-    char message[NT_MOST_MESSAGE_BYTES];
+    char message[NT_MAX_MESSAGE_BYTES];
 };
 
 nt_subscriber *nt_subscribe(const char *address, const char *prefix, nt_error *error) {

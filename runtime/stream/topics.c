@@ -23,7 +23,7 @@ bool nt_topics_declare(nt_model_file *file, nt_failure *failure) {
     }
     for (size_t i = 0; config && declared && ticks_of(&config->outputs) && i < model->output_count;
          ++i) {
-        const char *target = nt_model_teaching(model, model->outputs[i].source->text).labels;
+        const char *target = nt_model_labels(model, model->outputs[i].source->text).labels;
         declared = !target || nt_model_has_input(model, target) ||
                    nt_model_file_add_tap(file, target, &model->outputs[i].source->place, failure);
     }
@@ -93,7 +93,7 @@ static const nt_engine_port *find_port(const nt_port_table *table, const char *n
 static void add_output(lister *l, size_t index, uint64_t every) {
     const nt_model *model = &l->table->file->model;
     nt_topic *topic = add_port(l, l->table->outputs[index], every);
-    const nt_teaching teaching = nt_model_teaching(model, model->outputs[index].source->text);
+    const nt_labels teaching = nt_model_labels(model, model->outputs[index].source->text);
     const nt_engine_port *labels =
         teaching.labels && topic->every ? find_port(l->table, teaching.labels, false) : NULL;
     if (!labels)
@@ -117,13 +117,15 @@ static void add_all(lister *l, nt_engine_loss *const *losses) {
     }
     for (size_t i = 0; i < table->file->model.output_count; ++i)
         add_output(l, i, ticks_of(&config->outputs));
-    for (const nt_report *report = l->plan->reports; report; report = report->next)
-        l->topics->items[l->topics->count++] = (nt_topic){.name = name_of(l, "loss", report->name),
-                                                          .every = ticks_of(&config->loss),
-                                                          .type = NT_F64,
-                                                          .bytes = 3 * sizeof(double),
-                                                          .loss = *losses++,
-                                                          .handle = NT_NO_PORT};
+    for (const nt_loss_slot *loss_slot = l->plan->loss_slots; loss_slot;
+         loss_slot = loss_slot->next)
+        l->topics->items[l->topics->count++] =
+            (nt_topic){.name = name_of(l, "loss", loss_slot->name),
+                       .every = ticks_of(&config->loss),
+                       .type = NT_F64,
+                       .bytes = 3 * sizeof(double),
+                       .loss = *losses++,
+                       .handle = NT_NO_PORT};
 }
 
 bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_port_table *table,
@@ -138,7 +140,7 @@ bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_por
     size_t sent = 0;
     for (const nt_topic *topic = topics->items; topic < topics->items + topics->count; ++topic) {
         if (topic->every &&
-            (topic->bytes > NT_MOST_RECORD_BYTES || strlen(topic->name) > NT_MOST_TOPIC_BYTES))
+            (topic->bytes > NT_MAX_RECORD_BYTES || strlen(topic->name) > NT_MAX_TOPIC_BYTES))
             return nt_fail_model(failure, &table->file->stream->topics.place,
                                  "'%s' is too large to stream: a record has at most 256 MiB",
                                  topic->name);

@@ -76,7 +76,7 @@ int nt_transport_subscribe(const char *address, const char *prefix, nt_failure *
         return -1;
     set_option(socket, NN_RCVBUF, NT_SOCKET_BUFFER_BYTES);
     /* So that a message just over the limit is counted, and does not end the connection. */
-    set_option(socket, NN_RCVMAXSIZE, 2 * NT_MOST_MESSAGE_BYTES);
+    set_option(socket, NN_RCVMAXSIZE, 2 * NT_MAX_MESSAGE_BYTES);
     set_option(socket, NN_RECONNECT_IVL, RECONNECT_MS);
     set_option(socket, NN_RECONNECT_IVL_MAX, SLOWEST_RECONNECT_MS);
     nn_setsockopt(socket, NN_SUB, NN_SUB_SUBSCRIBE, prefix, strlen(prefix));

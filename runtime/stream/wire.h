@@ -8,9 +8,9 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the wire is copied, and not converted");
 
 #define NT_WIRE_VERSION 1
-#define NT_MOST_TOPIC_BYTES 255
-#define NT_MOST_MESSAGE_BYTES (((size_t)1 << 20) - 1)
-#define NT_MOST_RECORD_BYTES ((size_t)1 << 28)
+#define NT_MAX_TOPIC_BYTES 255
+#define NT_MAX_MESSAGE_BYTES (((size_t)1 << 20) - 1)
+#define NT_MAX_RECORD_BYTES ((size_t)1 << 28)
 
 typedef struct nt_wire_header {
     uint16_t version;

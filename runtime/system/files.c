@@ -11,7 +11,7 @@
 #include "kernels/support/random.h"
 
 /* Reads to the end rather than by size, so that pipes work too. */
-static bool read_all(FILE *file, const char *path, size_t most_bytes, char **bytes, size_t *length,
+static bool read_all(FILE *file, const char *path, size_t max_bytes, char **bytes, size_t *length,
                      nt_failure *failure) {
     size_t capacity = 0;
     for (*length = 0; !feof(file);) {
@@ -21,15 +21,15 @@ static bool read_all(FILE *file, const char *path, size_t most_bytes, char **byt
         if (ferror(file))
             return nt_fail(failure, NT_FAILED_MODEL, "%s: cannot be read: %s", path,
                            strerror(errno));
-        if (*length > most_bytes)
+        if (*length > max_bytes)
             return nt_fail(failure, NT_FAILED_MODEL,
                            "%s: is over %zu MiB, too large for a model file", path,
-                           most_bytes >> 20);
+                           max_bytes >> 20);
     }
     return true;
 }
 
-const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt_pool *pool,
+const char *nt_file_read(const char *path, size_t max_bytes, size_t *length, nt_pool *pool,
                          nt_failure *failure) {
     FILE *file = fopen(path, "rbe");
     if (!file) {
@@ -39,7 +39,7 @@ const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt
     }
     char *bytes = NULL;
     const char *text = NULL;
-    if (read_all(file, path, most_bytes, &bytes, length, failure)) {
+    if (read_all(file, path, max_bytes, &bytes, length, failure)) {
         text = nt_pool_text(pool, bytes, *length);
         if (!text)
             (void)nt_fail_memory(failure);

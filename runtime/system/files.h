@@ -18,7 +18,7 @@ typedef struct nt_search_path {
 } nt_search_path;
 
 /* Returns the file's bytes, or NULL with a failure of the model. */
-const char *nt_file_read(const char *path, size_t most_bytes, size_t *length, nt_pool *pool,
+const char *nt_file_read(const char *path, size_t max_bytes, size_t *length, nt_pool *pool,
                          nt_failure *failure);
 
 /* The two paths at which a data file is looked for, in order. They may be one. False when out of

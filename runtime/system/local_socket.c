@@ -139,12 +139,12 @@ bool nt_socket_send(int socket, const char *text, size_t length, int64_t deadlin
     return shutdown(socket, SHUT_WR) == 0;
 }
 
-char *nt_socket_receive(int socket, size_t most_bytes, int64_t deadline_ns, nt_pool *pool) {
+char *nt_socket_receive(int socket, size_t max_bytes, int64_t deadline_ns, nt_pool *pool) {
     char *bytes = NULL;
     size_t capacity = 0;
     size_t length = 0;
     ssize_t received = -1;
-    while (received && length <= most_bytes && nt_reserve(&bytes, &capacity, length + 4096, 1)) {
+    while (received && length <= max_bytes && nt_reserve(&bytes, &capacity, length + 4096, 1)) {
         received = recv(socket, bytes + length, capacity - length, 0);
         if (received < 0 && !await(socket, POLLIN, deadline_ns))
             break;

@@ -30,8 +30,8 @@ int nt_socket_connect(const char *path, nt_failure *failure);
 /* Sends it all, and ends this direction. */
 bool nt_socket_send(int socket, const char *text, size_t length, int64_t deadline_ns);
 
-/* Receives text until its end, into `pool`. NULL if that is late, or over `most_bytes`. */
-char *nt_socket_receive(int socket, size_t most_bytes, int64_t deadline_ns, nt_pool *pool);
+/* Receives text until its end, into `pool`. NULL if that is late, or over `max_bytes`. */
+char *nt_socket_receive(int socket, size_t max_bytes, int64_t deadline_ns, nt_pool *pool);
 
 /* This user's own folder for sockets, made if need be: $XDG_RUNTIME_DIR/neurotick, or else
  * /tmp/neurotick-UID. NULL if anyone else could reach into it. */

@@ -15,7 +15,7 @@
 #define NAPS_IN_A_DELAY 16
 
 typedef struct runner {
-    nt_sideline sideline;
+    nt_job_thread job_thread;
     _Atomic job_state state;
     nt_task *task;
     const void *context;
@@ -41,44 +41,44 @@ static void *attend(void *argument) {
     return NULL;
 }
 
-static void submit(nt_sideline *sideline, nt_task *task, const void *context) {
-    runner *r = (runner *)sideline;
+static void submit(nt_job_thread *job_thread, nt_task *task, const void *context) {
+    runner *r = (runner *)job_thread;
     r->task = task;
     r->context = context;
     atomic_store(&r->state, OFFERED);
 }
 
-static bool done(nt_sideline *sideline) {
-    return atomic_load(&((runner *)sideline)->state) == IDLE;
+static bool done(nt_job_thread *job_thread) {
+    return atomic_load(&((runner *)job_thread)->state) == IDLE;
 }
 
-static void wait_for_job(nt_sideline *sideline) {
-    while (!done(sideline) && !take_job((runner *)sideline))
+static void wait_for_job(nt_job_thread *job_thread) {
+    while (!done(job_thread) && !take_job((runner *)job_thread))
         nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
 }
 
-nt_sideline *nt_sideline_start(int64_t delay_ns, nt_failure *failure) {
+nt_job_thread *nt_job_thread_start(int64_t delay_ns, nt_failure *failure) {
     runner *r = nt_allocate(1, sizeof *r);
     if (!r) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
     int64_t nap_ns = delay_ns / NAPS_IN_A_DELAY;
-    r->sideline = (nt_sideline){submit, done, wait_for_job};
+    r->job_thread = (nt_job_thread){submit, done, wait_for_job};
     r->nap_ns = nap_ns < SHORTEST_NAP_NS  ? SHORTEST_NAP_NS
                 : nap_ns > LONGEST_NAP_NS ? LONGEST_NAP_NS
                                           : nap_ns;
     if (nt_thread_start(&r->thread, attend, r, failure))
-        return &r->sideline;
+        return &r->job_thread;
     free(r);
     return NULL;
 }
 
-void nt_sideline_stop(nt_sideline *sideline) {
-    runner *r = (runner *)sideline;
+void nt_job_thread_stop(nt_job_thread *job_thread) {
+    runner *r = (runner *)job_thread;
     if (!r)
         return;
-    wait_for_job(sideline);
+    wait_for_job(job_thread);
     atomic_store(&r->state, QUIT);
     pthread_join(r->thread, NULL);
     free(r);

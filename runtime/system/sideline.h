@@ -6,9 +6,9 @@
 #include "kernels/support/failure.h"
 
 /* It looks for work several times in `delay_ns`, the time that a job has. NULL with a failure. */
-nt_sideline *nt_sideline_start(int64_t delay_ns, nt_failure *failure);
+nt_job_thread *nt_job_thread_start(int64_t delay_ns, nt_failure *failure);
 
 /* Accepts NULL. */
-void nt_sideline_stop(nt_sideline *sideline);
+void nt_job_thread_stop(nt_job_thread *job_thread);
 
 #endif

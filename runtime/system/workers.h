@@ -7,7 +7,7 @@
 #include "kernels/support/executor.h"
 #include "runtime/system/thread.h"
 
-#define NT_MOST_THREADS 256
+#define NT_MAX_THREADS 256
 
 typedef struct nt_workers nt_workers;
 

@@ -8,7 +8,7 @@
 #include "kernels/support/processor.h"
 #include "runtime/system/local_socket.h"
 
-#define MOST_REQUESTS 4
+#define MAX_REQUESTS 4
 
 static void ask(nt_engine *engine, const char *request, size_t length) {
     const int64_t deadline = nt_now_ns() + 60 * NT_SECOND_NS;
@@ -32,7 +32,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     nt_engine *engine = fuzz_open(fuzz_model);
     if (nt_serve(engine, &(nt_services){sizeof(nt_services), .socket = "ctl"}) != NT_OK)
         abort();
-    for (size_t at = 0, count = 0; at < size && count < MOST_REQUESTS; ++count) {
+    for (size_t at = 0, count = 0; at < size && count < MAX_REQUESTS; ++count) {
         const uint8_t *end = memchr(data + at, 1, size - at);
         const size_t length = end ? (size_t)(end - data) - at : size - at;
         ask(engine, (const char *)data + at, length);

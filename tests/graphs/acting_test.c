@@ -20,16 +20,16 @@ typedef struct host {
 
 /* Now and then an input, or an output, has the marker's own bits. */
 static bool act(host *h) {
-    nt_acting *acting = &h->fake->acting;
+    nt_act_protocol *protocol = &h->fake->protocol;
     const size_t words = h->fake->settings.words;
-    const nt_frame frame = nt_frames_at(&acting->frames, h->slot);
+    const nt_frame frame = nt_frames_at(&protocol->frames, h->slot);
     uint32_t *inputs = (uint32_t *)frame.inputs;
     for (size_t i = 0; i < words; ++i)
         inputs[i] = (uint32_t)nt_random_next(&h->random);
     if (inputs[0] % 4 == 0)
         inputs[inputs[1] % SMALL] = NT_NOT_ARRIVED - (inputs[2] % 2 ? h->state : 0);
-    if (!nt_acting_start(acting, h->slot, &h->failure) ||
-        !nt_acting_await(acting, h->slot, &h->failure))
+    if (!nt_act_protocol_start(protocol, h->slot, &h->failure) ||
+        !nt_act_protocol_await(protocol, h->slot, &h->failure))
         return false;
     for (size_t i = 0; i < words; ++i)
         assert_int_equal(__atomic_load_n((const uint32_t *)frame.outputs + i, __ATOMIC_RELAXED),
@@ -41,15 +41,15 @@ static bool act(host *h) {
 }
 
 static bool arm(host *h) {
-    return nt_acting_arm(&h->fake->acting, h->slot, &h->failure);
+    return nt_act_protocol_arm(&h->fake->protocol, h->slot, &h->failure);
 }
 
 static bool disarm(host *h) {
-    return nt_acting_disarm(&h->fake->acting, &h->failure);
+    return nt_act_protocol_disarm(&h->fake->protocol, &h->failure);
 }
 
 static void await_give_up(const host *h) {
-    while (!__atomic_load_n(h->fake->acting.gave_up, __ATOMIC_ACQUIRE))
+    while (!__atomic_load_n(h->fake->protocol.gave_up, __ATOMIC_ACQUIRE))
         sched_yield();
 }
 
@@ -125,7 +125,7 @@ TEST(a_fault_or_a_refused_launch_is_an_error_and_no_hang) {
         *(way < 2 ? &h.fake->faulted : &h.fake->refuses_launches) = true;
         assert_false(way == 1 ? disarm(&h) : way == 2 ? arm(&h) : act(&h));
         assert_int_equal(h.failure.kind, NT_FAILED_DEVICE);
-        assert_false(h.fake->acting.armed);
+        assert_false(h.fake->protocol.armed);
         fake_close(h.fake);
     }
 }

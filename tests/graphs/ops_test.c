@@ -10,7 +10,7 @@
 
 #define RAW 3 /* the model's inputs */
 #define DIRECTIONS 3
-#define TENSORS (MOST_OP_TENSORS + 1)
+#define TENSORS (MAX_OP_TENSORS + 1)
 
 typedef struct shape {
     size_t inputs;
@@ -107,7 +107,7 @@ static void choose_values(trial *t) {
     write_model(t, 0);
     nt_engine *engine = open_text(t->model, &scalar_twin);
     t->width = nt_port_at(engine, nt_output(engine, "y"))->size / t->shape.streams;
-    for (; t->tensor_count < MOST_OP_TENSORS && t->row->tensors[t->tensor_count]; ++t->tensor_count)
+    for (; t->tensor_count < MAX_OP_TENSORS && t->row->tensors[t->tensor_count]; ++t->tensor_count)
         t->names[t->tensor_count] = t->row->tensors[t->tensor_count];
     t->names[t->tensor_count++] = "pre.weight";
     for (size_t k = 0; k < t->tensor_count; ++k) {
@@ -224,12 +224,12 @@ static result run(trial *t, const nt_options *way) {
 }
 
 static void require(const trial *t, const nt_options *way, const char *what, double error,
-                    double most) {
+                    double max) {
     const shape s = t->shape;
-    if (!(error <= most))
+    if (!(error <= max))
         fail_msg(
             "%s, %zu -> %zu, %zu streams, window %zu, on %s: %s is off by %g, and %g is allowed",
-            t->row->name, s.inputs, s.units, s.streams, s.window, way_name(way), what, error, most);
+            t->row->name, s.inputs, s.units, s.streams, s.window, way_name(way), what, error, max);
 }
 
 static void check_gradient(const trial *t, const nt_options *way, size_t k, const float *ours,

@@ -4,14 +4,14 @@
 #include "tests/support/drive.h"
 
 #define MODELS 60
-#define MOST_NODES 7
+#define MAX_NODES 7
 #define TICKS 24
 
 typedef struct builder {
     uint64_t random;
     const char *nodes;
     unsigned count;
-    unsigned widths[MOST_NODES + 1]; /* number 0 is the input */
+    unsigned widths[MAX_NODES + 1]; /* number 0 is the input */
     bool spikes;
 } builder;
 
@@ -89,7 +89,7 @@ static const char *random_model(uint64_t seed) {
     builder b = {.random = nt_mix(seed), .nodes = ""};
     b.widths[0] = 1 + below(&b, 20);
     b.spikes = below(&b, 2);
-    for (const unsigned count = 1 + below(&b, MOST_NODES); b.count < count; ++b.count) {
+    for (const unsigned count = 1 + below(&b, MAX_NODES); b.count < count; ++b.count) {
         const char *keys =
             node_keys(&b, below(&b, 4) ? b.count : below(&b, b.count + 1), &b.widths[b.count + 1]);
         b.nodes = text_of("%s  n%u: {%s}\n", b.nodes, b.count + 1, keys);

@@ -153,10 +153,10 @@ TEST(a_clamp_holds_for_rows_too) {
     nt_engine *engine = open_text(edited(SPARSE_MODEL, "0.003", "0.01, clamp: 0.125"), way_at(0));
     learn_pairs(engine, 1000, ROWS);
     const float *table = tensor(engine, "wide.table");
-    float most = 0;
+    float max = 0;
     for (size_t i = 0; i < (size_t)ROWS * WIDTH; ++i)
-        most = fmaxf(most, fabsf(table[i]));
-    assert_true(most == 0.125F);
+        max = fmaxf(max, fabsf(table[i]));
+    assert_true(max == 0.125F);
     nt_close(engine);
 }
 

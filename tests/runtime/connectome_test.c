@@ -298,30 +298,30 @@ TEST(long_stages_report_their_progress) {
     assert_true(s.fraction == 1 && s.reports >= 6);
 }
 
-static uint64_t generated_hash(const char *settings, uint32_t *most_out, uint32_t *edges) {
+static uint64_t generated_hash(const char *settings, uint32_t *max_out, uint32_t *edges) {
     nt_model_file *file = NULL;
     const nt_connectome *c =
         load_network(&file, text_of("generate: {neurons: 5000, degree: 10%s}", settings));
     uint64_t hash = nt_hash(nt_hash(0, c->targets, c->edges * sizeof(uint32_t)), c->weights,
                             c->edges * sizeof(float));
-    *most_out = 0;
+    *max_out = 0;
     *edges = c->edges;
     for (uint32_t i = 0; i < c->neurons; ++i)
-        *most_out = (uint32_t)nt_max_size(*most_out, c->row_start[i + 1] - c->row_start[i]);
+        *max_out = (uint32_t)nt_max_size(*max_out, c->row_start[i + 1] - c->row_start[i]);
     nt_model_file_drop(file);
     return hash;
 }
 
 TEST(a_generated_network_is_seeded_and_heavy_tailed) {
-    uint32_t most_out = 0;
+    uint32_t max_out = 0;
     uint32_t edges = 0;
-    uint64_t hash = generated_hash("", &most_out, &edges);
+    uint64_t hash = generated_hash("", &max_out, &edges);
     assert_in_range(edges, 48000, 50000);
-    assert_true(most_out > 10 * edges / 5000);
-    assert_true(hash == generated_hash(", seed: 1", &most_out, &edges));
-    assert_true(hash != generated_hash(", seed: 2", &most_out, &edges));
-    generated_hash(", spread: 0", &most_out, &edges);
-    assert_int_equal(most_out, 10);
+    assert_true(max_out > 10 * edges / 5000);
+    assert_true(hash == generated_hash(", seed: 1", &max_out, &edges));
+    assert_true(hash != generated_hash(", seed: 2", &max_out, &edges));
+    generated_hash(", spread: 0", &max_out, &edges);
+    assert_int_equal(max_out, 10);
 }
 
 TEST_MAIN(cmocka_unit_test(each_source_s_format_gives_the_same_network),

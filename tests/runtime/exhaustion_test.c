@@ -104,7 +104,7 @@ TEST(opening) {
 typedef nt_status operation(nt_engine *engine);
 
 /* Until it succeeds, the engine must go on like one that was left alone. */
-static void starve(operation *try, long least_tries) {
+static void starve(operation *try, long min_tries) {
     for (size_t i = 0; i < NT_COUNT(models); ++i) {
         nt_options quiet = *way_at(0);
         quiet.no_stream = true;
@@ -128,7 +128,7 @@ static void starve(operation *try, long least_tries) {
             step(alone, 1);
             assert_int_equal(frame_crc(engine), frame_crc(alone));
         }
-        assert_true(refusals > least_tries);
+        assert_true(refusals > min_tries);
         nt_close(engine);
         nt_close(alone);
     }

@@ -10,8 +10,8 @@
          "nodes: {fit: {op: rls, from: x, target: label}, echo: {op: scale, from: other}}\n"       \
          "outputs: {y: fit}\n"
 
-static uint32_t draw(uint64_t *seed, uint32_t least, uint32_t most) {
-    return least + (uint32_t)(nt_random_unit(seed) * (most - least + 1));
+static uint32_t draw(uint64_t *seed, uint32_t min, uint32_t max) {
+    return min + (uint32_t)(nt_random_unit(seed) * (max - min + 1));
 }
 
 static nt_input_stats input_stats(nt_engine *engine, const char *name) {
@@ -40,12 +40,12 @@ static bool learns_from_noise(nt_engine *engine) {
 }
 
 /* Writes `x` at gaps between the two for so many ticks, and asserts that no guard is alarmed. */
-static void write_at_gaps(nt_engine *engine, uint64_t *seed, uint32_t least, uint32_t most,
+static void write_at_gaps(nt_engine *engine, uint64_t *seed, uint32_t min, uint32_t max,
                           uint32_t ticks) {
     for (uint32_t tick = 0, next = 0; tick < ticks; ++tick) {
         if (tick == next) {
             put_noise(engine, "x", nt_tick(engine), 0);
-            next += draw(seed, least, most);
+            next += draw(seed, min, max);
         }
         put_noise(engine, "label", nt_tick(engine), 9);
         step(engine, 1);

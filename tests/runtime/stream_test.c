@@ -269,14 +269,14 @@ TEST(too_few_descriptors_is_an_error) {
         /* Any lower, and the CUDA driver could no longer poll those that it has. */
         const int first_free = dup(STDERR_FILENO);
         close(first_free);
-        rlim_t most = (rlim_t)first_free;
-        for (; status != NT_OK && most < limit.rlim_cur; ++most) {
-            setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, limit.rlim_max});
+        rlim_t max = (rlim_t)first_free;
+        for (; status != NT_OK && max < limit.rlim_cur; ++max) {
+            setrlimit(RLIMIT_NOFILE, &(struct rlimit){max, limit.rlim_max});
             status = nt_command_run(engine, NT_SET, socket_users[i]);
             setrlimit(RLIMIT_NOFILE, &limit);
         }
         check(engine, status);
-        assert_true(most > (rlim_t)first_free + 1);
+        assert_true(max > (rlim_t)first_free + 1);
         nt_close(engine);
     }
 }

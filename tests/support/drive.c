@@ -3,7 +3,7 @@
 
 #include "kernels/support/random.h"
 
-#define MOST_VALUES 256
+#define MAX_VALUES 256
 
 float noise_at(uint64_t tick, size_t channel, uint64_t seed) {
     uint64_t state = nt_mix(nt_mix(tick) + channel) + seed;
@@ -12,12 +12,12 @@ float noise_at(uint64_t tick, size_t channel, uint64_t seed) {
 
 static size_t size_of(nt_engine *engine, const char *input) {
     const nt_port_info *info = nt_port_at(engine, nt_input(engine, input));
-    assert_true(info && info->size <= MOST_VALUES);
-    return info && info->size <= MOST_VALUES ? info->size : 0;
+    assert_true(info && info->size <= MAX_VALUES);
+    return info && info->size <= MAX_VALUES ? info->size : 0;
 }
 
 const float *put_noise(nt_engine *engine, const char *input, uint64_t tick, uint64_t seed) {
-    static float values[MOST_VALUES];
+    static float values[MAX_VALUES];
     for (size_t k = size_of(engine, input); k--;)
         values[k] = noise_at(tick, k, seed);
     put(engine, input, values);
@@ -28,7 +28,7 @@ void teach(nt_engine *engine, int ticks, uint64_t late) {
     const size_t streams = nt_describe(engine)->batch;
     const size_t inputs = size_of(engine, "x") / streams;
     const size_t outputs = size_of(engine, "label") / streams;
-    float labels[MOST_VALUES];
+    float labels[MAX_VALUES];
     while (ticks--) {
         for (size_t k = 0; k < streams * outputs; ++k)
             labels[k] = 2 * noise_at(nt_tick(engine) - late, k / outputs * inputs + k % outputs, 0);

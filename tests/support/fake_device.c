@@ -9,8 +9,8 @@
 
 #define SETTLE (2 * NT_SLOTS) /* the other entries of the queue are 2 * slot + armed */
 
-void dawdle(uint64_t *random, int64_t most_ns) {
-    const int64_t until = nt_now_ns() + (int64_t)(nt_random_unit(random) * (double)most_ns);
+void dawdle(uint64_t *random, int64_t max_ns) {
+    const int64_t until = nt_now_ns() + (int64_t)(nt_random_unit(random) * (double)max_ns);
     while (nt_now_ns() < until)
         sched_yield();
 }
@@ -21,10 +21,10 @@ static uint32_t load(const uint32_t *word) {
 
 /* Whether a block's share of the inputs came in time. */
 static bool receive(fake_device *fake, size_t first, size_t end, int64_t deadline) {
-    const uint32_t *mail = (const uint32_t *)(fake->acting.mailbox + 1);
-    const bool watched = fake->acting.input_bytes <= NT_WATCHED_BYTES;
+    const uint32_t *mail = (const uint32_t *)(fake->protocol.mailbox + 1);
+    const bool watched = fake->protocol.input_bytes <= NT_WATCHED_BYTES;
     for (size_t i = first; i < end;) {
-        const uint32_t bell = load(&fake->acting.mailbox->bell);
+        const uint32_t bell = load(&fake->protocol.mailbox->bell);
         if (bell == NT_BELL_RUNG || (watched && load(mail + i) != NT_NOT_ARRIVED)) {
             fake->staged[i] = load(mail + i);
             ++i;
@@ -40,7 +40,7 @@ static bool receive(fake_device *fake, size_t first, size_t end, int64_t deadlin
 
 static void act(fake_device *fake, unsigned slot, bool armed) {
     const fake_settings s = fake->settings;
-    const nt_frame frame = nt_frames_at(&fake->acting.frames, slot);
+    const nt_frame frame = nt_frames_at(&fake->protocol.frames, slot);
     const int64_t deadline = nt_now_ns() + s.patience_ns;
     const size_t impatient = (size_t)fake->impatient_block;
     const size_t share = s.words / FAKE_BLOCKS;
@@ -53,11 +53,11 @@ static void act(fake_device *fake, unsigned slot, bool armed) {
         received &=
             block == impatient || receive(fake, block * share, (block + 1) * share, deadline);
     if (!armed)
-        memcpy(fake->staged, frame.inputs, fake->acting.input_bytes);
+        memcpy(fake->staged, frame.inputs, fake->protocol.input_bytes);
     if (fake->faulted)
         return;
     if (!received)
-        __atomic_store_n(fake->acting.gave_up, 1, __ATOMIC_RELEASE);
+        __atomic_store_n(fake->protocol.gave_up, 1, __ATOMIC_RELEASE);
     for (size_t i = s.words; i--;) {
         if (i % (s.words / 2) == 1)
             dawdle(&fake->random, s.dawdle_ns);
@@ -65,7 +65,7 @@ static void act(fake_device *fake, unsigned slot, bool armed) {
                          __ATOMIC_RELEASE);
     }
     dawdle(&fake->random, s.dawdle_ns);
-    __atomic_store_n(fake->acting.done[slot][armed], 1, __ATOMIC_RELEASE);
+    __atomic_store_n(fake->protocol.done[slot][armed], 1, __ATOMIC_RELEASE);
 }
 
 static void *work(void *argument) {
@@ -92,7 +92,7 @@ static void enqueue(fake_device *fake, unsigned entry) {
     ++fake->queued;
 }
 
-static bool launch(nt_acting_device *device, unsigned slot, bool armed, nt_failure *failure) {
+static bool launch(nt_act_protocol_device *device, unsigned slot, bool armed, nt_failure *failure) {
     fake_device *fake = (fake_device *)device;
     if (fake->refuses_launches)
         return nt_fail(failure, NT_FAILED_DEVICE, "the launch was refused");
@@ -100,7 +100,7 @@ static bool launch(nt_acting_device *device, unsigned slot, bool armed, nt_failu
     return true;
 }
 
-static bool await(nt_acting_device *device, bool (*ready)(void *context), void *context,
+static bool await(nt_act_protocol_device *device, bool (*ready)(void *context), void *context,
                   nt_failure *failure) {
     while (!ready(context)) {
         if (((fake_device *)device)->faulted)
@@ -113,21 +113,21 @@ static bool await(nt_acting_device *device, bool (*ready)(void *context), void *
 fake_device *fake_open(fake_settings settings) {
     fake_device *fake = scratch(1, sizeof *fake);
     const size_t bytes = settings.words * sizeof(uint32_t);
-    fake->base = (nt_acting_device){launch, await};
+    fake->base = (nt_act_protocol_device){launch, await};
     fake->settings = settings;
     fake->impatient_block = FAKE_BLOCKS;
     fake->staged = scratch(bytes, 1);
     fake->range = (nt_word_range){0, settings.words};
-    fake->acting =
-        (nt_acting){.device = &fake->base,
-                    .frames = {scratch((size_t)2 * NT_SLOTS, bytes), NT_SLOTS, bytes, bytes, true},
-                    .input_bytes = bytes,
-                    .output_words = {&fake->range, 1},
-                    .mailbox = scratch(sizeof(nt_mailbox) + bytes, 1),
-                    .gave_up = fake->flags,
-                    .counts = &fake->counts};
+    fake->protocol = (nt_act_protocol){
+        .device = &fake->base,
+        .frames = {scratch((size_t)2 * NT_SLOTS, bytes), NT_SLOTS, bytes, bytes, true},
+        .input_bytes = bytes,
+        .output_words = {&fake->range, 1},
+        .mailbox = scratch(sizeof(nt_mailbox) + bytes, 1),
+        .gave_up = fake->flags,
+        .counts = &fake->counts};
     for (unsigned i = 0; i < 2 * NT_SLOTS; ++i)
-        fake->acting.done[i / 2][i % 2] = &fake->flags[1 + i];
+        fake->protocol.done[i / 2][i % 2] = &fake->flags[1 + i];
     assert_int_equal(pthread_create(&fake->thread, NULL, work, fake), 0);
     return fake;
 }

@@ -19,9 +19,9 @@ typedef struct fake_settings {
 } fake_settings;
 
 typedef struct fake_device {
-    nt_acting_device base;
+    nt_act_protocol_device base;
     fake_settings settings;
-    nt_acting acting;
+    nt_act_protocol protocol;
     nt_arming_counts counts;
     atomic_bool faulted; /* it does no more work, and waits for it fail */
     atomic_bool refuses_launches;
@@ -45,7 +45,7 @@ fake_device *fake_open(fake_settings settings);
 void fake_settle(fake_device *fake);
 void fake_close(fake_device *fake);
 
-/* Waits a random time up to `most_ns`, letting other threads run. */
-void dawdle(uint64_t *random, int64_t most_ns);
+/* Waits a random time up to `max_ns`, letting other threads run. */
+void dawdle(uint64_t *random, int64_t max_ns);
 
 #endif

@@ -79,11 +79,11 @@ void assert_refused(const char *text, const nt_options *options, nt_status statu
 /* |ours - reference| / |reference|, over all values. */
 double relative_error(const float *ours, const double *reference, size_t count);
 
-#define assert_below(value, most)                                                                  \
+#define assert_below(value, max)                                                                   \
     do {                                                                                           \
         double measured = (value);                                                                 \
-        if (!(measured < (most)))                                                                  \
-            fail_msg("%s is %g, and should be below %g", #value, measured, (double)(most));        \
+        if (!(measured < (max)))                                                                   \
+            fail_msg("%s is %g, and should be below %g", #value, measured, (double)(max));         \
     } while (0)
 
 #define TEST_MAIN(...)                                                                             \

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#define MOST_OP_TENSORS 12
+#define MAX_OP_TENSORS 12
 
 /* The inputs `left` and `right` are lists of up to OP_PLACES indices below OP_FEATURES. */
 #define OP_PLACES 5
@@ -32,7 +32,7 @@ typedef struct op_row {
     /* Writes y, and returns its size. */
     size_t (*reference)(const op_tick *t, const void *argument, double *y);
     const void *argument;
-    const char *tensors[MOST_OP_TENSORS];
+    const char *tensors[MAX_OP_TENSORS];
 } op_row;
 
 /* Ended by a row with no name. */

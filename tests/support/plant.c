@@ -3,8 +3,8 @@
 
 #include "kernels/support/random.h"
 
-double draw_between(uint64_t *seed, double least, double most) {
-    return least + (most - least) * nt_random_unit(seed);
+double draw_between(uint64_t *seed, double min, double max) {
+    return min + (max - min) * nt_random_unit(seed);
 }
 
 plant draw_plant(uint64_t seed) {

@@ -41,7 +41,7 @@ plant draw_plant(uint64_t seed);
 /* Gives each signal a unit from 1e-6 to 1e5, and every other one an offset of up to 1e4 units. */
 void draw_units(plant *p);
 
-double draw_between(uint64_t *seed, double least, double most);
+double draw_between(uint64_t *seed, double min, double max);
 
 typedef struct plant_errors {
     double rms; /* of the worse channel */

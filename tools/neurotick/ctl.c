@@ -11,7 +11,7 @@
 #include "tools/neurotick/services.h"
 
 #define DEFAULT_TIMEOUT_NS (60 * NT_SECOND_NS)
-#define MOST_REPLY_BYTES ((size_t)1 << 30)
+#define MAX_REPLY_BYTES ((size_t)1 << 30)
 
 static bool check_request(const request *r, nt_failure *failure) {
     const bool plain = strcmp(r->model, "stats") == 0 || strcmp(r->model, "reload") == 0;
@@ -58,7 +58,7 @@ static char *exchange(const request *r, nt_pool *pool, nt_failure *failure) {
     if (server < 0)
         return NULL;
     char *reply = nt_socket_send(server, text, strlen(text), deadline)
-                      ? nt_socket_receive(server, MOST_REPLY_BYTES, deadline, pool)
+                      ? nt_socket_receive(server, MAX_REPLY_BYTES, deadline, pool)
                       : NULL;
     close(server);
     (void)nt_fail(failure, NT_FAILED_SYSTEM,

@@ -23,12 +23,12 @@ static void print_type(const nt_key *key) {
            types[key->type]);
     for (size_t i = 0; key->choices && key->choices[i]; ++i)
         printf("%s`%s`", i ? ", " : "", key->choices[i]);
-    if (key->least == 0 && key->most == 0)
+    if (key->min == 0 && key->max == 0)
         return;
     const char *unit = key->type == NT_KEY_DURATION || key->type == NT_KEY_TICKS ? "s" : "";
-    printf(", %s %.12g%s", key->flags & NT_KEY_ABOVE_LEAST ? "above" : "from", key->least, unit);
-    if (key->most < FLT_MAX)
-        printf(" to %.12g%s", key->most, unit);
+    printf(", %s %.12g%s", key->flags & NT_KEY_ABOVE_MIN ? "above" : "from", key->min, unit);
+    if (key->max < FLT_MAX)
+        printf(" to %.12g%s", key->max, unit);
 }
 
 static void print_rows(const nt_key_table *table, const char *prefix) {
@@ -39,8 +39,8 @@ static void print_rows(const nt_key_table *table, const char *prefix) {
         }
         printf("| `%s%s` | ", prefix, key->name);
         print_type(key);
-        if (key->fallback)
-            printf(" | `%s`", key->fallback);
+        if (key->default_text)
+            printf(" | `%s`", key->default_text);
         else
             printf(" | %s", key->flags & NT_KEY_REQUIRED ? "required" : "");
         printf(" | %s | %s |\n",

@@ -13,7 +13,7 @@
 #include "tools/neurotick/log/channel_name.h"
 
 #define RING_BYTES ((size_t)32 << 20)
-#define MOST_RECORDS 16384
+#define MAX_RECORDS 16384
 #define RECORDS_AT_ONCE 64
 
 typedef struct spike {
@@ -91,10 +91,10 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
         return true;
     if (!find_ports(self, r, failure))
         return false;
-    self->most_record_bytes = record_bytes(self, self->spike_info ? self->spike_info->size : 0);
-    self->capacity = nt_max_size(4 * self->most_record_bytes,
-                                 nt_min_size(MOST_RECORDS * self->most_record_bytes, RING_BYTES));
-    self->ring = nt_allocate(self->capacity + self->most_record_bytes, 1);
+    self->max_record_bytes = record_bytes(self, self->spike_info ? self->spike_info->size : 0);
+    self->capacity = nt_max_size(4 * self->max_record_bytes,
+                                 nt_min_size(MAX_RECORDS * self->max_record_bytes, RING_BYTES));
+    self->ring = nt_allocate(self->capacity + self->max_record_bytes, 1);
     if (!self->ring || !make_output_header(self))
         return nt_fail_memory(failure);
     const char *spike_header =
@@ -112,7 +112,7 @@ void recorder_take(recorder *self, uint64_t tick) {
         return;
     uint64_t taken = atomic_load_explicit(&self->taken, memory_order_relaxed);
     while (taken - atomic_load_explicit(&self->written, memory_order_acquire) >
-           self->capacity - self->most_record_bytes) {
+           self->capacity - self->max_record_bytes) {
         if (!self->lossless) {
             ++self->dropped;
             return;

@@ -31,7 +31,7 @@ typedef struct recorder {
 
     /* Records vary in length. One that starts near the end runs on into spare room past it. */
     char *ring;
-    size_t most_record_bytes;
+    size_t max_record_bytes;
     size_t capacity;
     _Atomic uint64_t taken; /* these two count bytes */
     _Atomic uint64_t written;

@@ -25,8 +25,8 @@ typedef struct option {
     unsigned commands;
     size_t offset;
     const char *help;
-    int64_t least;
-    int64_t most;
+    int64_t min;
+    int64_t max;
     const char *const *choices;
 } option;
 
@@ -41,8 +41,7 @@ static const option options[] = {
     {"--set", "PATH=VALUE", OVERRIDE, ALL | FOR_EXPORT, 0,
      .help = "override a key, as in nodes.brain.threshold=1.2"},
     {"--backend", "NAME", TEXT, ALL, AT(backend), "auto, cpu or cuda", .choices = nt_backend_names},
-    {"--threads", "N", COUNT, ALL, AT(threads), "CPU threads (default 1)", 1, NT_MOST_THREADS,
-     NULL},
+    {"--threads", "N", COUNT, ALL, AT(threads), "CPU threads (default 1)", 1, NT_MAX_THREADS, NULL},
     {"--simd", "NAME", TEXT, ALL, AT(simd), "force scalar, avx2, avx512 or neon",
      .choices = nt_simd_names},
     {"--device", "N", COUNT, ALL, AT(device), "which GPU (default 0)", 0, 1023, NULL},
@@ -156,11 +155,11 @@ static bool store(request *r, const option *o, const char *value, nt_failure *fa
         *(const char **)field = value;
         return !o->choices || check_choice(o, value, failure);
     case COUNT:
-        if (!nt_parse_integer(value, number) || *number < o->least)
+        if (!nt_parse_integer(value, number) || *number < o->min)
             return refuse(failure, "%s needs a whole number from %lld up, not '%s'", o->name,
-                          (long long)o->least, value);
-        return *number <= o->most ||
-               refuse(failure, "%s can be at most %lld", o->name, (long long)o->most);
+                          (long long)o->min, value);
+        return *number <= o->max ||
+               refuse(failure, "%s can be at most %lld", o->name, (long long)o->max);
     case DURATION:
         return nt_parse_duration(value, 0, number) ||
                refuse(failure, "%s needs a duration such as 200us or 2s, not '%s'", o->name, value);

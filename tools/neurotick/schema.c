@@ -21,12 +21,12 @@ static json_t *bound(double value) {
 
 static json_t *describe_number(const nt_key *key) {
     json_t *number = json_pack("{ss}", "type", key->type == NT_KEY_INTEGER ? "integer" : "number");
-    if (key->least == 0 && key->most == 0)
+    if (key->min == 0 && key->max == 0)
         return number;
-    json_object_set_new(number, key->flags & NT_KEY_ABOVE_LEAST ? "exclusiveMinimum" : "minimum",
-                        bound(key->least));
-    if (key->most < FLT_MAX)
-        json_object_set_new(number, "maximum", bound(key->most));
+    json_object_set_new(number, key->flags & NT_KEY_ABOVE_MIN ? "exclusiveMinimum" : "minimum",
+                        bound(key->min));
+    if (key->max < FLT_MAX)
+        json_object_set_new(number, "maximum", bound(key->max));
     return number;
 }
 
@@ -108,8 +108,8 @@ static void add_keys(const nt_key_table *table, json_t *properties, json_t *requ
         json_t *value =
             key->flags & NT_KEY_REQUIRED ? describe_value(key) : or_null(describe_value(key));
         json_object_set_new(value, "description",
-                            json_sprintf("%s%s%s", key->help, key->fallback ? " Default: " : "",
-                                         key->fallback ? key->fallback : ""));
+                            json_sprintf("%s%s%s", key->help, key->default_text ? " Default: " : "",
+                                         key->default_text ? key->default_text : ""));
         json_object_set_new(properties, key->name, value);
         if (key->flags & NT_KEY_REQUIRED)
             json_array_append_new(required, json_string(key->name));

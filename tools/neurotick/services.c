@@ -98,10 +98,10 @@ bool await_subscribers(const nt_engine *engine, const request *r, nt_failure *fa
         return r->subscribers <= 0 ||
                nt_fail(failure, NT_FAILED_ARGUMENT,
                        "--await-subscribers needs --publish, or a 'stream' in the model");
-    if (r->subscribers > (int64_t)nt_pub_most_subscribers())
+    if (r->subscribers > (int64_t)nt_pub_max_subscribers())
         return nt_fail(failure, NT_FAILED_ARGUMENT,
                        "--await-subscribers can be at most %zu, unless `ulimit -n` is raised",
-                       nt_pub_most_subscribers());
+                       nt_pub_max_subscribers());
     fprintf(stderr, "neurotick: streaming at %s\n", nt_stream_address(engine));
     const int64_t end_ns = nt_now_ns() + GRACE_NS;
     while (!signals_stopped() &&

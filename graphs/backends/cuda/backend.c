@@ -8,20 +8,20 @@
 typedef struct cuda_backend {
     nt_backend base;
     nt_device device;
-    nt_acting_device acting_device;
+    nt_act_protocol_device protocol_device;
     nt_schedule *schedule;
     nt_staging staging;
     size_t placed_bytes;
     const uint32_t *idle; /* set once the latest launch on the ticks' stream is over; or NULL */
 } cuda_backend;
 
-static cuda_backend *owner_of(nt_acting_device *device) {
-    return (cuda_backend *)((char *)device - offsetof(cuda_backend, acting_device));
+static cuda_backend *owner_of(nt_act_protocol_device *device) {
+    return (cuda_backend *)((char *)device - offsetof(cuda_backend, protocol_device));
 }
 
 /* Anything that waits for the device comes through here first. */
 static bool disarm(cuda_backend *cuda, nt_failure *failure) {
-    return !cuda->schedule || nt_acting_disarm(&cuda->schedule->acting, failure);
+    return !cuda->schedule || nt_act_protocol_disarm(&cuda->schedule->protocol, failure);
 }
 
 static bool drain(cuda_backend *cuda, nt_failure *failure) {
@@ -59,9 +59,9 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
         nt_schedule_free(cuda->schedule, &cuda->device);
         cuda->idle = NULL;
         cuda->schedule = schedule;
-        schedule->acting.device = &cuda->acting_device;
-        schedule->acting.counts = &backend->arming;
-        backend->slots = schedule->acting.frames;
+        schedule->protocol.device = &cuda->protocol_device;
+        schedule->protocol.counts = &backend->arming;
+        backend->slots = schedule->protocol.frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
             backend->banks[bank] = schedule->spans[bank].host;
         backend->act_launches = (unsigned)schedule->routines[NT_ROUTINE_ACT][0].call_count;
@@ -84,7 +84,8 @@ static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_fai
     return nt_program_launch(program, cuda->device.stream, failure);
 }
 
-static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_failure *failure) {
+static bool launch_act(nt_act_protocol_device *device, unsigned slot, bool armed,
+                       nt_failure *failure) {
     cuda_backend *cuda = owner_of(device);
     const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
                                       : &cuda->schedule->routines[NT_ROUTINE_ACT][slot];
@@ -95,7 +96,7 @@ static bool launch_act(nt_acting_device *device, unsigned slot, bool armed, nt_f
     return launched;
 }
 
-static bool await_act(nt_acting_device *device, bool (*ready)(void *context), void *context,
+static bool await_act(nt_act_protocol_device *device, bool (*ready)(void *context), void *context,
                       nt_failure *failure) {
     return nt_device_await(&owner_of(device)->device, ready, context, failure);
 }
@@ -119,8 +120,9 @@ static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
 }
 
 static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
-    nt_acting *acting = &((cuda_backend *)backend)->schedule->acting;
-    return nt_acting_start(acting, slot, failure) && nt_acting_await(acting, slot, failure);
+    nt_act_protocol *protocol = &((cuda_backend *)backend)->schedule->protocol;
+    return nt_act_protocol_start(protocol, slot, failure) &&
+           nt_act_protocol_await(protocol, slot, failure);
 }
 
 static bool queue_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
@@ -135,25 +137,26 @@ static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_fa
     cuda_backend *cuda = (cuda_backend *)backend;
     if (!queue_settle(cuda, slot, routine, failure))
         return false;
-    nt_acting_mark(&cuda->schedule->acting, (slot + 1) % NT_SLOTS);
+    nt_act_protocol_mark(&cuda->schedule->protocol, (slot + 1) % NT_SLOTS);
     return true;
 }
 
 /* An armed act may have to run again, so nothing can be queued behind it. */
 static bool step(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    nt_acting *acting = &cuda->schedule->acting;
-    if (acting->armed)
+    nt_act_protocol *protocol = &cuda->schedule->protocol;
+    if (protocol->armed)
         return act(backend, slot, failure) && settle(backend, slot, routine, failure);
-    if (!nt_acting_start(acting, slot, failure) || !queue_settle(cuda, slot, routine, failure) ||
-        !nt_acting_await(acting, slot, failure))
+    if (!nt_act_protocol_start(protocol, slot, failure) ||
+        !queue_settle(cuda, slot, routine, failure) ||
+        !nt_act_protocol_await(protocol, slot, failure))
         return false;
-    nt_acting_mark(acting, (slot + 1) % NT_SLOTS);
+    nt_act_protocol_mark(protocol, (slot + 1) % NT_SLOTS);
     return true;
 }
 
 static bool arm(nt_backend *backend, unsigned slot, nt_failure *failure) {
-    return nt_acting_arm(&((cuda_backend *)backend)->schedule->acting, slot, failure);
+    return nt_act_protocol_arm(&((cuda_backend *)backend)->schedule->protocol, slot, failure);
 }
 
 static bool job_done(nt_backend *backend) {
@@ -233,15 +236,15 @@ static bool move(nt_backend *backend, nt_backend *source, bool after_job, const 
     return queued;
 }
 
-static bool rebuild(nt_backend *backend, nt_failure *failure) {
+static bool refresh(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_thread_state host = nt_device_enter(&cuda->device);
-    bool launched = launch(cuda, NT_ROUTINE_REBUILD, 0, failure);
+    bool launched = launch(cuda, NT_ROUTINE_REFRESH, 0, failure);
     nt_device_leave(&cuda->device, host);
     return launched;
 }
 
-static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
+static char *staging_memory(nt_backend *backend, size_t bytes, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_thread_state host = nt_device_enter(&cuda->device);
     char *memory = nt_device_answers(&cuda->device, failure)
@@ -251,10 +254,10 @@ static char *stage(nt_backend *backend, size_t bytes, nt_failure *failure) {
     return memory;
 }
 
-static bool ferry(nt_backend *backend, nt_move one, nt_failure *failure) {
+static bool copy_staged(nt_backend *backend, nt_move one, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_thread_state host = nt_device_enter(&cuda->device);
-    bool copied = nt_staging_ferry(&cuda->staging, &cuda->device, one, failure);
+    bool copied = nt_staging_copy(&cuda->staging, &cuda->device, one, failure);
     nt_device_leave(&cuda->device, host);
     return copied;
 }
@@ -301,9 +304,9 @@ static const nt_backend_calls calls = {
     .span_start = span_start,
     .span_wait = span_wait,
     .move = move,
-    .rebuild = rebuild,
-    .stage = stage,
-    .ferry = ferry,
+    .refresh = refresh,
+    .staging_memory = staging_memory,
+    .copy_staged = copy_staged,
     .finish = finish,
     .read = copy,
     .write = copy,
@@ -327,7 +330,7 @@ nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *f
     cuda->base.calls = &calls;
     cuda->device.settings = *settings;
     ++settings->shared->backends;
-    cuda->acting_device = (nt_acting_device){launch_act, await_act};
+    cuda->protocol_device = (nt_act_protocol_device){launch_act, await_act};
     cuda->base.arms = settings->armed_wait_ns;
     if (nt_device_open(&cuda->device, &cuda->base, failure) && open_staging(cuda, failure))
         return &cuda->base;

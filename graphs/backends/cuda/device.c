@@ -152,9 +152,10 @@ bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
     for (size_t i = 0; i < arena->count; ++i) {
         const nt_arena_block *block = &arena->blocks[i];
         void *to = nt_bound_address(block->binding);
-        if (!nt_cuda_check(block->image ? cudaMemcpyAsync(to, block->image, block->bytes,
-                                                          cudaMemcpyHostToDevice, device->stream)
-                                        : cudaMemsetAsync(to, 0, block->bytes, device->stream),
+        if (!nt_cuda_check(block->initial_values
+                               ? cudaMemcpyAsync(to, block->initial_values, block->bytes,
+                                                 cudaMemcpyHostToDevice, device->stream)
+                               : cudaMemsetAsync(to, 0, block->bytes, device->stream),
                            "upload the model", failure))
             return false;
     }

@@ -6,15 +6,15 @@
 
 #include "kernels/chain/chain.h"
 
-#define SPAN_MOST_TICKS 32
-#define SPAN_MOST_BYTES ((size_t)8 << 20)
+#define SPAN_MAX_TICKS 32
+#define SPAN_MAX_BYTES ((size_t)8 << 20)
 
 /* The host decides on each update, so a model that has them goes tick by tick. */
 static size_t span_ticks(const nt_plan *plan) {
     if (plan->update_every)
         return 0;
     nt_frames one = nt_frames_for(plan, 1);
-    return nt_max_size(1, nt_min_size(SPAN_MOST_TICKS, SPAN_MOST_BYTES / nt_frames_bytes(&one)));
+    return nt_max_size(1, nt_min_size(SPAN_MAX_TICKS, SPAN_MAX_BYTES / nt_frames_bytes(&one)));
 }
 
 static void *carve(char **memory, size_t bytes) {
@@ -24,10 +24,10 @@ static void *carve(char **memory, size_t bytes) {
 
 /* Each shared word has a cache line of its own. */
 static void carve_words(nt_schedule *s, char **memory) {
-    s->acting.gave_up = carve(memory, NT_CACHE_LINE);
+    s->protocol.gave_up = carve(memory, NT_CACHE_LINE);
     for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
-        s->acting.done[slot][false] = carve(memory, NT_CACHE_LINE);
-        s->acting.done[slot][true] = carve(memory, NT_CACHE_LINE);
+        s->protocol.done[slot][false] = carve(memory, NT_CACHE_LINE);
+        s->protocol.done[slot][true] = carve(memory, NT_CACHE_LINE);
         s->slots[slot].settled = carve(memory, NT_CACHE_LINE);
         s->slots[slot].job_done = carve(memory, NT_CACHE_LINE);
         *s->slots[slot].job_done = 1;
@@ -36,7 +36,7 @@ static void carve_words(nt_schedule *s, char **memory) {
 
 static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
                         nt_failure *failure) {
-    nt_frames *frames = &s->acting.frames;
+    nt_frames *frames = &s->protocol.frames;
     *frames = nt_frames_for(plan, NT_SLOTS);
     frames->across_bus = true;
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
@@ -49,8 +49,8 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     if (!s->mapped)
         return false;
     char *memory = s->mapped->memory;
-    s->acting.input_bytes = plan->input_bytes;
-    s->acting.mailbox = carve(&memory, mail_bytes);
+    s->protocol.input_bytes = plan->input_bytes;
+    s->protocol.mailbox = carve(&memory, mail_bytes);
     carve_words(s, &memory);
     frames->memory = carve(&memory, nt_frames_bytes(frames));
     NT_ARENA_SCRATCH(&s->scratch, s->rehearsed_outputs, frames->output_stride);
@@ -66,14 +66,14 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     NT_ARENA_SCRATCH(&s->scratch, s->arrived, 2);
     return nt_cuda_make_event(&s->job_may_start, failure) &&
            nt_cuda_make_event(&s->job_ended, failure) &&
-           (nt_output_words_list(&s->acting.output_words, plan) || nt_fail_memory(failure)) &&
+           (nt_output_words_list(&s->protocol.output_words, plan) || nt_fail_memory(failure)) &&
            nt_device_place(device, &s->scratch, failure);
 }
 
 static void emit_programs(nt_schedule *s, const nt_plan *plan) {
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
         for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
-            nt_plan_emit(plan, routine, nt_frames_at(&s->acting.frames, slot),
+            nt_plan_emit(plan, routine, nt_frames_at(&s->protocol.frames, slot),
                          &s->routines[routine][slot].steps, &s->tables);
     }
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
@@ -96,7 +96,7 @@ static bool fits_twice_in_a_chain(const nt_steps *act, const nt_target *target) 
  * multiprocessor's caches. In a longer one, the second kernel starts early and loads what it can.
  */
 static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, int64_t wait_ns) {
-    const nt_frame frame = nt_frames_at(&s->acting.frames, slot);
+    const nt_frame frame = nt_frames_at(&s->protocol.frames, slot);
     nt_emitter emitter = {.plan = plan,
                           .frame = frame,
                           .steps = &s->slots[slot].armed_act.steps,
@@ -106,7 +106,7 @@ static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, i
         nt_emit_answer(&emitter);
     emitter.frame = frame;
     nt_emit(&emitter, &nt_doorbell_kernel,
-            &(nt_doorbell_arguments){s->acting.mailbox, s->acting.gave_up, plan->staged_inputs,
+            &(nt_doorbell_arguments){s->protocol.mailbox, s->protocol.gave_up, plan->staged_inputs,
                                      plan->input_bytes, (uint64_t)wait_ns});
     nt_emit_answer(&emitter);
 }
@@ -114,8 +114,8 @@ static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, i
 static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine routine,
                        unsigned slot) {
     if (routine == NT_ROUTINE_ACT)
-        return (nt_gate){s->acting.done[slot][false], s->arrived};
-    if (routine == NT_ROUTINE_REBUILD || !plan->update_every ||
+        return (nt_gate){s->protocol.done[slot][false], s->arrived};
+    if (routine == NT_ROUTINE_REFRESH || !plan->update_every ||
         !s->routines[routine][slot].steps.count)
         return (nt_gate){0};
     return routine == NT_ROUTINE_JOB ? (nt_gate){s->slots[slot].job_done, s->arrived + 1}
@@ -131,7 +131,7 @@ static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan
     bool built = nt_device_place(device, &s->tables, failure);
     for (unsigned slot = 0; built && wait_ns && slot < NT_SLOTS; ++slot)
         built = nt_program_build(&s->slots[slot].armed_act, device, &plan->target,
-                                 (nt_gate){s->acting.done[slot][true], s->arrived}, failure);
+                                 (nt_gate){s->protocol.done[slot][true], s->arrived}, failure);
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
         for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot)
             built = nt_program_build(&s->routines[routine][slot], device, &plan->target,
@@ -175,7 +175,7 @@ void nt_schedule_free(nt_schedule *schedule, const nt_device *device) {
         if (span->handed_over)
             cudaEventDestroy(span->handed_over);
     }
-    free(schedule->acting.output_words.ranges);
+    free(schedule->protocol.output_words.ranges);
 
     cudaFree(schedule->scratch.memory);
     cudaFree(schedule->tables.memory);

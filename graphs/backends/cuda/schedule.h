@@ -24,8 +24,8 @@ typedef struct nt_span {
 } nt_span;
 
 typedef struct nt_schedule {
-    nt_pinned *mapped; /* the frames, and each word that host and device share */
-    nt_acting acting;  /* the back end sets its `device` and `counts` */
+    nt_pinned *mapped;        /* the frames, and each word that host and device share */
+    nt_act_protocol protocol; /* the back end sets its `device` and `counts` */
     char *rehearsed_outputs;
     unsigned job_slot; /* of the latest job */
     cudaEvent_t job_may_start;

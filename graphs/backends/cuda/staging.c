@@ -43,7 +43,7 @@ bool nt_staging_move(nt_staging *staging, const nt_device *device, const nt_move
 }
 
 /* Draining first keeps the copy, which can wait without bound, off a GPU that has hung. */
-bool nt_staging_ferry(nt_staging *staging, nt_device *device, nt_move move, nt_failure *failure) {
+bool nt_staging_copy(nt_staging *staging, nt_device *device, nt_move move, nt_failure *failure) {
     bool copied = nt_cuda_follow(staging->moved, staging->stream, failure) &&
                   nt_device_drain_stream(device, staging->stream, true, failure);
     for (size_t done = 0; copied && done < move.bytes; done += PIECE_BYTES)

@@ -29,7 +29,7 @@ static void declare_rows(nt_node *node, uint32_t shared_seed, uint32_t own_seed)
                                                             .element = NT_ELEMENT_U32,
                                                             .role = NT_TENSOR_STATE,
                                                             .shape = {1},
-                                                            .meaning = lif->spiking.meaning,
+                                                            .fingerprint = lif->spiking.fingerprint,
                                                             .binding = &a->state.baseline_row});
     float *rows = NT_ARENA_ADD(&node->arena, a->tables.baseline_rows, 2 * (size_t)a->neurons);
     if (!row || !rows)
@@ -47,7 +47,7 @@ void nt_lif_declare_draws(nt_node *node, uint32_t *random) {
                                                             .element = NT_ELEMENT_F32,
                                                             .role = NT_TENSOR_CONSTANT,
                                                             .shape = {a->neurons},
-                                                            .meaning = lif->spiking.meaning,
+                                                            .fingerprint = lif->spiking.fingerprint,
                                                             .binding = &a->tables.baseline});
     if (node->arena.exhausted)
         return;

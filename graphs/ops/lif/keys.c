@@ -5,11 +5,11 @@
 
 #define LIVE NT_KEY_LIVE
 #define REQUIRED NT_KEY_REQUIRED
-#define POSITIVE .least = 0, .most = DBL_MAX
+#define POSITIVE .min = 0, .max = DBL_MAX
 
 static const nt_key noise_keys[] = {
-    {NT_KEY(nt_lif_noise_config, kicks, NT_KEY_INTEGER), .flags = REQUIRED,
-     .most = NT_MOST_CHANNELS, .help = "Neurons drawn at random each tick."},
+    {NT_KEY(nt_lif_noise_config, kicks, NT_KEY_INTEGER), .flags = REQUIRED, .max = NT_MAX_CHANNELS,
+     .help = "Neurons drawn at random each tick."},
     {NT_KEY(nt_lif_noise_config, amount, NT_KEY_NUMBER), .flags = REQUIRED | LIVE,
      .help = "What a kick adds to the voltage."},
 };
@@ -28,7 +28,7 @@ static const nt_key stimulate_keys[] = {
      .help = "The neurons to stimulate."},
     {NT_KEY(nt_lif_feed_config, amount, NT_KEY_NUMBER), .flags = REQUIRED | LIVE,
      .help = "What each of those ticks adds to the voltage."},
-    {NT_KEY(nt_lif_feed_config, cap, NT_KEY_TICKS), .flags = LIVE, .fallback = "10s",
+    {NT_KEY(nt_lif_feed_config, cap, NT_KEY_TICKS), .flags = LIVE, .default_text = "10s",
      .help = "The longest stimulation that the input can ask for."},
 };
 
@@ -37,26 +37,27 @@ static const nt_key stimulate_keys[] = {
 static const nt_key plasticity_keys[] = {
     {PLASTIC(pre, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that plastic edges leave."},
     {PLASTIC(post, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that they reach."},
-    {PLASTIC(budget, NT_KEY_INTEGER), .least = 1, .most = NT_MOST_EDGES,
+    {PLASTIC(budget, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_EDGES,
      .help = "Keep only this many, the heaviest. Without it, all are kept."},
     {PLASTIC(reward, NT_KEY_SOURCE), .flags = REQUIRED,
      .help = "One value; gains change at ticks where it is not 0."},
-    {PLASTIC(trace, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "5s", POSITIVE,
+    {PLASTIC(trace, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_MIN, .default_text = "5s", POSITIVE,
      .help = "Time constant of the eligibility trace."},
-    {PLASTIC(pair, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "20ms", POSITIVE,
-     .help = "Time constant of a spike pair's effect."},
-    {PLASTIC(window, NT_KEY_TICKS), .flags = LIVE, .fallback = "100ms",
+    {PLASTIC(pair, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_MIN, .default_text = "20ms",
+     POSITIVE, .help = "Time constant of a spike pair's effect."},
+    {PLASTIC(window, NT_KEY_TICKS), .flags = LIVE, .default_text = "100ms",
      .help = "Spikes further apart do not pair."},
-    {PLASTIC(potentiation, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.1",
+    {PLASTIC(potentiation, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.1",
      .help = "Added to the trace when the target follows the source."},
-    {PLASTIC(depression, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.05",
+    {PLASTIC(depression, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.05",
      .help = "Taken from it when the source follows the target."},
-    {PLASTIC(learning_rate, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.002", POSITIVE,
+    {PLASTIC(learning_rate, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.002", POSITIVE,
      .help = "Scales tanh(reward) times the trace."},
-    {PLASTIC(restoring, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.0001", .most = 1,
+    {PLASTIC(restoring, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.0001", .max = 1,
      .help = "How far each reward tick pulls a gain back to 1."},
-    {PLASTIC(min_gain, NT_KEY_NUMBER), .flags = LIVE, .fallback = "0.9", .help = "The least gain."},
-    {PLASTIC(max_gain, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1.1",
+    {PLASTIC(min_gain, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.9",
+     .help = "The least gain."},
+    {PLASTIC(max_gain, NT_KEY_NUMBER), .flags = LIVE, .default_text = "1.1",
      .help = "The greatest gain."},
 };
 
@@ -69,20 +70,20 @@ static const nt_key_table plasticity = {NT_KEY_TABLE(nt_lif_plasticity_config, p
 
 static const nt_key keys[] = {
     {LIF(connectome, NT_KEY_CONNECTOME)},
-    {LIF(tau, NT_KEY_DURATION), .flags = LIVE | NT_KEY_ABOVE_LEAST, .fallback = "20ms", POSITIVE,
+    {LIF(tau, NT_KEY_DURATION), .flags = LIVE | NT_KEY_ABOVE_MIN, .default_text = "20ms", POSITIVE,
      .help = "Time constant of the leak."},
-    {LIF(threshold, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1",
+    {LIF(threshold, NT_KEY_NUMBER), .flags = LIVE, .default_text = "1",
      .help = "A neuron spikes at or above it, and resets to 0."},
-    {LIF(refractory, NT_KEY_TICKS), .flags = LIVE, .fallback = "2ms",
+    {LIF(refractory, NT_KEY_TICKS), .flags = LIVE, .default_text = "2ms",
      .help = "For how long after a spike it cannot spike."},
     {LIF(floor, NT_KEY_NUMBER), .flags = LIVE,
      .help = "No spike pushes a voltage below it. Without it, there is no floor."},
-    {LIF(synapse_scale, NT_KEY_NUMBER), .flags = LIVE, .fallback = "1",
+    {LIF(synapse_scale, NT_KEY_NUMBER), .flags = LIVE, .default_text = "1",
      .help = "Voltage per unit of edge weight."},
-    {LIF(baseline_max, NT_KEY_NUMBER), .fallback = "0", .most = FLT_MAX,
+    {LIF(baseline_max, NT_KEY_NUMBER), .default_text = "0", .max = FLT_MAX,
      .help = "Each neuron gets a fixed input a tick, drawn between 0 and this."},
     {LIF(noise, NT_KEY_RECORD), .table = &noise, .help = "Random kicks."},
-    {LIF(seed, NT_KEY_INTEGER), .least = 1, .most = UINT32_MAX,
+    {LIF(seed, NT_KEY_INTEGER), .min = 1, .max = UINT32_MAX,
      .help = "Seeds the baselines and the noise. By default each network has its own."},
     {LIF(drive, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &drive,
      .help = "Values added to voltages each tick."},
@@ -98,7 +99,7 @@ const nt_op nt_lif_op = {
     .help = "A network of leaky integrate-and-fire neurons.",
     .keys = {NT_KEY_TABLE(nt_lif_config, keys)},
     .data_size = sizeof(nt_lif_node),
-    .stands_alone = true,
+    .own_channels = true,
     .describe = nt_lif_describe,
     .derive = nt_lif_derive,
     .lay_out = nt_lif_node_lay_out,

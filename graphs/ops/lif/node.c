@@ -6,7 +6,7 @@
 
 /* A wild drive must leak away within a few time constants, and never add up to infinity. */
 #define DRIVE_LIMIT_THRESHOLDS 0x1p20
-#define MOST_DRIVE_LIMIT 0x1p100
+#define MAX_DRIVE_LIMIT 0x1p100
 
 static void tabulate(nt_lif_fading *fading, int64_t time_constant) {
     fading->time_constant = (double)time_constant;
@@ -41,7 +41,7 @@ static void derive_constants(const nt_node *node, const nt_lif_config *c,
                            .noise_amount = noise ? noise->amount.number : 0,
                            .smoothing = nt_spiking_smoothing(node, &c->rates),
                            .refractory_ticks = c->refractory.integer,
-                           .drive_limit = (float)fmin(drive_limit, MOST_DRIVE_LIMIT)};
+                           .drive_limit = (float)fmin(drive_limit, MAX_DRIVE_LIMIT)};
 }
 
 bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure) {
@@ -70,14 +70,14 @@ bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_
 static void declare_neurons(nt_node *node) {
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
-    uint64_t meaning = lif->spiking.meaning;
-    nt_spiking_state(node, "v", NT_ELEMENT_F32, a->neurons, meaning, &a->state.v);
-    int64_t *last_spike = nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, a->neurons, meaning,
-                                           &a->state.last_spike);
-    nt_spiking_state(node, "tick", NT_ELEMENT_I64, 1, meaning, &a->state.tick);
+    uint64_t fingerprint = lif->spiking.fingerprint;
+    nt_spiking_state(node, "v", NT_ELEMENT_F32, a->neurons, fingerprint, &a->state.v);
+    int64_t *last_spike = nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, a->neurons,
+                                           fingerprint, &a->state.last_spike);
+    nt_spiking_state(node, "tick", NT_ELEMENT_I64, 1, fingerprint, &a->state.tick);
     uint32_t *random =
-        nt_spiking_state(node, "random", NT_ELEMENT_U32, 1, meaning, &a->state.random);
-    nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_meaning,
+        nt_spiking_state(node, "random", NT_ELEMENT_U32, 1, fingerprint, &a->state.random);
+    nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_fingerprint,
                      &a->state.remaining);
     nt_spiking_declare_rates(&lif->spiking, node, &a->rates);
     nt_lif_declare_draws(node, random);
@@ -88,20 +88,20 @@ static void declare_neurons(nt_node *node) {
 static void declare_slots(nt_node *node) {
     nt_lif_node *lif = node->data;
     nt_lif_arguments *a = &lif->arguments;
-    uint64_t meaning = lif->slot_meaning;
+    uint64_t fingerprint = lif->slot_fingerprint;
     float *gain = nt_node_tensor(node, (nt_tensor_spec){.name = "gain",
                                                         .element = NT_ELEMENT_F32,
                                                         .role = NT_TENSOR_PARAMETER,
                                                         .shape = {a->slots},
-                                                        .meaning = meaning,
+                                                        .fingerprint = fingerprint,
                                                         .binding = &a->state.gain});
-    nt_spiking_state(node, "trace", NT_ELEMENT_F32, a->slots, meaning, &a->state.trace);
-    nt_spiking_state(node, "touched", NT_ELEMENT_I64, a->slots, meaning, &a->state.touched);
+    nt_spiking_state(node, "trace", NT_ELEMENT_F32, a->slots, fingerprint, &a->state.trace);
+    nt_spiking_state(node, "touched", NT_ELEMENT_I64, a->slots, fingerprint, &a->state.touched);
     uint32_t *ends = nt_node_tensor(node, (nt_tensor_spec){.name = "plastic_edges",
                                                            .element = NT_ELEMENT_U32,
                                                            .role = NT_TENSOR_CONSTANT,
                                                            .shape = {a->slots, 3},
-                                                           .meaning = meaning,
+                                                           .fingerprint = fingerprint,
                                                            .binding = &a->tables.slots});
     if (node->arena.exhausted || !a->slots)
         return;
@@ -166,8 +166,8 @@ void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
         emit_with_sources(lif, emitter, &nt_lif_spread_kernel, &a);
         nt_emit(emitter, &nt_lif_deliver_kernel, &a);
         break;
-    case NT_PHASE_REBUILD:
-        nt_emit(emitter, &nt_lif_rebuild_kernel, &a);
+    case NT_PHASE_REFRESH:
+        nt_emit(emitter, &nt_lif_refresh_kernel, &a);
         break;
     default:
         break;

@@ -33,8 +33,8 @@ typedef struct nt_lif_node {
     const nt_tally *capped;
     size_t candidates; /* the edges that would be plastic with no budget */
     /* Fingerprints of the stimulated groups and the plastic edges. */
-    uint64_t stimulus_meaning;
-    uint64_t slot_meaning;
+    uint64_t stimulus_fingerprint;
+    uint64_t slot_fingerprint;
 } nt_lif_node;
 
 /* Resolves the node's sources, groups and plastic edges into its network and counts. */

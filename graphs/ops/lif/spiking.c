@@ -18,8 +18,8 @@ static const nt_key rates_keys[] = {
      .help = "Groups whose mean rates make the port `rates`."},
     {NT_KEY(rates_config, neurons, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Groups whose neurons each get a channel of the port `neuron_rates`."},
-    {NT_KEY(rates_config, alpha, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_LEAST,
-     .fallback = "0.04", .most = 1, .help = "The share of each new tick in the running mean."},
+    {NT_KEY(rates_config, alpha, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_ABOVE_MIN,
+     .default_text = "0.04", .max = 1, .help = "The share of each new tick in the running mean."},
 };
 
 const nt_key_table nt_rates_keys = {NT_KEY_TABLE(rates_config, rates_keys)};
@@ -44,12 +44,12 @@ uint64_t nt_spiking_hash_group(uint64_t hash, const nt_neuron_group *group) {
 }
 
 void *nt_spiking_state(nt_node *node, const char *name, nt_element element, size_t count,
-                       uint64_t meaning, void *binding) {
+                       uint64_t fingerprint, void *binding) {
     return nt_node_tensor(node, (nt_tensor_spec){.name = name,
                                                  .element = element,
                                                  .role = NT_TENSOR_STATE,
                                                  .shape = {count},
-                                                 .meaning = meaning,
+                                                 .fingerprint = fingerprint,
                                                  .binding = binding});
 }
 
@@ -59,7 +59,7 @@ static nt_lif_members *list_members(nt_spiking *spiking, nt_node *node, const nt
     nt_lif_members *members = nt_pool_take(&node->plan->pool, names->count, sizeof *members);
     if (!members)
         (void)nt_fail_memory(failure);
-    spiking->rate_meaning = nt_mix(spiking->rate_meaning + names->count);
+    spiking->rate_fingerprint = nt_mix(spiking->rate_fingerprint + names->count);
     *total = 0;
     for (size_t i = 0; members && i < names->count; ++i) {
         const nt_neuron_group *group = nt_spiking_group(node, &names->items[i], failure);
@@ -67,7 +67,7 @@ static nt_lif_members *list_members(nt_spiking *spiking, nt_node *node, const nt
             return NULL;
         members[i] = (nt_lif_members){group->distinct, group->distinct_count};
         *total += group->distinct_count;
-        spiking->rate_meaning = nt_spiking_hash_group(spiking->rate_meaning, group);
+        spiking->rate_fingerprint = nt_spiking_hash_group(spiking->rate_fingerprint, group);
     }
     return members;
 }
@@ -84,7 +84,7 @@ static bool wire_rates(nt_spiking *spiking, nt_node *node, const nt_value *value
                               : NULL;
     if (!lists)
         return false;
-    if (total > NT_MOST_CHANNELS)
+    if (total > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &rates->neurons.place,
                              "more than 2^24 neurons are listed for rates");
     uint32_t *watched = nt_pool_take(&node->plan->pool, total, sizeof *watched);
@@ -127,23 +127,24 @@ bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome
     if (!pass_on_warnings(node, failure))
         return false;
     spiking->rated.tiles = (uint32_t)nt_divide_up(neurons, NT_LIF_TILE);
-    spiking->meaning = spiking->rate_meaning =
+    spiking->fingerprint = spiking->rate_fingerprint =
         nt_hash(0, connectome->ids.text, connectome->ids.start[neurons]);
     if (key->given && !wire_rates(spiking, node, key, rates, failure))
         return false;
     if (rates->groups)
-        spiking->group_rates = nt_node_output(node, "rates", rates->groups, spiking->rate_meaning);
+        spiking->group_rates =
+            nt_node_output(node, "rates", rates->groups, spiking->rate_fingerprint);
     if (rates->watches)
         spiking->neuron_rates =
-            nt_node_output(node, "neuron_rates", rates->watches, spiking->rate_meaning);
+            nt_node_output(node, "neuron_rates", rates->watches, spiking->rate_fingerprint);
     spiking->spikes = nt_node_port(node, "spikes", NT_ELEMENT_BIT, neurons,
-                                   nt_round_up(neurons, NT_LIF_TILE), spiking->meaning);
+                                   nt_round_up(neurons, NT_LIF_TILE), spiking->fingerprint);
     return spiking->spikes || nt_fail_memory(failure);
 }
 
 void nt_spiking_declare_rates(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {
     nt_spiking_state(node, "mean_rates", NT_ELEMENT_F64, (size_t)rates->groups + rates->watches,
-                     spiking->rate_meaning, &rates->means);
+                     spiking->rate_fingerprint, &rates->means);
 }
 
 nt_lif_smoothing nt_spiking_smoothing(const nt_node *node, const nt_value *key) {

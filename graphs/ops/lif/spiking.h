@@ -19,8 +19,8 @@ typedef struct nt_spiking {
     nt_signal *spikes;
     const nt_signal *group_rates;
     const nt_signal *neuron_rates;
-    uint64_t meaning; /* a fingerprint of the neurons */
-    uint64_t rate_meaning;
+    uint64_t fingerprint; /* a fingerprint of the neurons */
+    uint64_t rate_fingerprint;
 } nt_spiking;
 
 /* Gives the node its connectome and ports, and sizes `rates` from the key of that name. */
@@ -66,6 +66,6 @@ uint64_t nt_spiking_hash_group(uint64_t hash, const nt_neuron_group *group);
 
 /* Declares a state tensor of one axis, and returns its image. */
 void *nt_spiking_state(nt_node *node, const char *name, nt_element element, size_t count,
-                       uint64_t meaning, void *binding);
+                       uint64_t fingerprint, void *binding);
 
 #endif

@@ -26,7 +26,7 @@ static bool wire_feed(nt_node *node, uint32_t index, nt_lif_members *reached, nt
     *reached = is_drive ? (nt_lif_members){group->members, group->count}
                         : (nt_lif_members){group->distinct, group->distinct_count};
     if (!is_drive)
-        lif->stimulus_meaning = nt_spiking_hash_group(lif->stimulus_meaning, group);
+        lif->stimulus_fingerprint = nt_spiking_hash_group(lif->stimulus_fingerprint, group);
     return true;
 }
 
@@ -44,7 +44,7 @@ static bool wire_feeds(nt_node *node, nt_failure *failure) {
             return false;
         total += reached[index].count;
     }
-    if (total > NT_MOST_NEURONS)
+    if (total > NT_MAX_NEURONS)
         return nt_fail_model(failure, &node->place,
                              "the drives and stimuli of '%s' reach more than 2^28 neurons",
                              node->name);
@@ -116,8 +116,8 @@ static bool keep_heaviest(nt_node *node, candidate *candidates, size_t count,
     nt_lif_slot *slots = nt_pool_take(&node->plan->pool, count, sizeof *slots);
     for (size_t i = 0; slots && i < count; ++i) {
         slots[i] = candidates[i].slot;
-        lif->slot_meaning =
-            nt_mix(lif->slot_meaning + ((uint64_t)slots[i].source << 32 | slots[i].target));
+        lif->slot_fingerprint =
+            nt_mix(lif->slot_fingerprint + ((uint64_t)slots[i].source << 32 | slots[i].target));
     }
     lif->network.slots = slots;
     lif->arguments.slots = (uint32_t)count;
@@ -161,7 +161,7 @@ bool nt_lif_wire(nt_node *node, nt_failure *failure) {
         return false;
     nt_spiking_set_fading(node, config->tau.number, &config->rates);
     lif->arguments.tiles = lif->spiking.rated.tiles;
-    lif->stimulus_meaning = lif->slot_meaning = lif->spiking.meaning;
+    lif->stimulus_fingerprint = lif->slot_fingerprint = lif->spiking.fingerprint;
     return wire_feeds(node, failure) &&
            (!config->plasticity.given || wire_plasticity(node, &config->plasticity, failure));
 }

@@ -9,13 +9,13 @@
 
 static const nt_key activate_keys[] = {
     NEURON_KEYS,
-    {ENTRY(rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .most = 1e9,
+    {ENTRY(rate, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .max = 1e9,
      .help = "Of Poisson kicks, in Hz. A neuron gets at most one a step."},
     {ENTRY(from, NT_KEY_SOURCE),
      .help = "Added to `rate`: a value for each neuron, or one for them all."},
     {ENTRY(train, NT_KEY_SOURCE),
      .help = "In place of those: whole numbers, whose bit k is a kick at the tick's step k."},
-    {ENTRY(refractory, NT_KEY_FLAG), .flags = NT_KEY_LIVE, .fallback = "false",
+    {ENTRY(refractory, NT_KEY_FLAG), .flags = NT_KEY_LIVE, .default_text = "false",
      .help = "Whether they keep their refractory period."},
 };
 
@@ -30,27 +30,27 @@ static const nt_key_table silence = {NT_KEY_TABLE(nt_lif_exp_entry_config, silen
                                      .short_form = true};
 
 #define OWN(field, type) NT_KEY(nt_lif_exp_config, field, type)
-#define VOLTAGE(field) OWN(field, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .least = -1e6, .most = 1e6
-#define TIME(field, more) OWN(field, NT_KEY_DURATION), .flags = (more), .most = 3600
+#define VOLTAGE(field) OWN(field, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .min = -1e6, .max = 1e6
+#define TIME(field, more) OWN(field, NT_KEY_DURATION), .flags = (more), .max = 3600
 
 static const nt_key keys[] = {
     {OWN(connectome, NT_KEY_CONNECTOME)},
-    {TIME(step, NT_KEY_ABOVE_LEAST), .fallback = "100us",
+    {TIME(step, NT_KEY_ABOVE_MIN), .default_text = "100us",
      .help = "The period must be 1 to 24 of these."},
-    {VOLTAGE(rest), .fallback = "-52", .help = "The resting voltage. Here and below, in mV."},
-    {VOLTAGE(reset), .fallback = "-52", .help = "The voltage after a spike."},
-    {VOLTAGE(threshold), .fallback = "-45", .help = "A neuron spikes above it."},
-    {TIME(tau, NT_KEY_LIVE | NT_KEY_ABOVE_LEAST), .fallback = "20ms",
+    {VOLTAGE(rest), .default_text = "-52", .help = "The resting voltage. Here and below, in mV."},
+    {VOLTAGE(reset), .default_text = "-52", .help = "The voltage after a spike."},
+    {VOLTAGE(threshold), .default_text = "-45", .help = "A neuron spikes above it."},
+    {TIME(tau, NT_KEY_LIVE | NT_KEY_ABOVE_MIN), .default_text = "20ms",
      .help = "Time constant of the leak."},
-    {TIME(synapse_tau, NT_KEY_LIVE | NT_KEY_ABOVE_LEAST), .fallback = "5ms",
+    {TIME(synapse_tau, NT_KEY_LIVE | NT_KEY_ABOVE_MIN), .default_text = "5ms",
      .help = "That of the synaptic input."},
-    {TIME(refractory, NT_KEY_LIVE), .fallback = "2.2ms",
+    {TIME(refractory, NT_KEY_LIVE), .default_text = "2.2ms",
      .help = "For how long from a spike the neuron is frozen, in whole steps."},
-    {TIME(delay, NT_KEY_ABOVE_LEAST), .fallback = "1.8ms",
+    {TIME(delay, NT_KEY_ABOVE_MIN), .default_text = "1.8ms",
      .help = "From a spike until it lands, in whole steps, and at least the period."},
-    {VOLTAGE(synapse_scale), .fallback = "0.275",
+    {VOLTAGE(synapse_scale), .default_text = "0.275",
      .help = "Synaptic input per unit of edge weight."},
-    {VOLTAGE(kick), .fallback = "68.75", .help = "What a kick adds to the voltage."},
+    {VOLTAGE(kick), .default_text = "68.75", .help = "What a kick adds to the voltage."},
     {OWN(activate, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &activate,
      .help = "Neurons that get kicks."},
     {OWN(silence, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &silence,
@@ -64,7 +64,7 @@ const nt_op nt_lif_exp_op = {
             "synapses and a delay.",
     .keys = {NT_KEY_TABLE(nt_lif_exp_config, keys)},
     .data_size = sizeof(nt_lif_exp_node),
-    .stands_alone = true,
+    .own_channels = true,
     .describe = nt_lif_exp_describe,
     .derive = nt_lif_exp_derive,
     .lay_out = nt_lif_exp_node_lay_out,

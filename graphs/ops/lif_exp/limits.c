@@ -6,7 +6,7 @@
 #include "kernels/support/processor.h"
 
 /* One kick a step. */
-static double most_hz(const nt_lif_exp_config *c) {
+static double max_hz(const nt_lif_exp_config *c) {
     return (double)NT_SECOND_NS / (double)c->step.integer;
 }
 
@@ -39,7 +39,7 @@ static void add_demands(const nt_node *node, demand *demands) {
 
 static bool warn_of_demands(nt_node *node, const demand *demands, nt_failure *failure) {
     const nt_names *ids = &node->connectome->ids;
-    const double limit_hz = most_hz(node->config);
+    const double limit_hz = max_hz(node->config);
     uint32_t clipped = 0;
     uint32_t highest = 0;
     uint32_t repeated = 0;
@@ -65,14 +65,14 @@ static bool warn_of_demands(nt_node *node, const demand *demands, nt_failure *fa
 
 static bool warn_of_weights(nt_node *node, nt_failure *failure) {
     const nt_connectome *connectome = node->connectome;
-    const double least = ((const nt_lif_exp_node *)node->data)->network.quantum / 2;
+    const double min = ((const nt_lif_exp_node *)node->data)->network.quantum / 2;
     uint32_t lost = 0;
     for (uint32_t edge = 0; edge < connectome->edges; ++edge)
-        lost += connectome->weights[edge] != 0 && fabsf(connectome->weights[edge]) < least;
+        lost += connectome->weights[edge] != 0 && fabsf(connectome->weights[edge]) < min;
     return !lost || nt_spiking_warn(node, failure,
                                     "%u weights below %.3g are rounded to 0, since the weights "
                                     "into some neuron add up to over 2^30 times that",
-                                    lost, least);
+                                    lost, min);
 }
 
 bool nt_lif_exp_warn_of_limits(nt_node *node, nt_failure *failure) {
@@ -90,12 +90,11 @@ bool nt_lif_exp_check_edited_rates(const nt_node *node, const nt_lif_exp_config 
                                    nt_failure *failure) {
     for (size_t i = 0; i < c->activate.count; ++i) {
         const nt_value *rate = &activation_at(c, i)->rate;
-        if (rate->number > most_hz(c) &&
-            rate->number != activation_at(node->config, i)->rate.number)
+        if (rate->number > max_hz(c) && rate->number != activation_at(node->config, i)->rate.number)
             return nt_fail_model(failure, &rate->place,
                                  "a 'rate' of %g Hz would be cut to %g Hz, which is one kick a "
                                  "step; for more, give a shorter 'step'",
-                                 rate->number, most_hz(c));
+                                 rate->number, max_hz(c));
     }
     return true;
 }
@@ -107,7 +106,7 @@ void nt_lif_exp_derive_ranges(const nt_node *node, const nt_lif_exp_config *c, n
         const double rate = activation_at(c, i)->rate.number;
         ranges[i] = activation_at(c, i)->train.given
                         ? (nt_count_range){0, (1U << own->arguments.steps) - 1, true}
-                        : (nt_count_range){-rate, most_hz(c) - rate, false};
+                        : (nt_count_range){-rate, max_hz(c) - rate, false};
     }
 }
 

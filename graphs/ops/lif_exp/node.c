@@ -5,20 +5,20 @@
 #include "kernels/support/processor.h"
 #include "kernels/support/random.h"
 
-#define MOST_DELAY_STEPS 4096
-#define MOST_REFRACTORY_STEPS (1 << 30)
+#define MAX_DELAY_STEPS 4096
+#define MAX_REFRACTORY_STEPS (1 << 30)
 
 static double milliseconds(int64_t ns) {
     return (double)ns / NT_MILLISECOND_NS;
 }
 
 static bool check_steps(const nt_lif_exp_config *c, const char *name, int64_t ns,
-                        const nt_place *place, int most, nt_failure *failure) {
-    return (ns % c->step.integer == 0 && ns / c->step.integer <= most) ||
+                        const nt_place *place, int max, nt_failure *failure) {
+    return (ns % c->step.integer == 0 && ns / c->step.integer <= max) ||
            nt_fail_model(
                failure, place,
                "'%s' is %g ms, and must be a whole number of steps of %g ms, up to %d of them",
-               name, milliseconds(ns), milliseconds(c->step.integer), most);
+               name, milliseconds(ns), milliseconds(c->step.integer), max);
 }
 
 static bool check_live_keys(const nt_lif_exp_config *c, nt_failure *failure) {
@@ -32,7 +32,7 @@ static bool check_live_keys(const nt_lif_exp_config *c, nt_failure *failure) {
                                  "give 'rate' or 'from' for Poisson kicks, or else 'train'");
     }
     return check_steps(c, "refractory", c->refractory.integer, &c->refractory.place,
-                       MOST_REFRACTORY_STEPS, failure);
+                       MAX_REFRACTORY_STEPS, failure);
 }
 
 static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_config *c) {
@@ -89,8 +89,8 @@ static bool count_steps(nt_node *node, nt_failure *failure) {
         return nt_fail_model(failure, &c->delay.place,
                              "'delay' is %g ms, so the period can be no longer, and it is %g ms",
                              milliseconds(c->delay.integer), milliseconds(period_ns));
-    if (!check_steps(c, "period", period_ns, &c->step.place, NT_LIF_EXP_MOST_STEPS, failure) ||
-        !check_steps(c, "delay", c->delay.integer, &c->delay.place, MOST_DELAY_STEPS, failure))
+    if (!check_steps(c, "period", period_ns, &c->step.place, NT_LIF_EXP_MAX_STEPS, failure) ||
+        !check_steps(c, "delay", c->delay.integer, &c->delay.place, MAX_DELAY_STEPS, failure))
         return false;
     a->steps = (uint32_t)(period_ns / c->step.integer);
     a->delay = (uint32_t)(c->delay.integer / c->step.integer);
@@ -100,7 +100,7 @@ static bool count_steps(nt_node *node, nt_failure *failure) {
 static void declare_state(nt_node *node) {
     nt_lif_exp_node *own = node->data;
     nt_lif_exp_arguments *a = &own->arguments;
-    const uint64_t neurons = own->spiking.meaning;
+    const uint64_t neurons = own->spiking.fingerprint;
     const uint64_t timed =
         nt_mix(neurons + (uint64_t)((const nt_lif_exp_config *)node->config)->step.integer);
     nt_spiking_state(node, "v", NT_ELEMENT_F64, a->neurons, neurons, &a->state.v);
@@ -115,7 +115,7 @@ static void declare_state(nt_node *node) {
                                      .element = NT_ELEMENT_U32,
                                      .role = NT_TENSOR_STATE,
                                      .shape = {a->delay, (size_t)a->tiles * NT_LIF_TILE_WORDS},
-                                     .meaning = timed,
+                                     .fingerprint = timed,
                                      .binding = &a->state.in_flight});
     nt_spiking_declare_rates(&own->spiking, node, &a->rates);
 }
@@ -180,7 +180,7 @@ void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
         nt_spiking_emit_counts(emitter);
         nt_lif_exp_emit_tallies(node, emitter);
         nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
-    } else if (emitter->phase == NT_PHASE_REBUILD) {
+    } else if (emitter->phase == NT_PHASE_REFRESH) {
         nt_emit(emitter, &nt_lif_exp_forget_kernel, a);
         nt_emit(emitter, &nt_lif_exp_recall_kernel, a);
     }

@@ -51,7 +51,7 @@ bool nt_lif_exp_wire(nt_node *node, nt_failure *failure) {
         if (!wire_entry(node, index, &groups[index], failure))
             return false;
     }
-    if (total > NT_MOST_NEURONS)
+    if (total > NT_MAX_NEURONS)
         return nt_fail_model(failure, &node->place,
                              "'%s' activates and silences more than 2^28 neurons", node->name);
     nt_lif_exp_feed *feed = nt_pool_take(pool, total, sizeof *feed);

@@ -170,10 +170,10 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
               ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
               : bench_make_ramp(&t->inputs, engine, &failure)))
         return report_failure(failure.message);
-    size_t most = 0;
+    size_t max = 0;
     for (nt_port port = 0; nt_port_at(engine, port); ++port)
-        most = nt_max_size(most, nt_port_at(engine, port)->size);
-    t->fired = nt_allocate(2 * most, sizeof *t->fired);
+        max = nt_max_size(max, nt_port_at(engine, port)->size);
+    t->fired = nt_allocate(2 * max, sizeof *t->fired);
     if (!t->fired)
         return report_failure("out of memory");
     nt_options plain = request_engine_options(r);

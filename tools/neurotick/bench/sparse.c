@@ -14,7 +14,7 @@
 #define FACTORS 768
 #define BUCKETS 32
 #define VARIANTS 8
-#define MOST_TICKS 4000
+#define MAX_TICKS 4000
 
 #define MODEL                                                                                      \
     "version: 1\nperiod: 1ms\nbatch: %u\n"                                                         \
@@ -34,9 +34,9 @@ typedef struct timing {
     unsigned batch;
     input_log inputs;
     double device_us; /* on a GPU: a whole step's kernels, with their copies across the bus */
-    int64_t write[MOST_TICKS]; /* of the inputs; the others start after it */
-    int64_t act[MOST_TICKS];
-    int64_t whole[MOST_TICKS];
+    int64_t write[MAX_TICKS]; /* of the inputs; the others start after it */
+    int64_t act[MAX_TICKS];
+    int64_t whole[MAX_TICKS];
 } timing;
 
 /* A list has one feature from each 24 of a random bucket. */
@@ -124,8 +124,8 @@ static int check_and_time(timing *t, const request *r, nt_engine *engine, const 
                 time_ticks(t, twin, 1, &failure) && time_ticks(t, engine, 1, &failure) &&
                 bench_verify_gradients(engine, twin, &failure);
     nt_close(twin);
-    const size_t usual = t->batch == 1 ? MOST_TICKS : 101;
-    const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MOST_TICKS);
+    const size_t usual = t->batch == 1 ? MAX_TICKS : 101;
+    const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MAX_TICKS);
     nt_realtime realtime = {0};
     good = good && bench_enter(&realtime, r, engine, &failure) &&
            time_ticks(t, engine, ticks, &failure) &&

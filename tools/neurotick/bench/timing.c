@@ -16,7 +16,7 @@ bool bench_enter(nt_realtime *realtime, const request *r, const nt_engine *engin
                               .cpu = options.cpu,
                               .priority = options.priority,
                               .lock_memory = options.lock_memory,
-                              .workers = engine->machine.workers};
+                              .workers = engine->hardware.workers};
     return nt_realtime_enter(realtime, failure);
 }
 

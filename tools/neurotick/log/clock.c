@@ -5,7 +5,7 @@
 #include <string.h>
 
 #define DAY 86400.0
-#define MOST_CATCHING_UP 256 /* rows */
+#define MAX_CATCHING_UP 256 /* rows */
 
 static const double unit_seconds[] = {1, 1e-3, 1e-6, 1e-9}; /* as in time_unit_names */
 
@@ -75,7 +75,7 @@ bool log_clock_has_gap(const log_clock *clock, size_t row) {
     const double step = times[row] - times[row - 1];
     if (fabs(step) <= clock->intervals.longest)
         return false;
-    const double ahead = fmin(MOST_CATCHING_UP, 4 + 2 * fabs(step) / clock->step);
+    const double ahead = fmin(MAX_CATCHING_UP, 4 + 2 * fabs(step) / clock->step);
     for (size_t i = row + 1; i < clock->rows && (double)(i - row) <= ahead; ++i) {
         const double late = times[i] - times[row - 1] - (double)(i - row + 1) * clock->step;
         if (fabs(late) < 0.5 * clock->step)

@@ -6,8 +6,8 @@
 
 #include "runtime/engine/blanks.h"
 
-#define MOST_STEP_TICKS 0x1p24
-#define MOST_ROWS_BRIDGED 2 /* a gap that lacks more breaks what histories and cells hold */
+#define MAX_STEP_TICKS 0x1p24
+#define MAX_ROWS_BRIDGED 2 /* a gap that lacks more breaks what histories and cells hold */
 
 /* The gaps, for one message. */
 typedef struct gap_tally {
@@ -33,7 +33,7 @@ static bool tally_gap(gap_tally *tally, const log_reader *reader, const log_cloc
         tally->longest_line = reader->rows[row].line;
     }
     ++tally->count;
-    return step < 0 || step > (MOST_ROWS_BRIDGED + 1.5) * clock->step;
+    return step < 0 || step > (MAX_ROWS_BRIDGED + 1.5) * clock->step;
 }
 
 static void tell_of_gaps(const log_reader *reader, const log_clock *clock, gap_tally tally) {
@@ -147,7 +147,7 @@ bool log_place_by_stamps(log_reader *reader, const log_clock *clock) {
     keep_row(reader, 0, start, &kept);
     for (size_t row = 1; row < log->rows; ++row) {
         const double step = times[row] - times[row - 1];
-        if (step > MOST_STEP_TICKS * period)
+        if (step > MAX_STEP_TICKS * period)
             return fail_step(reader, clock, row, step);
         const bool has_gap = (step < 0 || step > period) && log_clock_has_gap(clock, row);
         const double due = latest + clock->step;

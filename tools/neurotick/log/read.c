@@ -10,8 +10,8 @@
 #include "runtime/system/machine_memory.h"
 #include "tools/neurotick/log/reader.h"
 
-#define MOST_UNIT_ROWS 3
-#define LEAST_ALIKE_ROWS 8 /* to know how many decimals the last column has */
+#define MAX_UNIT_ROWS 3
+#define MIN_ALIKE_ROWS 8 /* to know how many decimals the last column has */
 
 void log_say(const log_reader *reader, size_t line, const char *format, ...) {
     nt_failure note;
@@ -81,7 +81,7 @@ static bool lacks_decimals(const nt_csv *csv, row_context *context) {
     const char *text = csv->fields[csv->columns - 1].text;
     const char *mark = strpbrk(text, ".,");
     const size_t decimals = mark ? strlen(mark + 1) : 0;
-    if (csv->unended && context->alike >= LEAST_ALIKE_ROWS && decimals < context->decimals)
+    if (csv->unended && context->alike >= MIN_ALIKE_ROWS && decimals < context->decimals)
         return true;
     context->alike = decimals == context->decimals ? context->alike + 1 : 1;
     context->decimals = decimals;
@@ -141,7 +141,7 @@ static bool ends_in_half_a_number(const log_reader *reader) {
 static nt_row read_row(log_reader *reader, row_context *context) {
     nt_csv *csv = &reader->csv;
     if (is_header(csv)) {
-        *context = (row_context){MOST_UNIT_ROWS, .follows_header = reader->log->rows > 0};
+        *context = (row_context){MAX_UNIT_ROWS, .follows_header = reader->log->rows > 0};
         return NT_ROW_READ;
     }
     if (context->unit_rows && is_units(reader)) {
@@ -171,7 +171,7 @@ static nt_row read_row(log_reader *reader, row_context *context) {
 
 static bool read_rows(log_reader *reader) {
     nt_csv *csv = &reader->csv;
-    row_context context = {.unit_rows = MOST_UNIT_ROWS};
+    row_context context = {.unit_rows = MAX_UNIT_ROWS};
     nt_row result = nt_csv_next(csv, reader->failure);
     if (result == NT_ROW_READ && !log_find_time_columns(reader))
         return false;

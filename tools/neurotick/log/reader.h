@@ -5,7 +5,7 @@
 #include "runtime/formats/csv.h"
 #include "tools/neurotick/log/input_log.h"
 
-#define MOST_TIME_COLUMNS 4
+#define MAX_TIME_COLUMNS 4
 
 /* A column that an input reads. */
 typedef struct log_channel {
@@ -47,7 +47,7 @@ typedef struct log_reader {
     nt_csv csv;
     log_channel *channels;
     size_t channel_count;
-    time_column times[MOST_TIME_COLUMNS];
+    time_column times[MAX_TIME_COLUMNS];
     size_t time_count;
     log_row *rows; /* as many as the log has */
     size_t row_capacity;

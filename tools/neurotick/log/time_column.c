@@ -169,7 +169,7 @@ static time_column describe_column(const nt_csv *csv, size_t column, bool *may_b
 static void list_by_name(log_reader *reader) {
     const nt_csv *csv = &reader->csv;
     for (int pass = 0; pass < 2; ++pass) {
-        for (size_t i = 0; i < csv->columns && reader->time_count < MOST_TIME_COLUMNS; ++i) {
+        for (size_t i = 0; i < csv->columns && reader->time_count < MAX_TIME_COLUMNS; ++i) {
             bool may_be_time = false;
             const time_column time = describe_column(csv, i, &may_be_time);
             const bool sure = time.standing == TIME_NAMED;

@@ -6,8 +6,8 @@
 #include "tools/neurotick/log/placement.h"
 
 /* A `tick` column that starts so far ahead may be a device's own counter. */
-#define LEAST_UPTIME_TICKS 1000
-#define LEAST_UPTIME_ROWS 100
+#define MIN_UPTIME_TICKS 1000
+#define MIN_UPTIME_ROWS 100
 
 static const char *name_of(const log_reader *reader, const time_column *time) {
     return reader->csv.header[time->column];
@@ -87,12 +87,12 @@ static bool place_as_listed(log_reader *reader) {
                               log->ticks[row]);
     }
     const uint64_t now = nt_tick(reader->engine);
-    if (log->ticks[0] >= now + LEAST_UPTIME_TICKS && !reader->asked->ticks)
+    if (log->ticks[0] >= now + MIN_UPTIME_TICKS && !reader->asked->ticks)
         log_say(reader, reader->rows[0].line,
                 "the first row is at tick %" PRIu64 ", so %" PRIu64
                 " ticks go by with no input; --time none plays the rows in turn",
                 log->ticks[0], log->ticks[0] - now);
-    if (log->ticks[0] >= LEAST_UPTIME_TICKS && log->ticks[0] < now)
+    if (log->ticks[0] >= MIN_UPTIME_TICKS && log->ticks[0] < now)
         log_say(reader, 0,
                 "the run goes on at tick %" PRIu64 ", so it passes over the rows from tick %" PRIu64
                 " up to that; --time none plays them all in turn",
@@ -111,7 +111,7 @@ static bool is_uptime(const log_reader *reader) {
     const double now = (double)nt_tick(reader->engine);
     const nt_intervals intervals = nt_intervals_of(times, rows);
     return intervals.regular &&
-           times[0] - now >= fmax(LEAST_UPTIME_TICKS, LEAST_UPTIME_ROWS * intervals.median) &&
+           times[0] - now >= fmax(MIN_UPTIME_TICKS, MIN_UPTIME_ROWS * intervals.median) &&
            now + (double)reader->asked->ticks <= fmax(times[0], times[rows - 1]);
 }
 
@@ -206,7 +206,7 @@ bool log_place_rows(log_reader *reader) {
     const time_column *first = reader->time_count ? reader->times : NULL;
     if (first && first->standing == TIME_TICKS)
         return place_by_ticks(reader);
-    log_clock clocks[MOST_TIME_COLUMNS];
+    log_clock clocks[MAX_TIME_COLUMNS];
     size_t count = 0;
     for (size_t i = 0; i < reader->time_count; ++i) {
         if (log_clock_measure(&clocks[count], &reader->times[i], reader->log->rows))

@@ -20,7 +20,7 @@ struct feed {
     atomic_bool quit;
     atomic_bool ended; /* the thread has pushed its last */
     sem_t pushed;
-    char message[NT_MOST_MESSAGE_BYTES + 1]; /* so that one over the limit still is */
+    char message[NT_MAX_MESSAGE_BYTES + 1]; /* so that one over the limit still is */
 
     const char *prefix;
     uint64_t left;

@@ -44,7 +44,7 @@ static uint16_t channel_of(recording *r, const nt_record *record) {
     const json_t *known = json_object_get(r->channels, record->topic);
     if (known)
         return (uint16_t)json_integer_value(known);
-    char topic[NT_MOST_TOPIC_BYTES + 2];
+    char topic[NT_MAX_TOPIC_BYTES + 2];
     snprintf(topic, sizeof topic, "/%s", record->topic);
     for (char *dot = topic; (dot = strchr(dot, '.'));)
         *dot = '/';

@@ -15,7 +15,7 @@
 #include "tools/neurotick/stream/draft.h"
 
 #define UDP_SCHEME "udp://"
-#define MOST_DATAGRAM_BYTES 65507
+#define MAX_DATAGRAM_BYTES 65507
 
 /* For the caller to release with freeaddrinfo; or NULL. A host of * is every address of ours. */
 static struct addrinfo *resolve(const char *url, int type, nt_failure *failure) {
@@ -64,7 +64,7 @@ static nt_pub_socket *publish_at(const char *url, nt_failure *failure) {
 
 /* Messages go on as they are, so that a subscriber counts what was lost on either leg. */
 static bool republish(const request *r, nt_failure *failure) {
-    char *message = malloc(NT_MOST_MESSAGE_BYTES);
+    char *message = malloc(NT_MAX_MESSAGE_BYTES);
     if (!message)
         return nt_fail_memory(failure);
     source from;
@@ -76,9 +76,9 @@ static bool republish(const request *r, nt_failure *failure) {
     if (opened)
         fprintf(stderr, "neurotick: relaying to %s\n", r->to);
     while (opened && !interrupted()) {
-        const ptrdiff_t bytes = source_receive(&from, message, NT_MOST_MESSAGE_BYTES);
+        const ptrdiff_t bytes = source_receive(&from, message, NT_MAX_MESSAGE_BYTES);
         nt_pub_attend(to);
-        if (bytes > 0 && (size_t)bytes <= NT_MOST_MESSAGE_BYTES)
+        if (bytes > 0 && (size_t)bytes <= NT_MAX_MESSAGE_BYTES)
             nt_pub_send(to, message, (size_t)bytes);
     }
     nt_pub_close(to);
@@ -119,8 +119,8 @@ static void send_datagrams(feed *f, int to, const struct addrinfo *address) {
             complained)
             continue;
         fprintf(stderr, "neurotick: cannot send '%s': %s\n", record.topic,
-                text.bytes > MOST_DATAGRAM_BYTES ? "it is too large for a datagram"
-                                                 : strerror(errno));
+                text.bytes > MAX_DATAGRAM_BYTES ? "it is too large for a datagram"
+                                                : strerror(errno));
         complained = true;
     }
     draft_release(&text);

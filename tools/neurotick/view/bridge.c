@@ -18,7 +18,7 @@ typedef struct bridge {
     const request *request;
     pthread_t thread;
     atomic_bool quit;
-    char message[NT_MOST_MESSAGE_BYTES];
+    char message[NT_MAX_MESSAGE_BYTES];
 } bridge;
 
 static atomic_int open_pages;
@@ -54,7 +54,7 @@ static void *carry(void *argument) {
 /* A page that is turned away tries again. */
 static int is_full(const struct mg_connection *browser, void *r) {
     (void)browser, (void)r;
-    return open_pages >= MOST_PAGES;
+    return open_pages >= MAX_PAGES;
 }
 
 static void take_browser(struct mg_connection *browser, void *r) {

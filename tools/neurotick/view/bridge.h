@@ -8,7 +8,7 @@
 #include "tools/neurotick/command.h"
 
 /* An open page holds one of the server's threads, so the server needs more than this. */
-#define MOST_PAGES 32
+#define MAX_PAGES 32
 
 void bridge_install(struct mg_context *server, const char *path, const request *r);
 

@@ -67,7 +67,7 @@ static struct mg_context *start_at(const request *r, const char *host, int64_t p
     char where[80];
     snprintf(where, sizeof where, "%s:%d", host, (int)port);
     char threads[16];
-    snprintf(threads, sizeof threads, "%d", 2 * MOST_PAGES);
+    snprintf(threads, sizeof threads, "%d", 2 * MAX_PAGES);
     // clang-format off
     const char *options[] = {"listening_ports", where,
                              "num_threads", threads,

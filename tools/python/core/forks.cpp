@@ -9,7 +9,7 @@
 
 namespace {
 
-constexpr int MOST_SOCKETS = 512; /* in nanomsg's table */
+constexpr int MAX_SOCKETS = 512; /* in nanomsg's table */
 
 unsigned depth;
 std::atomic<bool> forking_with_sockets;
@@ -19,7 +19,7 @@ std::atomic<bool> refused_socket;
 /* The parent looks, since the child might find nanomsg's lock taken for ever. */
 void look_for_sockets() {
     bool found = inherited_sockets;
-    for (int socket = 0; !found && socket < MOST_SOCKETS; ++socket) {
+    for (int socket = 0; !found && socket < MAX_SOCKETS; ++socket) {
         int domain = 0;
         size_t size = sizeof domain;
         found = nn_getsockopt(socket, NN_SOL_SOCKET, NN_DOMAIN, &domain, &size) == 0;
