@@ -7,7 +7,7 @@
 #ifndef NT_GRAPHS_BACKENDS_ARRIVAL_H
 #define NT_GRAPHS_BACKENDS_ARRIVAL_H
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 #include "kernels/doorbell/doorbell.h"
 
 typedef struct nt_word_range {

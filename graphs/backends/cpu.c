@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 #include "kernels/support/processor.h"
 
 typedef struct programs {

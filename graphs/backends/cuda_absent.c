@@ -1,5 +1,5 @@
 /* Stands in for the CUDA back end in a build without nvcc. */
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 
 nt_backend *nt_cuda_backend_open(const nt_cuda_settings *settings, nt_failure *failure) {
     (void)settings;

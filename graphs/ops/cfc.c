@@ -2,7 +2,7 @@
 #include "kernels/cfc/cfc.h"
 
 #include "graphs/ops/layer.h"
-#include "graphs/reach.h"
+#include "graphs/plan/reach.h"
 #include "kernels/dense/transpose.h"
 
 typedef struct config {

@@ -1,6 +1,6 @@
 /* op: dense. A fully connected layer. */
 #include "graphs/ops/layer.h"
-#include "graphs/scoring.h"
+#include "graphs/plan/scoring.h"
 #include "kernels/dense/activate.h"
 #include "kernels/dense/variant.h"
 #include "kernels/support/random.h"

@@ -1,7 +1,7 @@
 /* op: history. Chosen lags of a signal. */
 #include "kernels/glue/history.h"
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/support/random.h"
 
 typedef struct config {

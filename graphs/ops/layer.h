@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LAYER_H
 #define NT_GRAPHS_OPS_LAYER_H
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/dense/product.h"
 
 /* In the order of nt_activation, and ended by NULL. */

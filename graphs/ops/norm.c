@@ -1,7 +1,7 @@
 /* op: layer_norm, and op: rms_norm. */
 #include "kernels/norm/norm.h"
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 
 extern const nt_op nt_layer_norm_op;
 

@@ -1,7 +1,7 @@
 /* op: rls. A linear readout that fits itself by recursive least squares. */
-#include "graphs/leakage.h"
-#include "graphs/scoring.h"
-#include "graphs/upstream.h"
+#include "graphs/plan/leakage.h"
+#include "graphs/plan/scoring.h"
+#include "graphs/plan/upstream.h"
 #include "kernels/rls/fit.h"
 #include "kernels/support/random.h"
 

@@ -1,7 +1,7 @@
 /* op: sparse. A wide first layer over lists of active features. */
 #include "kernels/sparse/sparse.h"
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/sparse/pairwise.h"
 #include "kernels/support/random.h"
 

@@ -2,7 +2,7 @@
 #include <float.h>
 
 #include "graphs/ops/columns.h"
-#include "graphs/scoring.h"
+#include "graphs/plan/scoring.h"
 #include "kernels/glue/moments.h"
 #include "kernels/support/random.h"
 

@@ -1,5 +1,5 @@
 /* The first step of an armed act, on a GPU: waits for the inputs, and copies them to the device.
- * graphs/backends/acting.h has the host's side. */
+ * graphs/backends/act_protocol.h has the host's side. */
 #ifndef NT_KERNELS_DOORBELL_DOORBELL_H
 #define NT_KERNELS_DOORBELL_DOORBELL_H
 

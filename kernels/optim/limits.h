@@ -2,7 +2,7 @@
 #ifndef NT_KERNELS_OPTIM_LIMITS_H
 #define NT_KERNELS_OPTIM_LIMITS_H
 
-#include "kernels/optim/watch.h"
+#include "kernels/optim/rollback.h"
 #include "kernels/support/screen.h"
 
 #define NT_LIMITS_YOUTH 32   /* updates */

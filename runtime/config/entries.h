@@ -3,8 +3,8 @@
 #ifndef NT_RUNTIME_CONFIG_ENTRIES_H
 #define NT_RUNTIME_CONFIG_ENTRIES_H
 
-#include "graphs/keys.h"
-#include "graphs/names.h"
+#include "graphs/model/keys.h"
+#include "graphs/model/names.h"
 #include "kernels/support/memory.h"
 
 typedef struct nt_entry {

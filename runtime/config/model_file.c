@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learner/learner.h"
-#include "graphs/suggest.h"
+#include "graphs/learning/gradient/learner.h"
+#include "graphs/model/suggest.h"
 #include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
 #include "runtime/system/files.h"

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_MODEL_FILE_H
 #define NT_RUNTIME_CONFIG_MODEL_FILE_H
 
-#include "graphs/model.h"
+#include "graphs/model/model.h"
 #include "runtime/config/entries.h"
 #include "runtime/config/network.h"
 #include "runtime/config/stream_keys.h"

@@ -2,7 +2,7 @@
  * alias shares elsewhere stays as it is. */
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/config/ports.h"
 #include "runtime/config/tree.h"
 #include "runtime/formats/number.h"

@@ -5,7 +5,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/support/text.h"
 #include "runtime/formats/number.h"
 

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_PORTS_H
 #define NT_RUNTIME_CONFIG_PORTS_H
 
-#include "graphs/model.h"
+#include "graphs/model/model.h"
 #include "runtime/config/record.h"
 
 /* Indexed by nt_input_hold, and ended by NULL. */

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/connectome/source.h"
 
 static bool knows_key(const nt_key_table *table, const char *name, nt_suggestion *suggestion) {

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_RECORD_H
 #define NT_RUNTIME_CONFIG_RECORD_H
 
-#include "graphs/keys.h"
+#include "graphs/model/keys.h"
 #include "runtime/config/tree.h"
 
 typedef struct nt_reader {

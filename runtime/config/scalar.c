@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/text.h"
 #include "runtime/config/record.h"
 #include "runtime/formats/number.h"

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_STREAM_KEYS_H
 #define NT_RUNTIME_CONFIG_STREAM_KEYS_H
 
-#include "graphs/keys.h"
+#include "graphs/model/keys.h"
 
 typedef struct nt_stream_config {
     nt_value address, spikes, steps, outputs, loss, stats, events, topics;

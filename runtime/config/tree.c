@@ -5,7 +5,7 @@
 #include <string.h>
 #include <yaml.h>
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 
 #define MAX_DEPTH 32
 #define MAX_NODES 2000000

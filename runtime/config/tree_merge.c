@@ -1,7 +1,7 @@
 /* YAML's merge key. A map's own entries win, and then those of the maps under `<<`, in order. */
 #include <string.h>
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 #include "runtime/config/tree.h"
 
 static size_t find_merge_key(const nt_tree *map) {

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/text.h"
 #include "runtime/connectome/transmitters.h"
 

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONNECTOME_COLUMNS_H
 #define NT_RUNTIME_CONNECTOME_COLUMNS_H
 
-#include "graphs/keys.h"
+#include "graphs/model/keys.h"
 #include "runtime/connectome/notes.h"
 #include "runtime/formats/csv.h"
 

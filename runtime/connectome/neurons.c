@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/connectome/rows.h"
 #include "runtime/connectome/transmitter_columns.h"
 

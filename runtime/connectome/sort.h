@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONNECTOME_SORT_H
 #define NT_RUNTIME_CONNECTOME_SORT_H
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 
 typedef struct nt_sort_item {
     uint64_t key;

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONNECTOME_SOURCE_H
 #define NT_RUNTIME_CONNECTOME_SOURCE_H
 
-#include "graphs/connectome.h"
+#include "graphs/model/connectome.h"
 #include "runtime/formats/csv.h"
 #include "runtime/system/files.h"
 

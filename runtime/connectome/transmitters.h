@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_CONNECTOME_TRANSMITTERS_H
 #define NT_RUNTIME_CONNECTOME_TRANSMITTERS_H
 
-#include "graphs/keys.h"
-#include "graphs/names.h"
+#include "graphs/model/keys.h"
+#include "graphs/model/names.h"
 
 /* The number that an empty cell gets. */
 #define NT_NO_TRANSMITTER 0

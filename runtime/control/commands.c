@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
 #include "runtime/control/state.h"
 #include "runtime/engine/capture.h"

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "graphs/carry.h"
+#include "graphs/plan/reload.h"
 
 #define SHOWN_TEXT 80
 

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONTROL_REPORT_H
 #define NT_RUNTIME_CONTROL_REPORT_H
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 #include "runtime/plugins/set.h"
 
 /* The greatest among an edit's keys. */

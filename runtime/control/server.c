@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/stats_json.h"
 #include "runtime/system/local_socket.h"

@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-#include "graphs/carry.h"
+#include "graphs/plan/reload.h"
 #include "runtime/control/report.h"
 #include "runtime/engine/capture.h"
 #include "runtime/engine/column_order.h"

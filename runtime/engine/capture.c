@@ -1,8 +1,8 @@
 /* A snapshot's tensors lie end to end, in the back end's staged memory and then in the host's. */
 #include "runtime/engine/capture.h"
 
-#include "graphs/carry.h"
-#include "runtime/engine/inventory.h"
+#include "graphs/plan/reload.h"
+#include "runtime/engine/saved_state.h"
 
 static bool is_wanted(const nt_capture *capture, const nt_saved_item *item) {
     return !capture->learned_only || (item->tensor && item->kept.role != NT_TENSOR_STATE &&

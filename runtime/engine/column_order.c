@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learner/learner.h"
+#include "graphs/learning/gradient/learner.h"
 #include "runtime/formats/json.h"
 
 #define LABELS_KEY "labels:"

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/within.h"
+#include "runtime/engine/range_check.h"
 
 bool nt_input_guard_open(nt_input_guard *guard, const nt_model *model, const nt_model_input *input,
                          const nt_signal *signal, nt_pool *pool) {

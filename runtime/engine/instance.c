@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "runtime/engine/weights.h"
+#include "runtime/system/job_thread.h"
 #include "runtime/system/machine_memory.h"
-#include "runtime/system/sideline.h"
 
 nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_failure *failure) {
     nt_instance *instance = nt_allocate(1, sizeof *instance);

@@ -5,7 +5,7 @@
 
 #include <neurotick/neurotick.h>
 
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 #include "runtime/config/model_file.h"
 #include "runtime/engine/losses.h"
 #include "runtime/system/workers.h"

@@ -1,7 +1,7 @@
 /* The host's side of learning: when updates start and land, what came of them, the switch and
  * streams. */
-#include "graphs/op.h"
-#include "kernels/optim/watch.h"
+#include "graphs/plan/op.h"
+#include "kernels/optim/rollback.h"
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
 

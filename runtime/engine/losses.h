@@ -4,9 +4,9 @@
 
 #include <neurotick/neurotick.h>
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 #include "kernels/support/counter.h"
-#include "runtime/engine/roster.h"
+#include "runtime/engine/named_list.h"
 
 typedef struct nt_engine_loss {
     nt_named_entry entry;

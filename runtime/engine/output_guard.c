@@ -4,9 +4,9 @@
 #include <float.h>
 #include <string.h>
 
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/within.h"
+#include "runtime/engine/range_check.h"
 
 static double clamp(double value, double min, double max) {
     return fmin(fmax(value, min), max);

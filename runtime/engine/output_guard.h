@@ -3,7 +3,7 @@
 #ifndef NT_RUNTIME_ENGINE_OUTPUT_GUARD_H
 #define NT_RUNTIME_ENGINE_OUTPUT_GUARD_H
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 
 /* Where a fade can start from. What a diverged learner sent last will not do. */
 enum {

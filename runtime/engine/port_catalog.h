@@ -4,7 +4,7 @@
 
 #include <neurotick/neurotick.h>
 
-#include "graphs/name_map.h"
+#include "graphs/model/name_map.h"
 #include "kernels/support/memory.h"
 
 /* A zeroed catalog is empty and ready. */

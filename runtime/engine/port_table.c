@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/carry.h"
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
+#include "graphs/plan/reload.h"
 
 _Static_assert(+NT_BIT == +NT_ELEMENT_BIT, "types are elements");
 _Static_assert(+NT_TARGET == +NT_HOLD_TARGET, "input kinds are holds");

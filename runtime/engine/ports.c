@@ -1,7 +1,7 @@
 /* Ports: finding them by name, writing inputs, and reading the latest frame. */
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/control/control.h"
 #include "runtime/engine/engine.h"
 #include "runtime/engine/spike_view.h"

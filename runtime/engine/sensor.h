@@ -3,7 +3,7 @@
 #ifndef NT_RUNTIME_ENGINE_SENSOR_H
 #define NT_RUNTIME_ENGINE_SENSOR_H
 
-#include "graphs/reach.h"
+#include "graphs/plan/reach.h"
 #include "runtime/engine/cadence.h"
 
 enum {

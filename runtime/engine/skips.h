@@ -4,7 +4,7 @@
 #ifndef NT_RUNTIME_ENGINE_SKIPS_H
 #define NT_RUNTIME_ENGINE_SKIPS_H
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 
 /* It starts zeroed, and counts in ticks. Checkpoints hold it as it is. */
 typedef struct nt_skips {

@@ -2,11 +2,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learner/learner.h"
+#include "graphs/learning/gradient/learner.h"
 #include "runtime/control/control.h"
 #include "runtime/engine/capture.h"
 #include "runtime/engine/column_order.h"
-#include "runtime/engine/inventory.h"
+#include "runtime/engine/saved_state.h"
 
 /* Each I64 tensor counts ticks or steps. Within this, their differences cannot overflow. */
 static bool check_counts(nt_engine *engine, const char *name, nt_element element, const char *data,

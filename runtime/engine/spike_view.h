@@ -4,7 +4,7 @@
 
 #include <neurotick/neurotick.h>
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 
 /* As nt_spike_steps gives them. */
 uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, size_t neuron);

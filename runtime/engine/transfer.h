@@ -5,7 +5,7 @@
 #ifndef NT_RUNTIME_ENGINE_TRANSFER_H
 #define NT_RUNTIME_ENGINE_TRANSFER_H
 
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 
 typedef struct nt_move_list {
     nt_move *moves;

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/engine/column_order.h"
 #include "runtime/engine/upgrade.h"
 

@@ -4,7 +4,7 @@
 #ifndef NT_RUNTIME_FORMATS_CSV_H
 #define NT_RUNTIME_FORMATS_CSV_H
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 #include "kernels/support/memory.h"
 #include "runtime/formats/text_file.h"
 

@@ -1,7 +1,7 @@
 /* Finds a table's columns by name, in a time that does not grow with their number. */
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/text.h"
 #include "runtime/formats/csv_parts.h"
 

@@ -8,7 +8,7 @@
 
 #include <stdio.h>
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 #include "runtime/formats/lineage.h"
 
 #define NT_STORED_RANK 8

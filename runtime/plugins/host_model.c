@@ -1,7 +1,7 @@
 /* The host's set-up calls that give a plugin memory, neurons and ports. */
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/random.h"
 #include "runtime/engine/engine.h"
 #include "runtime/plugins/inbox.h"

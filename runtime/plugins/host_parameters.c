@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "runtime/config/record.h"
-#include "runtime/plugins/hosted.h"
+#include "runtime/plugins/instance.h"
 
 /* NULL if it is left out. */
 static const nt_tree *ask(nt_plugin_instance *instance, const char *key) {

@@ -4,7 +4,7 @@
 #define NT_RUNTIME_PLUGINS_SET_H
 
 #include "runtime/engine/transfer.h"
-#include "runtime/plugins/hosted.h"
+#include "runtime/plugins/instance.h"
 
 typedef struct nt_plugin_set {
     size_t count;

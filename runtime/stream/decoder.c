@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 
 #define MAX_TOPICS 65536
 

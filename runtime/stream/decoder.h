@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_STREAM_DECODER_H
 #define NT_RUNTIME_STREAM_DECODER_H
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 #include "runtime/stream/wire.h"
 
 /* Starts zeroed. */

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_STREAM_SENDER_H
 #define NT_RUNTIME_STREAM_SENDER_H
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 #include "runtime/stream/pub_socket.h"
 #include "runtime/stream/wire.h"
 

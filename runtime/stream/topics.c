@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "graphs/teaching.h"
+#include "graphs/plan/labels.h"
 #include "runtime/config/ports.h"
 
 static uint64_t ticks_of(const nt_value *every) {

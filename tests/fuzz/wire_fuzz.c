@@ -1,7 +1,7 @@
 /* Messages of the stream, each after two bytes with its length. Every record must be readable. */
 #include "tests/fuzz/fuzz.h"
 
-#include "graphs/plan.h"
+#include "graphs/plan/plan.h"
 #include "kernels/support/random.h"
 #include "runtime/stream/decoder.h"
 

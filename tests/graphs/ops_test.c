@@ -3,7 +3,7 @@
  * run against the scalar twin, and the same bits from run to run, with threads and without graphs.
  *
  * The op follows a trained layer `pre`, whose gradient shows that of the op's input. */
-#include "graphs/op.h"
+#include "graphs/plan/op.h"
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 #include "tests/support/op_table.h"

@@ -1,6 +1,6 @@
 /* `auto` beside a GPU that fails at each point of a build in turn. A CPU back end plays that GPU.
  */
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 #include "tests/support/editing.h"
 
 #define MODEL                                                                                      \

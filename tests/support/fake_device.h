@@ -1,11 +1,11 @@
-/* A thread that stands in for a GPU behind graphs/backends/acting.h.
+/* A thread that stands in for a GPU behind graphs/backends/act_protocol.h.
  *
  * Its act gives output i as input i plus the state, and its settle adds the act's first input to
  * the state. So a stale input, a stale output or a wrong commit all show. */
 #ifndef NT_TESTS_SUPPORT_FAKE_DEVICE_H
 #define NT_TESTS_SUPPORT_FAKE_DEVICE_H
 
-#include "graphs/backends/acting.h"
+#include "graphs/backends/act_protocol.h"
 #include <pthread.h>
 #include <stdatomic.h>
 

@@ -35,7 +35,7 @@ def symbols(*flags, library=os.environ["NEUROTICK_LIBRARY"]):
 
 class TreeTest(unittest.TestCase):
     def test_includes_point_one_way(self):
-        self.assertEqual(wrong_includes("kernels", '#include "graphs/plan.h"'), {"graphs"})
+        self.assertEqual(wrong_includes("kernels", '#include "graphs/plan/plan.h"'), {"graphs"})
         for folder in MAY_INCLUDE:
             sources = [p for p in (ROOT / folder).rglob("*") if p.suffix in SOURCES]
             self.assertTrue(sources)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
 #include "runtime/control/state.h"
 #include "runtime/system/local_socket.h"

@@ -1,7 +1,7 @@
 /* `neurotick keys`: writes the model reference from the key tables. */
 #include <float.h>
 
-#include "graphs/learner/learner.h"
+#include "graphs/learning/gradient/learner.h"
 #include "runtime/config/model_file.h"
 #include "tools/neurotick/command.h"
 

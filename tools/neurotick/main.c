@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "tools/neurotick/command.h"
 
 typedef struct subcommand {

@@ -6,7 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 #include "tools/neurotick/csv_file.h"
 
 /* Starts zeroed. */

@@ -1,7 +1,7 @@
 /* The command line's options: one table parses them and prints their help. */
 #include <string.h>
 
-#include "graphs/suggest.h"
+#include "graphs/model/suggest.h"
 #include "kernels/support/simd.h"
 #include "runtime/config/model_file.h"
 #include "runtime/formats/number.h"

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learner/learner.h"
+#include "graphs/learning/gradient/learner.h"
 #include "runtime/config/model_file.h"
 #include "runtime/formats/json.h"
 #include "tools/neurotick/command.h"

@@ -4,7 +4,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 
 typedef struct CUctx_st *nt_cuda_context;
 

@@ -3,7 +3,7 @@
 #ifndef NT_GRAPHS_BACKENDS_CUDA_PINNED_H
 #define NT_GRAPHS_BACKENDS_CUDA_PINNED_H
 
-#include "graphs/backend.h"
+#include "graphs/backends/backend.h"
 
 typedef struct nt_pinned {
     size_t capacity;

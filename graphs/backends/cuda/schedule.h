@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 #define NT_GRAPHS_BACKENDS_CUDA_SCHEDULE_H
 
-#include "graphs/backends/acting.h"
+#include "graphs/backends/act_protocol.h"
 #include "graphs/backends/cuda/pinned.h"
 #include "graphs/backends/cuda/program.h"
 

@@ -1,7 +1,7 @@
 /* op: lif. A node's ports, tensors, constants and steps. */
 #include "graphs/ops/lif/node.h"
 
-#include "graphs/scoring.h"
+#include "graphs/plan/scoring.h"
 #include "kernels/lif/rules.h"
 
 /* A wild drive must leak away within a few time constants, and never add up to infinity. */

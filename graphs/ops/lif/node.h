@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LIF_NODE_H
 #define NT_GRAPHS_OPS_LIF_NODE_H
 
-#include "graphs/ops/lif/spiking.h"
+#include "graphs/ops/spiking/spiking.h"
 #include "kernels/lif/layout.h"
 
 typedef struct nt_lif_noise_config {

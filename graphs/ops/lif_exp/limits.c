@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "graphs/ops/lif_exp/node.h"
-#include "graphs/scoring.h"
+#include "graphs/plan/scoring.h"
 #include "kernels/support/processor.h"
 
 /* One kick a step. */

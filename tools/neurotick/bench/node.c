@@ -2,7 +2,7 @@
  * update, on the data that it left. */
 #include "tools/neurotick/bench/node.h"
 
-#include "graphs/learner/learner.h"
+#include "graphs/learning/gradient/learner.h"
 #include "runtime/engine/engine.h"
 #include "tools/neurotick/bench/model.h"
 #include "tools/neurotick/bench/timing.h"

@@ -2,7 +2,7 @@
 #ifndef NT_TOOLS_NEUROTICK_BENCH_TIMING_H
 #define NT_TOOLS_NEUROTICK_BENCH_TIMING_H
 
-#include "graphs/steps.h"
+#include "graphs/plan/steps.h"
 #include "runtime/system/realtime.h"
 #include "tools/neurotick/command.h"
 

@@ -7,7 +7,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "graphs/names.h"
+#include "graphs/model/names.h"
 
 #define CHUNK_BYTES ((size_t)1 << 20)
 

@@ -1,0 +1,37 @@
+/* Finds the keys by their flags. */
+#include "graphs/plan/labels.h"
+
+#include <string.h>
+
+#include "graphs/plan/op.h"
+
+/* NULL unless the node has such a key, and it is given. */
+static const nt_value *flagged(const nt_model_node *node, unsigned flag) {
+    for (size_t i = 0; node && i < node->op->keys.count; ++i) {
+        const nt_key *key = &node->op->keys.keys[i];
+        const nt_value *value = (const nt_value *)((const char *)node->config + key->offset);
+        if (key->flags & flag && value->given)
+            return value;
+    }
+    return NULL;
+}
+
+static const nt_model_node *teacher_of(const nt_model *model, const char *source) {
+    const nt_value *taught = flagged(model->learner, NT_KEY_TAUGHT);
+    if (taught && strcmp(taught->text, source) == 0)
+        return model->learner;
+    const size_t length = strcspn(source, ".");
+    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count;
+         ++node) {
+        if (strncmp(node->name, source, length) == 0 && !node->name[length])
+            return node;
+    }
+    return NULL;
+}
+
+nt_labels nt_model_labels(const nt_model *model, const char *source) {
+    const nt_model_node *teacher = teacher_of(model, source);
+    const nt_value *labels = flagged(teacher, NT_KEY_LABELS);
+    const nt_value *horizon = flagged(teacher, NT_KEY_HORIZON);
+    return (nt_labels){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
+}

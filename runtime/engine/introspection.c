@@ -1,0 +1,140 @@
+/* What an engine holds, for the host to list: nodes, groups, neuron ids and tensors. */
+#include <string.h>
+
+#include "graphs/model/suggest.h"
+#include "graphs/plan/op.h"
+#include "runtime/engine/engine.h"
+
+_Static_assert(+NT_LEARNING == +NT_TENSOR_LEARNING, "roles are tensor roles");
+
+static bool list_node(nt_instance *instance, const nt_node *node, nt_engine_node *entry) {
+    const nt_connectome *connectome = node->connectome;
+    size_t groups = connectome ? connectome->group_count : 0;
+    size_t bytes = node->arena.bytes;
+    for (unsigned kind = 0; kind < NT_PASSES; ++kind)
+        bytes += node->copies[kind] ? node->copies[kind]->arena.bytes : 0;
+    *entry = (nt_engine_node){{node->name, node->op->name, node->summary, bytes},
+                              connectome,
+                              nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
+    for (size_t i = 0; entry->groups && i < groups; ++i) {
+        const nt_neuron_group *group = &connectome->groups[i];
+        entry->groups[i] = (nt_group_info){group->name, group->members, group->count};
+    }
+    instance->info.model_bytes += bytes;
+    return entry->groups;
+}
+
+bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure) {
+    const nt_plan *plan = &instance->plan;
+    for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        ++instance->tensor_count;
+    nt_engine_tensor *entry = instance->tensors =
+        nt_pool_take(&instance->pool, instance->tensor_count, sizeof *entry);
+    instance->nodes = nt_pool_take(&instance->pool, plan->node_count + 1, sizeof *instance->nodes);
+    if (!entry || !instance->nodes)
+        return nt_fail_memory(failure);
+    for (const nt_tensor *t = plan->tensors; t; t = t->next)
+        *entry++ = (nt_engine_tensor){
+            {t->name, (nt_type)t->element, (nt_role)t->role, t->rank, t->shape, t->count, t->bytes},
+            t,
+            NULL};
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        if (node == node->live &&
+            !list_node(instance, node, &instance->nodes[instance->info.node_count++]))
+            return nt_fail_memory(failure);
+    }
+    instance->info.period_ns = plan->model->period_ns;
+    instance->info.warnings = plan->warnings;
+    instance->info.fresh_nodes = instance->fresh_nodes;
+    instance->info.batch = plan->model->batch;
+    instance->info.model_bytes += plan->arena.bytes;
+    return true;
+}
+
+const nt_engine_info *nt_describe(const nt_engine *engine) {
+    return &engine->info;
+}
+
+const nt_node_info *nt_node_at(const nt_engine *engine, size_t index) {
+    return index < engine->info.node_count ? &engine->instance->nodes[index].info : NULL;
+}
+
+const char *nt_data_file_at(const nt_engine *engine, size_t index) {
+    const nt_found_file *file = engine->instance->file->data_files;
+    for (; file && index; --index)
+        file = file->next;
+    return file ? file->path : NULL;
+}
+
+const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index) {
+    return index < engine->instance->tensor_count ? &engine->instance->tensors[index].info : NULL;
+}
+
+const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name) {
+    nt_suggestion suggestion = {.unknown = name ? name : ""};
+    for (size_t i = 0; i < engine->instance->tensor_count; ++i) {
+        if (strcmp(engine->instance->tensors[i].info.name, suggestion.unknown) == 0)
+            return &engine->instance->tensors[i].info;
+    }
+    for (size_t i = 0; i < engine->instance->tensor_count; ++i)
+        nt_suggestion_offer(&suggestion, engine->instance->tensors[i].info.name);
+    (void)nt_fail_suggesting(&engine->failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
+                             "the model has no tensor '%s'", suggestion.unknown);
+    return NULL;
+}
+
+/* The network called `name`, or for NULL the only one. */
+static const nt_engine_node *find_network(const nt_engine *engine, const char *name) {
+    const nt_engine_node *found = NULL;
+    for (const nt_engine_node *node = engine->instance->nodes;
+         node < engine->instance->nodes + engine->info.node_count; ++node) {
+        if (!node->connectome || (name && strcmp(node->info.name, name) != 0))
+            continue;
+        if (found)
+            return NULL;
+        found = node;
+    }
+    return found;
+}
+
+static const nt_engine_node *require_network(nt_engine *engine, const char *name) {
+    return nt_engine_find_port(engine, NT_PORT_SPIKES, name) == NT_NO_PORT
+               ? NULL
+               : find_network(engine, name);
+}
+
+const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *name) {
+    const nt_engine_node *network = require_network(engine, node);
+    const nt_neuron_group *group =
+        network ? nt_connectome_group(network->connectome, name ? name : "", NT_FAILED_ARGUMENT,
+                                      NULL, &engine->failure)
+                : NULL;
+    return group ? &network->groups[group - network->connectome->groups] : NULL;
+}
+
+const nt_group_info *nt_group_at(const nt_engine *engine, const char *node, size_t index) {
+    const nt_engine_node *network = find_network(engine, node);
+    return network && index < network->connectome->group_count ? &network->groups[index] : NULL;
+}
+
+const char *nt_neuron_id(const nt_engine *engine, const char *node, uint32_t neuron) {
+    const nt_engine_node *network = find_network(engine, node);
+    return network && neuron < network->connectome->neurons
+               ? nt_names_text(&network->connectome->ids, neuron)
+               : NULL;
+}
+
+nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id, uint32_t *neuron) {
+    const nt_engine_node *network = require_network(engine, node);
+    if (!network)
+        return nt_engine_status(engine, false);
+    if (!id || !neuron)
+        return nt_engine_status(
+            engine, nt_engine_refuse(engine, "nt_neuron_index was given a NULL pointer"));
+    uint32_t found = nt_names_find(&network->connectome->ids, id, strlen(id));
+    if (found == NT_NO_NAME)
+        return nt_engine_status(engine, nt_engine_refuse(engine, "node '%s' has no neuron '%s'",
+                                                         network->info.name, id));
+    *neuron = found;
+    return NT_OK;
+}
