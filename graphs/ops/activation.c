@@ -1,6 +1,6 @@
 /* op: activation. One function of each channel. */
 #include "graphs/ops/layer.h"
-#include "kernels/dense/activate.h"
+#include "kernels/elementwise/elementwise.h"
 
 typedef struct config {
     nt_value from, function;

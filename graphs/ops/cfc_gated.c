@@ -3,7 +3,7 @@
 
 #include "graphs/ops/layer.h"
 #include "kernels/cfc/gated.h"
-#include "kernels/dense/activate.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/glue/map.h"
 
 #define MAX_BACKBONE_LAYERS 16

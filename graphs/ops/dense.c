@@ -1,8 +1,8 @@
 /* op: dense. A fully connected layer. */
 #include "graphs/ops/layer.h"
 #include "graphs/plan/scoring.h"
-#include "kernels/dense/activate.h"
 #include "kernels/dense/variant.h"
+#include "kernels/elementwise/elementwise.h"
 #include "kernels/support/random.h"
 
 typedef struct config {

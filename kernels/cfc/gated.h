@@ -5,7 +5,7 @@
 #ifndef NT_KERNELS_CFC_GATED_H
 #define NT_KERNELS_CFC_GATED_H
 
-#include "kernels/dense/activation.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/support/clock.h"
 #include "kernels/support/tasks.h"
 

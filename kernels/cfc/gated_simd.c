@@ -1,7 +1,7 @@
 /* One step of the gated cell, on vectors. */
 #include "kernels/cfc/gated.h"
 
-#include "kernels/dense/activation_simd.h"
+#include "kernels/elementwise/functions_simd.h"
 
 /* A vector of one stream's units. */
 typedef struct strip {

@@ -1,7 +1,7 @@
 /* The products on vectors. An output's arithmetic does not depend on which thread has it. */
 #include "kernels/dense/product.h"
 
-#include "kernels/dense/activation_simd.h"
+#include "kernels/elementwise/functions_simd.h"
 
 /* A tile of `out` stays in registers while a panel of `right`, in the L1 cache, goes by. */
 #define TILE_ROWS 6

@@ -3,8 +3,8 @@
 #ifndef NT_KERNELS_DENSE_VARIANT_H
 #define NT_KERNELS_DENSE_VARIANT_H
 
-#include "kernels/dense/activation.h"
 #include "kernels/dense/quantize.h"
+#include "kernels/elementwise/functions.h"
 
 NT_BEGIN_C
 

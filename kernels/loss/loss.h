@@ -3,7 +3,7 @@
 #ifndef NT_KERNELS_LOSS_LOSS_H
 #define NT_KERNELS_LOSS_LOSS_H
 
-#include "kernels/dense/activation.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/support/clock.h"
 #include "kernels/support/tasks.h"
 

@@ -2,7 +2,7 @@
 #ifndef NT_KERNELS_SPARSE_PAIRWISE_H
 #define NT_KERNELS_SPARSE_PAIRWISE_H
 
-#include "kernels/dense/activation.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/support/tasks.h"
 
 NT_BEGIN_C

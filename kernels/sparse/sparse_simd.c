@@ -1,8 +1,8 @@
 /* The sparse layer's loops on vectors. */
 #include "kernels/sparse/sparse.h"
 
-#include "kernels/dense/activation_simd.h"
 #include "kernels/dense/quantize_simd.h"
+#include "kernels/elementwise/functions_simd.h"
 #include "kernels/sparse/pairwise.h"
 
 /* Fresh rows come from main memory, so the time goes with how many loads are under way. So many

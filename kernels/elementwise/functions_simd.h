@@ -1,8 +1,8 @@
 /* The activation functions and their slopes, on vectors. */
-#ifndef NT_KERNELS_DENSE_ACTIVATION_SIMD_H
-#define NT_KERNELS_DENSE_ACTIVATION_SIMD_H
+#ifndef NT_KERNELS_ELEMENTWISE_FUNCTIONS_SIMD_H
+#define NT_KERNELS_ELEMENTWISE_FUNCTIONS_SIMD_H
 
-#include "kernels/dense/activation.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/support/vector_math.h"
 
 static inline nt_vec nt_vec_activate(nt_activation activation, nt_vec x) {

@@ -1,8 +1,8 @@
 /* An activation that follows no product, and the step back through any activation. */
-#ifndef NT_KERNELS_DENSE_ACTIVATE_H
-#define NT_KERNELS_DENSE_ACTIVATE_H
+#ifndef NT_KERNELS_ELEMENTWISE_ELEMENTWISE_H
+#define NT_KERNELS_ELEMENTWISE_ELEMENTWISE_H
 
-#include "kernels/dense/activation.h"
+#include "kernels/elementwise/functions.h"
 #include "kernels/support/tasks.h"
 
 NT_BEGIN_C

@@ -1,7 +1,7 @@
 /* A lone activation, on vectors. */
-#include "kernels/dense/activate.h"
+#include "kernels/elementwise/elementwise.h"
 
-#include "kernels/dense/activation_simd.h"
+#include "kernels/elementwise/functions_simd.h"
 
 void NT_SIMD_NAME(nt_activate)(const void *arguments, const nt_target *target) {
     (void)target;

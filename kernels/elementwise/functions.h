@@ -1,6 +1,6 @@
 /* The activation functions, one value at a time, for the scalar twin and the GPU. */
-#ifndef NT_KERNELS_DENSE_ACTIVATION_H
-#define NT_KERNELS_DENSE_ACTIVATION_H
+#ifndef NT_KERNELS_ELEMENTWISE_FUNCTIONS_H
+#define NT_KERNELS_ELEMENTWISE_FUNCTIONS_H
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
 /* The scalar twin of a lone activation. */
-#include "kernels/dense/activate.h"
+#include "kernels/elementwise/elementwise.h"
 
 NT_TASKS_SIMD_KERNEL(activate);
