@@ -1,5 +1,5 @@
-/* op: activation. One function of each channel. */
-#include "graphs/ops/layer.h"
+/* op: activation. Applies a row of kernels/elementwise/functions.h to each channel. */
+#include "graphs/plan/op.h"
 #include "kernels/elementwise/elementwise.h"
 
 typedef struct config {
@@ -8,8 +8,8 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, function, NT_KEY_CHOICE), .flags = NT_KEY_REQUIRED,
-     .choices = nt_activation_names, .help = "As a dense layer's `activation`."},
+    {NT_KEY(config, function, NT_KEY_CHOICE), .flags = NT_KEY_REQUIRED, .choices = nt_unary_names,
+     .help = "As a dense layer's `activation`."},
 };
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -28,14 +28,14 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     if (!back && emitter->phase != NT_PHASE_ACT)
         return;
     const nt_signal *x = nt_node_edge(node, 0)->signal;
-    const nt_activate_arguments a = {
+    const nt_elementwise_arguments a = {
         .count = nt_node_rows(node) * x->size,
-        .activation = (nt_activation)((const config *)node->config)->function.integer,
+        .function = (nt_function)((const config *)node->config)->function.integer,
         .x = nt_emit_address(emitter, x),
         .gradient = back ? node->gradient : NULL,
         .to = back ? nt_node_sink(node, 0)
                    : (nt_sink){nt_emit_address(emitter, node->main_port), false}};
-    nt_emit(emitter, &nt_activate_kernel, &a);
+    nt_emit(emitter, &nt_elementwise_kernel, &a);
 }
 
 const nt_op nt_activation_op = {

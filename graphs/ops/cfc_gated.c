@@ -30,7 +30,7 @@ static const nt_key keys[] = {
     {NT_KEY(config, backbone_units, NT_KEY_INTEGER), .default_text = "128", .min = 1,
      .max = MAX_UNITS, .help = "The width of each."},
     {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "lecun_tanh",
-     .choices = nt_activation_names, .help = "Theirs."},
+     .choices = nt_unary_names, .help = "Theirs."},
     {NT_KEY(config, timespan, NT_KEY_SOURCE),
      .help = "One value: the time since the last sample. Without it, a tick counts as 1."},
     {NT_KEY(config, time_unit, NT_KEY_DURATION), .min = 1e-9, .max = 1e6,
@@ -230,7 +230,7 @@ static void emit_forward(const nt_node *node, nt_emitter *emitter) {
                                  s->out + row * s->width);
             if (s < gated->stages + gated->depth)
                 product.activation =
-                    (nt_activation)((const config *)node->config)->activation.integer;
+                    (nt_function)((const config *)node->config)->activation.integer;
             product.linear = s->linear ? s->linear + row * s->width : NULL;
             nt_emit(emitter, &nt_product_kernel, &product);
         }
@@ -246,14 +246,13 @@ static void emit_step_back(const nt_node *node, nt_emitter *emitter, size_t row)
         const stage *s = &gated->stages[index];
         float *gradient = gradient_of(s) + row * s->width;
         if (s->linear)
-            nt_emit(
-                emitter, &nt_activate_kernel,
-                &(nt_activate_arguments){
-                    .count = streams * s->width,
-                    .activation = (nt_activation)((const config *)node->config)->activation.integer,
-                    .x = gradient,
-                    .gradient = gated->passed_back,
-                    .to = {gradient}});
+            nt_emit(emitter, &nt_elementwise_kernel,
+                    &(nt_elementwise_arguments){
+                        .count = streams * s->width,
+                        .function = (nt_function)((const config *)node->config)->activation.integer,
+                        .x = gradient,
+                        .gradient = gated->passed_back,
+                        .to = {gradient}});
         const nt_sink sink = {
             index ? gated->passed_back : gated->joined_gradient + row * s->layer.inputs, false};
         const nt_product_arguments product = nt_layer_back(&s->layer, streams, gradient, sink);

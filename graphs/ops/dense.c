@@ -19,8 +19,8 @@ static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The layer's input."},
     {NT_KEY(config, units, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
      .max = NT_MAX_CHANNELS, .help = "The number of outputs."},
-    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "linear",
-     .choices = nt_activation_names, .help = "Applied to each output. `crelu` clamps to [0, 1]."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "linear", .choices = nt_unary_names,
+     .help = "Applied to each output. `crelu` clamps to [0, 1]."},
     {NT_KEY(config, bias, NT_KEY_FLAG), .default_text = "true", .help = "Whether there is a bias."},
     {NT_KEY(config, init, NT_KEY_CHOICE), .flags = NT_KEY_INITIAL, .default_text = "uniform",
      .choices = inits,
@@ -85,7 +85,7 @@ static nt_variant_arguments shape_of(const nt_node *node) {
         .inputs = layer->inputs,
         .outputs = layer->outputs,
         .variants = layer->variants ? layer->variants : 1,
-        .activation = (nt_activation)((const config *)node->config)->activation.integer};
+        .activation = (nt_function)((const config *)node->config)->activation.integer};
 }
 
 static bool lay_out(nt_node *node) {
@@ -169,12 +169,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                 &(nt_quantize_arguments){(uint32_t)layer.weight->count, layer.weight->quantum_scale,
                                          nt_tensor_data(layer.weight), dense->rounded.data});
     if (emitter->phase == NT_PHASE_BACKWARD && dense->linear)
-        nt_emit(emitter, &nt_activate_kernel,
-                &(nt_activate_arguments){.count = a.rows * a.outputs,
-                                         .activation = a.activation,
-                                         .x = dense->linear,
-                                         .gradient = node->gradient,
-                                         .to = {dense->linear}});
+        nt_emit(emitter, &nt_elementwise_kernel,
+                &(nt_elementwise_arguments){.count = a.rows * a.outputs,
+                                            .function = a.activation,
+                                            .x = dense->linear,
+                                            .gradient = node->gradient,
+                                            .to = {dense->linear}});
     layer.weight = dense->rounds_first ? &dense->rounded : layer.weight;
     if (dense->by_products)
         emit_products(emitter, &layer, &a);

@@ -3,9 +3,6 @@
 
 #include <string.h>
 
-const char *const nt_activation_names[] = {"linear", "relu", "crelu",      "tanh", "sigmoid",
-                                           "silu",   "gelu", "lecun_tanh", NULL};
-
 static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_layer_spec spec) {
     const size_t axes[] = {spec.variants, (size_t)spec.units->integer, columns, 0};
     nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER,

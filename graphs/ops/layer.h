@@ -5,9 +5,6 @@
 #include "graphs/plan/op.h"
 #include "kernels/dense/product.h"
 
-/* In the order of nt_activation, and ended by NULL. */
-extern const char *const nt_activation_names[];
-
 #define NT_WEIGHT_NS 0.1 /* what using one costs a CPU */
 
 typedef struct nt_layer {

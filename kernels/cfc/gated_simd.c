@@ -46,7 +46,7 @@ static inline void back_pure(const nt_gated_arguments *a, strip s, nt_vec g) {
     const nt_vec w = nt_vec_load_up_to(a->w_tau + s.unit, s.left);
     const nt_vec decay = decay_of(a, s);
     const nt_vec pull = g * nt_vec_load_up_to(a->level + s.unit, s.left) * decay;
-    const nt_vec sign = nt_vec_slope(NT_RELU, w) - nt_vec_slope(NT_RELU, -w);
+    const nt_vec sign = nt_vec_unary_slope(NT_RELU, w) - nt_vec_unary_slope(NT_RELU, -w);
     nt_vec_put(a->w_tau_gradients + at, s.left, a->next, pull * f * s.span * sign);
     nt_vec_put(a->level_gradients + at, s.left, a->next, g * (1 - f * decay));
     nt_vec_store_up_to(s.head, s.left, pull * (s.span * magnitude(f) - 1));

@@ -37,7 +37,7 @@ NT_BEGIN_C
  * Those that act uses have a chain kernel to themselves, since a smaller one answers sooner. */
 // clang-format off
 #define NT_ACT_TASKS(X)                                                                            \
-    X(activate) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)      \
+    X(elementwise) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)   \
     X(pairwise) X(quantize) X(rls)
 #define NT_SETTLE_TASKS(X)                                                                         \
     X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \

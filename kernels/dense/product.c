@@ -24,7 +24,7 @@ void nt_product_scalar(const void *arguments, const nt_target *target) {
                        a->right[column * right.outer + k * right.depth];
             if (a->linear)
                 a->linear[index] = (float)sum;
-            a->out[index] = nt_activate(a->activation, (float)sum);
+            a->out[index] = nt_unary(a->activation, (float)sum);
         }
         if (!a->left_sums)
             continue;

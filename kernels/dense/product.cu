@@ -90,8 +90,8 @@ __device__ void multiply(const Left &left, const Right &right, float (&sums)[Lef
     }
 }
 
-__device__ __noinline__ float activate(nt_activation activation, float x) {
-    return nt_activate(activation, x);
+__device__ __noinline__ float activate(nt_function activation, float x) {
+    return nt_unary(activation, x);
 }
 
 template <nt_product_form FORM, unsigned ROWS>

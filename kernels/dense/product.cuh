@@ -54,7 +54,7 @@ static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_te
         if (FORM == NT_PRODUCT_FORWARD && a.linear)
             a.linear[index] = sum;
         if (FORM == NT_PRODUCT_FORWARD && a.activation != NT_LINEAR)
-            sum = nt_activate(a.activation, sum);
+            sum = nt_unary(a.activation, sum);
         if (FORM == NT_PRODUCT_FORWARD && a.echo)
             a.echo[index] = sum;
         a.out[index] = sum;

@@ -23,7 +23,7 @@ typedef struct nt_product_arguments {
     uint32_t depth;
     uint32_t
         parts; /* the depth is split in so many, each with an `out` and `left_sums` of its own */
-    nt_activation activation;
+    nt_function activation;
     bool adds;
     const float *left;
     const float *right;

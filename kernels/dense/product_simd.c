@@ -147,7 +147,7 @@ static void activate(const nt_product_arguments *a, size_t begin, size_t end) {
         nt_vec sum = nt_vec_load_up_to(a->out + i, end - i);
         if (a->linear)
             nt_vec_store_up_to(a->linear + i, end - i, sum);
-        nt_vec_store_up_to(a->out + i, end - i, nt_vec_activate(a->activation, sum));
+        nt_vec_store_up_to(a->out + i, end - i, nt_vec_unary(a->activation, sum));
     }
 }
 

@@ -15,7 +15,7 @@ typedef struct nt_variant_arguments {
     uint32_t variants;
     uint32_t parts; /* the rows are split in so many, each with gradients of its own */
     float scale;
-    nt_activation activation;
+    nt_function activation;
     const float *picks;  /* [rows], or NULL for variant 0 */
     const float *x;      /* [rows, inputs] */
     const float *weight; /* [variants, outputs, inputs] */
@@ -54,7 +54,7 @@ NT_SHARED void nt_variant_finish(const nt_variant_arguments *a, size_t row, uint
     const float linear = sum * nt_quantum(a->scale) + bias;
     if (a->linear)
         a->linear[row * a->outputs + output] = linear;
-    a->y[row * a->outputs + output] = picked ? nt_activate(a->activation, linear) : 0;
+    a->y[row * a->outputs + output] = picked ? nt_unary(a->activation, linear) : 0;
 }
 
 NT_SHARED size_t nt_variant_tasks(const nt_variant_arguments *a) {

@@ -90,7 +90,7 @@ NT_SHARED nt_loss_sum nt_row_loss(nt_loss_function f, const float *y, const floa
         const float held = fabsf(error) > f.huber_delta ? copysignf(f.huber_delta, error) : error;
         const float slope = f.kind == NT_LOSS_GIVEN   ? label[i]
                             : f.kind == NT_LOSS_HUBER ? held
-                            : squashed                ? 2 * error * nt_slope(NT_SIGMOID, y[i])
+                            : squashed                ? 2 * error * nt_unary_slope(NT_SIGMOID, y[i])
                                                       : 2 * error;
         loss.sum += !labelled                 ? 0
                     : f.kind == NT_LOSS_HUBER ? held * (error - held / 2)

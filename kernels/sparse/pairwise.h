@@ -29,26 +29,27 @@ NT_SHARED size_t nt_pairwise_back_tasks(const nt_pairwise_arguments *a) {
 }
 
 NT_SHARED void nt_pairwise_task(const nt_pairwise_arguments *a, size_t sample) {
-    const nt_activation activation = a->clips ? NT_CRELU : NT_LINEAR;
+    const nt_function activation = a->clips ? NT_CRELU : NT_LINEAR;
     const float *__restrict__ sums = a->sums + (sample * a->outputs << a->pairs);
     float *__restrict__ y = a->y + sample * a->outputs;
     NT_UNROLL
     NT_ACROSS(i, 0, a->outputs) {
-        y[i] = nt_activate(activation, sums[i]) *
-               (a->pairs ? nt_activate(NT_CRELU, sums[a->outputs + i]) : 1);
+        y[i] = nt_unary(activation, sums[i]) *
+               (a->pairs ? nt_unary(NT_CRELU, sums[a->outputs + i]) : 1);
     }
 }
 
 NT_SHARED void nt_pairwise_back_task(const nt_pairwise_arguments *a, size_t sample) {
-    const nt_activation activation = a->clips ? NT_CRELU : NT_LINEAR;
+    const nt_function activation = a->clips ? NT_CRELU : NT_LINEAR;
     float *sums = a->sums + (sample * a->outputs << a->pairs);
     NT_ACROSS(i, 0, a->outputs) {
         const float gradient = a->gradient[sample * a->outputs + i];
         const float low = sums[i];
         const float high = a->pairs ? sums[a->outputs + i] : 1;
-        sums[i] = gradient * nt_activate(NT_CRELU, high) * nt_slope(activation, low);
+        sums[i] = gradient * nt_unary(NT_CRELU, high) * nt_unary_slope(activation, low);
         if (a->pairs)
-            sums[a->outputs + i] = gradient * nt_activate(NT_CRELU, low) * nt_slope(NT_CRELU, high);
+            sums[a->outputs + i] =
+                gradient * nt_unary(NT_CRELU, low) * nt_unary_slope(NT_CRELU, high);
     }
 }
 

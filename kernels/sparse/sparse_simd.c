@@ -71,7 +71,7 @@ void NT_SIMD_NAME(nt_sparse)(const void *arguments, const nt_target *target) {
 
 NT_ALWAYS_INLINE void pair_up(const nt_pairwise_arguments *arguments, bool back) {
     const nt_pairwise_arguments a = *arguments;
-    const nt_activation activation = a.clips ? NT_CRELU : NT_LINEAR;
+    const nt_function activation = a.clips ? NT_CRELU : NT_LINEAR;
     for (size_t sample = 0; sample < a.samples; ++sample) {
         float *sums = a.sums + (sample * a.outputs << a.pairs);
         for (size_t i = 0, at = sample * a.outputs; i < a.outputs; i += NT_LANES, at += NT_LANES) {
@@ -81,18 +81,17 @@ NT_ALWAYS_INLINE void pair_up(const nt_pairwise_arguments *arguments, bool back)
                 a.pairs ? nt_vec_load_up_to(sums + a.outputs + i, left) : nt_vec_splat(1);
             if (!back) {
                 nt_vec_store_up_to(a.y + at, left,
-                                   nt_vec_activate(activation, low) *
-                                       nt_vec_activate(NT_CRELU, high));
+                                   nt_vec_unary(activation, low) * nt_vec_unary(NT_CRELU, high));
                 continue;
             }
             const nt_vec gradient = nt_vec_load_up_to(a.gradient + at, left);
             nt_vec_store_up_to(sums + i, left,
-                               gradient * nt_vec_activate(NT_CRELU, high) *
-                                   nt_vec_slope(activation, low));
+                               gradient * nt_vec_unary(NT_CRELU, high) *
+                                   nt_vec_unary_slope(activation, low));
             if (a.pairs)
                 nt_vec_store_up_to(sums + a.outputs + i, left,
-                                   gradient * nt_vec_activate(NT_CRELU, low) *
-                                       nt_vec_slope(NT_CRELU, high));
+                                   gradient * nt_vec_unary(NT_CRELU, low) *
+                                       nt_vec_unary_slope(NT_CRELU, high));
         }
     }
 }

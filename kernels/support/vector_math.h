@@ -46,6 +46,10 @@ static inline nt_vec nt_vec_sigmoid(nt_vec x) {
     return 1 / (1 + nt_vec_exp(-x));
 }
 
+static inline nt_vec nt_vec_tanh_slope(nt_vec x) {
+    return 4 * nt_vec_sigmoid(2 * x) * nt_vec_sigmoid(-2 * x);
+}
+
 /* The standard normal distribution function. The tail is erfc(z) / 2 = t exp(p(t) - z^2) / 2 with
  * t = 1 / (1 + z / 2), by the Chebyshev fit in Numerical Recipes (relative error 1.2e-7). */
 static inline nt_vec nt_vec_normal_cdf(nt_vec x) {
