@@ -60,6 +60,7 @@ function(add_c_test path)
     endif()
 endfunction()
 
+add_c_test(kernels/elementwise LABELS exact)
 add_c_test(kernels/exact_math LABELS exact)
 add_c_test(graphs/lif_rules BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/lif_twin BOTH_BACKENDS EMULATED "*sizes*" LABELS exact)

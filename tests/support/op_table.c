@@ -13,7 +13,7 @@ static double dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-static double activate(const char *name, double x) {
+double op_function(const char *name, double x) {
     if (strcmp(name, "relu") == 0)
         return fmax(x, 0);
     if (strcmp(name, "crelu") == 0)
@@ -26,13 +26,15 @@ static double activate(const char *name, double x) {
         return x / (1 + exp(-x));
     if (strcmp(name, "lecun_tanh") == 0)
         return 1.7159 * tanh(0.666 * x);
-    return strcmp(name, "gelu") == 0 ? x * erfc(-x / sqrt(2)) / 2 : x;
+    if (strcmp(name, "gelu") == 0)
+        return x * erfc(-x / sqrt(2)) / 2;
+    return strcmp(name, "linear") == 0 ? x : NAN;
 }
 
 static size_t dense(const op_tick *t, const void *activation, double *y) {
     for (size_t i = 0; i < t->units; ++i)
-        y[i] = activate(activation,
-                        dot(t->p[0] + i * t->inputs, t->x, t->inputs) + (t->p[1] ? t->p[1][i] : 0));
+        y[i] = op_function(activation, dot(t->p[0] + i * t->inputs, t->x, t->inputs) +
+                                           (t->p[1] ? t->p[1][i] : 0));
     return t->units;
 }
 
@@ -86,8 +88,8 @@ static size_t sparse(const op_tick *t, const void *argument, double *y) {
 static size_t pairwise(const op_tick *t, const void *argument, double *y) {
     const size_t half = t->units;
     for (size_t i = 0; i < 2 * half; ++i)
-        y[i] = activate("crelu", sparse_sum(t, argument, i / half, 2 * half, i % half)) *
-               activate("crelu", sparse_sum(t, argument, i / half, 2 * half, half + i % half));
+        y[i] = op_function("crelu", sparse_sum(t, argument, i / half, 2 * half, i % half)) *
+               op_function("crelu", sparse_sum(t, argument, i / half, 2 * half, half + i % half));
     memcpy(y + 2 * half, t->x, t->inputs * sizeof *y);
     return 2 * half + t->inputs;
 }
@@ -129,7 +131,7 @@ static double gate(const gated_cell *c, const double *heads, size_t units, doubl
                    double w_tau, double level) {
     if (strcmp(c->mode, "pure") == 0)
         return level - level * heads[0] * exp(-span * (fabs(w_tau) + fabs(heads[0])));
-    const double s = activate("sigmoid", heads[2 * units] * span + heads[3 * units]);
+    const double s = op_function("sigmoid", heads[2 * units] * span + heads[3 * units]);
     return tanh(heads[0]) * (strcmp(c->mode, "default") == 0 ? 1 - s : 1) + s * tanh(heads[units]);
 }
 
@@ -147,8 +149,8 @@ static size_t gated(const op_tick *t, const void *argument, double *y) {
     for (size_t layer = 0, inputs = t->inputs + t->units; layer <= c->layers; ++layer, p += 2) {
         const size_t outputs = layer < c->layers ? BACKBONE : t->units * (pure ? 1 : 4);
         for (size_t i = 0; i < outputs; ++i)
-            z[room + i] = activate(layer < c->layers ? "silu" : "",
-                                   dot(p[0] + i * inputs, z, inputs) + p[1][i]);
+            z[room + i] = op_function(layer < c->layers ? "silu" : "linear",
+                                      dot(p[0] + i * inputs, z, inputs) + p[1][i]);
         memcpy(z, z + room, outputs * sizeof *z);
         inputs = outputs;
     }
@@ -161,7 +163,7 @@ static size_t gated(const op_tick *t, const void *argument, double *y) {
 
 static size_t lone_activation(const op_tick *t, const void *function, double *y) {
     for (size_t i = 0; i < t->inputs; ++i)
-        y[i] = activate(function, t->x[i]);
+        y[i] = op_function(function, t->x[i]);
     return t->inputs;
 }
 

@@ -35,6 +35,9 @@ typedef struct op_row {
     const char *tensors[MAX_OP_TENSORS];
 } op_row;
 
+/* The elementwise function of that name, or NaN if it has no equation here. */
+double op_function(const char *name, double x);
+
 /* Ended by a row with no name. */
 extern const op_row op_table[];
 
