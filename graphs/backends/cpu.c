@@ -36,7 +36,7 @@ static bool place(nt_backend *backend, nt_arena *arena, nt_failure *failure) {
         if (block->initial_values)
             memcpy(nt_bound_address(block->binding), block->initial_values, block->bytes);
     }
-    nt_arena_drop_images(arena);
+    nt_arena_drop_initial_values(arena);
     return true;
 }
 

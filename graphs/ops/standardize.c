@@ -101,7 +101,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
                                .role = NT_TENSOR_PARAMETER,
                                .shape = {size, sizeof(nt_running_moments) / sizeof(double)},
                                .fingerprint = s->x->fingerprint});
-    s->watches = declare_optional(node, "watch", size, sizeof(nt_scale_watch) / sizeof(double));
+    s->watches = declare_optional(node, "watch", size, sizeof(nt_scale_tracker) / sizeof(double));
     s->drift = declare_optional(node, "drift", nt_moments_parts(size), 0);
     if (c->floor.given &&
         !nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
@@ -167,7 +167,7 @@ static void emit_moments(const nt_node *node, nt_emitter *emitter) {
                                     .when = nt_emit_address(emitter, s->when),
                                     .floor = s->floor,
                                     .running = nt_tensor_data(s->running),
-                                    .watches = nt_tensor_data(s->watches),
+                                    .trackers = nt_tensor_data(s->watches),
                                     .drift = nt_tensor_data(s->drift),
                                     .mean = nt_tensor_data(s->mean),
                                     .spread = nt_tensor_data(s->spread)});

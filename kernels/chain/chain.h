@@ -34,7 +34,7 @@ NT_BEGIN_C
  * NT_TUNED_LINKS are tasks too, but have a launch of their own, with a kernel for large sizes.
  * Each of NT_RUN_LINKS has a device function nt_NAME_run, and a launch of its own.
  *
- * Those that act uses have a chain kernel to themselves, since a smaller one answers sooner. */
+ * The links that act uses have a chain kernel to themselves, since a smaller one answers sooner. */
 // clang-format off
 #define NT_ACT_TASKS(X)                                                                            \
     X(elementwise) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)   \
@@ -60,7 +60,7 @@ typedef enum nt_link_kind {
 
 #define NT_LINK_MEMBER(name) nt_##name##_arguments name;
 typedef struct nt_link {
-    uint16_t first_thread; /* it has so many from there, wrapping round */
+    uint16_t first_thread; /* the link has `threads` threads from this one on, wrapping round */
     uint16_t threads;
     uint8_t kind;    /* an nt_link_kind */
     bool ends_stage; /* the next link waits for this one and all before it */

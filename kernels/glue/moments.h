@@ -9,10 +9,10 @@
 
 NT_BEGIN_C
 
-#define NT_MOMENTS_PARTS 16    /* the most tasks */
-#define NT_MOMENTS_STREAMS 8   /* those looked at in a tick, once the warm-up is over */
+#define NT_MOMENTS_PARTS 16    /* the limit on tasks */
+#define NT_MOMENTS_STREAMS 8   /* streams sampled in a tick, once the warm-up is over */
 #define NT_MOMENTS_LEAK 0.02   /* the share of ticks that may stray without widening the scale */
-#define NT_MOMENTS_NOTICE 0.02 /* the least move of a scale that counts as drift */
+#define NT_MOMENTS_NOTICE 0.02 /* the smallest move of a scale that counts as drift */
 
 /* Welford's sums. Each stream's value counts as its share of a tick. */
 typedef struct nt_running_moments {
@@ -25,17 +25,17 @@ typedef enum nt_scale_origin {
     NT_SCALE_UNSEEN,
     NT_SCALE_FIRST_WARM_UP,
     NT_SCALE_RESTARTED,
-    NT_SCALE_GIVEN, /* it came whole from a file, with weights that depend on it, so it stays */
+    NT_SCALE_GIVEN, /* loaded with weights that depend on the scale, so it never moves */
 } nt_scale_origin;
 
-/* What else a channel keeps. Checkpoints hold it as it is, as f64. */
-typedef struct nt_scale_watch {
+/* Tracks whether a channel's scale still fits. Checkpoints hold this struct as f64 values. */
+typedef struct nt_scale_tracker {
     nt_screen screen;
     nt_running_moments strays; /* the values that the scale has not fitted */
     double noticed_mean;       /* the scale as of its latest drift */
     double noticed_spread;
     double origin; /* an nt_scale_origin */
-} nt_scale_watch;
+} nt_scale_tracker;
 
 typedef struct nt_moments_arguments {
     uint32_t streams;
@@ -47,7 +47,7 @@ typedef struct nt_moments_arguments {
     const float *when;  /* [streams]: only those above 0 count; or NULL */
     const float *floor; /* or NULL */
     nt_running_moments *running;
-    nt_scale_watch *watches;
+    nt_scale_tracker *trackers;
     /* [tasks]. Their sum grows by 1 when every channel's scale moves by its own spread. */
     double *drift;
     float *mean;
@@ -87,7 +87,7 @@ NT_SHARED void nt_moments_publish(const nt_moments_arguments *a, uint32_t i) {
     if (m.squares > 0 || a->floor) {
         a->mean[i] = (float)m.mean;
         a->spread[i] = fmaxf((float)sqrt(m.squares / m.count), a->floor ? a->floor[i] : 1e-30F);
-    } else if (a->watches[i].origin == NT_SCALE_FIRST_WARM_UP) {
+    } else if (a->trackers[i].origin == NT_SCALE_FIRST_WARM_UP) {
         a->mean[i] = (float)m.mean;
     }
 }
@@ -96,7 +96,7 @@ NT_SHARED void nt_moments_publish(const nt_moments_arguments *a, uint32_t i) {
 NT_SHARED void nt_moments_restart(const nt_moments_arguments *a, uint32_t i, double x) {
     const nt_running_moments none = {0, 0, 0};
     a->running[i] = none;
-    a->watches[i].origin = NT_SCALE_RESTARTED;
+    a->trackers[i].origin = NT_SCALE_RESTARTED;
     if ((float)x != a->mean[i])
         a->spread[i] = fmaxf(fabsf((float)x - a->mean[i]), 1e-30F);
 }
@@ -104,7 +104,7 @@ NT_SHARED void nt_moments_restart(const nt_moments_arguments *a, uint32_t i, dou
 /* The new scale fits the strays and what came before them alike. */
 NT_SHARED void nt_moments_widen(const nt_moments_arguments *a, uint32_t i) {
     nt_running_moments *old = &a->running[i];
-    nt_running_moments *strays = &a->watches[i].strays;
+    nt_running_moments *strays = &a->trackers[i].strays;
     const double half_way = (strays->mean - old->mean) / 2;
     const double variance =
         (old->squares / old->count + strays->squares / strays->count) / 2 + half_way * half_way;
@@ -115,11 +115,11 @@ NT_SHARED void nt_moments_widen(const nt_moments_arguments *a, uint32_t i) {
     nt_moments_publish(a, i);
 }
 
-NT_SHARED void nt_moments_watch(const nt_moments_arguments *a, uint32_t i, double x, double share) {
-    nt_scale_watch *watch = &a->watches[i];
-    nt_running_moments *strays = &watch->strays;
+NT_SHARED void nt_moments_track(const nt_moments_arguments *a, uint32_t i, double x, double share) {
+    nt_scale_tracker *tracker = &a->trackers[i];
+    nt_running_moments *strays = &tracker->strays;
     if (fabs(x - a->mean[i]) >= a->stray * (double)a->spread[i]) {
-        if (nt_moments_screen(&watch->screen, &x))
+        if (nt_moments_screen(&tracker->screen, &x))
             nt_moments_add(strays, x, share);
         if (strays->count >= a->ticks)
             nt_moments_widen(a, i);
@@ -127,7 +127,7 @@ NT_SHARED void nt_moments_watch(const nt_moments_arguments *a, uint32_t i, doubl
         const double left = nt_greater(strays->count - NT_MOMENTS_LEAK * share, 0);
         strays->squares *= left / strays->count;
         strays->count = left;
-        nt_screen_take(&watch->screen, x, false);
+        nt_screen_take(&tracker->screen, x, false);
     }
 }
 
@@ -139,15 +139,15 @@ NT_SHARED void nt_moments_take(const nt_moments_arguments *a, uint32_t i, double
     const nt_running_moments m = a->running[i];
     const bool first_change = !a->floor && m.count > 0 && m.squares == 0 && x != m.mean;
     if (nt_moments_are_warm(a, i) && !first_change) {
-        nt_moments_watch(a, i, x, share);
+        nt_moments_track(a, i, x, share);
         return;
     }
-    nt_scale_watch *watch = &a->watches[i];
-    if (!nt_moments_screen(&watch->screen, &x)) {
-        a->mean[i] = m.count == 0 ? (float)watch->screen.centre : a->mean[i];
+    nt_scale_tracker *tracker = &a->trackers[i];
+    if (!nt_moments_screen(&tracker->screen, &x)) {
+        a->mean[i] = m.count == 0 ? (float)tracker->screen.centre : a->mean[i];
         return;
     }
-    if (first_change && (watch->origin != NT_SCALE_RESTARTED || nt_moments_are_warm(a, i)))
+    if (first_change && (tracker->origin != NT_SCALE_RESTARTED || nt_moments_are_warm(a, i)))
         nt_moments_restart(a, i, x);
     nt_moments_add(&a->running[i], x, 1.0 / a->streams);
     nt_moments_publish(a, i);
@@ -155,14 +155,14 @@ NT_SHARED void nt_moments_take(const nt_moments_arguments *a, uint32_t i, double
 
 /* How far a channel's scale has moved since that was last counted, in spreads. */
 NT_SHARED double nt_moments_notice(const nt_moments_arguments *a, uint32_t i) {
-    nt_scale_watch *watch = &a->watches[i];
+    nt_scale_tracker *tracker = &a->trackers[i];
     const double moved =
-        fabs(a->mean[i] - watch->noticed_mean) + fabs(a->spread[i] - watch->noticed_spread);
+        fabs(a->mean[i] - tracker->noticed_mean) + fabs(a->spread[i] - tracker->noticed_spread);
     if (!(moved > NT_MOMENTS_NOTICE * a->spread[i]))
         return 0;
-    const bool is_first = watch->noticed_spread == 0;
-    watch->noticed_mean = a->mean[i];
-    watch->noticed_spread = a->spread[i];
+    const bool is_first = tracker->noticed_spread == 0;
+    tracker->noticed_mean = a->mean[i];
+    tracker->noticed_spread = a->spread[i];
     return is_first ? 0 : nt_lesser(moved / a->spread[i], 1);
 }
 
@@ -171,10 +171,10 @@ NT_SHARED void nt_moments_task(const nt_moments_arguments *a, size_t part) {
     double moved = 0;
     NT_ACROSS(i, first, nt_min_size(first + nt_moments_width(a->size), a->size)) {
         const bool warm = nt_moments_are_warm(a, i);
-        nt_scale_watch *watch = &a->watches[i];
-        if (watch->origin == NT_SCALE_UNSEEN)
-            watch->origin = warm ? NT_SCALE_GIVEN : NT_SCALE_FIRST_WARM_UP;
-        if (warm && watch->origin == NT_SCALE_GIVEN)
+        nt_scale_tracker *tracker = &a->trackers[i];
+        if (tracker->origin == NT_SCALE_UNSEEN)
+            tracker->origin = warm ? NT_SCALE_GIVEN : NT_SCALE_FIRST_WARM_UP;
+        if (warm && tracker->origin == NT_SCALE_GIVEN)
             continue;
         const uint32_t count =
             warm ? (uint32_t)nt_min_size(a->streams, NT_MOMENTS_STREAMS) : a->streams;

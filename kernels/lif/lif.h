@@ -5,7 +5,7 @@
  *   spread   (settle)  plasticity, the next noise, and on the GPU marks the spikes' edges
  *   deliver  (settle)  adds each target's inputs in source order
  *
- * On the GPU, sweep changes no state, so it is safe to run twice. A fourth kernel, rebuild,
+ * On the GPU, sweep changes no state, so it is safe to run twice. A fourth kernel, refresh,
  * derives the working tables from the state after that was written from outside. */
 #ifndef NT_KERNELS_LIF_LIF_H
 #define NT_KERNELS_LIF_LIF_H

@@ -22,7 +22,7 @@ typedef struct nt_lif_rate_group {
     uint32_t tallies;
 } nt_lif_rate_group;
 
-/* A neuron with a rate of its own. */
+/* A watched neuron: one with a rate of its own. */
 typedef struct nt_lif_watch {
     uint32_t neuron;
     uint32_t channel;
@@ -36,7 +36,7 @@ typedef struct nt_lif_rates {
     const nt_lif_rate_group *group;
     const nt_lif_watch *watch;   /* by tile */
     const uint32_t *watch_start; /* [tiles + 1] */
-    double *means;               /* the groups, then the watches */
+    double *means;               /* the groups, then the watched neurons */
     double *pending;
     uint64_t *counts; /* [groups], and 0 between ticks */
     float *groups_out;
@@ -49,7 +49,7 @@ typedef struct nt_lif_spikes {
     const uint32_t *steps; /* for each that fired, a bit for each time that it did; NULL for once */
 } nt_lif_spikes;
 
-/* Those of `members`, which are the 32 neurons of one word. */
+/* Counts the spikes of `members`, a mask of the 32 neurons of one word. */
 NT_SHARED uint32_t nt_lif_count(nt_lif_spikes spikes, size_t word, uint32_t members) {
     uint32_t left = spikes.bits[word] & members;
     uint32_t count = spikes.steps ? 0 : nt_count_bits(left);
@@ -63,7 +63,7 @@ NT_SHARED double nt_lif_next_rate(const nt_lif_smoothing *s, double rate, uint64
     return rate + ((double)count * s->ticks_per_second / size - rate) * s->alpha;
 }
 
-/* `neuron` is the watch's place among `spikes`. */
+/* `neuron` is the watched neuron's place among `spikes`. */
 NT_SHARED void nt_lif_rate_neuron(const nt_lif_rates *r, const nt_lif_smoothing *s,
                                   nt_lif_spikes spikes, uint32_t neuron, uint32_t channel) {
     const size_t index = (size_t)r->groups + channel;
@@ -94,13 +94,13 @@ static inline void nt_lif_rate_all(const nt_lif_rates *r, const nt_lif_smoothing
         nt_lif_rate_neuron(r, s, spikes, r->watch[i].neuron, r->watch[i].channel);
 }
 
-/* Commits those from `first` on, `stride` apart. */
+/* Commits the pending rates from `first` on, `stride` apart. */
 NT_SHARED void nt_lif_commit_rates(const nt_lif_rates *r, size_t first, size_t stride) {
     for (size_t i = first; i < (size_t)r->groups + r->watches; i += stride)
         r->means[i] = r->pending[i];
 }
 
-/* Whose rates they are, in host memory. */
+/* The groups and neurons that have rates, in host memory. */
 typedef struct nt_lif_rated {
     uint32_t tiles;
     const nt_lif_members *groups;

@@ -36,27 +36,27 @@ static inline __device__ float nt_lif_receive_alone(float v, const double *adden
 }
 
 /* Roughly the voltage at which a lane's part starts. But for rounding, a part takes x to
- * max(x + shift, least), and so does a row of parts. */
+ * max(x + shift, lowest), and so does a row of parts. */
 static inline __device__ float nt_lif_guess_start(float v, const double *addends, nt_lif_run part,
                                                   float floor) {
     float shift = 0;
-    float min = -INFINITY;
+    float lowest = -INFINITY;
 #pragma unroll 1
     for (uint32_t k = 0; k < part.count; ++k) {
         const auto addend = float(addends[part.first + k]);
         shift += addend;
-        min = fmaxf(min + addend, floor);
+        lowest = fmaxf(lowest + addend, floor);
     }
 #pragma unroll
     for (unsigned distance = 1; distance < NT_WARP; distance *= 2) {
         const float earlier_shift = __shfl_up_sync(NT_ALL_LANES, shift, distance);
-        const float earlier_min = __shfl_up_sync(NT_ALL_LANES, min, distance);
+        const float earlier_lowest = __shfl_up_sync(NT_ALL_LANES, lowest, distance);
         if (nt_lane() >= distance) {
-            min = fmaxf(earlier_min + shift, min);
+            lowest = fmaxf(earlier_lowest + shift, lowest);
             shift += earlier_shift;
         }
     }
-    const float start = __shfl_up_sync(NT_ALL_LANES, fmaxf(v + shift, min), 1);
+    const float start = __shfl_up_sync(NT_ALL_LANES, fmaxf(v + shift, lowest), 1);
     return nt_lane() ? start : v;
 }
 

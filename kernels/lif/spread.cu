@@ -1,5 +1,5 @@
 /* The LIF kernel between sweep and deliver, whose blocks have three independent jobs, and the
- * kernel that rebuilds the working tables. */
+ * kernel that refreshes the working tables. */
 #include "kernels/lif/rows.cuh"
 #include "kernels/lif/rules.h"
 #include "kernels/support/gate.cuh"
@@ -107,7 +107,7 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 }
 
 /* Block 0 redraws the noise; every block refreshes addends and baselines. */
-__global__ void rebuild(const __grid_constant__ nt_lif_arguments a, nt_gate) {
+__global__ void refresh(const __grid_constant__ nt_lif_arguments a, nt_gate) {
     nt_team team = nt_whole_grid();
     for (uint32_t code = team.thread; code < a.codes.count; code += team.threads)
         nt_lif_refresh_addend(&a, code);
@@ -133,6 +133,6 @@ nt_launch nt_lif_spread_cuda(const void *arguments, const nt_target *) {
 
 nt_launch nt_lif_refresh_cuda(const void *arguments, const nt_target *target) {
     const auto &a = *static_cast<const nt_lif_arguments *>(arguments);
-    return nt_launch_over(rebuild, nt_max_size(a.codes.count, a.state.baseline_row ? a.neurons : 0),
+    return nt_launch_over(refresh, nt_max_size(a.codes.count, a.state.baseline_row ? a.neurons : 0),
                           target);
 }

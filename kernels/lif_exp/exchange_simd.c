@@ -1,5 +1,4 @@
-/* The vector build of lif_exp's settle and rebuild: it fills the inboxes of the next tick.
- */
+/* The vector build of lif_exp's settle and refresh, which fill the next tick's inboxes. */
 #include "kernels/lif_exp/cpu.h"
 #include "kernels/support/vector_wide.h"
 
@@ -57,7 +56,7 @@ static void deliver(const nt_lif_exp_arguments *a, uint32_t k) {
     }
 }
 
-void NT_SIMD_NAME(nt_lif_exp_recall)(const void *arguments, const nt_target *target) {
+void NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     for (uint32_t k = 0; k < a->steps; ++k)
@@ -75,11 +74,11 @@ void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *t
     }
     nt_lif_commit_rates(&a->rates, 0, 1);
     *a->state.step += a->steps;
-    NT_SIMD_NAME(nt_lif_exp_recall)(a, target);
+    NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(a, target);
 }
 
 /* Neurons keep their slots, so that no edge has to be translated back. */
-void NT_SIMD_NAME(nt_lif_exp_forget)(const void *arguments, const nt_target *target) {
+void NT_SIMD_NAME(nt_lif_exp_clear_inboxes)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     nt_lif_exp_cpu *cpu = a->cpu;

@@ -7,10 +7,10 @@
 #define TOGETHER 4 /* vectors that step at once, which hides the latency of a step */
 
 static nt_wide flush(nt_wide value) {
-    return nt_wide_where(~(nt_wide_abs(value) < NT_LIF_EXP_MIN), value);
+    return nt_wide_where(~(nt_wide_abs(value) < NT_LIF_EXP_FLUSH_BELOW), value);
 }
 
-/* `forget` has given these neurons the first slots, in their order. */
+/* `clear_inboxes` has given these neurons the first slots, in their order. */
 static void apply_feeds(const nt_lif_exp_arguments *a) {
     const nt_lif_exp_cpu cpu = *a->cpu;
     const nt_lif_exp_feed *end = a->feeds + a->feed_start[a->neurons];

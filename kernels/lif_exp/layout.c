@@ -17,12 +17,12 @@ bool nt_lif_exp_find_quantum(nt_lif_exp_network *network, uint32_t neurons) {
     const nt_lif_rows *rows = &network->rows;
     for (uint32_t edge = 0; edge < rows->start[neurons]; ++edge)
         totals[rows->targets[edge]] += fabsf(rows->weights[edge]);
-    double max = 0;
+    double greatest_total = 0;
     for (uint32_t i = 0; i < neurons; ++i)
-        max = fmax(max, totals[i]);
+        greatest_total = fmax(greatest_total, totals[i]);
     free(totals);
     int exponent = 0;
-    frexp(max, &exponent);
+    frexp(greatest_total, &exponent);
     network->quantum = ldexp(1, exponent - SUM_BITS);
     return true;
 }

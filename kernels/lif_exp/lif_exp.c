@@ -3,8 +3,8 @@
 
 NT_EXACT_KERNEL(lif_exp_integrate, nt_lif_exp_arguments);
 NT_EXACT_KERNEL(lif_exp_exchange, nt_lif_exp_arguments);
-NT_EXACT_KERNEL(lif_exp_forget, nt_lif_exp_arguments);
-NT_EXACT_KERNEL(lif_exp_recall, nt_lif_exp_arguments);
+NT_EXACT_KERNEL(lif_exp_clear_inboxes, nt_lif_exp_arguments);
+NT_EXACT_KERNEL(lif_exp_fill_inboxes, nt_lif_exp_arguments);
 
 static void unpack(const void *arguments, const nt_target *target) {
     (void)target;

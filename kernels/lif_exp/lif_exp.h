@@ -3,11 +3,11 @@
  *
  * The delay is at least a tick, so all that reaches a neuron in a tick is known before it starts:
  *
- *   integrate  (act)      takes each neuron through all the tick's steps, on its own
- *   exchange   (settle)   commits, and adds up the weights that land in the next tick
- *   forget     (rebuild)  drops those sums
- *   recall     (rebuild)  makes them anew from the spikes in flight
- *   unpack                writes v and g, which the vector builds keep in another order */
+ *   integrate      (act)      takes each neuron through all the tick's steps, on its own
+ *   exchange       (settle)   commits, and adds up the weights that land in the next tick
+ *   clear_inboxes  (refresh)  drops those sums
+ *   fill_inboxes   (refresh)  makes them anew from the spikes in flight
+ *   unpack                    writes v and g, which the vector builds keep in another order */
 #ifndef NT_KERNELS_LIF_EXP_LIF_EXP_H
 #define NT_KERNELS_LIF_EXP_LIF_EXP_H
 
@@ -117,8 +117,8 @@ typedef struct nt_lif_exp_arguments {
 
 NT_LIF_EXP_DECLARE(integrate);
 NT_LIF_EXP_DECLARE(exchange);
-NT_LIF_EXP_DECLARE(forget);
-NT_LIF_EXP_DECLARE(recall);
+NT_LIF_EXP_DECLARE(clear_inboxes);
+NT_LIF_EXP_DECLARE(fill_inboxes);
 extern const nt_kernel nt_lif_exp_unpack_kernel;
 
 NT_END_C

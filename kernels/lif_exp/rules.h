@@ -12,10 +12,10 @@
 static_assert(NT_STEPS_TILE == NT_LIF_TILE, "a block writes the steps of its own tile");
 
 /* A smaller v or g becomes 0 as a tick ends. Otherwise it would linger as a slow subnormal. */
-#define NT_LIF_EXP_MIN 1e-20
+#define NT_LIF_EXP_FLUSH_BELOW 1e-20
 
 NT_SHARED double nt_lif_exp_flush(double value) {
-    return fabs(value) < NT_LIF_EXP_MIN ? 0 : value;
+    return fabs(value) < NT_LIF_EXP_FLUSH_BELOW ? 0 : value;
 }
 
 /* A step's draw is number `step` of the SplitMix64 sequence that starts at the key. */

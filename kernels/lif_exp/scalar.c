@@ -19,7 +19,7 @@ void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target)
     nt_lif_exp_publish(a);
 }
 
-void nt_lif_exp_recall_scalar(const void *arguments, const nt_target *target) {
+void nt_lif_exp_fill_inboxes_scalar(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     const uint64_t step = *a->state.step;
@@ -44,10 +44,10 @@ void nt_lif_exp_exchange_scalar(const void *arguments, const nt_target *target) 
         nt_lif_exp_send(a, step, i, nt_lif_exp_commit(a, step, i));
     nt_lif_commit_rates(&a->rates, 0, 1);
     *a->state.step += a->steps;
-    nt_lif_exp_recall_scalar(a, target);
+    nt_lif_exp_fill_inboxes_scalar(a, target);
 }
 
-void nt_lif_exp_forget_scalar(const void *arguments, const nt_target *target) {
+void nt_lif_exp_clear_inboxes_scalar(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     for (size_t box = 0; box < 2 * (size_t)a->neurons; ++box)

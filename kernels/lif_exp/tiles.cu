@@ -136,7 +136,7 @@ TILE_KERNEL exchange(const __grid_constant__ nt_lif_exp_arguments a, nt_gate) {
     deliver(a, step, row_start, row_end);
 }
 
-TILE_KERNEL forget(const __grid_constant__ nt_lif_exp_arguments a, nt_gate) {
+TILE_KERNEL clear_inboxes(const __grid_constant__ nt_lif_exp_arguments a, nt_gate) {
     nt_await_earlier();
     for (size_t box = own_neuron(); box < 2 * size_t(a.neurons);
          box += size_t(a.tiles) * NT_LIF_TILE)
@@ -160,10 +160,10 @@ nt_launch nt_lif_exp_exchange_cuda(const void *arguments, const nt_target *) {
     return launch_tiles(exchange<true>, arguments);
 }
 
-nt_launch nt_lif_exp_forget_cuda(const void *arguments, const nt_target *) {
-    return launch_tiles(forget, arguments);
+nt_launch nt_lif_exp_clear_inboxes_cuda(const void *arguments, const nt_target *) {
+    return launch_tiles(clear_inboxes, arguments);
 }
 
-nt_launch nt_lif_exp_recall_cuda(const void *arguments, const nt_target *) {
+nt_launch nt_lif_exp_fill_inboxes_cuda(const void *arguments, const nt_target *) {
     return launch_tiles(exchange<false>, arguments);
 }

@@ -69,7 +69,7 @@ NT_SHARED nt_step_forecast nt_decide_forecast(const nt_optimizer_arguments *a, d
     return step;
 }
 
-/* Whether the optimizer must start afresh: its moments and the watch's copies are in units that
+/* Whether the optimizer must start afresh: its moments and the rollback copies are in units that
  * have changed, or its first gradients were wild. */
 NT_SHARED bool nt_decide_restarts(const nt_optimizer_arguments *a, const nt_step_limits *limits,
                                   nt_evidence e) {
@@ -79,11 +79,11 @@ NT_SHARED bool nt_decide_restarts(const nt_optimizer_arguments *a, const nt_step
 
 /* Whether a wild input explains a wild gradient or loss. */
 NT_SHARED bool nt_decide_is_misled(const nt_optimizer_arguments *a, const nt_step_limits *limits,
-                                   const nt_rollback_state *watch, nt_measures found) {
+                                   const nt_rollback_state *rollback, nt_measures found) {
     return found.evidence.labelled && a->survey->wild_until >= limits->updates &&
            isfinite(found.norm) &&
            (found.norm > nt_limits_greatest_norm(limits) ||
-            nt_limits_surges(watch, found.evidence.loss));
+            nt_limits_surges(rollback, found.evidence.loss));
 }
 
 NT_SHARED size_t nt_decide_tasks(const nt_optimizer_arguments *a) {
@@ -96,7 +96,7 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     (void)index;
     const nt_optimizer_settings s = *a->settings;
     const int64_t step = *a->steps + 1;
-    nt_rollback_state watch = *a->watch;
+    nt_rollback_state rollback = *a->rollback;
     nt_step_limits limits = *a->limits;
     nt_measures found = nt_decide_sum(a);
     const bool rests = nt_decide_limit_labels(a) && found.evidence.labelled;
@@ -117,9 +117,9 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
                                        0,
                                        0};
         limits = afresh;
-        watch.started = found.evidence.labelled = false;
+        rollback.started = found.evidence.labelled = false;
     }
-    const bool misled = nt_decide_is_misled(a, &limits, &watch, found);
+    const bool misled = nt_decide_is_misled(a, &limits, &rollback, found);
     found.evidence.labelled &= !misled && a->survey->waits_at != limits.updates;
     const bool skips = found.evidence.labelled && !isfinite(found.norm);
     const bool sound = found.evidence.labelled && !skips && !rests;
@@ -128,9 +128,9 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
     const nt_step_forecast forecast = nt_decide_forecast(
         a, sound ? found.norm : 0, sound ? found.norm * scale : 0, found.evidence.size);
     if (found.evidence.labelled)
-        nt_limits_weigh(&limits, &watch, forecast, &found.evidence);
-    nt_decision d = {false, nt_rollback_judge(&watch, found.evidence, s.rollback_interval), scale,
-                     s.rate, 1};
+        nt_limits_weigh(&limits, &rollback, forecast, &found.evidence);
+    nt_decision d = {false, nt_rollback_judge(&rollback, found.evidence, s.rollback_interval),
+                     scale, s.rate, 1};
     d.steps = sound && d.verdict.may_step;
     d.verdict.clears |= restarts;
     if (s.adam) {
@@ -141,18 +141,19 @@ NT_SHARED void nt_decide_task(const nt_optimizer_arguments *a, size_t index) {
         nt_limits_note_step(&limits, forecast.size);
     /* A young model has little to lose, whatever its loss. */
     if (found.evidence.labelled)
-        limits.useful = limits.updates > NT_SCREEN_MEMORY &&
-                        (!s.has_loss || !watch.started || watch.recent < 0.9F * watch.recent_plain);
+        limits.useful =
+            limits.updates > NT_SCREEN_MEMORY &&
+            (!s.has_loss || !rollback.started || rollback.recent < 0.9F * rollback.recent_plain);
     *a->decision = d;
     *a->steps = d.verdict.clears ? 0 : d.steps ? step : step - 1;
     *a->labelled = 0;
-    *a->watch = watch;
+    *a->rollback = rollback;
     *a->limits = limits;
     if (a->keeps) {
         a->keeps[0] += d.verdict.keeps & 1U;
         a->keeps[1] += d.verdict.keeps >> 1 & 1U;
     }
-    const bool refused = sound && found.evidence.leaps && !d.steps && !watch.paused;
+    const bool refused = sound && found.evidence.leaps && !d.steps && !rollback.paused;
     const uint32_t update_status =
         (skips || refused ? NT_UPDATE_SKIPPED : 0U) |
         (d.verdict.restores ? NT_UPDATE_ROLLED_BACK : 0U) |

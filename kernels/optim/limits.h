@@ -1,4 +1,4 @@
-/* Bounds what one update can do, and tells the watch whose doing a high loss is. */
+/* Bounds what one update can do, and tells rollback.h whether a step caused a high loss. */
 #ifndef NT_KERNELS_OPTIM_LIMITS_H
 #define NT_KERNELS_OPTIM_LIMITS_H
 
@@ -6,28 +6,28 @@
 #include "kernels/support/screen.h"
 
 #define NT_LIMITS_YOUTH 32   /* updates */
-#define NT_LIMITS_WIDTH 8    /* a gradient may be so many times the peak, */
-#define NT_LIMITS_YOUNG 1000 /* or at first so many */
+#define NT_LIMITS_WIDTH 8    /* how many times the peak a gradient's norm may be */
+#define NT_LIMITS_YOUNG 1000 /* the same, in the first NT_LIMITS_YOUTH updates */
 #define NT_LIMITS_EXCUSES 16 /* the updates for which a sudden loss is taken for a glitch */
 
-/* Steps, as shares of the parameters' size: one that can add up to divergence, and one that can be
- * it at once. */
+/* Step sizes, as shares of the parameters' size. Steps above the first can add up to a divergence,
+ * and a single step above the second can be one. */
 #define NT_LIMITS_CHURN 0.02
 #define NT_LIMITS_LARGE 0.25
 
-/* Checkpoints hold it as it is, as f64. A zeroed one starts afresh. */
+/* Checkpoints hold this struct as f64 values. Zeroed limits start afresh. */
 typedef struct nt_step_limits {
     double updates;
-    double has_units;  /* not 0: some channel has; see survey.h */
+    double has_units;  /* not 0: some channel is trained in other units; see survey.h */
     double useful;     /* not 0: the recent loss is clearly below that of an output of zeros */
-    double judged;     /* those with a label and a finite gradient, since a restart */
+    double judged;     /* updates with a label and a finite gradient, since a restart */
     double peak_norm;  /* of the gradient, fading */
-    double later_norm; /* its peak in the second stretch of NT_LIMITS_YOUTH */
+    double later_norm; /* the norm's peak in the second stretch of NT_LIMITS_YOUTH */
     double exceeded;   /* not 0: the latest gradient was clipped */
     double peak_step;  /* these two are root mean squares, which fade slowly and quickly */
     double recent_step;
     double plain_level; /* the greatest recent loss of an output of zeros */
-    double excused;     /* updates in a row */
+    double excused;     /* updates in a row whose loss was taken for a glitch */
 } nt_step_limits;
 
 /* How the peak follows gradients that exceed it. A replay meets one wild sample again and again, so
@@ -76,8 +76,8 @@ NT_SHARED double nt_limits_large_step(const nt_evidence *e) {
 }
 
 /* A leap is a step that is large beside the parameters, and would either move the output by several
- * times the labels' size, or dwarf all the steps that have worked so far. A huge first
- * step is one too, since nothing bears it out. */
+ * times the labels' size, or dwarf all the steps that have worked so far. A huge first step is a
+ * leap too. */
 NT_SHARED bool nt_limits_is_leap(const nt_step_limits *l, nt_step_forecast step,
                                  const nt_evidence *e) {
     if (!(step.size > nt_limits_large_step(e)))
@@ -90,19 +90,19 @@ NT_SHARED bool nt_limits_is_leap(const nt_step_limits *l, nt_step_forecast step,
     return overshoots || (has_worked && l->peak_step > 0 && step.size > 30 * l->peak_step);
 }
 
-NT_SHARED bool nt_limits_surges(const nt_rollback_state *w, float loss) {
-    return w->started && loss > NT_DIVERGED_LOSS * fmaxf(w->usual, w->peak);
+NT_SHARED bool nt_limits_surges(const nt_rollback_state *state, float loss) {
+    return state->started && loss > NT_DIVERGED_LOSS * fmaxf(state->usual, state->peak);
 }
 
-/* Fills in the rest of the evidence. A loss that surges after a small step is the world's doing. */
-NT_SHARED void nt_limits_weigh(nt_step_limits *l, const nt_rollback_state *w, nt_step_forecast step,
-                               nt_evidence *e) {
+/* Fills in the rest of the evidence. A loss that surges after a small step is no divergence. */
+NT_SHARED void nt_limits_weigh(nt_step_limits *l, const nt_rollback_state *state,
+                               nt_step_forecast step, nt_evidence *e) {
     const double size = sqrt(nt_greater(e->size, NT_MIN_USELESS_SIZE));
-    const bool excused = nt_limits_surges(w, e->loss) &&
+    const bool excused = nt_limits_surges(state, e->loss) &&
                          (l->excused > 0 || l->recent_step < nt_limits_large_step(e));
     l->excused = excused && l->excused < NT_LIMITS_EXCUSES ? l->excused + 1 : 0;
     e->cause = !excused ? NT_LOSS_AS_USUAL : l->excused > 0 ? NT_LOSS_BY_GLITCH : NT_LOSS_BY_WORLD;
-    l->plain_level = nt_greater(l->plain_level, w->started ? w->recent_plain : 0);
+    l->plain_level = nt_greater(l->plain_level, state->started ? state->recent_plain : 0);
     e->plain_level = (float)l->plain_level;
     e->churns = l->recent_step > NT_LIMITS_CHURN * size;
     e->leaps = nt_limits_is_leap(l, step, e);

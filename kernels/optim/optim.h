@@ -1,5 +1,5 @@
 /* SGD with momentum and AdamW, as PyTorch defines them. A step is three kernels: `measure` sums the
- * gradients' squares and what the watch needs, `decide` (decide.h) works out whether and how far to
+ * gradients' squares and what rollback needs, `decide` (decide.h) works out whether and how far to
  * step, and `descend` does, or rolls back. */
 #ifndef NT_KERNELS_OPTIM_OPTIM_H
 #define NT_KERNELS_OPTIM_OPTIM_H
@@ -21,12 +21,12 @@ typedef struct nt_chunk {
     const float *gradient;
     float *momentum;
     float *variance;  /* for AdamW */
-    float *copies[2]; /* the watch's */
+    float *copies[2]; /* the parameters, as kept for rollback */
     uint32_t count;
     bool logarithmic; /* its logarithm is what is stepped, with no decay and no clamp */
 } nt_chunk;
 
-/* As many values, from `offset` further on. */
+/* A chunk of the same length, `offset` values further on. */
 NT_SHARED nt_chunk nt_chunk_at(nt_chunk chunk, size_t offset) {
     chunk.values += offset;
     chunk.gradient += offset;
@@ -75,8 +75,7 @@ typedef struct nt_squares {
 
 typedef struct nt_optimizer_arguments {
     uint32_t chunk_count;
-    uint32_t
-        row_sums; /* the `squares` of what is trained by rows, which follow those of the chunks */
+    uint32_t row_sums; /* how many `squares` follow the chunks', for tables trained by rows */
     uint32_t rows;
     float value_share; /* 1 over the number of all values */
     const nt_chunk *chunks;
@@ -86,12 +85,12 @@ typedef struct nt_optimizer_arguments {
     nt_squares *squares;     /* [chunk_count + row_sums] */
     uint32_t *labelled;      /* as the loss left it; `decide` clears it */
     int64_t *steps;
-    nt_rollback_state *watch;
+    nt_rollback_state *rollback;
     nt_step_limits *limits;
     nt_survey_status *survey;
     nt_label_survey *labels; /* these two are [label_count] */
     nt_label_limits *label_limits;
-    uint32_t *keeps; /* [2], or NULL: how often the watch has renewed each copy */
+    uint32_t *keeps; /* [2], or NULL: how often each rollback copy has been renewed */
     nt_decision *decision;
     uint32_t *update_status; /* in the frame: NT_UPDATE_* bits, written only if there are any */
 } nt_optimizer_arguments;

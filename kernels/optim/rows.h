@@ -1,7 +1,7 @@
-/* The optimizer for a table of which an update uses few rows. `measure_rows` and `descend_rows` go
- * round optim.h's `decide`, and leave every other row and its moments alone.
+/* The optimizer for a table of which an update uses few rows. `measure_rows` and `descend_rows` run
+ * before and after `decide`, and leave every other row and its moments alone.
  *
- * The watch's copies are made row by row, just before a row's first step since a copy was renewed.
+ * The rollback copies are made row by row, just before a row's first step since a copy was renewed.
  * A row's stamp says for which renewal that was. So a row with an older stamp has not changed. */
 #ifndef NT_KERNELS_OPTIM_ROWS_H
 #define NT_KERNELS_OPTIM_ROWS_H
@@ -40,7 +40,7 @@ NT_SHARED nt_chunk nt_row_chunk(const nt_rows_arguments *a, uint32_t row) {
     return nt_chunk_at(a->first, (size_t)row * a->first.count);
 }
 
-/* The watch takes the table's size to be that of the rows in use. */
+/* Scales the used rows' squares up to the whole table, whose size rollback judges by them. */
 NT_SHARED float nt_used_scale(uint32_t used, uint32_t rows) {
     return used ? (float)rows / (float)used : 0;
 }
@@ -78,7 +78,7 @@ NT_SHARED uint32_t nt_visited_row(const nt_rows_arguments *a, nt_decision d, uin
     return d.verdict.clears ? index : nt_used_row(a->used, a->rows, index);
 }
 
-/* What the watch's verdict comes to for one of those. */
+/* The rollback verdict for one visited row. */
 NT_SHARED nt_verdict nt_row_verdict(const nt_rows_arguments *a, nt_decision d, uint32_t row) {
     const uint32_t *stamps = a->stamps + (size_t)2 * row;
     const unsigned behind =

@@ -19,7 +19,7 @@ NT_BEGIN_C
 #define NT_SURVEY_BLOCK 4000   /* those after which units may prove too coarse */
 #define NT_SURVEY_HUGE 64      /* an input so large must have its units before the first step */
 #define NT_SURVEY_CHANNELS 256 /* the inputs of one layer that a tick looks at */
-#define NT_SURVEY_PARTS 32     /* the most tasks for labels */
+#define NT_SURVEY_PARTS 32     /* the limit on tasks for labels */
 
 /* A channel is trained as (x - origin) / scale. */
 typedef struct nt_units {
@@ -345,7 +345,7 @@ NT_SHARED void nt_survey_labels_task(const nt_survey_arguments *a, size_t part) 
         NT_SYNC_LANES();
         if (NT_LANE != 0)
             continue;
-        /* Clipped answers are no news until the channel has first been fitted. */
+        /* Clipped answers are not reported until the channel has first been fitted. */
         clipped += a->labels[channel].channel.count >= NT_SCREEN_MEMORY ? batch.clipped : 0;
         outliers += batch.count && nt_survey_take_labels(a, channel, batch);
     }

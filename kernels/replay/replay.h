@@ -60,7 +60,7 @@ NT_SHARED const nt_clock *nt_clock_at(nt_ring clocks, uint64_t tick) {
     return (const nt_clock *)nt_ring_row(clocks, tick, 0);
 }
 
-/* An empty row would pass for tick 0, so that goes by tick 1. */
+/* An empty row also reads as tick 0, so tick 1's row tells whether tick 0 was recorded. */
 NT_SHARED bool nt_clock_was_recorded(nt_ring clocks, uint64_t tick) {
     const uint64_t telling = tick ? tick : 1;
     return nt_clock_at(clocks, telling)->tick == telling;

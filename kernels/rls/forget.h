@@ -1,4 +1,4 @@
-/* What an rls node forgets before it adds a sample, and the least that it must know of a feature.
+/* What an rls node forgets before it adds a sample, and the floor on each feature's information.
  * A CPU's compiler vectorises the loops over directions. */
 #ifndef NT_KERNELS_RLS_FORGET_H
 #define NT_KERNELS_RLS_FORGET_H
@@ -7,20 +7,20 @@
 
 NT_BEGIN_C
 
-/* The prior, and the least information, of a feature whose screen has a reach of 1. */
+/* The prior, and the floor on the information, of a feature whose screen has a reach of 1. */
 #define NT_RLS_PRIOR 3e-3
-#define NT_RLS_MIN 1e-7
+#define NT_RLS_MIN_INFORMATION 1e-7
 
-#define NT_RLS_REPLACES 4       /* how much old information a unit of new may displace */
-#define NT_RLS_MAX_OWED 0.5     /* the greatest share of it that one sample displaces */
-#define NT_RLS_HURRY 10         /* how many times as fast it goes when it is contradicted */
+#define NT_RLS_REPLACES 4   /* how much old information a unit of new may displace */
+#define NT_RLS_MAX_OWED 0.5 /* the greatest share of the information that one sample displaces */
+#define NT_RLS_HURRY 10     /* how many times as fast a contradicted direction forgets */
 #define NT_RLS_DRIFT_FORGETS 50 /* in e-folds, when a scale upstream moves by its size */
 
 /* What a feature's ridge should be by now; 0 until it has varied. */
 NT_SHARED double nt_rls_ridge_due(const nt_rls_sample_arguments *a, uint32_t j) {
     const double size = a->weighing->sizes[j];
     if (j == 0 || size == 0)
-        return j ? 0 : NT_RLS_MIN;
+        return j ? 0 : NT_RLS_MIN_INFORMATION;
     return nt_greater(NT_RLS_PRIOR * size, a->weighing->settings->min_information);
 }
 
@@ -58,8 +58,8 @@ NT_SHARED void nt_rls_follow_drift(const nt_rls_sample_arguments *a, uint32_t gr
     const double kept = exp(-NT_RLS_DRIFT_FORGETS * moved);
     const nt_rls_directions d = nt_rls_directions_of(a, group);
     NT_ACROSS(j, 0, a->size + 1) {
-        const double min = nt_lesser(d.information[j], nt_rls_ridge_due(a, j));
-        d.information[j] = nt_greater(d.information[j] * kept, min);
+        const double lowest = nt_lesser(d.information[j], nt_rls_ridge_due(a, j));
+        d.information[j] = nt_greater(d.information[j] * kept, lowest);
     }
 }
 
@@ -94,7 +94,8 @@ NT_SHARED void nt_rls_weigh_errors(const nt_rls_sample_arguments *a, uint32_t gr
     }
 }
 
-/* A direction owes the set rate at each sample, and pays as new information arrives. */
+/* Each sample adds the set rate to the share that a direction is due to forget. The direction
+ * forgets that share only as fast as new information replaces it. */
 NT_SHARED void nt_rls_forget(const nt_rls_sample_arguments *a, uint32_t group) {
     const nt_rls_directions d = nt_rls_directions_of(a, group);
     const nt_rls_settings settings = *a->weighing->settings;
@@ -107,9 +108,11 @@ NT_SHARED void nt_rls_forget(const nt_rls_sample_arguments *a, uint32_t group) {
         const double due = nt_lesser(owed[j] + settings.rate, NT_RLS_MAX_OWED);
         const double replaced = NT_RLS_REPLACES * innovations[j] * innovations[j] / information[j];
         const double share = nt_greater(nt_lesser(replaced, due), urges[j]);
-        const double min = nt_greater(NT_RLS_MIN * sizes[j], settings.min_information);
+        const double lowest =
+            nt_greater(NT_RLS_MIN_INFORMATION * sizes[j], settings.min_information);
         owed[j] = nt_greater(due - share, 0);
-        information[j] = nt_greater(information[j] * (1 - share), nt_lesser(information[j], min));
+        information[j] =
+            nt_greater(information[j] * (1 - share), nt_lesser(information[j], lowest));
     }
 }
 

@@ -55,8 +55,8 @@ NT_SHARED uint32_t nt_rls_split(const nt_rls_sample_arguments *a, uint32_t group
     const nt_rls_directions old = nt_rls_directions_of(a, group);
     const nt_rls_directions copy = nt_rls_directions_of(a, to);
     NT_ACROSS(j, 0, a->size + 1) {
-        const double min = nt_lesser(old.information[j], nt_rls_ridge_due(a, j));
-        copy.information[j] = nt_greater(old.information[j] * (own - 1) / samples, min);
+        const double lowest = nt_lesser(old.information[j], nt_rls_ridge_due(a, j));
+        copy.information[j] = nt_greater(old.information[j] * (own - 1) / samples, lowest);
         copy.owed[j] = old.owed[j];
         copy.power[j] = old.power[j];
         copy.ridge[j] = old.ridge[j];

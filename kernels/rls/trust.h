@@ -86,7 +86,7 @@ NT_SHARED double nt_rls_judge_error(const nt_rls_sample_arguments *a, uint32_t o
 
 /* Whether a feature joins a fit that is under way at this sample, such as a flag that is first
  * raised. The error is then that feature's to explain, however large. */
-NT_SHARED bool nt_rls_has_news(const nt_rls_sample_arguments *a, uint32_t group) {
+NT_SHARED bool nt_rls_feature_joins(const nt_rls_sample_arguments *a, uint32_t group) {
     const nt_rls_weighing *w = a->weighing;
     const double *information = nt_rls_directions_of(a, group).information;
     bool joins = false;

@@ -9,7 +9,7 @@ NT_BEGIN_C
 
 typedef nt_rls_sample_arguments nt_rls_weigh_arguments;
 
-/* Clipped answers and outliers are no news while a channel first learns. */
+/* Clipped answers and outliers are not reported while a channel first learns. */
 NT_SHARED bool nt_rls_is_young(const nt_rls_sample_arguments *a, const nt_rls_channel *channel) {
     return channel->labels > 0 && channel->labels < NT_RLS_RECENT + 4.0 * a->size;
 }
@@ -33,11 +33,11 @@ NT_SHARED uint32_t nt_rls_count_clipped(const nt_rls_sample_arguments *a) {
 NT_SHARED uint32_t nt_rls_find_short_ridge(const nt_rls_sample_arguments *a, uint32_t group) {
     const double *ridge = nt_rls_directions_of(a, group).ridge;
     const double *sizes = a->weighing->sizes;
-    const double min = a->weighing->settings->min_information;
+    const double min_information = a->weighing->settings->min_information;
     double shortest = 4;
     uint32_t found = 0;
     NT_ACROSS(j, 1, a->size + 1) {
-        const double due = nt_greater(NT_RLS_PRIOR * sizes[j], min);
+        const double due = nt_greater(NT_RLS_PRIOR * sizes[j], min_information);
         if (due > shortest * ridge[j] && ridge[j] > 0) {
             shortest = due / ridge[j];
             found = j;
@@ -120,7 +120,7 @@ NT_SHARED bool nt_rls_weigh_group(const nt_rls_sample_arguments *a, uint32_t gro
     }
     if (!nt_any_lane(excess > 0))
         return false;
-    excess = nt_any_lane(excess > 1) && !nt_rls_has_news(a, group) ? nt_greater(excess, 1) : 1;
+    excess = nt_any_lane(excess > 1) && !nt_rls_feature_joins(a, group) ? nt_greater(excess, 1) : 1;
     if (wild.features) {
         NT_ACROSS(i, 0, a->size) {
             if (nt_rls_directions_of(a, group).information[i + 1] > 0)

@@ -9,9 +9,9 @@ NT_BEGIN_C
 
 typedef struct nt_lists {
     uint32_t samples;
-    uint32_t max;
+    uint32_t max;       /* the longest that a list can be */
     uint32_t *lengths;  /* [samples] */
-    uint32_t *features; /* [samples, most] */
+    uint32_t *features; /* [samples, max] */
 } nt_lists;
 
 typedef struct nt_list_arguments {

@@ -54,7 +54,7 @@ typedef struct nt_sparse_arguments {
 
     /* On a GPU. */
     void *folded;      /* or NULL: each row with its factorizer's added, as int16_t if quantised */
-    uint32_t *places;  /* [samples, most] */
+    uint32_t *places;  /* [samples, lists.max] */
     uint32_t *grouped; /* as many */
 } nt_sparse_arguments;
 

@@ -1,4 +1,4 @@
-/* Host images of kernel memory, and the pointers that wait for their final addresses. */
+/* The initial values of kernel memory, and the pointers that wait for their final addresses. */
 #include "kernels/support/arena.h"
 
 #include <stdlib.h>
@@ -67,7 +67,7 @@ void *nt_bound_address(const void *binding) {
     return address;
 }
 
-void nt_arena_drop_images(nt_arena *arena) {
+void nt_arena_drop_initial_values(nt_arena *arena) {
     for (size_t i = 0; i < arena->count; ++i) {
         free(arena->blocks[i].initial_values);
         arena->blocks[i].initial_values = NULL;
@@ -75,7 +75,7 @@ void nt_arena_drop_images(nt_arena *arena) {
 }
 
 void nt_arena_release(nt_arena *arena) {
-    nt_arena_drop_images(arena);
+    nt_arena_drop_initial_values(arena);
     free(arena->blocks);
     *arena = (nt_arena){0};
 }

@@ -1,5 +1,5 @@
-/* Memory that kernels use. Set-up code fills a host image of each block; a back end then places
- * the arena, which stores every block's final address in the pointer that was bound to it. */
+/* Memory that kernels use. Set-up code fills each block's initial values on the host. A back end
+ * then places the arena, and each block's final address goes to the pointer bound to the block. */
 #ifndef NT_KERNELS_SUPPORT_ARENA_H
 #define NT_KERNELS_SUPPORT_ARENA_H
 
@@ -21,13 +21,14 @@ typedef struct nt_arena {
     void *memory;   /* once placed; the back end frees it */
 } nt_arena;
 
-/* Returns the zeroed image, or NULL. `binding` must stay valid until the arena is placed. */
+/* Returns the block's initial values, zeroed, or NULL. `binding` must stay valid until the arena is
+ * placed. */
 void *nt_arena_add(nt_arena *arena, void *binding, size_t count, size_t size);
 
-/* The same, with the image copied from `items`. */
+/* The same, with the initial values copied from `items`. */
 void *nt_arena_copy(nt_arena *arena, void *binding, const void *items, size_t count, size_t size);
 
-/* A block that starts as zeros, and needs no image. */
+/* A block that starts as zeros, and takes no host memory. */
 void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size);
 
 /* Adds `count` items for the pointer `field`. */
@@ -40,14 +41,14 @@ void nt_arena_scratch(nt_arena *arena, void *binding, size_t count, size_t size)
 /* The bytes that the blocks take when they lie end to end. */
 size_t nt_arena_extent(const nt_arena *arena);
 
-/* Lays the blocks out in `arena->memory`, and sets every bound pointer. A pointer inside an image
- * can be bound too, so the images are moved only after this. */
+/* Lays the blocks out in `arena->memory`, and sets every bound pointer. A pointer among the initial
+ * values can be bound too, so those values are copied in only after this. */
 void nt_arena_bind(const nt_arena *arena);
 
 /* The pointer at `binding`, once its arena is bound. */
 void *nt_bound_address(const void *binding);
 
-void nt_arena_drop_images(nt_arena *arena);
+void nt_arena_drop_initial_values(nt_arena *arena);
 void nt_arena_release(nt_arena *arena);
 
 #endif

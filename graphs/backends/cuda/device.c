@@ -161,7 +161,7 @@ bool nt_device_place(nt_device *device, nt_arena *arena, nt_failure *failure) {
     }
     if (!nt_device_drain(device, failure))
         return false;
-    nt_arena_drop_images(arena);
+    nt_arena_drop_initial_values(arena);
     return true;
 }
 

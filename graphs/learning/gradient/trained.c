@@ -169,7 +169,7 @@ static void declare_optimizer(nt_node *node) {
                                   .element = NT_ELEMENT_U32,
                                   .role = NT_TENSOR_LEARNING,
                                   .shape = {rollback_words},
-                                  .binding = &a->watch};
+                                  .binding = &a->rollback};
     learner->steps = nt_node_declare(node, steps);
     learner->labelled = of_job(node, nt_node_declare(node, labelled));
     optional(of_job(node, nt_node_declare(node, losses)));

@@ -181,7 +181,7 @@ void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
         nt_lif_exp_emit_tallies(node, emitter);
         nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
     } else if (emitter->phase == NT_PHASE_REFRESH) {
-        nt_emit(emitter, &nt_lif_exp_forget_kernel, a);
-        nt_emit(emitter, &nt_lif_exp_recall_kernel, a);
+        nt_emit(emitter, &nt_lif_exp_clear_inboxes_kernel, a);
+        nt_emit(emitter, &nt_lif_exp_fill_inboxes_kernel, a);
     }
 }
