@@ -16,13 +16,9 @@ static inline nt_vec head_of(const nt_gated_arguments *a, strip s, size_t head) 
     return nt_vec_load_up_to(s.head + head * a->units, s.left);
 }
 
-static inline nt_vec magnitude(nt_vec x) {
-    return nt_vec_max(-x, x);
-}
-
 static inline nt_vec decay_of(const nt_gated_arguments *a, strip s) {
-    return nt_vec_exp(-s.span * (magnitude(nt_vec_load_up_to(a->w_tau + s.unit, s.left)) +
-                                 magnitude(head_of(a, s, 0))));
+    return nt_vec_exp(-s.span * (nt_vec_abs(nt_vec_load_up_to(a->w_tau + s.unit, s.left)) +
+                                 nt_vec_abs(head_of(a, s, 0))));
 }
 
 static inline void go_forward(const nt_gated_arguments *a, strip s) {
@@ -49,7 +45,7 @@ static inline void back_pure(const nt_gated_arguments *a, strip s, nt_vec g) {
     const nt_vec sign = nt_vec_unary_slope(NT_RELU, w) - nt_vec_unary_slope(NT_RELU, -w);
     nt_vec_put(a->w_tau_gradients + at, s.left, a->next, pull * f * s.span * sign);
     nt_vec_put(a->level_gradients + at, s.left, a->next, g * (1 - f * decay));
-    nt_vec_store_up_to(s.head, s.left, pull * (s.span * magnitude(f) - 1));
+    nt_vec_store_up_to(s.head, s.left, pull * (s.span * nt_vec_abs(f) - 1));
 }
 
 static inline void back_gated(const nt_gated_arguments *a, strip s, nt_vec g) {

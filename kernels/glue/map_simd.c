@@ -17,7 +17,7 @@ static inline nt_vec map_values(const nt_map_arguments *a, size_t row, size_t i,
     if (!a->clipped)
         return a->clip != 0 ? nt_vec_clamp(values, -a->clip, a->clip) : values;
     nt_vec forward = nt_vec_load_up_to(a->clipped + row * a->width + i, left);
-    return nt_vec_select(nt_vec_less(nt_vec_max(-forward, forward), nt_vec_splat(a->clip)), values,
+    return nt_vec_select(nt_vec_less(nt_vec_abs(forward), nt_vec_splat(a->clip)), values,
                          nt_vec_splat(0));
 }
 

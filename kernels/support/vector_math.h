@@ -4,6 +4,10 @@
 
 #include "kernels/support/vector.h"
 
+static inline nt_vec nt_vec_abs(nt_vec x) {
+    return nt_vec_max(-x, x);
+}
+
 static inline nt_vec nt_vec_clamp(nt_vec x, float low, float high) {
     return nt_vec_min(nt_vec_splat(high), nt_vec_max(nt_vec_splat(low), x));
 }
@@ -56,7 +60,7 @@ static inline nt_vec nt_vec_normal_cdf(nt_vec x) {
     static const float fit[] = {0.17087277F, -0.82215223F, 1.48851587F, -1.13520398F,
                                 0.27886807F, -0.18628806F, 0.09678418F, 0.37409196F,
                                 1.00002368F, -1.26551223F};
-    nt_vec z = nt_vec_max(-x, x) * 0.70710678F;
+    nt_vec z = nt_vec_abs(x) * 0.70710678F;
     nt_vec t = 1 / (1 + 0.5F * z);
     nt_vec p = nt_vec_splat(fit[0]);
     for (size_t i = 1; i < NT_COUNT(fit); ++i)
