@@ -60,7 +60,11 @@ NT_SHARED float nt_normal_cdf(float x) {
         (NT_LECUN_GAIN * tanhf(NT_LECUN_SLOPE * x),                                                \
          NT_LECUN_GAIN * NT_LECUN_SLOPE * nt_tanh_slope(NT_LECUN_SLOPE * x)),                      \
         (NT_LECUN_GAIN * nt_vec_tanh(NT_LECUN_SLOPE * x),                                          \
-         NT_LECUN_GAIN * NT_LECUN_SLOPE * nt_vec_tanh_slope(NT_LECUN_SLOPE * x)))
+         NT_LECUN_GAIN * NT_LECUN_SLOPE * nt_vec_tanh_slope(NT_LECUN_SLOPE * x)))                  \
+    ROW(ELU, "elu", 1,                                                                             \
+        (x < 0 ? expm1f(x) : x, x < 0 ? expf(x) : 1),                                              \
+        (nt_vec_select(nt_vec_less(x, zero), nt_vec_expm1(x), x),                                  \
+         nt_vec_select(nt_vec_less(x, zero), nt_vec_exp(x), one)))
 // clang-format on
 
 #define NT_FUNCTION_ID(id, ...) NT_##id,

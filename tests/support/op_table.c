@@ -28,6 +28,8 @@ double op_function(const char *name, double x) {
         return 1.7159 * tanh(0.666 * x);
     if (strcmp(name, "gelu") == 0)
         return x * erfc(-x / sqrt(2)) / 2;
+    if (strcmp(name, "elu") == 0)
+        return x > 0 ? x : expm1(x);
     return strcmp(name, "linear") == 0 ? x : NAN;
 }
 
@@ -245,6 +247,7 @@ const op_row op_table[] = {
     DENSE("silu"),
     DENSE("gelu"),
     DENSE("lecun_tanh"),
+    DENSE("elu"),
     {"activation",
      "it: {op: activation, from: pre, function: silu}",
      lone_activation,
