@@ -77,6 +77,14 @@ class RefusalTest(FolderTest):
             change(modules)
             self.assert_refused(modules, message, learn={})
 
+    def test_elu_is_taken_only_with_an_alpha_of_1(self):
+        self.assert_refused([nn.Linear(3, 4), nn.ELU(alpha=0.5)], "ELU.* has alpha 0.5")
+        # The first is a node of its own, and the second joins the layer before it.
+        modules = nn.Sequential(nn.ELU(), nn.Linear(3, 4), nn.ELU(inplace=True), nn.Linear(4, 2))
+        x = 3 * torch.randn(50, 3)
+        engine = neurotick.Engine(neurotick.export(modules, "model"))
+        self.assert_close(engine.run(x)["y"], modules(x), 1e-5)
+
     def test_doubles_keep_their_epsilon(self):
         modules = nn.Sequential(nn.Linear(3, 4, bias=False), nn.RMSNorm(4)).double()
         x = 1e-5 * torch.randn(9, 3).double()

@@ -19,6 +19,7 @@ ACTIVATIONS = {
     "Sigmoid": "sigmoid",
     "SiLU": "silu",
     "GELU": "gelu",
+    "ELU": "elu",
     "Hardtanh": "crelu",
     "LeCun": "lecun_tanh",
 }
@@ -112,6 +113,8 @@ class Lowered:
 def activation_of(label: str, module: nn.Module) -> str:
     if kind(module) == "GELU" and module.approximate != "none":
         raise ModelError(f"{label} is approximate, and only the exact GELU is supported")
+    if kind(module) == "ELU" and module.alpha != 1:
+        raise ModelError(f"{label} has alpha {module.alpha}, and only an alpha of 1 is supported")
     if kind(module) == "Hardtanh" and (module.min_val, module.max_val) != (0, 1):
         raise ModelError(f"{label} is supported only from 0 to 1")
     if kind(module) not in ACTIVATIONS:
