@@ -144,7 +144,7 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
-        tools/tree tools/readers tools/released tools/troubles tools/peers)
+        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
     endif()
