@@ -5,7 +5,7 @@
 
 NT_TASKS_SIMD_KERNEL(elementwise);
 
-#define NAME(id, name, operands, ...) NT_IF_UNARY(operands, name, )
+#define NAME(id, name, operands, ...) NT_IF_UNARY_##operands(name, )
 const char *const nt_unary_names[] = {NT_FUNCTIONS(NAME) NULL};
 
 #define CHECK_PLACE(id, name, operands, ...)                                                       \

@@ -77,9 +77,8 @@ typedef enum nt_function {
 #define NT_FORM_VALUE(value, ...) value
 #define NT_FORM_SLOPE(value, slope) slope
 
-/* Keeps its text for a row of one operand. Only such a row can be an activation, so no other adds
- * code to the kernels that apply one. */
-#define NT_IF_UNARY(operands, ...) NT_IF_UNARY_##operands(__VA_ARGS__)
+/* NT_IF_UNARY_##operands(text) keeps the text only for a row of one operand. No other row can be an
+ * activation, so no other adds code to the kernels that apply one. */
 #define NT_IF_UNARY_1(...) __VA_ARGS__
 #define NT_IF_UNARY_2(...)
 
@@ -88,7 +87,7 @@ extern const char *const nt_unary_names[];
 
 /* A row's case in a switch over those functions. */
 #define NT_UNARY_CASE(id, operands, part, form)                                                    \
-    NT_IF_UNARY(operands, case NT_##id : return part form;)
+    NT_IF_UNARY_##operands(case NT_##id : return part form;)
 
 NT_SHARED float nt_unary(nt_function function, float x) {
 #define NT_ROW(id, name, operands, scalar, vector)                                                 \
