@@ -31,7 +31,7 @@ class Run:
     def await_edit(self) -> None:
         assert self.process.stderr
         for line in self.process.stderr:
-            if line.startswith("neurotick: "):
+            if line.startswith("neurotick: ") and not line.startswith("neurotick: warning: "):
                 if " at tick " not in line:
                     self.process.kill()
                     raise SystemExit(line)
