@@ -271,7 +271,7 @@ typedef struct nt_label_batch {
 
 NT_SHARED nt_label_batch nt_survey_gather(const nt_survey_arguments *a, uint32_t channel) {
     const float *answers = nt_ring_row(a->answers, a->clock->tick, a->horizon);
-    nt_label_batch b = {-INFINITY, -INFINITY, 0, 0, 0, 0};
+    nt_label_batch b = {-HUGE_VAL, -HUGE_VAL, 0, 0, 0, 0};
     NT_ACROSS(stream, 0, a->streams) {
         const size_t at = (size_t)stream * a->size + channel;
         const double error = (double)a->values[at] - answers[at];
