@@ -6,7 +6,7 @@
 #include "runtime/config/entries.h"
 #include "runtime/config/network.h"
 #include "runtime/config/stream_keys.h"
-#include "runtime/config/tree.h"
+#include "runtime/formats/tree.h"
 
 #define NT_MAX_MODEL_BYTES ((size_t)64 << 20)
 

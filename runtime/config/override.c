@@ -4,8 +4,8 @@
 
 #include "graphs/model/suggest.h"
 #include "runtime/config/ports.h"
-#include "runtime/config/tree.h"
 #include "runtime/formats/number.h"
+#include "runtime/formats/tree.h"
 
 #define MAX_STEPS 32
 

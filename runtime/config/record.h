@@ -3,7 +3,7 @@
 #define NT_RUNTIME_CONFIG_RECORD_H
 
 #include "graphs/model/keys.h"
-#include "runtime/config/tree.h"
+#include "runtime/formats/tree.h"
 
 typedef struct nt_reader {
     nt_pool *pool;

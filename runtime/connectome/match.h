@@ -2,9 +2,9 @@
 #ifndef NT_RUNTIME_CONNECTOME_MATCH_H
 #define NT_RUNTIME_CONNECTOME_MATCH_H
 
-#include "runtime/config/tree.h"
 #include "runtime/connectome/draft.h"
 #include "runtime/connectome/number_set.h"
+#include "runtime/formats/tree.h"
 
 typedef struct nt_matcher {
     nt_draft *draft;

@@ -5,10 +5,10 @@
 
 #include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
+#include "runtime/checkpoint/checkpoint.h"
+#include "runtime/checkpoint/column_order.h"
 #include "runtime/control/state.h"
 #include "runtime/engine/capture.h"
-#include "runtime/engine/checkpoint.h"
-#include "runtime/engine/column_order.h"
 
 const char *const nt_command_names[] = {"reload", "set",      "unset", "revert", "save",
                                         "freeze", "unfreeze", "get",   NULL};

@@ -5,9 +5,9 @@
 #include <inttypes.h>
 
 #include "graphs/plan/reload.h"
+#include "runtime/checkpoint/column_order.h"
 #include "runtime/control/report.h"
 #include "runtime/engine/capture.h"
-#include "runtime/engine/column_order.h"
 
 static size_t staged_size(const nt_arena_block *block) {
     return nt_round_up(block->bytes, NT_CACHE_LINE);

@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_CONTROL_SWAP_H
 #define NT_RUNTIME_CONTROL_SWAP_H
 
+#include "runtime/checkpoint/snapshot.h"
 #include "runtime/control/state.h"
-#include "runtime/engine/snapshot.h"
 
 typedef struct nt_swap {
     nt_command_call *call;

@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_CONTROL_UNDO_H
 #define NT_RUNTIME_CONTROL_UNDO_H
 
+#include "runtime/checkpoint/snapshot.h"
 #include "runtime/config/model_file.h"
-#include "runtime/engine/snapshot.h"
 
 #define NT_UNDO_STEPS 8
 

@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_ENGINE_CAPTURE_H
 #define NT_RUNTIME_ENGINE_CAPTURE_H
 
+#include "runtime/checkpoint/snapshot.h"
 #include "runtime/engine/change.h"
-#include "runtime/engine/snapshot.h"
 
 typedef struct nt_capture {
     /* Set by the caller, with the rest zeroed. */

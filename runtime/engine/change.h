@@ -4,10 +4,10 @@
 #ifndef NT_RUNTIME_ENGINE_CHANGE_H
 #define NT_RUNTIME_ENGINE_CHANGE_H
 
-#include "runtime/engine/instance.h"
-#include "runtime/engine/port_table.h"
-#include "runtime/engine/transfer.h"
+#include "runtime/instance/instance.h"
+#include "runtime/instance/transfer.h"
 #include "runtime/plugins/set.h"
+#include "runtime/ports/port_table.h"
 #include "runtime/stream/stream.h"
 
 typedef enum nt_switch {

@@ -4,10 +4,10 @@
 
 #include <neurotick/neurotick.h>
 
-#include "runtime/engine/abi.h"
 #include "runtime/engine/change.h"
-#include "runtime/engine/histogram.h"
 #include "runtime/engine/skips.h"
+#include "runtime/formats/abi.h"
+#include "runtime/stats/histogram.h"
 
 typedef struct nt_control nt_control;
 

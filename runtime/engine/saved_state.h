@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_ENGINE_SAVED_STATE_H
 #define NT_RUNTIME_ENGINE_SAVED_STATE_H
 
+#include "runtime/checkpoint/snapshot.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/snapshot.h"
 
 /* A tensor of the model, or else the engine's own memory at `stored.data`. */
 typedef struct nt_saved_item {

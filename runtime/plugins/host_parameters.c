@@ -6,7 +6,7 @@
 
 #include "graphs/model/suggest.h"
 #include "runtime/config/record.h"
-#include "runtime/plugins/instance.h"
+#include "runtime/plugins/plugin_instance.h"
 
 /* NULL if it is left out. */
 static const nt_tree *ask(nt_plugin_instance *instance, const char *key) {

@@ -1,8 +1,8 @@
 /* The host's calls on the tick path. At any other time they do nothing, since an older instance may
  * be ticking on another thread. */
 #include "runtime/engine/engine.h"
-#include "runtime/engine/spike_view.h"
 #include "runtime/plugins/inbox.h"
+#include "runtime/ports/spike_view.h"
 
 _Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
 

@@ -4,7 +4,7 @@
 
 #include <neurotick/plugin.h>
 
-#include "runtime/engine/named_list.h"
+#include "runtime/stats/named_list.h"
 
 /* An inbox is a member of its engine's roster of them. NULL when out of memory. */
 nt_inbox *nt_inbox_find(nt_named_list *inboxes, const char *name);

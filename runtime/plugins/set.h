@@ -3,8 +3,8 @@
 #ifndef NT_RUNTIME_PLUGINS_SET_H
 #define NT_RUNTIME_PLUGINS_SET_H
 
-#include "runtime/engine/transfer.h"
-#include "runtime/plugins/instance.h"
+#include "runtime/instance/transfer.h"
+#include "runtime/plugins/plugin_instance.h"
 
 typedef struct nt_plugin_set {
     size_t count;

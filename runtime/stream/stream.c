@@ -7,7 +7,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/spike_view.h"
+#include "runtime/ports/spike_view.h"
 #include "runtime/stream/publisher.h"
 #include "runtime/stream/schema.h"
 #include "runtime/stream/transport.h"

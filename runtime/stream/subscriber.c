@@ -3,7 +3,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/abi.h"
+#include "runtime/formats/abi.h"
 #include "runtime/stream/decoder.h"
 #include "runtime/stream/transport.h"
 

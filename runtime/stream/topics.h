@@ -2,8 +2,8 @@
 #ifndef NT_RUNTIME_STREAM_TOPICS_H
 #define NT_RUNTIME_STREAM_TOPICS_H
 
-#include "runtime/engine/instance.h"
-#include "runtime/engine/port_table.h"
+#include "runtime/instance/instance.h"
+#include "runtime/ports/port_table.h"
 #include "runtime/stream/wire.h"
 
 typedef struct nt_topic {

@@ -1,7 +1,7 @@
 /* A table as an input log, for each kind of input. */
 #include "tests/fuzz/fuzz.h"
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 #include "tools/neurotick/log/input_log.h"
 
 #define HEAD "version: 1\nperiod: 1ms\n"

@@ -2,7 +2,7 @@
 #include <float.h>
 
 #include "kernels/support/random.h"
-#include "runtime/engine/snapshot.h"
+#include "runtime/checkpoint/snapshot.h"
 #include "tests/support/editing.h"
 
 /* `wild` is 1e30 times the sum of `a` and `b`, added up after each may have overflowed. */

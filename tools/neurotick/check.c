@@ -1,8 +1,8 @@
 /* `neurotick check`: opens a model and shows what is in it. */
 #include <string.h>
 
+#include "runtime/checkpoint/snapshot.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/snapshot.h"
 #include "tools/neurotick/services.h"
 #include "tools/neurotick/trace.h"
 

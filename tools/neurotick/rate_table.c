@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/spike_view.h"
+#include "runtime/ports/spike_view.h"
 
 bool rate_table_open(rate_table *table, nt_engine *engine, const request *r, nt_failure *failure) {
     if (!r->rates)

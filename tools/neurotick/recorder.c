@@ -7,7 +7,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/spike_view.h"
+#include "runtime/ports/spike_view.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/log/channel_name.h"

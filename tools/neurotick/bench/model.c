@@ -7,7 +7,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/histogram.h"
+#include "runtime/stats/histogram.h"
 #include "tools/neurotick/bench/timing.h"
 #include "tools/neurotick/console.h"
 

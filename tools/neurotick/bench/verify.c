@@ -7,7 +7,7 @@
 
 #include "kernels/support/portable.h"
 #include "runtime/engine/engine.h"
-#include "runtime/engine/spike_view.h"
+#include "runtime/ports/spike_view.h"
 #include "tools/neurotick/bench/model.h"
 
 #define TOLERANCE 1e-4

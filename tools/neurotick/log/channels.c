@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 #include "runtime/formats/number.h"
 #include "tools/neurotick/log/channel_name.h"
 #include "tools/neurotick/log/reader.h"

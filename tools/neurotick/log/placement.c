@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 
 #define MAX_STEP_TICKS 0x1p24
 #define MAX_ROWS_BRIDGED 2 /* a gap that lacks more breaks what histories and cells hold */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 #include "runtime/system/machine_memory.h"
 #include "tools/neurotick/log/reader.h"
 

@@ -3,7 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 #include "runtime/engine/stats_json.h"
 #include "tools/python/core/engine.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "runtime/engine/blanks.h"
+#include "runtime/api/blanks.h"
 #include "tools/python/core/engine.hpp"
 
 namespace {

@@ -1,0 +1,44 @@
+/* A snapshot as the engine's files and the command see it. It is laid out as a checkpoint is, so
+ * that it depends on no engine and no frame layout. docs/checkpoints.md has the format. */
+#ifndef NT_RUNTIME_CHECKPOINT_SNAPSHOT_H
+#define NT_RUNTIME_CHECKPOINT_SNAPSHOT_H
+
+#include <neurotick/neurotick.h>
+
+#include "runtime/formats/safetensors.h"
+
+/* What goes with each tensor. */
+typedef struct nt_kept {
+    nt_tensor_role role;
+    uint64_t fingerprint;
+} nt_kept;
+
+struct nt_snapshot {
+    nt_pool pool;
+    uint64_t tick;
+    uint64_t version; /* of the file that it was read from */
+    nt_safetensors
+        contents;  /* its notes are those of its columns, or of a file that it was read from */
+    nt_kept *kept; /* for each of those tensors */
+    nt_lineage *lineage; /* its engine's, if the host took it */
+};
+
+typedef enum nt_fit {
+    NT_FITS,
+    NT_FIT_MISSING,
+    NT_FIT_OTHER_SHAPE,
+    NT_FIT_OTHER_FINGERPRINT
+} nt_fit;
+
+/* Looks for the tensor of the same name. A file that is no checkpoint has no meanings to differ. */
+nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
+                         uint64_t fingerprint, const nt_stored_tensor **saved);
+
+/* Indexed by nt_tensor_role, and ended by NULL. */
+extern const char *const nt_role_names[];
+
+/* Reads a checkpoint or any other safetensors file into a zeroed snapshot, whose pool then needs
+ * releasing whatever this returns. `kept` stays NULL unless it is a checkpoint. */
+bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure);
+
+#endif

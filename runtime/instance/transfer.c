@@ -1,0 +1,73 @@
+/* Sorts tensors by how they change, and copies them within a budget. */
+#include "runtime/instance/transfer.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move) {
+    if (!nt_reserve(&list->moves, &list->capacity, list->count + 1, sizeof move))
+        transfer->exhausted = true;
+    else if (move.bytes)
+        list->moves[list->count++] = move;
+}
+
+void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *from) {
+    const nt_move move = {to, nt_tensor_data(from), from->bytes};
+    const bool trained =
+        from->trainable || (from->node == from->node->plan->learner && !from->of_ticks);
+    if (!transfer->gradual || !(from->is_ring || trained)) {
+        nt_transfer_add(transfer, &transfer->at_once, move);
+    } else if (!from->is_ring) {
+        nt_transfer_add(transfer, &transfer->trained, move);
+    } else if (nt_reserve(&transfer->depths, &transfer->depth_capacity, transfer->rings.count + 1,
+                          sizeof(size_t))) {
+        transfer->depths[transfer->rings.count] = from->shape[0];
+        nt_transfer_add(transfer, &transfer->rings, move);
+    } else {
+        transfer->exhausted = true;
+    }
+}
+
+static void copy_part(const nt_move *move, size_t first, size_t bytes) {
+    memcpy((char *)move->to + first, (const char *)move->from + first, bytes);
+}
+
+static bool go_on(nt_move_list *list, size_t budget) {
+    while (list->next < list->count && budget) {
+        const nt_move *move = &list->moves[list->next];
+        const size_t bytes = nt_min_size(move->bytes - list->next_byte, budget);
+        copy_part(move, list->next_byte, bytes);
+        budget -= bytes;
+        list->next_byte = (list->next_byte + bytes) % move->bytes;
+        list->next += !list->next_byte;
+    }
+    return list->next == list->count;
+}
+
+bool nt_transfer_rings(nt_transfer *transfer, uint64_t tick, size_t budget) {
+    nt_move_list *rings = &transfer->rings;
+    for (size_t i = 0; i < rings->next + (rings->next_byte != 0); ++i) {
+        const size_t depth = transfer->depths[i];
+        const size_t row_bytes = rings->moves[i].bytes / depth;
+        copy_part(&rings->moves[i], (tick + depth - 1) % depth * row_bytes, row_bytes);
+    }
+    return go_on(rings, budget);
+}
+
+bool nt_transfer_trained(nt_transfer *transfer, size_t budget) {
+    return go_on(&transfer->trained, budget);
+}
+
+void nt_transfer_restart(nt_transfer *transfer) {
+    transfer->rings.next = transfer->rings.next_byte = 0;
+    transfer->trained.next = transfer->trained.next_byte = 0;
+}
+
+void nt_transfer_release(nt_transfer *transfer) {
+    free(transfer->at_once.moves);
+    free(transfer->own.moves);
+    free(transfer->trained.moves);
+    free(transfer->rings.moves);
+    free(transfer->depths);
+    *transfer = (nt_transfer){0};
+}

@@ -1,0 +1,42 @@
+/* The copies of tensors that one change needs, all as of one tick.
+ *
+ * A GPU queues them at once. A CPU in real time has a budget for each boundary. It copies a ring a
+ * piece at a time, along with each new row, and what only updates change while those are held. */
+#ifndef NT_RUNTIME_INSTANCE_TRANSFER_H
+#define NT_RUNTIME_INSTANCE_TRANSFER_H
+
+#include "graphs/backends/backend.h"
+
+typedef struct nt_move_list {
+    nt_move *moves;
+    size_t count;
+    size_t capacity;
+    size_t next; /* how far it has got */
+    size_t next_byte;
+} nt_move_list;
+
+/* Starts zeroed but for `gradual`. */
+typedef struct nt_transfer {
+    bool gradual;
+    bool exhausted; /* an addition ran out of memory */
+    nt_move_list at_once;
+    nt_move_list own; /* of the host's memory, also at once */
+    nt_move_list trained;
+    nt_move_list rings;
+    size_t *depths; /* of those */
+    size_t depth_capacity;
+} nt_transfer;
+
+void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move);
+void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *from);
+
+/* Call these at each boundary, with the next tick, until they are true. */
+bool nt_transfer_rings(nt_transfer *transfer, uint64_t tick, size_t budget);
+bool nt_transfer_trained(nt_transfer *transfer, size_t budget);
+
+/* For when the tensors were written from outside. */
+void nt_transfer_restart(nt_transfer *transfer);
+
+void nt_transfer_release(nt_transfer *transfer);
+
+#endif

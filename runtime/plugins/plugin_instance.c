@@ -1,0 +1,161 @@
+/* The life of one instance of a plugin. */
+#include "runtime/plugins/plugin_instance.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "graphs/model/suggest.h"
+#include "kernels/support/random.h"
+#include "runtime/config/ports.h"
+#include "runtime/engine/engine.h"
+
+static bool start(nt_plugin_instance *instance) {
+    const nt_value *entry = instance->entry;
+    const nt_model *model = &instance->file->model;
+    nt_plugin_shared *shared = &instance->engine->plugin_shared;
+    nt_plugin_host *host = &instance->host;
+    instance->times = nt_named_list_find(&shared->times, entry->name, sizeof *instance->times);
+    if (!instance->times)
+        return nt_fail_memory(&instance->failure);
+    *host = (nt_plugin_host){.abi_major = NT_PLUGIN_ABI_MAJOR,
+                             .abi_minor = NT_PLUGIN_ABI_MINOR,
+                             .size = sizeof *host,
+                             .name = instance->times->entry.name,
+                             .period_ns = model->period_ns,
+                             .streams = model->batch,
+                             .seed = nt_hash_text(model->seed, entry->name)};
+    nt_host_offer_parameters(host);
+    nt_host_offer_model(host);
+    nt_host_offer_ticks(host);
+    if (((const nt_tree *)entry->data)->kind != NT_TREE_MAP)
+        return nt_fail_model(&instance->failure, &entry->place,
+                             "plugin '%s' must be a mapping of keys, such as {use: signal}",
+                             entry->name);
+    const char *use = host->text(host, "use", NULL);
+    if (instance->failure.kind ||
+        !nt_plugin_library_open(&instance->library, &shared->finder, use, instance->file->path,
+                                nt_plugin_instance_place_of(instance, use), &instance->failure))
+        return false;
+    instance->plugin = instance->library.table.create(host);
+    if (!instance->plugin)
+        host->refuse(host, NULL, "it could not be created, and gave no reason");
+    return !instance->failure.kind;
+}
+
+nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *file,
+                                              const nt_value *entry, nt_failure *failure) {
+    nt_plugin_instance *instance = nt_allocate(1, sizeof *instance);
+    if (!instance) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    instance->engine = engine;
+    instance->holders = 1;
+    instance->file = nt_model_file_hold(file);
+    instance->entry = entry;
+    if (start(instance))
+        return instance;
+    *failure = instance->failure;
+    nt_plugin_instance_drop(instance);
+    return NULL;
+}
+
+bool nt_plugin_instance_declare(const nt_plugin_instance *instance, nt_model_file *file,
+                                nt_failure *failure) {
+    for (const nt_binding *b = instance->bindings; b; b = b->next) {
+        const nt_model_input input = {.name = b->name,
+                                      .size = (uint32_t)nt_min_size(b->channels, UINT32_MAX),
+                                      .hold = b->hold,
+                                      .indices = b->indices};
+        if (b->feeds && b->channels && !nt_model_file_add_input(file, &input, &b->place, failure))
+            return false;
+        if (!b->feeds && !nt_model_has_output(&file->model, b->name) &&
+            !nt_model_file_add_tap(file, b->name, &b->place, failure))
+            return false;
+    }
+    return true;
+}
+
+static unsigned kinds_for(const nt_binding *binding) {
+    return binding->feeds ? NT_PORTS_OF(NT_PORT_INPUT)
+                          : NT_PORTS_OF(NT_PORT_OUTPUT) | NT_TAPPED_PORTS;
+}
+
+static bool resolve(nt_plugin_instance *instance, nt_binding *binding, const nt_port_table *table) {
+    const unsigned kinds = kinds_for(binding);
+    nt_suggestion suggestion = {.unknown = binding->name};
+    for (size_t i = 0; i < table->count; ++i) {
+        if (kinds & NT_PORTS_OF(table->ports[i].info->kind))
+            nt_suggestion_offer(&suggestion, table->ports[i].info->name);
+    }
+    binding->handle = nt_port_table_find(table, binding->name, kinds);
+    if (binding->handle == NT_NO_PORT)
+        return nt_fail_suggesting(&instance->failure, NT_FAILED_MODEL, &binding->place, &suggestion,
+                                  "plugin '%s' needs the %s '%.80s', which the model does not have",
+                                  instance->host.name, binding->feeds ? "input" : "port",
+                                  binding->name);
+    const nt_port_info *info = table->ports[binding->handle].info;
+    binding->port = (nt_plugin_port){info->size, info->type, info->columns};
+    if (binding->indices > info->indices)
+        return nt_fail_model(&instance->failure, &binding->place,
+                             "plugin '%s' needs '%s' to be a list with 'indices: %u' or more",
+                             instance->host.name, binding->name, binding->indices);
+    return !binding->channels || binding->channels == nt_port_channels(info) ||
+           nt_fail_model(&instance->failure, &binding->place,
+                         "'%s' has size %zu, and plugin '%s' needs size %zu", binding->name,
+                         nt_port_channels(info), instance->host.name, binding->channels);
+}
+
+bool nt_plugin_instance_activate(nt_plugin_instance *instance, const nt_port_table *table,
+                                 nt_failure *failure) {
+    instance->phase = NT_PLUGIN_INSTANCE_ACTIVATING;
+    bool resolved = true;
+    for (nt_binding *binding = instance->bindings; resolved && binding; binding = binding->next)
+        resolved = resolve(instance, binding, table);
+    if (resolved && instance->library.table.activate)
+        instance->library.table.activate(instance->plugin);
+    if (!nt_plugin_instance_check_parameters(instance)) {
+        *failure = instance->failure;
+        return false;
+    }
+    if (instance->state)
+        memcpy(instance->first_state, instance->state, instance->state_bytes);
+    instance->phase = NT_PLUGIN_INSTANCE_RUNNING;
+    return true;
+}
+
+/* It holds on to its own version of the model, and would keep that one's networks in memory. */
+bool nt_plugin_instance_suits(const nt_plugin_instance *instance, const nt_model_file *file,
+                              const nt_value *entry) {
+    const nt_model_file *own = instance->file;
+    bool suits = nt_tree_equal(instance->entry->data, entry->data) &&
+                 own->model.seed == file->model.seed && own->model.batch == file->model.batch &&
+                 nt_model_file_same_networks(own, file);
+    for (const nt_stamped_file *stamped = instance->files; suits && stamped;
+         stamped = stamped->next)
+        suits = nt_file_stamp(stamped->path) == stamped->stamp;
+    return suits;
+}
+
+bool nt_plugin_instance_suits_ports(const nt_plugin_instance *instance,
+                                    const nt_port_table *table) {
+    bool suits = true;
+    for (const nt_binding *binding = instance->bindings; suits && binding; binding = binding->next)
+        suits = table->ports[binding->handle].continues &&
+                table->ports[binding->handle].info->columns == binding->port.columns &&
+                nt_port_table_find(table, binding->name, kinds_for(binding)) == binding->handle;
+    return suits;
+}
+
+void nt_plugin_instance_drop(nt_plugin_instance *instance) {
+    if (!instance || --instance->holders)
+        return;
+    instance->phase = NT_PLUGIN_INSTANCE_ENDING;
+    if (instance->plugin && instance->library.table.destroy)
+        instance->library.table.destroy(instance->plugin);
+    nt_plugin_library_close(&instance->library);
+    nt_names_release(&instance->asked);
+    nt_pool_release(&instance->pool);
+    nt_model_file_drop(instance->file);
+    free(instance);
+}

@@ -1,0 +1,95 @@
+/* Lists a port's spikes with few branches, since none of them could be predicted. */
+#include "runtime/ports/spike_view.h"
+
+#include <string.h>
+
+#define TILE_WORDS (NT_STEPS_TILE / 64)
+
+/* A port fills whole cache lines of the frame, and its spare bits are 0. */
+static uint64_t word_at(const uint32_t *bits, size_t index) {
+    uint64_t word = 0;
+    memcpy(&word, bits + 2 * index, sizeof word);
+    return word;
+}
+
+static size_t steps_at(const nt_port_info *info, size_t tile, size_t rank) {
+    return nt_steps_start(info->size) + nt_steps_index(nt_steps_tiles(info->size), tile, rank);
+}
+
+/* Where those of a neuron that fired are. */
+static size_t steps_of(const nt_port_info *info, const uint32_t *bits, size_t neuron) {
+    int rank =
+        __builtin_popcountll(word_at(bits, neuron / 64) & ((UINT64_C(1) << neuron % 64) - 1));
+    for (size_t index = neuron / NT_STEPS_TILE * TILE_WORDS; index < neuron / 64; ++index)
+        rank += __builtin_popcountll(word_at(bits, index));
+    return steps_at(info, neuron / NT_STEPS_TILE, (size_t)rank);
+}
+
+uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, size_t neuron) {
+    if (info->type != NT_BIT || neuron >= info->size || !(bits[neuron / 32] >> neuron % 32 & 1))
+        return 0;
+    return info->steps ? bits[steps_of(info, bits, neuron)] : 1;
+}
+
+bool nt_spike_walk_next(nt_spike_walk *walk) {
+    const size_t words = nt_divide_up(walk->info->size, 32);
+    size_t next = walk->next_word;
+    uint32_t left = walk->left;
+    while (!left && next < words)
+        left = walk->bits[next++];
+    if (!left)
+        return false;
+    const size_t neuron = 32 * (next - 1) + nt_lowest_bit(left);
+    const size_t tile = neuron / NT_STEPS_TILE;
+    const size_t rank = tile == walk->neuron / NT_STEPS_TILE ? walk->rank : 0;
+    walk->neuron = (uint32_t)neuron;
+    walk->steps_at = steps_at(walk->info, tile, rank);
+    walk->steps = walk->info->steps ? walk->bits[walk->steps_at] : 1;
+    walk->next_word = next;
+    walk->left = left & (left - 1);
+    walk->rank = rank + 1;
+    return true;
+}
+
+void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint32_t *bits) {
+    NT_FOR_EACH_SPIKE(spike, info, bits) {
+        to[spike.steps_at] = spike.steps;
+    }
+}
+
+static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                           size_t capacity) {
+    const size_t words = nt_divide_up(info->size, 64);
+    size_t found = 0;
+    for (size_t first = 0; first < words; first += 64) {
+        /* A GPU has left these in no cache. Each line of bits has half a line of first steps. */
+        for (size_t ahead = first + 128; ahead < nt_min_size(first + 192, words);
+             ahead += TILE_WORDS) {
+            __builtin_prefetch(bits + 2 * ahead);
+            __builtin_prefetch(bits + (info->steps ? steps_at(info, ahead / TILE_WORDS, 0) : 0));
+        }
+        uint64_t filled = 0;
+        for (size_t i = 0; i < nt_min_size(64, words - first); ++i)
+            filled |= (uint64_t)(word_at(bits, first + i) != 0) << i;
+        for (; filled; filled &= filled - 1) {
+            const size_t index = first + (size_t)__builtin_ctzll(filled);
+            for (uint64_t word = word_at(bits, index); word; word &= word - 1, ++found) {
+                if (found < capacity)
+                    neurons[found] = (uint32_t)(64 * index) + (uint32_t)__builtin_ctzll(word);
+            }
+        }
+    }
+    return found;
+}
+
+size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                          uint32_t *steps, size_t capacity) {
+    const size_t found = list_neurons(info, bits, neurons, capacity);
+    for (size_t i = 0, rank = 0, last_tile = 0; steps && i < nt_min_size(found, capacity); ++i) {
+        const size_t tile = neurons[i] / NT_STEPS_TILE;
+        rank &= -(size_t)(tile == last_tile);
+        last_tile = tile;
+        steps[i] = info->steps ? bits[steps_at(info, tile, rank++)] : 1;
+    }
+    return found;
+}
