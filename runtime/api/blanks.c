@@ -96,7 +96,7 @@ static void clear_blanks(nt_input_rows rows, float idle) {
 }
 
 bool nt_fill_blanks(const nt_engine *engine, nt_port input, nt_input_rows rows) {
-    const nt_engine_port *port = &engine->table->ports[input];
+    const nt_port_entry *port = &engine->table->ports[input];
     const nt_model_input *model = port->guard.input;
     const size_t size = port->info->size;
     const float *held = (const float *)(engine->table->held + port->offset);

@@ -77,16 +77,16 @@ static bool list_parameters(writer *w) {
 /* An export replaces an earlier export, and no other file of tensors. */
 static bool write_file(writer *w, const char *path) {
     nt_safetensors old;
-    nt_failure pending;
-    const bool read = nt_safetensors_read(&old, path, &w->pool, &pending);
-    if (!read && pending.kind == NT_FAILED_MEMORY)
+    nt_failure unread;
+    const bool read = nt_safetensors_read(&old, path, &w->pool, &unread);
+    if (!read && unread.kind == NT_FAILED_MEMORY)
         return nt_fail_memory(w->failure);
     if (read && !nt_safetensors_note(&old, "", VERSION_KEY))
         return nt_fail(w->failure, NT_FAILED_ARGUMENT,
                        "%s: that file holds a checkpoint or weights, and exporting would overwrite "
                        "it; name another",
                        path);
-    nt_lineage *lineage = nt_lineage_start(read ? old.fingerprint : NT_NO_FINGERPRINT);
+    nt_lineage *lineage = nt_lineage_start(read ? old.digest : NT_NO_DIGEST);
     const bool written = lineage
                              ? nt_safetensors_write(&w->contents, path, lineage, NULL, w->failure)
                              : nt_fail_memory(w->failure);

@@ -7,15 +7,15 @@
 
 _Static_assert(+NT_LEARNING == +NT_TENSOR_LEARNING, "roles are tensor roles");
 
-static bool list_node(nt_instance *instance, const nt_node *node, nt_engine_node *entry) {
+static bool list_node(nt_instance *instance, const nt_node *node, nt_instance_node *entry) {
     const nt_connectome *connectome = node->connectome;
     size_t groups = connectome ? connectome->group_count : 0;
     size_t bytes = node->arena.bytes;
     for (unsigned kind = 0; kind < NT_PASSES; ++kind)
         bytes += node->copies[kind] ? node->copies[kind]->arena.bytes : 0;
-    *entry = (nt_engine_node){{node->name, node->op->name, node->summary, bytes},
-                              connectome,
-                              nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
+    *entry = (nt_instance_node){{node->name, node->op->name, node->summary, bytes},
+                                connectome,
+                                nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
     for (size_t i = 0; entry->groups && i < groups; ++i) {
         const nt_neuron_group *group = &connectome->groups[i];
         entry->groups[i] = (nt_group_info){group->name, group->members, group->count};
@@ -28,13 +28,13 @@ bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure) {
     const nt_plan *plan = &instance->plan;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
         ++instance->tensor_count;
-    nt_engine_tensor *entry = instance->tensors =
+    nt_instance_tensor *entry = instance->tensors =
         nt_pool_take(&instance->pool, instance->tensor_count, sizeof *entry);
     instance->nodes = nt_pool_take(&instance->pool, plan->node_count + 1, sizeof *instance->nodes);
     if (!entry || !instance->nodes)
         return nt_fail_memory(failure);
     for (const nt_tensor *t = plan->tensors; t; t = t->next)
-        *entry++ = (nt_engine_tensor){
+        *entry++ = (nt_instance_tensor){
             {t->name, (nt_type)t->element, (nt_role)t->role, t->rank, t->shape, t->count, t->bytes},
             t,
             NULL};
@@ -84,9 +84,9 @@ const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name) {
 }
 
 /* The network called `name`, or for NULL the only one. */
-static const nt_engine_node *find_network(const nt_engine *engine, const char *name) {
-    const nt_engine_node *found = NULL;
-    for (const nt_engine_node *node = engine->instance->nodes;
+static const nt_instance_node *find_network(const nt_engine *engine, const char *name) {
+    const nt_instance_node *found = NULL;
+    for (const nt_instance_node *node = engine->instance->nodes;
          node < engine->instance->nodes + engine->info.node_count; ++node) {
         if (!node->connectome || (name && strcmp(node->info.name, name) != 0))
             continue;
@@ -97,14 +97,14 @@ static const nt_engine_node *find_network(const nt_engine *engine, const char *n
     return found;
 }
 
-static const nt_engine_node *require_network(nt_engine *engine, const char *name) {
+static const nt_instance_node *require_network(nt_engine *engine, const char *name) {
     return nt_engine_find_port(engine, NT_PORT_SPIKES, name) == NT_NO_PORT
                ? NULL
                : find_network(engine, name);
 }
 
 const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *name) {
-    const nt_engine_node *network = require_network(engine, node);
+    const nt_instance_node *network = require_network(engine, node);
     const nt_neuron_group *group =
         network ? nt_connectome_group(network->connectome, name ? name : "", NT_FAILED_ARGUMENT,
                                       NULL, &engine->failure)
@@ -113,19 +113,19 @@ const nt_group_info *nt_group(nt_engine *engine, const char *node, const char *n
 }
 
 const nt_group_info *nt_group_at(const nt_engine *engine, const char *node, size_t index) {
-    const nt_engine_node *network = find_network(engine, node);
+    const nt_instance_node *network = find_network(engine, node);
     return network && index < network->connectome->group_count ? &network->groups[index] : NULL;
 }
 
 const char *nt_neuron_id(const nt_engine *engine, const char *node, uint32_t neuron) {
-    const nt_engine_node *network = find_network(engine, node);
+    const nt_instance_node *network = find_network(engine, node);
     return network && neuron < network->connectome->neurons
                ? nt_names_text(&network->connectome->ids, neuron)
                : NULL;
 }
 
 nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id, uint32_t *neuron) {
-    const nt_engine_node *network = require_network(engine, node);
+    const nt_instance_node *network = require_network(engine, node);
     if (!network)
         return nt_engine_status(engine, false);
     if (!id || !neuron)

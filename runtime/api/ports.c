@@ -131,7 +131,7 @@ static void count_skipped(nt_engine *engine, size_t skipped) {
 
 void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
                              const uint32_t *indices, size_t count) {
-    nt_engine_port *list = &engine->table->ports[port];
+    nt_port_entry *list = &engine->table->ports[port];
     float *held = (float *)(engine->table->held + list->offset) + stream * list->guard.input->size;
     count_skipped(engine, nt_index_guard_write_list(list->guard.input, indices, count, held));
     nt_input_guard_note_write(&list->guard, stream, NT_WRITE_READING,
@@ -139,7 +139,7 @@ void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
 }
 
 void nt_engine_write(nt_engine *engine, nt_port port, const float *values, nt_write_kind kind) {
-    nt_engine_port *input = &engine->table->ports[port];
+    nt_port_entry *input = &engine->table->ports[port];
     nt_input_guard *guard = &input->guard;
     nt_clock *clock = nt_engine_clock(engine);
     float *held = (float *)(engine->table->held + input->offset);

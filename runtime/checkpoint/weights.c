@@ -148,7 +148,7 @@ static bool load_all(const source *s, nt_instance *instance) {
     if (instance->fresh_nodes && !has_parameters(&s->file))
         return refuse(s, "has no parameters, for %.200s or any other node", instance->fresh_nodes);
     load_what_follows_weights(s, plan);
-    instance->weights_fingerprint = s->file.contents.fingerprint;
+    instance->weights_digest = s->file.contents.digest;
     return nt_column_order_check(&s->file, plan, s->path, s->asked_at, s->failure);
 }
 

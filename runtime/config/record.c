@@ -89,7 +89,7 @@ static bool read_items(const nt_reader *reader, const nt_key *key, const nt_tree
     return true;
 }
 
-static bool read_fallback(const nt_reader *reader, const nt_key *key, nt_value *value) {
+static bool read_default(const nt_reader *reader, const nt_key *key, nt_value *value) {
     if (!(key->flags & NT_KEY_LIST))
         return nt_read_scalar(reader, key, key->default_text, value);
     size_t length = strlen(key->default_text);
@@ -118,7 +118,7 @@ static bool read_key(const nt_reader *reader, const nt_key *key, const nt_tree *
     if (key->flags & NT_KEY_REQUIRED)
         return nt_fail_model(reader->failure, &subject->place, "%s needs the key '%s'",
                              subject->title, key->name);
-    return !key->default_text || read_fallback(reader, key, value);
+    return !key->default_text || read_default(reader, key, value);
 }
 
 static void *fill_record(const nt_reader *reader, const nt_key_table *table, const nt_tree *tree,

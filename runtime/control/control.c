@@ -9,8 +9,8 @@
 /* It has to look for signals, saved files and rollbacks, since none of those can wake it. */
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
 #define NAP_NS (100 * NT_MICROSECOND_NS)
-#define MAX_ORDERS 256
-#define MAX_CLIENT_ORDERS 32 /* each holds a descriptor */
+#define MAX_QUEUED 256
+#define MAX_QUEUED_BY_CLIENTS 32 /* each holds a descriptor */
 
 static void nap(void) {
     nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
@@ -34,7 +34,7 @@ bool nt_control_queue(nt_control *control, nt_command command, const char *argum
         return nt_fail_memory(failure);
     }
     pthread_mutex_lock(&control->queue_lock);
-    const size_t max = client < 0 ? MAX_ORDERS : MAX_CLIENT_ORDERS;
+    const size_t max = client < 0 ? MAX_QUEUED : MAX_QUEUED_BY_CLIENTS;
     const bool taken = !control->closing && control->queued_count < max;
     if (taken) {
         NT_APPEND(nt_queued_command, control->queue, queued);
@@ -190,11 +190,11 @@ nt_lineage *nt_control_lineage(const nt_engine *engine) {
     return engine->control->lineage;
 }
 
-void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint) {
+void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t digest) {
     nt_lineage *old = engine->control->lineage;
-    if (!lineage && nt_lineage_has(old, fingerprint))
+    if (!lineage && nt_lineage_has(old, digest))
         return;
-    engine->control->lineage = lineage ? nt_lineage_hold(lineage) : nt_lineage_start(fingerprint);
+    engine->control->lineage = lineage ? nt_lineage_hold(lineage) : nt_lineage_start(digest);
     nt_lineage_drop(old);
 }
 
@@ -219,7 +219,7 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
                             .queue_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .file = nt_model_file_hold(engine->instance->file),
-                            .lineage = nt_lineage_start(engine->instance->weights_fingerprint),
+                            .lineage = nt_lineage_start(engine->instance->weights_digest),
                             .claim = -1,
                             .from_file = !request->text,
                             .stamp = stamp};

@@ -25,7 +25,7 @@ void nt_control_leave(nt_engine *engine);
 nt_lineage *nt_control_lineage(const nt_engine *engine);
 
 /* Under that lock: tells it that the weights are now those of `lineage`, or with NULL those of the
- * file with this fingerprint, or with neither that they start anew. */
-void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t fingerprint);
+ * file with this digest, or with neither that they start anew. */
+void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t digest);
 
 #endif

@@ -126,7 +126,7 @@ static void remember(const nt_swap *swap) {
                                                     .loses_weights = swap->loses_weights});
     }
     if (swap->loses_weights)
-        nt_control_go_on_from(control->engine, NULL, NT_NO_FINGERPRINT);
+        nt_control_go_on_from(control->engine, NULL, NT_NO_DIGEST);
 }
 
 static void adopt(nt_command_call *call, nt_model_file *file) {
@@ -145,7 +145,7 @@ static bool revert(nt_command_call *call) {
         return nt_fail(call->failure, NT_FAILED_ARGUMENT, "there is no edit to revert");
     if (!nt_swap_make(&(nt_swap){.call = call, .file = step->file, .learned = step->learned}))
         return false;
-    nt_control_go_on_from(control->engine, step->lineage, NT_NO_FINGERPRINT);
+    nt_control_go_on_from(control->engine, step->lineage, NT_NO_DIGEST);
     adopt(call, nt_model_file_hold(step->file));
     nt_undo_pop(&control->undo);
     return true;

@@ -165,12 +165,12 @@ void nt_report_warnings(FILE *to, const nt_plan *old, const nt_plan *plan) {
 
 void nt_report_plugins(FILE *to, const nt_plugin_set *old, const nt_plugin_set *set) {
     for (size_t i = 0; i < set->count; ++i) {
-        const nt_plugin_instance *instance = set->items[i];
-        const nt_plugin_instance *before = nt_plugins_predecessor(old, instance);
-        if (before != instance)
-            fprintf(to, "  plugin '%s' %s\n", instance->host.name,
-                    !before           ? "started fresh"
-                    : instance->state ? "was made anew, and kept its state"
-                                      : "was made anew");
+        const nt_plugin_instance *plugin = set->items[i];
+        const nt_plugin_instance *before = nt_plugins_predecessor(old, plugin);
+        if (before != plugin)
+            fprintf(to, "  plugin '%s' %s\n", plugin->host.name,
+                    !before         ? "started fresh"
+                    : plugin->state ? "was made anew, and kept its state"
+                                    : "was made anew");
     }
 }

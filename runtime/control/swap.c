@@ -52,7 +52,7 @@ static bool prepare_live(nt_swap *swap, nt_capture *capture) {
 /* A tap that cannot be made is gone from the new table, which refuses the edit for it. */
 static void tap_as_before(nt_plan *plan, const nt_port_table *table) {
     nt_failure ignored;
-    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+    for (const nt_port_entry *port = table->ports; port < table->ports + table->count; ++port) {
         if (port->kind == NT_PORT_TAP && port->bound)
             nt_plan_tap(plan, port->info->name, NULL, &ignored);
     }

@@ -13,14 +13,15 @@ static void remove_step(nt_undo *undo, size_t index) {
 
 /* The oldest that lost no weights, or else the one whose weights had the shortest life. The newest
  * step always stays. */
-static size_t find_min_worth(const nt_undo *undo) {
-    size_t min = 0;
+static size_t find_least_worth(const nt_undo *undo) {
+    size_t cheapest = 0;
     for (size_t i = 0; i + 1 < undo->count; ++i) {
         if (!undo->steps[i].loses_weights)
             return i;
-        min = undo->steps[i].trained_ticks <= undo->steps[min].trained_ticks ? i : min;
+        cheapest =
+            undo->steps[i].trained_ticks <= undo->steps[cheapest].trained_ticks ? i : cheapest;
     }
-    return min;
+    return cheapest;
 }
 
 static bool has_lost_weights(const nt_undo *undo) {
@@ -40,7 +41,7 @@ void nt_undo_push(nt_undo *undo, nt_undo_step step) {
     }
     undo->steps[undo->count++] = step;
     if (undo->count > NT_UNDO_STEPS)
-        remove_step(undo, find_min_worth(undo));
+        remove_step(undo, find_least_worth(undo));
 }
 
 const nt_undo_step *nt_undo_latest(const nt_undo *undo) {

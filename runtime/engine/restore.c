@@ -37,7 +37,7 @@ static const nt_tensor *find_sized(nt_engine *engine, const char *name, const vo
     if (!info)
         return NULL;
     if (data && bytes == info->bytes)
-        return ((const nt_engine_tensor *)info)->tensor;
+        return ((const nt_instance_tensor *)info)->tensor;
     (void)nt_engine_refuse(engine, "tensor '%s' has %zu bytes, and the call has room for %zu", name,
                            info->bytes, data ? bytes : 0);
     return NULL;
@@ -200,7 +200,7 @@ nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
                     check_fit(engine, &all, snapshot) && nt_engine_reach_boundary(engine) &&
                     put_back(engine, &all, snapshot);
     if (restored)
-        nt_control_go_on_from(engine, snapshot->lineage, snapshot->contents.fingerprint);
+        nt_control_go_on_from(engine, snapshot->lineage, snapshot->contents.digest);
     nt_control_leave(engine);
     nt_pool_release(&all.pool);
     return nt_engine_status(engine, restored);
@@ -210,7 +210,7 @@ nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
 static bool start_new_lineage(nt_engine *engine) {
     if (!nt_control_enter(engine))
         return false;
-    nt_control_go_on_from(engine, NULL, NT_NO_FINGERPRINT);
+    nt_control_go_on_from(engine, NULL, NT_NO_DIGEST);
     nt_control_leave(engine);
     return true;
 }
@@ -221,7 +221,7 @@ nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
     const nt_instance *instance = engine->instance;
     bool reset = nt_engine_reach_boundary(engine);
     for (size_t i = 0; reset && i < instance->tensor_count; ++i) {
-        const nt_engine_tensor *entry = &instance->tensors[i];
+        const nt_instance_tensor *entry = &instance->tensors[i];
         if (entry->first && (scope == NT_RESET_ALL || entry->tensor->role == NT_TENSOR_STATE))
             reset = write_tensor(engine, entry->tensor, entry->first);
     }

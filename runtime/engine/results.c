@@ -94,19 +94,19 @@ void nt_engine_read_update_status(nt_engine *engine) {
     uint32_t *word = engine->pending.update_status;
     if (!word)
         return;
-    const uint32_t update_status = *word;
+    const uint32_t status = *word;
     engine->pending.update_status = NULL;
-    engine->guards.doubted = (update_status & NT_UPDATE_DOUBTED) != 0;
-    if (!update_status)
+    engine->guards.doubted = (status & NT_UPDATE_DOUBTED) != 0;
+    if (!status)
         return;
     *word = 0;
-    if (update_status & NT_UPDATE_SKIPPED) {
+    if (status & NT_UPDATE_SKIPPED) {
         engine->guards.flags |= NT_GRADIENT_SKIPPED;
         nt_counter_add(&engine->statistics.skipped_gradients, 1);
     }
-    nt_counter_add(&engine->statistics.clipped_gradients, (update_status & NT_UPDATE_CLIPPED) != 0);
-    nt_counter_add(&engine->statistics.resting_updates, (update_status & NT_UPDATE_RESTED) != 0);
-    if (update_status & NT_UPDATE_ROLLED_BACK)
+    nt_counter_add(&engine->statistics.clipped_gradients, (status & NT_UPDATE_CLIPPED) != 0);
+    nt_counter_add(&engine->statistics.resting_updates, (status & NT_UPDATE_RESTED) != 0);
+    if (status & NT_UPDATE_ROLLED_BACK)
         note_rollback(engine);
 }
 
@@ -116,7 +116,7 @@ void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
     const bool stepped =
         plan->update_delay ? nt_routine_applies(routine) : nt_routine_starts(routine);
     for (size_t i = 0; stepped && i < table->file->model.output_count; ++i) {
-        nt_engine_port *port = table->outputs[i];
+        nt_port_entry *port = table->outputs[i];
         if (port->output_guard.learned)
             nt_output_guard_note_update(&port->output_guard, port->sent, !engine->guards.doubted);
     }

@@ -79,15 +79,15 @@ static void add_ports(nt_saved_state *all, nt_engine *engine) {
 
 static void add_plugins(nt_saved_state *all, const nt_plugin_set *plugins) {
     for (size_t i = 0; i < plugins->count; ++i) {
-        const nt_plugin_instance *instance = plugins->items[i];
-        if (!instance->state_bytes)
+        const nt_plugin_instance *plugin = plugins->items[i];
+        if (!plugin->state_bytes)
             continue;
         nt_saved_item *item = add_own(
-            all, PLUGIN, instance->host.name,
-            matrix(NT_ELEMENT_U32, 1, instance->state_bytes / sizeof(uint32_t), instance->state));
-        item->kept.fingerprint = instance->state_fingerprint;
-        item->first = instance->first_state;
-        item->plugin = instance;
+            all, PLUGIN, plugin->host.name,
+            matrix(NT_ELEMENT_U32, 1, plugin->state_bytes / sizeof(uint32_t), plugin->state));
+        item->kept.fingerprint = plugin->state_fingerprint;
+        item->first = plugin->first_state;
+        item->plugin = plugin;
     }
 }
 
@@ -99,7 +99,7 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
         sizeof *all->items);
     if (!all->items)
         return nt_fail_memory(failure);
-    for (const nt_engine_tensor *entry = instance->tensors;
+    for (const nt_instance_tensor *entry = instance->tensors;
          entry < instance->tensors + instance->tensor_count; ++entry) {
         const nt_tensor *tensor = entry->tensor;
         if (tensor->role != NT_TENSOR_CONSTANT)

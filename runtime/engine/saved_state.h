@@ -9,7 +9,7 @@
 typedef struct nt_saved_item {
     nt_stored_tensor stored;
     nt_kept kept;
-    const nt_engine_tensor *tensor;
+    const nt_instance_tensor *tensor;
     bool optional;     /* a snapshot may lack one that fits */
     const void *first; /* what it then becomes, or NULL to stay as it is */
     const bool *stays; /* or NULL. If true, it stays as it is whatever the snapshot has. */

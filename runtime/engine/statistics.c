@@ -24,7 +24,7 @@ bool nt_input_stats_read(const nt_engine *engine, nt_port port, nt_input_stats *
     const nt_port_info *info = nt_port_at(engine, port);
     if (!info || info->kind != NT_PORT_INPUT)
         return false;
-    const nt_engine_port *input = &engine->table->ports[port];
+    const nt_port_entry *input = &engine->table->ports[port];
     nt_input_stats ours = input->guard.stats;
     if (input->order) {
         ours.refused_channel = input->order[ours.refused_channel];

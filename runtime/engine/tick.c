@@ -66,7 +66,7 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
     nt_engine_read_update_status(engine);
     nt_output_changes changes = {0};
     for (size_t i = 0; i < table->file->model.output_count; ++i) {
-        nt_engine_port *port = table->outputs[i];
+        nt_port_entry *port = table->outputs[i];
         if (port->fallback)
             nt_port_follow_pose(port, frame.inputs);
         port->sent = nt_output_guard_apply(&port->output_guard,

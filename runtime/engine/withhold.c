@@ -25,7 +25,7 @@ static bool has_network(const nt_plan *plan) {
 /* Whether a level that was never written is a sensor that has yet to start. One that the host
  * has not even looked up is waited for only where a wrong sample would last. With no input at all
  * there is nothing to learn from, unless a network fires by itself. */
-static bool is_awaited(const nt_engine *engine, nt_engine_port *input, size_t stream) {
+static bool is_awaited(const nt_engine *engine, nt_port_entry *input, size_t stream) {
     const nt_sensor *sensor = &input->guard.sensor;
     nt_cadence *cadence = &sensor->states[stream].cadence;
     if (cadence->phase != NT_CADENCE_UNWRITTEN || !sensor->reach ||
@@ -49,7 +49,7 @@ static bool pass_if_sound(nt_sensor *sensor, size_t stream) {
 
 /* Looks at the streams from `first` on, and returns whether the input keeps any from learning. It
  * is out of line, since act pays for the usual case alone. */
-static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_engine_port *input,
+static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_port_entry *input,
                                                   nt_clock *clock, size_t first) {
     nt_input_guard *guard = &input->guard;
     nt_sensor *sensor = &guard->sensor;

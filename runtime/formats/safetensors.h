@@ -32,8 +32,8 @@ typedef struct nt_safetensors {
     size_t tensor_count;
     nt_note *notes; /* the metadata, but for the checksum */
     size_t note_count;
-    bool checked;         /* when read: it had a checksum */
-    uint64_t fingerprint; /* and then one of the whole file */
+    bool checked;    /* when read: it had a checksum */
+    uint64_t digest; /* and then one of the whole file */
 } nt_safetensors;
 
 /* Replaces the file as runtime/system/replace.h says, and adds the new one to `lineage`. Other work

@@ -40,9 +40,9 @@ static inline char *nt_find_checksum(const char *bytes, size_t length) {
 }
 
 /* A header with a checksum in it stands for its whole file. */
-static inline uint64_t nt_header_fingerprint(const char *header, size_t length, size_t file_bytes) {
+static inline uint64_t nt_header_digest(const char *header, size_t length, size_t file_bytes) {
     return nt_find_checksum(header, length) ? nt_hash(file_bytes, header, length) | 1
-                                            : NT_NO_FINGERPRINT;
+                                            : NT_NO_DIGEST;
 }
 
 /* The last step of nt_safetensors_write. The first piece is the header. */

@@ -142,7 +142,7 @@ static bool check_sum(reader *r) {
 static bool read_notes(reader *r, json_t *notes, nt_safetensors *contents) {
     if (notes && !json_is_object(notes) && !json_is_null(notes))
         return refuse(r, "is damaged: its metadata is not a JSON object");
-    contents->fingerprint = nt_header_fingerprint(r->bytes, r->data_start, r->length);
+    contents->digest = nt_header_digest(r->bytes, r->data_start, r->length);
     contents->notes = nt_pool_take(r->pool, json_object_size(notes), sizeof *contents->notes);
     if (!contents->notes)
         return nt_fail_memory(r->failure);

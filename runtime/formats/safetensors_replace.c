@@ -11,7 +11,7 @@ typedef struct found_file {
     bool has_contents;
     bool has_tensors;
     bool unreadable;
-    uint64_t fingerprint;
+    uint64_t digest;
     struct timespec written;
 } found_file;
 
@@ -22,7 +22,7 @@ static void read_start(FILE *file, size_t file_bytes, found_file *found) {
     const size_t bytes = found->has_tensors ? nt_header_end(start) : 0;
     char *header = bytes && bytes <= file_bytes ? malloc(bytes) : NULL;
     if (header && fseek(file, 0, SEEK_SET) == 0 && fread(header, 1, bytes, file) == bytes)
-        found->fingerprint = nt_header_fingerprint(header, bytes, file_bytes);
+        found->digest = nt_header_digest(header, bytes, file_bytes);
     free(header);
 }
 
@@ -81,25 +81,24 @@ bool nt_safetensors_replace(const char *path, const nt_extent *pieces, size_t co
     size_t bytes = 0;
     for (size_t i = 0; i < count; ++i)
         bytes += pieces[i].bytes;
-    const uint64_t fingerprint = nt_header_fingerprint(pieces[0].start, pieces[0].bytes, bytes);
+    const uint64_t digest = nt_header_digest(pieces[0].start, pieces[0].bytes, bytes);
     nt_replacement r;
     if (!nt_safetensors_may_replace(path, failure) || !nt_replacement_begin(&r, path, failure))
         return false;
     const found_file old = look_at(r.path);
     const found_file previous = look_at(r.previous);
-    const bool goes_on = old.fingerprint == fingerprint || nt_lineage_has(lineage, old.fingerprint);
+    const bool goes_on = old.digest == digest || nt_lineage_has(lineage, old.digest);
     /* An earlier run left the previous file, on its way to the one that this run goes on from. */
     const bool led_there =
         goes_on && previous.has_tensors && !is_later(previous.written, old.written);
     const bool keeps_previous =
-        previous.has_contents && !led_there && !nt_lineage_has(lineage, previous.fingerprint);
+        previous.has_contents && !led_there && !nt_lineage_has(lineage, previous.digest);
     const bool replaced =
         keep_left_over(&r, goes_on, report) && nt_replacement_write(&r, pieces, count) &&
         (!keeps_previous || keep(&r, r.previous, report)) &&
         (!old.has_contents || goes_on || keep(&r, r.path, report)) && nt_replacement_commit(&r);
     nt_replacement_end(&r);
     if (replaced)
-        nt_lineage_update(lineage, fingerprint,
-                          r.exists ? previous.fingerprint : NT_NO_FINGERPRINT);
+        nt_lineage_update(lineage, digest, r.exists ? previous.digest : NT_NO_DIGEST);
     return replaced;
 }

@@ -81,7 +81,7 @@ static bool warm_up(nt_instance *instance, nt_failure *failure) {
 }
 
 /* Leaves each tensor at the `first` of its entry among `tensors`. */
-static bool compile(nt_instance *instance, const nt_engine_tensor *tensors, nt_failure *failure) {
+static bool compile(nt_instance *instance, const nt_instance_tensor *tensors, nt_failure *failure) {
     nt_backend *backend = instance->backend;
     bool compiled =
         backend->calls->compile(backend, &instance->plan, failure) && warm_up(instance, failure);
@@ -94,7 +94,7 @@ static bool compile(nt_instance *instance, const nt_engine_tensor *tensors, nt_f
     return compiled && nt_instance_refresh(instance, failure);
 }
 
-static bool read_tensors(nt_instance *instance, nt_engine_tensor *tensors, nt_pool *pool,
+static bool read_tensors(nt_instance *instance, nt_instance_tensor *tensors, nt_pool *pool,
                          nt_failure *failure) {
     for (size_t i = 0; i < instance->tensor_count; ++i) {
         const nt_tensor *tensor = tensors[i].tensor = instance->tensors[i].tensor;
@@ -122,7 +122,7 @@ bool nt_instance_build(nt_instance *instance, nt_named_list *losses, nt_failure 
 
 bool nt_instance_recompile(nt_instance *instance, nt_failure *failure) {
     nt_pool pool = {0};
-    nt_engine_tensor *present = nt_pool_take(&pool, instance->tensor_count, sizeof *present);
+    nt_instance_tensor *present = nt_pool_take(&pool, instance->tensor_count, sizeof *present);
     const bool compiled = present ? read_tensors(instance, present, &pool, failure) &&
                                         compile(instance, present, failure)
                                   : nt_fail_memory(failure);

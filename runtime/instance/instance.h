@@ -22,17 +22,17 @@ typedef struct nt_hardware {
     char reason[sizeof(((nt_failure *)0)->message)];
 } nt_hardware;
 
-typedef struct nt_engine_node {
+typedef struct nt_instance_node {
     nt_node_info info;
     const nt_connectome *connectome; /* or NULL */
     nt_group_info *groups;
-} nt_engine_node;
+} nt_instance_node;
 
-typedef struct nt_engine_tensor {
+typedef struct nt_instance_tensor {
     nt_tensor_info info;
     const nt_tensor *tensor;
     void *first; /* its first values; NULL for a constant */
-} nt_engine_tensor;
+} nt_instance_tensor;
 
 typedef struct nt_instance {
     nt_model_file *file; /* its live keys may have changed since */
@@ -40,14 +40,14 @@ typedef struct nt_instance {
     nt_backend *backend;
     nt_job_thread *job_thread;
     nt_engine_info info;
-    nt_engine_node *nodes;
-    nt_engine_tensor *tensors;
+    nt_instance_node *nodes;
+    nt_instance_tensor *tensors;
     size_t tensor_count;
-    nt_engine_loss **losses; /* for each of the plan's reports */
-    uint64_t *tallied;       /* for each of its tallies, since the statistics were cleared */
+    nt_running_loss **losses; /* for each of the plan's reports */
+    uint64_t *tallied;        /* for each of its tallies, since the statistics were cleared */
     /* These two are set if it was described with new weights. */
     const char *fresh_nodes; /* the names of those that `weights` leaves out, or NULL */
-    uint64_t weights_fingerprint;
+    uint64_t weights_digest;
     nt_pool pool;
 } nt_instance;
 

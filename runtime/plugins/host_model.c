@@ -12,18 +12,18 @@ _Static_assert(+NT_PLUGIN_BIT == +NT_BIT, "a plugin's types are the host's");
 #define MAX_STATE_BYTES ((size_t)1 << 30)
 
 static void *allocate(const nt_plugin_host *host, size_t count, size_t size) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    if (!nt_plugin_instance_may_set_up(instance))
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    if (!nt_plugin_instance_may_set_up(plugin))
         return NULL;
-    void *memory = nt_pool_take(&instance->pool, count, size);
+    void *memory = nt_pool_take(&plugin->pool, count, size);
     if (!memory)
-        nt_failure_set(&instance->failure, NT_FAILED_MEMORY, &instance->entry->name_place,
+        nt_failure_set(&plugin->failure, NT_FAILED_MEMORY, &plugin->entry->name_place,
                        "out of memory for plugin '%s'", host->name);
     return memory;
 }
 
-static const nt_connectome *find_network(nt_plugin_instance *instance, const char *node) {
-    const nt_model_file *file = instance->file;
+static const nt_connectome *find_network(nt_plugin_instance *plugin, const char *node) {
+    const nt_model_file *file = plugin->file;
     nt_suggestion suggestion = {.unknown = node ? node : ""};
     const nt_network *found = NULL;
     for (size_t i = 0; i < file->model.node_count; ++i) {
@@ -34,30 +34,29 @@ static const nt_connectome *find_network(nt_plugin_instance *instance, const cha
                     ? file->networks[i]
                     : found;
     }
-    if (!nt_plugin_instance_may_set_up(instance))
+    if (!nt_plugin_instance_may_set_up(plugin))
         return NULL;
     if (found && (*suggestion.unknown || suggestion.offered == 1))
         return &found->connectome;
-    const nt_place *place = nt_plugin_instance_place_of(instance, node);
+    const nt_place *place = nt_plugin_instance_place_of(plugin, node);
     if (*suggestion.unknown)
-        nt_failure_set(&instance->failure, NT_FAILED_MODEL, place,
+        nt_failure_set(&plugin->failure, NT_FAILED_MODEL, place,
                        "the model has no spiking node '%.80s'", node);
     else
-        nt_failure_set(&instance->failure, NT_FAILED_MODEL, place,
+        nt_failure_set(&plugin->failure, NT_FAILED_MODEL, place,
                        "plugin '%s' needs to be told which spiking node is meant",
-                       instance->host.name);
-    nt_suggestion_append(&suggestion, &instance->failure);
+                       plugin->host.name);
+    nt_suggestion_append(&suggestion, &plugin->failure);
     return NULL;
 }
 
 static nt_plugin_group group(const nt_plugin_host *host, const char *node, const char *name) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    const nt_connectome *network = find_network(instance, node);
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const nt_connectome *network = find_network(plugin, node);
     const nt_neuron_group *found =
-        network
-            ? nt_connectome_group(network, name ? name : "", NT_FAILED_MODEL,
-                                  nt_plugin_instance_place_of(instance, name), &instance->failure)
-            : NULL;
+        network ? nt_connectome_group(network, name ? name : "", NT_FAILED_MODEL,
+                                      nt_plugin_instance_place_of(plugin, name), &plugin->failure)
+                : NULL;
     return found ? (nt_plugin_group){found->members, found->count} : (nt_plugin_group){0};
 }
 
@@ -72,20 +71,20 @@ static uint32_t neuron_index(const nt_plugin_host *host, const char *node, const
 }
 
 static nt_inbox *inbox(const nt_plugin_host *host, const char *name) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    if (!nt_plugin_instance_may_set_up(instance))
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    if (!nt_plugin_instance_may_set_up(plugin))
         return NULL;
     nt_inbox *found =
-        nt_inbox_find(&instance->engine->plugin_shared.inboxes, name ? name : host->name);
+        nt_inbox_find(&plugin->engine->plugin_shared.inboxes, name ? name : host->name);
     if (!found)
-        (void)nt_fail_memory(&instance->failure);
+        (void)nt_fail_memory(&plugin->failure);
     return found;
 }
 
 static const nt_plugin_port *bind(const nt_plugin_host *host, const char *name, nt_binding wanted) {
     static const nt_binding none = {.handle = NT_NO_PORT};
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    if (instance->phase != NT_PLUGIN_INSTANCE_CREATING || !name || wanted.hold > NT_HOLD_TARGET)
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    if (plugin->phase != NT_PLUGIN_IS_CREATING || !name || wanted.hold > NT_HOLD_TARGET)
         host->refuse(host, NULL,
                      "a port must be asked for in `create`, with a name and a known kind");
     nt_binding *binding = allocate(host, 1, sizeof *binding);
@@ -94,8 +93,8 @@ static const nt_plugin_port *bind(const nt_plugin_host *host, const char *name, 
         return &none.port;
     *binding = wanted;
     binding->name = memcpy(own_name, name, strlen(name) + 1);
-    binding->place = *nt_plugin_instance_place_of(instance, name);
-    NT_APPEND(nt_binding, instance->bindings, binding);
+    binding->place = *nt_plugin_instance_place_of(plugin, name);
+    NT_APPEND(nt_binding, plugin->bindings, binding);
     return &binding->port;
 }
 
@@ -119,9 +118,8 @@ static const nt_plugin_port *watch(const nt_plugin_host *host, const char *name,
 }
 
 static void *state(const nt_plugin_host *host, size_t bytes, uint32_t version) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    if (instance->phase != NT_PLUGIN_INSTANCE_ACTIVATING || instance->state ||
-        bytes > MAX_STATE_BYTES)
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    if (plugin->phase != NT_PLUGIN_IS_ACTIVATING || plugin->state || bytes > MAX_STATE_BYTES)
         host->refuse(host, NULL,
                      "state must be asked for once, in `activate`, and be at most 1 GiB");
     const size_t whole = nt_round_up(bytes, sizeof(uint32_t));
@@ -129,10 +127,10 @@ static void *state(const nt_plugin_host *host, size_t bytes, uint32_t version) {
     void *own = allocate(host, whole, 1);
     if (!own)
         return NULL;
-    instance->first_state = first;
-    instance->state_bytes = whole;
-    instance->state_fingerprint = nt_hash_text(nt_mix(bytes) + version, instance->library.table.id);
-    return instance->state = own;
+    plugin->first_state = first;
+    plugin->state_bytes = whole;
+    plugin->state_fingerprint = nt_hash_text(nt_mix(bytes) + version, plugin->library.table.id);
+    return plugin->state = own;
 }
 
 void nt_host_offer_model(nt_plugin_host *host) {

@@ -9,21 +9,21 @@
 #include "runtime/plugins/plugin_instance.h"
 
 /* NULL if it is left out. */
-static const nt_tree *ask(nt_plugin_instance *instance, const char *key) {
-    if (!nt_plugin_instance_may_set_up(instance) || !key)
+static const nt_tree *ask(nt_plugin_instance *plugin, const char *key) {
+    if (!nt_plugin_instance_may_set_up(plugin) || !key)
         return NULL;
-    if (nt_names_add(&instance->asked, key, strlen(key)) == NT_NO_NAME)
-        (void)nt_fail_memory(&instance->failure);
-    const nt_tree *tree = nt_tree_get(instance->entry->data, key);
+    if (nt_names_add(&plugin->asked, key, strlen(key)) == NT_NO_NAME)
+        (void)nt_fail_memory(&plugin->failure);
+    const nt_tree *tree = nt_tree_get(plugin->entry->data, key);
     return tree && !nt_tree_is_null(tree) ? tree : NULL;
 }
 
 static void refuse(const nt_plugin_host *host, const char *key, const char *message) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    const nt_tree *tree = ask(instance, key);
-    if (nt_plugin_instance_may_set_up(instance))
-        nt_failure_set(&instance->failure, NT_FAILED_MODEL,
-                       tree ? &tree->place : &instance->entry->name_place, "plugin '%s': %s",
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const nt_tree *tree = ask(plugin, key);
+    if (nt_plugin_instance_may_set_up(plugin))
+        nt_failure_set(&plugin->failure, NT_FAILED_MODEL,
+                       tree ? &tree->place : &plugin->entry->name_place, "plugin '%s': %s",
                        host->name, message ? message : "it failed");
 }
 
@@ -37,15 +37,15 @@ static size_t count(const nt_plugin_host *host, const char *key) {
 }
 
 /* `tree` is NULL for a parameter that is left out. */
-static nt_value read_value(nt_plugin_instance *instance, const nt_key *key, const nt_tree *tree) {
-    const nt_reader reader = {&instance->pool, &instance->failure, instance->host.period_ns};
+static nt_value read_value(nt_plugin_instance *plugin, const nt_key *key, const nt_tree *tree) {
+    const nt_reader reader = {&plugin->pool, &plugin->failure, plugin->host.period_ns};
     const nt_value none = {.text = ""};
-    nt_value value = {.given = tree, .place = tree ? tree->place : instance->entry->name_place};
-    if (!nt_plugin_instance_may_set_up(instance))
+    nt_value value = {.given = tree, .place = tree ? tree->place : plugin->entry->name_place};
+    if (!nt_plugin_instance_may_set_up(plugin))
         return none;
     if (!tree && !key->default_text)
         nt_failure_set(reader.failure, NT_FAILED_MODEL, &value.place,
-                       "plugin '%s' needs the key '%s'", instance->host.name, key->name);
+                       "plugin '%s' needs the key '%s'", plugin->host.name, key->name);
     else if (tree && tree->kind != NT_TREE_SCALAR)
         nt_failure_set(reader.failure, NT_FAILED_MODEL, &value.place,
                        "'%s' takes a single value here, not %s", key->name,
@@ -54,9 +54,9 @@ static nt_value read_value(nt_plugin_instance *instance, const nt_key *key, cons
         value.text = nt_pool_format(reader.pool, "%s", key->default_text);
     else
         nt_read_scalar(&reader, key, tree ? tree->text : key->default_text, &value);
-    if (!instance->failure.kind && !value.text)
+    if (!plugin->failure.kind && !value.text)
         (void)nt_fail_memory(reader.failure);
-    return instance->failure.kind ? none : value;
+    return plugin->failure.kind ? none : value;
 }
 
 static nt_value read_key(const nt_plugin_host *host, nt_key key) {
@@ -86,15 +86,15 @@ static int64_t integer(const nt_plugin_host *host, const char *key, const char *
 
 static void numbers(const nt_plugin_host *host, const char *key, const char *fallback,
                     double *values, size_t wanted) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    const nt_tree *tree = ask(instance, key);
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const nt_tree *tree = ask(plugin, key);
     const size_t given = tree ? nt_tree_list_count(tree) : 1;
     if (tree && given != 1 && given != wanted)
-        nt_failure_set(&instance->failure, NT_FAILED_MODEL, &tree->place,
+        nt_failure_set(&plugin->failure, NT_FAILED_MODEL, &tree->place,
                        "'%s' has %zu numbers; give one, or %zu", key, given, wanted);
     const nt_key as_key = {key, .type = NT_KEY_NUMBER, .default_text = fallback};
     for (size_t i = 0; values && i < wanted; ++i)
-        values[i] = read_value(instance, &as_key,
+        values[i] = read_value(plugin, &as_key,
                                tree && !refused(host) ? nt_tree_list_item(tree, i % given) : NULL)
                         .number;
 }
@@ -110,9 +110,9 @@ static size_t choice(const nt_plugin_host *host, const char *key, const char *co
         .integer;
 }
 
-static nt_value read_item(nt_plugin_instance *instance, const char *key, size_t index) {
-    const nt_tree *tree = ask(instance, key);
-    return read_value(instance, &(nt_key){key, .type = NT_KEY_TEXT},
+static nt_value read_item(nt_plugin_instance *plugin, const char *key, size_t index) {
+    const nt_tree *tree = ask(plugin, key);
+    return read_value(plugin, &(nt_key){key, .type = NT_KEY_TEXT},
                       tree && index < nt_tree_list_count(tree) ? nt_tree_list_item(tree, index)
                                                                : NULL);
 }
@@ -122,30 +122,30 @@ static const char *item(const nt_plugin_host *host, const char *key, size_t inde
 }
 
 static const char *file(const nt_plugin_host *host, const char *key, size_t index) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    const nt_value name = read_item(instance, key, index);
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const nt_value name = read_item(plugin, key, index);
     nt_found_file *found = NULL;
-    const nt_search_path search = {instance->file->path, instance->file->data_directory, &found};
+    const nt_search_path search = {plugin->file->path, plugin->file->data_directory, &found};
     const char *path =
-        nt_plugin_instance_may_set_up(instance)
-            ? nt_file_find(&search, name.text, &name.place, &instance->pool, &instance->failure)
+        nt_plugin_instance_may_set_up(plugin)
+            ? nt_file_find(&search, name.text, &name.place, &plugin->pool, &plugin->failure)
             : NULL;
     nt_stamped_file *stamped = path ? host->allocate(host, 1, sizeof *stamped) : NULL;
     if (!stamped)
         return "";
-    *stamped = (nt_stamped_file){instance->files, path, nt_file_stamp(path)};
-    instance->files = stamped;
+    *stamped = (nt_stamped_file){plugin->files, path, nt_file_stamp(path)};
+    plugin->files = stamped;
     return path;
 }
 
-static nt_plugin_cell *read_cells(nt_plugin_instance *instance, nt_csv *csv, size_t column,
+static nt_plugin_cell *read_cells(nt_plugin_instance *plugin, nt_csv *csv, size_t column,
                                   size_t *rows) {
     nt_plugin_cell *cells = NULL;
     size_t capacity = 0;
     bool room = true;
-    while (room && nt_csv_next(csv, &instance->failure) == NT_ROW_READ) {
+    while (room && nt_csv_next(csv, &plugin->failure) == NT_ROW_READ) {
         const nt_field field = csv->fields[column];
-        nt_plugin_cell cell = {nt_pool_text(&instance->pool, field.text, field.length), 0};
+        nt_plugin_cell cell = {nt_pool_text(&plugin->pool, field.text, field.length), 0};
         if (!nt_csv_number(csv, column, &cell.number, &(nt_failure){0}))
             cell.number = NAN;
         room = cell.text && nt_reserve(&cells, &capacity, *rows + 1, sizeof cell);
@@ -153,8 +153,8 @@ static nt_plugin_cell *read_cells(nt_plugin_instance *instance, nt_csv *csv, siz
             cells[(*rows)++] = cell;
     }
     if (!room)
-        (void)nt_fail_memory(&instance->failure);
-    nt_plugin_cell *kept = instance->host.allocate(&instance->host, *rows, sizeof *kept);
+        (void)nt_fail_memory(&plugin->failure);
+    nt_plugin_cell *kept = plugin->host.allocate(&plugin->host, *rows, sizeof *kept);
     if (kept && cells)
         memcpy(kept, cells, *rows * sizeof *kept);
     free(cells);
@@ -163,8 +163,8 @@ static nt_plugin_cell *read_cells(nt_plugin_instance *instance, nt_csv *csv, siz
 
 static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
                                     const char *const *names, bool required, size_t *rows) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    nt_failure *failure = &instance->failure;
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    nt_failure *failure = &plugin->failure;
     const char *path = file(host, key, 0);
     *rows = 0;
     if (!*path)
@@ -175,38 +175,38 @@ static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
         nt_csv_open(&csv, path, names, (nt_progress){0}, failure) &&
         nt_csv_find(&csv, names, &at, failure) &&
         (at != NT_NO_COLUMN || (required && nt_csv_require(&csv, names[0], NULL, &at, failure)));
-    const nt_plugin_cell *cells = found ? read_cells(instance, &csv, at, rows) : NULL;
+    const nt_plugin_cell *cells = found ? read_cells(plugin, &csv, at, rows) : NULL;
     nt_csv_close(&csv);
     *rows = cells ? *rows : 0;
     return cells;
 }
 
-const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *instance, const char *text) {
-    const nt_tree *map = instance->entry->data;
+const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *plugin, const char *text) {
+    const nt_tree *map = plugin->entry->data;
     for (size_t i = 0; text && i < map->count; ++i) {
         for (size_t k = 0; k < nt_tree_list_count(map->items[i]); ++k) {
             if (nt_tree_list_item(map->items[i], k)->text == text)
                 return &nt_tree_list_item(map->items[i], k)->place;
         }
     }
-    return &instance->entry->name_place;
+    return &plugin->entry->name_place;
 }
 
-bool nt_plugin_instance_check_parameters(nt_plugin_instance *instance) {
-    const nt_tree *map = instance->entry->data;
-    for (size_t i = 0; !instance->failure.kind && i < map->count; ++i) {
+bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin) {
+    const nt_tree *map = plugin->entry->data;
+    for (size_t i = 0; !plugin->failure.kind && i < map->count; ++i) {
         const nt_tree *key = map->keys[i];
         if (nt_tree_is_null(map->items[i]) ||
-            nt_names_find(&instance->asked, key->text, strlen(key->text)) != NT_NO_NAME)
+            nt_names_find(&plugin->asked, key->text, strlen(key->text)) != NT_NO_NAME)
             continue;
         nt_suggestion suggestion = {.unknown = key->text};
-        for (uint32_t k = 0; k < instance->asked.count; ++k)
-            nt_suggestion_offer(&suggestion, nt_names_text(&instance->asked, k));
-        return nt_fail_suggesting(&instance->failure, NT_FAILED_MODEL, &key->place, &suggestion,
+        for (uint32_t k = 0; k < plugin->asked.count; ++k)
+            nt_suggestion_offer(&suggestion, nt_names_text(&plugin->asked, k));
+        return nt_fail_suggesting(&plugin->failure, NT_FAILED_MODEL, &key->place, &suggestion,
                                   "unknown key '%.80s' in plugin '%s'", key->text,
-                                  instance->host.name);
+                                  plugin->host.name);
     }
-    return !instance->failure.kind;
+    return !plugin->failure.kind;
 }
 
 void nt_host_offer_parameters(nt_plugin_host *host) {

@@ -7,7 +7,7 @@
 _Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
 
 static nt_engine *ticking(const nt_plugin_host *host) {
-    return nt_plugin_instance_of(host)->phase == NT_PLUGIN_INSTANCE_RUNNING
+    return nt_plugin_instance_of(host)->phase == NT_PLUGIN_IS_RUNNING
                ? nt_plugin_instance_of(host)->engine
                : NULL;
 }
@@ -28,7 +28,7 @@ static bool confine(const nt_plugin_host *host, const nt_plugin_port *port, floa
     const nt_binding *binding = (const nt_binding *)port;
     if (!ticking(host) || !binding || !binding->feeds || !values)
         return false;
-    const nt_engine_port *input = &ticking(host)->table->ports[binding->handle];
+    const nt_port_entry *input = &ticking(host)->table->ports[binding->handle];
     return nt_input_guard_confine(&input->guard, host->streams, input->order, values);
 }
 
@@ -67,18 +67,18 @@ static void stop(const nt_plugin_host *host) {
 }
 
 static void log_line(const nt_plugin_host *host, const char *text) {
-    nt_plugin_instance *instance = nt_plugin_instance_of(host);
-    const uint64_t logged = atomic_load_explicit(&instance->logged, memory_order_relaxed);
-    if (logged - atomic_load_explicit(&instance->passed_on, memory_order_acquire) == NT_LOG_LINES) {
-        ++instance->times->dropped_logs;
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const uint64_t logged = atomic_load_explicit(&plugin->logged, memory_order_relaxed);
+    if (logged - atomic_load_explicit(&plugin->passed_on, memory_order_acquire) == NT_LOG_LINES) {
+        ++plugin->times->dropped_logs;
         return;
     }
-    char *line = instance->lines[logged % NT_LOG_LINES];
+    char *line = plugin->lines[logged % NT_LOG_LINES];
     size_t length = 0;
     for (; text && text[length] && length < NT_LOG_BYTES - 1; ++length)
         line[length] = (char)((unsigned char)text[length] < ' ' ? ' ' : text[length]);
     line[length] = 0;
-    atomic_store_explicit(&instance->logged, logged + 1, memory_order_release);
+    atomic_store_explicit(&plugin->logged, logged + 1, memory_order_release);
 }
 
 void nt_host_offer_ticks(nt_plugin_host *host) {

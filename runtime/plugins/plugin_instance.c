@@ -9,18 +9,18 @@
 #include "runtime/config/ports.h"
 #include "runtime/engine/engine.h"
 
-static bool start(nt_plugin_instance *instance) {
-    const nt_value *entry = instance->entry;
-    const nt_model *model = &instance->file->model;
-    nt_plugin_shared *shared = &instance->engine->plugin_shared;
-    nt_plugin_host *host = &instance->host;
-    instance->times = nt_named_list_find(&shared->times, entry->name, sizeof *instance->times);
-    if (!instance->times)
-        return nt_fail_memory(&instance->failure);
+static bool start(nt_plugin_instance *plugin) {
+    const nt_value *entry = plugin->entry;
+    const nt_model *model = &plugin->file->model;
+    nt_plugin_shared *shared = &plugin->engine->plugin_shared;
+    nt_plugin_host *host = &plugin->host;
+    plugin->times = nt_named_list_find(&shared->times, entry->name, sizeof *plugin->times);
+    if (!plugin->times)
+        return nt_fail_memory(&plugin->failure);
     *host = (nt_plugin_host){.abi_major = NT_PLUGIN_ABI_MAJOR,
                              .abi_minor = NT_PLUGIN_ABI_MINOR,
                              .size = sizeof *host,
-                             .name = instance->times->entry.name,
+                             .name = plugin->times->entry.name,
                              .period_ns = model->period_ns,
                              .streams = model->batch,
                              .seed = nt_hash_text(model->seed, entry->name)};
@@ -28,41 +28,41 @@ static bool start(nt_plugin_instance *instance) {
     nt_host_offer_model(host);
     nt_host_offer_ticks(host);
     if (((const nt_tree *)entry->data)->kind != NT_TREE_MAP)
-        return nt_fail_model(&instance->failure, &entry->place,
+        return nt_fail_model(&plugin->failure, &entry->place,
                              "plugin '%s' must be a mapping of keys, such as {use: signal}",
                              entry->name);
     const char *use = host->text(host, "use", NULL);
-    if (instance->failure.kind ||
-        !nt_plugin_library_open(&instance->library, &shared->finder, use, instance->file->path,
-                                nt_plugin_instance_place_of(instance, use), &instance->failure))
+    if (plugin->failure.kind ||
+        !nt_plugin_library_open(&plugin->library, &shared->finder, use, plugin->file->path,
+                                nt_plugin_instance_place_of(plugin, use), &plugin->failure))
         return false;
-    instance->plugin = instance->library.table.create(host);
-    if (!instance->plugin)
+    plugin->self = plugin->library.table.create(host);
+    if (!plugin->self)
         host->refuse(host, NULL, "it could not be created, and gave no reason");
-    return !instance->failure.kind;
+    return !plugin->failure.kind;
 }
 
 nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *file,
                                               const nt_value *entry, nt_failure *failure) {
-    nt_plugin_instance *instance = nt_allocate(1, sizeof *instance);
-    if (!instance) {
+    nt_plugin_instance *plugin = nt_allocate(1, sizeof *plugin);
+    if (!plugin) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    instance->engine = engine;
-    instance->holders = 1;
-    instance->file = nt_model_file_hold(file);
-    instance->entry = entry;
-    if (start(instance))
-        return instance;
-    *failure = instance->failure;
-    nt_plugin_instance_drop(instance);
+    plugin->engine = engine;
+    plugin->holders = 1;
+    plugin->file = nt_model_file_hold(file);
+    plugin->entry = entry;
+    if (start(plugin))
+        return plugin;
+    *failure = plugin->failure;
+    nt_plugin_instance_drop(plugin);
     return NULL;
 }
 
-bool nt_plugin_instance_declare(const nt_plugin_instance *instance, nt_model_file *file,
+bool nt_plugin_instance_declare(const nt_plugin_instance *plugin, nt_model_file *file,
                                 nt_failure *failure) {
-    for (const nt_binding *b = instance->bindings; b; b = b->next) {
+    for (const nt_binding *b = plugin->bindings; b; b = b->next) {
         const nt_model_input input = {.name = b->name,
                                       .size = (uint32_t)nt_min_size(b->channels, UINT32_MAX),
                                       .hold = b->hold,
@@ -81,7 +81,7 @@ static unsigned kinds_for(const nt_binding *binding) {
                           : NT_PORTS_OF(NT_PORT_OUTPUT) | NT_TAPPED_PORTS;
 }
 
-static bool resolve(nt_plugin_instance *instance, nt_binding *binding, const nt_port_table *table) {
+static bool resolve(nt_plugin_instance *plugin, nt_binding *binding, const nt_port_table *table) {
     const unsigned kinds = kinds_for(binding);
     nt_suggestion suggestion = {.unknown = binding->name};
     for (size_t i = 0; i < table->count; ++i) {
@@ -90,72 +90,70 @@ static bool resolve(nt_plugin_instance *instance, nt_binding *binding, const nt_
     }
     binding->handle = nt_port_table_find(table, binding->name, kinds);
     if (binding->handle == NT_NO_PORT)
-        return nt_fail_suggesting(&instance->failure, NT_FAILED_MODEL, &binding->place, &suggestion,
+        return nt_fail_suggesting(&plugin->failure, NT_FAILED_MODEL, &binding->place, &suggestion,
                                   "plugin '%s' needs the %s '%.80s', which the model does not have",
-                                  instance->host.name, binding->feeds ? "input" : "port",
+                                  plugin->host.name, binding->feeds ? "input" : "port",
                                   binding->name);
     const nt_port_info *info = table->ports[binding->handle].info;
     binding->port = (nt_plugin_port){info->size, info->type, info->columns};
     if (binding->indices > info->indices)
-        return nt_fail_model(&instance->failure, &binding->place,
+        return nt_fail_model(&plugin->failure, &binding->place,
                              "plugin '%s' needs '%s' to be a list with 'indices: %u' or more",
-                             instance->host.name, binding->name, binding->indices);
+                             plugin->host.name, binding->name, binding->indices);
     return !binding->channels || binding->channels == nt_port_channels(info) ||
-           nt_fail_model(&instance->failure, &binding->place,
+           nt_fail_model(&plugin->failure, &binding->place,
                          "'%s' has size %zu, and plugin '%s' needs size %zu", binding->name,
-                         nt_port_channels(info), instance->host.name, binding->channels);
+                         nt_port_channels(info), plugin->host.name, binding->channels);
 }
 
-bool nt_plugin_instance_activate(nt_plugin_instance *instance, const nt_port_table *table,
+bool nt_plugin_instance_activate(nt_plugin_instance *plugin, const nt_port_table *table,
                                  nt_failure *failure) {
-    instance->phase = NT_PLUGIN_INSTANCE_ACTIVATING;
+    plugin->phase = NT_PLUGIN_IS_ACTIVATING;
     bool resolved = true;
-    for (nt_binding *binding = instance->bindings; resolved && binding; binding = binding->next)
-        resolved = resolve(instance, binding, table);
-    if (resolved && instance->library.table.activate)
-        instance->library.table.activate(instance->plugin);
-    if (!nt_plugin_instance_check_parameters(instance)) {
-        *failure = instance->failure;
+    for (nt_binding *binding = plugin->bindings; resolved && binding; binding = binding->next)
+        resolved = resolve(plugin, binding, table);
+    if (resolved && plugin->library.table.activate)
+        plugin->library.table.activate(plugin->self);
+    if (!nt_plugin_instance_check_parameters(plugin)) {
+        *failure = plugin->failure;
         return false;
     }
-    if (instance->state)
-        memcpy(instance->first_state, instance->state, instance->state_bytes);
-    instance->phase = NT_PLUGIN_INSTANCE_RUNNING;
+    if (plugin->state)
+        memcpy(plugin->first_state, plugin->state, plugin->state_bytes);
+    plugin->phase = NT_PLUGIN_IS_RUNNING;
     return true;
 }
 
 /* It holds on to its own version of the model, and would keep that one's networks in memory. */
-bool nt_plugin_instance_suits(const nt_plugin_instance *instance, const nt_model_file *file,
+bool nt_plugin_instance_suits(const nt_plugin_instance *plugin, const nt_model_file *file,
                               const nt_value *entry) {
-    const nt_model_file *own = instance->file;
-    bool suits = nt_tree_equal(instance->entry->data, entry->data) &&
+    const nt_model_file *own = plugin->file;
+    bool suits = nt_tree_equal(plugin->entry->data, entry->data) &&
                  own->model.seed == file->model.seed && own->model.batch == file->model.batch &&
                  nt_model_file_same_networks(own, file);
-    for (const nt_stamped_file *stamped = instance->files; suits && stamped;
-         stamped = stamped->next)
+    for (const nt_stamped_file *stamped = plugin->files; suits && stamped; stamped = stamped->next)
         suits = nt_file_stamp(stamped->path) == stamped->stamp;
     return suits;
 }
 
-bool nt_plugin_instance_suits_ports(const nt_plugin_instance *instance,
-                                    const nt_port_table *table) {
+bool nt_plugin_instance_suits_ports(const nt_plugin_instance *plugin, const nt_port_table *table) {
     bool suits = true;
-    for (const nt_binding *binding = instance->bindings; suits && binding; binding = binding->next)
+    for (const nt_binding *binding = plugin->bindings; suits && binding; binding = binding->next)
         suits = table->ports[binding->handle].continues &&
                 table->ports[binding->handle].info->columns == binding->port.columns &&
                 nt_port_table_find(table, binding->name, kinds_for(binding)) == binding->handle;
     return suits;
 }
 
-void nt_plugin_instance_drop(nt_plugin_instance *instance) {
-    if (!instance || --instance->holders)
+void nt_plugin_instance_drop(nt_plugin_instance *plugin) {
+    if (!plugin || --plugin->holders)
         return;
-    instance->phase = NT_PLUGIN_INSTANCE_ENDING;
-    if (instance->plugin && instance->library.table.destroy)
-        instance->library.table.destroy(instance->plugin);
-    nt_plugin_library_close(&instance->library);
-    nt_names_release(&instance->asked);
-    nt_pool_release(&instance->pool);
-    nt_model_file_drop(instance->file);
-    free(instance);
+    plugin->phase = NT_PLUGIN_IS_ENDING;
+    if (plugin->self && plugin->library.table.destroy)
+        plugin->library.table.destroy(plugin->self);
+    nt_plugin_library_close(&plugin->library);
+    nt_names_release(&plugin->asked);
+    nt_pool_release(&plugin->pool);
+    nt_model_file_drop(plugin->file);
+    free(plugin);
 }

@@ -46,18 +46,18 @@ struct nt_stamped_file {
     uint64_t stamp;
 };
 
-typedef enum nt_plugin_instance_phase {
-    NT_PLUGIN_INSTANCE_CREATING,
-    NT_PLUGIN_INSTANCE_ACTIVATING,
-    NT_PLUGIN_INSTANCE_RUNNING,
-    NT_PLUGIN_INSTANCE_ENDING,
-} nt_plugin_instance_phase;
+typedef enum nt_plugin_phase {
+    NT_PLUGIN_IS_CREATING,
+    NT_PLUGIN_IS_ACTIVATING,
+    NT_PLUGIN_IS_RUNNING,
+    NT_PLUGIN_IS_ENDING,
+} nt_plugin_phase;
 
 typedef struct nt_plugin_instance {
     nt_plugin_host host; /* first, so that its calls find the rest */
     nt_plugin_library library;
-    void *plugin;
-    nt_plugin_instance_phase phase;
+    void *self; /* what its `create` returned */
+    nt_plugin_phase phase;
     nt_engine *engine;
     nt_plugin_times *times;
     int64_t timed_ns; /* of this tick's before_act */
@@ -86,19 +86,19 @@ nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *
                                               const nt_value *entry, nt_failure *failure);
 
 /* Adds its inputs and taps to a model. */
-bool nt_plugin_instance_declare(const nt_plugin_instance *instance, nt_model_file *file,
+bool nt_plugin_instance_declare(const nt_plugin_instance *plugin, nt_model_file *file,
                                 nt_failure *failure);
 
-bool nt_plugin_instance_activate(nt_plugin_instance *instance, const nt_port_table *table,
+bool nt_plugin_instance_activate(nt_plugin_instance *plugin, const nt_port_table *table,
                                  nt_failure *failure);
 
 /* For one that runs: whether it would be created and activated just the same again. */
-bool nt_plugin_instance_suits(const nt_plugin_instance *instance, const nt_model_file *file,
+bool nt_plugin_instance_suits(const nt_plugin_instance *plugin, const nt_model_file *file,
                               const nt_value *entry);
-bool nt_plugin_instance_suits_ports(const nt_plugin_instance *instance, const nt_port_table *table);
+bool nt_plugin_instance_suits_ports(const nt_plugin_instance *plugin, const nt_port_table *table);
 
 /* Accepts NULL. */
-void nt_plugin_instance_drop(nt_plugin_instance *instance);
+void nt_plugin_instance_drop(nt_plugin_instance *plugin);
 
 /* ---- For the files that make up the host's table ---- */
 
@@ -107,12 +107,12 @@ static inline nt_plugin_instance *nt_plugin_instance_of(const nt_plugin_host *ho
 }
 
 /* Whether a set-up call may go ahead: it is the time for it, and nothing has failed. */
-static inline bool nt_plugin_instance_may_set_up(const nt_plugin_instance *instance) {
-    return instance->phase <= NT_PLUGIN_INSTANCE_ACTIVATING && !instance->failure.kind;
+static inline bool nt_plugin_instance_may_set_up(const nt_plugin_instance *plugin) {
+    return plugin->phase <= NT_PLUGIN_IS_ACTIVATING && !plugin->failure.kind;
 }
 
 /* Where a parameter's own text stands, if that is what `text` is; or else the plugin's name. */
-const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *instance, const char *text);
+const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *plugin, const char *text);
 
 /* Each fills its part of the table. */
 void nt_host_offer_parameters(nt_plugin_host *host);
@@ -120,6 +120,6 @@ void nt_host_offer_model(nt_plugin_host *host);
 void nt_host_offer_ticks(nt_plugin_host *host);
 
 /* Fails for a parameter that the plugin never asked for. */
-bool nt_plugin_instance_check_parameters(nt_plugin_instance *instance);
+bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin);
 
 #endif

@@ -20,13 +20,13 @@ nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const n
     bool created = set || nt_fail_memory(failure);
     for (size_t i = 0; created && i < file->plugins->count; ++i) {
         const nt_value *entry = &file->plugins->items[i];
-        nt_plugin_instance *instance = find(old, entry->name);
-        if (instance && nt_plugin_instance_suits(instance, file, entry))
-            ++instance->holders;
+        nt_plugin_instance *plugin = find(old, entry->name);
+        if (plugin && nt_plugin_instance_suits(plugin, file, entry))
+            ++plugin->holders;
         else
-            instance = nt_plugin_instance_create(engine, file, entry, failure);
-        set->items[set->count++] = instance;
-        created = instance && nt_plugin_instance_declare(instance, file, failure);
+            plugin = nt_plugin_instance_create(engine, file, entry, failure);
+        set->items[set->count++] = plugin;
+        created = plugin && nt_plugin_instance_declare(plugin, file, failure);
     }
     if (created)
         return set;
@@ -38,7 +38,7 @@ nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const n
 bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure) {
     for (size_t i = 0; i < set->count; ++i) {
         nt_plugin_instance *running =
-            set->items[i]->phase == NT_PLUGIN_INSTANCE_RUNNING ? set->items[i] : NULL;
+            set->items[i]->phase == NT_PLUGIN_IS_RUNNING ? set->items[i] : NULL;
         if (running && nt_plugin_instance_suits_ports(running, table))
             continue;
         if (running) {
@@ -58,30 +58,30 @@ bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b) {
 }
 
 const nt_plugin_instance *nt_plugins_predecessor(const nt_plugin_set *old,
-                                                 const nt_plugin_instance *instance) {
-    const nt_plugin_instance *before = find(old, instance->host.name);
-    return before && before->state_fingerprint == instance->state_fingerprint ? before : NULL;
+                                                 const nt_plugin_instance *plugin) {
+    const nt_plugin_instance *before = find(old, plugin->host.name);
+    return before && before->state_fingerprint == plugin->state_fingerprint ? before : NULL;
 }
 
 void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer) {
     for (size_t i = 0; i < set->count; ++i) {
-        const nt_plugin_instance *instance = set->items[i];
-        const nt_plugin_instance *before = nt_plugins_predecessor(old, instance);
-        if (before && before != instance)
+        const nt_plugin_instance *plugin = set->items[i];
+        const nt_plugin_instance *before = nt_plugins_predecessor(old, plugin);
+        if (before && before != plugin)
             nt_transfer_add(transfer, &transfer->own,
-                            (nt_move){instance->state, before->state, instance->state_bytes});
+                            (nt_move){plugin->state, before->state, plugin->state_bytes});
     }
 }
 
 void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, const char *line),
                              void *user) {
     for (size_t i = 0; set && i < set->count; ++i) {
-        nt_plugin_instance *instance = set->items[i];
-        for (const uint64_t end = instance->logged; instance->passed_on < end;) {
+        nt_plugin_instance *plugin = set->items[i];
+        for (const uint64_t end = plugin->logged; plugin->passed_on < end;) {
             char line[NT_LOG_BYTES + 80];
-            snprintf(line, sizeof line, "%s: %s\n", instance->host.name,
-                     instance->lines[instance->passed_on % NT_LOG_LINES]);
-            ++instance->passed_on;
+            snprintf(line, sizeof line, "%s: %s\n", plugin->host.name,
+                     plugin->lines[plugin->passed_on % NT_LOG_LINES]);
+            ++plugin->passed_on;
             take(user, line);
         }
     }

@@ -21,9 +21,9 @@ bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_fail
 /* Whether the two sets are the same instances. */
 bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b);
 
-/* The instance in `old` whose state `instance` goes on from, which may be itself; or NULL. */
+/* The instance in `old` whose state `plugin` goes on from, which may be itself; or NULL. */
 const nt_plugin_instance *nt_plugins_predecessor(const nt_plugin_set *old,
-                                                 const nt_plugin_instance *instance);
+                                                 const nt_plugin_instance *plugin);
 
 /* Has the boundary hand each state on. */
 void nt_plugins_carry(const nt_plugin_set *set, const nt_plugin_set *old, nt_transfer *transfer);

@@ -7,35 +7,34 @@
 /* Reading the clock costs more than an idle plugin does. */
 #define TIMED_EVERY 64
 
-static int64_t call(void (*hook)(void *plugin, uint64_t tick), void *plugin, uint64_t tick,
+static int64_t call(void (*hook)(void *self, uint64_t tick), void *self, uint64_t tick,
                     bool timed) {
     const int64_t start = timed && hook ? nt_now_ns() : 0;
     if (hook)
-        hook(plugin, tick);
+        hook(self, tick);
     return timed && hook ? nt_now_ns() - start : 0;
 }
 
 void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_shared *shared, uint64_t tick) {
     const bool timed = ++shared->acts % TIMED_EVERY == 1;
     for (size_t i = 0; i < set->count; ++i) {
-        nt_plugin_instance *instance = set->items[i];
-        instance->timed_ns =
-            call(instance->library.table.before_act, instance->plugin, tick, timed);
+        nt_plugin_instance *plugin = set->items[i];
+        plugin->timed_ns = call(plugin->library.table.before_act, plugin->self, tick, timed);
     }
 }
 
 void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shared, uint64_t tick) {
     const bool timed = shared->acts % TIMED_EVERY == 1;
     for (size_t i = 0; i < set->count; ++i) {
-        const nt_plugin_instance *instance = set->items[i];
-        const uint64_t ns = (uint64_t)(instance->timed_ns + call(instance->library.table.after_act,
-                                                                 instance->plugin, tick, timed));
+        const nt_plugin_instance *plugin = set->items[i];
+        const uint64_t ns = (uint64_t)(plugin->timed_ns + call(plugin->library.table.after_act,
+                                                               plugin->self, tick, timed));
         if (!timed)
             continue;
-        nt_counter_add(&instance->times->ticks, 1);
-        nt_counter_add(&instance->times->total_ns, ns);
-        if (ns > nt_counter_get(&instance->times->max_ns))
-            nt_counter_set(&instance->times->max_ns, ns);
+        nt_counter_add(&plugin->times->ticks, 1);
+        nt_counter_add(&plugin->times->total_ns, ns);
+        if (ns > nt_counter_get(&plugin->times->max_ns))
+            nt_counter_set(&plugin->times->max_ns, ns);
     }
 }
 

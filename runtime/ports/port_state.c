@@ -6,7 +6,7 @@
 #include "runtime/ports/port_table.h"
 #include "runtime/ports/spike_view.h"
 
-static float *held_by(const nt_port_table *table, const nt_engine_port *port) {
+static float *held_by(const nt_port_table *table, const nt_port_entry *port) {
     return (float *)(table->held + port->offset);
 }
 
@@ -44,7 +44,7 @@ void nt_port_table_end_load(nt_port_table *table) {
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     vet_inputs(table);
     for (size_t i = 0; i < table->file->model.output_count; ++i) {
-        const nt_engine_port *input = table->outputs[i]->fallback;
+        const nt_port_entry *input = table->outputs[i]->fallback;
         nt_output_guard *guard = &table->outputs[i]->output_guard;
         for (size_t stream = 0; input && !guard->has_sent && stream < guard->streams; ++stream) {
             const size_t first = stream * guard->size;
@@ -57,8 +57,8 @@ void nt_port_table_end_load(nt_port_table *table) {
     nt_float_mode_swap(host_mode);
 }
 
-void nt_port_follow_pose(nt_engine_port *output, const char *inputs) {
-    const nt_engine_port *input = output->fallback;
+void nt_port_follow_pose(nt_port_entry *output, const char *inputs) {
+    const nt_port_entry *input = output->fallback;
     nt_output_guard *guard = &output->output_guard;
     const float *pose = (const float *)(inputs + input->offset);
     for (size_t stream = 0; stream < guard->streams; ++stream, pose += guard->size) {
@@ -84,8 +84,8 @@ static void carry_clock(nt_port_table *table, const nt_port_table *old) {
 }
 
 /* It goes by way of the host's order. `reordered` is scratch, also in the old table. */
-static void carry_input(float *to, const nt_engine_port *port, const float *from,
-                        const nt_engine_port *old) {
+static void carry_input(float *to, const nt_port_entry *port, const float *from,
+                        const nt_port_entry *old) {
     const size_t size = port->info->size;
     const size_t channels = nt_port_channels(port->info);
     for (size_t first = 0; old->order && first < size; first += channels) {
@@ -95,7 +95,7 @@ static void carry_input(float *to, const nt_engine_port *port, const float *from
     memcpy(to, nt_port_in_model_order(port, old->order ? old->reordered : from), size * sizeof *to);
 }
 
-static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_engine_port *old,
+static void carry_output(nt_port_table *table, nt_port_entry *port, const nt_port_entry *old,
                          const char *outputs, bool fades) {
     /* A load or a reset leaves no `outputs`, but what was sent before still counts for a rate. */
     const void *latest = outputs ? nt_port_view(old, outputs) : old->sent;
@@ -116,14 +116,14 @@ static void carry_output(nt_port_table *table, nt_engine_port *port, const nt_en
 }
 
 /* An output with a rate has a start of its own. */
-static void start_output(nt_engine_port *port, bool fades) {
+static void start_output(nt_port_entry *port, bool fades) {
     port->sent = nt_output_guard_show(&port->output_guard, NULL);
     if (fades && !port->output_guard.ramp)
         nt_output_guard_fade(&port->output_guard, NULL);
 }
 
 /* A rate counts from what each channel last sent, even if an edit has renamed the channels. */
-static bool keeps_rate(const nt_engine_port *port, const nt_engine_port *old) {
+static bool keeps_rate(const nt_port_entry *port, const nt_port_entry *old) {
     return port->output_guard.ramp && old->info->kind == NT_PORT_OUTPUT &&
            old->info->size == port->info->size && old->info->streams == port->info->streams;
 }
@@ -133,7 +133,7 @@ void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const c
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     carry_clock(table, old);
     for (size_t i = 0; i < table->count; ++i) {
-        nt_engine_port *port = &table->ports[i];
+        nt_port_entry *port = &table->ports[i];
         const bool goes_on =
             port->continues || (i < old->count && keeps_rate(port, &old->ports[i]));
         if (!goes_on || port->info->kind == NT_PORT_GONE) {
@@ -141,7 +141,7 @@ void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const c
                 start_output(port, fades);
             continue;
         }
-        const nt_engine_port *before = &old->ports[i];
+        const nt_port_entry *before = &old->ports[i];
         port->bound = before->bound;
         if (port->kind != NT_PORT_INPUT) {
             carry_output(table, port, before, outputs, fades);

@@ -22,7 +22,7 @@ typedef struct maker {
 /* The port's handle in the old table, or else a new one. */
 static size_t handle_of(const maker *m, const nt_port_info *info) {
     for (size_t i = 0; i < m->old_count; ++i) {
-        const nt_engine_port *old = &m->old->ports[i];
+        const nt_port_entry *old = &m->old->ports[i];
         if (old->kind == info->kind && strcmp(old->info->name, info->name) == 0)
             return i;
     }
@@ -30,14 +30,14 @@ static size_t handle_of(const maker *m, const nt_port_info *info) {
 }
 
 /* Leaving its columns out for a while does not make the host forget them. */
-static const nt_port_info *as_known(const nt_engine_port *port) {
+static const nt_port_info *as_known(const nt_port_entry *port) {
     return port->named ? port->named : port->info;
 }
 
-static nt_engine_port *add(const maker *m, size_t handle, const nt_port_info *info, size_t offset,
-                           uint64_t neurons) {
-    nt_engine_port *port = &m->table->ports[handle];
-    const nt_engine_port *old = handle < m->old_count ? &m->old->ports[handle] : NULL;
+static nt_port_entry *add(const maker *m, size_t handle, const nt_port_info *info, size_t offset,
+                          uint64_t neurons) {
+    nt_port_entry *port = &m->table->ports[handle];
+    const nt_port_entry *old = handle < m->old_count ? &m->old->ports[handle] : NULL;
     port->info = nt_port_catalog_keep(m->catalog, info);
     port->kind = info->kind == NT_PORT_GONE && old ? old->kind : info->kind;
     port->neurons = neurons;
@@ -80,7 +80,7 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
                          .input_kind = (nt_input_kind)input->hold,
                          .indices = input->indices};
     const size_t handle = handle_of(m, &info);
-    nt_engine_port *port = table->inputs[index] = &table->ports[handle];
+    nt_port_entry *port = table->inputs[index] = &table->ports[handle];
     const nt_port_info *host =
         handle < m->old_count && m->old->ports[handle].bound ? m->old->ports[handle].info : NULL;
     if (host && host->columns && input->columns && nt_port_channels(host) == input->size &&
@@ -98,7 +98,7 @@ static bool add_input(const maker *m, size_t index, const nt_signal *signal) {
     return add(m, handle, &info, signal->input_offset, 0);
 }
 
-static nt_engine_port *add_export(const maker *m, const nt_export *export) {
+static nt_port_entry *add_export(const maker *m, const nt_export *export) {
     static const nt_port_kind kinds[] = {[NT_EXPORT_OUTPUT] = NT_PORT_OUTPUT,
                                          [NT_EXPORT_SPIKES] = NT_PORT_SPIKES,
                                          [NT_EXPORT_TAP] = NT_PORT_TAP};
@@ -121,18 +121,18 @@ static bool is_shuffled(const maker *m, const nt_plan *plan, const nt_signal *ou
     const nt_signal *input = plan->signals;
     bool shuffled = false;
     for (size_t i = 0; i < m->table->file->model.input_count; ++i, input = input->next) {
-        const nt_engine_port *port = m->table->inputs[i];
-        const nt_engine_port *old = port->continues ? &m->old->ports[port - m->table->ports] : NULL;
+        const nt_port_entry *port = m->table->inputs[i];
+        const nt_port_entry *old = port->continues ? &m->old->ports[port - m->table->ports] : NULL;
         shuffled |= old && (old->order || port->order) && old->columns != port->columns &&
                     nt_plan_follows_order(plan, output, input);
     }
     return shuffled;
 }
 
-static bool find_fallback(const maker *m, nt_engine_port *output, const nt_value *name) {
+static bool find_fallback(const maker *m, nt_port_entry *output, const nt_value *name) {
     nt_suggestion suggestion = {.unknown = name->text};
     for (size_t i = 0; i < m->table->file->model.input_count; ++i) {
-        const nt_engine_port *input = m->table->inputs[i];
+        const nt_port_entry *input = m->table->inputs[i];
         nt_suggestion_offer(&suggestion, input->info->name);
         if (strcmp(input->info->name, name->text) == 0)
             output->fallback = input;
@@ -165,7 +165,7 @@ static bool add_all(const maker *m, const nt_plan *plan) {
     }
     size_t outputs = 0;
     for (const nt_export *export = plan->exports; export; export = export->next) {
-        nt_engine_port *port = add_export(m, export);
+        nt_port_entry *port = add_export(m, export);
         if (!port)
             return false;
         if (export->kind != NT_EXPORT_OUTPUT)
@@ -188,12 +188,12 @@ static bool add_all(const maker *m, const nt_plan *plan) {
 
 static bool allocate(nt_port_table *table, const nt_plan *plan) {
     const nt_model *model = &table->file->model;
-    size_t max = table->count + model->input_count;
+    size_t capacity = table->count + model->input_count;
     for (const nt_export *export = plan->exports; export; export = export->next)
-        ++max;
-    table->ports = nt_pool_take(&table->pool, max, sizeof *table->ports);
-    table->inputs = nt_pool_take(&table->pool, model->input_count, sizeof(nt_engine_port *));
-    table->outputs = nt_pool_take(&table->pool, model->output_count, sizeof(nt_engine_port *));
+        ++capacity;
+    table->ports = nt_pool_take(&table->pool, capacity, sizeof *table->ports);
+    table->inputs = nt_pool_take(&table->pool, model->input_count, sizeof(nt_port_entry *));
+    table->outputs = nt_pool_take(&table->pool, model->output_count, sizeof(nt_port_entry *));
     table->held = nt_pool_take(&table->pool, plan->input_bytes, 1);
     table->shown = nt_pool_take(&table->pool, plan->output_bytes, 1);
     return table->ports && table->inputs && table->outputs && table->held && table->shown;
@@ -223,8 +223,8 @@ void nt_port_table_free(nt_port_table *table) {
 }
 
 nt_port nt_port_table_find(const nt_port_table *table, const char *name, unsigned kinds) {
-    const nt_engine_port *found = NULL;
-    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+    const nt_port_entry *found = NULL;
+    for (const nt_port_entry *port = table->ports; port < table->ports + table->count; ++port) {
         if (kinds & NT_PORTS_OF(port->info->kind) && strcmp(port->info->name, name) == 0 &&
             (!found || port->kind < found->kind))
             found = port;

@@ -10,7 +10,7 @@
 #include "runtime/ports/output_guard.h"
 #include "runtime/ports/port_catalog.h"
 
-typedef struct nt_engine_port {
+typedef struct nt_port_entry {
     const nt_port_info *info;
     const nt_port_info *named; /* the latest `info` that had columns, or NULL */
     nt_port_kind kind;         /* also once it is gone */
@@ -27,16 +27,16 @@ typedef struct nt_engine_port {
     float *reordered; /* [size], with `order` */
 
     nt_output_guard output_guard;
-    const float *sent; /* an output, as its guard left it after the latest act */
-    const struct nt_engine_port *fallback; /* the input that is its fallback, or NULL */
-} nt_engine_port;
+    const float *sent;                    /* an output, as its guard left it after the latest act */
+    const struct nt_port_entry *fallback; /* the input that is its fallback, or NULL */
+} nt_port_entry;
 
 typedef struct nt_port_table {
     nt_model_file *file;
-    nt_engine_port *ports;
+    nt_port_entry *ports;
     size_t count;
-    nt_engine_port **inputs; /* these two as the model lists them */
-    nt_engine_port **outputs;
+    nt_port_entry **inputs; /* these two as the model lists them */
+    nt_port_entry **outputs;
     char *held;  /* laid out as a frame's inputs */
     char *shown; /* as a frame's outputs: those of the last act before this table */
     nt_pool pool;
@@ -85,10 +85,10 @@ void nt_port_table_begin_load(nt_port_table *table);
 void nt_port_table_end_load(nt_port_table *table);
 
 /* Gives an output whose fallback is an input that input's values among a frame's `inputs`. */
-void nt_port_follow_pose(nt_engine_port *output, const char *inputs);
+void nt_port_follow_pose(nt_port_entry *output, const char *inputs);
 
 /* An input's values from the host, as the model lists its columns. */
-static inline const float *nt_port_in_model_order(const nt_engine_port *port, const float *values) {
+static inline const float *nt_port_in_model_order(const nt_port_entry *port, const float *values) {
     if (!port->order)
         return values;
     const size_t channels = nt_port_channels(port->info);
@@ -100,7 +100,7 @@ static inline const float *nt_port_in_model_order(const nt_engine_port *port, co
 }
 
 /* A port of the act that wrote `outputs`. */
-static inline const void *nt_port_view(const nt_engine_port *port, const char *outputs) {
+static inline const void *nt_port_view(const nt_port_entry *port, const char *outputs) {
     return port->sent ? (const void *)port->sent : outputs + port->offset;
 }
 

@@ -5,23 +5,22 @@
 
 #define RECENT_TICKS 1000
 
-nt_engine_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool) {
+nt_running_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool) {
     size_t count = 0;
-    for (const nt_loss_slot *loss_slot = plan->loss_slots; loss_slot; loss_slot = loss_slot->next)
+    for (const nt_loss_slot *slot = plan->loss_slots; slot; slot = slot->next)
         ++count;
-    nt_engine_loss **losses = nt_pool_take(pool, count, sizeof(nt_engine_loss *));
+    nt_running_loss **losses = nt_pool_take(pool, count, sizeof(nt_running_loss *));
     count = 0;
-    for (const nt_loss_slot *loss_slot = plan->loss_slots; losses && loss_slot;
-         loss_slot = loss_slot->next) {
-        losses[count] = nt_named_list_find(list, loss_slot->name, sizeof(nt_engine_loss));
+    for (const nt_loss_slot *slot = plan->loss_slots; losses && slot; slot = slot->next) {
+        losses[count] = nt_named_list_find(list, slot->name, sizeof(nt_running_loss));
         if (!losses[count++])
             return NULL;
     }
     return losses;
 }
 
-void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_engine_loss *const *losses) {
-    for (const nt_loss_slot *loss_slot = plan->loss_slots; loss_slot; loss_slot = loss_slot->next)
+void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_running_loss *const *losses) {
+    for (const nt_loss_slot *slot = plan->loss_slots; slot; slot = slot->next)
         (*losses++)->entry.chosen = true;
     nt_named_list_relist(list);
 }
@@ -32,11 +31,11 @@ static void move_towards(_Atomic double *mean, double value, uint64_t samples) {
                           memory_order_relaxed);
 }
 
-void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs,
+void nt_losses_score(const nt_plan *plan, nt_running_loss *const *losses, const char *outputs,
                      uint64_t tick) {
-    for (const nt_loss_slot *loss_slot = plan->loss_slots; loss_slot; loss_slot = loss_slot->next) {
-        nt_engine_loss *loss = *losses++;
-        const nt_loss_sum *scores = (const nt_loss_sum *)(outputs + loss_slot->offset);
+    for (const nt_loss_slot *slot = plan->loss_slots; slot; slot = slot->next) {
+        nt_running_loss *loss = *losses++;
+        const nt_loss_sum *scores = (const nt_loss_sum *)(outputs + slot->offset);
         double sum = 0;
         double terms = 0;
         for (size_t stream = 0; stream < plan->model->batch; ++stream) {
@@ -59,11 +58,11 @@ void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const c
 
 void nt_losses_clear(nt_named_list *list) {
     for (nt_named_entry *entry = list->first; entry; entry = entry->next)
-        nt_counter_set(&((nt_engine_loss *)entry)->ticks, 0);
+        nt_counter_set(&((nt_running_loss *)entry)->ticks, 0);
 }
 
 bool nt_losses_read(const nt_named_list *list, size_t index, nt_loss *loss) {
-    const nt_engine_loss *kept = nt_named_list_at(list, index);
+    const nt_running_loss *kept = nt_named_list_at(list, index);
     if (!kept)
         return false;
     *loss =

@@ -8,23 +8,23 @@
 #include "kernels/support/counter.h"
 #include "runtime/stats/named_list.h"
 
-typedef struct nt_engine_loss {
+typedef struct nt_running_loss {
     nt_named_entry entry;
     nt_counter ticks;
     nt_counter latest_tick;
     _Atomic double latest;
     _Atomic double recent;
     _Atomic double mean;
-} nt_engine_loss;
+} nt_running_loss;
 
 /* The loss of each of the plan's reports, in an array from `pool`. NULL when out of memory. */
-nt_engine_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool);
+nt_running_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool);
 
 /* Lists those of a plan, and no others. */
-void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_engine_loss *const *losses);
+void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_running_loss *const *losses);
 
 /* Adds the losses among a settled frame's outputs. */
-void nt_losses_score(const nt_plan *plan, nt_engine_loss *const *losses, const char *outputs,
+void nt_losses_score(const nt_plan *plan, nt_running_loss *const *losses, const char *outputs,
                      uint64_t tick);
 
 void nt_losses_clear(nt_named_list *list);

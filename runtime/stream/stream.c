@@ -140,7 +140,7 @@ static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
 }
 
 static const void *values_of(const nt_engine *engine, const nt_topic *topic, const char *inputs) {
-    const nt_engine_port *port = &engine->table->ports[topic->handle];
+    const nt_port_entry *port = &engine->table->ports[topic->handle];
     if (port->kind == NT_PORT_INPUT)
         return inputs + port->offset;
     const void *values = nt_port_view(port, engine->outputs);
@@ -155,7 +155,7 @@ void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
     nt_publisher_note_tick(stream->publisher, entry.tick);
     for (; entry.topic < stream->topics.count; ++entry.topic) {
         const nt_topic *topic = &stream->topics.items[entry.topic];
-        const nt_engine_loss *loss = topic->loss;
+        const nt_running_loss *loss = topic->loss;
         entry.bytes = topic->bytes;
         if (entry.tick % topic->every)
             continue;

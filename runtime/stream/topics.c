@@ -45,7 +45,7 @@ static const char *name_of(lister *l, const char *family, const char *name) {
 }
 
 /* The first call for a port sets its time. */
-static nt_topic *add_port(lister *l, const nt_engine_port *port, uint64_t every) {
+static nt_topic *add_port(lister *l, const nt_port_entry *port, uint64_t every) {
     static const char *const families[] = {"input", "output", "spikes", "tap"};
     const nt_port handle = (nt_port)(port - l->table->ports);
     const nt_port_info *info = port->info;
@@ -82,8 +82,8 @@ static void add_steps(lister *l, const nt_topic *spikes, uint64_t every) {
     l->exhausted |= !topic->step_bits;
 }
 
-static const nt_engine_port *find_port(const nt_port_table *table, const char *name,
-                                       bool may_be_output) {
+static const nt_port_entry *find_port(const nt_port_table *table, const char *name,
+                                      bool may_be_output) {
     const nt_port port = nt_port_table_find(table, name,
                                             NT_PORTS_OF(NT_PORT_INPUT) | NT_TAPPED_PORTS |
                                                 (may_be_output ? NT_PORTS_OF(NT_PORT_OUTPUT) : 0));
@@ -93,39 +93,37 @@ static const nt_engine_port *find_port(const nt_port_table *table, const char *n
 static void add_output(lister *l, size_t index, uint64_t every) {
     const nt_model *model = &l->table->file->model;
     nt_topic *topic = add_port(l, l->table->outputs[index], every);
-    const nt_labels teaching = nt_model_labels(model, model->outputs[index].source->text);
-    const nt_engine_port *labels =
-        teaching.labels && topic->every ? find_port(l->table, teaching.labels, false) : NULL;
-    if (!labels)
+    const nt_labels labels = nt_model_labels(model, model->outputs[index].source->text);
+    const nt_port_entry *labels_port =
+        labels.labels && topic->every ? find_port(l->table, labels.labels, false) : NULL;
+    if (!labels_port)
         return;
-    const nt_topic *shown = add_port(l, labels, topic->every);
+    const nt_topic *shown = add_port(l, labels_port, topic->every);
     topic->target = shown->every ? shown->name : NULL;
-    topic->horizon = teaching.horizon;
+    topic->horizon = labels.horizon;
 }
 
-static void add_all(lister *l, nt_engine_loss *const *losses) {
+static void add_all(lister *l, nt_running_loss *const *losses) {
     const nt_port_table *table = l->table;
     const nt_stream_config *config = table->file->stream;
     for (size_t i = 0; i < config->topics.count; ++i) {
-        const nt_engine_port *port = find_port(table, config->topics.items[i].name, true);
+        const nt_port_entry *port = find_port(table, config->topics.items[i].name, true);
         if (port)
             add_port(l, port, ticks_of(&config->topics.items[i]));
     }
-    for (const nt_engine_port *port = table->ports; port < table->ports + table->count; ++port) {
+    for (const nt_port_entry *port = table->ports; port < table->ports + table->count; ++port) {
         if (port->info->kind == NT_PORT_SPIKES)
             add_steps(l, add_port(l, port, ticks_of(&config->spikes)), ticks_of(&config->steps));
     }
     for (size_t i = 0; i < table->file->model.output_count; ++i)
         add_output(l, i, ticks_of(&config->outputs));
-    for (const nt_loss_slot *loss_slot = l->plan->loss_slots; loss_slot;
-         loss_slot = loss_slot->next)
-        l->topics->items[l->topics->count++] =
-            (nt_topic){.name = name_of(l, "loss", loss_slot->name),
-                       .every = ticks_of(&config->loss),
-                       .type = NT_F64,
-                       .bytes = 3 * sizeof(double),
-                       .loss = *losses++,
-                       .handle = NT_NO_PORT};
+    for (const nt_loss_slot *slot = l->plan->loss_slots; slot; slot = slot->next)
+        l->topics->items[l->topics->count++] = (nt_topic){.name = name_of(l, "loss", slot->name),
+                                                          .every = ticks_of(&config->loss),
+                                                          .type = NT_F64,
+                                                          .bytes = 3 * sizeof(double),
+                                                          .loss = *losses++,
+                                                          .handle = NT_NO_PORT};
 }
 
 bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_port_table *table,

@@ -13,7 +13,7 @@ typedef struct nt_topic {
     nt_type type;
     size_t bytes; /* as the ticks copy it */
 
-    const nt_engine_loss *loss; /* or else it is of this port: */
+    const nt_running_loss *loss; /* or else it is of this port: */
     nt_port handle;
     const nt_port_info *info;
     const char *const *columns; /* in the order of its values, or NULL */
