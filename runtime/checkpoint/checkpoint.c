@@ -1,4 +1,5 @@
-/* Snapshots as files. */
+/* Writes and reads checkpoints, whose metadata holds the tick and each tensor's role and
+ * fingerprint. */
 #include "runtime/checkpoint/checkpoint.h"
 
 #include <errno.h>
@@ -8,15 +9,12 @@
 
 #include "runtime/checkpoint/column_order.h"
 #include "runtime/checkpoint/upgrade.h"
-#include "runtime/engine/engine.h"
 
 #define FORMAT_VERSION 2
 #define VERSION_KEY "neurotick.checkpoint"
 #define TICK_KEY "tick"
 #define ROLE_KEY "role:"
 #define FINGERPRINT_KEY "meaning:"
-
-const char *const nt_role_names[] = {"constant", "parameter", "state", "learning", NULL};
 
 bool nt_checkpoint_save(const nt_snapshot *snapshot, const char *path, nt_lineage *lineage,
                         FILE *report, nt_failure *failure) {
@@ -107,42 +105,10 @@ static bool read_checkpoint(nt_snapshot *snapshot, const char *path, nt_failure 
     return nt_snapshot_upgrade(snapshot, failure);
 }
 
-static nt_snapshot *read_snapshot(const char *path, nt_failure *failure) {
+nt_snapshot *nt_checkpoint_read(const char *path, nt_failure *failure) {
     nt_snapshot *snapshot = nt_allocate(1, sizeof *snapshot);
     if (snapshot ? read_checkpoint(snapshot, path, failure) : nt_fail_memory(failure))
         return snapshot;
     nt_snapshot_free(snapshot);
     return NULL;
-}
-
-nt_status nt_snapshot_write(const nt_snapshot *snapshot, const char *path, nt_error *error) {
-    nt_failure failure = {0};
-    nt_checkpoint_save(snapshot, path, snapshot ? snapshot->lineage : NULL, NULL, &failure);
-    return nt_write_error(&failure, error);
-}
-
-nt_snapshot *nt_snapshot_read(const char *path, nt_error *error) {
-    nt_failure failure = {0};
-    nt_snapshot *snapshot = read_snapshot(path, &failure);
-    nt_write_error(&failure, error);
-    return snapshot;
-}
-
-nt_status nt_save(nt_engine *engine, const char *path) {
-    return path ? nt_command_run(engine, NT_SAVE, path)
-                : nt_engine_status(engine, nt_engine_refuse(engine, "the path is NULL"));
-}
-
-nt_status nt_load(nt_engine *engine, const char *path) {
-    nt_snapshot *snapshot = read_snapshot(path, &engine->failure);
-    nt_status status =
-        snapshot ? nt_snapshot_restore(engine, snapshot) : nt_engine_status(engine, false);
-    const bool misfits = status == NT_ERROR_ARGUMENT || status == NT_ERROR_DATA;
-    if (snapshot && misfits && engine->driver != NT_DRIVEN_OPEN_LOOP) {
-        const nt_failure misfit = engine->failure;
-        status = nt_engine_status(
-            engine, nt_fail(&engine->failure, NT_FAILED_DATA, "%s: %s", path, misfit.message));
-    }
-    nt_snapshot_free(snapshot);
-    return status;
 }

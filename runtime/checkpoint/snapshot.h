@@ -37,8 +37,4 @@ nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ou
 /* Indexed by nt_tensor_role, and ended by NULL. */
 extern const char *const nt_role_names[];
 
-/* Reads a checkpoint or any other safetensors file into a zeroed snapshot, whose pool then needs
- * releasing whatever this returns. `kept` stays NULL unless it is a checkpoint. */
-bool nt_tensor_file_read(nt_snapshot *file, const char *path, nt_failure *failure);
-
 #endif

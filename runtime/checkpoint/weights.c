@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "graphs/model/suggest.h"
+#include "runtime/checkpoint/checkpoint.h"
 #include "runtime/checkpoint/column_order.h"
 #include "runtime/checkpoint/upgrade.h"
 
@@ -84,11 +85,12 @@ static bool is_left_out(const source *s, const nt_node *node) {
     return has_parameters;
 }
 
-static bool note_fresh(nt_instance *instance, const nt_node *node, nt_failure *failure) {
-    const char *listed = instance->fresh_nodes;
-    instance->fresh_nodes = nt_pool_format(&instance->pool, "%s%s%s", listed ? listed : "",
-                                           listed ? ", " : "", node->name);
-    return instance->fresh_nodes || nt_fail_memory(failure);
+static bool note_fresh(nt_loaded_weights *loaded, const nt_node *node, nt_pool *pool,
+                       nt_failure *failure) {
+    const char *listed = loaded->fresh_nodes;
+    loaded->fresh_nodes =
+        nt_pool_format(pool, "%s%s%s", listed ? listed : "", listed ? ", " : "", node->name);
+    return loaded->fresh_nodes || nt_fail_memory(failure);
 }
 
 /* A tensor that is left over may be that of a renamed node, which must not pass for a fresh one. */
@@ -135,36 +137,36 @@ static void load_what_follows_weights(const source *s, const nt_plan *plan) {
     }
 }
 
-static bool load_all(const source *s, nt_instance *instance) {
-    const nt_plan *plan = &instance->plan;
+static bool load_all(const source *s, nt_loaded_weights *loaded, const nt_plan *plan,
+                     nt_pool *pool) {
     for (size_t i = 0; i < s->file.contents.tensor_count; ++i) {
         if (!check_used(s, plan, i))
             return false;
     }
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
-        if (!(is_left_out(s, node) ? note_fresh(instance, node, s->failure) : load_node(s, node)))
+        if (!(is_left_out(s, node) ? note_fresh(loaded, node, pool, s->failure)
+                                   : load_node(s, node)))
             return false;
     }
-    if (instance->fresh_nodes && !has_parameters(&s->file))
-        return refuse(s, "has no parameters, for %.200s or any other node", instance->fresh_nodes);
+    if (loaded->fresh_nodes && !has_parameters(&s->file))
+        return refuse(s, "has no parameters, for %.200s or any other node", loaded->fresh_nodes);
     load_what_follows_weights(s, plan);
-    instance->weights_digest = s->file.contents.digest;
+    loaded->digest = s->file.contents.digest;
     return nt_column_order_check(&s->file, plan, s->path, s->asked_at, s->failure);
 }
 
-bool nt_instance_load_weights(nt_instance *instance, nt_failure *failure) {
-    const nt_model_file *file = instance->file;
+bool nt_weights_load(nt_loaded_weights *loaded, const nt_model_file *file, nt_plan *plan,
+                     nt_pool *pool, nt_failure *failure) {
     source s = {.path = file->weights_path, .asked_at = &file->weights->place, .failure = failure};
-    const bool loaded = nt_tensor_file_read(&s.file, s.path, failure) &&
-                        nt_snapshot_upgrade(&s.file, failure) && load_all(&s, instance);
+    const bool good = nt_tensor_file_read(&s.file, s.path, failure) &&
+                      nt_snapshot_upgrade(&s.file, failure) && load_all(&s, loaded, plan, pool);
     nt_pool_release(&s.file.pool);
-    return loaded;
+    return good;
 }
 
-void nt_instance_load_weights_that_fit(nt_instance *instance) {
-    const nt_plan *plan = &instance->plan;
+void nt_weights_load_fitting(const nt_model_file *file, nt_plan *plan) {
     nt_failure ignored;
-    source s = {.path = instance->file->weights_path, .failure = &ignored};
+    source s = {.path = file->weights_path, .failure = &ignored};
     const bool fits = nt_tensor_file_read(&s.file, s.path, &ignored) &&
                       nt_column_order_check(&s.file, plan, s.path, NULL, &ignored);
     for (size_t i = 0; fits && i < plan->node_count; ++i)

@@ -7,6 +7,7 @@
 
 #include "graphs/learning/gradient/learner.h"
 #include "graphs/model/suggest.h"
+#include "runtime/config/override.h"
 #include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
 #include "runtime/system/files.h"

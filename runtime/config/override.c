@@ -1,11 +1,12 @@
 /* Applies "dotted.path=value" to a tree. The nodes along the path are copied, so that what an
  * alias shares elsewhere stays as it is. */
+#include "runtime/config/override.h"
+
 #include <string.h>
 
 #include "graphs/model/suggest.h"
 #include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
-#include "runtime/formats/tree.h"
 
 #define MAX_STEPS 32
 

@@ -6,35 +6,11 @@
 #include <string.h>
 
 #include "graphs/model/suggest.h"
-#include "kernels/support/text.h"
 #include "runtime/connectome/transmitters.h"
 
 #define MAX_NAMED 16
 #define MAX_TITLE_ROWS 16
 #define CELLS_LOOKED_AT 4096
-
-static const char *skip_punctuation(const char *c) {
-    while (*c && strchr(" _-.:/?<>#()", *c))
-        ++c;
-    return c;
-}
-
-bool nt_same_words(const char *a, const char *b) {
-    for (;; ++a, ++b) {
-        a = skip_punctuation(a);
-        b = skip_punctuation(b);
-        if (nt_lower(*a) != nt_lower(*b))
-            return false;
-        if (!*a)
-            return true;
-    }
-}
-
-bool nt_is_among(const char *text, const char *const *names) {
-    while (*names && !nt_same_words(text, *names))
-        ++names;
-    return *names;
-}
 
 bool nt_table_find(const nt_table *table, const char *name, size_t *column) {
     const nt_csv *csv = &table->csv;

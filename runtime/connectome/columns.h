@@ -4,13 +4,8 @@
 
 #include "graphs/model/keys.h"
 #include "runtime/connectome/notes.h"
+#include "runtime/connectome/words.h"
 #include "runtime/formats/csv.h"
-
-/* Whether two names have the same letters and digits, in any case: `Root ID` and `root_id`. */
-bool nt_same_words(const char *a, const char *b);
-
-/* The same for any of `names`, which end with NULL. */
-bool nt_is_among(const char *text, const char *const *names);
 
 /* A column's part, and the names that it goes by, the likeliest first. Each list ends with NULL. */
 typedef struct nt_column_role {

@@ -3,8 +3,8 @@
 #define NT_RUNTIME_CONNECTOME_DRAFT_H
 
 #include "runtime/connectome/notes.h"
+#include "runtime/connectome/settings.h"
 #include "runtime/connectome/sort.h"
-#include "runtime/connectome/source.h"
 #include "runtime/connectome/transmitters.h"
 
 /* An edge is a weight whose key is its two ends, so that edges sort by source and then target. */

@@ -7,7 +7,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/text.h"
-#include "runtime/connectome/columns.h"
+#include "runtime/connectome/words.h"
 
 #define LONGEST_NAME 256
 #define MAX_PARTS 16

@@ -219,7 +219,7 @@ bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64
                             .queue_lock = PTHREAD_MUTEX_INITIALIZER,
                             .lock = PTHREAD_MUTEX_INITIALIZER,
                             .file = nt_model_file_hold(engine->instance->file),
-                            .lineage = nt_lineage_start(engine->instance->weights_digest),
+                            .lineage = nt_lineage_start(engine->instance->weights.digest),
                             .claim = -1,
                             .from_file = !request->text,
                             .stamp = stamp};

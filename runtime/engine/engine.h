@@ -7,6 +7,7 @@
 #include "runtime/engine/change.h"
 #include "runtime/engine/skips.h"
 #include "runtime/formats/abi.h"
+#include "runtime/instance/select_backend.h"
 #include "runtime/stats/histogram.h"
 
 typedef struct nt_control nt_control;

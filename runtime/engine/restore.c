@@ -95,27 +95,6 @@ nt_snapshot *nt_snapshot_take(nt_engine *engine) {
     return snapshot;
 }
 
-void nt_snapshot_free(nt_snapshot *snapshot) {
-    if (!snapshot)
-        return;
-    nt_lineage_drop(snapshot->lineage);
-    nt_pool_release(&snapshot->pool);
-    free(snapshot);
-}
-
-nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
-                         uint64_t fingerprint, const nt_stored_tensor **saved) {
-    *saved = nt_safetensors_find(&snapshot->contents, ours->name);
-    if (!*saved)
-        return NT_FIT_MISSING;
-    if (!nt_stored_alike(*saved, ours))
-        return NT_FIT_OTHER_SHAPE;
-    const bool same =
-        !snapshot->kept ||
-        snapshot->kept[*saved - snapshot->contents.tensors].fingerprint == fingerprint;
-    return same ? NT_FITS : NT_FIT_OTHER_FINGERPRINT;
-}
-
 #define OTHER_MODEL "the snapshot is of another model: "
 
 static bool check_item(nt_engine *engine, const nt_saved_item *ours, const nt_snapshot *snapshot) {

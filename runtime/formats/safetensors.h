@@ -13,6 +13,9 @@
 
 #define NT_STORED_RANK 8
 
+/* Indexed by nt_element; NULL for one that files do not hold. */
+extern const char *const nt_dtype_names[];
+
 typedef struct nt_stored_tensor {
     const char *name;
     nt_element element;

@@ -27,9 +27,6 @@ static inline size_t nt_header_end(const char *start) {
                                                                         : NT_NO_HEADER;
 }
 
-/* Indexed by nt_element; NULL for one that files do not hold. */
-extern const char *const nt_dtype_names[];
-
 /* Where its digits are among the first `length` bytes of a file, or NULL. */
 static inline char *nt_find_checksum(const char *bytes, size_t length) {
     static const char lead[] = "\"" NT_CHECKSUM_KEY "\":\"";

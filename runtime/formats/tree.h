@@ -65,8 +65,4 @@ const nt_tree *nt_tree_at(const nt_tree *root, const char *assignment);
 /* These two may be NULL. */
 bool nt_tree_equal(const nt_tree *a, const nt_tree *b);
 
-/* Returns a tree like `root` with "dotted.path=value" applied. */
-const nt_tree *nt_tree_override(const nt_tree *root, const char *assignment, nt_pool *pool,
-                                nt_failure *failure);
-
 #endif

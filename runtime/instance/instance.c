@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/checkpoint/weights.h"
 #include "runtime/system/job_thread.h"
 #include "runtime/system/machine_memory.h"
 
@@ -17,9 +16,10 @@ nt_instance *nt_instance_describe(nt_model_file *file, bool new_weights, nt_fail
     instance->file = nt_model_file_hold(file);
     bool described = nt_plan_describe(&instance->plan, &file->model, nt_memory_limit(), failure);
     if (described && file->weights_path && new_weights)
-        described = nt_instance_load_weights(instance, failure);
+        described =
+            nt_weights_load(&instance->weights, file, &instance->plan, &instance->pool, failure);
     else if (described && file->weights_path)
-        nt_instance_load_weights_that_fit(instance);
+        nt_weights_load_fitting(file, &instance->plan);
     if (described)
         return instance;
     nt_instance_free(instance);

@@ -1,11 +1,12 @@
 /* Chooses between the CPU and a GPU, and says why. */
+#include "runtime/instance/select_backend.h"
+
 #include <stdio.h>
 #include <string.h>
 
 #include "graphs/model/suggest.h"
 #include "graphs/plan/cost.h"
 #include "kernels/support/processor.h"
-#include "runtime/instance/instance.h"
 #include "runtime/system/job_thread.h"
 
 #define DEFAULT_TIMEOUT_NS (2 * NT_SECOND_NS)

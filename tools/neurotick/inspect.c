@@ -1,7 +1,7 @@
 /* `neurotick inspect`: lists what is in a checkpoint, or in a file of weights. */
 #include <inttypes.h>
 
-#include "runtime/checkpoint/snapshot.h"
+#include "runtime/checkpoint/checkpoint.h"
 #include "tools/neurotick/command.h"
 
 /* A name comes from the file, so it must not be able to steer the terminal. */
