@@ -96,10 +96,10 @@ static void clear_blanks(nt_input_rows rows, float idle) {
 }
 
 bool nt_fill_blanks(const nt_engine *engine, nt_port input, nt_input_rows rows) {
-    const nt_port_entry *port = &engine->table->ports[input];
+    const nt_port_entry *port = &engine->io.table->ports[input];
     const nt_model_input *model = port->guard.input;
     const size_t size = port->info->size;
-    const float *held = (const float *)(engine->table->held + port->offset);
+    const float *held = (const float *)(engine->io.table->held + port->offset);
     bool *has_nan = calloc(size, sizeof *has_nan);
     double *sample_ticks = malloc((rows.count + 1) * sizeof *sample_ticks);
     const bool room = has_nan && sample_ticks;

@@ -3,7 +3,6 @@
 #include "kernels/dense/quantize.h"
 #include "kernels/support/processor.h"
 #include "runtime/control/control.h"
-#include "runtime/engine/engine.h"
 #include "runtime/formats/safetensors.h"
 
 #define VERSION_KEY "neurotick.integers"

@@ -4,7 +4,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/control/control.h"
-#include "runtime/engine/engine.h"
+#include "runtime/engine/stats_json.h"
 
 const char *nt_version(void) {
     return NT_VERSION;
@@ -14,47 +14,44 @@ const char *nt_last_error(const nt_engine *engine) {
     return engine->failure.message;
 }
 
-void nt_engine_adopt(nt_engine *engine, nt_instance *instance, nt_port_table *table) {
-    const uint64_t generation =
-        engine->info.generation + (engine->instance && engine->instance != instance);
-    engine->instance = instance;
-    engine->backend = instance->backend;
-    engine->backend->target.executor = nt_workers_executor(engine->hardware.workers);
-    engine->table = table;
-    engine->info = instance->info;
-    engine->info.generation = generation;
-    engine->info.backend =
-        nt_backend_names[engine->hardware.cuda ? NT_BACKEND_CUDA : NT_BACKEND_CPU];
-    engine->info.device =
-        memcpy(engine->device, engine->backend->description, sizeof engine->device);
-    engine->info.reason = engine->hardware.reason;
-    nt_losses_show(&engine->losses, &instance->plan, instance->losses);
-    nt_plugins_show(engine->plugins, &engine->plugin_shared);
+static char *stats_for_stream(const void *engine) {
+    return nt_stats_json(engine, true);
+}
+
+/* Gives the engine's parts what they need of each other. */
+static void connect_parts(nt_engine *engine, const nt_options *options) {
+    engine->io.statistics = &engine->statistics;
+    engine->plugin_shared.io = &engine->io;
+    engine->stream_shared =
+        (nt_stream_shared){.stats = {&engine->statistics.stream_drops, stats_for_stream, engine},
+                           .disabled = options->no_stream};
+    engine->updates.host_waits = options->wait_for_updates;
 }
 
 static bool start(nt_engine *engine, nt_model_file *file, const nt_options *options) {
     nt_failure *failure = &engine->failure;
     if (!nt_plugin_finder_open(&engine->plugin_shared.finder, options, failure))
         return false;
-    engine->no_stream = options->no_stream;
-    engine->plugins = nt_plugins_create(engine, file, NULL, failure);
+    connect_parts(engine, options);
+    engine->plugins = nt_plugins_create(&engine->plugin_shared, file, NULL, failure);
     engine->instance = engine->plugins && nt_topics_declare(file, failure)
                            ? nt_instance_describe(file, true, failure)
                            : NULL;
     if (!engine->instance ||
-        !nt_hardware_select_backend(&engine->hardware, options, &engine->instance, &engine->losses,
-                                    failure))
+        !nt_hardware_select_backend(&engine->hardware, options, &engine->instance,
+                                    &engine->statistics.losses, failure))
         return false;
     nt_instance *instance = engine->instance;
-    engine->table = nt_port_table_make(&instance->plan, file, NULL, &engine->catalog, failure);
-    if (!engine->table || !nt_plugins_activate(engine->plugins, engine->table, failure) ||
-        !nt_stream_make(&engine->stream, engine, instance, engine->table, NULL, failure))
+    engine->io.table =
+        nt_port_table_make(&instance->plan, file, NULL, &engine->io.catalog, failure);
+    if (!engine->io.table || !nt_plugins_activate(engine->plugins, engine->io.table, failure) ||
+        !nt_stream_make(&engine->stream, &engine->stream_shared, instance, engine->io.table, NULL,
+                        failure))
         return false;
-    nt_engine_adopt(engine, instance, engine->table);
+    nt_engine_adopt(engine, instance, engine->io.table);
     nt_stream_begin(engine->stream);
     nt_set_learning(engine, true);
-    engine->update.until_start = instance->plan.update_every;
-    engine->waits_for_updates = options->wait_for_updates;
+    nt_updates_reset(&engine->updates, &instance->plan);
     return true;
 }
 
@@ -113,12 +110,9 @@ void nt_close(nt_engine *engine) {
     nt_stream_free(engine->stream);
     nt_plugins_free(engine->plugins);
     nt_instance_free(engine->instance);
-    nt_port_table_free(engine->table);
+    nt_io_release(&engine->io);
     nt_workers_stop(engine->hardware.workers);
-    nt_port_catalog_release(&engine->catalog);
-    nt_pool_release(&engine->losses.pool);
-    nt_pool_release(&engine->plugin_shared.finder.pool);
-    nt_pool_release(&engine->plugin_shared.times.pool);
-    nt_pool_release(&engine->plugin_shared.inboxes.pool);
+    nt_pool_release(&engine->statistics.losses.pool);
+    nt_plugin_shared_release(&engine->plugin_shared);
     free(engine);
 }

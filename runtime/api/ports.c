@@ -1,40 +1,13 @@
-/* Ports: finding them by name, writing inputs, and reading the latest frame. */
+/* The public calls on ports: finding them by name, writing inputs, and reading the latest outputs.
+ */
 #include <string.h>
 
-#include "graphs/model/suggest.h"
 #include "runtime/control/control.h"
-#include "runtime/engine/engine.h"
 #include "runtime/ports/spike_view.h"
-
-nt_port nt_engine_find_port(nt_engine *engine, nt_port_kind kind, const char *name) {
-    const char *what = kind == NT_PORT_INPUT    ? "input"
-                       : kind == NT_PORT_OUTPUT ? "output"
-                                                : "spiking node";
-    nt_suggestion suggestion = {.unknown = name ? name : ""};
-    nt_port last = NT_NO_PORT;
-    for (size_t i = 0; i < engine->table->count; ++i) {
-        const nt_port_info *info = engine->table->ports[i].info;
-        if (info->kind != kind)
-            continue;
-        const char *known = kind == NT_PORT_SPIKES ? info->node : info->name;
-        last = (nt_port)i;
-        if (name && strcmp(known, name) == 0)
-            return last;
-        nt_suggestion_offer(&suggestion, known);
-    }
-    if (!name && kind == NT_PORT_SPIKES && suggestion.offered == 1)
-        return last;
-    if (name)
-        (void)nt_engine_refuse(engine, "the model has no %s '%s'", what, name);
-    else
-        (void)nt_engine_refuse(engine, "say which %s is meant", what);
-    nt_suggestion_append(&suggestion, &engine->failure);
-    return NT_NO_PORT;
-}
 
 static nt_port bind(nt_engine *engine, nt_port port) {
     if (port != NT_NO_PORT)
-        atomic_store_explicit(&engine->table->ports[port].bound, true, memory_order_relaxed);
+        atomic_store_explicit(&engine->io.table->ports[port].bound, true, memory_order_relaxed);
     return port;
 }
 
@@ -51,7 +24,7 @@ nt_port nt_spikes(nt_engine *engine, const char *node) {
 }
 
 static nt_port find_tap(const nt_engine *engine, const char *name) {
-    return nt_port_table_find(engine->table, name, NT_TAPPED_PORTS);
+    return nt_port_table_find(engine->io.table, name, NT_TAPPED_PORTS);
 }
 
 static nt_port add_tap(nt_engine *engine, const char *name) {
@@ -59,9 +32,9 @@ static nt_port add_tap(nt_engine *engine, const char *name) {
     const nt_export *export = nt_plan_tap(&instance->plan, name, NULL, &engine->failure);
     if (!export || !nt_engine_checked(engine, nt_instance_recompile(instance, &engine->failure)))
         return NT_NO_PORT;
-    nt_port_table *old = engine->table;
+    nt_port_table *old = engine->io.table;
     nt_port_table *table =
-        nt_port_table_make(&instance->plan, old->file, old, &engine->catalog, &engine->failure);
+        nt_port_table_make(&instance->plan, old->file, old, &engine->io.catalog, &engine->failure);
     if (!table)
         return NT_NO_PORT;
     nt_port_table_carry(table, old, NULL, false);
@@ -75,7 +48,7 @@ nt_port nt_tap(nt_engine *engine, const char *name) {
     nt_port port = bind(engine, find_tap(engine, name));
     if (port != NT_NO_PORT)
         return port;
-    if (engine->has_ticked || engine->driver != NT_DRIVEN_BY_HOST) {
+    if (engine->io.has_ticked || engine->io.driver != NT_DRIVEN_BY_HOST) {
         (void)nt_engine_refuse(
             engine,
             "tap '%s' must be made before the first tick, or listed under 'taps' in the model",
@@ -88,8 +61,7 @@ nt_port nt_tap(nt_engine *engine, const char *name) {
 }
 
 const nt_port_info *nt_port_at(const nt_engine *engine, nt_port port) {
-    return port >= 0 && (size_t)port < engine->table->count ? engine->table->ports[port].info
-                                                            : NULL;
+    return nt_io_port_info(&engine->io, port);
 }
 
 static bool check_port(nt_engine *engine, nt_port port, bool writing) {
@@ -107,7 +79,7 @@ static bool check_port(nt_engine *engine, nt_port port, bool writing) {
                                         : "port '%s' is an input, so it cannot be read",
                                 info->name);
     return writing || (nt_engine_healthy(engine) &&
-                       (engine->outputs ||
+                       (engine->io.outputs ||
                         nt_engine_refuse(engine, "port '%s' has no value until a tick has acted",
                                          info->name)));
 }
@@ -124,46 +96,10 @@ static bool check_floats(nt_engine *engine, nt_port port, const float *values, s
     return true;
 }
 
-static void count_skipped(nt_engine *engine, size_t skipped) {
-    nt_engine_clock(engine)->flags |= skipped ? NT_INPUT_REPLACED : 0U;
-    nt_counter_add(&engine->statistics.skipped_indices, skipped);
-}
-
-void nt_engine_write_indices(nt_engine *engine, nt_port port, size_t stream,
-                             const uint32_t *indices, size_t count) {
-    nt_port_entry *list = &engine->table->ports[port];
-    float *held = (float *)(engine->table->held + list->offset) + stream * list->guard.input->size;
-    count_skipped(engine, nt_index_guard_write_list(list->guard.input, indices, count, held));
-    nt_input_guard_note_write(&list->guard, stream, NT_WRITE_READING,
-                              nt_engine_clock(engine)->tick);
-}
-
-void nt_engine_write(nt_engine *engine, nt_port port, const float *values, nt_write_kind kind) {
-    nt_port_entry *input = &engine->table->ports[port];
-    nt_input_guard *guard = &input->guard;
-    nt_clock *clock = nt_engine_clock(engine);
-    float *held = (float *)(engine->table->held + input->offset);
-    if (input->info->indices) {
-        count_skipped(engine, nt_index_guard_write(guard->input, input->info->size, values, held));
-        for (size_t stream = 0; stream < input->info->streams; ++stream)
-            nt_input_guard_note_write(guard, stream, kind, clock->tick);
-        return;
-    }
-    const nt_input_stats before = guard->stats;
-    nt_input_guard_write(guard, nt_port_in_model_order(input, values), held, kind, clock->tick);
-    const uint64_t saturated = guard->stats.saturated_values - before.saturated_values;
-    const uint64_t replaced = saturated + guard->stats.refused_values - before.refused_values;
-    if (replaced) {
-        clock->flags |= NT_INPUT_REPLACED;
-        nt_counter_add(&engine->statistics.replaced_inputs, replaced);
-        nt_counter_add(&engine->statistics.saturated_inputs, saturated);
-    }
-}
-
 nt_status nt_write(nt_engine *engine, nt_port port, const float *values, size_t count) {
     if (!check_port(engine, port, true) || !check_floats(engine, port, values, count))
         return nt_engine_status(engine, false);
-    nt_engine_write(engine, port, values, NT_WRITE_READING);
+    nt_io_write(&engine->io, port, values, NT_WRITE_READING);
     return NT_OK;
 }
 
@@ -186,14 +122,12 @@ nt_status nt_write_indices(nt_engine *engine, nt_port port, size_t stream, const
         !(indices || !count ||
           nt_engine_refuse(engine, "nt_write_indices was given a NULL pointer")))
         return nt_engine_status(engine, false);
-    nt_engine_write_indices(engine, port, stream, indices, count);
+    nt_io_write_indices(&engine->io, port, stream, indices, count);
     return NT_OK;
 }
 
 const void *nt_view(nt_engine *engine, nt_port port) {
-    return check_port(engine, port, false)
-               ? nt_port_view(&engine->table->ports[port], engine->outputs)
-               : NULL;
+    return check_port(engine, port, false) ? nt_io_view(&engine->io, port) : NULL;
 }
 
 nt_status nt_read(nt_engine *engine, nt_port port, float *values, size_t count) {

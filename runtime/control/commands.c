@@ -6,7 +6,6 @@
 #include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
 #include "runtime/checkpoint/checkpoint.h"
-#include "runtime/checkpoint/column_order.h"
 #include "runtime/control/state.h"
 #include "runtime/engine/capture.h"
 
@@ -47,8 +46,7 @@ static bool save(nt_command_call *call, const char *path) {
                        "name a file to save to, since this run has no checkpoint of its own");
     nt_snapshot *snapshot = nt_capture_all(control->engine, call->direct, call->failure);
     const bool saved = snapshot &&
-                       (nt_column_order_note(snapshot, &control->engine->instance->plan) ||
-                        nt_fail_memory(call->failure)) &&
+
                        nt_control_save(control, snapshot, path, call->answer, call->failure);
     nt_snapshot_free(snapshot);
     return saved;

@@ -5,6 +5,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/control/server.h"
+#include "runtime/engine/settle.h"
 
 /* It has to look for signals, saved files and rollbacks, since none of those can wake it. */
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
@@ -110,7 +111,7 @@ static void carry_out(nt_control *control, const nt_queued_command *queued, nt_n
 }
 
 static void tell_of_rollback(nt_control *control) {
-    const uint64_t tick = nt_counter_get(&control->engine->rolled_back_at);
+    const uint64_t tick = nt_counter_get(&control->engine->statistics.rolled_back_at);
     if (tick == control->told_rollback)
         return;
     control->told_rollback = tick;
@@ -254,7 +255,7 @@ void nt_control_stop(nt_engine *engine) {
     pthread_cond_signal(&control->queued);
     pthread_mutex_unlock(&control->queue_lock);
     for (; !control->finished; nap()) {
-        if (!engine->offered)
+        if (!engine->handover.offered)
             continue;
         nt_engine_finish(engine);
         nt_engine_pass_boundary(engine, true);

@@ -6,6 +6,7 @@
 
 #include "runtime/control/control.h"
 #include "runtime/control/undo.h"
+#include "runtime/engine/change.h"
 #include "runtime/system/watcher.h"
 
 typedef struct nt_server nt_server;

@@ -5,7 +5,6 @@
 #include <inttypes.h>
 
 #include "graphs/plan/reload.h"
-#include "runtime/checkpoint/column_order.h"
 #include "runtime/control/report.h"
 #include "runtime/engine/capture.h"
 
@@ -41,8 +40,8 @@ static bool prepare_live(nt_swap *swap, nt_capture *capture) {
     bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, call->failure);
     if (prepared && (nt_edit_effect(call->control->file, swap->file) != NT_EFFECT_NONE ||
                      !nt_plugins_same(call->change.plugins, engine->plugins))) {
-        call->change.table =
-            nt_port_table_make(plan, swap->file, engine->table, &engine->catalog, call->failure);
+        call->change.table = nt_port_table_make(plan, swap->file, engine->io.table,
+                                                &engine->io.catalog, call->failure);
         prepared = call->change.table && stage_constants(call, &blocks, capture);
     }
     nt_arena_release(&blocks);
@@ -68,14 +67,14 @@ static bool build(nt_swap *swap) {
         nt_instance_describe(swap->file, new_weights, call->failure);
     if (!instance)
         return false;
-    tap_as_before(&instance->plan, engine->table);
-    engine->arming_paused = true;
+    tap_as_before(&instance->plan, engine->io.table);
+    engine->handover.arming_paused = true;
     const bool built = nt_hardware_open(&engine->hardware, instance, call->failure) &&
-                       nt_instance_build(instance, &engine->losses, call->failure);
-    engine->arming_paused = false;
+                       nt_instance_build(instance, &engine->statistics.losses, call->failure);
+    engine->handover.arming_paused = false;
     if (built)
-        call->change.table = nt_port_table_make(&instance->plan, swap->file, engine->table,
-                                                &engine->catalog, call->failure);
+        call->change.table = nt_port_table_make(&instance->plan, swap->file, engine->io.table,
+                                                &engine->io.catalog, call->failure);
     return call->change.table;
 }
 
@@ -114,9 +113,7 @@ static bool prepare_rebuild(nt_swap *swap, nt_capture *capture) {
     swap->saves_before = swap->loses_weights && call->control->services.checkpoint;
     capture->learned_only = !swap->saves_before;
     return nt_capture_prepare(capture, engine, &call->change, call->failure) &&
-           (!swap->saves_before ||
-            nt_column_order_note(capture->snapshot, &engine->instance->plan) ||
-            nt_fail_memory(call->failure));
+           (!swap->saves_before || nt_capture_note_columns(capture, engine, call->failure));
 }
 
 static void report(const nt_swap *swap) {
@@ -152,7 +149,8 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
     nt_command_call *call = swap->call;
     nt_engine *engine = call->control->engine;
     nt_change *change = &call->change;
-    change->plugins = nt_plugins_create(engine, swap->file, engine->plugins, call->failure);
+    change->plugins =
+        nt_plugins_create(&engine->plugin_shared, swap->file, engine->plugins, call->failure);
     if (!change->plugins || !nt_topics_declare(swap->file, call->failure))
         return false;
     const bool live =
@@ -164,7 +162,7 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
     if (!nt_plugins_activate(change->plugins, change->table, call->failure))
         return false;
     nt_plugins_carry(change->plugins, engine->plugins, &change->transfer);
-    return nt_stream_make(&change->stream, engine,
+    return nt_stream_make(&change->stream, &engine->stream_shared,
                           change->instance ? change->instance : engine->instance, change->table,
                           engine->stream, call->failure);
 }

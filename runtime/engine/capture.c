@@ -2,6 +2,7 @@
 #include "runtime/engine/capture.h"
 
 #include "graphs/plan/reload.h"
+#include "runtime/checkpoint/column_order.h"
 #include "runtime/engine/saved_state.h"
 
 static bool is_wanted(const nt_capture *capture, const nt_saved_item *item) {
@@ -53,9 +54,9 @@ static bool add_moves(nt_capture *capture, const nt_saved_state *all, char *stag
 
 static char *staging_memory(nt_capture *capture, nt_engine *engine, nt_failure *failure) {
     const size_t bytes = capture->fetch.bytes + capture->spare_bytes;
-    engine->arming_paused = bytes > capture->backend->staged_bytes;
+    engine->handover.arming_paused = bytes > capture->backend->staged_bytes;
     char *staged = capture->backend->calls->staging_memory(capture->backend, bytes, failure);
-    engine->arming_paused = false;
+    engine->handover.arming_paused = false;
     capture->fetch.from = staged;
     capture->spare = staged ? staged + capture->fetch.bytes : NULL;
     return staged;
@@ -81,6 +82,11 @@ bool nt_capture_fetch(nt_capture *capture, const nt_change *change, nt_failure *
     return capture->backend->calls->copy_staged(capture->backend, capture->fetch, failure);
 }
 
+bool nt_capture_note_columns(nt_capture *capture, const nt_engine *engine, nt_failure *failure) {
+    return nt_column_order_note(capture->snapshot, &engine->instance->plan) ||
+           nt_fail_memory(failure);
+}
+
 nt_snapshot *nt_capture_all(nt_engine *engine, bool direct, nt_failure *failure) {
     nt_change change = nt_change_for(engine);
     nt_capture capture = {0};
@@ -88,7 +94,7 @@ nt_snapshot *nt_capture_all(nt_engine *engine, bool direct, nt_failure *failure)
                        nt_change_make(engine, &change, direct, failure) &&
                        nt_capture_fetch(&capture, &change, failure);
     nt_change_release(engine, &change, direct);
-    if (taken)
+    if (taken && nt_capture_note_columns(&capture, engine, failure))
         return capture.snapshot;
     nt_snapshot_free(capture.snapshot);
     return NULL;

@@ -23,7 +23,10 @@ bool nt_capture_prepare(nt_capture *capture, nt_engine *engine, nt_change *chang
 /* Completes the snapshot, once the change is made. */
 bool nt_capture_fetch(nt_capture *capture, const nt_change *change, nt_failure *failure);
 
-/* Does all of it for a whole snapshot, or returns NULL. It needs the control's lock. */
+/* Adds the notes of the running model's columns, which a checkpoint has. */
+bool nt_capture_note_columns(nt_capture *capture, const nt_engine *engine, nt_failure *failure);
+
+/* Takes a whole snapshot by all of those steps, or returns NULL. It needs the control's lock. */
 nt_snapshot *nt_capture_all(nt_engine *engine, bool direct, nt_failure *failure);
 
 #endif

@@ -1,17 +1,15 @@
-/* The boundary, and handing a change over to it. */
+/* Makes a change at a boundary: first the copies that can be spread over ticks, then all the rest
+ * at once. */
 #include "runtime/engine/change.h"
 
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
+#include "runtime/engine/settle.h"
 
 /* A core copies some bytes in a nanosecond, so this takes about a tenth of the period. */
 #define BYTES_PER_PERIOD_NS 0.5
 #define MIN_BUDGET 65536
-
-#define SHORTEST_NAP_NS (100 * NT_MICROSECOND_NS)
-#define LONGEST_NAP_NS (5 * NT_MILLISECOND_NS)
 
 nt_change nt_change_for(const nt_engine *engine) {
     return (nt_change){.transfer = {.gradual = !engine->hardware.cuda}, .broken = NT_NO_PORT};
@@ -24,39 +22,39 @@ static bool get_ready(nt_engine *engine, nt_change *change, bool may_wait) {
         may_wait ? SIZE_MAX
                  : nt_max_size(MIN_BUDGET,
                                (size_t)(BYTES_PER_PERIOD_NS * (double)engine->info.period_ns));
-    if (change->rewrites != engine->rewrites)
+    if (change->rewrites != engine->handover.rewrites)
         nt_transfer_restart(&change->transfer);
-    change->rewrites = engine->rewrites;
-    engine->holds_updates = false;
-    if (!nt_transfer_rings(&change->transfer, engine->tick, budget))
+    change->rewrites = engine->handover.rewrites;
+    engine->updates.held = false;
+    if (!nt_transfer_rings(&change->transfer, engine->io.tick, budget))
         return false;
-    if (change->awaits_job && !may_wait && engine->update.in_flight &&
+    if (change->awaits_job && !may_wait && engine->updates.state.in_flight &&
         !engine->backend->calls->job_done(engine->backend)) {
-        engine->holds_updates = engine->update.until_due <= 1;
+        engine->updates.held = engine->updates.state.until_due <= 1;
         return false;
     }
-    engine->holds_updates = !nt_transfer_trained(&change->transfer, budget);
-    return !engine->holds_updates;
+    engine->updates.held = !nt_transfer_trained(&change->transfer, budget);
+    return !engine->updates.held;
 }
 
 static void swap(nt_engine *engine, nt_change *change) {
     nt_instance *old_instance = engine->instance;
-    nt_port_table *old_table = engine->table;
+    nt_port_table *old_table = engine->io.table;
     nt_plugin_set *old_plugins = engine->plugins;
     engine->plugins = change->plugins;
     nt_stream *old_stream = engine->stream;
     engine->stream = change->stream;
     change->stream = old_stream;
-    nt_port_table_carry(change->table, old_table, engine->outputs, change->fades);
+    nt_port_table_carry(change->table, old_table, engine->io.outputs, change->fades);
     nt_engine_adopt(engine, change->instance ? change->instance : old_instance, change->table);
     if (change->instance)
-        nt_engine_resume_updates(engine, engine->update);
-    engine->outputs = engine->outputs ? engine->table->shown : NULL;
+        nt_updates_resume(&engine->updates, &engine->instance->plan);
+    engine->io.outputs = engine->io.outputs ? engine->io.table->shown : NULL;
     engine->guards.flags |= NT_EDITED;
     if (change->spoiled_ticks > engine->guards.spoiled_ticks)
         engine->guards.spoiled_ticks = change->spoiled_ticks;
     for (size_t i = 0; change->spoiled_ticks && i < engine->info.batch; ++i)
-        nt_clock_streams(nt_engine_clock(engine))[i].clean = 0;
+        nt_clock_streams(nt_io_clock(&engine->io))[i].clean = 0;
     change->instance = change->instance ? old_instance : NULL;
     change->table = old_table;
     change->plugins = old_plugins;
@@ -80,19 +78,19 @@ static bool commit(nt_engine *engine, nt_change *change) {
         memcpy(move->to, move->from, move->bytes);
     }
     if (change->learning != NT_SWITCH_NOT)
-        nt_set_learning(engine, change->learning == NT_SWITCH_ON);
+        nt_io_clock(&engine->io)->learning = change->learning == NT_SWITCH_ON;
     if (change->table && !nt_engine_checked(engine, calls->refresh(backend, &engine->failure)))
         return false;
     if (change->table)
         swap(engine, change);
-    change->tick = engine->tick;
+    change->tick = engine->io.tick;
     return true;
 }
 
 /* Returns whether the change is over, one way or the other. */
 static bool work_on(nt_engine *engine, nt_change *change, bool may_wait) {
     change->broken =
-        change->table ? nt_port_table_broken(change->table, engine->table) : NT_NO_PORT;
+        change->table ? nt_port_table_broken(change->table, engine->io.table) : NT_NO_PORT;
     if (change->broken == NT_NO_PORT) {
         const bool sound =
             may_wait && change->awaits_job ? nt_engine_finish(engine) : nt_engine_healthy(engine);
@@ -102,43 +100,34 @@ static bool work_on(nt_engine *engine, nt_change *change, bool may_wait) {
         if (!change->made)
             change->failure = engine->failure;
     }
-    engine->holds_updates = false;
+    engine->updates.held = false;
     return true;
 }
 
 bool nt_engine_pass_boundary(nt_engine *engine, bool may_wait) {
-    nt_change *change = atomic_load_explicit(&engine->offered, memory_order_acquire);
+    nt_change *change = nt_handover_offered(&engine->handover);
     if (!change)
         return true;
     const bool works = change->table || change->awaits_job;
     const int64_t start = nt_now_ns();
     if (work_on(engine, change, may_wait))
-        atomic_store_explicit(&engine->offered, NULL, memory_order_release);
+        nt_handover_complete(&engine->handover);
     if (works)
         nt_histogram_add(&engine->statistics.boundary, nt_now_ns() - start);
     return nt_engine_healthy(engine);
-}
-
-/* The ticking thread makes no system call to wake this one. */
-static void await_boundary(nt_engine *engine, nt_change *change) {
-    atomic_store_explicit(&engine->offered, change, memory_order_release);
-    for (int64_t nap_ns = SHORTEST_NAP_NS;
-         atomic_load_explicit(&engine->offered, memory_order_acquire);
-         nap_ns += nap_ns < LONGEST_NAP_NS ? nap_ns / 8 : 0)
-        nanosleep(&(struct timespec){.tv_nsec = nap_ns}, NULL);
 }
 
 bool nt_change_make(nt_engine *engine, nt_change *change, bool direct, nt_failure *failure) {
     if (change->transfer.exhausted)
         return nt_fail_memory(failure);
     change->broken =
-        change->table ? nt_port_table_broken(change->table, engine->table) : NT_NO_PORT;
+        change->table ? nt_port_table_broken(change->table, engine->io.table) : NT_NO_PORT;
     if (change->broken == NT_NO_PORT && direct)
         work_on(engine, change, true);
     else if (change->broken == NT_NO_PORT)
-        await_boundary(engine, change);
+        nt_handover_await(&engine->handover, change);
     if (change->broken != NT_NO_PORT)
-        return nt_port_table_explain(change->table, engine->table, change->broken, failure);
+        return nt_port_table_explain(change->table, engine->io.table, change->broken, failure);
     if (!change->made)
         *failure = change->failure;
     else if (change->table)
@@ -153,13 +142,13 @@ void nt_change_release(nt_engine *engine, nt_change *change, bool direct) {
         if (direct)
             nt_engine_finish(engine);
         else
-            await_boundary(engine, &nothing);
+            nt_handover_await(&engine->handover, &nothing);
     }
     nt_stream_free(change->stream);
     nt_plugins_free(change->plugins);
-    engine->arming_paused = change->instance != NULL;
+    engine->handover.arming_paused = change->instance != NULL;
     nt_instance_free(change->instance);
-    engine->arming_paused = false;
+    engine->handover.arming_paused = false;
     nt_port_table_free(change->table);
     nt_transfer_release(&change->transfer);
 }

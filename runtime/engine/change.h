@@ -4,11 +4,8 @@
 #ifndef NT_RUNTIME_ENGINE_CHANGE_H
 #define NT_RUNTIME_ENGINE_CHANGE_H
 
-#include "runtime/instance/instance.h"
+#include "runtime/engine/engine.h"
 #include "runtime/instance/transfer.h"
-#include "runtime/plugins/set.h"
-#include "runtime/ports/port_table.h"
-#include "runtime/stream/stream.h"
 
 typedef enum nt_switch {
     NT_SWITCH_NOT,
@@ -16,7 +13,7 @@ typedef enum nt_switch {
     NT_SWITCH_ON
 } nt_switch;
 
-typedef struct nt_change {
+struct nt_change {
     nt_transfer transfer;
     bool awaits_job;   /* it copies what an update writes beside the ticks */
     bool saves_guards; /* only with `awaits_job` */
@@ -32,14 +29,14 @@ typedef struct nt_change {
     bool fades;
     uint32_t spoiled_ticks;
 
-    uint64_t rewrites; /* the engine's, when the transfer last went on */
+    uint64_t rewrites; /* the handover's, when the transfer last went on */
 
     /* The outcome. */
     bool made;
     uint64_t tick; /* the first one after it */
     nt_port broken;
     nt_failure failure; /* unless a port would have been broken */
-} nt_change;
+};
 
 /* One that does nothing yet. */
 nt_change nt_change_for(const nt_engine *engine);

@@ -1,12 +1,12 @@
-/* Reads and writes tensors between two ticks: one by name, or all of them as a snapshot. */
-#include <stdlib.h>
+/* Checks what the host gives against the model, and writes it over the running state. */
+#include "runtime/engine/restore.h"
+
 #include <string.h>
 
 #include "graphs/learning/gradient/learner.h"
 #include "runtime/checkpoint/column_order.h"
-#include "runtime/control/control.h"
-#include "runtime/engine/capture.h"
 #include "runtime/engine/saved_state.h"
+#include "runtime/engine/settle.h"
 
 /* Each I64 tensor counts ticks or steps. Within this, their differences cannot overflow. */
 static bool check_counts(nt_engine *engine, const char *name, nt_element element, const char *data,
@@ -22,33 +22,13 @@ static bool check_counts(nt_engine *engine, const char *name, nt_element element
 }
 
 static bool write_tensor(nt_engine *engine, const nt_tensor *tensor, const void *data) {
-    ++engine->rewrites;
+    ++engine->handover.rewrites;
     return nt_engine_checked(engine,
                              nt_instance_write(engine->instance, tensor, data, &engine->failure));
 }
 
 static bool refresh(nt_engine *engine) {
     return nt_engine_checked(engine, nt_instance_refresh(engine->instance, &engine->failure));
-}
-
-static const nt_tensor *find_sized(nt_engine *engine, const char *name, const void *data,
-                                   size_t bytes) {
-    const nt_tensor_info *info = nt_tensor_find(engine, name);
-    if (!info)
-        return NULL;
-    if (data && bytes == info->bytes)
-        return ((const nt_instance_tensor *)info)->tensor;
-    (void)nt_engine_refuse(engine, "tensor '%s' has %zu bytes, and the call has room for %zu", name,
-                           info->bytes, data ? bytes : 0);
-    return NULL;
-}
-
-nt_status nt_tensor_read(nt_engine *engine, const char *name, void *data, size_t bytes) {
-    const nt_tensor *tensor = find_sized(engine, name, data, bytes);
-    return nt_engine_status(
-        engine, tensor && nt_engine_reach_boundary(engine) &&
-                    nt_engine_checked(engine, nt_instance_read(engine->instance, tensor, data,
-                                                               &engine->failure)));
 }
 
 /* The learner must not draw the host's own values anew, nor roll back to before them. */
@@ -61,38 +41,16 @@ static bool tell_learner(nt_engine *engine, const nt_tensor *written) {
                                                     &status, &engine->failure)))
         return false;
     if (status.origin == NT_WEIGHTS_UNSEEN)
-        status.first_tick = (double)engine->tick;
+        status.first_tick = (double)engine->io.tick;
     status.origin = NT_WEIGHTS_GIVEN;
     return write_tensor(engine, learner->safeguards.status, &status) &&
            write_tensor(engine, learner->watch, &(nt_rollback_state){0});
 }
 
-nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data, size_t bytes) {
-    const nt_tensor *tensor = find_sized(engine, name, data, bytes);
-    bool writable =
-        tensor && (tensor->role != NT_TENSOR_CONSTANT ||
-                   nt_engine_refuse(
-                       engine, "tensor '%s' follows from the model, and cannot be written", name));
-    return nt_engine_status(
-        engine, writable && check_counts(engine, name, tensor->element, data, bytes) &&
-                    nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
-                    tell_learner(engine, tensor) && refresh(engine));
-}
-
-nt_snapshot *nt_snapshot_take(nt_engine *engine) {
-    if (!nt_control_enter(engine))
-        return NULL;
-    nt_snapshot *snapshot = nt_capture_all(engine, true, &engine->failure);
-    if (snapshot && !nt_column_order_note(snapshot, &engine->instance->plan)) {
-        nt_snapshot_free(snapshot);
-        snapshot = NULL;
-        (void)nt_fail_memory(&engine->failure);
-    }
-    if (snapshot)
-        snapshot->lineage = nt_lineage_hold(nt_control_lineage(engine));
-    nt_control_leave(engine);
-    nt_engine_checked(engine, snapshot);
-    return snapshot;
+bool nt_engine_write_tensor(nt_engine *engine, const nt_tensor *tensor, const void *data) {
+    return check_counts(engine, tensor->name, tensor->element, data, tensor->bytes) &&
+           nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
+           tell_learner(engine, tensor) && refresh(engine);
 }
 
 #define OTHER_MODEL "the snapshot is of another model: "
@@ -138,14 +96,14 @@ static bool check_fit(nt_engine *engine, const nt_saved_state *all, const nt_sna
 /* No settle could apply the gradients of an update that is dropped, so they must not count. */
 static bool resume_updates(nt_engine *engine) {
     const nt_plan *plan = &engine->instance->plan;
-    return nt_engine_resume_updates(engine, engine->update) || !plan->update_every ||
+    return nt_updates_resume(&engine->updates, plan) || !plan->update_every ||
            write_tensor(engine, nt_learner_of(plan)->labelled, &(uint32_t){0});
 }
 
 static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
-    nt_port_table_begin_load(engine->table);
+    nt_port_table_begin_load(engine->io.table);
     for (const nt_saved_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = NULL;
         if (to->stays && *to->stays)
@@ -161,42 +119,25 @@ static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snap
         if (to->tensor && !write_tensor(engine, to->tensor->tensor, data))
             return false;
     }
-    nt_port_table_end_load(engine->table);
-    engine->tick = nt_engine_clock(engine)->tick = snapshot->tick;
-    nt_engine_clock(engine)->flags = 0;
-    engine->outputs = NULL;
+    nt_port_table_end_load(engine->io.table);
+    engine->io.tick = nt_io_clock(&engine->io)->tick = snapshot->tick;
+    nt_io_clock(&engine->io)->flags = 0;
+    engine->io.outputs = NULL;
     return resume_updates(engine) && refresh(engine);
 }
 
-nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
-    if (!(snapshot || nt_engine_refuse(engine, "the snapshot is NULL")) ||
-        !nt_control_enter(engine))
-        return nt_engine_status(engine, false);
+bool nt_engine_restore(nt_engine *engine, const nt_snapshot *snapshot) {
     nt_saved_state all = {0};
     bool restored = nt_saved_state_list(&all, engine, &engine->failure) &&
                     nt_column_order_check(snapshot, &engine->instance->plan, "the snapshot", NULL,
                                           &engine->failure) &&
                     check_fit(engine, &all, snapshot) && nt_engine_reach_boundary(engine) &&
                     put_back(engine, &all, snapshot);
-    if (restored)
-        nt_control_go_on_from(engine, snapshot->lineage, snapshot->contents.digest);
-    nt_control_leave(engine);
     nt_pool_release(&all.pool);
-    return nt_engine_status(engine, restored);
+    return restored;
 }
 
-/* No autosave of the weights that go can be under way, since that holds the control's lock. */
-static bool start_new_lineage(nt_engine *engine) {
-    if (!nt_control_enter(engine))
-        return false;
-    nt_control_go_on_from(engine, NULL, NT_NO_DIGEST);
-    nt_control_leave(engine);
-    return true;
-}
-
-nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
-    if (scope == NT_RESET_ALL && !start_new_lineage(engine))
-        return nt_engine_status(engine, false);
+bool nt_engine_reset(nt_engine *engine, nt_reset_scope scope) {
     const nt_instance *instance = engine->instance;
     bool reset = nt_engine_reach_boundary(engine);
     for (size_t i = 0; reset && i < instance->tensor_count; ++i) {
@@ -205,13 +146,13 @@ nt_status nt_reset(nt_engine *engine, nt_reset_scope scope) {
             reset = write_tensor(engine, entry->tensor, entry->first);
     }
     if (!reset)
-        return nt_engine_status(engine, false);
-    nt_port_table_reset(engine->table);
+        return false;
+    nt_port_table_reset(engine->io.table);
     nt_plugins_reset(engine->plugins);
-    engine->tick = 0;
-    engine->outputs = NULL;
-    engine->update = (nt_update_state){.until_start = instance->plan.update_every};
+    engine->io.tick = 0;
+    engine->io.outputs = NULL;
+    nt_updates_reset(&engine->updates, &instance->plan);
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
-    return nt_engine_status(engine, refresh(engine));
+    return refresh(engine);
 }

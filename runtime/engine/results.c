@@ -1,50 +1,8 @@
-/* The host's side of learning: when updates start and land, what came of them, the switch and
- * streams. */
-#include "graphs/plan/op.h"
+/* Turns a settle's results into statistics, flags for the next act, and fades after a rollback. */
+#include "runtime/engine/results.h"
+
 #include "kernels/optim/rollback.h"
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
-
-bool nt_engine_resume_updates(nt_engine *engine, nt_update_state saved) {
-    const nt_plan *plan = &engine->instance->plan;
-    engine->update =
-        (nt_update_state){(uint32_t)nt_min_size(saved.until_start, plan->update_every),
-                          (uint32_t)nt_min_size(saved.until_due, plan->update_delay),
-                          saved.in_flight && plan->update_delay, saved.late && plan->update_delay};
-    return !saved.in_flight || engine->update.in_flight;
-}
-
-bool nt_engine_may_wait(const nt_engine *engine) {
-    return engine->driver == NT_DRIVEN_BY_HOST ? engine->waits_for_updates
-                                               : engine->driver != NT_DRIVEN_IN_REAL_TIME;
-}
-
-nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame) {
-    const nt_plan *plan = &engine->instance->plan;
-    nt_update_state *state = &engine->update;
-    if (!plan->update_every || !((const nt_clock *)frame.inputs)->learning)
-        return NT_ROUTINE_SETTLE;
-    bool applies = false;
-    state->until_start -= state->until_start > 0;
-    state->until_due -= state->until_due > 0;
-    if (state->in_flight && !state->until_due) {
-        applies = !engine->holds_updates &&
-                  (nt_engine_may_wait(engine) || engine->backend->calls->job_done(engine->backend));
-        nt_counter_add(&engine->statistics.late_updates, !applies && !state->late);
-        state->in_flight = state->late = !applies;
-    }
-    const bool may_start = !state->in_flight && !state->until_start;
-    const bool starts = may_start && !engine->holds_updates;
-    if (may_start && !starts) {
-        nt_counter_add(&engine->statistics.late_updates, !state->late);
-        state->late = true;
-    }
-    if (starts)
-        *state = (nt_update_state){plan->update_every, plan->update_delay, plan->update_delay > 0,
-                                   false};
-    nt_counter_add(&engine->statistics.updates, plan->update_delay ? applies : starts);
-    return nt_settle_routine(applies, starts);
-}
 
 static nt_counter *counter_for(nt_statistics *s, nt_tally_kind kind) {
     nt_counter *const counters[NT_TALLY_KINDS] = {
@@ -78,7 +36,7 @@ void nt_engine_read_losses(nt_engine *engine) {
 }
 
 static void note_rollback(nt_engine *engine) {
-    const nt_port_table *table = engine->table;
+    const nt_port_table *table = engine->io.table;
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     for (size_t i = 0; i < table->file->model.output_count; ++i) {
         if (table->outputs[i]->output_guard.learned)
@@ -87,7 +45,7 @@ static void note_rollback(nt_engine *engine) {
     nt_float_mode_swap(host_mode);
     engine->guards.flags |= NT_ROLLED_BACK;
     nt_counter_add(&engine->statistics.rollbacks, 1);
-    nt_counter_set(&engine->rolled_back_at, engine->tick);
+    nt_counter_set(&engine->statistics.rolled_back_at, engine->io.tick);
 }
 
 void nt_engine_read_update_status(nt_engine *engine) {
@@ -112,7 +70,7 @@ void nt_engine_read_update_status(nt_engine *engine) {
 
 void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
     const nt_plan *plan = &engine->instance->plan;
-    const nt_port_table *table = engine->table;
+    const nt_port_table *table = engine->io.table;
     const bool stepped =
         plan->update_delay ? nt_routine_applies(routine) : nt_routine_starts(routine);
     for (size_t i = 0; stepped && i < table->file->model.output_count; ++i) {
@@ -121,37 +79,12 @@ void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
             nt_output_guard_note_update(&port->output_guard, port->sent, !engine->guards.doubted);
     }
     nt_engine_read_losses(engine);
-    char *outputs = nt_frames_at(&engine->backend->slots, engine->slot).outputs;
+    char *outputs = nt_frames_at(&engine->backend->slots, engine->progress.slot).outputs;
     engine->pending =
-        (nt_pending_results){engine->instance, engine->tick - 1, outputs,
+        (nt_pending_results){engine->instance, engine->io.tick - 1, outputs,
                              stepped ? (uint32_t *)(outputs + plan->update_status_offset) : NULL};
     if (!engine->hardware.cuda) {
         nt_engine_read_losses(engine);
         nt_engine_read_update_status(engine);
     }
-}
-
-void nt_set_learning(nt_engine *engine, bool on) {
-    nt_engine_clock(engine)->learning = on;
-}
-
-bool nt_engine_has_stream(nt_engine *engine, size_t stream) {
-    const uint32_t streams = engine->instance->plan.model->batch;
-    return stream < streams ||
-           nt_engine_refuse(engine, "there is no stream %zu: the model has %u, counted from 0",
-                            stream, streams);
-}
-
-nt_status nt_reset_stream(nt_engine *engine, size_t stream) {
-    const nt_plan *plan = &engine->instance->plan;
-    if (!nt_engine_has_stream(engine, stream))
-        return nt_engine_status(engine, false);
-    for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
-        if (!node->op->replayable)
-            return nt_engine_status(
-                engine, nt_engine_refuse(engine, "node '%s' (op: %s) can only be reset by nt_reset",
-                                         node->name, node->op->name));
-    }
-    nt_clock_streams(nt_engine_clock(engine))[stream].age = 0;
-    return NT_OK;
 }

@@ -1,6 +1,9 @@
 /* nt_run: ticks at the model's cadence, or as fast as possible. */
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
+#include "runtime/engine/change.h"
+#include "runtime/engine/settle.h"
+#include "runtime/engine/tick.h"
+#include "runtime/engine/withhold.h"
 #include "runtime/system/realtime.h"
 
 #define DEFAULT_SPIN_NS (200 * NT_MICROSECOND_NS)
@@ -13,8 +16,8 @@ typedef struct run {
 } run;
 
 static bool goes_on(run *r) {
-    r->ended =
-        r->ended || !r->remaining || atomic_load_explicit(&r->engine->stop, memory_order_relaxed);
+    r->ended = r->ended || !r->remaining ||
+               atomic_load_explicit(&r->engine->io.stop, memory_order_relaxed);
     return !r->ended;
 }
 
@@ -27,7 +30,7 @@ static bool begin_tick(run *r, uint64_t tick) {
 }
 
 static void report_tick(run *r) {
-    if (r->options.after && !r->options.after(r->engine, r->engine->tick - 1, r->options.user))
+    if (r->options.after && !r->options.after(r->engine, r->engine->io.tick - 1, r->options.user))
         r->ended = true;
 }
 
@@ -39,7 +42,7 @@ static bool finish_tick(run *r) {
 }
 
 static bool run_free(run *r) {
-    while (begin_tick(r, r->engine->tick)) {
+    while (begin_tick(r, r->engine->io.tick)) {
         if (!finish_tick(r))
             return false;
     }
@@ -52,8 +55,8 @@ static bool run_real_time(run *r) {
     const int64_t period = engine->info.period_ns;
     const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
     for (int64_t deadline = nt_now_ns(); goes_on(r);) {
-        int64_t late = nt_wait_until(deadline, spin, &engine->stop) - deadline;
-        if (!begin_tick(r, engine->tick))
+        int64_t late = nt_wait_until(deadline, spin, &engine->io.stop) - deadline;
+        if (!begin_tick(r, engine->io.tick))
             break;
         /* These inputs may have been read after the skipped periods, or before them. */
         const int64_t missed_early = (nt_now_ns() - deadline) / period;
@@ -90,8 +93,8 @@ static bool finish_span(run *r, unsigned bank, int64_t *since) {
     for (size_t i = 0; i < frames->count; ++i) {
         nt_histogram_add(&engine->statistics.act, (now - *since) / (int64_t)frames->count);
         nt_engine_show_frame(engine, nt_frames_at(frames, i));
-        nt_engine_read_scores(engine, engine->instance, engine->outputs, engine->tick - 1);
-        nt_stream_note_tick(engine, nt_frames_at(frames, i).inputs);
+        nt_engine_read_scores(engine, engine->instance, engine->io.outputs, engine->io.tick - 1);
+        nt_stream_note_tick(engine->stream, &engine->io, nt_frames_at(frames, i).inputs);
         report_tick(r);
     }
     *since = now;
@@ -105,7 +108,7 @@ static bool finish_singly(run *r, const nt_frames *bank, size_t filled) {
     for (size_t i = 0; i < filled; ++i) {
         if (!nt_engine_act_filled(engine, nt_frames_at(bank, i).inputs))
             return false;
-        engine->boundary_due = false;
+        engine->progress.boundary_due = false;
         report_tick(r);
     }
     return nt_engine_settle(engine);
@@ -120,8 +123,9 @@ static bool run_spans(run *r) {
     size_t in_flight = 0;
     for (unsigned bank = 0;; bank = (bank + 1) % NT_BANKS) {
         const nt_frames *frames = &backend->banks[bank];
-        size_t filled =
-            in_flight && engine->offered ? 0 : fill_bank(r, frames, engine->tick + in_flight);
+        size_t filled = in_flight && engine->handover.offered
+                            ? 0
+                            : fill_bank(r, frames, engine->io.tick + in_flight);
         bool whole = filled == frames->count;
         if (whole &&
             !nt_engine_checked(engine, backend->calls->span_start(backend, bank, &engine->failure)))
@@ -143,7 +147,7 @@ static bool run_open_loop(run *r) {
             good =
                 nt_engine_finish(engine) && run_spans(r) && nt_engine_pass_boundary(engine, true);
         else
-            good = !begin_tick(r, engine->tick) || finish_tick(r);
+            good = !begin_tick(r, engine->io.tick) || finish_tick(r);
     }
     return good;
 }
@@ -157,7 +161,7 @@ static bool run_paced(run *r) {
     case NT_PACE_FREE:
         return run_free(r);
     case NT_PACE_OPEN_LOOP:
-        r->engine->driver = NT_DRIVEN_OPEN_LOOP;
+        r->engine->io.driver = NT_DRIVEN_OPEN_LOOP;
         return run_open_loop(r);
     }
     return nt_engine_refuse(r->engine, "%d is not a pace", (int)r->options.pace);
@@ -175,14 +179,15 @@ nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
                             .priority = r.options.priority,
                             .lock_memory = r.options.lock_memory,
                             .workers = engine->hardware.workers};
-    engine->driver = r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
+    engine->io.driver =
+        r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
     bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
     nt_realtime_leave(&realtime);
-    engine->driver = NT_DRIVEN_BY_HOST;
-    atomic_store(&engine->stop, false);
+    engine->io.driver = NT_DRIVEN_BY_HOST;
+    atomic_store(&engine->io.stop, false);
     return nt_engine_status(engine, ran);
 }
 
 void nt_stop(nt_engine *engine) {
-    atomic_store(&engine->stop, true);
+    atomic_store(&engine->io.stop, true);
 }

@@ -52,7 +52,7 @@ static void add_sensor(nt_saved_state *all, const nt_sensor *sensor) {
 }
 
 static void add_ports(nt_saved_state *all, nt_engine *engine) {
-    const nt_port_table *table = engine->table;
+    const nt_port_table *table = engine->io.table;
     const nt_model *model = &table->file->model;
     for (const nt_signal *input = engine->instance->plan.signals; input && !input->node;
          input = input->next)
@@ -94,9 +94,10 @@ static void add_plugins(nt_saved_state *all, const nt_plugin_set *plugins) {
 bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *failure) {
     const nt_instance *instance = engine->instance;
     *all = (nt_saved_state){0};
-    all->items = nt_pool_take(
-        &all->pool, instance->tensor_count + 3 * engine->table->count + engine->plugins->count + 4,
-        sizeof *all->items);
+    all->items = nt_pool_take(&all->pool,
+                              instance->tensor_count + 3 * engine->io.table->count +
+                                  engine->plugins->count + 4,
+                              sizeof *all->items);
     if (!all->items)
         return nt_fail_memory(failure);
     for (const nt_instance_tensor *entry = instance->tensors;
@@ -113,9 +114,9 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
     add_plugins(all, engine->plugins);
     add_own(all, "engine:", "streams",
             matrix(NT_ELEMENT_U32, instance->info.batch, WORDS(nt_stream_clock),
-                   nt_clock_streams(nt_engine_clock(engine))));
+                   nt_clock_streams(nt_io_clock(&engine->io))));
     add_own(all, "engine:", "update",
-            matrix(NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->update));
+            matrix(NT_ELEMENT_U32, 1, WORDS(nt_update_state), &engine->updates.state));
     add_own(all, "engine:", "guards",
             matrix(NT_ELEMENT_U32, 1, WORDS(nt_guard_state), &engine->guards))
         ->optional = true;

@@ -1,7 +1,8 @@
-/* Decides which ticks are not learned from, and counts why. Kernels see that as a `clean` of 0 in
- * the frame's clock. The held clock has only what lasts: edits and skipped periods. */
+/* Withholds a tick from learning by a `clean` of 0 in its frame's clock. The clock among the held
+ * inputs has only the causes that outlast a tick: edits and skipped periods. */
+#include "runtime/engine/withhold.h"
+
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
 
 /* How long after the first input the others may start, before they are taken for set-points. */
 #define START_NS (100 * NT_MILLISECOND_NS)
@@ -33,7 +34,7 @@ static bool is_awaited(const nt_engine *engine, nt_port_entry *input, size_t str
         return false;
     if (!sensor->reach->lasts && !atomic_load_explicit(&input->bound, memory_order_relaxed))
         return false;
-    if (any_is_written(engine->table, stream))
+    if (any_is_written(engine->io.table, stream))
         return cadence->idle < nt_divide_up(START_NS, (size_t)engine->info.period_ns);
     cadence->idle = 0;
     return !has_network(&engine->instance->plan);
@@ -89,7 +90,7 @@ static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_port_ent
 
 static bool is_after_break(const nt_engine *engine) {
     const nt_plan *plan = &engine->instance->plan;
-    const nt_stream_clock *streams = nt_clock_streams(nt_engine_clock(engine));
+    const nt_stream_clock *streams = nt_clock_streams(nt_io_clock(&engine->io));
     bool found = false;
     for (size_t i = 0; plan->learns && i < plan->model->batch; ++i)
         found |= streams[i].clean <= plan->longest_horizon;
@@ -97,7 +98,7 @@ static bool is_after_break(const nt_engine *engine) {
 }
 
 void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
-    const nt_port_table *table = engine->table;
+    const nt_port_table *table = engine->io.table;
     nt_statistics *statistics = &engine->statistics;
     const bool after_break = is_after_break(engine);
     bool withheld = after_break;
@@ -125,15 +126,15 @@ void nt_engine_note_skip(nt_engine *engine, uint64_t periods) {
     const nt_plan *plan = &engine->instance->plan;
     if (!nt_skips_note(&engine->skips, plan, periods))
         return;
-    nt_stream_clock *streams = nt_clock_streams(nt_engine_clock(engine));
+    nt_stream_clock *streams = nt_clock_streams(nt_io_clock(&engine->io));
     for (size_t i = 0; i < plan->model->batch; ++i)
         streams[i].clean = streams[i].clean > 0;
 }
 
 void nt_engine_note_break(nt_engine *engine) {
     size_t seen_for = engine->guards.spoiled_ticks;
-    for (size_t i = 0; i < engine->table->file->model.input_count; ++i) {
-        const nt_reach *reach = engine->table->inputs[i]->guard.sensor.reach;
+    for (size_t i = 0; i < engine->io.table->file->model.input_count; ++i) {
+        const nt_reach *reach = engine->io.table->inputs[i]->guard.sensor.reach;
         if (reach)
             seen_for = nt_max_size(seen_for, (size_t)reach->delays[reach->delay_count - 1] +
                                                  reach->span + reach->fading);
@@ -141,13 +142,7 @@ void nt_engine_note_break(nt_engine *engine) {
     /* A `clean` of 0 is itself one tick that is not learned from. */
     engine->guards.spoiled_ticks = (uint32_t)nt_min_size(seen_for - (seen_for > 0), NT_OLDEST);
     for (size_t i = 0; i < engine->info.batch; ++i) {
-        nt_stream_clock *stream = &nt_clock_streams(nt_engine_clock(engine))[i];
+        nt_stream_clock *stream = &nt_clock_streams(nt_io_clock(&engine->io))[i];
         stream->clean = !seen_for && stream->clean;
     }
-}
-
-void nt_skip_periods(nt_engine *engine, uint64_t count) {
-    nt_counter_add(&engine->statistics.skipped_periods, count);
-    if (count)
-        nt_engine_note_skip(engine, count);
 }

@@ -15,6 +15,7 @@ typedef struct nt_hardware {
     nt_workers *workers;
     nt_executor
         stand_in; /* for the workers while an instance warms up, since the ticks have them */
+    char device[sizeof(((nt_backend *)0)->description)]; /* the host may keep it through edits */
     char reason[sizeof(((nt_failure *)0)->message)];
 } nt_hardware;
 

@@ -3,8 +3,8 @@
 
 #include "graphs/model/suggest.h"
 #include "kernels/support/random.h"
-#include "runtime/engine/engine.h"
 #include "runtime/plugins/inbox.h"
+#include "runtime/plugins/plugin_instance.h"
 
 _Static_assert(+NT_PLUGIN_TARGET == +NT_HOLD_TARGET, "a plugin's kinds are holds");
 _Static_assert(+NT_PLUGIN_BIT == +NT_BIT, "a plugin's types are the host's");
@@ -74,8 +74,7 @@ static nt_inbox *inbox(const nt_plugin_host *host, const char *name) {
     nt_plugin_instance *plugin = nt_plugin_instance_of(host);
     if (!nt_plugin_instance_may_set_up(plugin))
         return NULL;
-    nt_inbox *found =
-        nt_inbox_find(&plugin->engine->plugin_shared.inboxes, name ? name : host->name);
+    nt_inbox *found = nt_inbox_find(&plugin->shared->inboxes, name ? name : host->name);
     if (!found)
         (void)nt_fail_memory(&plugin->failure);
     return found;

@@ -1,14 +1,15 @@
 /* The host's calls on the tick path. At any other time they do nothing, since an older instance may
  * be ticking on another thread. */
-#include "runtime/engine/engine.h"
 #include "runtime/plugins/inbox.h"
+#include "runtime/plugins/plugin_instance.h"
 #include "runtime/ports/spike_view.h"
 
 _Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
 
-static nt_engine *ticking(const nt_plugin_host *host) {
+/* NULL unless the plugin is running. */
+static nt_io *ticking(const nt_plugin_host *host) {
     return nt_plugin_instance_of(host)->phase == NT_PLUGIN_IS_RUNNING
-               ? nt_plugin_instance_of(host)->engine
+               ? nt_plugin_instance_of(host)->shared->io
                : NULL;
 }
 
@@ -16,7 +17,7 @@ static void write_as(const nt_plugin_host *host, const nt_plugin_port *port, con
                      uint32_t kind) {
     const nt_binding *binding = (const nt_binding *)port;
     if (ticking(host) && binding && binding->feeds && values && kind <= NT_PLUGIN_STAND_IN)
-        nt_engine_write(ticking(host), binding->handle, values, (nt_write_kind)kind);
+        nt_io_write(ticking(host), binding->handle, values, (nt_write_kind)kind);
 }
 
 static void write_port(const nt_plugin_host *host, const nt_plugin_port *port,
@@ -37,33 +38,35 @@ static void write_indices(const nt_plugin_host *host, const nt_plugin_port *port
     const nt_binding *binding = (const nt_binding *)port;
     if (ticking(host) && binding && binding->indices && stream < host->streams &&
         (indices || !count))
-        nt_engine_write_indices(ticking(host), binding->handle, stream, indices, count);
+        nt_io_write_indices(ticking(host), binding->handle, stream, indices, count);
 }
 
 static const void *read_port(const nt_plugin_host *host, const nt_plugin_port *port) {
     const nt_binding *binding = (const nt_binding *)port;
-    const nt_engine *engine = ticking(host);
-    return engine && engine->outputs && binding && !binding->feeds && binding->handle != NT_NO_PORT
-               ? nt_port_view(&engine->table->ports[binding->handle], engine->outputs)
+    const nt_io *io = ticking(host);
+    return io && io->outputs && binding && !binding->feeds && binding->handle != NT_NO_PORT
+               ? nt_io_view(io, binding->handle)
                : NULL;
 }
 
 static uint32_t spike_steps(const nt_plugin_host *host, const nt_plugin_port *port,
                             uint32_t neuron) {
     const uint32_t *bits = read_port(host, port);
-    return bits ? nt_spike_view_steps(nt_port_at(ticking(host), ((const nt_binding *)port)->handle),
-                                      bits, neuron)
+    return bits ? nt_spike_view_steps(
+                      nt_io_port_info(ticking(host), ((const nt_binding *)port)->handle), bits,
+                      neuron)
                 : 0;
 }
 
 static const nt_plugin_parcel *latest(const nt_plugin_host *host, nt_inbox *inbox) {
-    return ticking(host) && inbox ? nt_inbox_latest(inbox, ticking(host)->plugin_shared.acts)
-                                  : NULL;
+    return ticking(host) && inbox
+               ? nt_inbox_latest(inbox, nt_plugin_instance_of(host)->shared->acts)
+               : NULL;
 }
 
 static void stop(const nt_plugin_host *host) {
     if (ticking(host) && ticking(host)->driver != NT_DRIVEN_BY_HOST)
-        nt_stop(ticking(host));
+        atomic_store(&ticking(host)->stop, true);
 }
 
 static void log_line(const nt_plugin_host *host, const char *text) {

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/control/control.h"
 
 #define BUFFERS 3
 #define FRESH 4U
@@ -31,29 +30,20 @@ nt_inbox *nt_inbox_find(nt_named_list *inboxes, const char *name) {
     return inbox;
 }
 
-static nt_inbox *open_inbox(nt_engine *engine, const char *name, size_t capacity) {
-    nt_named_list *inboxes = &engine->plugin_shared.inboxes;
+nt_inbox *nt_inbox_reserve(nt_named_list *inboxes, const char *name, size_t capacity,
+                           nt_failure *failure) {
     nt_inbox *inbox = nt_inbox_find(inboxes, name);
     if (inbox && !inbox->memory && capacity < SIZE_MAX / 2) {
         inbox->memory = nt_pool_take(&inboxes->pool, BUFFERS, nt_round_up(capacity, NT_CACHE_LINE));
         inbox->capacity = capacity;
     }
-    const bool opened =
-        inbox && inbox->memory
-            ? capacity <= inbox->capacity ||
-                  nt_engine_refuse(engine, "inbox '%s' was opened for %zu bytes, and cannot grow",
-                                   name, inbox->capacity)
-            : nt_fail_memory(&engine->failure);
+    const bool opened = inbox && inbox->memory
+                            ? capacity <= inbox->capacity ||
+                                  nt_fail(failure, NT_FAILED_ARGUMENT,
+                                          "inbox '%s' was opened for %zu bytes, and cannot grow",
+                                          name, inbox->capacity)
+                            : nt_fail_memory(failure);
     return opened ? inbox : NULL;
-}
-
-nt_inbox *nt_inbox_open(nt_engine *engine, const char *name, size_t capacity) {
-    if (!(name || nt_engine_refuse(engine, "the inbox's name is NULL")) ||
-        !nt_control_enter(engine))
-        return NULL;
-    nt_inbox *inbox = open_inbox(engine, name, capacity);
-    nt_control_leave(engine);
-    return inbox;
 }
 
 bool nt_inbox_put(nt_inbox *inbox, const void *data, size_t bytes, const uint32_t *shape) {

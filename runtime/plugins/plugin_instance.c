@@ -7,12 +7,11 @@
 #include "graphs/model/suggest.h"
 #include "kernels/support/random.h"
 #include "runtime/config/ports.h"
-#include "runtime/engine/engine.h"
 
 static bool start(nt_plugin_instance *plugin) {
     const nt_value *entry = plugin->entry;
     const nt_model *model = &plugin->file->model;
-    nt_plugin_shared *shared = &plugin->engine->plugin_shared;
+    nt_plugin_shared *shared = plugin->shared;
     nt_plugin_host *host = &plugin->host;
     plugin->times = nt_named_list_find(&shared->times, entry->name, sizeof *plugin->times);
     if (!plugin->times)
@@ -42,14 +41,14 @@ static bool start(nt_plugin_instance *plugin) {
     return !plugin->failure.kind;
 }
 
-nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *file,
+nt_plugin_instance *nt_plugin_instance_create(nt_plugin_shared *shared, nt_model_file *file,
                                               const nt_value *entry, nt_failure *failure) {
     nt_plugin_instance *plugin = nt_allocate(1, sizeof *plugin);
     if (!plugin) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    plugin->engine = engine;
+    plugin->shared = shared;
     plugin->holders = 1;
     plugin->file = nt_model_file_hold(file);
     plugin->entry = entry;

@@ -4,14 +4,15 @@
 
 #include "kernels/support/counter.h"
 #include "runtime/plugins/library.h"
-#include "runtime/ports/port_table.h"
+#include "runtime/ports/io.h"
 #include "runtime/stats/named_list.h"
 
 #define NT_LOG_LINES 32
 #define NT_LOG_BYTES 201
 
-/* What all of an engine's plugins share. Starts zeroed. */
+/* What all of an engine's plugins share. It starts zeroed but for `io`. */
 typedef struct nt_plugin_shared {
+    nt_io *io;
     nt_plugin_finder finder;
     nt_named_list times; /* of nt_plugin_times */
     nt_named_list inboxes;
@@ -58,7 +59,7 @@ typedef struct nt_plugin_instance {
     nt_plugin_library library;
     void *self; /* what its `create` returned */
     nt_plugin_phase phase;
-    nt_engine *engine;
+    nt_plugin_shared *shared;
     nt_plugin_times *times;
     int64_t timed_ns; /* of this tick's before_act */
     unsigned holders;
@@ -82,7 +83,7 @@ typedef struct nt_plugin_instance {
 } nt_plugin_instance;
 
 /* Loads and creates the plugin of one of the file's entries. Returns it held once, or NULL. */
-nt_plugin_instance *nt_plugin_instance_create(nt_engine *engine, nt_model_file *file,
+nt_plugin_instance *nt_plugin_instance_create(nt_plugin_shared *shared, nt_model_file *file,
                                               const nt_value *entry, nt_failure *failure);
 
 /* Adds its inputs and taps to a model. */

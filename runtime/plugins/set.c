@@ -13,8 +13,8 @@ static nt_plugin_instance *find(const nt_plugin_set *set, const char *name) {
     return NULL;
 }
 
-nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const nt_plugin_set *old,
-                                 nt_failure *failure) {
+nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
+                                 const nt_plugin_set *old, nt_failure *failure) {
     nt_plugin_set *set =
         nt_allocate(1, sizeof *set + file->plugins->count * sizeof(nt_plugin_instance *));
     bool created = set || nt_fail_memory(failure);
@@ -24,7 +24,7 @@ nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const n
         if (plugin && nt_plugin_instance_suits(plugin, file, entry))
             ++plugin->holders;
         else
-            plugin = nt_plugin_instance_create(engine, file, entry, failure);
+            plugin = nt_plugin_instance_create(shared, file, entry, failure);
         set->items[set->count++] = plugin;
         created = plugin && nt_plugin_instance_declare(plugin, file, failure);
     }
@@ -42,7 +42,7 @@ bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_fail
         if (running && nt_plugin_instance_suits_ports(running, table))
             continue;
         if (running) {
-            set->items[i] = nt_plugin_instance_create(running->engine, table->file,
+            set->items[i] = nt_plugin_instance_create(running->shared, table->file,
                                                       &table->file->plugins->items[i], failure);
             nt_plugin_instance_drop(running);
         }
@@ -91,4 +91,10 @@ void nt_plugins_free(nt_plugin_set *set) {
     for (size_t i = set ? set->count : 0; i--;)
         nt_plugin_instance_drop(set->items[i]);
     free(set);
+}
+
+void nt_plugin_shared_release(nt_plugin_shared *shared) {
+    nt_pool_release(&shared->finder.pool);
+    nt_pool_release(&shared->times.pool);
+    nt_pool_release(&shared->inboxes.pool);
 }

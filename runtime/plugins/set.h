@@ -13,8 +13,8 @@ typedef struct nt_plugin_set {
 
 /* Creates them, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it fails.
  */
-nt_plugin_set *nt_plugins_create(nt_engine *engine, nt_model_file *file, const nt_plugin_set *old,
-                                 nt_failure *failure);
+nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
+                                 const nt_plugin_set *old, nt_failure *failure);
 
 bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure);
 
@@ -34,6 +34,8 @@ void nt_plugins_pass_on_logs(const nt_plugin_set *set, void (*take)(void *user, 
 
 /* Accepts NULL. */
 void nt_plugins_free(nt_plugin_set *set);
+
+void nt_plugin_shared_release(nt_plugin_shared *shared);
 
 /* The rest, in ticking.c, are for the ticking thread. */
 

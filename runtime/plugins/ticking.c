@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
+#include "runtime/plugins/set.h"
 
 /* Reading the clock costs more than an idle plugin does. */
 #define TIMED_EVERY 64
@@ -56,26 +56,4 @@ void nt_plugins_reset(const nt_plugin_set *set) {
         if (set->items[i]->state)
             memcpy(set->items[i]->state, set->items[i]->first_state, set->items[i]->state_bytes);
     }
-}
-
-bool nt_plugin_at(const nt_engine *engine, size_t index, nt_plugin_stats *stats, size_t size) {
-    const nt_plugin_times *times = nt_named_list_at(&engine->plugin_shared.times, index);
-    if (!times)
-        return false;
-    const uint64_t ticks = times->ticks;
-    const nt_plugin_stats ours = {times->entry.name, ticks, ticks ? times->total_ns / ticks : 0,
-                                  times->max_ns, times->dropped_logs};
-    nt_write_sized(stats, size, &ours, sizeof ours);
-    return true;
-}
-
-const char *nt_fed_by(const nt_engine *engine, nt_port port) {
-    const char *name = NULL;
-    for (size_t i = 0; i < engine->plugins->count; ++i) {
-        for (const nt_binding *binding = engine->plugins->items[i]->bindings; binding;
-             binding = binding->next)
-            name = binding->feeds && binding->handle == port ? engine->plugins->items[i]->host.name
-                                                             : name;
-    }
-    return name;
 }

@@ -5,13 +5,12 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
-#include "runtime/engine/stats_json.h"
 #include "runtime/formats/json.h"
 #include "runtime/stream/schema.h"
 #include "runtime/stream/sender.h"
 #include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/thread.h"
 
 #define ROUND_NS (5 * NT_MILLISECOND_NS)
 #define LONGEST_ROUND_NS (20 * NT_MILLISECOND_NS) /* since commands wait for its lock */
@@ -21,7 +20,7 @@
 #define PAGE_NS (200 * NT_MILLISECOND_NS)
 
 struct nt_publisher {
-    const nt_engine *engine;
+    nt_stats_source stats;
     const char *address;
     nt_pool pool;
     unsigned holders;
@@ -142,7 +141,7 @@ static void do_round(nt_publisher *p, bool last) {
     const bool heard = nt_pub_subscribers(p->sender.socket);
     const nt_model_file *file = p->stream->file;
     p->to_wall_ns = wall.tv_sec * NT_SECOND_NS + wall.tv_nsec - now;
-    p->sender.dropped = nt_counter_get(&p->engine->statistics.stream_drops) + p->lost;
+    p->sender.dropped = nt_counter_get(p->stats.drops) + p->lost;
     if (p->arrivals != nt_pub_arrivals(p->sender.socket)) {
         p->arrivals = nt_pub_arrivals(p->sender.socket);
         p->next_schema_ns = 0;
@@ -155,7 +154,7 @@ static void do_round(nt_publisher *p, bool last) {
     }
     p->behind = empty_ring(p, heard, last ? INT64_MAX : now + LONGEST_ROUND_NS);
     if (heard && file->stream->stats.integer && (last || now >= p->next_stats_ns)) {
-        send_json(p, "stats", nt_counter_get(&p->tick), nt_stats_json(p->engine, true));
+        send_json(p, "stats", nt_counter_get(&p->tick), p->stats.json(p->stats.user));
         p->next_stats_ns = now + file->stream->stats.integer * file->model.period_ns;
     }
     nt_sender_flush(&p->sender);
@@ -233,14 +232,14 @@ static bool bind_address(nt_publisher *p, const char *address, const char *model
     return p->sender.socket;
 }
 
-nt_publisher *nt_publisher_start(nt_engine *engine, const char *address, const char *model_path,
+nt_publisher *nt_publisher_start(nt_stats_source stats, const char *address, const char *model_path,
                                  nt_failure *failure) {
     nt_publisher *p = nt_allocate(1, sizeof *p);
     if (!p) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    *p = (nt_publisher){.engine = engine, .holders = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *p = (nt_publisher){.stats = stats, .holders = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     p->running = bind_address(p, address, model_path, failure) &&
                  nt_thread_start(&p->thread, attend, p, failure);
     if (p->running)

@@ -3,10 +3,10 @@
 #ifndef NT_RUNTIME_STREAM_PUBLISHER_H
 #define NT_RUNTIME_STREAM_PUBLISHER_H
 
-#include "runtime/stream/stream.h"
+#include "runtime/stream/state.h"
 
 /* `address` is as a model gives it. Returns it held once, or NULL. */
-nt_publisher *nt_publisher_start(nt_engine *engine, const char *address, const char *model_path,
+nt_publisher *nt_publisher_start(nt_stats_source stats, const char *address, const char *model_path,
                                  nt_failure *failure);
 nt_publisher *nt_publisher_hold(nt_publisher *publisher);
 

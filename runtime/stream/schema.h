@@ -3,7 +3,7 @@
 #ifndef NT_RUNTIME_STREAM_SCHEMA_H
 #define NT_RUNTIME_STREAM_SCHEMA_H
 
-#include "runtime/stream/stream.h"
+#include "runtime/stream/state.h"
 
 #define NT_PAGE_NEURONS 2048
 

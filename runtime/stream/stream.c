@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
-#include "runtime/engine/engine.h"
 #include "runtime/ports/spike_view.h"
 #include "runtime/stream/publisher.h"
 #include "runtime/stream/schema.h"
@@ -44,23 +43,23 @@ static bool has_address(const nt_stream *stream, const char *address) {
            strcmp(nt_publisher_address(stream->publisher), address) == 0;
 }
 
-static bool find_publisher(nt_stream *stream, nt_engine *engine, const nt_stream *old,
+static bool find_publisher(nt_stream *stream, const nt_stream_shared *shared, const nt_stream *old,
                            nt_failure *failure) {
     const nt_value *address = &stream->file->stream->address;
     nt_failure trouble = {0};
     if (strcmp(address->text, "auto") != 0 && !nt_transport_check(address->text, false, &trouble))
         return nt_fail_model(failure, &address->place, "%s", trouble.message);
-    if (engine->no_stream)
+    if (shared->disabled)
         return true;
     stream->publisher =
         old && has_address(old, address->text)
             ? nt_publisher_hold(old->publisher)
-            : nt_publisher_start(engine, address->text, stream->file->path, &trouble);
+            : nt_publisher_start(shared->stats, address->text, stream->file->path, &trouble);
     return stream->publisher ||
            nt_fail_at(failure, trouble.kind, &address->place, "%s", trouble.message);
 }
 
-bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
+bool nt_stream_make(nt_stream **made, nt_stream_shared *shared, const nt_instance *instance,
                     const nt_port_table *table, const nt_stream *old, nt_failure *failure) {
     if (!table->file->stream)
         return true;
@@ -68,13 +67,13 @@ bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *inst
     if (!stream)
         return nt_fail_memory(failure);
     stream->file = nt_model_file_hold(table->file);
-    stream->generation = engine->streams_made++;
+    stream->generation = shared->versions_made++;
     bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure);
     errno = 0; /* jansson leaves out what it has no memory for */
     stream->schema = good ? nt_schema_describe(stream, instance) : NULL;
     good = good &&
            ((stream->schema && errno != ENOMEM && make_ring(stream)) || nt_fail_memory(failure)) &&
-           find_publisher(stream, engine, old, failure);
+           find_publisher(stream, shared, old, failure);
     if (stream->publisher)
         *made = stream;
     else
@@ -103,27 +102,26 @@ void nt_stream_free(nt_stream *stream) {
 }
 
 /* A run that has no cadence waits for room. */
-static void push(nt_engine *engine, nt_ring_entry entry, const void *data) {
-    const bool waits = engine->driver == NT_DRIVEN_FREE || engine->driver == NT_DRIVEN_OPEN_LOOP;
-    while (!nt_ring_push(&engine->stream->ring, entry, data)) {
+static void push(nt_stream *stream, const nt_io *io, nt_ring_entry entry, const void *data) {
+    const bool waits = io->driver == NT_DRIVEN_FREE || io->driver == NT_DRIVEN_OPEN_LOOP;
+    while (!nt_ring_push(&stream->ring, entry, data)) {
         if (!waits) {
-            nt_counter_add(&engine->statistics.stream_drops, 1);
+            nt_counter_add(&io->statistics->stream_drops, 1);
             return;
         }
         nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
     }
 }
 
-static void note_guards(nt_engine *engine, nt_ring_entry entry) {
-    nt_stream *stream = engine->stream;
+static void note_guards(nt_stream *stream, const nt_io *io, nt_ring_entry entry) {
     const uint64_t spacing = (uint64_t)stream->file->stream->events.integer;
-    stream->flags |= engine->flags & GUARD_FLAGS;
+    stream->flags |= io->flags & GUARD_FLAGS;
     stream->quiet_ticks -= stream->quiet_ticks > 0;
     if (!spacing || !stream->flags || (stream->quiet_ticks && !(stream->flags & NT_ROLLED_BACK)))
         return;
     entry.topic = stream->topics.count;
     entry.bytes = sizeof stream->flags;
-    push(engine, entry, &stream->flags);
+    push(stream, io, entry, &stream->flags);
     stream->flags = 0;
     stream->quiet_ticks = spacing;
 }
@@ -139,19 +137,18 @@ static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
     return topic->step_bits;
 }
 
-static const void *values_of(const nt_engine *engine, const nt_topic *topic, const char *inputs) {
-    const nt_port_entry *port = &engine->table->ports[topic->handle];
+static const void *values_of(const nt_io *io, const nt_topic *topic, const char *inputs) {
+    const nt_port_entry *port = &io->table->ports[topic->handle];
     if (port->kind == NT_PORT_INPUT)
         return inputs + port->offset;
-    const void *values = nt_port_view(port, engine->outputs);
+    const void *values = nt_port_view(port, io->outputs);
     return topic->step_bits ? spread_steps(topic, values) : values;
 }
 
-void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
-    nt_stream *stream = engine->stream;
+void nt_stream_note_tick(nt_stream *stream, const nt_io *io, const char *inputs) {
     if (!stream)
         return;
-    nt_ring_entry entry = {.tick = engine->tick - 1, .time_ns = nt_now_ns()};
+    nt_ring_entry entry = {.tick = io->tick - 1, .time_ns = nt_now_ns()};
     nt_publisher_note_tick(stream->publisher, entry.tick);
     for (; entry.topic < stream->topics.count; ++entry.topic) {
         const nt_topic *topic = &stream->topics.items[entry.topic];
@@ -160,17 +157,9 @@ void nt_stream_note_tick(nt_engine *engine, const char *inputs) {
         if (entry.tick % topic->every)
             continue;
         if (!loss)
-            push(engine, entry, values_of(engine, topic, inputs));
+            push(stream, io, entry, values_of(io, topic, inputs));
         else if (nt_counter_get(&loss->ticks))
-            push(engine, entry, (double[]){loss->latest, loss->recent, loss->mean});
+            push(stream, io, entry, (double[]){loss->latest, loss->recent, loss->mean});
     }
-    note_guards(engine, entry);
-}
-
-const char *nt_stream_address(const nt_engine *engine) {
-    return engine->stream ? nt_publisher_address(engine->stream->publisher) : NULL;
-}
-
-size_t nt_stream_subscribers(const nt_engine *engine) {
-    return engine->stream ? nt_publisher_subscribers(engine->stream->publisher) : 0;
+    note_guards(stream, io, entry);
 }

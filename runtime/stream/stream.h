@@ -3,26 +3,18 @@
 #ifndef NT_RUNTIME_STREAM_STREAM_H
 #define NT_RUNTIME_STREAM_STREAM_H
 
-#include "runtime/stream/ring.h"
-#include "runtime/stream/topics.h"
+#include "runtime/ports/io.h"
+#include "runtime/stream/state.h"
 
-typedef struct nt_publisher nt_publisher;
-
-typedef struct nt_stream {
-    nt_record_ring ring; /* an entry past the last topic holds a tick's flags */
-    nt_topics topics;
-    nt_model_file *file;
-    nt_publisher *publisher;
-    uint32_t generation;
-    char *schema;
-    nt_pool pool;
-
-    unsigned flags; /* these two are the ticks': what the next event of the guards will tell */
-    uint64_t quiet_ticks;
-} nt_stream;
+/* What all versions of an engine's stream share. Commands use it, under the control's lock. */
+typedef struct nt_stream_shared {
+    nt_stats_source stats;
+    uint32_t versions_made;
+    bool disabled; /* a model's `stream` is checked, but nothing is published */
+} nt_stream_shared;
 
 /* Leaves `*made` NULL if there is to be no stream. `old` may be NULL, or ticking. */
-bool nt_stream_make(nt_stream **made, nt_engine *engine, const nt_instance *instance,
+bool nt_stream_make(nt_stream **made, nt_stream_shared *shared, const nt_instance *instance,
                     const nt_port_table *table, const nt_stream *old, nt_failure *failure);
 
 /* The rest accept NULL. */
@@ -37,6 +29,6 @@ void nt_stream_tell(nt_stream *stream, const char *type, bool ok, const char *te
 void nt_stream_free(nt_stream *stream);
 
 /* For the ticking thread: copies what is due of the latest act, whose frame had these inputs. */
-void nt_stream_note_tick(nt_engine *engine, const char *inputs);
+void nt_stream_note_tick(nt_stream *stream, const nt_io *io, const char *inputs);
 
 #endif

@@ -104,7 +104,7 @@ static bool play(replay *r, trace_result *result) {
 }
 
 bool trace_replay(nt_engine *engine, trace_result *result, nt_failure *failure) {
-    const nt_model_file *model = engine->table->file;
+    const nt_model_file *model = engine->io.table->file;
     *result = (trace_result){0};
     if (!model->trace->given)
         return true;

@@ -178,7 +178,7 @@ TEST(ticks_go_on_while_the_control_thread_is_stuck_on_a_file) {
 }
 
 static void await_offer(const nt_engine *engine) {
-    while (!engine->offered)
+    while (!engine->handover.offered)
         usleep(100);
 }
 
@@ -265,11 +265,11 @@ TEST(a_save_holds_updates_only_if_no_boundary_finds_the_job_over) {
     await_offer(engine);
     job_is_over = false;
     run_on_noise(engine, 1);
-    assert_true(engine->offered && engine->holds_updates);
+    assert_true(engine->handover.offered && engine->updates.held);
     job_is_over = true;
     const uint64_t updates = stats_of(engine).updates;
     run_on_noise(engine, 1);
-    assert_true(!engine->holds_updates && stats_of(engine).updates == updates);
+    assert_true(!engine->updates.held && stats_of(engine).updates == updates);
     run_on_noise(engine, 1);
     assert_int_equal(stats_of(engine).updates, updates + 1);
     nt_close(engine);

@@ -187,8 +187,8 @@ TEST(a_run_across_tick_two_to_the_32_is_like_any_other) {
         options.override_count = 1;
         nt_engine *early = open_text(LEARNING_MODEL, &options);
         nt_engine *late = open_text(LEARNING_MODEL, &options);
-        early->tick = nt_engine_clock(early)->tick = 1000;
-        late->tick = nt_engine_clock(late)->tick = (UINT64_C(1) << 32) - 20;
+        early->io.tick = nt_io_clock(&early->io)->tick = 1000;
+        late->io.tick = nt_io_clock(&late->io)->tick = (UINT64_C(1) << 32) - 20;
         for (uint64_t tick = 0; tick < 50; ++tick) {
             feed(early, tick, NULL);
             feed(late, tick, NULL);

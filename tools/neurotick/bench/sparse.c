@@ -81,7 +81,7 @@ static bool time_ticks(timing *t, nt_engine *engine, size_t ticks, nt_failure *f
 /* It repeats the last tick. */
 static bool time_device(timing *t, nt_engine *engine, nt_failure *failure) {
     const nt_plan *plan = &engine->instance->plan;
-    const nt_frame frame = nt_frames_at(&engine->backend->slots, engine->slot);
+    const nt_frame frame = nt_frames_at(&engine->backend->slots, engine->progress.slot);
     nt_steps steps = {0};
     nt_arena tables = {0};
     nt_plan_emit(plan, NT_ROUTINE_ACT, frame, &steps, &tables);

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/engine/engine.h"
+#include "runtime/engine/withhold.h"
 
 bool input_log_list_ports(input_log *log, const nt_engine *engine) {
     const nt_port_info *info = NULL;
@@ -57,7 +57,7 @@ void input_log_feed(input_log *log, nt_engine *engine, uint64_t tick) {
     for (size_t i = 0; i < log->port_count; ++i) {
         const nt_port_info *input = nt_port_at(engine, log->ports[i]);
         if (fresh || input->input_kind == NT_LEVEL)
-            nt_engine_write(engine, log->ports[i], values, fresh ? NT_WRITE_READING : held);
+            nt_io_write(&engine->io, log->ports[i], values, fresh ? NT_WRITE_READING : held);
         values += input->size;
     }
 }
