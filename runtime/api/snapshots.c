@@ -9,7 +9,7 @@ nt_snapshot *nt_snapshot_take(nt_engine *engine) {
         return NULL;
     nt_snapshot *snapshot = nt_capture_all(engine, true, &engine->failure);
     if (snapshot)
-        snapshot->lineage = nt_lineage_hold(nt_control_lineage(engine));
+        snapshot->lineage = nt_lineage_hold(engine->control->versions.lineage);
     nt_control_leave(engine);
     nt_engine_checked(engine, snapshot);
     return snapshot;
@@ -21,7 +21,8 @@ nt_status nt_snapshot_restore(nt_engine *engine, const nt_snapshot *snapshot) {
         return nt_engine_status(engine, false);
     const bool restored = nt_engine_restore(engine, snapshot);
     if (restored)
-        nt_control_go_on_from(engine, snapshot->lineage, snapshot->contents.digest);
+        nt_versions_set_lineage(&engine->control->versions, snapshot->lineage,
+                                snapshot->contents.digest);
     nt_control_leave(engine);
     return nt_engine_status(engine, restored);
 }
@@ -62,7 +63,7 @@ nt_status nt_load(nt_engine *engine, const char *path) {
 static bool start_new_lineage(nt_engine *engine) {
     if (!nt_control_enter(engine))
         return false;
-    nt_control_go_on_from(engine, NULL, NT_NO_DIGEST);
+    nt_versions_set_lineage(&engine->control->versions, NULL, NT_NO_DIGEST);
     nt_control_leave(engine);
     return true;
 }

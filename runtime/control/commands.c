@@ -1,53 +1,27 @@
-/* The commands, but for the edits, and the host's calls that give them. */
+/* Dispatches a command, and carries out those that are no edits. */
+#include "runtime/control/commands.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
-#include "runtime/checkpoint/checkpoint.h"
-#include "runtime/control/state.h"
+#include "runtime/control/command_names.h"
+#include "runtime/control/edit.h"
 #include "runtime/engine/capture.h"
-
-const char *const nt_command_names[] = {"reload", "set",      "unset", "revert", "save",
-                                        "freeze", "unfreeze", "get",   NULL};
-
-bool nt_command_check(nt_command command, const char *argument, nt_failure *failure) {
-    if ((unsigned)command >= NT_COUNT(nt_command_names) - 1)
-        return nt_fail(failure, NT_FAILED_ARGUMENT, "%d is not a command", (int)command);
-    if (!argument && (command == NT_SET || command == NT_UNSET))
-        return nt_fail(failure, NT_FAILED_ARGUMENT, "'%s' needs %s", nt_command_names[command],
-                       command == NT_SET ? "PATH=VALUE" : "a key's path");
-    return !argument || (command != NT_REVERT && command != NT_FREEZE && command != NT_UNFREEZE) ||
-           nt_fail(failure, NT_FAILED_ARGUMENT, "'%s' takes no argument",
-                   nt_command_names[command]);
-}
-
-bool nt_control_save(nt_control *control, const nt_snapshot *snapshot, const char *path,
-                     FILE *report, nt_failure *failure) {
-    char *kept = NULL;
-    size_t length = 0;
-    FILE *lines = open_memstream(&kept, &length);
-    if (!lines)
-        return nt_fail_memory(failure);
-    const bool saved = nt_checkpoint_save(snapshot, path, control->lineage, lines, failure);
-    fclose(lines);
-    if (saved)
-        fprintf(report, "saved %s at tick %" PRIu64 "\n%s", path, snapshot->tick, kept ? kept : "");
-    free(kept);
-    return saved;
-}
 
 static bool save(nt_command_call *call, const char *path) {
     nt_control *control = call->control;
-    path = path ? path : control->services.checkpoint;
+    path = path ? path : control->services.settings.checkpoint;
     if (!path)
         return nt_fail(call->failure, NT_FAILED_ARGUMENT,
                        "name a file to save to, since this run has no checkpoint of its own");
     nt_snapshot *snapshot = nt_capture_all(control->engine, call->direct, call->failure);
-    const bool saved = snapshot &&
+    const bool saved =
+        snapshot &&
 
-                       nt_control_save(control, snapshot, path, call->answer, call->failure);
+        nt_versions_save(&control->versions, snapshot, path, call->answer, call->failure);
     nt_snapshot_free(snapshot);
     return saved;
 }
@@ -62,7 +36,7 @@ static bool switch_learning(nt_command_call *call, bool on) {
 }
 
 static bool get(nt_command_call *call, const char *path) {
-    const nt_entries *entries = &call->control->file->entries;
+    const nt_entries *entries = &call->control->versions.file->entries;
     const nt_entry *named = path ? nt_entries_find(entries, path) : NULL;
     const size_t length = path ? strlen(path) : 0;
     nt_suggestion suggestion = {.unknown = path ? path : ""};
@@ -131,33 +105,8 @@ char *nt_command_call_run(nt_command_call *call, nt_command command, const char 
     return NULL;
 }
 
-nt_status nt_command_run(nt_engine *engine, nt_command command, const char *argument) {
-    if (!nt_command_check(command, argument, &engine->failure) || !nt_control_enter(engine))
-        return nt_engine_status(engine, false);
-    nt_control *control = engine->control;
-    nt_command_call call = {.control = control, .direct = true, .failure = &engine->failure};
-    char *answer = nt_command_call_run(&call, command, argument);
-    const nt_status status = nt_engine_status(engine, nt_engine_checked(engine, answer));
-    nt_command_call_release(&call);
-    nt_control_leave(engine);
-    if (answer) {
-        free(control->answer);
-        control->answer = answer;
-    }
-    return status;
-}
-
-const char *nt_last_answer(const nt_engine *engine) {
-    return engine->control->answer ? engine->control->answer : "";
-}
-
-nt_status nt_command_post(nt_engine *engine, nt_command command, const char *argument,
-                          nt_error *error) {
-    nt_failure failure = {0};
-    nt_control_queue(engine->control, command, argument, -1, &failure);
-    return nt_write_error(&failure, error);
-}
-
-void nt_reload_soon(nt_engine *engine) {
-    atomic_store(&engine->control->reload_wanted, true);
+void nt_command_call_release(nt_command_call *call) {
+    if (call->change.made)
+        nt_services_pass_on_logs(&call->control->services, call->change.plugins);
+    nt_change_release(call->control->engine, &call->change, call->direct);
 }

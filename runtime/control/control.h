@@ -6,8 +6,7 @@
 #ifndef NT_RUNTIME_CONTROL_CONTROL_H
 #define NT_RUNTIME_CONTROL_CONTROL_H
 
-#include "runtime/engine/engine.h"
-#include "runtime/formats/lineage.h"
+#include "runtime/control/state.h"
 
 /* `request` opened the engine, and `stamp` is its file's from just before. */
 bool nt_control_start(nt_engine *engine, const nt_model_request *request, uint64_t stamp);
@@ -20,12 +19,5 @@ void nt_control_stop(nt_engine *engine);
  * this passes the boundaries that it waits for. */
 bool nt_control_enter(nt_engine *engine);
 void nt_control_leave(nt_engine *engine);
-
-/* Under that lock: the lineage of the weights that run. */
-nt_lineage *nt_control_lineage(const nt_engine *engine);
-
-/* Under that lock: tells it that the weights are now those of `lineage`, or with NULL those of the
- * file with this digest, or with neither that they start anew. */
-void nt_control_go_on_from(nt_engine *engine, nt_lineage *lineage, uint64_t digest);
 
 #endif

@@ -11,8 +11,10 @@
 
 #include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
+#include "runtime/control/command_names.h"
 #include "runtime/engine/stats_json.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/thread.h"
 
 #define PATIENCE_NS (250 * NT_MILLISECOND_NS)
 #define MAX_REQUEST_BYTES ((size_t)1 << 20)
@@ -33,7 +35,8 @@ typedef struct unheard {
 } unheard;
 
 struct nt_server {
-    nt_control *control;
+    nt_command_queue *queue;
+    const nt_engine *engine; /* for its statistics */
     nt_listener listener;
     int stop;
     unheard clients[MAX_CLIENTS]; /* the oldest first */
@@ -57,13 +60,13 @@ static void reply_stats(int client, const nt_engine *engine, nt_pool *pool) {
     free(json);
 }
 
-static bool queue(nt_server *server, int client, const char *verb, const char *argument,
-                  nt_failure *failure) {
+static bool enqueue(nt_server *server, int client, const char *verb, const char *argument,
+                    nt_failure *failure) {
     nt_suggestion suggestion = {.unknown = verb};
     nt_suggestion_offer(&suggestion, "stats");
     for (nt_command command = 0; nt_command_names[command]; ++command) {
         if (strcmp(verb, nt_command_names[command]) == 0)
-            return nt_control_queue(server->control, command, argument, client, failure);
+            return nt_command_queue_add(server->queue, command, argument, client, failure);
         nt_suggestion_offer(&suggestion, nt_command_names[command]);
     }
     return nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
@@ -78,8 +81,8 @@ static void take_request(nt_server *server, int client) {
     if (!verb) {
         nt_server_reply(client, false, TOO_SLOW);
     } else if (strcmp(verb, "stats") == 0) {
-        reply_stats(client, server->control->engine, &pool);
-    } else if (!queue(server, client, verb, argument && *argument ? argument : NULL, &failure)) {
+        reply_stats(client, server->engine, &pool);
+    } else if (!enqueue(server, client, verb, argument && *argument ? argument : NULL, &failure)) {
         const char *text = nt_pool_format(&pool, "%s\n", failure.message);
         nt_server_reply(client, false, text ? text : "");
     }
@@ -147,14 +150,15 @@ static void free_server(nt_server *server) {
     free(server);
 }
 
-nt_server *nt_server_start(nt_control *control, const char *path, nt_failure *failure) {
+nt_server *nt_server_start(nt_command_queue *queue, const nt_engine *engine, const char *path,
+                           nt_failure *failure) {
     nt_server *server = nt_allocate(1, sizeof *server);
     if (!server) {
         (void)nt_fail_memory(failure);
         return NULL;
     }
-    *server =
-        (nt_server){.control = control, .listener.socket = -1, .stop = eventfd(0, EFD_CLOEXEC)};
+    *server = (nt_server){
+        .queue = queue, .engine = engine, .listener.socket = -1, .stop = eventfd(0, EFD_CLOEXEC)};
     if (server->stop < 0)
         nt_failure_set(failure, NT_FAILED_SYSTEM, NULL, "%s: cannot listen: %s", path,
                        strerror(errno));

@@ -38,7 +38,7 @@ static bool prepare_live(nt_swap *swap, nt_capture *capture) {
     const nt_plan *plan = &engine->instance->plan;
     nt_arena blocks = {0};
     bool prepared = nt_plan_derive(plan, &swap->file->model, &blocks, call->failure);
-    if (prepared && (nt_edit_effect(call->control->file, swap->file) != NT_EFFECT_NONE ||
+    if (prepared && (nt_edit_effect(call->control->versions.file, swap->file) != NT_EFFECT_NONE ||
                      !nt_plugins_same(call->change.plugins, engine->plugins))) {
         call->change.table = nt_port_table_make(plan, swap->file, engine->io.table,
                                                 &engine->io.catalog, call->failure);
@@ -61,8 +61,9 @@ static bool build(nt_swap *swap) {
     nt_command_call *call = swap->call;
     nt_engine *engine = call->control->engine;
     const bool new_weights =
-        !swap->learned && nt_entries_find(&swap->file->entries, "weights")->digest !=
-                              nt_entries_find(&call->control->file->entries, "weights")->digest;
+        !swap->learned &&
+        nt_entries_find(&swap->file->entries, "weights")->digest !=
+            nt_entries_find(&call->control->versions.file->entries, "weights")->digest;
     nt_instance *instance = call->change.instance =
         nt_instance_describe(swap->file, new_weights, call->failure);
     if (!instance)
@@ -87,8 +88,8 @@ static bool carry_over(nt_swap *swap) {
     change->spoiled_ticks = nt_plan_match_tensors(plan, running);
     swap->loses_weights = !swap->learned && nt_plan_loses_weights(plan, running);
     change->awaits_job = true;
-    change->fades =
-        swap->learned || nt_edit_effect(swap->call->control->file, swap->file) == NT_EFFECT_OUTPUTS;
+    change->fades = swap->learned || nt_edit_effect(swap->call->control->versions.file,
+                                                    swap->file) == NT_EFFECT_OUTPUTS;
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
         if (swap->learned && (tensor->role != NT_TENSOR_STATE || nt_tensor_is_incidental(tensor))) {
             const nt_stored_tensor *saved =
@@ -110,7 +111,7 @@ static bool prepare_rebuild(nt_swap *swap, nt_capture *capture) {
     nt_engine *engine = call->control->engine;
     if (!build(swap) || !carry_over(swap))
         return false;
-    swap->saves_before = swap->loses_weights && call->control->services.checkpoint;
+    swap->saves_before = swap->loses_weights && call->control->services.settings.checkpoint;
     capture->learned_only = !swap->saves_before;
     return nt_capture_prepare(capture, engine, &call->change, call->failure) &&
            (!swap->saves_before || nt_capture_note_columns(capture, engine, call->failure));
@@ -127,7 +128,7 @@ static void report(const nt_swap *swap) {
                 : change->instance ? "rebuilt the model"
                                    : "applied live keys",
                 change->tick);
-    nt_report_keys(call->answer, call->control->file, swap->file);
+    nt_report_keys(call->answer, call->control->versions.file, swap->file);
     if (change->instance && !swap->learned)
         nt_report_tensors(call->answer, &change->instance->plan,
                           &call->control->engine->instance->plan);
@@ -154,7 +155,7 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
     if (!change->plugins || !nt_topics_declare(swap->file, call->failure))
         return false;
     const bool live =
-        !swap->learned && nt_model_file_same_structure(call->control->file, swap->file);
+        !swap->learned && nt_model_file_same_structure(call->control->versions.file, swap->file);
     if (!(live ? prepare_live : prepare_rebuild)(swap, capture))
         return false;
     if (!change->table)

@@ -16,7 +16,7 @@ typedef struct nt_swap {
     bool saves_before;  /* so `before` is a whole checkpoint, for the run's own file */
 } nt_swap;
 
-/* Writes its report to the job's answer. It uses the job's change unless nothing differs. */
+/* Writes its report to the call's answer. It uses the call's change unless nothing differs. */
 bool nt_swap_make(nt_swap *swap);
 
 #endif

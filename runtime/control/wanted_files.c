@@ -1,11 +1,11 @@
-/* Gathers absolute paths, with the model's own first. */
+/* Gathers the absolute paths of the files to watch, with the model's own first. */
 #include "runtime/control/wanted_files.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 typedef struct path_list {
-    const nt_control *control;
+    const nt_model_versions *versions;
     nt_pool pool;
     const char **paths;
     size_t count;
@@ -14,7 +14,7 @@ typedef struct path_list {
 } path_list;
 
 static void add_path(path_list *list, const char *path) {
-    const char *whole = nt_path_from(list->control->folder, path, &list->pool);
+    const char *whole = nt_path_from(list->versions->folder, path, &list->pool);
     for (size_t i = 0; whole && i < list->count; ++i) {
         if (strcmp(list->paths[i], whole) == 0)
             return;
@@ -42,30 +42,30 @@ static bool mentions(const char *message, const char *path) {
     return false;
 }
 
-typedef bool is_wanted(const nt_control *control, const char *name, const char *path);
+typedef bool is_wanted(const nt_model_versions *versions, const char *name, const char *path);
 
-static bool is_refused(const nt_control *control, const char *name, const char *path) {
+static bool is_refused(const nt_model_versions *versions, const char *name, const char *path) {
     (void)name;
-    return mentions(control->refusal.message, path);
+    return mentions(versions->refusal.message, path);
 }
 
-static bool is_newly_named(const nt_control *control, const char *name, const char *path) {
-    return !memmem(control->file->text, control->file->length, name, strlen(name)) &&
+static bool is_newly_named(const nt_model_versions *versions, const char *name, const char *path) {
+    return !memmem(versions->file->text, versions->file->length, name, strlen(name)) &&
            nt_file_stamp(path);
 }
 
 /* Any value may be a file's name, as among a plugin's keys. */
 static void add_named(path_list *list, const nt_tree *tree, is_wanted *wanted) {
-    const nt_control *control = list->control;
+    const nt_model_versions *versions = list->versions;
     for (size_t i = 0; tree->kind != NT_TREE_SCALAR && i < tree->count; ++i)
         add_named(list, tree->items[i], wanted);
     if (tree->kind != NT_TREE_SCALAR || !*tree->text)
         return;
-    const nt_search_path search = {control->model_path, control->data_directory, NULL};
+    const nt_search_path search = {versions->model_path, versions->data_directory, NULL};
     const char *places[2];
     list->exhausted |= !nt_file_places(&search, tree->text, &list->pool, &places);
     for (size_t i = 0; !list->exhausted && i < NT_COUNT(places); ++i) {
-        if (wanted(control, tree->text, places[i]))
+        if (wanted(versions, tree->text, places[i]))
             add_path(list, places[i]);
     }
 }
@@ -81,17 +81,17 @@ static void add_refused(path_list *list) {
         add_named(list, root, is_refused);
 }
 
-bool nt_control_follow_files(const nt_control *control, nt_watcher *watcher,
-                             const nt_model_file *edit, nt_failure *failure) {
-    path_list list = {.control = control};
-    add_path(&list, control->model_path);
-    add_data_files(&list, control->file);
+bool nt_wanted_files_follow(const nt_model_versions *versions, nt_watcher *watcher,
+                            const nt_model_file *edit, nt_failure *failure) {
+    path_list list = {.versions = versions};
+    add_path(&list, versions->model_path);
+    add_data_files(&list, versions->file);
     if (edit)
         add_data_files(&list, edit);
     const nt_tree *plugins = edit ? nt_tree_get(edit->written, "plugins") : NULL;
     if (plugins)
         add_named(&list, plugins, is_newly_named);
-    if (control->refusal.kind && !list.exhausted)
+    if (versions->refusal.kind && !list.exhausted)
         add_refused(&list);
     const bool following = list.exhausted
                                ? nt_fail_memory(failure)

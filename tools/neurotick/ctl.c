@@ -5,7 +5,8 @@
 
 #include "graphs/model/suggest.h"
 #include "kernels/support/processor.h"
-#include "runtime/control/state.h"
+#include "runtime/control/command_names.h"
+#include "runtime/system/files.h"
 #include "runtime/system/local_socket.h"
 #include "tools/neurotick/running.h"
 #include "tools/neurotick/services.h"
