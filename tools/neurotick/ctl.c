@@ -17,13 +17,13 @@
 static bool check_request(const request *r, nt_failure *failure) {
     const bool plain = strcmp(r->model, "stats") == 0 || strcmp(r->model, "reload") == 0;
     if (plain)
-        return !r->argument ||
+        return !r->ctl.argument ||
                nt_fail(failure, NT_FAILED_ARGUMENT, "'%s' takes no argument", r->model);
     nt_suggestion suggestion = {.unknown = r->model};
     nt_suggestion_offer(&suggestion, "stats");
     for (nt_command command = 0; nt_command_names[command]; ++command) {
         if (strcmp(r->model, nt_command_names[command]) == 0)
-            return nt_command_check(command, r->argument, failure);
+            return nt_command_check(command, r->ctl.argument, failure);
         nt_suggestion_offer(&suggestion, nt_command_names[command]);
     }
     return nt_fail_suggesting(failure, NT_FAILED_ARGUMENT, NULL, &suggestion,
@@ -33,8 +33,8 @@ static bool check_request(const request *r, nt_failure *failure) {
 /* The run has a working folder of its own. */
 static const char *request_text(const request *r, nt_pool *pool) {
     const char *argument =
-        strcmp(r->model, "save") == 0 ? nt_path_from(NULL, r->argument, pool) : r->argument;
-    return argument || !r->argument
+        strcmp(r->model, "save") == 0 ? nt_path_from(NULL, r->ctl.argument, pool) : r->ctl.argument;
+    return argument || !r->ctl.argument
                ? nt_pool_format(pool, "%s\n%s", r->model, argument ? argument : "")
                : NULL;
 }
@@ -51,10 +51,11 @@ static int connect_by(const char *path, int64_t deadline_ns, nt_failure *failure
 static char *exchange(const request *r, nt_pool *pool, nt_failure *failure) {
     const char *text = request_text(r, pool);
     (void)nt_fail_memory(failure);
-    const char *path = !text       ? NULL
-                       : r->socket ? socket_path(r->socket)
-                                   : find_running("ctl", "with --socket", pool, failure);
-    const int64_t deadline = nt_now_ns() + (r->timeout_ns > 0 ? r->timeout_ns : DEFAULT_TIMEOUT_NS);
+    const char *path = !text           ? NULL
+                       : r->ctl.socket ? socket_path(r->ctl.socket)
+                                       : find_running("ctl", "with --socket", pool, failure);
+    const int64_t deadline =
+        nt_now_ns() + (r->ctl.timeout_ns > 0 ? r->ctl.timeout_ns : DEFAULT_TIMEOUT_NS);
     const int server = path ? connect_by(path, deadline, failure) : -1;
     if (server < 0)
         return NULL;

@@ -33,10 +33,11 @@ static void say_note(const char *note) {
 
 bool read_input(input_log *log, const request *r, const nt_engine *engine, nt_failure *failure) {
     int shown = -1;
-    const log_request asked = {.path = r->input,
-                               .time_column = r->time_column,
-                               .time_unit = r->time_unit,
-                               .ticks = r->ticks == NOT_GIVEN ? 0 : (uint64_t)r->ticks,
+    const log_request asked = {.path = r->ticking.input,
+                               .time_column = r->ticking.time_column,
+                               .time_unit = r->ticking.time_unit,
+                               .ticks =
+                                   r->ticking.ticks == NOT_GIVEN ? 0 : (uint64_t)r->ticking.ticks,
                                .progress = {show_progress, &shown},
                                .say = say_note};
     const bool read = input_log_read(log, &asked, engine, failure);

@@ -4,21 +4,21 @@
 #include "tools/neurotick/services.h"
 
 int command_export(const request *r) {
-    if (!r->output)
+    if (!r->exporting.output)
         return report_wrong_call("name the file to write, with --output", "export");
     nt_options options = request_engine_options(r);
     options.backend = "cpu";
     nt_engine *engine = open_model(r, NULL, &options);
     if (!engine)
         return EXIT_FAILED;
-    if (!r->load && nt_describe(engine)->fresh_nodes)
+    if (!r->exporting.load && nt_describe(engine)->fresh_nodes)
         console_say("not in 'weights', so exported fresh: %s\n", nt_describe(engine)->fresh_nodes);
     nt_failure failure;
     int status = EXIT_DONE;
-    if (!check_overwrite(r, &r->output, engine, &failure))
+    if (!check_overwrite(r, &r->exporting.output, engine, &failure))
         status = report_failure(failure.message);
-    else if ((r->load && nt_load(engine, r->load) != NT_OK) ||
-             nt_save_integers(engine, r->output) != NT_OK)
+    else if ((r->exporting.load && nt_load(engine, r->exporting.load) != NT_OK) ||
+             nt_save_integers(engine, r->exporting.output) != NT_OK)
         status = report_failure(nt_last_error(engine));
     only_print_notices(engine);
     nt_close(engine);

@@ -115,9 +115,10 @@ int main(int count, char **arguments) {
      */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    request r = {.overrides = calloc((size_t)count + 1, sizeof(char *))};
-    int status = r.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
-    free(r.overrides);
+    request r = {.open.overrides = calloc((size_t)count + 1, sizeof(char *))};
+    int status =
+        r.open.overrides ? dispatch(&r, count, arguments) : report_failure("out of memory");
+    free(r.open.overrides);
     nt_pool_release(&r.pool);
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
         fprintf(stderr, "neurotick: cannot write to stdout: %s\n", strerror(errno));

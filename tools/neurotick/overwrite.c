@@ -6,12 +6,13 @@
 
 bool check_overwrite(const request *r, const char *const *written, const nt_engine *engine,
                      nt_failure *failure) {
-    const char *const *const others[] = {&r->model, &r->input, &r->output, &r->spikes,
-                                         &r->rates, &r->save,  &r->load};
-    const bool saves = written == &r->save;
+    const char *const *const others[] = {&r->model,      &r->ticking.input,    &r->run.output,
+                                         &r->run.spikes, &r->run.rates,        &r->run.save,
+                                         &r->run.load,   &r->exporting.output, &r->exporting.load};
+    const bool saves = written == &r->run.save;
     bool used = false;
     for (size_t i = 0; i < NT_COUNT(others); ++i)
-        used |= others[i] != written && !(saves && others[i] == &r->load) &&
+        used |= others[i] != written && !(saves && others[i] == &r->run.load) &&
                 nt_file_same(*written, *others[i]);
     for (size_t i = 0; nt_data_file_at(engine, i); ++i)
         used |= nt_file_same(*written, nt_data_file_at(engine, i)) &&

@@ -8,15 +8,15 @@
 #include "runtime/ports/spike_view.h"
 
 bool rate_table_open(rate_table *table, nt_engine *engine, const request *r, nt_failure *failure) {
-    if (!r->rates)
+    if (!r->run.rates)
         return true;
-    table->csv.hurried = !r->free_run;
-    table->port = nt_spikes(engine, r->spikes_from);
+    table->csv.hurried = !r->run.free_run;
+    table->port = nt_spikes(engine, r->run.spikes_from);
     if (table->port == NT_NO_PORT)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--rates, --spikes-from: %s",
                        nt_last_error(engine));
     table->counts = nt_allocate(nt_port_at(engine, table->port)->size, sizeof *table->counts);
-    return table->counts ? csv_file_open(&table->csv, &r->rates, "neuron,spikes,rate_hz\n", r,
+    return table->counts ? csv_file_open(&table->csv, &r->run.rates, "neuron,spikes,rate_hz\n", r,
                                          engine, failure)
                          : nt_fail_memory(failure);
 }

@@ -40,7 +40,7 @@ static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
     self->output_ports = nt_allocate((size_t)count, sizeof(nt_port_info *));
     if (!self->output_ports)
         return nt_fail_memory(failure);
-    for (nt_port port = 0; r->output && port < count; ++port) {
+    for (nt_port port = 0; r->run.output && port < count; ++port) {
         const nt_port_info *info = nt_port_at(self->engine, port);
         if (info->kind != NT_PORT_OUTPUT)
             continue;
@@ -49,9 +49,9 @@ static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
         self->output_ports[nt_output(self->engine, info->name)] = info;
         self->value_count += info->size;
     }
-    if (!r->spikes)
+    if (!r->run.spikes)
         return true;
-    self->spike_port = nt_spikes(self->engine, r->spikes_from);
+    self->spike_port = nt_spikes(self->engine, r->run.spikes_from);
     const nt_port_info *spikes = nt_port_at(self->engine, self->spike_port);
     if (!spikes)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--spikes, --spikes-from: %s",
@@ -84,10 +84,10 @@ static bool make_output_header(recorder *self) {
 
 bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failure *failure) {
     self->engine = engine;
-    self->lossless = r->free_run;
-    self->is_only_result = r->free_run && r->ticks == NOT_GIVEN && !r->input && !r->save &&
-                           !r->rates && !nt_stream_address(engine);
-    if (!r->output && !r->spikes)
+    self->lossless = r->run.free_run;
+    self->is_only_result = r->run.free_run && r->ticking.ticks == NOT_GIVEN && !r->ticking.input &&
+                           !r->run.save && !r->run.rates && !nt_stream_address(engine);
+    if (!r->run.output && !r->run.spikes)
         return true;
     if (!find_ports(self, r, failure))
         return false;
@@ -99,8 +99,8 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
         return nt_fail_memory(failure);
     const char *spike_header =
         self->spike_info && self->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n";
-    return csv_file_open(&self->outputs, &r->output, self->output_header, r, engine, failure) &&
-           csv_file_open(&self->spikes, &r->spikes, spike_header, r, engine, failure);
+    return csv_file_open(&self->outputs, &r->run.output, self->output_header, r, engine, failure) &&
+           csv_file_open(&self->spikes, &r->run.spikes, spike_header, r, engine, failure);
 }
 
 static record *record_at(const recorder *self, uint64_t position) {

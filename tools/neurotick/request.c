@@ -1,4 +1,6 @@
 /* The command line's options: one table parses them and prints their help. */
+#include "tools/neurotick/request.h"
+
 #include <string.h>
 
 #include "graphs/model/suggest.h"
@@ -6,7 +8,6 @@
 #include "runtime/config/model_file.h"
 #include "runtime/formats/number.h"
 #include "runtime/system/workers.h"
-#include "tools/neurotick/command.h"
 #include "tools/neurotick/log/input_log.h"
 
 typedef enum option_type {
@@ -36,82 +37,88 @@ typedef struct option {
 #define AT(field) offsetof(request, field)
 
 static const option options[] = {
-    {"--data", "DIR", TEXT, ALL | FOR_EXPORT, AT(data),
+    {"--data", "DIR", TEXT, ALL | FOR_EXPORT, AT(open.data),
      .help = "look for data files here, then beside the model"},
     {"--set", "PATH=VALUE", OVERRIDE, ALL | FOR_EXPORT, 0,
      .help = "override a key, as in nodes.brain.threshold=1.2"},
-    {"--backend", "NAME", TEXT, ALL, AT(backend), "auto, cpu or cuda", .choices = nt_backend_names},
-    {"--threads", "N", COUNT, ALL, AT(threads), "CPU threads (default 1)", 1, NT_MAX_THREADS, NULL},
-    {"--simd", "NAME", TEXT, ALL, AT(simd), "force scalar, avx2, avx512 or neon",
+    {"--backend", "NAME", TEXT, ALL, AT(open.backend), "auto, cpu or cuda",
+     .choices = nt_backend_names},
+    {"--threads", "N", COUNT, ALL, AT(open.threads), "CPU threads (default 1)", 1, NT_MAX_THREADS,
+     NULL},
+    {"--simd", "NAME", TEXT, ALL, AT(open.simd), "force scalar, avx2, avx512 or neon",
      .choices = nt_simd_names},
-    {"--device", "N", COUNT, ALL, AT(device), "which GPU (default 0)", 0, 1023, NULL},
-    {"--device-timeout", "TIME", DURATION, ALL, AT(device_timeout_ns),
+    {"--device", "N", COUNT, ALL, AT(open.device), "which GPU (default 0)", 0, 1023, NULL},
+    {"--device-timeout", "TIME", DURATION, ALL, AT(open.device_timeout_ns),
      .help = "how long a GPU may take to answer (default 2s)"},
-    {"--launch", "NAME", TEXT, ALL, AT(launch), "on_time or armed, for a GPU",
+    {"--launch", "NAME", TEXT, ALL, AT(open.launch), "on_time or armed, for a GPU",
      .choices = nt_launch_names},
-    {"--no-graphs", NULL, FLAG, ALL, AT(no_graphs), .help = "launch CUDA kernels one by one"},
-    {"--ticks", "N", COUNT, FOR_RUN, AT(ticks),
+    {"--no-graphs", NULL, FLAG, ALL, AT(open.no_graphs), .help = "launch CUDA kernels one by one"},
+    {"--ticks", "N", COUNT, FOR_RUN, AT(ticking.ticks),
      "how many (default: to the end of --input, or Ctrl-C)", 0, INT64_MAX, NULL},
-    {"--ticks", "N", COUNT, FOR_BENCH, AT(ticks), "how many to time at each pace (default 5000)", 1,
-     100000000, NULL},
-    {"--free-run", NULL, FLAG, FOR_RUN, AT(free_run),
+    {"--ticks", "N", COUNT, FOR_BENCH, AT(ticking.ticks),
+     "how many to time at each pace (default 5000)", 1, 100000000, NULL},
+    {"--free-run", NULL, FLAG, FOR_RUN, AT(run.free_run),
      .help = "as fast as possible, dropping nothing"},
-    {"--no-learning", NULL, FLAG, TICKING, AT(no_learning), .help = "switch learning off"},
-    {"--input", "IN.csv", TEXT, TICKING, AT(input), .help = "a log of the inputs"},
-    {"--time", "COLUMN", TEXT, TICKING, AT(time_column),
+    {"--no-learning", NULL, FLAG, TICKING, AT(ticking.no_learning), .help = "switch learning off"},
+    {"--input", "IN.csv", TEXT, TICKING, AT(ticking.input), .help = "a log of the inputs"},
+    {"--time", "COLUMN", TEXT, TICKING, AT(ticking.time_column),
      .help = "its time column, or `none` for a row at each tick"},
-    {"--time-unit", "UNIT", TEXT, TICKING, AT(time_unit), "that column's: s, ms, us or ns",
+    {"--time-unit", "UNIT", TEXT, TICKING, AT(ticking.time_unit), "that column's: s, ms, us or ns",
      .choices = time_unit_names},
-    {"--output", "OUT.csv", TEXT, FOR_RUN, AT(output), .help = "record the outputs"},
-    {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(spikes), .help = "record the spikes"},
-    {"--rates", "RATES.csv", TEXT, FOR_RUN, AT(rates),
+    {"--output", "OUT.csv", TEXT, FOR_RUN, AT(run.output), .help = "record the outputs"},
+    {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(run.spikes), .help = "record the spikes"},
+    {"--rates", "RATES.csv", TEXT, FOR_RUN, AT(run.rates),
      .help = "write each neuron's firing rate at the end"},
-    {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(spikes_from),
+    {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(run.spikes_from),
      .help = "whose spikes, if several nodes have them"},
-    {"--load", "FILE", TEXT, FOR_RUN, AT(load), .help = "go on from a checkpoint"},
-    {"--load", "FILE", TEXT, FOR_EXPORT, AT(load), .help = "the checkpoint whose weights to write"},
-    {"--output", "FILE", TEXT, FOR_EXPORT, AT(output), .help = "the safetensors file"},
-    {"--save", "FILE", TEXT, FOR_RUN, AT(save),
+    {"--load", "FILE", TEXT, FOR_RUN, AT(run.load), .help = "go on from a checkpoint"},
+    {"--load", "FILE", TEXT, FOR_EXPORT, AT(exporting.load),
+     .help = "the checkpoint whose weights to write"},
+    {"--output", "FILE", TEXT, FOR_EXPORT, AT(exporting.output), .help = "the safetensors file"},
+    {"--save", "FILE", TEXT, FOR_RUN, AT(run.save),
      .help = "save a checkpoint at the end, also after Ctrl-C or SIGTERM"},
-    {"--autosave", "TIME", DURATION, FOR_RUN, AT(autosave_ns),
+    {"--autosave", "TIME", DURATION, FOR_RUN, AT(run.autosave_ns),
      .help = "save to that file this often, too"},
-    {"--watch", NULL, FLAG, FOR_RUN, AT(watch),
+    {"--watch", NULL, FLAG, FOR_RUN, AT(run.watch),
      .help = "reload when the model is saved; `kill -HUP` always does"},
-    {"--socket", "PATH", TEXT, FOR_RUN, AT(socket),
+    {"--socket", "PATH", TEXT, FOR_RUN, AT(run.socket),
      .help = "where `neurotick ctl` reaches it (default: a private folder)"},
-    {"--no-socket", NULL, FLAG, FOR_RUN, AT(no_socket),
+    {"--no-socket", NULL, FLAG, FOR_RUN, AT(run.no_socket),
      .help = "take no requests from `neurotick ctl`"},
     {"--publish", "URL", ADDRESS, FOR_RUN, 0,
      .help = "stream at ipc://PATH, or with `auto` in a private folder"},
-    {"--await-subscribers", "N", COUNT, FOR_RUN, AT(subscribers),
+    {"--await-subscribers", "N", COUNT, FOR_RUN, AT(run.subscribers),
      "start once this many are connected", 0, 1024, NULL},
-    {"--topic", "PREFIX", TEXT, READING, AT(topic), .help = "only the topics that start with this"},
-    {"--count", "N", COUNT, FOR_LISTEN | FOR_RECORD, AT(count),
+    {"--topic", "PREFIX", TEXT, READING, AT(reading.topic),
+     .help = "only the topics that start with this"},
+    {"--count", "N", COUNT, FOR_LISTEN | FOR_RECORD, AT(reading.count),
      "end after this many records (default: at Ctrl-C)", 0, INT64_MAX, NULL},
-    {"--output", "FILE.mcap", TEXT, FOR_RECORD, AT(output),
+    {"--output", "FILE.mcap", TEXT, FOR_RECORD, AT(reading.output),
      .help = "the recording, which must be a new file"},
-    {"--to", "URL", TEXT, FOR_RELAY, AT(to),
+    {"--to", "URL", TEXT, FOR_RELAY, AT(reading.to),
      .help = "publish at tcp://HOST:PORT, or send JSON to udp://HOST:PORT"},
-    {"--port", "N", COUNT, FOR_VIEW, AT(port),
+    {"--port", "N", COUNT, FOR_VIEW, AT(view.port),
      "where to serve (default: the first free one from 8470)", 0, 65535, NULL},
-    {"--bind", "ADDRESS", TEXT, FOR_VIEW, AT(bind),
+    {"--bind", "ADDRESS", TEXT, FOR_VIEW, AT(view.bind),
      .help = "the IP address to serve on (default 127.0.0.1)"},
-    {"--allow-host", "NAME", TEXT, FOR_VIEW, AT(allowed_host),
+    {"--allow-host", "NAME", TEXT, FOR_VIEW, AT(view.allowed_host),
      .help = "a name that browsers may use, beside localhost and IP addresses"},
-    {"--socket", "PATH", TEXT, FOR_CTL, AT(socket),
+    {"--socket", "PATH", TEXT, FOR_CTL, AT(ctl.socket),
      .help = "which run (default: the only one in the private folder)"},
-    {"--timeout", "TIME", DURATION, FOR_CTL, AT(timeout_ns),
+    {"--timeout", "TIME", DURATION, FOR_CTL, AT(ctl.timeout_ns),
      .help = "how long to wait for the answer (default 60s)"},
-    {"--cpu", "N", COUNT, TICKING, AT(cpu), "pin the ticking thread to this core", 0, 65535, NULL},
-    {"--priority", "N", COUNT, TICKING, AT(priority), "tick under SCHED_FIFO, at 1 to 99", 1, 99,
+    {"--cpu", "N", COUNT, TICKING, AT(ticking.cpu), "pin the ticking thread to this core", 0, 65535,
      NULL},
-    {"--lock-memory", NULL, FLAG, TICKING, AT(lock_memory),
+    {"--priority", "N", COUNT, TICKING, AT(ticking.priority), "tick under SCHED_FIFO, at 1 to 99",
+     1, 99, NULL},
+    {"--lock-memory", NULL, FLAG, TICKING, AT(ticking.lock_memory),
      .help = "keep the process out of swap (mlockall)"},
-    {"--spin", "TIME", DURATION, FOR_RUN, AT(spin_ns),
+    {"--spin", "TIME", DURATION, FOR_RUN, AT(ticking.spin_ns),
      .help = "spin this long before each deadline (default 200us)"},
-    {"--spin", "TIME", DURATION, FOR_BENCH, AT(spin_ns),
+    {"--spin", "TIME", DURATION, FOR_BENCH, AT(ticking.spin_ns),
      .help = "spin this long before each deadline (default: never sleep)"},
-    {"--json", NULL, FLAG, TICKING, AT(json), .help = "print the results as JSON on stdout"},
+    {"--json", NULL, FLAG, TICKING, AT(ticking.json),
+     .help = "print the results as JSON on stdout"},
     {"--help", NULL, FLAG, ~0U, AT(help), .help = "show this help"},
 };
 
@@ -133,7 +140,7 @@ static bool store_address(request *r, const char *address, nt_failure *failure) 
     char *text = nt_pool_take(&r->pool, 2 * strlen(address) + 32, 1);
     if (!text)
         return nt_fail_memory(failure);
-    r->overrides[r->override_count++] = text;
+    r->open.overrides[r->open.override_count++] = text;
     text = stpcpy(text, "stream.address='");
     for (; *address; ++address) {
         if (*address == '\'')
@@ -164,7 +171,7 @@ static bool store(request *r, const option *o, const char *value, nt_failure *fa
         return nt_parse_duration(value, 0, number) ||
                refuse(failure, "%s needs a duration such as 200us or 2s, not '%s'", o->name, value);
     case OVERRIDE:
-        r->overrides[r->override_count++] = value;
+        r->open.overrides[r->open.override_count++] = value;
         return strchr(value, '=') ||
                refuse(failure, "%s needs PATH=VALUE, not '%s'", o->name, value);
     case ADDRESS:
@@ -194,8 +201,8 @@ static const option *find_option(unsigned command, const char *argument, nt_fail
 static bool store_word(request *r, unsigned command, const char *word, nt_failure *failure) {
     if (!r->model)
         r->model = word;
-    else if (command == FOR_CTL && !r->argument)
-        r->argument = word;
+    else if (command == FOR_CTL && !r->ctl.argument)
+        r->ctl.argument = word;
     else if (!(command & ALL))
         return refuse(failure, "'%s' is one argument too many", word);
     else
@@ -204,17 +211,19 @@ static bool store_word(request *r, unsigned command, const char *word, nt_failur
 }
 
 static bool check_together(const request *r, nt_failure *failure) {
-    if (r->autosave_ns != NOT_GIVEN && (!r->save || r->autosave_ns <= 0))
-        return refuse(failure, "--autosave needs %s", r->save ? "a time above 0" : "--save FILE");
-    if ((r->time_column || r->time_unit) && !r->input)
-        return refuse(failure, "%s needs --input", r->time_column ? "--time" : "--time-unit");
-    return !(r->socket && r->no_socket) ||
+    if (r->run.autosave_ns != NOT_GIVEN && (!r->run.save || r->run.autosave_ns <= 0))
+        return refuse(failure, "--autosave needs %s",
+                      r->run.save ? "a time above 0" : "--save FILE");
+    if ((r->ticking.time_column || r->ticking.time_unit) && !r->ticking.input)
+        return refuse(failure, "%s needs --input",
+                      r->ticking.time_column ? "--time" : "--time-unit");
+    return !(r->run.socket && r->run.no_socket) ||
            refuse(failure, "give --socket or --no-socket, not both");
 }
 
 bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure) {
-    r->ticks = r->cpu = r->spin_ns = r->autosave_ns = r->port = r->count = r->subscribers =
-        NOT_GIVEN;
+    r->ticking.ticks = r->ticking.cpu = r->ticking.spin_ns = r->run.autosave_ns = r->view.port =
+        r->reading.count = r->run.subscribers = NOT_GIVEN;
     for (int i = 0; i < count; ++i) {
         const char *argument = arguments[i];
         if (argument[0] != '-') {
@@ -246,24 +255,24 @@ void request_print_options(FILE *to, unsigned command) {
 
 nt_options request_engine_options(const request *r) {
     return (nt_options){.size = sizeof(nt_options),
-                        .data_directory = r->data,
-                        .backend = r->backend,
-                        .simd = r->simd,
-                        .launch = r->launch,
-                        .overrides = r->overrides,
-                        .override_count = r->override_count,
-                        .threads = (unsigned)r->threads,
-                        .device = (int)r->device,
-                        .device_timeout_ns = r->device_timeout_ns,
-                        .no_graphs = r->no_graphs,
+                        .data_directory = r->open.data,
+                        .backend = r->open.backend,
+                        .simd = r->open.simd,
+                        .launch = r->open.launch,
+                        .overrides = r->open.overrides,
+                        .override_count = r->open.override_count,
+                        .threads = (unsigned)r->open.threads,
+                        .device = (int)r->open.device,
+                        .device_timeout_ns = r->open.device_timeout_ns,
+                        .no_graphs = r->open.no_graphs,
                         .no_stream = true};
 }
 
 nt_run_options request_run_options(const request *r) {
     return (nt_run_options){.size = sizeof(nt_run_options),
-                            .spin_ns = r->spin_ns == 0 ? 1 : r->spin_ns,
-                            .priority = (int)r->priority,
-                            .pin = r->cpu != NOT_GIVEN,
-                            .cpu = (int)r->cpu,
-                            .lock_memory = r->lock_memory};
+                            .spin_ns = r->ticking.spin_ns == 0 ? 1 : r->ticking.spin_ns,
+                            .priority = (int)r->ticking.priority,
+                            .pin = r->ticking.cpu != NOT_GIVEN,
+                            .cpu = (int)r->ticking.cpu,
+                            .lock_memory = r->ticking.lock_memory};
 }

@@ -86,35 +86,35 @@ static void *attend(void *user) {
 
 static nt_status tick(session *s, const request *r) {
     nt_run_options options = request_run_options(r);
-    options.pace = r->free_run ? NT_PACE_OPEN_LOOP : NT_PACE_REAL_TIME;
+    options.pace = r->run.free_run ? NT_PACE_OPEN_LOOP : NT_PACE_REAL_TIME;
     options.before = before_tick;
     options.after = after_tick;
     options.user = s;
     uint64_t end = input_log_end(&s->inputs);
-    if (r->ticks != NOT_GIVEN)
-        options.ticks = (uint64_t)r->ticks;
+    if (r->ticking.ticks != NOT_GIVEN)
+        options.ticks = (uint64_t)r->ticking.ticks;
     else if (end > nt_tick(s->engine))
         options.ticks = end - nt_tick(s->engine);
-    bool endless = r->ticks == NOT_GIVEN && !r->input;
+    bool endless = r->ticking.ticks == NOT_GIVEN && !r->ticking.input;
     return options.ticks || endless ? nt_run(s->engine, &options) : NT_OK;
 }
 
 /* A checkpoint that cannot be saved is found out before the run, not after it. */
 static bool open_files(session *s, const request *r, nt_failure *failure) {
-    if ((r->load && !passed(s->engine, nt_load(s->engine, r->load), failure)) ||
-        (r->input && !read_input(&s->inputs, r, s->engine, failure)))
+    if ((r->run.load && !passed(s->engine, nt_load(s->engine, r->run.load), failure)) ||
+        (r->ticking.input && !read_input(&s->inputs, r, s->engine, failure)))
         return false;
     input_log_bind(&s->inputs, s->engine);
-    if (r->load && r->input && r->ticks == NOT_GIVEN &&
+    if (r->run.load && r->ticking.input && r->ticking.ticks == NOT_GIVEN &&
         input_log_end(&s->inputs) <= nt_tick(s->engine))
         return nt_fail(failure, NT_FAILED_DATA,
                        "%s ends before tick %" PRIu64
                        ", where %s goes on; give --ticks to hold its last row",
-                       r->input, nt_tick(s->engine), r->load);
-    return (!r->save || nt_file_check_replaceable(r->save, failure)) &&
+                       r->ticking.input, nt_tick(s->engine), r->run.load);
+    return (!r->run.save || nt_file_check_replaceable(r->run.save, failure)) &&
            recorder_open(&s->recorder, s->engine, r, failure) &&
            rate_table_open(&s->rates, s->engine, r, failure) &&
-           check_overwrite(r, &r->save, s->engine, failure);
+           check_overwrite(r, &r->run.save, s->engine, failure);
 }
 
 static bool run_session(session *s, const request *r, nt_failure *failure) {
@@ -125,8 +125,8 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     pthread_t attendant = 0;
     if (!open_files(s, r, failure) || !loss_curves_open(&s->curves, s->engine, failure))
         return false;
-    nt_set_learning(s->engine, !r->no_learning);
-    signals_route(s->engine, !r->free_run);
+    nt_set_learning(s->engine, !r->ticking.no_learning);
+    signals_route(s->engine, !r->run.free_run);
     if (!await_subscribers(s->engine, r, failure) || !start_services(s->engine, r, failure) ||
         !recorder_start(&s->recorder, failure) || !nt_thread_start(&attendant, attend, s, failure))
         return false;
@@ -145,14 +145,14 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
 static int finish(session *s, const request *r, bool ran) {
     nt_failure failure;
     int status = ran ? EXIT_DONE : EXIT_FAILED;
-    if (ran && r->save && !save_at_end(s->engine, r->save, &failure))
+    if (ran && r->run.save && !save_at_end(s->engine, r->run.save, &failure))
         status = report_failure(failure.message);
     only_print_notices(s->engine);
     if (!recorder_close(&s->recorder, ran, &failure))
         status = report_failure(failure.message);
     if (!rate_table_close(&s->rates, s->engine, ran, &failure))
         status = report_failure(failure.message);
-    if (ran && !r->json)
+    if (ran && !r->ticking.json)
         print_summary(s->engine, &s->curves, s->seconds);
     else if (ran && !print_summary_json(s->engine, &s->curves, s->seconds, &failure))
         status = report_failure(failure.message);
@@ -165,7 +165,7 @@ static int open_and_run(const request *r) {
     session s = {.engine = open_model(r, NULL, &options)};
     if (!s.engine)
         return EXIT_FAILED;
-    if (!r->load && nt_describe(s.engine)->fresh_nodes)
+    if (!r->run.load && nt_describe(s.engine)->fresh_nodes)
         console_say("not in 'weights', so starting fresh: %s\n",
                     nt_describe(s.engine)->fresh_nodes);
     for (const char *line = nt_describe(s.engine)->warnings; line && *line;

@@ -40,12 +40,12 @@ static void print_notice(void *user, const nt_notice *notice) {
 /* A socket that nobody asked for is no reason to keep a robot from starting. */
 bool start_services(nt_engine *engine, const request *r, nt_failure *failure) {
     nt_services services = {.size = sizeof services,
-                            .watch = r->watch,
-                            .checkpoint = r->save,
-                            .autosave_ns = r->autosave_ns == NOT_GIVEN ? 0 : r->autosave_ns,
-                            .socket = r->socket ? socket_path(r->socket) : NULL,
+                            .watch = r->run.watch,
+                            .checkpoint = r->run.save,
+                            .autosave_ns = r->run.autosave_ns == NOT_GIVEN ? 0 : r->run.autosave_ns,
+                            .socket = r->run.socket ? socket_path(r->run.socket) : NULL,
                             .notify = print_notice};
-    if (r->socket || r->no_socket)
+    if (r->run.socket || r->run.no_socket)
         return passed(engine, nt_serve(engine, &services), failure);
     nt_pool pool = {0};
     nt_failure trouble = {NT_FAILED_MEMORY, "out of memory"};
@@ -95,18 +95,18 @@ void only_print_notices(nt_engine *engine) {
 
 bool await_subscribers(const nt_engine *engine, const request *r, nt_failure *failure) {
     if (!nt_stream_address(engine))
-        return r->subscribers <= 0 ||
+        return r->run.subscribers <= 0 ||
                nt_fail(failure, NT_FAILED_ARGUMENT,
                        "--await-subscribers needs --publish, or a 'stream' in the model");
-    if (r->subscribers > (int64_t)nt_pub_max_subscribers())
+    if (r->run.subscribers > (int64_t)nt_pub_max_subscribers())
         return nt_fail(failure, NT_FAILED_ARGUMENT,
                        "--await-subscribers can be at most %zu, unless `ulimit -n` is raised",
                        nt_pub_max_subscribers());
     fprintf(stderr, "neurotick: streaming at %s\n", nt_stream_address(engine));
     const int64_t end_ns = nt_now_ns() + GRACE_NS;
-    while (!signals_stopped() &&
-           (r->subscribers == NOT_GIVEN ? nt_now_ns() < end_ns
-                                        : nt_stream_subscribers(engine) < (size_t)r->subscribers))
+    while (!signals_stopped() && (r->run.subscribers == NOT_GIVEN
+                                      ? nt_now_ns() < end_ns
+                                      : nt_stream_subscribers(engine) < (size_t)r->run.subscribers))
         nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
     return true;
 }

@@ -100,12 +100,13 @@ static bool time_whole_ticks(timing *t, nt_engine *engine, const request *r,
 
 static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *failure) {
     nt_run_options options = request_run_options(r);
-    options.ticks = r->ticks == NOT_GIVEN ? DEFAULT_TICKS : (uint64_t)r->ticks;
-    options.spin_ns = r->spin_ns == NOT_GIVEN ? nt_describe(engine)->period_ns : options.spin_ns;
+    options.ticks = r->ticking.ticks == NOT_GIVEN ? DEFAULT_TICKS : (uint64_t)r->ticking.ticks;
+    options.spin_ns =
+        r->ticking.spin_ns == NOT_GIVEN ? nt_describe(engine)->period_ns : options.spin_ns;
     options.user = t;
     options.before = start_clock;
     options.after = stop_clock;
-    nt_set_learning(engine, !r->no_learning);
+    nt_set_learning(engine, !r->ticking.no_learning);
     nt_stats_clear(engine);
     bool good = passed(engine, nt_run(engine, &options), failure);
     nt_stats_read(engine, &t->paced, sizeof t->paced);
@@ -165,7 +166,7 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
 static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
     nt_failure failure;
     nt_loss loss;
-    if (!(r->input ? read_input(&t->inputs, r, engine, &failure)
+    if (!(r->ticking.input ? read_input(&t->inputs, r, engine, &failure)
           : nt_loss_at(engine, 0, &loss, sizeof loss)
               ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
               : bench_make_ramp(&t->inputs, engine, &failure)))
@@ -192,7 +193,7 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
         return EXIT_FAILED;
     if (!agree || !measure(t, engine, r, &failure))
         return report_failure(failure.message);
-    (r->json ? print_json : print_table)(t, engine, r->model);
+    (r->ticking.json ? print_json : print_table)(t, engine, r->model);
     return EXIT_DONE;
 }
 
@@ -219,13 +220,13 @@ int bench_model(const request *r, const char *text) {
         bool no_graphs;
     } ways[] = {{"on_time", false}, {"on_time", true}, {"armed", false}};
     bool on_gpu = true;
-    if (r->launch || r->no_graphs)
+    if (r->open.launch || r->open.no_graphs)
         return bench_launch(r, text, &on_gpu);
     int status = EXIT_DONE;
     for (size_t i = 0; status == EXIT_DONE && on_gpu && i < NT_COUNT(ways); ++i) {
         request one = *r;
-        one.launch = ways[i].launch;
-        one.no_graphs = ways[i].no_graphs;
+        one.open.launch = ways[i].launch;
+        one.open.no_graphs = ways[i].no_graphs;
         status = bench_launch(&one, text, &on_gpu);
     }
     return status;

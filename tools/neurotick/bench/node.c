@@ -43,7 +43,7 @@ static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt
 
 static void print_result(const request *r, const node_case *c, const nt_engine *engine, double us) {
     const nt_engine_info *info = nt_describe(engine);
-    if (!r->json) {
+    if (!r->ticking.json) {
         printf("%s, %u windows of %d, %u wide, on %s (%s)\ngradients agree; forward and backward: "
                "%.1f us\n\n",
                c->keys, c->windows, STEPS, c->width, info->backend, info->device, us);

@@ -96,7 +96,7 @@ static void print_result(timing *t, const request *r, const nt_engine *engine, s
     const size_t p99 = ticks * 99 / 100;
     const double worst = (double)t->whole[p99] / 1000;
     const nt_engine_info *info = nt_describe(engine);
-    if (!r->json) {
+    if (!r->ticking.json) {
         printf("sparse, batch %u, on %s (%s)\ngradients agree; whole step: %.1f us, p99 %.1f",
                t->batch, info->backend, info->device, whole, worst);
         if (t->batch == 1)
@@ -125,7 +125,8 @@ static int check_and_time(timing *t, const request *r, nt_engine *engine, const 
                 bench_verify_gradients(engine, twin, &failure);
     nt_close(twin);
     const size_t usual = t->batch == 1 ? MAX_TICKS : 101;
-    const size_t ticks = r->ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticks, MAX_TICKS);
+    const size_t ticks =
+        r->ticking.ticks == NOT_GIVEN ? usual : nt_min_size((size_t)r->ticking.ticks, MAX_TICKS);
     nt_realtime realtime = {0};
     good = good && bench_enter(&realtime, r, engine, &failure) &&
            time_ticks(t, engine, ticks, &failure) &&
@@ -150,7 +151,7 @@ static int bench_batch(const request *r, unsigned batch) {
 }
 
 int bench_sparse(const request *r) {
-    const bool on_gpu = r->backend && strcmp(r->backend, "cuda") == 0;
+    const bool on_gpu = r->open.backend && strcmp(r->open.backend, "cuda") == 0;
     const int status = bench_batch(r, on_gpu ? 256 : 1);
     return status == EXIT_DONE && on_gpu ? bench_batch(r, 16384) : status;
 }

@@ -57,8 +57,8 @@ feed *feed_open(const request *r, bool described, nt_failure *failure) {
     }
     f->ring.memory = malloc(RING_BYTES);
     f->ring.capacity = RING_BYTES;
-    f->prefix = r->topic ? r->topic : "";
-    f->left = (uint64_t)r->count;
+    f->prefix = r->reading.topic ? r->reading.topic : "";
+    f->left = (uint64_t)r->reading.count;
     f->awaits_schema = described;
     sem_init(&f->pushed, 0, 0);
     catch_interrupts();

@@ -10,7 +10,7 @@
 
 typedef struct feed feed;
 
-/* It has the records of the request's `topic`, and ends after its `count`, or once a signal has
+/* It has the records of the request's topic, and ends after its count, or once a signal has
  * come and all that was received before it is read. With `described`, it starts at a schema. */
 feed *feed_open(const request *r, bool described, nt_failure *failure);
 

@@ -95,19 +95,20 @@ static bool record_all(recording *r) {
 }
 
 int command_record(const request *r) {
-    if (!r->output)
+    if (!r->reading.output)
         return report_wrong_call("name the recording, as in --output run.mcap", "record");
     nt_failure failure;
     recording taken = {.feed = feed_open(r, true, &failure), .channels = json_object()};
-    taken.writer = taken.feed ? mcap_create(r->output, &failure) : NULL;
+    taken.writer = taken.feed ? mcap_create(r->reading.output, &failure) : NULL;
     bool good = taken.writer;
     if (good) {
-        fprintf(stderr, "neurotick: recording to %s\n", r->output);
+        fprintf(stderr, "neurotick: recording to %s\n", r->reading.output);
         good = record_all(&taken) || nt_fail_memory(&failure);
         good = mcap_finish(taken.writer, &failure) && good;
     }
     if (good)
-        fprintf(stderr, "neurotick: %s has %" PRIu64 " records\n", r->output, taken.records);
+        fprintf(stderr, "neurotick: %s has %" PRIu64 " records\n", r->reading.output,
+                taken.records);
     feed_close(taken.feed);
     json_decref(taken.channels);
     draft_release(&taken.text);

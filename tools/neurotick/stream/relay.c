@@ -68,13 +68,13 @@ static bool republish(const request *r, nt_failure *failure) {
     if (!message)
         return nt_fail_memory(failure);
     source from;
-    nt_pub_socket *to = source_open(&from, r, r->topic ? r->topic : "", failure)
-                            ? publish_at(r->to, failure)
+    nt_pub_socket *to = source_open(&from, r, r->reading.topic ? r->reading.topic : "", failure)
+                            ? publish_at(r->reading.to, failure)
                             : NULL;
     const bool opened = to;
     catch_interrupts();
     if (opened)
-        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
+        fprintf(stderr, "neurotick: relaying to %s\n", r->reading.to);
     while (opened && !interrupted()) {
         const ptrdiff_t bytes = source_receive(&from, message, NT_MAX_MESSAGE_BYTES);
         nt_pub_attend(to);
@@ -127,7 +127,7 @@ static void send_datagrams(feed *f, int to, const struct addrinfo *address) {
 }
 
 static bool forward(const request *r, nt_failure *failure) {
-    struct addrinfo *address = resolve(r->to, SOCK_DGRAM, failure);
+    struct addrinfo *address = resolve(r->reading.to, SOCK_DGRAM, failure);
     if (!address)
         return false;
     const int to = socket(address->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -137,7 +137,7 @@ static bool forward(const request *r, nt_failure *failure) {
             : NULL;
     const bool opened = f;
     if (opened) {
-        fprintf(stderr, "neurotick: relaying to %s\n", r->to);
+        fprintf(stderr, "neurotick: relaying to %s\n", r->reading.to);
         send_datagrams(f, to, address);
     }
     feed_close(f);
@@ -148,10 +148,10 @@ static bool forward(const request *r, nt_failure *failure) {
 }
 
 int command_relay(const request *r) {
-    if (!r->to)
+    if (!r->reading.to)
         return report_wrong_call("say where to, as in --to tcp://127.0.0.1:8471", "relay");
     nt_failure failure;
-    const bool udp = strncmp(r->to, UDP_SCHEME, strlen(UDP_SCHEME)) == 0;
+    const bool udp = strncmp(r->reading.to, UDP_SCHEME, strlen(UDP_SCHEME)) == 0;
     return (udp ? forward : republish)(r, &failure) ? EXIT_DONE
                                                     : report_stream_failure(&failure, "relay");
 }

@@ -46,7 +46,7 @@ static int take_request(struct mg_connection *browser) {
     const struct mg_request_info *info = mg_get_request_info(browser);
     const request *r = info->user_data;
     const char *reason = reason_to_refuse(mg_get_header(browser, "Host"),
-                                          mg_get_header(browser, "Origin"), r->allowed_host);
+                                          mg_get_header(browser, "Origin"), r->view.allowed_host);
     if (reason)
         return answer(browser, 403, "text/plain", reason);
     if (strcmp(info->request_method, "GET") != 0 && strcmp(info->request_method, "HEAD") != 0)
@@ -80,7 +80,7 @@ static struct mg_context *start_at(const request *r, const char *host, int64_t p
 }
 
 static struct mg_context *start(const request *r, nt_failure *failure) {
-    const char *address = r->bind ? r->bind : "127.0.0.1";
+    const char *address = r->view.bind ? r->view.bind : "127.0.0.1";
     const bool v6 = strchr(address, ':');
     if (inet_pton(v6 ? AF_INET6 : AF_INET, address, &(struct in6_addr){0}) != 1) {
         (void)nt_fail(failure, NT_FAILED_ARGUMENT, "--bind needs an IP address, not '%.80s'",
@@ -89,9 +89,9 @@ static struct mg_context *start(const request *r, nt_failure *failure) {
     }
     char host[64];
     snprintf(host, sizeof host, v6 ? "[%s]" : "%s", address);
-    const int64_t first = r->port == NOT_GIVEN ? FIRST_PORT : r->port;
+    const int64_t first = r->view.port == NOT_GIVEN ? FIRST_PORT : r->view.port;
     struct mg_context *server = start_at(r, host, first);
-    for (int i = 1; !server && r->port == NOT_GIVEN && i < PORTS_TO_TRY; ++i)
+    for (int i = 1; !server && r->view.port == NOT_GIVEN && i < PORTS_TO_TRY; ++i)
         server = start_at(r, host, first + i);
     if (!server) {
         (void)nt_fail(failure, NT_FAILED_SYSTEM,
