@@ -16,16 +16,10 @@ static bool own_place(nt_model_file *file, const nt_place *given, nt_place *plac
     return place->file;
 }
 
-static bool read_input(nt_model_file *file, nt_value item, const char *keys, nt_model *alone,
-                       nt_failure *failure) {
+static bool read_input(nt_model_file *file, nt_value item, const nt_model_input *wanted,
+                       nt_model *alone, nt_failure *failure) {
     const nt_reader reader = {&file->pool, failure, file->model.period_ns};
-    nt_tree *tree =
-        (nt_tree *)nt_tree_parse(keys, strlen(keys), item.place.file, false, &file->pool, failure);
-    for (size_t i = 0; tree && i < tree->count; ++i)
-        ((nt_tree *)tree->items[i])->place = item.place;
-    item.data = tree ? nt_read_record(&reader, &nt_input_keys, tree,
-                                      &(nt_subject){"the input", item.place, NULL})
-                     : NULL;
+    item.data = nt_input_record_make(&reader, wanted, item.place);
     if (!item.data || !nt_read_inputs(&reader, &(nt_value){.items = &item, .count = 1}, alone))
         return false;
     const char *path = nt_pool_format(&file->pool, "inputs.%s", item.name);
@@ -46,15 +40,12 @@ bool nt_model_file_add_input(nt_model_file *file, const nt_model_input *wanted,
                                  name);
     }
     nt_value item = {.name = nt_pool_format(&file->pool, "%s", name)};
-    const char *keys = nt_pool_format(
-        &file->pool, wanted->indices ? "{size: %u, kind: %s, indices: %u}" : "{size: %u, kind: %s}",
-        wanted->size, nt_hold_names[wanted->hold], wanted->indices);
     nt_model_input *inputs = longer(file, model->inputs, model->input_count, sizeof *inputs);
-    if (!item.name || !keys || !inputs || !own_place(file, place, &item.place))
+    if (!item.name || !inputs || !own_place(file, place, &item.place))
         return nt_fail_memory(failure);
     item.name_place = item.place;
     nt_model alone = {0};
-    if (!read_input(file, item, keys, &alone, failure))
+    if (!read_input(file, item, wanted, &alone, failure))
         return false;
     inputs[model->input_count++] = *alone.inputs;
     model->inputs = inputs;

@@ -19,7 +19,8 @@ typedef struct output_record {
     nt_value from, columns, min, max, max_rate, fallback;
 } output_record;
 
-const char *const nt_hold_names[] = {"level", "event", "target", NULL};
+/* Indexed by nt_input_hold. */
+static const char *const hold_names[] = {"level", "event", "target", NULL};
 
 static const nt_key input_keys[] = {
     {NT_KEY(input_record, size, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
@@ -28,7 +29,7 @@ static const nt_key input_keys[] = {
      .help = "The channels' names, in place of `size`."},
     {NT_KEY(input_record, indices, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
      .help = "Makes it a list of up to `size` indices, each below this."},
-    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .default_text = "level", .choices = nt_hold_names,
+    {NT_KEY(input_record, kind, NT_KEY_CHOICE), .default_text = "level", .choices = hold_names,
      .help = "At a tick with no write: the last value, 0, or no label."},
     {NT_KEY(input_record, min, NT_KEY_NUMBER), .flags = NT_KEY_LIVE | NT_KEY_LIST | NT_KEY_LIMIT,
      .default_text = "-1e12",
@@ -151,7 +152,7 @@ static bool read_timeout(const nt_reader *reader, const nt_value *key, nt_model_
     if (!level)
         return nt_fail_model(reader->failure, &key->place,
                              "input '%s' is of kind '%s', and only a level can time out",
-                             input->name, nt_hold_names[input->hold]);
+                             input->name, hold_names[input->hold]);
     int64_t ns = 0;
     if (!nt_parse_duration(key->text, reader->period_ns, &ns) || ns <= 0)
         return nt_fail_model(reader->failure, &key->place,
@@ -163,6 +164,28 @@ static bool read_timeout(const nt_reader *reader, const nt_value *key, nt_model_
         ticks = ns / reader->period_ns + 1;
     input->timeout_ticks = (uint32_t)nt_min_size((size_t)ticks, NT_OLDEST);
     return true;
+}
+
+/* Sets one of the record's values from text, with the checks of its key. */
+static bool give(const nt_reader *reader, input_record *record, nt_value *value, const char *text) {
+    const nt_key *key = input_keys;
+    while (nt_record_value(record, key) != value)
+        ++key;
+    value->given = true;
+    return text ? nt_read_scalar(reader, key, text, value) : nt_fail_memory(reader->failure);
+}
+
+void *nt_input_record_make(const nt_reader *reader, const nt_model_input *wanted, nt_place place) {
+    const nt_tree no_keys = {.kind = NT_TREE_MAP, .place = place};
+    input_record *record =
+        nt_read_record(reader, &nt_input_keys, &no_keys, &(nt_subject){"the input", place, NULL});
+    if (!record ||
+        !give(reader, record, &record->size, nt_pool_format(reader->pool, "%u", wanted->size)))
+        return NULL;
+    if (wanted->indices && !give(reader, record, &record->indices,
+                                 nt_pool_format(reader->pool, "%u", wanted->indices)))
+        return NULL;
+    return give(reader, record, &record->kind, hold_names[wanted->hold]) ? record : NULL;
 }
 
 bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model) {

@@ -5,13 +5,14 @@
 #include "graphs/model/model.h"
 #include "runtime/config/record.h"
 
-/* Indexed by nt_input_hold, and ended by NULL. */
-extern const char *const nt_hold_names[];
-
 extern const nt_key_table nt_input_keys, nt_output_keys;
 
 /* Checks a section's names, and takes an array for its entries. NULL with a failure. */
 void *nt_start_section(const nt_reader *reader, const nt_value *section, size_t entry_size);
+
+/* A record of nt_input_keys, as if a model gave `wanted`'s size, kind and indices at `place`. NULL
+ * with a failure. */
+void *nt_input_record_make(const nt_reader *reader, const nt_model_input *wanted, nt_place place);
 
 bool nt_read_inputs(const nt_reader *reader, const nt_value *section, nt_model *model);
 bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model);

@@ -1,4 +1,4 @@
-/* zlib unpacks it, and iconv decodes it. */
+/* Reads a text file in pieces, as UTF-8. zlib unpacks it, and iconv decodes UTF-16. */
 #include "runtime/formats/text_file.h"
 
 #include <errno.h>
@@ -46,22 +46,22 @@ static bool read_bytes(nt_text_file *text, char *to, size_t wanted, size_t *coun
     return check_read(text, failure);
 }
 
-static bool take_bom(nt_text_file *text, nt_failure *failure) {
+/* Drops UTF-8's byte order mark. UTF-16's stays, since iconv takes the byte order from it. */
+static bool detect_encoding(nt_text_file *text, nt_failure *failure) {
     char start[3] = {0};
     size_t count = 0;
     if (!read_bytes(text, start, sizeof start, &count, failure))
         return false;
     text->at_end = false;
-    const bool little = memcmp(start, "\xff\xfe", 2) == 0;
-    const bool wide = little || memcmp(start, "\xfe\xff", 2) == 0;
-    const size_t bom = wide ? 2 : memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    for (size_t at = sizeof start; at-- > bom;) {
+    const bool wide = memcmp(start, "\xff\xfe", 2) == 0 || memcmp(start, "\xfe\xff", 2) == 0;
+    const size_t skipped = memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+    for (size_t at = sizeof start; at-- > skipped;) {
         if (at < count)
             gzungetc((unsigned char)start[at], text->file);
     }
     if (!wide)
         return true;
-    iconv_t converter = iconv_open("UTF-8", little ? "UTF-16LE" : "UTF-16BE");
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
     if ((intptr_t)converter == -1)
         return refuse(text, failure,
                       "is UTF-16, which this system cannot decode; save it as UTF-8");
@@ -81,7 +81,7 @@ bool nt_text_open(nt_text_file *text, const char *path, nt_progress progress, nt
     if (!text->file)
         return refuse(text, failure, "cannot be opened: %s", strerror(errno));
     gzbuffer(text->file, (unsigned)NT_TEXT_PIECE / 4);
-    return take_bom(text, failure);
+    return detect_encoding(text, failure);
 }
 
 /* Two bytes become at most three, so half a piece always fits. */

@@ -17,17 +17,6 @@ static const struct page_file {
 #include "viewer_files.inc"
 };
 
-static const char *type_of(const char *path) {
-    static const char *const types[][2] = {{".js", "text/javascript"},
-                                           {".css", "text/css"},
-                                           {".html", "text/html"},
-                                           {".svg", "image/svg+xml"}};
-    size_t i = 0;
-    while (i + 1 < NT_COUNT(types) && !strstr(path, types[i][0]))
-        ++i;
-    return types[i][1];
-}
-
 static int answer(struct mg_connection *browser, int status, const char *type, const char *text) {
     mg_printf(
         browser,
@@ -56,7 +45,7 @@ static int take_request(struct mg_connection *browser) {
                                                            : info->local_uri;
     for (size_t i = 0; i < NT_COUNT(page_files); ++i) {
         if (strcmp(page_files[i].path, path) == 0)
-            return answer(browser, 200, type_of(path), page_files[i].text);
+            return answer(browser, 200, mg_get_builtin_mime_type(path), page_files[i].text);
     }
     return strcmp(path, STREAM_PATH) == 0
                ? 0
