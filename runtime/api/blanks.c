@@ -1,4 +1,4 @@
-/* docs/logs.md states these rules. */
+/* Fills a log's blank cells channel by channel, by the rules of docs/logs.md. */
 #include "runtime/api/blanks.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-/* What an engine holds, for the host to list: nodes, groups, neuron ids and tensors. */
+/* The public calls that list what an engine holds: nodes, groups, neuron ids and tensors. */
 #include <string.h>
 
 #include "graphs/model/suggest.h"

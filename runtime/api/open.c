@@ -1,4 +1,4 @@
-/* Opens and closes an engine. */
+/* The public calls that open and close an engine. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,5 @@
-/* Each note names the channels of one port, as a JSON list. docs/checkpoints.md has the keys. */
+/* Writes and checks the notes that name a port's channels, each as a JSON list. docs/checkpoints.md
+ * has the keys. */
 #include "runtime/checkpoint/column_order.h"
 
 #include <stdlib.h>
@@ -139,7 +140,7 @@ static const char *find_moved(const json_t *ours, const json_t *saved) {
     return NULL;
 }
 
-/* Where only the labels or only the outputs had names, those say what the channels are. */
+/* If the file has only one of the two notes for a port, that note names its channels. */
 static const char *find_note(const nt_safetensors *contents, const char *key, const char *port) {
     const char *text = nt_safetensors_note(contents, "", key);
     text = text ? text : nt_safetensors_note(contents, LABELS_KEY, port);

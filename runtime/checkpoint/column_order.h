@@ -6,7 +6,8 @@
 
 #include "runtime/checkpoint/snapshot.h"
 
-/* Gives a snapshot that has no notes those of the plan. False when out of memory. */
+/* Adds the notes of the plan's columns to a snapshot that has no notes. False when out of memory.
+ */
 bool nt_column_order_note(nt_snapshot *snapshot, const nt_plan *plan);
 
 bool nt_column_order_is_note(const char *key);

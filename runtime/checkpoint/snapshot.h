@@ -1,5 +1,5 @@
-/* A snapshot as the engine's files and the command see it. It is laid out as a checkpoint is, so
- * that it depends on no engine and no frame layout. docs/checkpoints.md has the format. */
+/* A copy of an engine's state. It is laid out as a checkpoint is, so that it depends on no engine
+ * and no frame layout. */
 #ifndef NT_RUNTIME_CHECKPOINT_SNAPSHOT_H
 #define NT_RUNTIME_CHECKPOINT_SNAPSHOT_H
 
@@ -7,7 +7,7 @@
 
 #include "runtime/formats/safetensors.h"
 
-/* What goes with each tensor. */
+/* What a checkpoint notes of each tensor. */
 typedef struct nt_kept {
     nt_tensor_role role;
     uint64_t fingerprint;
@@ -17,9 +17,9 @@ struct nt_snapshot {
     nt_pool pool;
     uint64_t tick;
     uint64_t version; /* of the file that it was read from */
-    nt_safetensors
-        contents;  /* its notes are those of its columns, or of a file that it was read from */
-    nt_kept *kept; /* for each of those tensors */
+    /* Its notes name the model's columns, or are those of the file that it was read from. */
+    nt_safetensors contents;
+    nt_kept *kept;       /* for each tensor of `contents` */
     nt_lineage *lineage; /* its engine's, if the host took it */
 };
 
@@ -30,7 +30,8 @@ typedef enum nt_fit {
     NT_FIT_OTHER_FINGERPRINT
 } nt_fit;
 
-/* Looks for the tensor of the same name. A file that is no checkpoint has no meanings to differ. */
+/* Looks for the tensor of the same name. A file that is no checkpoint has no fingerprints to
+ * compare. */
 nt_fit nt_snapshot_match(const nt_snapshot *snapshot, const nt_stored_tensor *ours,
                          uint64_t fingerprint, const nt_stored_tensor **saved);
 

@@ -1,5 +1,5 @@
-/* In format 1 an rls node kept its covariance as `root`, which becomes its `factors` and
- * `directions`. Its other new tensors are optional. */
+/* Converts a checkpoint of format 1. There an rls node has its covariance as `root`, which becomes
+ * its `factors` and `directions`. The node's other new tensors are optional. */
 #include "runtime/checkpoint/upgrade.h"
 
 #include <string.h>

@@ -12,7 +12,7 @@ struct nt_control {
     pthread_t thread;
     atomic_bool reload_wanted; /* a signal handler may set it */
     atomic_bool host_waits;    /* for `lock` */
-    atomic_bool finished;      /* the thread has */
+    atomic_bool finished;      /* the thread has ended its last round */
     nt_command_queue queue;
 
     pthread_mutex_t lock; /* a command holds it; it guards the rest */

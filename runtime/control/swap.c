@@ -1,5 +1,5 @@
-/* An edit of live keys gives the running plan new constants. Any other builds a new instance, and
- * carries over what still means the same. */
+/* Prepares an edit and makes it. An edit of live keys gives the running plan new constants. Any
+ * other builds a new instance, and carries over the tensors whose fingerprints still match. */
 #include "runtime/control/swap.h"
 
 #include <inttypes.h>

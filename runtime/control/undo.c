@@ -1,4 +1,4 @@
-/* A short stack, which gives up the step that is worth least when it is full. */
+/* Keeps the steps in a short stack, which gives up the step that is worth least when it is full. */
 #include "runtime/control/undo.h"
 
 #include <string.h>
@@ -11,8 +11,8 @@ static void remove_step(nt_undo *undo, size_t index) {
     memmove(step, step + 1, (--undo->count - index) * sizeof *step);
 }
 
-/* The oldest that lost no weights, or else the one whose weights had the shortest life. The newest
- * step always stays. */
+/* The oldest step that lost no weights, or else the one whose weights had the shortest life. The
+ * newest step always stays. */
 static size_t find_least_worth(const nt_undo *undo) {
     size_t cheapest = 0;
     for (size_t i = 0; i + 1 < undo->count; ++i) {

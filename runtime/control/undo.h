@@ -12,7 +12,7 @@ typedef struct nt_undo_step {
     nt_model_file *file;
     nt_snapshot *learned;
     nt_lineage *lineage;
-    bool loses_weights;     /* the edit does */
+    bool loses_weights;     /* the edit dropped a parameter, or started one fresh */
     uint64_t trained_ticks; /* since the last edit that did; nt_undo_push sets it */
 } nt_undo_step;
 

@@ -1,4 +1,5 @@
-/* A snapshot's tensors lie end to end, in the back end's staged memory and then in the host's. */
+/* Lays a snapshot's tensors end to end, first in the back end's staging memory and then in the
+ * host's. */
 #include "runtime/engine/capture.h"
 
 #include "graphs/plan/reload.h"

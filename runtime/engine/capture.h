@@ -8,7 +8,7 @@
 typedef struct nt_capture {
     /* Set by the caller, with the rest zeroed. */
     bool learned_only;  /* parameters, and what the optimizers know of them */
-    size_t spare_bytes; /* of staged memory, for the caller's own use */
+    size_t spare_bytes; /* of staging memory, for the caller's own use */
 
     char *spare;
     nt_backend *backend;

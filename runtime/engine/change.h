@@ -33,19 +33,19 @@ struct nt_change {
 
     /* The outcome. */
     bool made;
-    uint64_t tick; /* the first one after it */
-    nt_port broken;
-    nt_failure failure; /* unless a port would have been broken */
+    uint64_t tick;      /* the first one after it */
+    nt_port broken;     /* a bound port that it would have broken, or NT_NO_PORT */
+    nt_failure failure; /* why it was not made, unless a port is `broken` */
 };
 
-/* One that does nothing yet. */
+/* A change that does nothing yet. */
 nt_change nt_change_for(const nt_engine *engine);
 
 /* Returns once the change is made or refused. The engine's own user says `direct`, and makes it
  * itself; the control thread waits for a boundary. */
 bool nt_change_make(nt_engine *engine, nt_change *change, bool direct, nt_failure *failure);
 
-/* Frees all that it holds, once the host can no longer be looking at it. */
+/* Frees all that the change holds, once the host can no longer be reading any of that. */
 void nt_change_release(nt_engine *engine, nt_change *change, bool direct);
 
 /* For the ticking thread, with the tick settled: goes on with the change on offer, if there is one.

@@ -8,7 +8,7 @@
 #include "runtime/engine/saved_state.h"
 #include "runtime/engine/settle.h"
 
-/* Each I64 tensor counts ticks or steps. Within this, their differences cannot overflow. */
+/* Each I64 tensor counts ticks or steps. Within these bounds, their differences cannot overflow. */
 static bool check_counts(nt_engine *engine, const char *name, nt_element element, const char *data,
                          size_t bytes) {
     for (size_t at = 0; element == NT_ELEMENT_I64 && at < bytes; at += sizeof(int64_t)) {

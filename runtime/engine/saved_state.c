@@ -1,4 +1,5 @@
-/* Names each tensor, and each piece of the host's own state. docs/checkpoints.md lists those. */
+/* Lists each tensor and each piece of the engine's own state, by its name in docs/checkpoints.md.
+ */
 #include "runtime/engine/saved_state.h"
 
 #include <string.h>

@@ -11,7 +11,7 @@ typedef struct nt_saved_item {
     nt_kept kept;
     const nt_instance_tensor *tensor;
     bool optional;     /* a snapshot may lack one that fits */
-    const void *first; /* what it then becomes, or NULL to stay as it is */
+    const void *first; /* what it becomes if the snapshot lacks it, or NULL to stay as it is */
     const bool *stays; /* or NULL. If true, it stays as it is whatever the snapshot has. */
     const nt_plugin_instance *plugin; /* whose state it is, or NULL */
 } nt_saved_item;

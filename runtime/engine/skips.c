@@ -1,4 +1,4 @@
-/* docs/guards.md states these rules. */
+/* Keeps the counts by which a skip passes or spoils labels, by the rules of docs/guards.md. */
 #include "runtime/engine/skips.h"
 
 #include "kernels/support/processor.h"

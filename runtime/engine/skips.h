@@ -1,5 +1,6 @@
 /* Decides which skipped periods spoil the labels that span them. All do, unless the host skips so
- * often that next to nothing would be learned. Then those that are short beside the horizon pass.
+ * often that next to nothing would be learned. Then a skip that is short beside the horizon passes:
+ * it spoils no label.
  */
 #ifndef NT_RUNTIME_ENGINE_SKIPS_H
 #define NT_RUNTIME_ENGINE_SKIPS_H
@@ -14,14 +15,14 @@ typedef struct nt_skips {
     uint32_t debt;       /* it rises with each skipped period, and falls with each tick */
 } nt_skips;
 
-/* So many periods were skipped before the next act. Returns whether that spoils labels. */
+/* Notes that `periods` were skipped before the next act. Returns whether that spoils labels. */
 bool nt_skips_note(nt_skips *skips, const nt_plan *plan, uint64_t periods);
 
 static inline bool nt_skips_linger(const nt_skips *skips) {
     return skips->spanning | skips->starvation;
 }
 
-/* Once a tick while they linger. Returns whether a skip spoils its labels. */
+/* Call it once a tick while skips linger. Returns whether a skip spoils that tick's labels. */
 bool nt_skips_pass_tick(nt_skips *skips, const nt_plan *plan);
 
 #endif

@@ -24,8 +24,8 @@ static bool has_network(const nt_plan *plan) {
 }
 
 /* Whether a level that was never written is a sensor that has yet to start. One that the host
- * has not even looked up is waited for only where a wrong sample would last. With no input at all
- * there is nothing to learn from, unless a network fires by itself. */
+ * has not even looked up is waited for only where a learner would not forget a wrong sample. With
+ * no input at all there is nothing to learn from, unless a network fires by itself. */
 static bool is_awaited(const nt_engine *engine, nt_port_entry *input, size_t stream) {
     const nt_sensor *sensor = &input->guard.sensor;
     nt_cadence *cadence = &sensor->states[stream].cadence;

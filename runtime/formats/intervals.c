@@ -1,4 +1,4 @@
-/* docs/logs.md states these rules. */
+/* Finds the usual interval between samples, by the rules of docs/logs.md. */
 #include "runtime/formats/intervals.h"
 
 #include <math.h>

@@ -47,7 +47,7 @@ bool nt_instance_build(nt_instance *instance, nt_named_list *losses, nt_failure 
 /* Makes the lists of nodes, groups and tensors that the host sees. */
 bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure);
 
-/* Compiles it again, for a plan that has gained a tap. No tensor changes. */
+/* Compiles the instance again, for a plan that has gained a tap. No tensor changes. */
 bool nt_instance_recompile(nt_instance *instance, nt_failure *failure);
 
 /* These wait for the device. Writing needs a refresh after it. */

@@ -1,7 +1,8 @@
 /* The copies of tensors that one change needs, all as of one tick.
  *
- * A GPU queues them at once. A CPU in real time has a budget for each boundary. It copies a ring a
- * piece at a time, along with each new row, and what only updates change while those are held. */
+ * A GPU queues them at once. A CPU in real time has a budget of bytes for each boundary. It copies
+ * a ring in pieces, along with each new row, and copies trained tensors in pieces while updates are
+ * held. */
 #ifndef NT_RUNTIME_INSTANCE_TRANSFER_H
 #define NT_RUNTIME_INSTANCE_TRANSFER_H
 
@@ -23,7 +24,7 @@ typedef struct nt_transfer {
     nt_move_list own; /* of the host's memory, also at once */
     nt_move_list trained;
     nt_move_list rings;
-    size_t *depths; /* of those */
+    size_t *depths; /* the rows of each ring */
     size_t depth_capacity;
 } nt_transfer;
 
@@ -34,7 +35,7 @@ void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *fr
 bool nt_transfer_rings(nt_transfer *transfer, uint64_t tick, size_t budget);
 bool nt_transfer_trained(nt_transfer *transfer, size_t budget);
 
-/* For when the tensors were written from outside. */
+/* Starts the gradual copies again, after the host has written a tensor. */
 void nt_transfer_restart(nt_transfer *transfer);
 
 void nt_transfer_release(nt_transfer *transfer);

@@ -1,5 +1,5 @@
-/* The host's calls on the tick path. At any other time they do nothing, since an older instance may
- * be ticking on another thread. */
+/* The calls that the host gives a plugin for the tick path. They do nothing until the plugin runs,
+ * since its predecessor may be ticking on another thread. */
 #include "runtime/plugins/inbox.h"
 #include "runtime/plugins/plugin_instance.h"
 #include "runtime/ports/spike_view.h"

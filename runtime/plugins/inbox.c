@@ -1,4 +1,5 @@
-/* Three buffers: the sender's, the reader's, and one between, which each swaps for its own. */
+/* An inbox as a triple buffer: the sender and the reader each swap their own buffer for the one
+ * between them. */
 #include "runtime/plugins/inbox.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* The life of one instance of a plugin. */
+/* Creates, activates and destroys one instance of a plugin. */
 #include "runtime/plugins/plugin_instance.h"
 
 #include <stdlib.h>
@@ -123,7 +123,8 @@ bool nt_plugin_instance_activate(nt_plugin_instance *plugin, const nt_port_table
     return true;
 }
 
-/* It holds on to its own version of the model, and would keep that one's networks in memory. */
+/* The networks must be the same too, since a plugin holds its version of the model and would keep
+ * old ones in memory. */
 bool nt_plugin_instance_suits(const nt_plugin_instance *plugin, const nt_model_file *file,
                               const nt_value *entry) {
     const nt_model_file *own = plugin->file;

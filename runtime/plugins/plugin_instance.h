@@ -66,7 +66,7 @@ typedef struct nt_plugin_instance {
 
     nt_model_file *file; /* that it was created from */
     const nt_value *entry;
-    nt_names asked; /* the parameters */
+    nt_names asked; /* the parameters that it has asked for */
     nt_failure failure;
     nt_binding *bindings;
     nt_stamped_file *files;
@@ -86,14 +86,14 @@ typedef struct nt_plugin_instance {
 nt_plugin_instance *nt_plugin_instance_create(nt_plugin_shared *shared, nt_model_file *file,
                                               const nt_value *entry, nt_failure *failure);
 
-/* Adds its inputs and taps to a model. */
+/* Adds the plugin's inputs and taps to a model. */
 bool nt_plugin_instance_declare(const nt_plugin_instance *plugin, nt_model_file *file,
                                 nt_failure *failure);
 
 bool nt_plugin_instance_activate(nt_plugin_instance *plugin, const nt_port_table *table,
                                  nt_failure *failure);
 
-/* For one that runs: whether it would be created and activated just the same again. */
+/* For a plugin that runs: whether it would be created and activated just the same again. */
 bool nt_plugin_instance_suits(const nt_plugin_instance *plugin, const nt_model_file *file,
                               const nt_value *entry);
 bool nt_plugin_instance_suits_ports(const nt_plugin_instance *plugin, const nt_port_table *table);

@@ -34,7 +34,7 @@ nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
     return NULL;
 }
 
-/* One that runs already is made anew if its ports have changed. */
+/* A plugin that runs already is made anew if its ports have changed. */
 bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure) {
     for (size_t i = 0; i < set->count; ++i) {
         nt_plugin_instance *running =

@@ -1,5 +1,5 @@
-/* The plugins of one version of a model, in its order. An edit makes a new set, which shares with
- * the old one each instance that it leaves as it was. */
+/* The plugins of one version of a model, in the model's order. An edit makes a new set, which
+ * shares with the old set each plugin that the edit leaves as it was. */
 #ifndef NT_RUNTIME_PLUGINS_SET_H
 #define NT_RUNTIME_PLUGINS_SET_H
 
@@ -11,17 +11,18 @@ typedef struct nt_plugin_set {
     nt_plugin_instance *items[];
 } nt_plugin_set;
 
-/* Creates them, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it fails.
+/* Creates the plugins, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it
+ * fails.
  */
 nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
                                  const nt_plugin_set *old, nt_failure *failure);
 
 bool nt_plugins_activate(nt_plugin_set *set, const nt_port_table *table, nt_failure *failure);
 
-/* Whether the two sets are the same instances. */
+/* Whether the two sets hold the same plugin instances. */
 bool nt_plugins_same(const nt_plugin_set *a, const nt_plugin_set *b);
 
-/* The instance in `old` whose state `plugin` goes on from, which may be itself; or NULL. */
+/* The plugin in `old` whose state `plugin` goes on from, which may be itself; or NULL. */
 const nt_plugin_instance *nt_plugins_predecessor(const nt_plugin_set *old,
                                                  const nt_plugin_instance *plugin);
 
@@ -42,7 +43,7 @@ void nt_plugin_shared_release(nt_plugin_shared *shared);
 void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_shared *shared, uint64_t tick);
 void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shared, uint64_t tick);
 
-/* Lists their times, and no others. */
+/* Lists the times of these plugins, and no others. */
 void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared);
 void nt_plugins_clear_times(nt_plugin_shared *shared);
 void nt_plugins_reset(const nt_plugin_set *set);

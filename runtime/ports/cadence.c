@@ -1,4 +1,4 @@
-/* docs/guards.md states these rules. */
+/* Follows the gaps between an input's writes, by the rules of docs/guards.md. */
 #include "runtime/ports/cadence.h"
 
 #include "kernels/support/processor.h"

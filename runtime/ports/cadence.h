@@ -23,7 +23,7 @@ typedef struct nt_cadence {
     uint32_t late_writes; /* in a row */
 } nt_cadence;
 
-/* The times that the guess goes by, in ticks. */
+/* The times that tell a sensor from a set-point, in ticks. */
 typedef struct nt_cadence_rule {
     uint32_t slowest_gap; /* that a sensor has */
     uint32_t hiccup;      /* a gap that is no pause */

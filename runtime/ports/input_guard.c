@@ -1,4 +1,4 @@
-/* The guard on inputs. */
+/* Checks each value that is written to an input, and saturates or refuses a bad one. */
 #include "runtime/ports/input_guard.h"
 
 #include <math.h>
@@ -34,7 +34,7 @@ float nt_input_idle_value(const nt_model_input *input, size_t channel) {
     return nearest_in_range(input, channel, 0);
 }
 
-/* The default range is no sensor's, so a value beyond it is garbage and no reading. */
+/* Only a limit that the model gives saturates. A value beyond the default range is garbage. */
 static bool saturates(const nt_model_input *input, size_t channel, float value) {
     if (input->hold == NT_HOLD_TARGET || !isfinite(value))
         return false;

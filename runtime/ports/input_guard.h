@@ -8,7 +8,7 @@
 
 typedef struct nt_input_guard {
     const nt_model_input *input;
-    float min; /* what is good on every channel, for a quick look at all of them */
+    float min; /* the range that is good on every channel, to check all at once */
     float max;
     nt_sensor sensor;
     nt_input_stats stats; /* its channels are in the model's order */

@@ -1,4 +1,4 @@
-/* The guard on outputs. */
+/* Applies an output's fallback, fade, limits and rate, and keeps their state through edits. */
 #include "runtime/ports/output_guard.h"
 
 #include <float.h>

@@ -26,7 +26,7 @@ typedef struct nt_output_guard {
     float *min; /* these two are [size] */
     float *max;
     float *max_step;  /* so is this, or NULL for no limit */
-    float min_of_all; /* what is good on every channel, for a quick look at all of them */
+    float min_of_all; /* the range that is good on every channel, to check all at once */
     float max_of_all;
     float *sent; /* these two are [streams, size] */
     float *fallback;
@@ -39,7 +39,7 @@ typedef struct nt_output_guard {
     float *origins; /* [NT_ORIGINS, streams, size] */
     uint32_t fade_ticks;
     uint32_t fade_left;
-    bool learned; /* a rollback changes it */
+    bool learned; /* a rollback changes the output */
 } nt_output_guard;
 
 /* Its memory comes from `pool`. */

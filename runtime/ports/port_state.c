@@ -1,4 +1,4 @@
-/* What a table of ports remembers from tick to tick: setting it up, and handing it on. */
+/* Resets what a port table remembers from tick to tick, and hands that on to the next table. */
 #include <math.h>
 #include <string.h>
 
@@ -83,7 +83,8 @@ static void carry_clock(nt_port_table *table, const nt_port_table *old) {
     memcpy(table->held, old->held, sizeof(nt_clock) + streams * sizeof(nt_stream_clock));
 }
 
-/* It goes by way of the host's order. `reordered` is scratch, also in the old table. */
+/* The values go from the old model's order to the host's, and then to the new model's. `reordered`
+ * is scratch, also in the old table. */
 static void carry_input(float *to, const nt_port_entry *port, const float *from,
                         const nt_port_entry *old) {
     const size_t size = port->info->size;

@@ -1,4 +1,4 @@
-/* Makes a table of ports, and finds what it would break. */
+/* Makes a port table, and finds the bound ports that an edit would break. */
 #include "runtime/ports/port_table.h"
 
 #include <stdio.h>
@@ -29,7 +29,7 @@ static size_t handle_of(const maker *m, const nt_port_info *info) {
     return m->table->count++;
 }
 
-/* Leaving its columns out for a while does not make the host forget them. */
+/* The port as the host knows it, with its columns even if a later edit has left those out. */
 static const nt_port_info *as_known(const nt_port_entry *port) {
     return port->named ? port->named : port->info;
 }

@@ -14,8 +14,8 @@ typedef struct nt_port_entry {
     const nt_port_info *info;
     const nt_port_info *named; /* the latest `info` that had columns, or NULL */
     nt_port_kind kind;         /* also once it is gone */
-    uint64_t neurons;          /* a spike port's fingerprint of them */
-    uint64_t columns;          /* an input's, in the model's order */
+    uint64_t neurons;          /* for a spike port: the fingerprint of its neurons */
+    uint64_t columns;          /* for an input: the fingerprint of its columns, in order */
     atomic_bool bound;
     bool continues; /* it is what its handle was in the table before */
     size_t offset;  /* in a frame's inputs or outputs */

@@ -1,5 +1,5 @@
-/* The quick look that both guards take. It is on the way from inputs to outputs, so it vectorises.
- */
+/* The range check with which both guards start. It lies between inputs and outputs, so it is
+ * written to vectorise. */
 #ifndef NT_RUNTIME_PORTS_RANGE_CHECK_H
 #define NT_RUNTIME_PORTS_RANGE_CHECK_H
 

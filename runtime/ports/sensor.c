@@ -1,4 +1,4 @@
-/* The marks of an input's stand-ins, and its staleness. */
+/* Marks the ticks at which an input had a stand-in, and decides whether the input is stale. */
 #include "runtime/ports/sensor.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-/* Follows an input through time: whether it is stale, at which ticks it had a stand-in for a true
- * reading, and when a learner would see one of those. */
+/* Follows an input through time: whether it is stale, at which ticks it had a stand-in (a held or
+ * made-up value in place of a reading), and when a learner would see a stand-in. */
 #ifndef NT_RUNTIME_PORTS_SENSOR_H
 #define NT_RUNTIME_PORTS_SENSOR_H
 
@@ -12,7 +12,7 @@ enum {
     NT_SENSOR_STAND_IN,  /* as its plugin says */
 };
 
-/* One stream's. It starts zeroed, and checkpoints hold it as it is. */
+/* The state of one stream. It starts zeroed, and checkpoints hold it as it is. */
 typedef struct nt_sensor_state {
     nt_cadence cadence;
     uint32_t held;      /* NT_SENSOR_*: what the latest write left */

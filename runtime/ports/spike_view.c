@@ -1,4 +1,4 @@
-/* Lists a port's spikes with few branches, since none of them could be predicted. */
+/* Lists a port's spikes. It has few branches, since the processor could not predict them. */
 #include "runtime/ports/spike_view.h"
 
 #include <string.h>
@@ -16,7 +16,7 @@ static size_t steps_at(const nt_port_info *info, size_t tile, size_t rank) {
     return nt_steps_start(info->size) + nt_steps_index(nt_steps_tiles(info->size), tile, rank);
 }
 
-/* Where those of a neuron that fired are. */
+/* The word that holds the steps of a neuron that fired. */
 static size_t steps_of(const nt_port_info *info, const uint32_t *bits, size_t neuron) {
     int rank =
         __builtin_popcountll(word_at(bits, neuron / 64) & ((UINT64_C(1) << neuron % 64) - 1));
@@ -62,7 +62,8 @@ static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint3
     const size_t words = nt_divide_up(info->size, 64);
     size_t found = 0;
     for (size_t first = 0; first < words; first += 64) {
-        /* A GPU has left these in no cache. Each line of bits has half a line of first steps. */
+        /* A GPU's writes leave the frame in no cache. Each line of bits has half a line of first
+         * steps. */
         for (size_t ahead = first + 128; ahead < nt_min_size(first + 192, words);
              ahead += TILE_WORDS) {
             __builtin_prefetch(bits + 2 * ahead);

@@ -6,13 +6,14 @@
 
 #include "graphs/plan/plan.h"
 
-/* As nt_spike_steps gives them. */
+/* A neuron's steps, as nt_spike_steps gives them. */
 uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, size_t neuron);
 
 /* Copies the steps, for a port that has them. */
 void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint32_t *bits);
 
-/* As nt_read_spike_steps lists them; `steps` may be NULL. Returns the number of all. */
+/* Lists spikes as nt_read_spike_steps does; `steps` may be NULL. Returns how many there are, even
+ * beyond `capacity`. */
 size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                           uint32_t *steps, size_t capacity);
 

@@ -1,4 +1,4 @@
-/* The running losses, as members of a roster. */
+/* The running losses: the latest value and the means of each, which any thread can read. */
 #ifndef NT_RUNTIME_STATS_LOSSES_H
 #define NT_RUNTIME_STATS_LOSSES_H
 
@@ -17,10 +17,10 @@ typedef struct nt_running_loss {
     _Atomic double mean;
 } nt_running_loss;
 
-/* The loss of each of the plan's reports, in an array from `pool`. NULL when out of memory. */
+/* The loss of each of the plan's loss slots, in an array from `pool`. NULL when out of memory. */
 nt_running_loss **nt_losses_find(nt_named_list *list, const nt_plan *plan, nt_pool *pool);
 
-/* Lists those of a plan, and no others. */
+/* Lists the losses of a plan, and no others. */
 void nt_losses_show(nt_named_list *list, const nt_plan *plan, nt_running_loss *const *losses);
 
 /* Adds the losses among a settled frame's outputs. */

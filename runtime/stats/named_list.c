@@ -1,4 +1,4 @@
-/* A list that only grows, so that its readers need no lock. */
+/* Finds and adds entries. None is ever removed, so readers need no lock. */
 #include "runtime/stats/named_list.h"
 
 #include <string.h>

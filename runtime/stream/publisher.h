@@ -10,9 +10,10 @@ nt_publisher *nt_publisher_start(nt_stats_source stats, const char *address, con
                                  nt_failure *failure);
 nt_publisher *nt_publisher_hold(nt_publisher *publisher);
 
-/* First sends what is left of `stream`, if that is the one that it is on. Accepts NULL. */
+/* First sends what is left of `stream`, if the publisher is on that stream. Accepts NULL. */
 void nt_publisher_drop(nt_publisher *publisher, const nt_stream *stream);
 
+/* Sends what is left of its present stream, and goes on with this one, which may be NULL. */
 void nt_publisher_turn_to(nt_publisher *publisher, nt_stream *stream);
 void nt_publisher_tell(nt_publisher *publisher, const char *type, bool ok, const char *text);
 

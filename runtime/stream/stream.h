@@ -19,7 +19,8 @@ bool nt_stream_make(nt_stream **made, nt_stream_shared *shared, const nt_instanc
 
 /* The rest accept NULL. */
 
-/* Call it once the ticks have taken it up. What is left of the one before is sent first. */
+/* Starts publishing a stream that the ticks have taken up. What is left of the stream before it is
+ * sent first. */
 void nt_stream_begin(nt_stream *stream);
 
 /* Publishes an event, from any thread but the ticking one in a tick. */
