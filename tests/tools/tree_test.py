@@ -1,11 +1,13 @@
 """Rules about the source tree and the built library."""
 
+import itertools
 import os
 import re
 import subprocess
 import unittest
 from pathlib import Path
 
+import structure
 from scratch import ROOT
 
 PUBLIC = "neurotick"
@@ -53,6 +55,77 @@ class TreeTest(unittest.TestCase):
         for plugin in plugins:
             ours = {name for name in symbols(library=plugin) if name.startswith(("nt_", "retina_"))}
             self.assertEqual(ours, {"nt_plugin_entry"})
+
+
+def planted(*pairs):
+    """Sources in which the first file of each pair includes the second."""
+    sources = {path: "" for pair in pairs for path in pair}
+    for path, header in pairs:
+        sources[path] += f'#include "{header}"\n'
+    return sources
+
+
+class StructureTest(unittest.TestCase):
+    """Each rule is first shown to fail on a planted case."""
+
+    maxDiff = None
+
+    @classmethod
+    def setUpClass(cls):
+        paths = [p for folder in structure.LIBRARY for p in (ROOT / folder).rglob("*")]
+        cls.library = {
+            str(p.relative_to(ROOT)): p.read_text() for p in sorted(paths) if p.suffix in SOURCES
+        }
+
+    def assert_finds(self, check, *pairs):
+        self.assertEqual(len(check(planted(*pairs))), 1, pairs)
+
+    def test_a_layer_includes_only_those_before_it(self):
+        check = structure.check_layers
+        for earlier, later in itertools.pairwise(structure.LAYERS):
+            self.assert_finds(check, (f"{earlier}/a.c", f"{later}/b.h"))
+            self.assertEqual(check(planted((f"{later}/a.c", f"{earlier}/b.h"))), [])
+        self.assert_finds(check, ("runtime/api/a.c", "runtime/unlisted/b.h"))
+        self.assertEqual(check(self.library), [])
+
+    def test_learners_and_the_engine_are_private(self):
+        check = structure.check_private
+        self.assert_finds(check, ("runtime/api/a.c", "graphs/learning/gradient/b.h"))
+        self.assert_finds(check, ("graphs/ops/a.c", "graphs/learning/b.h"))
+        self.assert_finds(check, ("runtime/stream/a.c", "runtime/engine/engine.h"))
+        self.assertEqual(check(self.library), [])
+
+    def test_no_cycle_between_folders(self):
+        check = structure.check_folder_cycles
+        self.assert_finds(
+            check, ("graphs/ops/a.c", "graphs/ops/x/b.h"), ("graphs/ops/x/c.c", "graphs/ops/d.h")
+        )
+        chain = ("kernels/chain/chain.h", "kernels/x/x.h")
+        self.assert_finds(check, chain, ("kernels/x/x.c", structure.CHAIN_LINK))
+        self.assert_finds(check, chain, ("kernels/x/x.cu", "kernels/chain/chain.h"))
+        self.assertEqual(check(planted(chain, ("kernels/x/x.cu", structure.CHAIN_LINK))), [])
+        self.assertEqual(check(self.library), [])
+
+    def test_no_cycle_between_modules(self):
+        check = structure.check_module_cycles
+        for folder in ("graphs/plan", "runtime/engine"):
+            ring = [("a.c", "b.h"), ("b.c", "c.h"), ("c.h", "a.h")]
+            self.assert_finds(check, *((f"{folder}/{a}", f"{folder}/{b}") for a, b in ring))
+        self.assertEqual(check(self.library), [])
+
+    def test_the_main_structs_have_few_fields(self):
+        eight = """int a, *b; /* c; d; */ void (*e)(int, int); enum { F, G } h;
+                   struct { int i, j; } k; union { int l; float m; }; char n[sizeof(o)];"""
+
+        def with_fields(count):
+            body = eight + "int more;" * (count - 8)
+            return {f"{name}.h": f"struct {name} {{{body}}};" for name in structure.BOUNDED_STRUCTS}
+
+        check = structure.check_fields
+        self.assertEqual(check(with_fields(20)), [])
+        self.assertEqual(len(check(with_fields(21))), 4)
+        self.assertEqual(len(check({})), 4)
+        self.assertEqual(check(self.library), [])
 
 
 if __name__ == "__main__":
