@@ -177,8 +177,8 @@ static bool give(const nt_reader *reader, input_record *record, nt_value *value,
 
 void *nt_input_record_make(const nt_reader *reader, const nt_model_input *wanted, nt_place place) {
     const nt_tree no_keys = {.kind = NT_TREE_MAP, .place = place};
-    input_record *record =
-        nt_read_record(reader, &nt_input_keys, &no_keys, &(nt_subject){"the input", place, NULL});
+    input_record *record = nt_read_record(reader, &nt_input_keys, &no_keys,
+                                          &(nt_subject){.title = "the input", .place = place});
     if (!record ||
         !give(reader, record, &record->size, nt_pool_format(reader->pool, "%u", wanted->size)))
         return NULL;

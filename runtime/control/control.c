@@ -7,14 +7,11 @@
 #include "kernels/support/processor.h"
 #include "runtime/control/commands.h"
 #include "runtime/engine/settle.h"
+#include "runtime/system/nap.h"
 
-/* The thread has to look for signals, saved files and rollbacks, since none of those can wake it.
- */
+/* The thread polls for signals, saved files and rollbacks, since none of those can wake it. */
 #define ROUND_NS (10 * NT_MILLISECOND_NS)
 #define NAP_NS (100 * NT_MICROSECOND_NS)
-static void nap(void) {
-    nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
-}
 
 static void tell(const nt_control *control, const nt_queued_command *queued, nt_notice_kind kind,
                  const char *answer, const nt_failure *failure) {
@@ -71,7 +68,7 @@ static void *attend(void *argument) {
         bool closing = false;
         nt_queued_command *queued = nt_command_queue_take(&control->queue, ROUND_NS, &closing);
         while (control->host_waits)
-            nap();
+            nt_nap(NAP_NS);
         pthread_mutex_lock(&control->lock);
         if (queued && closing && queued->command != NT_SAVE)
             tell(control, queued, NT_NOTICE_COMMAND, NULL, &closed);
@@ -96,7 +93,7 @@ bool nt_control_enter(nt_engine *engine) {
     control->host_waits = true;
     while (pthread_mutex_trylock(&control->lock) != 0) {
         nt_engine_pass_boundary(engine, true);
-        nap();
+        nt_nap(NAP_NS);
     }
     control->host_waits = false;
     /* A thread that the command starts must not inherit the one core of a pinned host. */
@@ -146,7 +143,7 @@ void nt_control_stop(nt_engine *engine) {
     if (!control)
         return;
     nt_command_queue_close(&control->queue);
-    for (; !control->finished; nap()) {
+    for (; !control->finished; nt_nap(NAP_NS)) {
         if (!engine->handover.offered)
             continue;
         nt_engine_finish(engine);

@@ -14,6 +14,7 @@
 #include "runtime/control/command_names.h"
 #include "runtime/engine/stats_json.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/nap.h"
 #include "runtime/system/thread.h"
 
 #define PATIENCE_NS (250 * NT_MILLISECOND_NS)
@@ -101,7 +102,7 @@ static void admit(nt_server *server) {
     const int client = nt_socket_accept(server->listener.socket);
     if (client < 0) {
         /* With no descriptors left, the listener stays readable. */
-        nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
+        nt_nap(RETRY_NS);
         return;
     }
     if (server->client_count == MAX_CLIENTS)

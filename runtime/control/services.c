@@ -59,8 +59,7 @@ static bool move_claim(nt_service_set *set, const char *checkpoint, nt_failure *
     return !checkpoint || set->claim >= 0;
 }
 
-/* The old services end only once the new ones have started. A socket that stays goes on as it is.
- */
+/* The old services end only once the new ones have started. A socket that stays is left open. */
 bool nt_services_replace(nt_service_set *set, nt_services wanted, const nt_model_versions *versions,
                          nt_command_queue *queue, const nt_engine *engine, nt_failure *failure) {
     if (!check(&wanted, versions, failure))

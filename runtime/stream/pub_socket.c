@@ -19,6 +19,7 @@
 #include "kernels/support/processor.h"
 #include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/nap.h"
 
 #define MAX_PEERS 1024
 #define SHARE_OF_DESCRIPTORS 4 /* one in so many of the process's */
@@ -238,7 +239,7 @@ void nt_pub_close(nt_pub_socket *pub) {
         return;
     for (int waited_ms = 0; pub->subscribers && waited_ms < LINGER_MS; ++waited_ms) {
         serve_peers(pub);
-        nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
+        nt_nap(NT_MILLISECOND_NS);
     }
     nt_listener_close(&pub->listener);
     for (size_t i = 0; i < pub->count; ++i)

@@ -10,6 +10,7 @@
 #include "runtime/stream/sender.h"
 #include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/nap.h"
 #include "runtime/system/thread.h"
 
 #define ROUND_NS (5 * NT_MILLISECOND_NS)
@@ -172,7 +173,7 @@ static void *attend(void *argument) {
             do_round(p, false);
         const long rest_ns = p->behind ? ROUND_NS / 10 : ROUND_NS;
         pthread_mutex_unlock(&p->lock);
-        nanosleep(&(struct timespec){.tv_nsec = rest_ns}, NULL);
+        nt_nap(rest_ns);
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
+#include "runtime/system/nap.h"
 
 #define PART_BYTES ((size_t)48 << 10)
 #define BURST_BYTES ((size_t)96 << 10)
@@ -23,7 +24,7 @@ static void send_batch(nt_sender *sender, nt_batch *batch) {
     if (!batch->bytes)
         return;
     if (sender->burst_bytes >= BURST_BYTES) {
-        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        nt_nap(PAUSE_NS);
         sender->burst_bytes = 0;
     }
     nt_pub_send(sender->socket, batch->message, batch->bytes);

@@ -10,6 +10,7 @@
 #include "runtime/stream/publisher.h"
 #include "runtime/stream/schema.h"
 #include "runtime/stream/transport.h"
+#include "runtime/system/nap.h"
 
 /* How long the publisher may be held up, as far as the sizes below allow. */
 #define RING_SECONDS 0.5
@@ -109,7 +110,7 @@ static void push(nt_stream *stream, const nt_io *io, nt_ring_entry entry, const 
             nt_counter_add(&io->statistics->stream_drops, 1);
             return;
         }
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        nt_nap(NAP_NS);
     }
 }
 

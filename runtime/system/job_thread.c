@@ -8,6 +8,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/system/job_state.h"
+#include "runtime/system/nap.h"
 #include "runtime/system/thread.h"
 
 #define SHORTEST_NAP_NS (20 * NT_MICROSECOND_NS)
@@ -36,7 +37,7 @@ static void *attend(void *argument) {
     runner *r = argument;
     while (atomic_load(&r->state) != QUIT) {
         if (!take_job(r))
-            nanosleep(&(struct timespec){.tv_nsec = r->nap_ns}, NULL);
+            nt_nap(r->nap_ns);
     }
     return NULL;
 }
@@ -54,7 +55,7 @@ static bool done(nt_job_thread *job_thread) {
 
 static void wait_for_job(nt_job_thread *job_thread) {
     while (!done(job_thread) && !take_job((runner *)job_thread))
-        nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
+        nt_nap(SHORTEST_NAP_NS);
 }
 
 nt_job_thread *nt_job_thread_start(int64_t delay_ns, nt_failure *failure) {

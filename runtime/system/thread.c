@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/system/nap.h"
 
 #define NAP_NS (200 * NT_MICROSECOND_NS)
 
@@ -38,7 +39,7 @@ bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argumen
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     while (!error && !atomic_load(&start.running))
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NS}, NULL);
+        nt_nap(NAP_NS);
 
     return !error ||
            nt_fail(failure, NT_FAILED_SYSTEM, "cannot start a thread: %s", strerror(error));

@@ -8,6 +8,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/system/job_state.h"
+#include "runtime/system/nap.h"
 
 #define DOZE_NS (200 * NT_MICROSECOND_NS)
 #define LONGEST_SPIN_NS (50 * NT_MILLISECOND_NS)
@@ -50,7 +51,7 @@ static void *work(void *argument) {
         if (state != IDLE && (run_if_offered(w) || spins % 64 == 0))
             last_job = nt_now_ns();
         else if (spins % 64 == 0 && nt_now_ns() - last_job > w->spin_ns)
-            nanosleep(&(struct timespec){.tv_nsec = DOZE_NS}, NULL);
+            nt_nap(DOZE_NS);
         else
             nt_spin_pause();
     }
@@ -67,7 +68,7 @@ static void await_idle(worker *w) {
             continue;
         since = since ? since : nt_now_ns();
         if (nt_now_ns() - since > w->spin_ns)
-            nanosleep(&(struct timespec){.tv_nsec = DOZE_NS}, NULL);
+            nt_nap(DOZE_NS);
     }
 }
 

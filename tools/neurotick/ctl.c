@@ -8,6 +8,7 @@
 #include "runtime/control/command_names.h"
 #include "runtime/system/files.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/nap.h"
 #include "tools/neurotick/running.h"
 #include "tools/neurotick/services.h"
 
@@ -44,7 +45,7 @@ static int connect_by(const char *path, int64_t deadline_ns, nt_failure *failure
     int server = -1;
     while ((server = nt_socket_connect(path, failure)) < 0 && errno == EAGAIN &&
            nt_now_ns() < deadline_ns)
-        nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
+        nt_nap(NT_MILLISECOND_NS);
     return server;
 }
 

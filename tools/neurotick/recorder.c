@@ -8,6 +8,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "runtime/ports/spike_view.h"
+#include "runtime/system/nap.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/log/channel_name.h"
@@ -117,7 +118,7 @@ void recorder_take(recorder *self, uint64_t tick) {
             ++self->dropped;
             return;
         }
-        nanosleep(&(struct timespec){.tv_nsec = 100 * NT_MICROSECOND_NS}, NULL);
+        nt_nap(100 * NT_MICROSECOND_NS);
     }
     record *own = record_at(self, taken);
     *own = (record){tick, 0};
@@ -201,7 +202,7 @@ static void *write_all(void *user) {
     recorder *self = user;
     for (bool finished = false, wrote = true; wrote || !finished;) {
         if (!wrote)
-            nanosleep(&(struct timespec){.tv_nsec = 5 * NT_MILLISECOND_NS}, NULL);
+            nt_nap(5 * NT_MILLISECOND_NS);
         const bool had_outputs = csv_file_is_recording(&self->outputs);
         const bool had_spikes = csv_file_is_recording(&self->spikes);
         finished = self->finished;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/system/nap.h"
 #include "runtime/system/replace.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
@@ -79,7 +80,7 @@ static void *attend(void *user) {
             show_status(s);
             next_status = nt_now_ns() + STATUS_EVERY_NS;
         }
-        nanosleep(&(struct timespec){.tv_nsec = ROUND_NS}, NULL);
+        nt_nap(ROUND_NS);
     }
     return NULL;
 }

@@ -10,6 +10,7 @@
 #include "runtime/stream/transport.h"
 #include "runtime/system/keep.h"
 #include "runtime/system/local_socket.h"
+#include "runtime/system/nap.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/signals.h"
 
@@ -107,6 +108,6 @@ bool await_subscribers(const nt_engine *engine, const request *r, nt_failure *fa
     while (!signals_stopped() && (r->run.subscribers == NOT_GIVEN
                                       ? nt_now_ns() < end_ns
                                       : nt_stream_subscribers(engine) < (size_t)r->run.subscribers))
-        nanosleep(&(struct timespec){.tv_nsec = NT_MILLISECOND_NS}, NULL);
+        nt_nap(NT_MILLISECOND_NS);
     return true;
 }

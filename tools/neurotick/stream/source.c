@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "runtime/stream/transport.h"
+#include "runtime/system/nap.h"
 #include "tools/neurotick/running.h"
 
 static atomic_bool signalled;
@@ -46,7 +47,7 @@ bool source_is_connected(const source *s) {
 /* nanomsg connects to a named address again by itself, but the next model has another path. */
 ptrdiff_t source_receive(source *s, void *message, size_t capacity) {
     if (s->socket < 0)
-        nanosleep(&(struct timespec){.tv_nsec = SOURCE_WAIT_NS}, NULL);
+        nt_nap(SOURCE_WAIT_NS);
     const ptrdiff_t bytes =
         s->socket < 0 ? -1 : nt_transport_receive(s->socket, message, capacity, SOURCE_WAIT_NS);
     if (bytes < 0 && (source_is_named(s->request) ? s->socket < 0 : !source_is_connected(s))) {

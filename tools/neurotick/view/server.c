@@ -2,6 +2,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 
+#include "runtime/system/nap.h"
 #include "tools/neurotick/stream/source.h"
 #include "tools/neurotick/view/admission.h"
 #include "tools/neurotick/view/bridge.h"
@@ -110,7 +111,7 @@ int command_view(const request *r) {
     mg_init_library(MG_FEATURES_WEBSOCKET);
     struct mg_context *server = check_source(r, &failure) ? start(r, &failure) : NULL;
     while (server && !interrupted())
-        nanosleep(&(struct timespec){.tv_nsec = SOURCE_WAIT_NS}, NULL);
+        nt_nap(SOURCE_WAIT_NS);
     if (server)
         mg_stop(server);
     mg_exit_library();
