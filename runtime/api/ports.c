@@ -1,5 +1,4 @@
-/* The public calls on ports: finding them by name, writing inputs, and reading the latest outputs.
- */
+/* The public calls on ports: finding them by name, writing inputs, and reading outputs. */
 #include <string.h>
 
 #include "runtime/control/control.h"

@@ -6,8 +6,7 @@
 
 #include "runtime/checkpoint/snapshot.h"
 
-/* Adds the notes of the plan's columns to a snapshot that has no notes. False when out of memory.
- */
+/* Notes the plan's columns in a snapshot that has no notes yet. False when out of memory. */
 bool nt_column_order_note(nt_snapshot *snapshot, const nt_plan *plan);
 
 bool nt_column_order_is_note(const char *key);

@@ -21,8 +21,7 @@
 #define MAX_REQUEST_BYTES ((size_t)1 << 20)
 #define RETRY_NS (10 * NT_MILLISECOND_NS)
 
-/* Each client takes a descriptor. A newcomer pushes out the one that has been silent for longest.
- */
+/* Each client takes a descriptor. A newcomer pushes out the one that has waited longest. */
 #define MAX_CLIENTS 16
 #define ROUND_MS 20
 

@@ -38,7 +38,7 @@ typedef struct nt_pending_results {
     uint32_t *update_status; /* in the frame, or NULL if no update landed */
 } nt_pending_results;
 
-/* What each tick touches comes first, so that it shares few cache lines. */
+/* The fields that every tick touches come first, up to the fault's kind, to share cache lines. */
 struct nt_engine {
     /* These four change only at a boundary, so whoever holds the control's lock may read them. */
     nt_instance *instance;

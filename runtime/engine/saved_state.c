@@ -1,5 +1,4 @@
-/* Lists each tensor and each piece of the engine's own state, by its name in docs/checkpoints.md.
- */
+/* Lists each tensor and each piece of the engine's own state, as docs/checkpoints.md names them. */
 #include "runtime/engine/saved_state.h"
 
 #include <string.h>

@@ -1,7 +1,6 @@
 /* Decides which skipped periods spoil the labels that span them. All do, unless the host skips so
- * often that next to nothing would be learned. Then a skip that is short beside the horizon passes:
- * it spoils no label.
- */
+ * often that next to nothing would be learned. Then a skip that is short beside the horizon passes,
+ * and spoils no label. */
 #ifndef NT_RUNTIME_ENGINE_SKIPS_H
 #define NT_RUNTIME_ENGINE_SKIPS_H
 

@@ -58,8 +58,8 @@ static bool warm_up(nt_instance *instance, nt_failure *failure) {
     const nt_backend_calls *calls = backend->calls;
     const nt_plan *plan = &instance->plan;
     bool warm = nt_instance_refresh(instance, failure);
-    /* Each slot has a plain settle and one that updates. The last of those applies the one before.
-     */
+    /* Each slot gets a plain settle, and then one that starts an update. The last also applies the
+     * update before it. */
     const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
     for (unsigned tick = 0; warm && tick < ticks; ++tick) {
         nt_routine routine =

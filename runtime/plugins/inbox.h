@@ -16,8 +16,7 @@ nt_inbox *nt_inbox_reserve(nt_named_list *inboxes, const char *name, size_t capa
                            nt_failure *failure);
 
 /* For the ticking thread. The parcel holds until the next call with another `turn`. NULL if none
- * has come.
- */
+ * has come. */
 const nt_plugin_parcel *nt_inbox_latest(nt_inbox *inbox, uint64_t turn);
 
 #endif

@@ -12,8 +12,7 @@ typedef struct nt_plugin_set {
 } nt_plugin_set;
 
 /* Creates the plugins, and adds what they need to `file`. `old` may be NULL, or ticking. NULL if it
- * fails.
- */
+ * fails. */
 nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
                                  const nt_plugin_set *old, nt_failure *failure);
 
