@@ -101,7 +101,7 @@ bool nt_fill_blanks(const nt_engine *engine, nt_port input, nt_input_rows rows) 
     const size_t size = port->info->size;
     const float *held = (const float *)(engine->io.table->held + port->offset);
     bool *has_nan = calloc(size, sizeof *has_nan);
-    double *sample_ticks = malloc((rows.count + 1) * sizeof *sample_ticks);
+    double *sample_ticks = calloc(rows.count + 1, sizeof *sample_ticks);
     const bool room = has_nan && sample_ticks;
     for (size_t row = 0; room && row < rows.count; ++row) {
         for (size_t i = 0; i < size; ++i)

@@ -108,12 +108,11 @@ static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snap
         const nt_stored_tensor *saved = NULL;
         if (to->stays && *to->stays)
             continue;
-        const bool fits =
-            nt_snapshot_match(snapshot, &to->stored, to->kept.fingerprint, &saved) == NT_FITS;
-        if (to->plugin && saved && !fits)
+        const nt_fit fit = nt_snapshot_match(snapshot, &to->stored, to->kept.fingerprint, &saved);
+        if (to->plugin && fit != NT_FITS && fit != NT_FIT_MISSING)
             to->plugin->host.log(&to->plugin->host, "the state that was saved for it is of another "
                                                     "plugin, size or version, so it starts afresh");
-        const void *data = fits ? saved->data : to->first;
+        const void *data = fit == NT_FITS ? saved->data : to->first;
         if (!to->tensor && data)
             memcpy(to->stored.data, data, to->stored.bytes);
         if (to->tensor && !write_tensor(engine, to->tensor->tensor, data))
