@@ -76,6 +76,9 @@ struct nt_value {
     nt_place name_place;
 };
 
+/* Reads a key that has one number, or one for each channel. With NULL `values` it only checks. */
+bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure);
+
 /* Limits that several tables share. */
 #define NT_MAX_CHANNELS (1 << 24)
 #define NT_MAX_VALUES ((size_t)1 << 30) /* of a signal, over all its rows */

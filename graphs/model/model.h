@@ -65,7 +65,8 @@ typedef struct nt_model {
     size_t output_count;
     const nt_value *taps;
     size_t tap_count;
-    const nt_model_node *learner; /* the `learn` section, or NULL */
+    const nt_model_node *learners; /* its sections such as `learn` */
+    size_t learner_count;
 } nt_model;
 
 #endif

@@ -18,7 +18,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!x)
         return false;
     nt_node_output(node, "y", x->size, x->fingerprint);
-    node->work_ns = 0.5 * x->size;
+    node->cost.tick_ns = 0.5 * x->size;
     nt_node_summarise(node, "%u wide, %s", x->size, c->function.text);
     return true;
 }
@@ -32,7 +32,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         .count = nt_node_rows(node) * x->size,
         .function = (nt_function)((const config *)node->config)->function.integer,
         .x = nt_emit_address(emitter, x),
-        .gradient = back ? node->gradient : NULL,
+        .gradient = back ? node->main_port->gradient : NULL,
         .to = back ? nt_node_sink(node, 0)
                    : (nt_sink){nt_emit_address(emitter, node->main_port), false}};
     nt_emit(emitter, &nt_elementwise_kernel, &a);
@@ -42,7 +42,7 @@ const nt_op nt_activation_op = {
     .name = "activation",
     .help = "One function of each channel.",
     .keys = {NT_KEY_TABLE(config, keys)},
-    .replayable = true,
+    .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
 };

@@ -45,7 +45,7 @@ static void declare_tau(nt_node *node, uint32_t units, uint64_t fingerprint) {
     float *tau = nt_node_initial_values(node, cfc->tau);
     if (!tau)
         return;
-    cfc->tau->logarithmic = true;
+    cfc->tau->flags |= NT_TENSOR_LOGARITHMIC;
     for (uint32_t i = 0; i < units; ++i)
         tau[i] = (float)(c->tau_min.number * pow(c->tau_max.number / c->tau_min.number,
                                                  units > 1 ? i / (units - 1.0) : 0.5));
@@ -82,7 +82,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
         !nt_layer_describe(&cfc->recurrent, node, recurrent, failure))
         return false;
     nt_layer_offer_units(&cfc->input, node, x, false);
-    node->settle_ns = NT_WEIGHT_NS * units * units;
+    node->cost.settle_ns = NT_WEIGHT_NS * units * units;
     declare_tau(node, units, x->fingerprint);
     nt_signal *h = nt_node_output(node, "h", units, x->fingerprint);
     if (h)
@@ -111,14 +111,14 @@ static bool lay_out(nt_node *node) {
                             .streams = pass->streams,
                             .units = cfc->input.outputs,
                             .period = (float)((double)node->plan->model->period_ns / 1e9)};
-    node->fading_ticks = nt_fading_ticks(node->plan, longest_tau(node));
+    node->traits.fading_ticks = nt_fading_ticks(node->plan, longest_tau(node));
     const size_t step_size = (size_t)a->streams * a->units;
     cfc->whole_window = cuda && a->steps > 1 && a->units <= NT_CFC_WINDOW_UNITS;
     NT_ARENA_SCRATCH(&node->arena, a->carry, step_size);
     NT_ARENA_SCRATCH(&node->arena, a->drive, a->steps * step_size);
     if (!cuda && a->steps > 1)
         NT_ARENA_SCRATCH(&node->arena, cfc->turned, cfc->recurrent.weight->count);
-    if (!node->backward)
+    if (!nt_node_goes_backward(node))
         return true;
     NT_ARENA_SCRATCH(&node->arena, a->previous, a->steps * step_size);
     nt_layer_lay_out(&cfc->input, node);
@@ -167,7 +167,7 @@ static void emit_forward(const nt_node *node, nt_emitter *emitter, const nt_cfc_
                 &(nt_transpose_arguments){a->units, a->units, a->w_rec, cfc->turned});
     for (size_t step = 0; !cfc->whole_window && step < a->steps; ++step) {
         nt_cfc_arguments cell = one_step(*a, step);
-        if (node->pass->kind == NT_PASS_WINDOW)
+        if (node->pass->replays)
             emit_recurrence(cfc, emitter, &cell);
         nt_emit(emitter, &nt_cell_kernel, &cell);
     }
@@ -204,7 +204,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     a.clocks = nt_clock_streams(nt_emit_clock(emitter));
     a.state = cfc->state->ring.values;
     a.h = nt_emit_address(emitter, node->main_port);
-    a.gradient = node->gradient;
+    a.gradient = node->main_port->gradient;
     a.tau_gradients = nt_partials_data(cfc->tau_gradients);
     if (emitter->phase == NT_PHASE_ACT)
         emit_forward(node, emitter, &a);
@@ -220,8 +220,7 @@ const nt_op nt_cfc_op = {
             "time constant that is learned.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(cfc_node),
-    .replayable = true,
-    .mixes_channels = true,
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

@@ -140,7 +140,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (h)
         h->recurrent = true;
     gated->state = nt_node_past(node, "state", h, 1);
-    node->fading_ticks = FADING_TICKS;
+    node->traits.fading_ticks = FADING_TICKS;
     nt_node_summarise(node, "%u -> %u, %s mode, a backbone %u deep%s", x->size, gated->units,
                       c->mode.text, gated->depth, gated->mask ? ", masked" : "");
     return true;
@@ -153,11 +153,11 @@ static bool lay_out(nt_node *node) {
     NT_ARENA_SCRATCH(&node->arena, gated->joined, rows * gated->stages[0].layer.inputs);
     for (stage *s = gated->stages; s <= gated->stages + gated->depth; ++s) {
         NT_ARENA_SCRATCH(&node->arena, s->out, rows * s->width);
-        if (node->backward && s < gated->stages + gated->depth)
+        if (nt_node_goes_backward(node) && s < gated->stages + gated->depth)
             NT_ARENA_SCRATCH(&node->arena, s->linear, rows * s->width);
         nt_layer_lay_out(&s->layer, node);
     }
-    if (!node->backward)
+    if (!nt_node_goes_backward(node))
         return true;
     NT_ARENA_SCRATCH(&node->arena, gated->joined_gradient, rows * gated->stages[0].layer.inputs);
     NT_ARENA_SCRATCH(&node->arena, gated->passed_back, (size_t)streams * gated->stages[0].width);
@@ -191,23 +191,23 @@ static void emit_gate(nt_emitter *emitter, size_t row) {
     const uint32_t width = gated->stages[0].layer.inputs;
     const float *timespans = nt_emit_address(emitter, gated->timespan);
     float *joined = back ? gated->joined_gradient : gated->joined;
-    const nt_gated_arguments a = {.streams = streams,
-                                  .units = gated->units,
-                                  .joined_width = width,
-                                  .mode = mode_of(node),
-                                  .time_scale = time_scale(node),
-                                  .timespans = timespans ? timespans + row : NULL,
-                                  .w_tau = nt_tensor_data(gated->w_tau.tensor),
-                                  .level = nt_tensor_data(gated->level.tensor),
-                                  .heads = heads->out + row * heads->width,
-                                  .h = (float *)nt_emit_address(emitter, node->main_port) +
-                                       row * gated->units,
-                                  .next = row + streams < nt_node_rows(node)
-                                              ? joined + (row + streams) * width + gated->x->size
-                                              : NULL,
-                                  .gradient = back ? node->gradient + row * gated->units : NULL,
-                                  .w_tau_gradients = nt_partials_data(gated->w_tau.gradients),
-                                  .level_gradients = nt_partials_data(gated->level.gradients)};
+    const nt_gated_arguments a = {
+        .streams = streams,
+        .units = gated->units,
+        .joined_width = width,
+        .mode = mode_of(node),
+        .time_scale = time_scale(node),
+        .timespans = timespans ? timespans + row : NULL,
+        .w_tau = nt_tensor_data(gated->w_tau.tensor),
+        .level = nt_tensor_data(gated->level.tensor),
+        .heads = heads->out + row * heads->width,
+        .h = (float *)nt_emit_address(emitter, node->main_port) + row * gated->units,
+        .next = row + streams < nt_node_rows(node)
+                    ? joined + (row + streams) * width + gated->x->size
+                    : NULL,
+        .gradient = back ? node->main_port->gradient + row * gated->units : NULL,
+        .w_tau_gradients = nt_partials_data(gated->w_tau.gradients),
+        .level_gradients = nt_partials_data(gated->level.gradients)};
     nt_emit(emitter, back ? &nt_gated_back_kernel : &nt_gated_kernel, &a);
 }
 
@@ -311,8 +311,7 @@ const nt_op nt_cfc_gated_op = {
     .help = "The CfC cell of the ncps package. It has no mixed memory, and is no LTC.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(gated_node),
-    .replayable = true,
-    .mixes_channels = true,
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

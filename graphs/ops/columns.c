@@ -13,7 +13,7 @@ nt_map_arguments nt_columns_map(const nt_emitter *emitter, nt_columns columns) {
         a.to.values = (float *)nt_emit_address(emitter, y) + columns.start;
         a.to_stride = y->size;
     } else if (emitter->phase == NT_PHASE_BACKWARD && sink.values) {
-        a.from = node->gradient + columns.start;
+        a.from = node->main_port->gradient + columns.start;
         a.from_stride = y->size;
         a.to = (nt_sink){sink.values + columns.source_start, sink.adds};
         a.to_stride = x->size;

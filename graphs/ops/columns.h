@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_COLUMNS_H
 #define NT_GRAPHS_OPS_COLUMNS_H
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/glue/map.h"
 
 /* `width` columns of a source, from `source_start`, which stand at `start` in the port. */

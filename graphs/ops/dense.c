@@ -43,6 +43,7 @@ typedef struct dense_node {
     bool rounds_first;
     bool by_products; /* or else by the kernels for variants */
     nt_tensor rounded;
+    float *rounded_values;
 } dense_node;
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -69,7 +70,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     if (!nt_layer_describe(&dense->layer, node, spec, failure))
         return false;
     if (dense->layer.weight)
-        dense->layer.weight->quantum_scale = (float)c->quantize.number;
+        dense->layer.weight->use.quantum_scale = (float)c->quantize.number;
     if (!dense->picks && !c->quantize.given)
         nt_layer_offer_units(&dense->layer, node, x, c->activation.integer == NT_LINEAR);
     nt_node_output(node, "y", dense->layer.outputs, spec.fingerprint);
@@ -94,9 +95,9 @@ static bool lay_out(nt_node *node) {
     const nt_variant_arguments shape = shape_of(node);
     dense->rounds_first = c->quantize.given && shape.rows >= NT_VARIANT_MANY_ROWS * shape.variants;
     dense->by_products = !dense->picks && (dense->rounds_first || !c->quantize.given);
-    dense->rounded.binding = &dense->rounded.data;
+    dense->rounded.binding = &dense->rounded_values;
     if (dense->rounds_first)
-        nt_arena_scratch(&node->arena, &dense->rounded.data, dense->layer.weight->bytes, 1);
+        nt_arena_scratch(&node->arena, &dense->rounded_values, dense->layer.weight->bytes, 1);
     if (dense->by_products)
         nt_layer_lay_out(&dense->layer, node);
     else
@@ -108,7 +109,7 @@ static bool lay_out(nt_node *node) {
     if (dense->picks && node == node->live)
         dense->bad_picks =
             nt_tally_declare(node, NT_TALLY_BAD_VARIANTS, nt_count_parts(shape.rows));
-    if (node->backward && c->activation.integer != NT_LINEAR)
+    if (nt_node_goes_backward(node) && c->activation.integer != NT_LINEAR)
         nt_arena_scratch(&node->arena, &dense->linear, node->main_port->bytes, 1);
     return true;
 }
@@ -132,7 +133,7 @@ static void emit_products(nt_emitter *emitter, const nt_layer *layer,
 static void emit_variants(nt_emitter *emitter, const nt_layer *layer, nt_variant_arguments a) {
     a.weight = nt_tensor_data(layer->weight);
     a.bias = nt_tensor_data(layer->bias);
-    a.scale = layer->weight->quantum_scale;
+    a.scale = layer->weight->use.quantum_scale;
     a.parts = layer->weight_gradients ? layer->weight_gradients->parts : 0;
     a.weight_gradients = nt_partials_data(layer->weight_gradients);
     a.bias_gradients = nt_partials_data(layer->bias_gradients);
@@ -161,19 +162,20 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     a.x = nt_emit_address(emitter, dense->x);
     a.y = nt_emit_address(emitter, node->main_port);
     a.linear = dense->linear;
-    a.gradient = dense->linear ? dense->linear : node->gradient;
+    a.gradient = dense->linear ? dense->linear : node->main_port->gradient;
     a.x_gradient = nt_node_sink(node, 0);
     nt_layer layer = dense->layer;
     if (emitter->phase == NT_PHASE_ACT && dense->rounds_first)
         nt_emit(emitter, &nt_quantize_kernel,
-                &(nt_quantize_arguments){(uint32_t)layer.weight->count, layer.weight->quantum_scale,
-                                         nt_tensor_data(layer.weight), dense->rounded.data});
+                &(nt_quantize_arguments){(uint32_t)layer.weight->count,
+                                         layer.weight->use.quantum_scale,
+                                         nt_tensor_data(layer.weight), dense->rounded_values});
     if (emitter->phase == NT_PHASE_BACKWARD && dense->linear)
         nt_emit(emitter, &nt_elementwise_kernel,
                 &(nt_elementwise_arguments){.count = a.rows * a.outputs,
                                             .function = a.activation,
                                             .x = dense->linear,
-                                            .gradient = node->gradient,
+                                            .gradient = node->main_port->gradient,
                                             .to = {dense->linear}});
     layer.weight = dense->rounds_first ? &dense->rounded : layer.weight;
     if (dense->by_products)
@@ -187,8 +189,7 @@ const nt_op nt_dense_op = {
     .help = "A fully connected layer, y = activation(weight x + bias).",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(dense_node),
-    .replayable = true,
-    .mixes_channels = true,
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

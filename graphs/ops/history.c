@@ -1,7 +1,7 @@
 /* op: history. Chosen lags of a signal. */
 #include "kernels/glue/history.h"
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/support/random.h"
 
 typedef struct config {
@@ -42,8 +42,8 @@ static bool describe(nt_node *node, nt_failure *failure) {
     nt_node_output(node, "y", size,
                    nt_hash(x->fingerprint, lags, lags ? c->lags.count * sizeof *lags : 0));
     history->past = nt_node_past(node, "past", x, longest ? longest : 1);
-    node->lags = &c->lags;
-    node->work_ns = size;
+    node->traits.lags = &c->lags;
+    node->cost.tick_ns = size;
     nt_node_summarise(node, "%zu lags of %u channels, up to %u ticks", c->lags.count, x->size,
                       longest);
     return true;
@@ -60,7 +60,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                               .past = history->past->ring,
                               .x = nt_emit_address(emitter, history->x),
                               .y = nt_emit_address(emitter, node->main_port),
-                              .gradient = node->gradient,
+                              .gradient = node->main_port->gradient,
                               .x_gradient = nt_node_sink(node, 0)};
     if (emitter->phase == NT_PHASE_ACT)
         nt_emit(emitter, &nt_history_kernel, &a);
@@ -74,8 +74,7 @@ const nt_op nt_history_op = {
             "stands in.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(history_node),
-    .replayable = true,
-    .relays = true,
+    .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
 };

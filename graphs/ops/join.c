@@ -37,7 +37,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     /* A sum is read back as it grows, so it cannot live in the frame. */
     if (y)
         y->consumed = adds;
-    node->work_ns = 0.2 * (double)size;
+    node->cost.tick_ns = 0.2 * (double)size;
     nt_node_summarise(node, "%zu signals -> %zu", sources->count, size);
     return true;
 }
@@ -61,8 +61,7 @@ const nt_op nt_concat_op = {
     .name = "concat",
     .help = "Signals side by side.",
     .keys = {NT_KEY_TABLE(config, keys)},
-    .replayable = true,
-    .relays = true,
+    .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
 };
@@ -71,7 +70,7 @@ const nt_op nt_add_op = {
     .name = "add",
     .help = "The sum of signals of one size.",
     .keys = {NT_KEY_TABLE(config, keys)},
-    .replayable = true,
+    .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
 };

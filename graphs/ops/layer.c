@@ -10,7 +10,7 @@ static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_
     memcpy(own.shape, axes + !spec.variants, 3 * sizeof *axes);
     nt_tensor *tensor = name ? nt_node_declare(node, own) : NULL;
     if (tensor)
-        tensor->trainable = true;
+        tensor->flags |= NT_TENSOR_TRAINABLE;
     nt_node_fill_uniform(node, tensor, spec.bound, spec.seed);
     return tensor;
 }
@@ -26,24 +26,25 @@ bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_fa
             layer->outputs, layer->inputs, spec.variants ? ", in all variants," : "");
     layer->weight = declare(node, spec.weight, layer->inputs, spec);
     layer->bias = declare(node, spec.bias, 0, spec);
-    node->work_ns += NT_WEIGHT_NS * (double)weights;
+    node->cost.tick_ns += NT_WEIGHT_NS * (double)weights;
     return true;
 }
 
 void nt_layer_offer_units(nt_layer *layer, const nt_node *node, const nt_signal *x, bool is_port) {
     layer->affine = (nt_affine){x, layer->bias, is_port};
     if (layer->weight && node == node->live)
-        layer->weight->affine = &layer->affine;
+        layer->weight->use.affine = &layer->affine;
 }
 
 void nt_layer_stack(nt_layer *layer, nt_node *node) {
-    node->work_ns += NT_WEIGHT_NS * layer->inputs * layer->outputs * (layer->variants - 1);
+    node->cost.tick_ns += NT_WEIGHT_NS * layer->inputs * layer->outputs * (layer->variants - 1);
     layer->outputs *= layer->variants;
     layer->variants = 0;
 }
 
 void nt_layer_lay_out_parts(nt_layer *layer, nt_node *node, uint32_t parts) {
-    if (!node->trains || !(layer->weight->gradient || (layer->bias && layer->bias->gradient)))
+    if (!nt_node_goes_backward(node) ||
+        !(nt_tensor_gradient(layer->weight) || nt_tensor_gradient(layer->bias)))
         return;
     layer->weight_gradients = nt_node_partials(node, layer->weight, parts);
     layer->bias_gradients = nt_node_partials(node, layer->bias, parts);

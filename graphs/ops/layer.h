@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LAYER_H
 #define NT_GRAPHS_OPS_LAYER_H
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/dense/product.h"
 
 #define NT_WEIGHT_NS 0.1 /* what using one costs a CPU */

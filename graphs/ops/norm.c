@@ -1,7 +1,7 @@
 /* op: layer_norm, and op: rms_norm. */
 #include "kernels/norm/norm.h"
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 
 extern const nt_op nt_layer_norm_op;
 
@@ -38,14 +38,14 @@ static bool describe(nt_node *node, nt_failure *failure) {
     for (size_t i = 0; gain && i < x->size; ++i)
         gain[i] = 1;
     NT_ARENA_SCRATCH(&node->arena, norm->statistics, nt_node_rows(node));
-    node->work_ns = 0.5 * x->size;
+    node->cost.tick_ns = 0.5 * x->size;
     nt_node_summarise(node, "%u wide", x->size);
     return true;
 }
 
 static bool lay_out(nt_node *node) {
     norm_node *norm = node->data;
-    if (node->backward) {
+    if (nt_node_goes_backward(node)) {
         uint32_t parts = nt_norm_parts(nt_node_rows(node), norm->x->size, &node->plan->target);
         norm->gain_gradients = nt_node_partials(node, norm->gain, parts);
         norm->bias_gradients = nt_node_partials(node, norm->bias, parts);
@@ -67,7 +67,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_norm_kernel, &a);
     } else if (emitter->phase == NT_PHASE_BACKWARD) {
         a.parts = norm->gain_gradients->parts;
-        a.gradient = node->gradient;
+        a.gradient = node->main_port->gradient;
         a.x_gradient = nt_node_sink(node, 0);
         a.gain_gradients = nt_partials_data(norm->gain_gradients);
         a.bias_gradients = nt_partials_data(norm->bias_gradients);
@@ -80,7 +80,7 @@ const nt_op nt_layer_norm_op = {
     .help = "Takes the channels to mean 0 and variance 1, then applies a gain and a bias.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(norm_node),
-    .replayable = true,
+    .can = NT_OP_LAYER,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
@@ -91,7 +91,7 @@ const nt_op nt_rms_norm_op = {
     .help = "Divides the channels by their root mean square, then applies a gain.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(norm_node),
-    .replayable = true,
+    .can = NT_OP_LAYER,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

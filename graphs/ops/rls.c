@@ -64,8 +64,8 @@ static void declare_memory(nt_node *node, uint32_t outputs, uint64_t fingerprint
         if (!tensor)
             return;
         /* An upgraded checkpoint has only the first two. */
-        tensor->optional = i >= 2;
-        tensor->follows_weights = true;
+        tensor->flags |= i >= 2 ? NT_TENSOR_OPTIONAL : 0U;
+        tensor->flags |= NT_TENSOR_FOLLOWS_WEIGHTS;
         for (size_t j = 0; i == 0 && j < n; ++j)
             ((double *)tensor->initial_values)[nt_factor_column(j) + j] = 1;
     }
@@ -82,7 +82,7 @@ static const nt_tensor *declare_range(nt_node *node, uint32_t channels, uint64_t
     for (size_t i = 0; ranges && i < channels; ++i)
         ranges[i] = (nt_label_range)NT_UNKNOWN_RANGE;
     if (tensor)
-        tensor->optional = true;
+        tensor->flags |= NT_TENSOR_OPTIONAL;
     return tensor;
 }
 
@@ -105,7 +105,7 @@ static void declare(nt_node *node, uint32_t outputs, uint64_t fingerprint) {
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     rls_node *rls = node->data;
-    const bool in_window = node->pass->kind == NT_PASS_WINDOW;
+    const bool in_window = node->pass->replays;
     const nt_signal *x = rls->x = nt_node_source(node, &c->from, failure);
     /* A window only reads out, so it need not recall the labels. */
     const nt_signal *labels = !x          ? NULL
@@ -123,9 +123,9 @@ static bool describe(nt_node *node, nt_failure *failure) {
                                 .horizon = (uint32_t)c->horizon.integer,
                                 .output = node->main_port,
                                 .labels = labels};
-    node->adapts = true;
-    node->settle_ns = node == node->live ? (0.2 * x->size + 15) * x->size : 0;
-    node->work_ns = 0.5 * x->size * labels->size + node->settle_ns;
+    node->traits.adapts = true;
+    node->cost.settle_ns = node == node->live ? (0.2 * x->size + 15) * x->size : 0;
+    node->cost.tick_ns = 0.5 * x->size * labels->size + node->cost.settle_ns;
     nt_node_summarise(node, "%u -> %u", x->size, labels->size);
     return true;
 }
@@ -220,7 +220,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                           .ranges = nt_tensor_data(rls->range),
                           .x = nt_emit_address(emitter, rls->x),
                           .y = nt_emit_address(emitter, node->main_port),
-                          .gradient = node->gradient,
+                          .gradient = node->main_port->gradient,
                           .x_gradient = nt_node_sink(node, 0)};
     if (emitter->phase == NT_PHASE_ACT)
         nt_emit(emitter, &nt_rls_kernel, &a);
@@ -236,8 +236,7 @@ const nt_op nt_rls_op = {
             "needs no `learn` section.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(rls_node),
-    .replayable = true,
-    .mixes_channels = true,
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
     .describe = describe,
     .derive = derive,
     .lay_out = lay_out,

@@ -94,8 +94,7 @@ const nt_op nt_scale_op = {
     .help = "y = by x + offset, channel by channel.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(scale_node),
-    .replayable = true,
-    .relays = true,
+    .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
 };

@@ -28,7 +28,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     *columns = (nt_columns){.source_start = start,
                             .width = c->size.given ? (uint32_t)c->size.integer : x->size - start};
     nt_node_output(node, "y", columns->width, nt_mix(x->fingerprint + start));
-    node->first_channel = &c->start;
+    node->traits.first_channel = &c->start;
     nt_node_summarise(node, "%u of %u channels, from %u", columns->width, x->size, start);
     return true;
 }
@@ -49,8 +49,7 @@ const nt_op nt_slice_op = {
     .help = "Some neighbouring channels of a signal.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(nt_columns),
-    .replayable = true,
-    .relays = true,
+    .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
 };

@@ -1,7 +1,7 @@
 /* op: sparse. A wide first layer over lists of active features. */
 #include "kernels/sparse/sparse.h"
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/sparse/pairwise.h"
 #include "kernels/support/random.h"
 
@@ -113,11 +113,11 @@ static void declare_parameters(nt_node *node) {
     sparse->bias = nt_node_weights(node, "bias", a->width, 0, sparse->table_fingerprint);
     if (node->arena.exhausted || node != node->live)
         return;
-    table->by_rows = true;
-    table->quantum_scale = a->scale;
-    table->folds_in = sparse->shared.tensor;
+    table->flags |= NT_TENSOR_BY_ROWS;
+    table->use.quantum_scale = a->scale;
+    table->use.folds_in = sparse->shared.tensor;
     if (sparse->shared.tensor)
-        sparse->shared.tensor->by_rows = true;
+        sparse->shared.tensor->flags |= NT_TENSOR_BY_ROWS;
     uint64_t seed = nt_node_seed(node);
     nt_node_fill_uniform(node, table, c->spread.given ? c->spread.number : 0.5 / sqrt(a->lists.max),
                          &seed);
@@ -140,7 +140,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const uint32_t outputs =
         (uint32_t)c->from.count * a->width >> (c->activation.integer == PAIRWISE);
     nt_node_output(node, "y", outputs, sparse->fingerprint);
-    node->work_ns = 0.25 * sparse->entries * a->width;
+    node->cost.tick_ns = 0.25 * sparse->entries * a->width;
     nt_node_summarise(node, "%u features -> %u, %s%s", a->table.rows, outputs, c->activation.text,
                       c->quantize.given ? ", quantised" : "");
     return true;
@@ -153,7 +153,7 @@ static void lay_out_gradient(nt_node *node, matrix *m, nt_sparse_table *table) {
         return;
     m->gradient = nt_node_partials(node, m->tensor, 1);
     NT_ARENA_SCRATCH(&node->arena, table->counts, table->rows);
-    if (!m->tensor->used_rows)
+    if (!nt_tensor_used_rows(m->tensor))
         NT_ARENA_SCRATCH(&node->arena, table->used, (size_t)table->rows + 1);
     if (node->plan->target.cuda)
         NT_ARENA_SCRATCH(&node->arena, table->starts, (size_t)table->rows + 1);
@@ -177,7 +177,7 @@ static bool lay_out(nt_node *node) {
     if (folds(node))
         nt_arena_scratch(&node->arena, &a->folded, sparse->table.tensor->count,
                          a->scale != 0 ? sizeof(int16_t) : sizeof(float));
-    if (!node->backward)
+    if (!nt_node_goes_backward(node))
         return true;
     lay_out_gradient(node, &sparse->table, &a->table);
     lay_out_gradient(node, &sparse->shared, &a->shared);
@@ -195,8 +195,8 @@ static bool lay_out(nt_node *node) {
 static void bind_matrix(const matrix *m, nt_sparse_table *table) {
     table->values = nt_tensor_data(m->tensor);
     table->gradient = nt_partials_data(m->gradient);
-    if (m->tensor && m->tensor->used_rows)
-        table->used = nt_tensor_data(m->tensor->used_rows);
+    if (nt_tensor_used_rows(m->tensor))
+        table->used = nt_tensor_data(nt_tensor_used_rows(m->tensor));
 }
 
 static void emit_stage(nt_emitter *emitter, nt_sparse_stage stage) {
@@ -237,7 +237,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                                             .pairs = activation == PAIRWISE,
                                             .sums = a->sums,
                                             .y = nt_emit_address(emitter, node->main_port),
-                                            .gradient = node->gradient};
+                                            .gradient = node->main_port->gradient};
     if (emitter->phase == NT_PHASE_ACT) {
         emit_lists(emitter);
         if (a->folded)
@@ -261,8 +261,7 @@ const nt_op nt_sparse_op = {
     .help = "A wide layer that adds up one row of a table for each active feature or spike.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(sparse_node),
-    .replayable = true,
-    .mixes_channels = true,
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

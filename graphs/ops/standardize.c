@@ -83,7 +83,7 @@ static const nt_tensor *declare_optional(nt_node *node, const char *name, size_t
                                                                .shape = {rows, columns},
                                                                .fingerprint = s->x->fingerprint});
     if (tensor)
-        tensor->optional = true;
+        tensor->flags |= NT_TENSOR_OPTIONAL;
     return tensor;
 }
 
@@ -94,7 +94,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
     float *spread = nt_node_initial_values(node, s->spread);
     for (size_t i = 0; spread && i < size; ++i)
         spread[i] = 1;
-    node->adapts = true;
+    node->traits.adapts = true;
     s->running = nt_node_declare(
         node, (nt_tensor_spec){.name = "running",
                                .element = NT_ELEMENT_F64,
@@ -106,7 +106,7 @@ static bool start_warm_up(nt_node *node, nt_failure *failure) {
     if (c->floor.given &&
         !nt_read_per_channel(&c->floor, size, NT_ARENA_ADD(&node->arena, s->floor, size), failure))
         return false;
-    if (!c->when.given || node->pass->kind == NT_PASS_WINDOW)
+    if (!c->when.given || node->pass->replays)
         return true;
     s->when = nt_node_data(node, &c->when, 1, failure);
     return s->when;
@@ -139,7 +139,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
         y->drift = s->drift;
         y->consumed = true;
     }
-    node->work_ns = x->size;
+    node->cost.tick_ns = x->size;
     nt_node_summarise(node, "%u wide, %s", x->size, ranged ? "by its range" : "by a warm-up");
     return true;
 }
@@ -180,8 +180,8 @@ static void emit_settle(const nt_node *node, nt_emitter *emitter) {
     const size_t first = emitter->steps->count;
     nt_emit_count(emitter, s->clipped, node->main_port,
                   (nt_count_arguments){NT_COUNT_CLIPPED, .limit = (float)c->clip.number,
-                                       .first_tick = node->adapts ? MIN_WARM_UP_TICKS : 0});
-    if (node->adapts && nt_node_adapts_here(node))
+                                       .first_tick = node->traits.adapts ? MIN_WARM_UP_TICKS : 0});
+    if (node->traits.adapts && nt_node_adapts_here(node))
         emit_moments(node, emitter);
     nt_emit_side_by_side(emitter, first);
 }
@@ -206,8 +206,7 @@ const nt_op nt_standardize_op = {
     .help = "y = (x - mean) / spread, channel by channel, and clipped.",
     .keys = {NT_KEY_TABLE(config, keys)},
     .data_size = sizeof(standardize_node),
-    .replayable = true,
-    .relays = true,
+    .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,

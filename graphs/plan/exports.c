@@ -1,14 +1,10 @@
 /* Lays out the outputs of a frame: the model's outputs, spikes and taps. */
+#include "graphs/plan/exports.h"
+
 #include <string.h>
 
 #include "graphs/model/suggest.h"
-#include "graphs/plan/plan.h"
-
-size_t nt_plan_frame_space(nt_plan *plan, size_t bytes) {
-    size_t offset = plan->output_bytes;
-    plan->output_bytes += nt_round_up(bytes, NT_CACHE_LINE);
-    return offset;
-}
+#include "graphs/plan/describe.h"
 
 static nt_export *add_export(nt_plan *plan, const char *name, nt_export_kind kind,
                              nt_failure *failure) {
@@ -60,7 +56,7 @@ const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *pl
     if (signal)
         return export_signal(plan, name, NT_EXPORT_TAP, signal, failure);
     const nt_tensor *tensor = nt_plan_find_tensor(plan, name);
-    if (tensor && tensor->of_job) {
+    if (tensor && tensor->flags & NT_TENSOR_OF_JOB) {
         nt_failure_set(failure, place ? NT_FAILED_MODEL : NT_FAILED_ARGUMENT, place,
                        "'%s' is written beside the ticks, since updates have a 'delay', so it "
                        "cannot be tapped",

@@ -1,4 +1,4 @@
-/* Finds the keys by their flags. */
+/* Finds a node's labels and horizon by the flags of their keys. */
 #include "graphs/plan/labels.h"
 
 #include <string.h>
@@ -16,10 +16,12 @@ static const nt_value *flagged(const nt_model_node *node, unsigned flag) {
     return NULL;
 }
 
-static const nt_model_node *teacher_of(const nt_model *model, const char *source) {
-    const nt_value *taught = flagged(model->learner, NT_KEY_TAUGHT);
-    if (taught && strcmp(taught->text, source) == 0)
-        return model->learner;
+static const nt_model_node *find_learning_node(const nt_model *model, const char *source) {
+    for (size_t i = 0; i < model->learner_count; ++i) {
+        const nt_value *output = flagged(&model->learners[i], NT_KEY_TAUGHT);
+        if (output && strcmp(output->text, source) == 0)
+            return &model->learners[i];
+    }
     const size_t length = strcspn(source, ".");
     for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count;
          ++node) {
@@ -30,8 +32,8 @@ static const nt_model_node *teacher_of(const nt_model *model, const char *source
 }
 
 nt_labels nt_model_labels(const nt_model *model, const char *source) {
-    const nt_model_node *teacher = teacher_of(model, source);
-    const nt_value *labels = flagged(teacher, NT_KEY_LABELS);
-    const nt_value *horizon = flagged(teacher, NT_KEY_HORIZON);
+    const nt_model_node *learning = find_learning_node(model, source);
+    const nt_value *labels = flagged(learning, NT_KEY_LABELS);
+    const nt_value *horizon = flagged(learning, NT_KEY_HORIZON);
     return (nt_labels){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
 }

@@ -1,4 +1,4 @@
-/* What a signal is taught by, as the model's keys say it. It needs no plan. */
+/* Which labels a signal is trained to match, as the model's keys say it. It needs no plan. */
 #ifndef NT_GRAPHS_PLAN_LABELS_H
 #define NT_GRAPHS_PLAN_LABELS_H
 

@@ -12,14 +12,14 @@ typedef struct origin {
 } origin;
 
 static origin trace(origin o) {
-    while (o.signal->node && o.signal->node->op->relays) {
+    while (o.signal->node && o.signal->node->op->can & NT_OP_RELAYS) {
         const nt_node *node = o.signal->node;
         const nt_edge *edge = node->edges;
-        if (node->lags) {
-            o.lag += (uint64_t)node->lags->items[o.channel / edge->signal->size].integer;
+        if (node->traits.lags) {
+            o.lag += (uint64_t)node->traits.lags->items[o.channel / edge->signal->size].integer;
             o.channel %= edge->signal->size;
         }
-        o.channel += node->first_channel ? (uint32_t)node->first_channel->integer : 0;
+        o.channel += node->traits.first_channel ? (uint32_t)node->traits.first_channel->integer : 0;
         for (; o.channel >= edge->signal->size; edge = edge->next)
             o.channel -= edge->signal->size;
         o.signal = edge->signal;

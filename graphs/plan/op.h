@@ -1,30 +1,42 @@
-/* What an op is, and what its functions may call. A new op is one file in ops/, its kernels, and
- * a line in ops/registry.c. A kernel that is made of tasks is also listed in kernels/chain/chain.h.
- */
+/* What an op is. A new op is one file in graphs/ops, its kernels, and a line in
+ * graphs/registry/registry.c. Its functions call those of declare.h and steps.h. */
 #ifndef NT_GRAPHS_PLAN_OP_H
 #define NT_GRAPHS_PLAN_OP_H
 
-#include "graphs/plan/plan.h"
-#include "graphs/plan/steps.h"
-#include "kernels/support/tasks.h"
+#include "graphs/plan/node.h"
+
+typedef struct nt_emitter nt_emitter;
+typedef struct nt_learner_calls nt_learner_calls;
+
+/* What an op can do. */
+enum {
+    NT_OP_BATCHES = 1 << 0,      /* it runs any number of streams */
+    NT_OP_HAS_BACKWARD = 1 << 1, /* gradients pass from its ports to its sources */
+    /* A pass may copy it: it works on any number of steps, and keeps its past through nt_node_past.
+     * A window records the ports of any other. */
+    NT_OP_COPYABLE = 1 << 2,
+    NT_OP_RESETS_BY_CLOCK =
+        1 << 3, /* a stream starts anew when its age is 0, so nt_reset_stream works */
+    /* Each channel of its port draws on all of its source's, so their order does not show in it. */
+    NT_OP_MIXES_CHANNELS = 1 << 4,
+    /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
+     * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
+    NT_OP_RELAYS = 1 << 5,
+    /* Its channels are neurons of its own. Neither they nor its synapses take their fingerprint, or
+     * their order, from its sources. */
+    NT_OP_OWN_CHANNELS = 1 << 6,
+};
+
+/* What a layer of a neural network can do. */
+#define NT_OP_LAYER (NT_OP_BATCHES | NT_OP_HAS_BACKWARD | NT_OP_COPYABLE | NT_OP_RESETS_BY_CLOCK)
 
 struct nt_op {
     const char *name;
     const char *help;
     nt_key_table keys;
     size_t data_size;
-
-    /* It works on any number of rows, keeps its past through nt_node_past, and has one port and a
-     * backward phase. Then the learner can copy it; otherwise it records the node's ports. */
-    bool replayable;
-    /* Each channel of its port draws on all of its source's, so their order does not show in it. */
-    bool mixes_channels;
-    /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
-     * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
-    bool relays;
-    /* Its channels are neurons of its own. Neither they nor its synapses take their meaning, or
-     * their order, from its sources. */
-    bool own_channels;
+    unsigned can;                    /* NT_OP_* */
+    const nt_learner_calls *learner; /* if it is one; see learner.h */
 
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
@@ -38,122 +50,5 @@ struct nt_op {
     /* Appends the steps of one phase. Act must leave a GPU's state as it was. */
     void (*emit)(const nt_node *node, nt_emitter *emitter);
 };
-
-/* Ended by NULL. */
-extern const nt_op *const nt_ops[];
-
-static inline uint32_t nt_node_rows(const nt_node *node) {
-    return node->pass->steps * node->pass->streams;
-}
-
-/* From lay_out on: whether this is the one among a node's copies that applies its own rule. */
-static inline bool nt_node_adapts_here(const nt_node *node) {
-    const nt_node *shadow = node->live->copies[NT_PASS_SHADOW];
-    return node == (shadow ? shadow : node->live);
-}
-
-/* Fails at `place` if the node's rows, with so many values each, are more than a signal can have.
- */
-bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
-                          nt_failure *failure);
-
-/* ---- Signals ---- */
-
-/* The f32 signal that a source key names, in the node's pass, or NULL with a failure. */
-const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure);
-
-/* The same for one that gets no gradient, such as a label. It must have `size`, unless that is 0.
- */
-const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
-                              nt_failure *failure);
-
-/* The same for a list of indices, or spikes. */
-const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure);
-
-/* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. */
-nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
-                        size_t capacity, uint64_t fingerprint);
-
-static inline nt_signal *nt_node_output(nt_node *node, const char *name, uint32_t size,
-                                        uint64_t fingerprint) {
-    return nt_node_port(node, name, NT_ELEMENT_F32, size, size, fingerprint);
-}
-
-/* The `depth` ticks of a signal before the pass's first step, as the state tensor `name`. Before a
- * stream's start they hold nothing of meaning. NULL when out of memory. */
-const nt_past *nt_node_past(nt_node *node, const char *name, const nt_signal *signal,
-                            uint32_t depth);
-
-/* The same for a signal whose rows are not the pass's streams. */
-const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_signal *signal,
-                                    uint32_t depth, uint32_t rows);
-
-/* Fails unless a duration in ticks is short enough to keep a past for. */
-bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure);
-
-/* ---- Tensors. Each of these returns NULL when out of memory. ---- */
-
-typedef struct nt_tensor_spec {
-    const char *name;
-    nt_element element;
-    nt_tensor_role role;
-    size_t shape[NT_MAX_RANK]; /* ends at its first 0; a tensor of no elements is not listed */
-    uint64_t fingerprint;
-    void *binding; /* the address of the pointer that will hold it, or NULL */
-} nt_tensor_spec;
-
-/* Declares a tensor, whose zeroed `initial_values` the op fills. A copy of a node gets the live
- * one's tensor, unless that is state. */
-nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec);
-
-/* The image to fill: NULL for a copy of a node, as for a NULL tensor. */
-static inline void *nt_node_initial_values(const nt_node *node, const nt_tensor *tensor) {
-    return tensor && tensor->node == node ? tensor->initial_values : NULL;
-}
-
-static inline void *nt_node_tensor(nt_node *node, nt_tensor_spec spec) {
-    return nt_node_initial_values(node, nt_node_declare(node, spec));
-}
-
-/* Declares an f32 parameter that gradients train. `columns` is 0 for a vector. */
-nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t columns,
-                           uint64_t fingerprint);
-
-/* Gives an f32 tensor first values that are uniform within `bound` of 0. */
-void nt_node_fill_uniform(const nt_node *node, nt_tensor *tensor, double bound, uint64_t *seed);
-
-/* For a tensor that changes in settle: one that stays the same while the node's pass runs. */
-const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor);
-
-/* In lay_out, for a node that goes backward: where it writes a parameter's gradient. */
-const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint32_t parts);
-
-static inline float *nt_partials_data(const nt_partials *partials) {
-    return !partials          ? NULL
-           : partials->values ? partials->values
-                              : nt_tensor_data(partials->tensor->gradient);
-}
-
-/* Says that act leaves the new value of the tensor at `binding` in the memory at `pending`. */
-void nt_node_pending(nt_node *node, const void *binding, const void *pending);
-
-/* In emit: whether the tensor at `binding` rides in the frame. */
-bool nt_node_is_tapped(const nt_node *node, const void *binding);
-
-/* ---- The rest ---- */
-
-/* The node's `index`-th source, counting calls of nt_node_source, and where its gradient goes. */
-const nt_edge *nt_node_edge(const nt_node *node, size_t index);
-nt_sink nt_node_sink(const nt_node *node, size_t index);
-
-/* Reads a key that has one number, or one for each channel. With NULL `values` it only checks. */
-bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure);
-
-/* A seed for the node, which follows from the model's seed and the node's name. */
-uint64_t nt_node_seed(const nt_node *node);
-
-/* Sets the line that `neurotick check` shows. */
-#define nt_node_summarise(node, ...)                                                               \
-    ((node)->summary = nt_pool_format(&(node)->plan->pool, __VA_ARGS__))
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "graphs/learning/gradient/learner.h"
+#include "graphs/plan/declare.h"
 
 /* The ticking thread looks at each delay, so more than these become one span. */
 #define MAX_DELAYS 256
@@ -49,8 +49,8 @@ static bool mark_channels(nt_plan *plan, nt_signal *input, const nt_node *reader
     nt_reach *reach = input->reach;
     if (!reach->channels)
         reach->channels = nt_pool_take(&plan->pool, input->size, sizeof(bool));
-    const bool sliced = reader && reader->first_channel;
-    const size_t first = sliced ? (size_t)reader->first_channel->integer : 0;
+    const bool sliced = reader && reader->traits.first_channel;
+    const size_t first = sliced ? (size_t)reader->traits.first_channel->integer : 0;
     const size_t count = sliced ? reader->main_port->size : input->size;
     for (size_t i = first; reach->channels && i < first + count; ++i)
         reach->channels[i] = true;
@@ -113,21 +113,23 @@ static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
 
 static bool pass_back(nt_plan *plan, const nt_node *node) {
     nt_reach reach = *node->main_port->reach;
-    reach.fading = capped((uint64_t)reach.fading + node->fading_ticks);
-    bool good = !node->lags || add_lags(plan, &reach, node->lags);
+    reach.fading = capped((uint64_t)reach.fading + node->traits.fading_ticks);
+    bool good = !node->traits.lags || add_lags(plan, &reach, node->traits.lags);
     for (const nt_edge *edge = node->edges; good && edge; edge = edge->next)
         good = extend(plan, edge->signal, &reach, node);
     return good;
 }
 
 bool nt_plan_find_reach(nt_plan *plan) {
-    const nt_scoring *scoring = plan->update_every ? &nt_learner_of(plan)->scoring : NULL;
-    bool good = !scoring || (add_learner(plan, scoring->output, scoring->horizon, false) &&
-                             add_learner(plan, scoring->labels, 0, false));
+    bool good = true;
+    for (const nt_learner *l = plan->learners; good && l < plan->learners + plan->learner_count;
+         ++l)
+        good = !l->labels || (add_learner(plan, l->output, l->horizon, false) &&
+                              add_learner(plan, l->labels, 0, false));
     for (const nt_node *node = plan->last; good && node; node = node->previous) {
-        if (node == plan->learner || node->pass->kind == NT_PASS_WINDOW)
+        if (nt_node_is_learner(node) || node->pass->replays)
             continue;
-        const bool learns = node->adapts && nt_node_adapts_here(node);
+        const bool learns = node->traits.adapts && nt_node_adapts_here(node);
         for (const nt_edge *edge = node->edges; good && learns && edge; edge = edge->next)
             good =
                 add_learner(plan, edge->signal, edge->differentiable ? horizon_of(node) : 0, true);

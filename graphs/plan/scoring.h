@@ -3,7 +3,7 @@
 #ifndef NT_GRAPHS_PLAN_SCORING_H
 #define NT_GRAPHS_PLAN_SCORING_H
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/glue/count.h"
 #include "kernels/loss/loss.h"
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learning/gradient/learner.h"
 #include "kernels/copy/copy.h"
 #include "kernels/replay/replay.h"
 
@@ -35,8 +34,8 @@ static char *inputs_of(const nt_emitter *emitter) {
 }
 
 const nt_clock *nt_emit_clock(const nt_emitter *emitter) {
-    if (emitter->node && emitter->node->pass->kind == NT_PASS_WINDOW)
-        return nt_learner_of(emitter->plan)->window_clock;
+    if (emitter->node && emitter->node->pass->clock)
+        return emitter->node->pass->clock;
     return (const nt_clock *)inputs_of(emitter);
 }
 
@@ -50,7 +49,7 @@ void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
 }
 
 void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
-    return signal->echoed && !signal->bounded && signal->published && !lives_in_frame(signal)
+    return signal->echoed && !signal->bounded_by && signal->published && !lives_in_frame(signal)
                ? emitter->frame.outputs + signal->output_offset
                : NULL;
 }
@@ -76,7 +75,7 @@ static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
-        if (signal->published && !lives_in_frame(signal) && !signal->echoed && !signal->bounded)
+        if (signal->published && !lives_in_frame(signal) && !signal->echoed && !signal->bounded_by)
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
                          signal->bytes);
     }
@@ -88,59 +87,74 @@ static void publish(nt_emitter *emitter) {
     nt_emit_side_by_side(emitter, first);
 }
 
+static void emit_stage(nt_emitter *emitter, const nt_node *learner, nt_learner_stage stage) {
+    learner->op->learner->emit(learner, emitter, stage);
+}
+
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase) {
     nt_emitter own = *emitter;
     own.node = node;
     own.phase = phase;
     if (node->op->emit)
         node->op->emit(node, &own);
-    if (phase == NT_PHASE_ACT && node->main_port && node->main_port->bounded)
-        nt_learner_emit_bound(&own, node->main_port);
+    for (const nt_signal *port = node->main_port; port; port = port->next_port) {
+        if (phase == NT_PHASE_ACT && port->bounded_by)
+            emit_stage(&own, port->bounded_by, NT_STAGE_BOUND);
+    }
 }
 
-void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase) {
+void nt_emit_pass(nt_emitter *emitter, const nt_pass *pass, nt_phase phase) {
     for (const nt_node *node = emitter->plan->first; node; node = node->next) {
-        if (node->pass->kind == pass)
+        if (node->pass == pass)
             nt_emit_node(emitter, node, phase);
     }
 }
 
 void nt_emit_answer(nt_emitter *emitter) {
-    nt_emit_pass(emitter, NT_PASS_LIVE, NT_PHASE_ACT);
+    nt_emit_pass(emitter, &emitter->plan->live_pass, NT_PHASE_ACT);
     publish(emitter);
 }
 
-static void emit_both_passes(nt_emitter *emitter, nt_phase phase) {
-    nt_emit_pass(emitter, NT_PASS_LIVE, phase);
-    nt_emit_pass(emitter, NT_PASS_SHADOW, phase);
+/* Each pass from `first` on that runs at every tick. */
+static void emit_ticking(nt_emitter *emitter, const nt_pass *first, nt_phase phase) {
+    for (const nt_pass *pass = first; pass; pass = pass->next) {
+        if (!pass->replays)
+            nt_emit_pass(emitter, pass, phase);
+    }
 }
 
-/* Pasts move on after the ops have settled, and before windows are cut from them. */
-static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
-    const nt_plan *plan = emitter->plan;
-    const bool direct = starts && nt_learner_of(plan)->direct;
-    nt_emit_pass(emitter, NT_PASS_SHADOW, NT_PHASE_ACT);
-    if (direct)
-        nt_learner_emit_gradients(emitter);
-    emit_both_passes(emitter, NT_PHASE_SETTLE);
-    const size_t first_survey = emitter->steps->count;
-    if (plan->learner && !direct)
-        nt_learner_emit_surveys(emitter);
-    nt_emit_side_by_side(emitter, first_survey);
-    const size_t first_record = emitter->steps->count;
-    for (const nt_past *past = plan->pasts; past; past = past->next)
+static void emit_learners(nt_emitter *emitter, nt_learner_stage stage) {
+    for (size_t i = 0; i < emitter->plan->learner_count; ++i)
+        emit_stage(emitter, emitter->plan->learners[i].node, stage);
+}
+
+static void record_pasts(nt_emitter *emitter) {
+    const size_t first = emitter->steps->count;
+    for (const nt_past *past = emitter->plan->pasts; past; past = past->next)
         nt_emit(emitter, &nt_record_kernel,
                 &(nt_record_arguments){nt_emit_clock(emitter),
                                        nt_emit_address(emitter, past->signal), past->ring,
                                        past->signal->recurrent});
-    nt_emit_side_by_side(emitter, first_record);
-    if (starts && !direct)
-        nt_learner_emit_start(emitter);
-    if (starts && !direct && !plan->update_delay)
-        nt_learner_emit_gradients(emitter);
-    if (applies || (starts && !plan->update_delay))
-        nt_learner_emit_step(emitter);
-    emit_both_passes(emitter, NT_PHASE_PREPARE);
+    nt_emit_side_by_side(emitter, first);
+}
+
+/* Pasts move on after the ops have settled, and before an update starts from them. */
+static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
+    const nt_plan *plan = emitter->plan;
+    const bool runs_job = starts && !plan->update_delay;
+    emitter->starts_update = starts;
+    emit_ticking(emitter, plan->live_pass.next, NT_PHASE_ACT);
+    emit_learners(emitter, NT_STAGE_BEFORE_SETTLE);
+    emit_ticking(emitter, &plan->live_pass, NT_PHASE_SETTLE);
+    emit_learners(emitter, NT_STAGE_AFTER_SETTLE);
+    record_pasts(emitter);
+    if (starts)
+        emit_stage(emitter, plan->updater, NT_STAGE_START);
+    if (runs_job)
+        emit_stage(emitter, plan->updater, NT_STAGE_JOB);
+    if (applies || runs_job)
+        emit_stage(emitter, plan->updater, NT_STAGE_APPLY);
+    emit_ticking(emitter, &plan->live_pass, NT_PHASE_PREPARE);
 }
 
 void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,
@@ -153,12 +167,12 @@ void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_st
         stage_inputs(&emitter);
         nt_emit_answer(&emitter);
     } else if (routine == NT_ROUTINE_JOB) {
-        nt_learner_emit_gradients(&emitter);
+        emit_stage(&emitter, plan->updater, NT_STAGE_JOB);
     } else if (routine == NT_ROUTINE_UNPACK) {
-        emit_both_passes(&emitter, NT_PHASE_UNPACK);
+        emit_ticking(&emitter, &plan->live_pass, NT_PHASE_UNPACK);
     } else if (routine == NT_ROUTINE_REFRESH) {
-        emit_both_passes(&emitter, NT_PHASE_REFRESH);
-        emit_both_passes(&emitter, NT_PHASE_PREPARE);
+        emit_ticking(&emitter, &plan->live_pass, NT_PHASE_REFRESH);
+        emit_ticking(&emitter, &plan->live_pass, NT_PHASE_PREPARE);
     } else {
         emit_settle(&emitter, nt_routine_applies(routine), nt_routine_starts(routine));
     }

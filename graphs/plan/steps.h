@@ -7,7 +7,7 @@
 /* What an op is asked for. */
 typedef enum nt_phase {
     NT_PHASE_ACT,      /* its sources to its ports */
-    NT_PHASE_BACKWARD, /* its port's gradient to those of its sources and parameters */
+    NT_PHASE_BACKWARD, /* its ports' gradients to those of its sources and parameters */
     NT_PHASE_SETTLE,   /* the rest of the tick */
     NT_PHASE_PREPARE,  /* what the next act needs that is known before its inputs */
     NT_PHASE_REFRESH,  /* derives scratch from tensors that were written from outside */
@@ -16,8 +16,9 @@ typedef enum nt_phase {
 
 /* What a back end replays. Act and the settles belong to a frame.
  *
- * An update starts in one settle, which cuts its windows. Its job works out the gradients, and a
- * later settle applies them. With no delay, the settle that starts an update does it all. */
+ * An update starts in one settle, which takes what it needs from the ticks. Its job works out the
+ * change, and a later settle applies it. With no delay, the settle that starts an update does it
+ * all. */
 typedef enum nt_routine {
     NT_ROUTINE_ACT,
     NT_ROUTINE_SETTLE,
@@ -64,14 +65,15 @@ typedef struct nt_steps {
     nt_pool arguments;
 } nt_steps;
 
-typedef struct nt_emitter {
+struct nt_emitter {
     const nt_plan *plan;
     const nt_node *node;
     nt_phase phase;
+    bool starts_update; /* these steps are of a settle that does */
     nt_frame frame;
     nt_steps *steps;
     nt_arena *tables; /* for what belongs to these steps alone; placed before they run */
-} nt_emitter;
+};
 
 /* Appends a step, and returns its own copy of the arguments, or NULL when out of memory. */
 void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *arguments);
@@ -95,7 +97,7 @@ void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes)
 
 /* Appends one phase of a node, or of each node of a pass. */
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase);
-void nt_emit_pass(nt_emitter *emitter, nt_pass_kind pass, nt_phase phase);
+void nt_emit_pass(nt_emitter *emitter, const nt_pass *pass, nt_phase phase);
 
 /* Appends what act does once its inputs are in place. */
 void nt_emit_answer(nt_emitter *emitter);

@@ -5,8 +5,8 @@
 
 static uint32_t longest_lag_of(const nt_node *node) {
     uint32_t longest = 0;
-    for (size_t i = 0; node->lags && i < node->lags->count; ++i)
-        longest = (uint32_t)nt_max_size(longest, (size_t)node->lags->items[i].integer);
+    for (size_t i = 0; node->traits.lags && i < node->traits.lags->count; ++i)
+        longest = (uint32_t)nt_max_size(longest, (size_t)node->traits.lags->items[i].integer);
     return longest;
 }
 

@@ -23,32 +23,32 @@ static void *read_tensor(writer *w, const nt_tensor *tensor) {
 
 static bool quantize(writer *w, const nt_tensor *tensor, nt_stored_tensor *stored) {
     const float *values = stored->data;
-    const float *shared = tensor->folds_in ? read_tensor(w, tensor->folds_in) : NULL;
-    if (tensor->folds_in && !shared)
+    const float *shared = tensor->use.folds_in ? read_tensor(w, tensor->use.folds_in) : NULL;
+    if (tensor->use.folds_in && !shared)
         return false;
     int16_t *quanta = nt_pool_take(&w->pool, tensor->count, sizeof *quanta);
     const char *name = nt_pool_format(&w->pool, "%s.scale", tensor->name);
     if (!quanta || !name)
         return nt_fail_memory(w->failure);
     for (size_t i = 0; i < tensor->count; ++i) {
-        const float value = values[i] + (shared ? shared[i % tensor->folds_in->count] : 0);
+        const float value = values[i] + (shared ? shared[i % tensor->use.folds_in->count] : 0);
         if (!isfinite(value))
             return nt_fail(w->failure, NT_FAILED_DATA, "'%s' has a value that is not finite",
                            tensor->name);
-        quanta[i] = (int16_t)nt_quanta(value, tensor->quantum_scale);
+        quanta[i] = (int16_t)nt_quanta(value, tensor->use.quantum_scale);
     }
     stored->element = NT_ELEMENT_I16;
     stored->bytes = tensor->count * sizeof *quanta;
     stored->data = quanta;
     w->contents.tensors[w->contents.tensor_count++] = (nt_stored_tensor){
-        name, NT_ELEMENT_F32, 1, {1}, sizeof(float), (void *)&tensor->quantum_scale};
+        name, NT_ELEMENT_F32, 1, {1}, sizeof(float), (void *)&tensor->use.quantum_scale};
     return true;
 }
 
 static bool is_folded(const nt_plan *plan, const nt_tensor *tensor) {
     bool folded = false;
     for (const nt_tensor *other = plan->tensors; other; other = other->next)
-        folded |= other->folds_in == tensor && other->quantum_scale != 0;
+        folded |= other->use.folds_in == tensor && other->use.quantum_scale != 0;
     return folded;
 }
 
@@ -65,9 +65,9 @@ static bool list_parameters(writer *w) {
         nt_stored_tensor *stored = &w->contents.tensors[w->contents.tensor_count++];
         *stored = nt_stored_like(tensor);
         stored->data = read_tensor(w, tensor);
-        if (!stored->data || (tensor->quantum_scale != 0 && !quantize(w, tensor, stored)))
+        if (!stored->data || (tensor->use.quantum_scale != 0 && !quantize(w, tensor, stored)))
             return false;
-        any |= tensor->quantum_scale != 0;
+        any |= tensor->use.quantum_scale != 0;
     }
     return any || nt_fail(w->failure, NT_FAILED_ARGUMENT,
                           "no node of the model has 'quantize', so there are no integers to write");

@@ -11,7 +11,7 @@ nt_status nt_reset_stream(nt_engine *engine, size_t stream) {
     if (!nt_engine_has_stream(engine, stream))
         return nt_engine_status(engine, false);
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
-        if (!node->op->replayable)
+        if (!(node->op->can & NT_OP_RESETS_BY_CLOCK))
             return nt_engine_status(
                 engine, nt_engine_refuse(engine, "node '%s' (op: %s) can only be reset by nt_reset",
                                          node->name, node->op->name));

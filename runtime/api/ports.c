@@ -1,6 +1,7 @@
 /* The public calls on ports: finding them by name, writing inputs, and reading outputs. */
 #include <string.h>
 
+#include "graphs/plan/exports.h"
 #include "runtime/control/control.h"
 #include "runtime/ports/spike_view.h"
 

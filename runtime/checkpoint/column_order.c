@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learning/gradient/learner.h"
 #include "runtime/formats/json.h"
 
 #define LABELS_KEY "labels:"
@@ -14,8 +13,8 @@
 /* What a node passes on channel by channel, such as a scale's source; or NULL. */
 static const nt_signal *passed_on(const nt_signal *signal) {
     const nt_node *node = signal->node;
-    if (!node || node->op->mixes_channels || node->op->own_channels || !node->edges ||
-        node->edges->next)
+    if (!node || (node->op->can & NT_OP_MIXES_CHANNELS) || (node->op->can & NT_OP_OWN_CHANNELS) ||
+        !node->edges || node->edges->next)
         return NULL;
     return node->edges->signal->size == signal->size ? node->edges->signal : NULL;
 }
@@ -57,8 +56,8 @@ static bool append_channels(json_t *names, const nt_plan *plan, const nt_signal 
     size_t joined = 0;
     for (const nt_edge *edge = signal->node->edges; edge; edge = edge->next)
         joined += edge->signal->size;
-    const bool joins = !signal->node->op->mixes_channels && !signal->node->op->own_channels &&
-                       joined == signal->size;
+    const bool joins = !(signal->node->op->can & NT_OP_MIXES_CHANNELS) &&
+                       !(signal->node->op->can & NT_OP_OWN_CHANNELS) && joined == signal->size;
     bool appended = true;
     for (const nt_edge *edge = signal->node->edges; joins && edge; edge = edge->next)
         appended &= append_channels(names, plan, edge->signal);
@@ -81,11 +80,13 @@ static bool add_note(json_t *notes, const char *prefix, const nt_signal *port, j
 static json_t *list_orders(const nt_plan *plan) {
     json_t *notes = json_object();
     bool listed = notes;
-    if (listed && plan->update_every) {
-        const nt_scoring *scoring = &nt_learner_of(plan)->scoring;
+    for (size_t i = 0; listed && i < plan->learner_count; ++i) {
+        const nt_learner *learner = &plan->learners[i];
+        if (!learner->labels)
+            continue;
         json_t *names = json_array();
-        listed = append_channels(names, plan, scoring->labels->live);
-        listed &= add_note(notes, LABELS_KEY, scoring->output->live, names);
+        listed = append_channels(names, plan, learner->labels->live);
+        listed &= add_note(notes, LABELS_KEY, learner->output->live, names);
     }
     for (const nt_export *export = plan->exports; listed && export; export = export->next) {
         if (!export->columns)
@@ -171,13 +172,15 @@ static bool feeds(const nt_signal *input, const nt_signal *signal) {
     bool found = signal == input;
     for (const nt_edge *edge = signal->node ? signal->node->edges : NULL; edge && !found;
          edge = edge->next)
-        found = !signal->node->op->mixes_channels && feeds(input, edge->signal);
+        found = !(signal->node->op->can & NT_OP_MIXES_CHANNELS) && feeds(input, edge->signal);
     return found;
 }
 
 static bool gives_labels(const nt_plan *plan, const nt_signal *input) {
-    return input_of(plan, input)->hold == NT_HOLD_TARGET ||
-           (plan->update_every && feeds(input, nt_learner_of(plan)->scoring.labels->live));
+    bool gives = input_of(plan, input)->hold == NT_HOLD_TARGET;
+    for (size_t i = 0; i < plan->learner_count; ++i)
+        gives |= plan->learners[i].labels && feeds(input, plan->learners[i].labels->live);
+    return gives;
 }
 
 /* With no note of its labels, a checkpoint still has the fingerprint of each input's columns. */

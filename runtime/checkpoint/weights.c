@@ -39,7 +39,7 @@ static bool check_parameter(const source *s, const nt_tensor *tensor) {
     const nt_fit fit = nt_snapshot_match(&s->file, &ours, tensor->fingerprint, &saved);
     char shapes[2][200];
     if (fit == NT_FIT_MISSING)
-        return tensor->optional ||
+        return tensor->flags & NT_TENSOR_OPTIONAL ||
                refuse(s, "has no tensor '%s', so it has only a part of node '%s'", tensor->name,
                       tensor->node->name);
     if (fit == NT_FIT_OTHER_SHAPE)
@@ -67,7 +67,7 @@ static bool load_node(const source *s, const nt_node *node) {
                                             : NULL;
         if (saved)
             memcpy(tensor->initial_values, saved->data, tensor->bytes);
-        tensor->given |= saved != NULL;
+        tensor->flags |= saved ? NT_TENSOR_GIVEN : 0U;
     }
     return true;
 }
@@ -128,9 +128,10 @@ static const nt_stored_tensor *find_fitting(const source *s, const nt_tensor *te
 static void load_what_follows_weights(const source *s, const nt_plan *plan) {
     bool all_given = true;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
-        all_given &= !tensor->gradient || tensor->given;
+        all_given &= !tensor->claim || tensor->flags & NT_TENSOR_GIVEN;
     for (const nt_tensor *tensor = plan->tensors; s->file.kept && tensor; tensor = tensor->next) {
-        const bool wanted = tensor->follows_weights && (all_given || tensor->node != plan->learner);
+        const bool wanted = tensor->flags & NT_TENSOR_FOLLOWS_WEIGHTS &&
+                            (all_given || !nt_node_is_learner(tensor->node));
         const nt_stored_tensor *saved = wanted ? find_fitting(s, tensor) : NULL;
         if (saved)
             memcpy(tensor->initial_values, saved->data, tensor->bytes);

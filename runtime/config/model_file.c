@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learning/gradient/learner.h"
 #include "graphs/model/suggest.h"
+#include "graphs/registry/registry.h"
 #include "runtime/config/override.h"
 #include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
@@ -17,7 +17,7 @@
 
 typedef struct model_record {
     nt_value version, period, seed, batch, backend, launch, armed_wait, inputs, nodes, outputs,
-        taps, fade, weights, trace, plugins, stream, learn;
+        taps, fade, weights, trace, plugins, stream;
 } model_record;
 
 const char *const nt_backend_names[] = {"auto", "cpu", "cuda", NULL};
@@ -62,8 +62,6 @@ static const nt_key model_keys[] = {
     {NT_KEY(model_record, stream, NT_KEY_TREE), .flags = NT_KEY_SECTION | NT_KEY_LIVE,
      .help = "Publishes what the model does, with the keys of `stream` below. `{}` takes their "
              "defaults."},
-    {NT_KEY(model_record, learn, NT_KEY_TREE), .flags = NT_KEY_SECTION,
-     .help = "Training by gradients, with the keys of `learn` below."},
 };
 
 const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys), .templates = true};
@@ -96,8 +94,9 @@ static bool read_node(const nt_reader *reader, const nt_value *item, const nt_mo
         return false;
     char title[96];
     snprintf(title, sizeof title, "node '%s'", item->name);
-    node->config = nt_read_record(reader, &node->op->keys, item->data,
-                                  &(nt_subject){title, item->name_place, "op"});
+    node->config =
+        nt_read_record(reader, &node->op->keys, item->data,
+                       &(nt_subject){.title = title, .place = item->name_place, .extra_key = "op"});
     return node->config;
 }
 
@@ -114,23 +113,40 @@ static bool read_nodes(const nt_reader *reader, const nt_value *section, nt_mode
     return nodes;
 }
 
-static bool read_learner(const nt_reader *reader, const nt_value *section, nt_model *model) {
-    if (!section->given)
-        return true;
+static const nt_tree *section_of(const nt_tree *root, const nt_op *learner) {
+    const nt_tree *section = nt_tree_get(root, learner->name);
+    return section && !nt_tree_is_null(section) ? section : NULL;
+}
+
+static bool read_learner(const nt_reader *reader, const nt_op *op, const nt_tree *section,
+                         const nt_model *model, nt_model_node *learner) {
     for (size_t i = 0; i < model->node_count; ++i) {
-        if (strcmp(model->nodes[i].name, nt_learner_op.name) == 0)
-            return nt_fail_model(
-                reader->failure, &model->nodes[i].place,
-                "a node cannot be called 'learn' in a model that has that section");
+        if (strcmp(model->nodes[i].name, op->name) == 0)
+            return nt_fail_model(reader->failure, &model->nodes[i].place,
+                                 "a node cannot be called '%s' in a model that has that section",
+                                 op->name);
     }
-    nt_model_node *learner = nt_pool_take(reader->pool, 1, sizeof *learner);
-    if (!learner)
-        return nt_fail_memory(reader->failure);
-    *learner = (nt_model_node){nt_learner_op.name, section->place, &nt_learner_op,
-                               nt_read_record(reader, &nt_learner_op.keys, section->data,
-                                              &(nt_subject){"'learn'", section->place, NULL})};
-    model->learner = learner;
+    char title[96];
+    snprintf(title, sizeof title, "'%s'", op->name);
+    *learner =
+        (nt_model_node){op->name, section->place, op,
+                        nt_read_record(reader, &op->keys, section,
+                                       &(nt_subject){.title = title, .place = section->place})};
     return learner->config;
+}
+
+static bool read_learners(const nt_reader *reader, const nt_tree *root, nt_model *model) {
+    nt_model_node *learners = nt_pool_take(reader->pool, root->count, sizeof *learners);
+    if (!learners)
+        return nt_fail_memory(reader->failure);
+    model->learners = learners;
+    for (const nt_op *const *op = nt_learners; *op; ++op) {
+        const nt_tree *section = section_of(root, *op);
+        if (section &&
+            !read_learner(reader, *op, section, model, &learners[model->learner_count++]))
+            return false;
+    }
+    return true;
 }
 
 /* This comes first, since a newer file's other keys would be unknown here. */
@@ -156,19 +172,27 @@ static int64_t peek_period(const nt_tree *root) {
 static bool read_stream(const nt_reader *reader, const nt_value *section, nt_model_file *file) {
     if (section->given)
         file->stream = nt_read_record(reader, &nt_stream_keys, section->data,
-                                      &(nt_subject){"'stream'", section->place, NULL});
+                                      &(nt_subject){.title = "'stream'", .place = section->place});
     return !section->given || file->stream;
 }
 
-static bool list_entries(nt_model_file *file, const model_record *record, nt_failure *failure) {
+static bool list_entries(nt_model_file *file, const nt_tree *root, const model_record *record,
+                         nt_failure *failure) {
     const nt_model *model = &file->model;
     nt_entries_add_record(&file->entries, "", &nt_model_keys, record);
+    for (const nt_op *const *op = nt_learners; *op; ++op) {
+        const nt_tree *section = section_of(root, *op);
+        nt_entries_add(&file->entries, (*op)->name,
+                       (nt_entry){.flags = NT_KEY_SECTION,
+                                  .given = section,
+                                  .place = (section ? section : root)->place});
+    }
     for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count; ++node)
         nt_entries_add_node(&file->entries, node->name, node->op->name, node->place,
                             &node->op->keys, node->config);
-    if (model->learner)
-        nt_entries_add_record(&file->entries, model->learner->name, &nt_learner_op.keys,
-                              model->learner->config);
+    for (const nt_model_node *learner = model->learners;
+         learner < model->learners + model->learner_count; ++learner)
+        nt_entries_add_record(&file->entries, learner->name, &learner->op->keys, learner->config);
     if (file->stream)
         nt_entries_add_record(&file->entries, "stream", &nt_stream_keys, file->stream);
     return !file->entries.exhausted || nt_fail_memory(failure);
@@ -178,8 +202,9 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
     const nt_reader reader = {&file->pool, failure, peek_period(root)};
     if (!check_version(root, failure))
         return false;
-    const model_record *record = nt_read_record(&reader, &nt_model_keys, root,
-                                                &(nt_subject){"the model", root->place, NULL});
+    const model_record *record = nt_read_record(
+        &reader, &nt_model_keys, root,
+        &(nt_subject){.title = "the model", .place = root->place, .sections = nt_learners});
     if (!record)
         return false;
     nt_model *model = &file->model;
@@ -203,8 +228,8 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
            nt_read_inputs(&reader, &record->inputs, model) &&
            read_nodes(&reader, &record->nodes, model) &&
            nt_read_outputs(&reader, &record->outputs, model) &&
-           read_learner(&reader, &record->learn, model) &&
-           read_stream(&reader, &record->stream, file) && list_entries(file, record, failure);
+           read_learners(&reader, root, model) && read_stream(&reader, &record->stream, file) &&
+           list_entries(file, root, record, failure);
 }
 
 static bool find_weights(nt_model_file *file, const nt_model_request *request,

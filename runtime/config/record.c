@@ -19,12 +19,22 @@ static bool knows_key(const nt_key_table *table, const char *name, nt_suggestion
     return false;
 }
 
+static bool knows_section(const nt_subject *subject, const char *name, nt_suggestion *suggestion) {
+    for (const nt_op *const *op = subject->sections; op && *op; ++op) {
+        if (strcmp((*op)->name, name) == 0)
+            return true;
+        nt_suggestion_offer(suggestion, (*op)->name);
+    }
+    return false;
+}
+
 static bool check_known(const nt_reader *reader, const nt_key_table *table, const nt_tree *map,
                         const nt_subject *subject) {
     for (size_t i = 0; i < map->count; ++i) {
         const nt_tree *key = map->keys[i];
         nt_suggestion suggestion = {.unknown = key->text};
         if (knows_key(table, key->text, &suggestion) ||
+            knows_section(subject, key->text, &suggestion) ||
             (table->templates && map->items[i]->aliased) ||
             (subject->extra_key && strcmp(key->text, subject->extra_key) == 0))
             continue;
@@ -53,8 +63,8 @@ static bool read_item(const nt_reader *reader, const nt_key *key, const nt_tree 
             snprintf(title, sizeof title, "'%.80s' of '%s'", value->name, key->name);
         else
             snprintf(title, sizeof title, "'%s' of %.180s", key->name, parent->title);
-        value->data =
-            nt_read_record(reader, key->table, tree, &(nt_subject){title, tree->place, NULL});
+        value->data = nt_read_record(reader, key->table, tree,
+                                     &(nt_subject){.title = title, .place = tree->place});
         return value->data;
     }
     if (tree->kind != NT_TREE_SCALAR)

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_RECORD_H
 #define NT_RUNTIME_CONFIG_RECORD_H
 
-#include "graphs/model/keys.h"
+#include "graphs/plan/op.h"
 #include "runtime/formats/tree.h"
 
 typedef struct nt_reader {
@@ -13,9 +13,10 @@ typedef struct nt_reader {
 
 /* What is being read, for messages. */
 typedef struct nt_subject {
-    const char *title;     /* such as "node 'brain'" */
-    nt_place place;        /* of its name */
-    const char *extra_key; /* a key that the caller has read itself, or NULL */
+    const char *title;            /* such as "node 'brain'" */
+    nt_place place;               /* of its name */
+    const char *extra_key;        /* a key that the caller has read itself, or NULL */
+    const nt_op *const *sections; /* more such keys, each named as its op; ended by NULL, or NULL */
 } nt_subject;
 
 /* Returns the record, or NULL. An NT_KEY_CONNECTOME value gets the record of the connectome keys,

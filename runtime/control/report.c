@@ -112,14 +112,15 @@ typedef enum fate {
 
 /* `next` is the plan after the tensor's own, or NULL. A parameter's moments go with it, unless the
  * optimizer starts fresh, which its `steps` show. So do its units. */
-static fate fate_of(const nt_tensor *tensor, const nt_plan *next) {
+static fate fate_of(const nt_tensor *tensor, const nt_plan *next,
+                    const nt_tensor_matches *matches) {
     if (tensor->role == NT_TENSOR_CONSTANT || tensor->parameter ||
-        nt_tensor_is_incidental(tensor) ||
-        (tensor->follows_weights && tensor->node == tensor->node->plan->learner))
+        nt_tensor_is_bookkeeping(tensor) ||
+        (tensor->flags & NT_TENSOR_FOLLOWS_WEIGHTS && nt_node_is_learner(tensor->node)))
         return UNTOLD;
     if (next)
         return nt_plan_find_tensor(next, tensor->name) ? KEPT : DROPPED;
-    return nt_tensor_starts_fresh(tensor) ? FRESH : KEPT;
+    return nt_tensor_starts_fresh(tensor, matches) ? FRESH : KEPT;
 }
 
 static bool of_same_node(const nt_tensor *a, const nt_tensor *b) {
@@ -128,15 +129,15 @@ static bool of_same_node(const nt_tensor *a, const nt_tensor *b) {
 
 /* If all of a node's tensors fare alike, its name stands for them. */
 static void print_fate(FILE *to, const char *title, fate wanted, const nt_plan *plan,
-                       const nt_plan *next) {
+                       const nt_plan *next, const nt_tensor_matches *matches) {
     size_t listed = 0;
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (fate_of(tensor, next) != wanted)
+        if (fate_of(tensor, next, matches) != wanted)
             continue;
         const nt_tensor *first = NULL;
         bool alike = true;
         for (const nt_tensor *other = plan->tensors; alike && other; other = other->next) {
-            const fate its = of_same_node(tensor, other) ? fate_of(other, next) : UNTOLD;
+            const fate its = of_same_node(tensor, other) ? fate_of(other, next, matches) : UNTOLD;
             first = first || its == UNTOLD ? first : other;
             alike = its == UNTOLD || its == wanted;
         }
@@ -147,10 +148,11 @@ static void print_fate(FILE *to, const char *title, fate wanted, const nt_plan *
     fputs(listed ? "\n" : "", to);
 }
 
-void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan) {
-    print_fate(to, "  kept: ", KEPT, plan, NULL);
-    print_fate(to, "  started fresh: ", FRESH, plan, NULL);
-    print_fate(to, "  dropped: ", DROPPED, old, plan);
+void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan,
+                       const nt_tensor_matches *matches) {
+    print_fate(to, "  kept: ", KEPT, plan, NULL, matches);
+    print_fate(to, "  started fresh: ", FRESH, plan, NULL, matches);
+    print_fate(to, "  dropped: ", DROPPED, old, plan, matches);
 }
 
 void nt_report_warnings(FILE *to, const nt_plan *old, const nt_plan *plan) {

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_CONTROL_REPORT_H
 #define NT_RUNTIME_CONTROL_REPORT_H
 
-#include "graphs/plan/plan.h"
+#include "graphs/plan/reload.h"
 #include "runtime/plugins/set.h"
 
 /* The greatest among an edit's keys. */
@@ -17,8 +17,9 @@ nt_effect nt_edit_effect(const nt_model_file *old, const nt_model_file *file);
 /* Each key that differs, and each edit of the text that an override hides. */
 void nt_report_keys(FILE *to, const nt_model_file *old, const nt_model_file *file);
 
-/* What was kept, started fresh and dropped. `plan` has been through nt_plan_match_tensors. */
-void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan);
+/* What was kept, started fresh and dropped. */
+void nt_report_tensors(FILE *to, const nt_plan *old, const nt_plan *plan,
+                       const nt_tensor_matches *matches);
 
 /* The plan's warnings that the old one did not have. */
 void nt_report_warnings(FILE *to, const nt_plan *old, const nt_plan *plan);

@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 
+#include "graphs/plan/build.h"
+#include "graphs/plan/exports.h"
 #include "graphs/plan/reload.h"
 #include "runtime/control/report.h"
 #include "runtime/engine/capture.h"
@@ -85,23 +87,28 @@ static bool carry_over(nt_swap *swap) {
     nt_change *change = &swap->call->change;
     nt_plan *plan = &change->instance->plan;
     const nt_plan *running = &swap->call->control->engine->instance->plan;
-    change->spoiled_ticks = nt_plan_match_tensors(plan, running);
-    swap->loses_weights = !swap->learned && nt_plan_loses_weights(plan, running);
+    nt_tensor_matches *matches = &swap->matches;
+    if (!nt_plan_match_tensors(plan, running, matches))
+        return nt_fail_memory(swap->call->failure);
+    change->spoiled_ticks = matches->spoiled_ticks;
+    swap->loses_weights = !swap->learned && nt_plan_loses_weights(plan, running, matches);
     change->awaits_job = true;
     change->fades = swap->learned || nt_edit_effect(swap->call->control->versions.file,
                                                     swap->file) == NT_EFFECT_OUTPUTS;
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (swap->learned && (tensor->role != NT_TENSOR_STATE || nt_tensor_is_incidental(tensor))) {
+        if (swap->learned &&
+            (tensor->role != NT_TENSOR_STATE || nt_tensor_is_bookkeeping(tensor))) {
             const nt_stored_tensor *saved =
                 nt_safetensors_find(&swap->learned->contents, tensor->name);
-            if (saved && !nt_tensor_is_incidental(tensor) &&
+            if (saved && !nt_tensor_is_bookkeeping(tensor) &&
                 !nt_instance_write(change->instance, tensor, saved->data, swap->call->failure))
                 return false;
-            tensor->kept_from = NULL;
-        } else if (tensor->kept_from) {
-            nt_transfer_add_tensor(&change->transfer, nt_tensor_data(tensor), tensor->kept_from);
+            nt_matches_drop(matches, tensor);
+        } else if (nt_matches_find(matches, tensor)) {
+            nt_transfer_add_tensor(&change->transfer, nt_tensor_data(tensor),
+                                   nt_matches_find(matches, tensor));
         }
-        change->fades |= nt_tensor_starts_fresh(tensor);
+        change->fades |= nt_tensor_starts_fresh(tensor, matches);
     }
     return true;
 }
@@ -131,7 +138,7 @@ static void report(const nt_swap *swap) {
     nt_report_keys(call->answer, call->control->versions.file, swap->file);
     if (change->instance && !swap->learned)
         nt_report_tensors(call->answer, &change->instance->plan,
-                          &call->control->engine->instance->plan);
+                          &call->control->engine->instance->plan, &swap->matches);
     if (change->instance)
         nt_report_warnings(call->answer, &change->instance->plan,
                            &call->control->engine->instance->plan);

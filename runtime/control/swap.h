@@ -2,6 +2,7 @@
 #ifndef NT_RUNTIME_CONTROL_SWAP_H
 #define NT_RUNTIME_CONTROL_SWAP_H
 
+#include "graphs/plan/reload.h"
 #include "runtime/checkpoint/snapshot.h"
 #include "runtime/control/state.h"
 
@@ -12,8 +13,9 @@ typedef struct nt_swap {
     /* Set if it succeeds, for the caller to free: what had been learned by then. NULL for a revert,
      * and if nothing changed. */
     nt_snapshot *before;
-    bool loses_weights; /* a parameter was dropped, or started fresh; never for a revert */
-    bool saves_before;  /* so `before` is a whole checkpoint, for the run's own file */
+    nt_tensor_matches matches; /* of a rebuild */
+    bool loses_weights;        /* a parameter was dropped, or started fresh; never for a revert */
+    bool saves_before;         /* so `before` is a whole checkpoint, for the run's own file */
 } nt_swap;
 
 /* Writes its report to the call's answer. It uses the call's change unless nothing differs. */

@@ -8,7 +8,7 @@
 
 static bool is_wanted(const nt_capture *capture, const nt_saved_item *item) {
     return !capture->learned_only || (item->tensor && item->kept.role != NT_TENSOR_STATE &&
-                                      !nt_tensor_is_incidental(item->tensor->tensor));
+                                      !nt_tensor_is_bookkeeping(item->tensor->tensor));
 }
 
 static size_t padded(const nt_saved_item *item) {

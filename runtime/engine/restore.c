@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "graphs/learning/gradient/learner.h"
 #include "runtime/checkpoint/column_order.h"
 #include "runtime/engine/saved_state.h"
 #include "runtime/engine/settle.h"
@@ -31,26 +30,29 @@ static bool refresh(nt_engine *engine) {
     return nt_engine_checked(engine, nt_instance_refresh(engine->instance, &engine->failure));
 }
 
-/* The learner must not draw the host's own values anew, nor roll back to before them. */
-static bool tell_learner(nt_engine *engine, const nt_tensor *written) {
-    if (!written->gradient)
-        return true;
-    const nt_learner *learner = nt_learner_of(&engine->instance->plan);
-    nt_survey_status status;
-    if (!nt_engine_checked(engine, nt_instance_read(engine->instance, learner->safeguards.status,
-                                                    &status, &engine->failure)))
-        return false;
-    if (status.origin == NT_WEIGHTS_UNSEEN)
-        status.first_tick = (double)engine->io.tick;
-    status.origin = NT_WEIGHTS_GIVEN;
-    return write_tensor(engine, learner->safeguards.status, &status) &&
-           write_tensor(engine, learner->watch, &(nt_rollback_state){0});
+static bool read_for_learner(void *user, const nt_tensor *tensor, void *to) {
+    nt_engine *engine = user;
+    return nt_engine_checked(engine,
+                             nt_instance_read(engine->instance, tensor, to, &engine->failure));
+}
+
+static bool write_for_learner(void *user, const nt_tensor *tensor, const void *from) {
+    return write_tensor(user, tensor, from);
+}
+
+/* `learner` may be NULL. */
+static bool tell_learner(nt_engine *engine, const nt_node *learner, nt_learner_event event) {
+    const nt_tensor_access access = {read_for_learner, write_for_learner, engine, engine->io.tick};
+    return !learner || !learner->op->learner->notice ||
+           learner->op->learner->notice(learner, event, &access);
 }
 
 bool nt_engine_write_tensor(nt_engine *engine, const nt_tensor *tensor, const void *data) {
     return check_counts(engine, tensor->name, tensor->element, data, tensor->bytes) &&
            nt_engine_reach_boundary(engine) && write_tensor(engine, tensor, data) &&
-           tell_learner(engine, tensor) && refresh(engine);
+           tell_learner(engine, tensor->claim ? tensor->claim->learner : NULL,
+                        NT_PARAMETER_WRITTEN) &&
+           refresh(engine);
 }
 
 #define OTHER_MODEL "the snapshot is of another model: "
@@ -93,11 +95,10 @@ static bool check_fit(nt_engine *engine, const nt_saved_state *all, const nt_sna
     return true;
 }
 
-/* No settle could apply the gradients of an update that is dropped, so they must not count. */
 static bool resume_updates(nt_engine *engine) {
     const nt_plan *plan = &engine->instance->plan;
-    return nt_updates_resume(&engine->updates, plan) || !plan->update_every ||
-           write_tensor(engine, nt_learner_of(plan)->labelled, &(uint32_t){0});
+    return nt_updates_resume(&engine->updates, plan) ||
+           tell_learner(engine, plan->updater, NT_UPDATE_DROPPED);
 }
 
 static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {

@@ -19,7 +19,7 @@ static bool any_is_written(const nt_port_table *table, size_t stream) {
 static bool has_network(const nt_plan *plan) {
     bool found = false;
     for (size_t i = 0; i < plan->node_count; ++i)
-        found |= plan->nodes[i].connectome != NULL;
+        found |= plan->nodes[i].traits.connectome != NULL;
     return found;
 }
 

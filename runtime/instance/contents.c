@@ -5,11 +5,9 @@
 _Static_assert(+NT_LEARNING == +NT_TENSOR_LEARNING, "roles are tensor roles");
 
 static bool list_node(nt_instance *instance, const nt_node *node, nt_instance_node *entry) {
-    const nt_connectome *connectome = node->connectome;
+    const nt_connectome *connectome = node->traits.connectome;
     size_t groups = connectome ? connectome->group_count : 0;
-    size_t bytes = node->arena.bytes;
-    for (unsigned kind = 0; kind < NT_PASSES; ++kind)
-        bytes += node->copies[kind] ? node->copies[kind]->arena.bytes : 0;
+    const size_t bytes = nt_node_total_bytes(node);
     *entry = (nt_instance_node){{node->name, node->op->name, node->summary, bytes},
                                 connectome,
                                 nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
@@ -27,7 +25,8 @@ bool nt_instance_list_contents(nt_instance *instance, nt_failure *failure) {
         ++instance->tensor_count;
     nt_instance_tensor *entry = instance->tensors =
         nt_pool_take(&instance->pool, instance->tensor_count, sizeof *entry);
-    instance->nodes = nt_pool_take(&instance->pool, plan->node_count + 1, sizeof *instance->nodes);
+    instance->nodes = nt_pool_take(&instance->pool, plan->node_count + plan->learner_count,
+                                   sizeof *instance->nodes);
     if (!entry || !instance->nodes)
         return nt_fail_memory(failure);
     for (const nt_tensor *t = plan->tensors; t; t = t->next)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graphs/plan/build.h"
 #include "runtime/system/job_thread.h"
 #include "runtime/system/machine_memory.h"
 

@@ -13,11 +13,12 @@ void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move) {
 
 void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *from) {
     const nt_move move = {to, nt_tensor_data(from), from->bytes};
-    const bool trained =
-        from->trainable || (from->node == from->node->plan->learner && !from->of_ticks);
-    if (!transfer->gradual || !(from->is_ring || trained)) {
+    const bool trained = from->flags & NT_TENSOR_TRAINABLE ||
+                         (nt_node_is_learner(from->node) && !(from->flags & NT_TENSOR_OF_TICKS));
+    const bool is_ring = from->flags & NT_TENSOR_RING;
+    if (!transfer->gradual || !(is_ring || trained)) {
         nt_transfer_add(transfer, &transfer->at_once, move);
-    } else if (!from->is_ring) {
+    } else if (!is_ring) {
         nt_transfer_add(transfer, &transfer->trained, move);
     } else if (nt_reserve(&transfer->depths, &transfer->depth_capacity, transfer->rings.count + 1,
                           sizeof(size_t))) {

@@ -7,6 +7,7 @@
 #include "graphs/plan/op.h"
 #include "kernels/support/processor.h"
 #include "runtime/ports/range_check.h"
+#include <math.h>
 
 static double clamp(double value, double min, double max) {
     return fmin(fmax(value, min), max);
@@ -63,7 +64,7 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
                                .sent = memory + (3 + (size_t)model->batch) * size,
                                .origins = memory + (3 + 2 * (size_t)model->batch) * size,
                                .fade_ticks = model->fade_ticks,
-                               .learned = signal->node && signal->node->learned};
+                               .learned = signal->learned};
     if (output->max_rate->given) {
         guard->max_step = steps;
         guard->ramp = nt_pool_take(pool, size * model->batch, sizeof *guard->ramp);

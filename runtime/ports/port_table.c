@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "graphs/model/suggest.h"
-#include "graphs/plan/reload.h"
+#include "graphs/plan/channel_order.h"
 
 _Static_assert(+NT_BIT == +NT_ELEMENT_BIT, "types are elements");
 _Static_assert(+NT_TARGET == +NT_HOLD_TARGET, "input kinds are holds");
@@ -116,17 +116,21 @@ static nt_port_entry *add_export(const maker *m, const nt_export *export) {
                                                                   : 0);
 }
 
-/* The host keeps its own order of an input, and would find this output's shuffled. */
-static bool is_shuffled(const maker *m, const nt_plan *plan, const nt_signal *output) {
+/* The host keeps its own order of an input, so an output that follows the model's does not
+ * continue. */
+static bool check_order(const maker *m, const nt_plan *plan, const nt_signal *output,
+                        nt_port_entry *output_port) {
     const nt_signal *input = plan->signals;
-    bool shuffled = false;
     for (size_t i = 0; i < m->table->file->model.input_count; ++i, input = input->next) {
         const nt_port_entry *port = m->table->inputs[i];
         const nt_port_entry *old = port->continues ? &m->old->ports[port - m->table->ports] : NULL;
-        shuffled |= old && (old->order || port->order) && old->columns != port->columns &&
-                    nt_plan_follows_order(plan, output, input);
+        bool follows = false;
+        if (old && (old->order || port->order) && old->columns != port->columns &&
+            !nt_plan_follows_order(plan, output, input, &follows))
+            return nt_fail_memory(m->failure);
+        output_port->continues &= !follows;
     }
-    return shuffled;
+    return true;
 }
 
 static bool find_fallback(const maker *m, nt_port_entry *output, const nt_value *name) {
@@ -170,7 +174,8 @@ static bool add_all(const maker *m, const nt_plan *plan) {
             return false;
         if (export->kind != NT_EXPORT_OUTPUT)
             continue;
-        port->continues &= !is_shuffled(m, plan, export->signal);
+        if (!check_order(m, plan, export->signal, port))
+            return false;
         const nt_model_output *output = &model->outputs[outputs];
         table->outputs[outputs++] = port;
         if (!nt_output_guard_open(&port->output_guard, model, output, export->signal, &table->pool,

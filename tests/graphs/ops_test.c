@@ -3,7 +3,8 @@
  * run against the scalar twin, and the same bits from run to run, with threads and without graphs.
  *
  * The op follows a trained layer `pre`, whose gradient shows that of the op's input. */
-#include "graphs/plan/op.h"
+#include "graphs/registry/registry.h"
+#include "kernels/support/memory.h"
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
 #include "tests/support/op_table.h"
@@ -299,7 +300,7 @@ TEST(every_op_that_learns_has_a_row) {
         const op_row *row = op_table;
         while (row->name && !strstr(row->nodes, text_of("op: %s,", (*op)->name)))
             ++row;
-        assert_int_equal(row->name != NULL, (*op)->replayable);
+        assert_int_equal(row->name != NULL, ((*op)->can & NT_OP_HAS_BACKWARD));
     }
 }
 

@@ -1,7 +1,7 @@
 /* `neurotick keys`: writes the model reference from the key tables. */
 #include <float.h>
 
-#include "graphs/learning/gradient/learner.h"
+#include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
 #include "tools/neurotick/command.h"
 
@@ -70,10 +70,15 @@ int command_keys(const request *r) {
            "[Models](models.md) explains the types, and [Editing](editing.md) what *live* and "
            "*initial* mean.\n\n## The top level\n\n");
     print_table(&nt_model_keys);
+    for (const nt_op *const *op = nt_learners; *op; ++op)
+        printf("| `%s` | mapping |  |  | A learner, with the keys of `%s` below. |\n", (*op)->name,
+               (*op)->name);
     printf("\n## `stream`\n\n");
     print_table(&nt_stream_keys);
-    printf("\n## `learn`\n\n%s\n\n", nt_learner_op.help);
-    print_table(&nt_learner_op.keys);
+    for (const nt_op *const *op = nt_learners; *op; ++op) {
+        printf("\n## `%s`\n\n%s\n\n", (*op)->name, (*op)->help);
+        print_table(&(*op)->keys);
+    }
     for (const nt_op *const *op = nt_ops; *op; ++op) {
         printf("\n## `op: %s`\n\n%s\n\n", (*op)->name, (*op)->help);
         print_table(&(*op)->keys);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/learning/gradient/learner.h"
+#include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
 #include "runtime/formats/json.h"
 #include "tools/neurotick/command.h"
@@ -50,8 +50,7 @@ static json_t *describe_tree(const nt_key *key) {
     if (strcmp(key->name, "nodes") == 0)
         return describe_node();
     if (key->flags & NT_KEY_SECTION)
-        return describe_record(strcmp(key->name, nt_learner_op.name) == 0 ? &nt_learner_op.keys
-                                                                          : &nt_stream_keys);
+        return describe_record(&nt_stream_keys);
     return json_pack("{s[ss]}", "type", "object", "array");
 }
 
@@ -134,6 +133,11 @@ int command_schema(const request *r) {
     json_t *schema = json_pack("{ssss}", "$schema", "http://json-schema.org/draft-07/schema#",
                                "title", "A neurotick model");
     json_object_update_new(schema, describe_record(&nt_model_keys));
+    for (const nt_op *const *op = nt_learners; *op; ++op) {
+        json_t *section = or_null(describe_record(&(*op)->keys));
+        json_object_set_new(section, "description", json_string((*op)->help));
+        json_object_set_new(json_object_get(schema, "properties"), (*op)->name, section);
+    }
     char *text = nt_json_finish(schema, true);
     if (!text)
         return report_failure("out of memory");

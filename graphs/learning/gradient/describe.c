@@ -1,6 +1,6 @@
-/* Checks the `learn` section, and sets up its labels, windows and recordings. */
+/* Checks the `learn` section, and sets up its labels, windows and trained parameters. */
+#include "graphs/learning/backward.h"
 #include "graphs/learning/gradient/learner.h"
-#include "graphs/learning/gradient/passes.h"
 
 #define MAX_WINDOW_TICKS 4096
 
@@ -16,7 +16,7 @@ static uint32_t window_ticks(const nt_learn_config *c) {
 static bool has_only_inputs(const nt_learn_config *c) {
     const nt_value *values = (const nt_value *)c;
     size_t given = 0;
-    for (size_t i = 0; i < nt_learner_op.keys.count; ++i)
+    for (size_t i = 0; i < nt_gradient_learner_op.keys.count; ++i)
         given += values[i].given;
     return given == 1 && c->inputs.count;
 }
@@ -68,10 +68,8 @@ static void size_windows(nt_node *node) {
     const nt_learn_config *c = node->config;
     const nt_replay_config *replay = c->replay.data;
     nt_plan *plan = node->plan;
-    nt_learner *learner = node->data;
-    plan->update_every = ticks_or_one(&c->every);
-    plan->update_delay = (uint32_t)c->delay.integer;
-    nt_pick_arguments *pick = &learner->pick;
+    nt_gradient_learner *learner = node->data;
+    nt_pick_arguments *pick = &learner->window.pick;
     *pick = (nt_pick_arguments){.latest = !replay || c->latest.integer ? plan->model->batch : 0,
                                 .streams = plan->model->batch,
                                 .steps = window_ticks(c),
@@ -79,18 +77,17 @@ static void size_windows(nt_node *node) {
                                 .choices = replay ? (uint32_t)replay->length.integer : 1,
                                 .seed = nt_node_seed(node)};
     pick->count = pick->latest + (replay ? (uint32_t)replay->windows.integer : 0);
-    plan->passes[NT_PASS_WINDOW] = (nt_pass){NT_PASS_WINDOW, pick->steps, pick->count};
     learner->direct = pick->steps == 1 && !pick->horizon && !replay && !plan->update_delay;
-    learner->scored = c->gradient.given && !c->burn_in.given
-                          ? (uint32_t)nt_min_size(pick->steps, plan->update_every)
-                          : pick->steps - (uint32_t)c->burn_in.integer;
+    learner->window.scored = c->gradient.given && !c->burn_in.given
+                                 ? (uint32_t)nt_min_size(pick->steps, plan->update_every)
+                                 : pick->steps - (uint32_t)c->burn_in.integer;
 }
 
 static bool wire(nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
     const nt_value *label_key = c->target.given ? &c->target : &c->gradient;
     nt_plan *plan = node->plan;
-    nt_learner *learner = node->data;
+    nt_gradient_learner *learner = node->data;
     nt_signal *output = nt_plan_source(plan, &c->output, failure);
     nt_signal *labels = output ? nt_plan_source(plan, label_key, failure) : NULL;
     if (!labels)
@@ -105,87 +102,84 @@ static bool wire(nt_node *node, nt_failure *failure) {
         return nt_fail_model(failure, &label_key->place,
                              "'%s' has size %u, and the output '%s' has size %u", label_key->text,
                              labels->size, c->output.text, output->size);
-    nt_signal *taught_output = nt_pass_signal(plan, NT_PASS_SHADOW, output, failure);
-    nt_signal *taught_labels =
-        taught_output ? nt_pass_signal(plan, NT_PASS_SHADOW, labels, failure) : NULL;
-    if (!taught_labels)
+    nt_signal *shadow_output = nt_pass_signal(&learner->shadow.pass, output, failure);
+    nt_signal *shadow_labels =
+        shadow_output ? nt_pass_signal(&learner->shadow.pass, labels, failure) : NULL;
+    if (!shadow_labels)
         return false;
-    taught_output->consumed = taught_labels->consumed = true;
+    shadow_output->consumed = shadow_labels->consumed = true;
     learner->scoring = (nt_scoring){.function = function,
-                                    .horizon = learner->pick.horizon,
-                                    .output = taught_output,
-                                    .labels = taught_labels};
+                                    .horizon = learner->window.pick.horizon,
+                                    .output = shadow_output,
+                                    .labels = shadow_labels};
+    *nt_node_learner(node) =
+        (nt_learner){node, shadow_output, shadow_labels, learner->scoring.horizon};
     if (c->target.given)
         nt_scoring_declare(&learner->scoring, node);
     if (!learner->direct)
-        nt_window_add_input(node, NT_GATHER_LABELS, learner->pick.steps, labels, &learner->labels);
+        nt_window_add_input(&learner->window, node, NT_GATHER_LABELS, learner->window.pick.steps,
+                            labels, &learner->labels);
     learner->output =
-        learner->direct ? taught_output : nt_pass_signal(plan, NT_PASS_WINDOW, output, failure);
+        learner->direct ? shadow_output : nt_pass_signal(&learner->window.pass, output, failure);
     return learner->output;
 }
 
-/* A signal is recorded once, however many things are gathered from it. */
-static const nt_past *record(nt_node *node, const nt_signal *signal, uint32_t depth) {
-    const nt_learner *learner = node->data;
-    for (const nt_window_input *gathered = learner->window_inputs; gathered && gathered->recording;
-         gathered = gathered->next) {
-        if (gathered->recording->signal == signal)
-            return gathered->recording;
+static bool choose_trained(nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    nt_gradient_learner *learner = node->data;
+    nt_optimizer *optimizer = &learner->optimizer;
+    if (!nt_backward_check_frozen(node->plan, &c->frozen, failure))
+        return false;
+    if (!nt_backward_mark(learner->output, &c->frozen))
+        return nt_fail_model(
+            failure, &c->output.place,
+            "nothing can be trained: no gradient from '%s' reaches a parameter that is not frozen",
+            c->output.text);
+    *optimizer = (nt_optimizer){.owner = node, .adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW};
+    for (const nt_node *each = node->plan->first; each; each = each->next) {
+        nt_tensor *tensor = nt_node_goes_backward(each) ? each->live->tensors.first : NULL;
+        for (; tensor; tensor = tensor->next_of_node) {
+            if (nt_backward_trains(&c->frozen, tensor) &&
+                !nt_optimizer_add(optimizer, tensor, failure))
+                return false;
+        }
     }
-    const char *name = nt_pool_format(
-        &node->plan->pool, "learn.replay.%s%s",
-        signal->node && signal->node != signal->node->live ? "shadow." : "", signal->name);
-    node->arena.exhausted |= !name;
-    return name ? nt_node_past(node, name, signal, depth) : NULL;
-}
-
-static bool start_recordings(nt_node *node, nt_failure *failure) {
-    nt_learner *learner = node->data;
-    nt_pick_arguments *pick = &learner->pick;
-    uint32_t before = 0;
-    for (const nt_window_input *gathered = learner->window_inputs; gathered;
-         gathered = gathered->next)
-        before = gathered->kind == NT_GATHER_BEFORE && gathered->steps > before ? gathered->steps
-                                                                                : before;
-    const uint32_t depth = pick->horizon + pick->choices + pick->steps - 1 + before;
-    for (nt_window_input *gathered = learner->window_inputs; gathered; gathered = gathered->next) {
-        const nt_signal *taught =
-            nt_pass_signal(node->plan, NT_PASS_SHADOW, gathered->live, failure);
-        if (!taught)
-            return false;
-        gathered->recording = record(node, taught, depth);
-    }
-    /* It is recorded whole, at the head of the frame's inputs, as if it were one stream. */
-    learner->clock =
-        (nt_signal){.name = "clock",
-                    .element = NT_ELEMENT_U32,
-                    .size = (uint32_t)(nt_clock_bytes(pick->streams) / sizeof(uint32_t))};
-    learner->clocks = nt_node_past_of_rows(node, "clocks", &learner->clock, depth, 1);
-    NT_ARENA_SCRATCH(&node->arena, pick->windows, pick->count);
-    nt_arena_scratch(&node->arena, &learner->window_clock, nt_clock_bytes(pick->count), 1);
+    nt_backward_mark_learned(node->plan);
+    nt_optimizer_declare(optimizer, nt_node_rows(learner->output->node));
     return true;
 }
 
-bool nt_learner_describe(nt_node *node, nt_failure *failure) {
+bool nt_gradient_describe(nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
-    const nt_learner *learner = node->data;
-    if (!nt_pass_replace_inputs(node->plan, &c->inputs, failure))
+    nt_gradient_learner *learner = node->data;
+    nt_window_pass *window = &learner->window;
+    if (!nt_shadow_open(&learner->shadow, node, &c->inputs, failure))
         return false;
     if (has_only_inputs(c)) {
         nt_node_summarise(node, "other inputs for the nodes that adapt by themselves");
         return true;
     }
-    if (!check_goal(node, c, failure) || !check_times(c, failure))
+    if (!check_goal(node, c, failure) || !check_times(c, failure) ||
+        !nt_learner_ask_for_updates(node, ticks_or_one(&c->every), (uint32_t)c->delay.integer,
+                                    failure))
         return false;
     size_windows(node);
-    return wire(node, failure) && (learner->direct || start_recordings(node, failure)) &&
-           nt_learner_choose_trained(node, failure);
+    if (!learner->direct && !nt_window_open(window, node, failure))
+        return false;
+    if (!wire(node, failure) ||
+        (!learner->direct && !nt_window_record(window, &learner->shadow.pass, failure)) ||
+        !choose_trained(node, failure))
+        return false;
+    nt_safeguards_declare(node);
+    nt_node_summarise(node, "%s on %zu values, %u windows of %u ticks every %u", c->optimizer.text,
+                      learner->optimizer.values, window->pick.count, window->pick.steps,
+                      node->plan->update_every);
+    return true;
 }
 
 static nt_optimizer_settings settings_of(const nt_learn_config *c) {
     bool adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW;
     return (nt_optimizer_settings){.adam = adam,
-
                                    .rate = (float)c->learning_rate.number,
                                    .beta1 = (float)(adam ? c->beta1.number : c->momentum.number),
                                    .beta2 = (float)c->beta2.number,
@@ -201,12 +195,13 @@ static nt_optimizer_settings settings_of(const nt_learn_config *c) {
                                        (size_t)c->rollback.integer, ticks_or_one(&c->every))};
 }
 
-bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
-                       nt_failure *failure) {
+bool nt_gradient_derive(const nt_node *node, const void *config, nt_arena *arena,
+                        nt_failure *failure) {
     if (has_only_inputs(config))
         return true;
     nt_optimizer_settings settings = settings_of(config);
-    nt_learner_set_safeguards(node, config, &settings);
-    NT_ARENA_COPY(arena, ((nt_learner *)node->data)->optimizer.settings, &settings, 1);
+    nt_safeguards_set(node, config, &settings);
+    NT_ARENA_COPY(arena, ((nt_gradient_learner *)node->data)->optimizer.arguments.settings,
+                  &settings, 1);
     return check_goal(node, config, failure);
 }

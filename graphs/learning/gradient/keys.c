@@ -79,11 +79,16 @@ static const nt_key keys[] = {
              "them. `0s` for never."},
 };
 
-const nt_op nt_learner_op = {
+static const nt_learner_calls calls = {nt_gradient_emit, nt_gradient_keep, nt_gradient_notice,
+                                       nt_gradient_cost_ns};
+
+const nt_op nt_gradient_learner_op = {
     .name = "learn",
     .help = "Trains the nodes behind one output by gradients.",
     .keys = {NT_KEY_TABLE(nt_learn_config, keys)},
-    .data_size = sizeof(nt_learner),
-    .describe = nt_learner_describe,
-    .derive = nt_learner_derive,
+    .data_size = sizeof(nt_gradient_learner),
+    .can = NT_OP_BATCHES,
+    .learner = &calls,
+    .describe = nt_gradient_describe,
+    .derive = nt_gradient_derive,
 };

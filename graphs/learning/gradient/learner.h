@@ -1,14 +1,13 @@
-/* The `learn` section. It is a node of its own, last in the plan, which trains the others by
- * gradients. This header is what its files share, and what those that run, carry or save a plan
- * need of it. */
+/* The `learn` section: a learner that trains the nodes behind one output by gradients. This header
+ * is what its files share. */
 #ifndef NT_GRAPHS_LEARNING_GRADIENT_LEARNER_H
 #define NT_GRAPHS_LEARNING_GRADIENT_LEARNER_H
 
+#include "graphs/learning/optimizer.h"
+#include "graphs/learning/shadow.h"
+#include "graphs/learning/window.h"
 #include "graphs/plan/scoring.h"
-#include "kernels/optim/decide.h"
-#include "kernels/optim/rows.h"
 #include "kernels/optim/units.h"
-#include "kernels/replay/replay.h"
 
 typedef struct nt_replay_config {
     nt_value length, windows;
@@ -30,39 +29,13 @@ enum {
     NT_OPTIMIZER_SGD
 };
 
-/* Something of the window pass that is gathered from a recording when an update starts. */
-typedef struct nt_window_input nt_window_input;
-struct nt_window_input {
-    nt_window_input *next;
-    nt_gather_kind kind;
-    uint32_t steps;
-    nt_signal *live;     /* what is recalled */
-    const void *binding; /* the address of the pointer to where it goes */
-    const nt_past *recording;
-    const nt_tensor *survey; /* of a replayed input, or NULL */
-    bool surveys;            /* it is the first of those that share that */
-};
-
-/* A tensor that is copied when an update starts, since ticks may change it meanwhile. */
-typedef struct nt_tensor_copy nt_tensor_copy;
-struct nt_tensor_copy {
-    nt_tensor_copy *next;
-    const nt_tensor *from;
-    nt_tensor copy;
-};
-
-/* A trained parameter, and what the optimizer keeps for it. */
-typedef struct nt_trained nt_trained;
-struct nt_trained {
-    nt_trained *next;
-    const nt_tensor *parameter;
-    const nt_tensor *momentum;
-    const nt_tensor *variance; /* or NULL */
-    const nt_tensor *copies;   /* the watch's two */
-    const nt_tensor *stamps;   /* if it is trained by rows; see kernels/optim/rows.h */
-    /* For a layer's weights; see kernels/optim/units.h. The tensors may be NULL. */
-    const nt_tensor *inputs;
-    const nt_tensor *bias_rounding;
+/* A trained weight matrix that may get units of its own; see kernels/optim/units.h. */
+typedef struct nt_scaled_layer nt_scaled_layer;
+struct nt_scaled_layer {
+    nt_scaled_layer *next;
+    const nt_tensor *weight;
+    const nt_tensor *inputs;        /* their surveys, or NULL */
+    const nt_tensor *bias_rounding; /* or NULL */
     bool gives_labels;
 };
 
@@ -70,6 +43,8 @@ struct nt_trained {
 typedef struct nt_safeguards {
     const nt_tensor *status;
     const nt_tensor *labels; /* their surveys */
+    nt_scaled_layer *layers;
+    nt_scaled_layer *last_layer;
     nt_label_range *bounds;
     float *unbounded; /* the live output before its bounds, if updates go backward from that */
     const nt_tally *clipped;
@@ -77,71 +52,48 @@ typedef struct nt_safeguards {
     const nt_tally *bad_classes;
 } nt_safeguards;
 
-typedef struct nt_learner {
-    /* An update goes backward through the tick that has just run, with no window pass. */
+typedef struct nt_gradient_learner {
+    /* An update goes backward through the tick that has just run, and `window` has no pass. */
     bool direct;
-    const nt_signal *output; /* in the pass that goes backward */
-    nt_scoring scoring;      /* of the output that the labels are for */
-    uint32_t scored;         /* the last steps of a window, which have a loss */
-    float *labels;           /* a window's */
-
-    nt_pick_arguments pick;
-    nt_clock *window_clock;
-    nt_signal clock; /* so that it can be recorded */
-    const nt_past *clocks;
-    nt_window_input *window_inputs;
-    nt_tensor_copy *tensor_copies;
-
-    nt_trained *trained;
-    nt_trained *last_trained;
-    const nt_tensor *steps;
-    const nt_tensor *labelled;
-    const nt_tensor *watch;
-    nt_optimizer_arguments optimizer;
+    nt_signal *output;  /* in the pass that goes backward; NULL if it only has `inputs` */
+    nt_scoring scoring; /* of the output that the labels are for */
+    float *labels;      /* a window's */
+    nt_shadow shadow;
+    nt_window_pass window;
+    nt_optimizer optimizer;
     nt_safeguards safeguards;
-} nt_learner;
+} nt_gradient_learner;
 
-extern const nt_op nt_learner_op;
+extern const nt_op nt_gradient_learner_op;
 
-static inline nt_learner *nt_learner_of(const nt_plan *plan) {
-    return plan->learner->data;
-}
-
-bool nt_learner_describe(nt_node *node, nt_failure *failure);
-bool nt_learner_derive(const nt_node *node, const void *config, nt_arena *arena,
-                       nt_failure *failure);
-
-/* Marks the nodes that go backward from the learner's output, and declares their gradients and the
- * optimizer's tensors. */
-bool nt_learner_choose_trained(nt_node *node, nt_failure *failure);
-
-/* Once the trained parameters are chosen. */
-void nt_learner_declare_safeguards(nt_node *node);
-
-/* Fills in the safeguards' part of the settings. */
-void nt_learner_set_safeguards(const nt_node *node, const nt_learn_config *config,
-                               nt_optimizer_settings *settings);
+/* Its nt_op and nt_learner_calls. */
+bool nt_gradient_describe(nt_node *node, nt_failure *failure);
+bool nt_gradient_derive(const nt_node *node, const void *config, nt_arena *arena,
+                        nt_failure *failure);
+void nt_gradient_emit(const nt_node *node, nt_emitter *emitter, nt_learner_stage stage);
+uint32_t nt_gradient_keep(const nt_node *node, const nt_node *earlier, nt_tensor_matches *matches);
+bool nt_gradient_notice(const nt_node *node, nt_learner_event event,
+                        const nt_tensor_access *access);
+double nt_gradient_cost_ns(const nt_node *node);
 
 /* What an update's summed loss is multiplied by. A mean is over all that could have a label. */
-float nt_learner_loss_scale(const nt_node *node);
+float nt_gradient_loss_scale(const nt_node *node);
 
-/* In act, after the node of a `bounded` signal. */
-void nt_learner_emit_bound(nt_emitter *emitter, const nt_signal *output);
+/* Once the trained parameters are chosen. */
+void nt_safeguards_declare(nt_node *node);
 
-/* In every settle: scores the tick, and surveys its labels and inputs. The steps are independent.
- */
-void nt_learner_emit_surveys(nt_emitter *emitter);
+/* Fills in their part of the settings. */
+void nt_safeguards_set(const nt_node *node, const nt_learn_config *config,
+                       nt_optimizer_settings *settings);
+
+/* Holds the live output within the range of the labels. */
+void nt_safeguards_emit_bound(const nt_gradient_learner *learner, nt_emitter *emitter);
+
+/* Scores the tick, and surveys its labels and inputs. The steps are independent. */
+void nt_safeguards_emit_surveys(const nt_gradient_learner *learner, nt_emitter *emitter);
 
 /* One of the kernels of units.h, for each layer that may have units. */
-void nt_learner_emit_units(nt_emitter *emitter, const nt_kernel *kernel);
-
-/* The parts of an update: cutting its windows, working out the gradients, and the optimizer. A
- * direct update scores the tick beside its gradients. */
-void nt_learner_emit_start(nt_emitter *emitter);
-void nt_learner_emit_gradients(nt_emitter *emitter);
-void nt_learner_emit_step(nt_emitter *emitter);
-
-/* One node's backward phase, with the sums of its partial gradients. */
-void nt_learner_emit_backward(nt_emitter *emitter, const nt_node *node);
+void nt_safeguards_emit_units(const nt_gradient_learner *learner, nt_emitter *emitter,
+                              const nt_kernel *kernel);
 
 #endif

@@ -5,7 +5,7 @@
 /* Returns the generator's state after the draws. */
 static uint32_t draw_baselines(const nt_node *node, uint32_t random, float *baseline) {
     const nt_lif_config *config = node->config;
-    for (uint32_t i = 0; i < node->connectome->neurons; ++i) {
+    for (uint32_t i = 0; i < node->traits.connectome->neurons; ++i) {
         random = nt_xorshift(random);
         baseline[i] = (float)(random / 0x1p32 * fabs(config->baseline_max.number));
     }
@@ -34,7 +34,7 @@ static void declare_rows(nt_node *node, uint32_t shared_seed, uint32_t own_seed)
     float *rows = NT_ARENA_ADD(&node->arena, a->tables.baseline_rows, 2 * (size_t)a->neurons);
     if (!row || !rows)
         return;
-    row->optional = true;
+    row->flags |= NT_TENSOR_OPTIONAL;
     draw_baselines(node, shared_seed, rows);
     draw_baselines(node, own_seed, rows + a->neurons);
 }

@@ -117,16 +117,16 @@ bool nt_lif_describe(nt_node *node, nt_failure *failure) {
     declare_neurons(node);
     declare_slots(node);
     /* With about one neuron in a hundred firing each tick. */
-    node->settle_ns = 0.15 * a->neurons + 0.06 * node->connectome->edges;
-    node->work_ns = 0.45 * a->neurons + node->settle_ns;
+    node->cost.settle_ns = 0.15 * a->neurons + 0.06 * node->traits.connectome->edges;
+    node->cost.tick_ns = 0.45 * a->neurons + node->cost.settle_ns;
     const size_t candidates = ((nt_lif_node *)node->data)->candidates;
     if (candidates > a->slots)
-        nt_node_summarise(node,
-                          "%u neurons, %u edges, %u plastic (its 'budget' leaves %zu more fixed)",
-                          a->neurons, node->connectome->edges, a->slots, candidates - a->slots);
+        nt_node_summarise(
+            node, "%u neurons, %u edges, %u plastic (its 'budget' leaves %zu more fixed)",
+            a->neurons, node->traits.connectome->edges, a->slots, candidates - a->slots);
     else
         nt_node_summarise(node, "%u neurons, %u edges, %u plastic", a->neurons,
-                          node->connectome->edges, a->slots);
+                          node->traits.connectome->edges, a->slots);
     return true;
 }
 

@@ -134,7 +134,7 @@ static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *fa
         return false;
     candidate *candidates = NULL;
     size_t count = 0;
-    bool room = find_candidates(node->connectome, pre, post, &candidates, &count) &&
+    bool room = find_candidates(node->traits.connectome, pre, post, &candidates, &count) &&
                 (!count || keep_heaviest(node, candidates, count, &config->budget));
     free(candidates);
     lif->candidates = count;

@@ -38,7 +38,7 @@ static void add_demands(const nt_node *node, demand *demands) {
 }
 
 static bool warn_of_demands(nt_node *node, const demand *demands, nt_failure *failure) {
-    const nt_names *ids = &node->connectome->ids;
+    const nt_names *ids = &node->traits.connectome->ids;
     const double limit_hz = max_hz(node->config);
     uint32_t clipped = 0;
     uint32_t highest = 0;
@@ -64,7 +64,7 @@ static bool warn_of_demands(nt_node *node, const demand *demands, nt_failure *fa
 }
 
 static bool warn_of_weights(nt_node *node, nt_failure *failure) {
-    const nt_connectome *connectome = node->connectome;
+    const nt_connectome *connectome = node->traits.connectome;
     const double min = ((const nt_lif_exp_node *)node->data)->network.quantum / 2;
     uint32_t lost = 0;
     for (uint32_t edge = 0; edge < connectome->edges; ++edge)
@@ -76,7 +76,7 @@ static bool warn_of_weights(nt_node *node, nt_failure *failure) {
 }
 
 bool nt_lif_exp_warn_of_limits(nt_node *node, nt_failure *failure) {
-    demand *demands = nt_allocate(node->connectome->neurons, sizeof *demands);
+    demand *demands = nt_allocate(node->traits.connectome->neurons, sizeof *demands);
     if (!demands)
         return nt_fail_memory(failure);
     add_demands(node, demands);

@@ -137,8 +137,8 @@ bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
         return nt_fail_memory(failure);
     declare_state(node);
     /* With a quarter of the neurons awake, and one in two hundred firing each tick. */
-    node->settle_ns = 0.04 * connectome->edges;
-    node->work_ns = 0.12 * a->neurons * a->steps + node->settle_ns;
+    node->cost.settle_ns = 0.04 * connectome->edges;
+    node->cost.tick_ns = 0.12 * a->neurons * a->steps + node->cost.settle_ns;
     nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->neurons, connectome->edges,
                       a->steps);
     return nt_lif_exp_warn_of_limits(node, failure);

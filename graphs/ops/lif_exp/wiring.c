@@ -9,7 +9,7 @@ static bool list_ids(nt_node *node, const nt_value *ids, nt_neuron_group *group,
         return nt_fail_memory(failure);
     for (size_t k = 0; k < ids->count; ++k) {
         const nt_value *id = &ids->items[k];
-        members[k] = nt_connectome_neuron(node->connectome, id->text);
+        members[k] = nt_connectome_neuron(node->traits.connectome, id->text);
         if (members[k] == NT_NO_NAME)
             return nt_fail_model(failure, &id->place, "there is no neuron with the id '%s'",
                                  id->text);

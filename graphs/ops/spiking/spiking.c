@@ -26,7 +26,7 @@ const nt_key_table nt_rates_keys = {NT_KEY_TABLE(rates_config, rates_keys)};
 
 const nt_neuron_group *nt_spiking_group(const nt_node *node, const nt_value *name,
                                         nt_failure *failure) {
-    return nt_connectome_group(node->connectome, name->text, NT_FAILED_MODEL, &name->place,
+    return nt_connectome_group(node->traits.connectome, name->text, NT_FAILED_MODEL, &name->place,
                                failure);
 }
 
@@ -111,7 +111,7 @@ bool nt_spiking_warn(nt_node *node, nt_failure *failure, const char *format, ...
 }
 
 static bool pass_on_warnings(nt_node *node, nt_failure *failure) {
-    for (const char *line = node->connectome->warnings; line && *line;) {
+    for (const char *line = node->traits.connectome->warnings; line && *line;) {
         const int length = (int)strcspn(line, "\n");
         if (!nt_spiking_warn(node, failure, "%.*s", length, line))
             return false;
@@ -123,7 +123,7 @@ static bool pass_on_warnings(nt_node *node, nt_failure *failure) {
 bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome *connectome,
                          const nt_value *key, nt_lif_rates *rates, nt_failure *failure) {
     const uint32_t neurons = connectome->neurons;
-    node->connectome = connectome;
+    node->traits.connectome = connectome;
     if (!pass_on_warnings(node, failure))
         return false;
     spiking->rated.tiles = (uint32_t)nt_divide_up(neurons, NT_LIF_TILE);
@@ -157,7 +157,7 @@ void nt_spiking_set_fading(nt_node *node, double neuron_seconds, const nt_value 
     const nt_lif_smoothing smoothing = nt_spiking_smoothing(node, rates);
     const double rate_seconds =
         rates->given ? 1 / (smoothing.alpha * smoothing.ticks_per_second) : 0;
-    node->fading_ticks = nt_fading_ticks(node->plan, neuron_seconds + rate_seconds);
+    node->traits.fading_ticks = nt_fading_ticks(node->plan, neuron_seconds + rate_seconds);
 }
 
 /* An input has passed its guard, but a node may overflow. */

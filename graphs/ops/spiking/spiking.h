@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_SPIKING_SPIKING_H
 #define NT_GRAPHS_OPS_SPIKING_SPIKING_H
 
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/lif/network.h"
 #include "kernels/lif/rates.h"
 

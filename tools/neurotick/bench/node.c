@@ -2,7 +2,7 @@
  * update, on the data that it left. */
 #include "tools/neurotick/bench/node.h"
 
-#include "graphs/learning/gradient/learner.h"
+#include "graphs/learning/backward.h"
 #include "runtime/engine/engine.h"
 #include "tools/neurotick/bench/model.h"
 #include "tools/neurotick/bench/timing.h"
@@ -28,13 +28,13 @@ static bool run_to_update(nt_engine *engine, input_log *inputs, nt_failure *fail
 
 static bool time_node(nt_engine *engine, unsigned repeats, double *median_us, nt_failure *failure) {
     const nt_node *node =
-        nt_plan_find_signal(&engine->instance->plan, "timed")->node->copies[NT_PASS_WINDOW];
+        nt_node_replaying_copy(nt_plan_find_signal(&engine->instance->plan, "timed")->node);
     nt_steps steps = {0};
     nt_arena tables = {0};
     nt_emitter emitter = {.plan = &engine->instance->plan, .steps = &steps, .tables = &tables};
     for (unsigned i = 0; i < repeats; ++i) {
         nt_emit_node(&emitter, node, NT_PHASE_ACT);
-        nt_learner_emit_backward(&emitter, node);
+        nt_backward_emit_node(&emitter, node);
     }
     const bool timed = bench_time_steps(engine, &steps, &tables, median_us, failure);
     *median_us /= repeats;

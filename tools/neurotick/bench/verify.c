@@ -24,7 +24,7 @@ typedef struct comparison {
 } comparison;
 
 unsigned bench_checked_ticks(const nt_engine *engine) {
-    return engine->instance->plan.learner ? 64 : 256;
+    return engine->instance->plan.learner_count ? 64 : 256;
 }
 
 /* From 0, if `b` is NULL. */

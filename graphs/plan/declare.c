@@ -1,7 +1,6 @@
-/* The calls with which an op describes a node. */
-#include "graphs/plan/op.h"
+/* Records what an op declares in its node and its plan. */
+#include "graphs/plan/declare.h"
 
-#include "graphs/learning/gradient/passes.h"
 #include "kernels/support/random.h"
 
 static void *take(nt_node *node, size_t size) {
@@ -22,7 +21,7 @@ static const char *full_name(nt_node *node, const char *prefix, const char *part
 
 static const nt_signal *connect(nt_node *node, nt_signal *signal, bool differentiable,
                                 nt_failure *failure) {
-    signal = signal ? nt_pass_signal(node->plan, node->pass->kind, signal, failure) : NULL;
+    signal = signal ? nt_pass_signal(node->pass, signal, failure) : NULL;
     if (!signal)
         return NULL;
     nt_edge *edge = take(node, sizeof *edge);
@@ -37,8 +36,8 @@ static const nt_signal *connect(nt_node *node, nt_signal *signal, bool different
 }
 
 const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failure *failure) {
-    return connect(node, nt_plan_source(node->plan, source, failure), node->op->replayable,
-                   failure);
+    return connect(node, nt_plan_source(node->plan, source, failure),
+                   node->op->can & NT_OP_HAS_BACKWARD, failure);
 }
 
 const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure) {
@@ -57,15 +56,6 @@ const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t si
     return NULL;
 }
 
-bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
-                          nt_failure *failure) {
-    return per_row <= NT_MAX_VALUES / nt_node_rows(node) ||
-           nt_fail_model(
-               failure, place,
-               "node '%s' would have more than 2^30 values, for %u streams or windows of %u ticks",
-               node->name, node->pass->streams, node->pass->steps);
-}
-
 const nt_edge *nt_node_edge(const nt_node *node, size_t index) {
     const nt_edge *edge = node->edges;
     while (!edge->differentiable || index--)
@@ -75,7 +65,7 @@ const nt_edge *nt_node_edge(const nt_node *node, size_t index) {
 
 nt_sink nt_node_sink(const nt_node *node, size_t index) {
     const nt_edge *edge = nt_node_edge(node, index);
-    return (nt_sink){edge->signal->node ? edge->signal->node->gradient : NULL, edge->adds};
+    return (nt_sink){edge->signal->gradient, edge->adds};
 }
 
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
@@ -96,21 +86,24 @@ nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uin
         return NULL;
     }
     signal->live = nt_plan_find_signal(node->plan, name);
-    signal->live->twins[node->pass->kind] = signal;
-    if (!node->main_port)
-        node->main_port = signal;
+    if (node != node->live)
+        node->pass->signals[signal->live->index] = signal;
+    nt_signal **end = &node->main_port;
+    while (*end)
+        end = &(*end)->next_port;
+    *end = signal;
     return signal;
 }
 
 nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
     bool shared = node != node->live && spec.role != NT_TENSOR_STATE;
-    const char *name = full_name(node, node == node->live || shared ? "" : "shadow_", spec.name);
+    const char *name = full_name(node, shared ? "" : node->pass->state_prefix, spec.name);
     if (name && shared)
         return nt_plan_find_tensor(node->plan, name);
     nt_tensor *tensor = take(node, sizeof *tensor);
-    if (!tensor || !name)
+    void *binding = spec.binding ? spec.binding : take(node, sizeof(void *));
+    if (!tensor || !name || !binding)
         return NULL;
-    void *binding = spec.binding ? spec.binding : &tensor->data;
     *tensor = (nt_tensor){.name = name,
                           .node = node,
                           .element = spec.element,
@@ -126,12 +119,8 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
             tensor->count > SIZE_MAX / 8;
     }
     tensor->bytes = nt_element_bytes(spec.element, tensor->count);
-    if (tensor->count) {
-        nt_plan *plan = node->plan;
-        NT_APPEND_LAST(plan->tensors, plan->last_of.tensor, next, tensor);
-        NT_APPEND_LAST(node->tensors, node->last_tensor, next_of_node, tensor);
-        node->arena.exhausted |= !nt_name_map_add(&plan->by_name.tensors, name, tensor);
-    }
+    if (tensor->count)
+        node->arena.exhausted |= !nt_plan_add_tensor(node->plan, tensor);
     tensor->initial_values =
         node->arena.exhausted ? NULL : nt_arena_add(&node->arena, binding, tensor->bytes, 1);
     return tensor->initial_values ? tensor : NULL;
@@ -145,7 +134,7 @@ nt_tensor *nt_node_weights(nt_node *node, const char *name, size_t rows, size_t 
                                                                .shape = {rows, columns},
                                                                .fingerprint = fingerprint});
     if (tensor)
-        tensor->trainable = true;
+        tensor->flags |= NT_TENSOR_TRAINABLE;
     return tensor;
 }
 
@@ -167,8 +156,8 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
     if (!past)
         return NULL;
     *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * nt_signal_words(signal)}};
-    if (node->pass->kind == NT_PASS_WINDOW)
-        return nt_window_add_past(node, past) ? past : NULL;
+    if (node->pass->calls && node->pass->calls->past)
+        return node->pass->calls->past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
     NT_APPEND_LAST(node->plan->pasts, node->plan->last_of.past, next, past);
     nt_tensor_spec spec = {.name = name,
@@ -180,7 +169,7 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
                            .binding = &past->ring.values};
     nt_tensor *tensor = nt_node_declare(node, spec);
     if (tensor)
-        tensor->is_ring = true;
+        tensor->flags |= NT_TENSOR_RING;
     return tensor ? past : NULL;
 }
 
@@ -191,9 +180,9 @@ bool nt_check_past_ticks(const nt_value *ticks, nt_failure *failure) {
 }
 
 const nt_tensor *nt_node_steady(nt_node *node, const nt_tensor *tensor) {
-    bool may_change =
-        tensor && tensor->role != NT_TENSOR_CONSTANT && node->pass->kind == NT_PASS_WINDOW;
-    return may_change ? nt_pass_copy_tensor(node, tensor) : tensor;
+    const nt_pass_calls *calls = node->pass->calls;
+    const bool may_change = tensor && tensor->role != NT_TENSOR_CONSTANT;
+    return may_change && calls && calls->steady ? calls->steady(node, tensor) : tensor;
 }
 
 const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint32_t parts) {
@@ -201,7 +190,7 @@ const nt_partials *nt_node_partials(nt_node *node, const nt_tensor *tensor, uint
     if (!partials)
         return NULL;
     *partials = (nt_partials){.tensor = tensor, .parts = parts};
-    if (parts > 1 || !tensor->gradient)
+    if (parts > 1 || !nt_tensor_gradient(tensor))
         NT_ARENA_SCRATCH(&node->arena, partials->values, parts * tensor->count);
     NT_APPEND(nt_partials, node->partials, partials);
     return partials;
@@ -215,20 +204,41 @@ bool nt_node_is_tapped(const nt_node *node, const void *binding) {
 }
 
 void nt_node_pending(nt_node *node, const void *binding, const void *pending) {
-    for (nt_tensor *tensor = node->tensors; tensor; tensor = tensor->next_of_node) {
+    for (nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node) {
         if (tensor->binding == binding)
             tensor->after_act = pending;
     }
 }
 
-bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure) {
-    if (list->count != 1 && list->count != size)
-        return nt_fail_model(failure, &list->place,
-                             "this has %zu numbers; give one, or one for each of the %u channels",
-                             list->count, size);
-    for (size_t i = 0; values && i < size; ++i)
-        values[i] = (float)list->items[list->count > 1 ? i : 0].number;
+bool nt_learner_claim(nt_claim *claim, nt_tensor *parameter, nt_failure *failure) {
+    if (parameter->claim)
+        return nt_fail_model(failure, &claim->learner->place, "'%s' and '%s' would both train '%s'",
+                             parameter->claim->learner->name, claim->learner->name,
+                             parameter->name);
+    parameter->claim = claim;
     return true;
+}
+
+bool nt_learner_ask_for_updates(nt_node *learner, uint32_t every, uint32_t delay,
+                                nt_failure *failure) {
+    nt_plan *plan = learner->plan;
+    if (plan->updater)
+        return nt_fail_model(
+            failure, &learner->place,
+            "'%s' and '%s' both have updates, and a model can have one such learner",
+            plan->updater->name, learner->name);
+    plan->updater = learner;
+    plan->update_every = every;
+    plan->update_delay = delay;
+    return true;
+}
+
+bool nt_node_adapts_here(const nt_node *node) {
+    for (const nt_pass *pass = &node->plan->live_pass; pass; pass = pass->next) {
+        if (pass->adapts && nt_pass_copy_of(pass, node))
+            return node->pass == pass;
+    }
+    return node == node->live;
 }
 
 uint64_t nt_node_seed(const nt_node *node) {

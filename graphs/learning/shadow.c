@@ -1,0 +1,89 @@
+/* Finds the nodes that depend on a replaced input, and copies just those. */
+#include "graphs/learning/shadow.h"
+#include "graphs/model/suggest.h"
+#include "graphs/plan/describe.h"
+#include <string.h>
+
+static nt_signal *shadow_signal(nt_pass *pass, nt_signal *live, nt_failure *failure) {
+    const nt_node *node = live->node;
+    if (!node || !((const nt_shadow *)pass)->differs[node - node->plan->nodes])
+        return live;
+    if (node->op->can & NT_OP_COPYABLE)
+        return nt_pass_copy(pass, live, failure);
+    (void)nt_fail_model(failure, &node->place,
+                        "node '%s' (op: %s) cannot run a second time, so nothing that learns can "
+                        "see an input of '%s.inputs' through it",
+                        node->name, node->op->name, pass->owner->name);
+    return NULL;
+}
+
+static nt_signal *find_input(const nt_plan *plan, const char *name, const nt_place *place,
+                             nt_failure *failure) {
+    nt_suggestion suggestion = {.unknown = name};
+    for (nt_signal *signal = plan->signals; signal && !signal->node; signal = signal->next) {
+        if (strcmp(signal->name, name) == 0)
+            return signal;
+        nt_suggestion_offer(&suggestion, signal->name);
+    }
+    (void)nt_fail_suggesting(failure, NT_FAILED_MODEL, place, &suggestion,
+                             "the model has no input '%s'", name);
+    return NULL;
+}
+
+static bool replace_inputs(nt_pass *pass, const nt_value *inputs, nt_failure *failure) {
+    const nt_plan *plan = pass->owner->plan;
+    for (size_t i = 0; i < inputs->count; ++i) {
+        const nt_value *item = &inputs->items[i];
+        nt_signal *acted = find_input(plan, item->name, &item->name_place, failure);
+        nt_signal *learned = acted ? find_input(plan, item->text, &item->place, failure) : NULL;
+        if (!learned)
+            return false;
+        if (learned->size != acted->size)
+            return nt_fail_model(failure, &item->place,
+                                 "'%s' has size %u, so it cannot stand for '%s' of size %u",
+                                 learned->name, learned->size, acted->name, acted->size);
+        if (learned->indices != acted->indices)
+            return nt_fail_model(failure, &item->place,
+                                 "'%s' cannot stand for '%s', since their 'indices' differ",
+                                 learned->name, acted->name);
+        pass->signals[acted->index] = learned;
+    }
+    return true;
+}
+
+static void mark_dependents(nt_shadow *shadow) {
+    const nt_plan *plan = shadow->pass.owner->plan;
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        if (node != node->live || nt_node_is_learner(node))
+            continue;
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
+            const nt_signal *source = edge->signal;
+            shadow->differs[node - plan->nodes] |=
+                source->node ? shadow->differs[source->node - plan->nodes]
+                             : shadow->pass.signals[source->index] != NULL;
+        }
+    }
+}
+
+bool nt_shadow_open(nt_shadow *shadow, nt_node *owner, const nt_value *inputs,
+                    nt_failure *failure) {
+    static const nt_pass_calls calls = {.signal = shadow_signal};
+    nt_plan *plan = owner->plan;
+    *shadow = (nt_shadow){{.owner = owner,
+                           .calls = &calls,
+                           .steps = 1,
+                           .streams = plan->model->batch,
+                           .adapts = true,
+                           .state_prefix = "shadow_"},
+                          nt_pool_take(&plan->pool, plan->node_count, sizeof(bool))};
+    if (!shadow->differs)
+        return nt_fail_memory(failure);
+    if (!nt_pass_open(&shadow->pass, failure) || !replace_inputs(&shadow->pass, inputs, failure))
+        return false;
+    mark_dependents(shadow);
+    for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
+        if (node->traits.adapts && !nt_pass_signal(&shadow->pass, node->main_port, failure))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,118 @@
+/* The stages of making a plan. */
+#include "graphs/plan/build.h"
+#include "graphs/plan/describe.h"
+#include "graphs/plan/exports.h"
+#include "graphs/plan/reach.h"
+#include "kernels/support/random.h"
+
+static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *failure) {
+    const size_t count = (size_t)input->size * plan->model->batch;
+    if (count > NT_MAX_VALUES)
+        return nt_fail_model(failure, &plan->model->batch_place,
+                             "input '%s' would have more than 2^30 values with this 'batch'",
+                             input->name);
+    nt_signal *signal = nt_pool_take(&plan->pool, 1, sizeof *signal);
+    if (!signal)
+        return nt_fail_memory(failure);
+    *signal = (nt_signal){.name = input->name,
+                          .live = signal,
+                          .size = input->size,
+                          .indices = input->indices,
+                          .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
+                          .fingerprint = nt_hash_text(
+                              input->indices ? nt_mix(input->indices) : input->size, input->name),
+                          .input_offset = plan->input_bytes};
+    for (uint32_t i = 0; input->columns && i < input->size; ++i)
+        signal->fingerprint = nt_hash_text(signal->fingerprint, input->columns[i]);
+    plan->input_bytes += nt_round_up(signal->bytes, 16);
+    return nt_plan_add_signal(plan, signal) || nt_fail_memory(failure);
+}
+
+static void start_node(nt_plan *plan, nt_node *node, const nt_model_node *given) {
+    *node = (nt_node){.plan = plan,
+                      .pass = &plan->live_pass,
+                      .live = node,
+                      .name = given->name,
+                      .place = given->place,
+                      .op = given->op,
+                      .config = given->config};
+}
+
+/* It comes last, once the plan is known to fit. */
+static void draw_first_values(nt_tensor *tensor) {
+    nt_random_init d = tensor->random_init;
+    for (size_t i = 0; (d.bound != 0 || d.centre != 0) && i < tensor->count; ++i)
+        ((float *)tensor->initial_values)[i] =
+            (float)(d.centre + (2 * nt_random_unit(&d.seed) - 1) * d.bound);
+}
+
+static bool start_nodes(nt_plan *plan) {
+    const nt_model *model = plan->model;
+    plan->nodes =
+        nt_pool_take(&plan->pool, model->node_count + model->learner_count, sizeof(nt_node));
+    plan->learners = nt_pool_take(&plan->pool, model->learner_count, sizeof(nt_learner));
+    if (!plan->nodes || !plan->learners)
+        return false;
+    plan->node_count = model->node_count;
+    plan->learner_count = model->learner_count;
+    for (size_t i = 0; i < model->learner_count; ++i) {
+        plan->learners[i].node = &plan->nodes[model->node_count + i];
+        start_node(plan, plan->learners[i].node, &model->learners[i]);
+    }
+    for (size_t i = 0; i < model->node_count; ++i) {
+        start_node(plan, &plan->nodes[i], &model->nodes[i]);
+        if (!nt_name_map_add(&plan->by_name.nodes, model->nodes[i].name, &plan->nodes[i]))
+            return false;
+    }
+    return true;
+}
+
+bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt_failure *failure) {
+    plan->max_bytes = max_bytes;
+    plan->model = model;
+    plan->input_bytes = nt_clock_bytes(model->batch);
+    plan->live_pass = (nt_pass){.steps = 1, .streams = model->batch, .state_prefix = ""};
+    if (!start_nodes(plan))
+        return nt_fail_memory(failure);
+    for (size_t i = 0; i < model->input_count; ++i) {
+        if (!add_input(plan, &model->inputs[i], failure))
+            return false;
+    }
+    for (size_t i = 0; i < plan->node_count + plan->learner_count; ++i) {
+        if (!nt_plan_describe_node(&plan->nodes[i], failure))
+            return false;
+    }
+    if (!nt_plan_export(plan, failure) || !nt_plan_check_memory(plan->last, failure))
+        return false;
+    for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)
+        draw_first_values(tensor);
+    return true;
+}
+
+bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure) {
+    plan->target = *target;
+    if (target->cuda)
+        NT_ARENA_SCRATCH(&plan->arena, plan->staged_inputs, plan->input_bytes);
+    for (nt_node *node = plan->first; node; node = node->next) {
+        if ((node->op->lay_out && !node->op->lay_out(node)) || node->arena.exhausted)
+            return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,
+                              "out of memory for node '%s'", node->name);
+        if (!nt_plan_check_node_memory(node, failure))
+            return false;
+    }
+    return nt_plan_check_memory(plan->last, failure) &&
+           (nt_plan_find_reach(plan) || nt_fail_memory(failure));
+}
+
+bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
+                    nt_failure *failure) {
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        const size_t index = (size_t)(node->live - plan->nodes);
+        const nt_model_node *given = index < plan->node_count
+                                         ? &model->nodes[index]
+                                         : &model->learners[index - plan->node_count];
+        if (node->op->derive && !node->op->derive(node, given->config, blocks, failure))
+            return false;
+    }
+    return !blocks->exhausted || nt_fail_memory(failure);
+}
