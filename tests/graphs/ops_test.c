@@ -300,7 +300,7 @@ TEST(every_op_that_learns_has_a_row) {
         const op_row *row = op_table;
         while (row->name && !strstr(row->nodes, text_of("op: %s,", (*op)->name)))
             ++row;
-        assert_int_equal(row->name != NULL, ((*op)->can & NT_OP_HAS_BACKWARD));
+        assert_int_equal(row->name != NULL, ((*op)->can & NT_OP_HAS_BACKWARD) != 0);
     }
 }
 
