@@ -52,7 +52,7 @@ typedef struct nt_backend_calls {
     /* At the boundary. These two queue their work behind all earlier ticks, and do not wait for it.
      * Moves are between the memory of `backend` and of `source`, which may be the same. With
      * `after_job` they also follow the latest job of `source`, which a CPU must have finished.
-     * Tensors that were moved or written need a rebuild before a tick. */
+     * Tensors that were moved or written need a refresh before a tick. */
     bool (*move)(nt_backend *backend, nt_backend *source, bool after_job, const nt_move *moves,
                  size_t count, nt_failure *failure);
     bool (*refresh)(nt_backend *backend, nt_failure *failure);

@@ -107,7 +107,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     rls_node *rls = node->data;
     const bool in_window = node->pass->replays;
     const nt_signal *x = rls->x = nt_node_source(node, &c->from, failure);
-    /* A window only reads out, so it need not recall the labels. */
+    /* A window only reads out, so it needs no recording of the labels. */
     const nt_signal *labels = !x          ? NULL
                               : in_window ? nt_plan_source(node->plan, &c->target, failure)
                                           : nt_node_data(node, &c->target, 0, failure);

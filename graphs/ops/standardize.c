@@ -173,7 +173,7 @@ static void emit_moments(const nt_node *node, nt_emitter *emitter) {
                                     .spread = nt_tensor_data(s->spread)});
 }
 
-/* Clipping is no news in the first ticks of a warm-up. */
+/* Clipping is not counted in the first ticks of a warm-up, where it is expected. */
 static void emit_settle(const nt_node *node, nt_emitter *emitter) {
     const config *c = node->config;
     const standardize_node *s = node->data;

@@ -55,7 +55,7 @@ typedef struct nt_tensor_spec {
  * one's tensor, unless that is state. */
 nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec);
 
-/* The image to fill: NULL for a copy of a node, as for a NULL tensor. */
+/* The first values to fill: NULL for a copy of a node, as for a NULL tensor. */
 static inline void *nt_node_initial_values(const nt_node *node, const nt_tensor *tensor) {
     return tensor && tensor->node == node ? tensor->initial_values : NULL;
 }

@@ -12,12 +12,12 @@ typedef struct nt_scoring {
     uint32_t horizon;
     const nt_signal *output;
     const nt_signal *labels;
-    /* Set by nt_scoring_declare. Without a report, nothing is emitted. */
+    /* Set by nt_scoring_declare. Without a slot, nothing is emitted. */
     const nt_past *sent;
     const nt_loss_slot *loss_slot;
 } nt_scoring;
 
-/* The report goes by the node's name. Running out of memory exhausts the node's arena. */
+/* The loss goes by the node's name. Running out of memory exhausts the node's arena. */
 void nt_scoring_declare(nt_scoring *scoring, nt_node *node);
 
 /* Belongs in the settle phase. */

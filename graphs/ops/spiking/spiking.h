@@ -64,7 +64,7 @@ bool nt_spiking_check_width(const nt_value *key, const nt_signal *source,
 
 uint64_t nt_spiking_hash_group(uint64_t hash, const nt_neuron_group *group);
 
-/* Declares a state tensor of one axis, and returns its image. */
+/* Declares a state tensor of one axis, and returns its first values. */
 void *nt_spiking_state(nt_node *node, const char *name, nt_element element, size_t count,
                        uint64_t fingerprint, void *binding);
 
