@@ -1,5 +1,5 @@
 /* op: activation. Applies a row of kernels/elementwise/functions.h to each channel. */
-#include "graphs/plan/op.h"
+#include "graphs/plan/declare.h"
 #include "kernels/elementwise/elementwise.h"
 
 typedef struct config {

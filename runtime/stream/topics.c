@@ -129,8 +129,9 @@ static void add_all(lister *l, nt_running_loss *const *losses) {
 bool nt_topics_list(nt_topics *topics, const nt_instance *instance, const nt_port_table *table,
                     nt_pool *pool, nt_failure *failure) {
     lister l = {topics, &instance->plan, table, pool, false};
-    topics->items =
-        nt_pool_take(pool, table->count + 2 * instance->plan.node_count + 1, sizeof *topics->items);
+    topics->items = nt_pool_take(
+        pool, table->count + 2 * instance->plan.node_count + instance->plan.learner_count,
+        sizeof *topics->items);
     if (topics->items)
         add_all(&l, instance->losses);
     if (!topics->items || l.exhausted)
