@@ -82,18 +82,6 @@ bool nt_backward_mark(nt_signal *output, const nt_value *frozen) {
     return output->has_gradient;
 }
 
-void nt_backward_mark_learned(const nt_plan *plan) {
-    for (const nt_node *node = plan->first; node; node = node->next) {
-        bool learned = false;
-        for (const nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node)
-            learned |= tensor->claim != NULL;
-        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
-            learned |= edge->signal->learned;
-        for (nt_signal *port = node->main_port; port; port = port->next_port)
-            port->learned = learned;
-    }
-}
-
 void nt_backward_emit_node(nt_emitter *emitter, const nt_node *node) {
     nt_emit_node(emitter, node, NT_PHASE_BACKWARD);
     nt_reduce_axis0_arguments reduce = {0};

@@ -14,9 +14,6 @@ bool nt_backward_check_frozen(const nt_plan *plan, const nt_value *frozen, nt_fa
  */
 bool nt_backward_mark(nt_signal *output, const nt_value *frozen);
 
-/* Once the parameters are claimed: sets `learned` in each port that depends on one. */
-void nt_backward_mark_learned(const nt_plan *plan);
-
 /* Appends the backward phase of one node, or of all from that of `output` back, with the sums of
  * their partial gradients. */
 void nt_backward_emit_node(nt_emitter *emitter, const nt_node *node);

@@ -82,6 +82,7 @@ bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt
         if (!nt_plan_describe_node(&plan->nodes[i], failure))
             return false;
     }
+    nt_plan_mark_learned(plan);
     if (!nt_plan_export(plan, failure) || !nt_plan_check_memory(plan->last, failure))
         return false;
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next)

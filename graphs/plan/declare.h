@@ -19,7 +19,8 @@ const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t si
 /* The same for a list of indices, or spikes. */
 const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure);
 
-/* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. */
+/* Declares a port of `size` channels, whose kernels may write `capacity` of them in a row. An op
+ * that reads its own port back, in act or going backward, must set its `consumed`. */
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
                         size_t capacity, uint64_t fingerprint);
 

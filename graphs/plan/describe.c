@@ -39,6 +39,7 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
                              "'batch' must be 1, since node '%s' (op: %s) runs a single stream",
                              node->name, node->op->name);
     node->stage = NT_NODE_DESCRIBING;
+    node->summary = "";
     node->data = nt_pool_take(&plan->pool, 1, node->op->data_size);
     if (!node->data)
         return nt_fail_memory(failure);
@@ -111,6 +112,18 @@ nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure
         "'%s' holds numbers, and a list is needed here: an input with 'indices', or NODE.spikes",
         signal->name);
     return NULL;
+}
+
+void nt_plan_mark_learned(const nt_plan *plan) {
+    for (const nt_node *node = plan->first; node; node = node->next) {
+        bool learned = false;
+        for (const nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node)
+            learned |= tensor->claim != NULL;
+        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+            learned |= edge->signal->learned;
+        for (nt_signal *port = node->main_port; port; port = port->next_port)
+            port->learned = learned;
+    }
 }
 
 bool nt_pass_open(nt_pass *pass, nt_failure *failure) {

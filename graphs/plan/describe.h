@@ -24,6 +24,9 @@ bool nt_plan_check_memory(const nt_node *latest, nt_failure *failure);
 /* The same, but only after a large node, since the sum is over all. */
 bool nt_plan_check_node_memory(const nt_node *node, nt_failure *failure);
 
+/* Sets `learned` in each port that depends on a parameter which is claimed so far. */
+void nt_plan_mark_learned(const nt_plan *plan);
+
 /* For a learner's describe: adds a pass whose first fields it has set. `pass` must last as long as
  * the plan. */
 bool nt_pass_open(nt_pass *pass, nt_failure *failure);

@@ -3,7 +3,10 @@
  * graphs/registry/registry.c. An op with a rule for its own parameters, like `rls`, is no learner.
  *
  * A learner's nt_op has its keys, and points to its calls. Its `describe` runs after that of every
- * other node. It may open passes, claim parameters, declare tensors, and ask for updates. */
+ * other node. It may open passes, claim parameters, declare tensors, and ask for updates.
+ *
+ * The host starts no update while learning is off, but the stages of settle always run. So their
+ * kernels must change nothing unless nt_clock_teaches. */
 #ifndef NT_GRAPHS_PLAN_LEARNER_H
 #define NT_GRAPHS_PLAN_LEARNER_H
 

@@ -120,12 +120,27 @@ static bool pass_back(nt_plan *plan, const nt_node *node) {
     return good;
 }
 
+/* One with no labels is taken to see its own sources, and the nodes whose parameters it has
+ * claimed.
+ */
+static bool add_section(nt_plan *plan, const nt_learner *learner) {
+    if (learner->labels)
+        return add_learner(plan, learner->output, learner->horizon, false) &&
+               add_learner(plan, learner->labels, 0, false);
+    bool good = true;
+    for (const nt_edge *edge = learner->node->edges; good && edge; edge = edge->next)
+        good = add_learner(plan, edge->signal, 0, true);
+    for (const nt_tensor *tensor = plan->tensors; good && tensor; tensor = tensor->next) {
+        if (tensor->claim && tensor->claim->learner == learner->node)
+            good = add_learner(plan, tensor->node->main_port, 0, true);
+    }
+    return good;
+}
+
 bool nt_plan_find_reach(nt_plan *plan) {
     bool good = true;
-    for (const nt_learner *l = plan->learners; good && l < plan->learners + plan->learner_count;
-         ++l)
-        good = !l->labels || (add_learner(plan, l->output, l->horizon, false) &&
-                              add_learner(plan, l->labels, 0, false));
+    for (size_t i = 0; good && i < plan->learner_count; ++i)
+        good = add_section(plan, &plan->learners[i]);
     for (const nt_node *node = plan->last; good && node; node = node->previous) {
         if (nt_node_is_learner(node) || node->pass->replays)
             continue;

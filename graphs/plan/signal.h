@@ -24,7 +24,7 @@ struct nt_signal {
     void *storage; /* a port's memory, unless it lives in the frame alone */
     size_t input_offset;
     size_t output_offset;
-    bool consumed;  /* a node reads it */
+    bool consumed;  /* a kernel reads it, so it cannot live in the frame alone */
     bool published; /* it has a place among the frame's outputs */
     bool echoed;    /* its op writes it there too, which saves a copy; see nt_emit_echo */
     bool recurrent; /* it feeds its own next value, so its past must stay finite */

@@ -3,8 +3,10 @@
 
 #include "kernels/support/memory.h"
 
-const char *const nt_command_names[] = {"reload", "set",      "unset", "revert", "save",
-                                        "freeze", "unfreeze", "get",   NULL};
+const char *const nt_command_names[] = {
+    [NT_RELOAD] = "reload",     [NT_SET] = "set",   [NT_UNSET] = "unset",
+    [NT_REVERT] = "revert",     [NT_SAVE] = "save", [NT_FREEZE] = "freeze",
+    [NT_UNFREEZE] = "unfreeze", [NT_GET] = "get",   NULL};
 
 bool nt_command_check(nt_command command, const char *argument, nt_failure *failure) {
     if ((unsigned)command >= NT_COUNT(nt_command_names) - 1)

@@ -66,6 +66,7 @@ static bool counted(const nt_command_call *call, bool succeeded, nt_counter *suc
     return succeeded;
 }
 
+/* This runs beside the ticks. A command touches the engine only through the call's change. */
 static bool dispatch(nt_command_call *call, nt_command command, const char *argument) {
     nt_statistics *statistics = &call->control->engine->statistics;
     switch (command) {
@@ -76,10 +77,14 @@ static bool dispatch(nt_command_call *call, nt_command command, const char *argu
         return switch_learning(call, command == NT_UNFREEZE);
     case NT_GET:
         return get(call, argument);
-    default:
-        return counted(call, nt_command_call_edit(call, command, argument), &statistics->reloads,
-                       &statistics->reload_errors);
+    case NT_RELOAD:
+    case NT_SET:
+    case NT_UNSET:
+    case NT_REVERT:
+        break;
     }
+    return counted(call, nt_command_call_edit(call, command, argument), &statistics->reloads,
+                   &statistics->reload_errors);
 }
 
 char *nt_command_call_run(nt_command_call *call, nt_command command, const char *argument) {

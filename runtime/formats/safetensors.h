@@ -36,7 +36,7 @@ typedef struct nt_safetensors {
     nt_note *notes; /* the metadata, but for the checksum */
     size_t note_count;
     bool checked;    /* when read: it had a checksum */
-    uint64_t digest; /* and then one of the whole file */
+    uint64_t digest; /* if it had: a hash of the file's content, by which a lineage knows it */
 } nt_safetensors;
 
 /* Replaces the file as runtime/system/replace.h says, and adds the new one to `lineage`. Other work

@@ -11,10 +11,17 @@ void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move) {
         list->moves[list->count++] = move;
 }
 
+/* Then holding the updates back keeps a tensor still, while it is copied over several ticks. */
+static bool changes_only_at_updates(const nt_tensor *tensor) {
+    const nt_node *updater = tensor->node->plan->updater;
+    if (tensor->flags & NT_TENSOR_TRAINABLE)
+        return !tensor->claim || tensor->claim->learner == updater;
+    return tensor->node == updater && !(tensor->flags & NT_TENSOR_OF_TICKS);
+}
+
 void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *from) {
     const nt_move move = {to, nt_tensor_data(from), from->bytes};
-    const bool trained = from->flags & NT_TENSOR_TRAINABLE ||
-                         (nt_node_is_learner(from->node) && !(from->flags & NT_TENSOR_OF_TICKS));
+    const bool trained = changes_only_at_updates(from);
     const bool is_ring = from->flags & NT_TENSOR_RING;
     if (!transfer->gradual || !(is_ring || trained)) {
         nt_transfer_add(transfer, &transfer->at_once, move);

@@ -144,7 +144,7 @@ static bool choose_trained(nt_node *node, nt_failure *failure) {
                 return false;
         }
     }
-    nt_backward_mark_learned(node->plan);
+    nt_plan_mark_learned(node->plan);
     nt_optimizer_declare(optimizer, nt_node_rows(learner->output->node));
     return true;
 }
