@@ -410,6 +410,9 @@ class TimeTest(LogTest):
         wobble = [20 + math.sin(i) for i in range(50)]
         self.assert_quiet(stamped("T", wobble, rows), rows)
         self.assert_quiet(stamped("cycle_time", wobble, rows), rows)
+        for name in "Ts":
+            steady = stamped(name, [20 + i / 100 for i in range(50)], rows)
+            self.assert_told(steady, rows, f"column '{name}' may be the time")
         warming = [[20 + i / 100, *row] for i, row in enumerate(rows)]
         self.assert_quiet(table("T,pitch,load\ndegC,deg,N", warming), rows)
 

@@ -152,12 +152,16 @@ static bool place_by_ticks(log_reader *reader) {
     return place_by_clock(reader, &clock);
 }
 
-/* A column that counts its rows, or whose name and unit are both in doubt, is not trusted. */
-static bool is_doubtful(const log_clock *clock, double period) {
+/* A column that counts its rows, or whose name and unit are both in doubt, is not trusted. Nor are
+ * `T` and `s`, which are more often a temperature and a distance. */
+static bool is_doubtful(const log_reader *reader, const log_clock *clock) {
     const time_column *source = clock->source;
-    if (source->standing == TIME_ASKED_FOR || log_clock_keeps_period(clock, period))
+    if (source->standing == TIME_ASKED_FOR || log_clock_keeps_period(clock, log_period(reader)))
         return false;
     const bool weak = source->standing == TIME_MAYBE;
+    const char *name = name_of(reader, source);
+    if (weak && *name && !name[1] && *name != 't')
+        return true;
     return (weak && source->unit == 0 && !clock->intervals.regular) ||
            (clock->unit_is_guessed && (weak || clock->intervals.median == 1));
 }
@@ -170,11 +174,11 @@ static const log_clock *choose_clock(const log_reader *reader, const log_clock *
     for (const log_clock *c = clocks; c < clocks + count; ++c) {
         if (log_clock_keeps_period(c, period))
             return c;
-        if (!chosen && !is_doubtful(c, period))
+        if (!chosen && !is_doubtful(reader, c))
             chosen = c;
     }
     for (const log_clock *c = clocks; chosen && c < clocks + count; ++c) {
-        if (!is_doubtful(c, period) && !log_clock_keeps_period(c, chosen->step * chosen->unit))
+        if (!is_doubtful(reader, c) && !log_clock_keeps_period(c, chosen->step * chosen->unit))
             log_say(reader, 0, "column '%.80s' keeps another time than '%.80s'; --time picks one",
                     name_of(reader, c->source), name_of(reader, chosen->source));
     }
