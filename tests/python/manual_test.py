@@ -91,6 +91,8 @@ class ManualTest(FolderTest):
         for table in Path().glob("*.csv.gz"):
             shutil.copy(table, "fly")
         Path("column_assignment.csv.gz").write_text("root_id,x,y,p,q\n4,0,0,0,0\n5,1,1,1,1\n")
+        shutil.copy("connections.csv.gz", "connections_princeton.csv.gz")
+        Path("consolidated_cell_types.csv.gz").write_text("root_id,primary_type\n3,L1\n9,L1\n")
         for name in ("arm", "model"):
             Path(f"{name}.yaml").write_text(SURROUNDINGS)
             neurotick.Engine(f"{name}.yaml").save(f"{name}.safetensors")
