@@ -188,7 +188,7 @@ void nt_optimizer_keep(const nt_optimizer *optimizer, const nt_optimizer *earlie
         nt_matches_drop(matches, optimizer->steps);
     const nt_node *owner = optimizer->owner;
     const bool same_timing =
-        all && !owner->plan->update_delay == !earlier->owner->plan->update_delay;
+        all && earlier && !owner->plan->update_delay == !earlier->owner->plan->update_delay;
     for (const nt_tensor *tensor = owner->tensors.first; tensor; tensor = tensor->next_of_node) {
         const bool in_flight = tensor->role == NT_TENSOR_STATE;
         if (nt_tensor_is_bookkeeping(tensor) && !(in_flight ? same_timing : all))
