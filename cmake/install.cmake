@@ -26,6 +26,9 @@ file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_
 if(NT_WITH_CUDA)
     set(pc_cuda " -L${CUDAToolkit_LIBRARY_DIR} -lcudart_static -lrt")
 endif()
+if(NT_WITH_ONNX)
+    set(pc_onnx " -lprotobuf-c")
+endif()
 configure_file(cmake/neurotick.pc.in package/neurotick.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/neurotick.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -36,5 +39,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # What linking the static library needs.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjansson-dev, libnanomsg-dev, libyaml-dev, zlib1g-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libjansson-dev, libnanomsg-dev, libprotobuf-c-dev, libyaml-dev, zlib1g-dev")
 include(CPack)

@@ -21,10 +21,32 @@ else()
     list(FILTER sources EXCLUDE REGEX "\\.cu$|/graphs/backends/cuda/[^/]*$")
 endif()
 
+find_program(PROTOC_C protoc-c)
+find_path(PROTOBUF_C_INCLUDE_DIR protobuf-c/protobuf-c.h)
+find_library(PROTOBUF_C_LIBRARY protobuf-c)
+if(PROTOC_C AND PROTOBUF_C_INCLUDE_DIR AND PROTOBUF_C_LIBRARY)
+    set(NT_WITH_ONNX ON)
+    set(generated ${PROJECT_BINARY_DIR}/generated)
+    file(MAKE_DIRECTORY ${generated})
+    add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
+        COMMAND ${PROTOC_C} --c_out=${generated} onnx.proto
+        DEPENDS ${PROJECT_SOURCE_DIR}/runtime/onnx/onnx.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/onnx)
+    set_source_files_properties(${generated}/onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
+    list(FILTER sources EXCLUDE REGEX "/runtime/onnx/absent\\.c$")
+    list(APPEND sources ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h)
+    list(APPEND dependencies ${PROTOBUF_C_LIBRARY})
+    set(onnx_includes ${generated} ${PROTOBUF_C_INCLUDE_DIR})
+else()
+    message(STATUS "neurotick ONNX: OFF, since protobuf-c or its compiler was not found")
+    file(GLOB_RECURSE onnx_sources runtime/onnx/*.c)
+    list(FILTER onnx_sources EXCLUDE REGEX "/absent\\.c$")
+    list(REMOVE_ITEM sources ${onnx_sources})
+endif()
+
 add_library(neurotick_objects OBJECT ${sources})
 target_link_libraries(neurotick_objects PRIVATE neurotick_internal ${dependencies})
 target_include_directories(neurotick_objects SYSTEM PRIVATE
-    ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR} ${NANOMSG_INCLUDE_DIR})
+    ${YAML_INCLUDE_DIR} ${JANSSON_INCLUDE_DIR} ${NANOMSG_INCLUDE_DIR} ${onnx_includes})
 set(objects $<TARGET_OBJECTS:neurotick_objects>)
 
 # Where the shipped plugins are looked for: from the command's folder, and once installed. The Debian

@@ -4,8 +4,12 @@
 #include "kernels/reduce/reduce.h"
 #include <string.h>
 
+/* A node's name also stands for its parts, which are called `node/part`. */
 static bool names(const nt_value *item, const nt_tensor *tensor) {
-    return strcmp(item->text, tensor->name) == 0 || strcmp(item->text, tensor->node->name) == 0;
+    const char *node = tensor->node->name;
+    const size_t length = strlen(item->text);
+    return strcmp(item->text, tensor->name) == 0 ||
+           (strncmp(item->text, node, length) == 0 && (!node[length] || node[length] == '/'));
 }
 
 static bool check_frozen(const nt_plan *plan, const nt_value *item, nt_failure *failure) {

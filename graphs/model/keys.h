@@ -23,7 +23,7 @@ enum {
     NT_KEY_REQUIRED = 1 << 0,
     NT_KEY_LIVE = 1 << 1,      /* a change needs only the op's derive, or new guards */
     NT_KEY_LIST = 1 << 2,      /* `items`; one item may stand without brackets */
-    NT_KEY_NAMED = 1 << 3,     /* a mapping, whose keys become the `name`s of `items` */
+    NT_KEY_NAMED = 1 << 3,     /* a mapping, whose keys name `items`; with LIST, either form */
     NT_KEY_ABOVE_MIN = 1 << 4, /* `min` itself is out of range */
     NT_KEY_INITIAL = 1 << 5,   /* it gives only first values */
     NT_KEY_SECTION = 1 << 6,   /* a tree read by its own table, once the period is known */
@@ -31,6 +31,7 @@ enum {
     NT_KEY_HORIZON = 1 << 8,   /* how long after an output those come */
     NT_KEY_TAUGHT = 1 << 9,    /* the source that they are for, if not the node itself */
     NT_KEY_LIMIT = 1 << 10,    /* a guard's: it can be infinite, and cannot be left empty */
+    NT_KEY_IMPORTS = 1 << 11,  /* a file whose graph the runtime lowers; see ops/onnx.h */
 };
 
 typedef struct nt_key_table nt_key_table;

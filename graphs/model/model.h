@@ -32,11 +32,34 @@ typedef struct nt_model_input {
     uint32_t timeout_ticks; /* with no write for so long, it is stale; or one of NT_TIMEOUT_* */
 } nt_model_input;
 
+typedef enum nt_imported_use {
+    NT_IMPORTED_CONSTANT, /* it follows from the file, so checkpoints leave it out */
+    NT_IMPORTED_FROZEN,
+    NT_IMPORTED_TRAINABLE,
+} nt_imported_use;
+
+/* The first values of one of an imported node's tensors. */
+typedef struct nt_imported_tensor {
+    const char *name; /* as its op declares it */
+    const float *values;
+    size_t count;
+    nt_imported_use use;
+} nt_imported_tensor;
+
+/* What a node has from the file that it was imported from. */
+typedef struct nt_import {
+    uint64_t digest; /* of the file's weights; it goes into each tensor's fingerprint */
+    const nt_imported_tensor *tensors;
+    size_t tensor_count;
+    const char *note; /* ends the node's summary */
+} nt_import;
+
 typedef struct nt_model_node {
     const char *name;
     nt_place place;
     const nt_op *op;
-    const void *config; /* a record of the op's key table */
+    const void *config;      /* a record of the op's key table */
+    const nt_import *import; /* for an onnx node and its parts; else NULL */
 } nt_model_node;
 
 typedef struct nt_model_output {

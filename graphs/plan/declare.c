@@ -104,6 +104,8 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
     void *binding = spec.binding ? spec.binding : take(node, sizeof(void *));
     if (!tensor || !name || !binding)
         return NULL;
+    const nt_import *import = nt_node_import(node);
+    spec.fingerprint += import ? import->digest : 0;
     *tensor = (nt_tensor){.name = name,
                           .node = node,
                           .element = spec.element,

@@ -28,6 +28,36 @@ bool nt_plan_check_node_memory(const nt_node *node, nt_failure *failure) {
     return node->arena.bytes < node->plan->max_bytes / 8192 || nt_plan_check_memory(node, failure);
 }
 
+static bool give_values(nt_node *node, const nt_imported_tensor *given, nt_failure *failure) {
+    nt_tensor *tensor = node->live->tensors.first;
+    while (tensor && strcmp(tensor->name + strlen(node->name) + 1, given->name) != 0)
+        tensor = tensor->next_of_node;
+    if (!tensor || tensor->count != given->count)
+        return nt_fail_model(failure, &node->place, "the sources of '%s' do not fit its '%s'",
+                             node->name, given->name);
+    /* A copy's describe has set the flag again. */
+    tensor->flags &= given->use == NT_IMPORTED_TRAINABLE ? ~0U : ~(unsigned)NT_TENSOR_TRAINABLE;
+    if (node != node->live)
+        return true;
+    tensor->flags |= NT_TENSOR_GIVEN;
+    tensor->role = given->use == NT_IMPORTED_CONSTANT ? NT_TENSOR_CONSTANT : tensor->role;
+    tensor->random_init = (nt_random_init){0};
+    memcpy(tensor->initial_values, given->values, tensor->bytes);
+    return true;
+}
+
+static bool apply_import(nt_node *node, nt_failure *failure) {
+    const nt_import *import = nt_node_import(node);
+    if (!import)
+        return true;
+    for (size_t i = 0; i < import->tensor_count; ++i) {
+        if (!give_values(node, &import->tensors[i], failure))
+            return false;
+    }
+    node->summary = nt_pool_format(&node->plan->pool, "%s%s", node->summary, import->note);
+    return node->summary || nt_fail_memory(failure);
+}
+
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
  * order in which they can run. */
 bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
@@ -52,6 +82,8 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (node->arena.exhausted || !node->summary)
         return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place, "out of memory for node '%s'",
                           node->name);
+    if (!apply_import(node, failure))
+        return false;
     node->stage = NT_NODE_DESCRIBED;
     node->position = plan->last ? plan->last->position + 1 : 0;
     node->previous = plan->last;

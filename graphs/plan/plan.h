@@ -128,6 +128,12 @@ static inline nt_node *nt_pass_copy_of(const nt_pass *pass, const nt_node *node)
     return pass->copies && index < node->plan->node_count ? pass->copies[index] : NULL;
 }
 
+/* NULL unless the node, or the one that it is a copy of, was imported. */
+static inline const nt_import *nt_node_import(const nt_node *node) {
+    const size_t index = (size_t)(node->live - node->plan->nodes);
+    return index < node->plan->node_count ? node->plan->model->nodes[index].import : NULL;
+}
+
 /* The first copy of a node in a pass that replays, or NULL. */
 const nt_node *nt_node_replaying_copy(const nt_node *node);
 

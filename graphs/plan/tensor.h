@@ -32,7 +32,7 @@ enum {
     NT_TENSOR_TRAINABLE = 1 << 0,   /* by gradients */
     NT_TENSOR_LOGARITHMIC = 1 << 1, /* it is trained in log space */
     NT_TENSOR_BY_ROWS = 1 << 2,     /* it is trained only in the rows that an update has used */
-    NT_TENSOR_GIVEN = 1 << 3,       /* its first values came from the model's `weights` */
+    NT_TENSOR_GIVEN = 1 << 3,       /* its first values came from `weights`, or an import */
     NT_TENSOR_FOLLOWS_WEIGHTS =
         1 << 4,                  /* a learner's knowledge of its signals; `weights` brings it */
     NT_TENSOR_OF_TICKS = 1 << 5, /* it is a learner's, yet any tick may change it */

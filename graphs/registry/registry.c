@@ -13,6 +13,7 @@
     X(layer_norm) \
     X(lif) \
     X(lif_exp) \
+    X(onnx) \
     X(rls) \
     X(rms_norm) \
     X(scale) \

@@ -145,8 +145,10 @@ static bool load_all(const source *s, nt_loaded_weights *loaded, const nt_plan *
             return false;
     }
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
-        if (!(is_left_out(s, node) ? note_fresh(loaded, node, pool, s->failure)
-                                   : load_node(s, node)))
+        const bool left_out = is_left_out(s, node);
+        if (left_out && nt_node_import(node))
+            continue;
+        if (!(left_out ? note_fresh(loaded, node, pool, s->failure) : load_node(s, node)))
             return false;
     }
     if (loaded->fresh_nodes && !has_parameters(&s->file))

@@ -131,7 +131,8 @@ static bool read_learner(const nt_reader *reader, const nt_op *op, const nt_tree
     *learner =
         (nt_model_node){op->name, section->place, op,
                         nt_read_record(reader, &op->keys, section,
-                                       &(nt_subject){.title = title, .place = section->place})};
+                                       &(nt_subject){.title = title, .place = section->place}),
+                        NULL};
     return learner->config;
 }
 
@@ -270,9 +271,6 @@ static bool load_network(nt_model_file *file, const nt_model_request *request, s
 static bool load_data(nt_model_file *file, const nt_model_request *request, const char *path,
                       nt_failure *failure) {
     const nt_model *model = &file->model;
-    file->networks = nt_pool_take(&file->pool, model->node_count, sizeof(nt_network *));
-    if (!file->networks)
-        return nt_fail_memory(failure);
     file->path = path;
     file->data_directory =
         request->data_directory ? nt_pool_format(&file->pool, "%s", request->data_directory) : NULL;
@@ -280,8 +278,19 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
         return nt_fail_memory(failure);
     const nt_search_path search = {path, file->data_directory, &file->data_files};
     const nt_loader loader = {search, request->progress, model->seed, NULL, failure};
-    if (!find_weights(file, request, &search, failure))
+    const nt_import_request imports = {.model = &file->model,
+                                       .entries = &file->entries,
+                                       .pool = &file->pool,
+                                       .search = search,
+                                       .trusted = request->trusts_files ? &request->earlier->imports
+                                                                        : NULL,
+                                       .failure = failure};
+    if (!find_weights(file, request, &search, failure) ||
+        !nt_imports_load(&file->imports, &imports))
         return false;
+    file->networks = nt_pool_take(&file->pool, model->node_count, sizeof(nt_network *));
+    if (!file->networks)
+        return nt_fail_memory(failure);
     for (size_t i = 0; i < model->node_count; ++i) {
         const nt_key_table *table = &model->nodes[i].op->keys;
         for (const nt_key *key = table->keys; key < table->keys + table->count; ++key) {
@@ -316,11 +325,14 @@ static bool read_file(nt_model_file *file, const nt_model_request *request, nt_f
     file->text = request->text ? nt_pool_text(&file->pool, request->text, request->length) : NULL;
     if (!path || (request->text && !file->text))
         return nt_fail_memory(failure);
-    if (!file->text)
+    const bool is_onnx = nt_path_is_onnx(path);
+    if (!file->text && is_onnx)
+        file->text = nt_onnx_starter_model(path, &file->length, &file->pool, failure);
+    else if (!file->text)
         file->text = nt_file_read(path, NT_MAX_MODEL_BYTES, &file->length, &file->pool, failure);
-    file->written = file->text
-                        ? nt_tree_parse(file->text, file->length, path, true, &file->pool, failure)
-                        : NULL;
+    if (!file->text)
+        return false;
+    file->written = nt_tree_parse(file->text, file->length, path, !is_onnx, &file->pool, failure);
     const nt_tree *root = file->written ? apply_overrides(file, request, failure) : NULL;
     return root && read_model(file, root, failure) && load_data(file, request, path, failure);
 }
@@ -338,6 +350,7 @@ void nt_model_file_drop(nt_model_file *file) {
         return;
     for (size_t i = 0; file->networks && i < file->model.node_count; ++i)
         nt_network_drop(file->networks[i]);
+    nt_imports_release(&file->imports);
     nt_entries_release(&file->entries);
     nt_pool_release(&file->pool);
     free(file);

@@ -4,6 +4,7 @@
 
 #include "graphs/model/model.h"
 #include "runtime/config/entries.h"
+#include "runtime/config/imports.h"
 #include "runtime/config/network.h"
 #include "runtime/config/stream_keys.h"
 #include "runtime/formats/tree.h"
@@ -55,7 +56,8 @@ struct nt_model_file {
     const char *weights_path; /* where that file was found, or NULL */
     const nt_value *trace;    /* the key */
     nt_found_file *data_files;
-    nt_network **networks;          /* one for each node, most of them NULL */
+    nt_network **networks; /* one for each node, most of them NULL */
+    nt_imports imports;
     const nt_value *plugins;        /* the key, whose items are trees */
     const nt_stream_config *stream; /* or NULL */
     const char *path;

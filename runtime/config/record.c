@@ -76,7 +76,8 @@ static bool read_item(const nt_reader *reader, const nt_key *key, const nt_tree 
 
 static bool read_items(const nt_reader *reader, const nt_key *key, const nt_tree *tree,
                        const nt_subject *parent, nt_value *value) {
-    bool named = key->flags & NT_KEY_NAMED;
+    const bool named =
+        key->flags & NT_KEY_NAMED && (tree->kind == NT_TREE_MAP || !(key->flags & NT_KEY_LIST));
     if (named && tree->kind != NT_TREE_MAP)
         return nt_fail_model(reader->failure, &tree->place,
                              "'%s' must be a mapping from names to their settings, not %s",

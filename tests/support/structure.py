@@ -21,6 +21,7 @@ LAYERS = (
     "runtime/system",
     "runtime/formats",
     "runtime/connectome",
+    "runtime/onnx",
     "runtime/config",
     "runtime/checkpoint",
     "runtime/stats",

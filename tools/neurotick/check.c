@@ -96,6 +96,9 @@ int command_check(const request *r) {
     print_nodes(engine);
     print_ports(engine);
     print_tensors(engine);
+    if (nt_path_is_onnx(r->model))
+        printf("\nA model to start from, for a YAML file beside it:\n\n%s",
+               engine->instance->file->text);
     only_print_notices(engine);
     nt_close(engine);
     return EXIT_DONE;

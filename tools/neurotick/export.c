@@ -1,7 +1,14 @@
-/* `neurotick export`: writes a model's quantised weights as integers. */
+/* `neurotick export`: writes an onnx node's graph, or a model's quantised weights as integers. */
+#include "runtime/onnx/onnx.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/services.h"
+
+static nt_status write_file(nt_engine *engine, const export_request *asked) {
+    return asked->node || nt_path_is_onnx(asked->output)
+               ? nt_save_onnx(engine, asked->node, asked->output)
+               : nt_save_integers(engine, asked->output);
+}
 
 int command_export(const request *r) {
     if (!r->exporting.output)
@@ -18,7 +25,7 @@ int command_export(const request *r) {
     if (!check_overwrite(r, &r->exporting.output, engine, &failure))
         status = report_failure(failure.message);
     else if ((r->exporting.load && nt_load(engine, r->exporting.load) != NT_OK) ||
-             nt_save_integers(engine, r->exporting.output) != NT_OK)
+             write_file(engine, &r->exporting) != NT_OK)
         status = report_failure(nt_last_error(engine));
     only_print_notices(engine);
     nt_close(engine);

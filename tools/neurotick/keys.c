@@ -3,6 +3,7 @@
 
 #include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
+#include "runtime/onnx/onnx.h"
 #include "tools/neurotick/command.h"
 
 static void print_type(const nt_key *key) {
@@ -16,10 +17,8 @@ static void print_type(const nt_key *key) {
                                         [NT_KEY_SOURCE] = "source",
                                         [NT_KEY_RECORD] = "mapping",
                                         [NT_KEY_TREE] = "mapping"};
-    printf("%s%s",
-           key->flags & NT_KEY_LIST    ? "list: "
-           : key->flags & NT_KEY_NAMED ? "by name: "
-                                       : "",
+    static const char *const forms[2][2] = {{"", "by name: "}, {"list: ", "list or by name: "}};
+    printf("%s%s", forms[!!(key->flags & NT_KEY_LIST)][!!(key->flags & NT_KEY_NAMED)],
            types[key->type]);
     for (size_t i = 0; key->choices && key->choices[i]; ++i)
         printf("%s`%s`", i ? ", " : "", key->choices[i]);
@@ -83,5 +82,9 @@ int command_keys(const request *r) {
         printf("\n## `op: %s`\n\n%s\n\n", (*op)->name, (*op)->help);
         print_table(&(*op)->keys);
     }
+    printf("\n## ONNX operators\n\n[ONNX](onnx.md#operators) has their limits.\n\n");
+    for (size_t i = 0; nt_onnx_operator_name(i); ++i)
+        printf("%s`%s`", i ? ", " : "", nt_onnx_operator_name(i));
+    printf("\n");
     return EXIT_DONE;
 }

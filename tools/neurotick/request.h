@@ -57,6 +57,7 @@ typedef struct run_request {
 typedef struct export_request {
     const char *load;
     const char *output;
+    const char *node;
 } export_request;
 
 typedef struct ctl_request {

@@ -90,6 +90,9 @@ static json_t *or_null(json_t *schema) {
 
 static json_t *describe_value(const nt_key *key) {
     json_t *item = describe_item(key);
+    if (key->flags & NT_KEY_NAMED && key->flags & NT_KEY_LIST)
+        return json_pack("{s[{sssO}{sssO}o]}", "anyOf", "type", "object", "additionalProperties",
+                         item, "type", "array", "items", item, item);
     if (key->flags & NT_KEY_NAMED)
         return json_pack("{ssso}", "type", "object", "additionalProperties", or_null(item));
     if (key->flags & NT_KEY_LIST)

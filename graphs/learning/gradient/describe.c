@@ -124,6 +124,10 @@ static bool wire(nt_node *node, nt_failure *failure) {
     return learner->output;
 }
 
+static bool has_imports(const nt_model *model) {
+    return model->nodes[model->node_count - 1].import;
+}
+
 static bool choose_trained(nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
     nt_gradient_learner *learner = node->data;
@@ -133,8 +137,12 @@ static bool choose_trained(nt_node *node, nt_failure *failure) {
     if (!nt_backward_mark(learner->output, &c->frozen))
         return nt_fail_model(
             failure, &c->output.place,
-            "nothing can be trained: no gradient from '%s' reaches a parameter that is not frozen",
-            c->output.text);
+            "nothing can be trained: no gradient from '%s' reaches a parameter that is not "
+            "frozen%s",
+            c->output.text,
+            has_imports(node->plan->model)
+                ? "; an onnx node's weights are frozen unless its key 'train' names them"
+                : "");
     *optimizer = (nt_optimizer){.owner = node, .adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW};
     for (const nt_node *each = node->plan->first; each; each = each->next) {
         nt_tensor *tensor = nt_node_goes_backward(each) ? each->live->tensors.first : NULL;

@@ -521,6 +521,10 @@ NT_API nt_status nt_load(nt_engine *engine, const char *path);
  * 16-bit integers beside their scale. It replaces no file but an earlier export. */
 NT_API nt_status nt_save_integers(nt_engine *engine, const char *path);
 
+/* [blocks] Writes the graph of an `onnx` node with its present weights, as one file. `node` may be
+ * NULL if the model has one such node. It replaces no file but an earlier export. */
+NT_API nt_status nt_save_onnx(nt_engine *engine, const char *node, const char *path);
+
 /* ---- Changing it while it runs ---- */
 
 typedef enum nt_command {

@@ -204,6 +204,10 @@ class Engine(_core.Engine):
     def save_integers(self, path: File) -> None:
         self._save_integers(_text(path))
 
+    def save_onnx(self, path: File, node: str | None = None) -> None:
+        """Writes an `onnx` node's graph with its present weights."""
+        self._save_onnx(_text(path), _text(node or ""))
+
     def reload(self, model: Mapping[str, object] | None = None) -> str:
         """Reads the file again, or takes a new dict. Returns the report of what was kept."""
         return self._command(_RELOAD, None if model is None else as_yaml(model, 1))
