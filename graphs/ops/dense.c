@@ -1,4 +1,5 @@
 /* op: dense. A fully connected layer. */
+#include "graphs/ops/axes.h"
 #include "graphs/ops/layer.h"
 #include "graphs/plan/scoring.h"
 #include "kernels/dense/variant.h"
@@ -6,7 +7,7 @@
 #include "kernels/support/random.h"
 
 typedef struct config {
-    nt_value from, units, activation, bias, init, variants, variant, quantize;
+    nt_value from, units, activation, bias, init, variants, variant, quantize, positions;
 } config;
 
 enum {
@@ -32,6 +33,7 @@ static const nt_key keys[] = {
      .help = "One value, from 0: which of those to use and train."},
     {NT_KEY(config, quantize, NT_KEY_NUMBER), .min = 1e-6, .max = 1e9,
      .help = "Reads each weight rounded to a multiple of 1 over this."},
+    {NT_POSITIONS_KEY(config)},
 };
 
 typedef struct dense_node {
@@ -46,47 +48,70 @@ typedef struct dense_node {
     float *rounded_values;
 } dense_node;
 
-static bool describe(nt_node *node, nt_failure *failure) {
-    const config *c = node->config;
-    dense_node *dense = node->data;
+static bool check_keys(const config *c, nt_failure *failure) {
     if (c->variants.given != c->variant.given)
         return nt_fail_model(
             failure, c->variant.given ? &c->variant.place : &c->variants.place,
             "'variants' says how many there are and 'variant' which to use, so give both");
+    if (c->variants.given && c->positions.integer > 1)
+        return nt_fail_model(failure, &c->positions.place,
+                             "a layer cannot have both 'variants' and several 'positions'");
+    if (c->positions.integer * c->units.integer > NT_MAX_CHANNELS)
+        return nt_fail_model(
+            failure, &c->positions.place,
+            "%u units at %u positions are more than the 2^24 channels that a port can have",
+            (uint32_t)c->units.integer, (uint32_t)c->positions.integer);
+    return true;
+}
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    dense_node *dense = node->data;
+    if (!check_keys(c, failure))
+        return false;
     const nt_signal *x = dense->x = nt_node_source(node, &c->from, failure);
     dense->picks = x && c->variant.given ? nt_node_data(node, &c->variant, 1, failure) : NULL;
     if (!x || (c->variant.given && !dense->picks))
+        return false;
+    const uint32_t positions = (uint32_t)c->positions.integer;
+    const uint32_t inputs = nt_inner_size(x, "positions", &c->positions, failure);
+    if (!inputs)
         return false;
     uint64_t seed = nt_node_seed(node);
     const nt_layer_spec spec = {
         .weight = "weight",
         .bias = c->bias.integer ? "bias" : NULL,
-        .inputs = x->size,
+        .inputs = inputs,
         .units = &c->units,
         .fingerprint = x->fingerprint + (dense->picks ? nt_mix(dense->picks->fingerprint) : 0),
-        .bound = c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(x->size),
+        .bound = c->init.integer == INIT_ZERO ? 0 : 1 / sqrt(inputs),
         .seed = &seed,
         .variants = (uint32_t)c->variants.integer};
     if (!nt_layer_describe(&dense->layer, node, spec, failure))
         return false;
     if (dense->layer.weight)
         dense->layer.weight->use.quantum_scale = (float)c->quantize.number;
-    if (!dense->picks && !c->quantize.given)
+    /* A learner has units for each channel of the source, and positions share their weights. */
+    if (!dense->picks && !c->quantize.given && positions == 1)
         nt_layer_offer_units(&dense->layer, node, x, c->activation.integer == NT_LINEAR);
-    nt_node_output(node, "y", dense->layer.outputs, spec.fingerprint);
-    nt_node_summarise(node, "%u -> %u, %s%s%s", x->size, dense->layer.outputs, c->activation.text,
+    nt_node_output(node, "y", positions * dense->layer.outputs,
+                   spec.fingerprint + (positions > 1 ? nt_mix(positions) : 0));
+    node->traits.has_positions = positions > 1;
+    node->cost.tick_ns *= positions;
+    nt_node_summarise(node, "%u -> %u, %s%s%s", inputs, dense->layer.outputs, c->activation.text,
                       dense->picks ? ", in variants" : "", c->quantize.given ? ", quantised" : "");
+    nt_summarise_positions(node, positions);
     return true;
 }
 
 static nt_variant_arguments shape_of(const nt_node *node) {
+    const config *c = node->config;
     const nt_layer *layer = &((const dense_node *)node->data)->layer;
-    return (nt_variant_arguments){
-        .rows = nt_node_rows(node),
-        .inputs = layer->inputs,
-        .outputs = layer->outputs,
-        .variants = layer->variants ? layer->variants : 1,
-        .activation = (nt_function)((const config *)node->config)->activation.integer};
+    return (nt_variant_arguments){.rows = nt_node_rows(node) * (uint32_t)c->positions.integer,
+                                  .inputs = layer->inputs,
+                                  .outputs = layer->outputs,
+                                  .variants = layer->variants ? layer->variants : 1,
+                                  .activation = (nt_function)c->activation.integer};
 }
 
 static bool lay_out(nt_node *node) {
@@ -98,14 +123,14 @@ static bool lay_out(nt_node *node) {
     dense->rounded.binding = &dense->rounded_values;
     if (dense->rounds_first)
         nt_arena_scratch(&node->arena, &dense->rounded_values, dense->layer.weight->bytes, 1);
-    if (dense->by_products)
-        nt_layer_lay_out(&dense->layer, node);
-    else
-        nt_layer_lay_out_parts(&dense->layer, node, nt_variant_parts(&shape, &node->plan->target));
+    const nt_target *target = &node->plan->target;
+    nt_layer_lay_out_parts(&dense->layer, node,
+                           dense->by_products
+                               ? nt_product_parts(shape.outputs, shape.inputs, shape.rows, target)
+                               : nt_variant_parts(&shape, target));
     const nt_product_arguments product = {
         .rows = shape.rows, .columns = shape.outputs, .depth = shape.inputs};
-    node->main_port->echoed =
-        node->plan->target.cuda && dense->by_products && !nt_product_is_tiled(&product);
+    node->main_port->echoed = target->cuda && dense->by_products && !nt_product_is_tiled(&product);
     if (dense->picks && node == node->live)
         dense->bad_picks =
             nt_tally_declare(node, NT_TALLY_BAD_VARIANTS, nt_count_parts(shape.rows));

@@ -1,22 +1,25 @@
 /* op: layer_norm, and op: rms_norm. */
 #include "kernels/norm/norm.h"
 
-#include "graphs/plan/declare.h"
+#include "graphs/ops/axes.h"
 
 extern const nt_op nt_layer_norm_op;
 
 typedef struct config {
-    nt_value from, epsilon;
+    nt_value from, epsilon, positions;
 } config;
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "What is normalised."},
     {NT_KEY(config, epsilon, NT_KEY_NUMBER), .default_text = "1e-5", .min = 1e-30, .max = 1e30,
      .help = "Added under the square root."},
+    {NT_POSITIONS_KEY(config)},
 };
 
 typedef struct norm_node {
     const nt_signal *x;
+    uint32_t rows; /* each position is one */
+    uint32_t width;
     const nt_tensor *gain;
     const nt_tensor *bias;
     const nt_partials *gain_gradients;
@@ -25,28 +28,32 @@ typedef struct norm_node {
 } norm_node;
 
 static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
     norm_node *norm = node->data;
-    const nt_signal *x = norm->x =
-        nt_node_source(node, &((const config *)node->config)->from, failure);
-    if (!x)
+    const nt_signal *x = norm->x = nt_node_source(node, &c->from, failure);
+    norm->width = x ? nt_inner_size(x, "positions", &c->positions, failure) : 0;
+    if (!norm->width)
         return false;
+    const uint32_t positions = (uint32_t)c->positions.integer;
+    norm->rows = nt_node_rows(node) * positions;
     nt_node_output(node, "y", x->size, x->fingerprint);
-    norm->gain = nt_node_weights(node, "gain", x->size, 0, x->fingerprint);
+    norm->gain = nt_node_weights(node, "gain", norm->width, 0, x->fingerprint);
     if (node->op == &nt_layer_norm_op)
-        norm->bias = nt_node_weights(node, "bias", x->size, 0, x->fingerprint);
+        norm->bias = nt_node_weights(node, "bias", norm->width, 0, x->fingerprint);
     float *gain = nt_node_initial_values(node, norm->gain);
-    for (size_t i = 0; gain && i < x->size; ++i)
+    for (size_t i = 0; gain && i < norm->width; ++i)
         gain[i] = 1;
-    NT_ARENA_SCRATCH(&node->arena, norm->statistics, nt_node_rows(node));
+    NT_ARENA_SCRATCH(&node->arena, norm->statistics, norm->rows);
     node->cost.tick_ns = 0.5 * x->size;
-    nt_node_summarise(node, "%u wide", x->size);
+    nt_node_summarise(node, "%u wide", norm->width);
+    nt_summarise_positions(node, positions);
     return true;
 }
 
 static bool lay_out(nt_node *node) {
     norm_node *norm = node->data;
     if (nt_node_goes_backward(node)) {
-        uint32_t parts = nt_norm_parts(nt_node_rows(node), norm->x->size, &node->plan->target);
+        uint32_t parts = nt_norm_parts(norm->rows, norm->width, &node->plan->target);
         norm->gain_gradients = nt_node_partials(node, norm->gain, parts);
         norm->bias_gradients = nt_node_partials(node, norm->bias, parts);
     }
@@ -55,8 +62,8 @@ static bool lay_out(nt_node *node) {
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const norm_node *norm = node->data;
-    nt_norm_arguments a = {.rows = nt_node_rows(node),
-                           .width = norm->x->size,
+    nt_norm_arguments a = {.rows = norm->rows,
+                           .width = norm->width,
                            .epsilon = (float)((const config *)node->config)->epsilon.number,
                            .x = nt_emit_address(emitter, norm->x),
                            .gain = nt_tensor_data(norm->gain),

@@ -11,10 +11,11 @@ static void mark_nodes(const nt_plan *plan, const nt_signal *input, bool through
                        bool *marks) {
     for (const nt_node *node = plan->first; node; node = node->next) {
         const unsigned can = node->op->can;
+        const bool mixes = can & NT_OP_MIXES_CHANNELS && !node->traits.has_positions;
         bool follows = through_labels && node->main_port && node->main_port->learned;
         for (const nt_edge *edge = node->edges; !(can & NT_OP_OWN_CHANNELS) && edge;
              edge = edge->next) {
-            const bool mixed = can & NT_OP_MIXES_CHANNELS && edge->differentiable;
+            const bool mixed = mixes && edge->differentiable;
             follows |= !mixed && is_ordered_by(edge->signal, input, marks);
         }
         marks[node->position] = follows;

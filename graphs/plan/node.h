@@ -40,6 +40,7 @@ typedef struct nt_node_traits {
     const nt_value *lags;          /* a list of delays, in ticks */
     uint32_t fading_ticks;         /* for how long its state remembers; lay_out may set it too */
     const nt_value *first_channel; /* of those that its port copies */
+    bool has_positions; /* it mixes channels position by position, so their order still shows */
 } nt_node_traits;
 
 struct nt_node {

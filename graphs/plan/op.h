@@ -17,7 +17,8 @@ enum {
     NT_OP_COPYABLE = 1 << 2,
     NT_OP_RESETS_BY_CLOCK =
         1 << 3, /* a stream starts anew when its age is 0, so nt_reset_stream works */
-    /* Each channel of its port draws on all of its source's, so their order does not show in it. */
+    /* Each channel of its port draws on all of its source's, so their order does not show in it,
+     * unless the node `has_positions`. */
     NT_OP_MIXES_CHANNELS = 1 << 4,
     /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
      * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
