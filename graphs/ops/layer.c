@@ -3,8 +3,12 @@
 
 #include <string.h>
 
+static uint32_t outputs_of(nt_layer_spec spec) {
+    return (uint32_t)spec.units->integer * (spec.gates ? spec.gates : 1);
+}
+
 static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_layer_spec spec) {
-    const size_t axes[] = {spec.variants, (size_t)spec.units->integer, columns, 0};
+    const size_t axes[] = {spec.variants, outputs_of(spec), columns, 0};
     nt_tensor_spec own = {name, NT_ELEMENT_F32, NT_TENSOR_PARAMETER,
                           .fingerprint = spec.fingerprint};
     memcpy(own.shape, axes + !spec.variants, 3 * sizeof *axes);
@@ -16,14 +20,15 @@ static nt_tensor *declare(nt_node *node, const char *name, uint32_t columns, nt_
 }
 
 bool nt_layer_describe(nt_layer *layer, nt_node *node, nt_layer_spec spec, nt_failure *failure) {
-    *layer = (nt_layer){
-        .inputs = spec.inputs, .outputs = (uint32_t)spec.units->integer, .variants = spec.variants};
+    *layer =
+        (nt_layer){.inputs = spec.inputs, .outputs = outputs_of(spec), .variants = spec.variants};
     size_t weights = (size_t)layer->inputs * layer->outputs;
     if (weights > NT_MAX_WEIGHTS / nt_max_size(spec.variants, 1))
         return nt_fail_model(
             failure, &spec.units->place,
             "%u units on %u inputs%s are more than the 2^31 weights that a layer can have",
-            layer->outputs, layer->inputs, spec.variants ? ", in all variants," : "");
+            (uint32_t)spec.units->integer, layer->inputs,
+            spec.variants ? ", in all variants," : "");
     layer->weight = declare(node, spec.weight, layer->inputs, spec);
     layer->bias = declare(node, spec.bias, 0, spec);
     node->cost.tick_ns += NT_WEIGHT_NS * (double)weights;

@@ -23,6 +23,7 @@ typedef struct nt_layer_spec {
     const char *bias;
     uint32_t inputs;
     const nt_value *units;
+    uint32_t gates; /* if not 0, each unit has so many outputs, which come gate after gate */
     uint64_t fingerprint;
     double bound; /* the first values are uniform within this of 0 */
     uint64_t *seed;
