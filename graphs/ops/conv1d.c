@@ -1,0 +1,272 @@
+/* op: conv1d. A convolution along the second axis of a source that is [channels, length]. */
+#include "graphs/ops/axes.h"
+#include "graphs/ops/layer.h"
+#include "kernels/conv/conv.h"
+#include "kernels/conv/patches.h"
+#include "kernels/conv/phases.h"
+#include "kernels/elementwise/elementwise.h"
+#include "kernels/support/random.h"
+
+/* Going backward, each group has steps of its own. */
+#define MAX_GROUPS 4096
+
+typedef struct config {
+    nt_value from, channels, filters, kernel, stride, dilation, padding, groups, activation, bias;
+} config;
+
+static const nt_key keys[] = {
+    {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED,
+     .help = "The layer's input, as [channels, length]."},
+    {NT_KEY(config, channels, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "How many sequences lie end to end in it."},
+    {NT_KEY(config, filters, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "How many the output has."},
+    {NT_KEY(config, kernel, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "How many values of each channel a filter reads at once."},
+    {NT_KEY(config, stride, NT_KEY_INTEGER), .default_text = "1", .min = 1, .max = NT_MAX_CHANNELS,
+     .help = "How far a filter moves from one output to the next."},
+    {NT_KEY(config, dilation, NT_KEY_INTEGER), .default_text = "1", .min = 1,
+     .max = NT_MAX_CHANNELS, .help = "How far apart the values are that it reads."},
+    {NT_KEY(config, padding, NT_KEY_INTEGER), .flags = NT_KEY_LIST, .default_text = "0",
+     .max = NT_MAX_CHANNELS, .help = "The zeros at each end of a channel, or [before, after]."},
+    {NT_KEY(config, groups, NT_KEY_INTEGER), .default_text = "1", .min = 1, .max = MAX_GROUPS,
+     .help = "Splits the channels and the filters into so many separate convolutions."},
+    {NT_KEY(config, activation, NT_KEY_CHOICE), .default_text = "linear", .choices = nt_unary_names,
+     .help = "Applied to each output."},
+    {NT_KEY(config, bias, NT_KEY_FLAG), .default_text = "true", .help = "Whether there is a bias."},
+};
+
+typedef struct conv_node {
+    const nt_signal *x;
+    nt_conv_shape shape;
+    nt_layer layer; /* it has the sizes of one group, and the tensors of all */
+    float *linear;  /* before the activation, if there is one to go back through */
+    float *phases;
+    uint32_t *offsets;
+    float *by_position;
+    float *patches;
+} conv_node;
+
+static bool check_keys(const config *c, nt_failure *failure) {
+    if (c->padding.count != 1 && c->padding.count != 2)
+        return nt_fail_model(
+            failure, &c->padding.place,
+            "'padding' has %zu numbers; give one for both ends, or [before, after]",
+            c->padding.count);
+    if (c->channels.integer % c->groups.integer || c->filters.integer % c->groups.integer)
+        return nt_fail_model(failure, &c->groups.place,
+                             "'groups' (%u) must divide both 'channels' (%u) and 'filters' (%u)",
+                             (uint32_t)c->groups.integer, (uint32_t)c->channels.integer,
+                             (uint32_t)c->filters.integer);
+    return true;
+}
+
+static bool find_shape(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    conv_node *conv = node->data;
+    const uint32_t length = nt_inner_size(conv->x, "channels", &c->channels, failure);
+    if (!length)
+        return false;
+    const int64_t before = c->padding.items[0].integer;
+    const int64_t padded = before + length + c->padding.items[c->padding.count - 1].integer;
+    const int64_t span = (c->kernel.integer - 1) * c->dilation.integer + 1;
+    if (span > padded)
+        return nt_fail_model(
+            failure, &c->kernel.place,
+            "the kernel spans %zu values, and a channel of '%s' has only %zu with its padding",
+            (size_t)span, conv->x->name, (size_t)padded);
+    const uint32_t positions = (uint32_t)((padded - span) / c->stride.integer + 1);
+    conv->shape = (nt_conv_shape){.rows = nt_node_rows(node),
+                                  .groups = (uint32_t)c->groups.integer,
+                                  .channels = (uint32_t)(c->channels.integer / c->groups.integer),
+                                  .filters = (uint32_t)(c->filters.integer / c->groups.integer),
+                                  .length = length,
+                                  .positions = positions,
+                                  .taps = (uint32_t)c->kernel.integer,
+                                  /* A stride that is never taken would only cost phases. */
+                                  .stride = positions > 1 ? (uint32_t)c->stride.integer : 1,
+                                  .dilation = (uint32_t)c->dilation.integer,
+                                  .padding = (uint32_t)before};
+    return true;
+}
+
+/* Each check keeps the product in the next one from overflowing. */
+static bool check_sizes(const nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    const nt_conv_shape *s = &((const conv_node *)node->data)->shape;
+    const size_t filters = (size_t)c->filters.integer;
+    const size_t depth = (size_t)s->channels * s->taps;
+    if (filters * s->positions > NT_MAX_CHANNELS)
+        return nt_fail_model(
+            failure, &c->filters.place,
+            "%zu filters at %u positions are more than the 2^24 channels that a port can have",
+            filters, s->positions);
+    if (depth > NT_MAX_WEIGHTS / filters)
+        return nt_fail_model(
+            failure, &c->filters.place,
+            "%zu filters of %zu weights are more than the 2^31 weights that a layer can have",
+            filters, depth);
+    return nt_node_check_values(node, s->groups * depth * s->positions, &c->kernel.place,
+                                failure) &&
+           nt_node_check_values(node, s->groups * nt_phases_size(s), &node->place, failure);
+}
+
+static void declare_layer(nt_node *node, uint64_t fingerprint) {
+    const config *c = node->config;
+    conv_node *conv = node->data;
+    const nt_conv_shape *s = &conv->shape;
+    const size_t filters = (size_t)c->filters.integer;
+    nt_layer *layer = &conv->layer;
+    *layer = (nt_layer){.inputs = nt_conv_depth(s), .outputs = s->filters};
+    layer->weight = nt_node_declare(node, (nt_tensor_spec){.name = "weight",
+                                                           .element = NT_ELEMENT_F32,
+                                                           .role = NT_TENSOR_PARAMETER,
+                                                           .shape = {filters, s->channels, s->taps},
+                                                           .fingerprint = fingerprint});
+    if (layer->weight)
+        layer->weight->flags |= NT_TENSOR_TRAINABLE;
+    if (c->bias.integer)
+        layer->bias = nt_node_weights(node, "bias", filters, 0, fingerprint);
+    uint64_t seed = nt_node_seed(node);
+    nt_node_fill_uniform(node, layer->weight, 1 / sqrt(layer->inputs), &seed);
+    nt_node_fill_uniform(node, layer->bias, 1 / sqrt(layer->inputs), &seed);
+}
+
+static bool describe(nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    conv_node *conv = node->data;
+    if (!check_keys(c, failure))
+        return false;
+    conv->x = nt_node_source(node, &c->from, failure);
+    if (!conv->x || !find_shape(node, failure) || !check_sizes(node, failure))
+        return false;
+    const nt_conv_shape *s = &conv->shape;
+    /* A filter keeps its meaning wherever it is applied, but the port's channels do not. */
+    const uint32_t reading[] = {s->groups, s->channels, s->dilation};
+    const uint32_t placing[] = {s->taps, s->stride, s->padding, s->positions};
+    const uint64_t fingerprint = nt_hash(conv->x->fingerprint, reading, sizeof reading);
+    declare_layer(node, fingerprint);
+    const uint32_t filters = s->groups * s->filters;
+    nt_node_output(node, "y", filters * s->positions,
+                   nt_hash(fingerprint, placing, sizeof placing));
+    node->traits.has_positions = s->positions > 1 || s->groups > 1;
+    node->cost.tick_ns = NT_WEIGHT_NS * filters * s->positions * nt_conv_depth(s);
+    nt_node_summarise(node, "%u x %u -> %u x %u, kernel %u, %s", s->groups * s->channels, s->length,
+                      filters, s->positions, s->taps, c->activation.text);
+    return true;
+}
+
+static void lay_out_phases(nt_node *node) {
+    conv_node *conv = node->data;
+    const nt_conv_shape *s = &conv->shape;
+    NT_ARENA_SCRATCH(&node->arena, conv->phases, nt_phases_size(s) * s->rows * s->groups);
+    uint32_t *offsets = NT_ARENA_ADD(&node->arena, conv->offsets, nt_conv_depth(s));
+    for (uint32_t k = 0; offsets && k < nt_conv_depth(s); ++k)
+        offsets[k] = nt_phases_offset(s, k);
+}
+
+static bool lay_out(nt_node *node) {
+    conv_node *conv = node->data;
+    const nt_conv_shape *s = &conv->shape;
+    const nt_target *target = &node->plan->target;
+    if (!target->cuda)
+        lay_out_phases(node);
+    if (!nt_node_goes_backward(node))
+        return true;
+    if (((const config *)node->config)->activation.integer != NT_LINEAR)
+        nt_arena_scratch(&node->arena, &conv->linear, node->main_port->bytes, 1);
+    nt_arena_scratch(&node->arena, &conv->by_position, node->main_port->bytes, 1);
+    const uint32_t rows = s->rows * s->positions;
+    NT_ARENA_SCRATCH(&node->arena, conv->patches, (size_t)s->groups * rows * nt_conv_depth(s));
+    /* A product's parts lie end to end, which leaves no room for other groups between them. */
+    const uint32_t parts =
+        s->groups > 1 ? 1 : nt_product_parts(s->filters, nt_conv_depth(s), rows, target);
+    nt_layer_lay_out_parts(&conv->layer, node, parts);
+    return true;
+}
+
+static void emit_parameter_gradients(const conv_node *conv, nt_emitter *emitter) {
+    const nt_layer *layer = &conv->layer;
+    const uint32_t rows = conv->shape.rows * conv->shape.positions;
+    const size_t first = emitter->steps->count;
+    for (size_t group = 0; group < conv->shape.groups; ++group) {
+        nt_product_arguments product =
+            nt_layer_gradients(layer, rows, conv->patches + group * rows * layer->inputs,
+                               conv->by_position + group * rows * layer->outputs);
+        product.out += group * layer->outputs * layer->inputs;
+        if (product.left_sums)
+            product.left_sums += group * layer->outputs;
+        nt_emit(emitter, &nt_product_kernel, &product);
+    }
+    nt_emit_side_by_side(emitter, first);
+}
+
+/* The patches' gradients take the place of the patches. */
+static void emit_patch_gradients(const conv_node *conv, nt_emitter *emitter) {
+    const nt_layer *layer = &conv->layer;
+    const uint32_t rows = conv->shape.rows * conv->shape.positions;
+    const size_t first = emitter->steps->count;
+    for (size_t group = 0; group < conv->shape.groups; ++group) {
+        nt_product_arguments product =
+            nt_layer_back(layer, rows, conv->by_position + group * rows * layer->outputs,
+                          (nt_sink){conv->patches + group * rows * layer->inputs, false});
+        product.right += group * layer->outputs * layer->inputs;
+        nt_emit(emitter, &nt_product_kernel, &product);
+    }
+    nt_emit_side_by_side(emitter, first);
+}
+
+static void emit_backward(const nt_node *node, nt_emitter *emitter, nt_function activation) {
+    const conv_node *conv = node->data;
+    if (conv->linear)
+        nt_emit(emitter, &nt_elementwise_kernel,
+                &(nt_elementwise_arguments){.count = conv->shape.rows * node->main_port->size,
+                                            .function = activation,
+                                            .x = conv->linear,
+                                            .gradient = node->main_port->gradient,
+                                            .to = {conv->linear}});
+    const bool trained = conv->layer.weight_gradients;
+    const nt_patches_arguments a = {.shape = conv->shape,
+                                    .x = trained ? nt_emit_address(emitter, conv->x) : NULL,
+                                    .gradient =
+                                        conv->linear ? conv->linear : node->main_port->gradient,
+                                    .by_position = conv->by_position,
+                                    .patches = conv->patches,
+                                    .x_gradient = nt_node_sink(node, 0)};
+    nt_emit(emitter, &nt_unfold_kernel, &a);
+    if (trained)
+        emit_parameter_gradients(conv, emitter);
+    if (!a.x_gradient.values)
+        return;
+    emit_patch_gradients(conv, emitter);
+    nt_emit(emitter, &nt_fold_kernel, &a);
+}
+
+static void emit(const nt_node *node, nt_emitter *emitter) {
+    const conv_node *conv = node->data;
+    const nt_function activation = (nt_function)((const config *)node->config)->activation.integer;
+    if (emitter->phase == NT_PHASE_ACT)
+        nt_emit(emitter, &nt_conv_kernel,
+                &(nt_conv_arguments){.shape = conv->shape,
+                                     .activation = activation,
+                                     .x = nt_emit_address(emitter, conv->x),
+                                     .weight = nt_tensor_data(conv->layer.weight),
+                                     .bias = nt_tensor_data(conv->layer.bias),
+                                     .y = nt_emit_address(emitter, node->main_port),
+                                     .linear = conv->linear,
+                                     .phases = conv->phases,
+                                     .offsets = conv->offsets});
+    else if (emitter->phase == NT_PHASE_BACKWARD)
+        emit_backward(node, emitter, activation);
+}
+
+const nt_op nt_conv1d_op = {
+    .name = "conv1d",
+    .help = "A convolution in one dimension, as PyTorch has it. Its port is [filters, positions].",
+    .keys = {NT_KEY_TABLE(config, keys)},
+    .data_size = sizeof(conv_node),
+    .can = NT_OP_LAYER | NT_OP_MIXES_CHANNELS,
+    .describe = describe,
+    .lay_out = lay_out,
+    .emit = emit,
+};

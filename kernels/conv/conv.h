@@ -1,0 +1,70 @@
+/* A convolution in one dimension, forward. */
+#ifndef NT_KERNELS_CONV_CONV_H
+#define NT_KERNELS_CONV_CONV_H
+
+#include "kernels/conv/shape.h"
+#include "kernels/elementwise/functions.h"
+#include "kernels/support/tasks.h"
+
+NT_BEGIN_C
+
+typedef struct nt_conv_arguments {
+    nt_conv_shape shape;
+    nt_function activation;
+    const float *x;
+    const float *weight;
+    const float *bias; /* [groups, filters], or NULL */
+    float *y;
+    float *linear; /* `y` before the activation, or NULL */
+    /* For vector code; see phases.h. */
+    float *phases;
+    const uint32_t *offsets;
+} nt_conv_arguments;
+
+/* A task takes so many positions of one filter, which share the loads of its weights. */
+#define NT_CONV_DOTS 4
+
+NT_SHARED size_t nt_conv_tasks(const nt_conv_arguments *a) {
+    const nt_conv_shape *s = &a->shape;
+    return (size_t)s->rows * s->groups * s->filters * nt_divide_up(s->positions, NT_CONV_DOTS);
+}
+
+NT_SHARED void nt_conv_task(const nt_conv_arguments *a, size_t index) {
+    const nt_conv_shape *s = &a->shape;
+    const uint32_t across = (s->positions + NT_CONV_DOTS - 1) / NT_CONV_DOTS;
+    const uint32_t line = (uint32_t)index / across; /* counts the filters of all rows */
+    const uint32_t first = (uint32_t)index % across * NT_CONV_DOTS;
+    const uint32_t filter = line % (s->groups * s->filters);
+    const float *x = a->x + (size_t)(line / s->filters) * s->channels * s->length;
+    const float *weights = a->weight + (size_t)filter * nt_conv_depth(s);
+    nt_total sums[NT_CONV_DOTS] = {0};
+    NT_ACROSS(k, 0, nt_conv_depth(s)) {
+        const uint32_t channel = k / s->taps;
+        for (uint32_t i = 0; i < NT_CONV_DOTS; ++i) {
+            const uint32_t place = nt_conv_place(s, first + i, k - channel * s->taps);
+            sums[i] +=
+                (nt_total)weights[k] * (place < s->length ? x[channel * s->length + place] : 0);
+        }
+    }
+    for (uint32_t i = 0; i < NT_CONV_DOTS; ++i) {
+        NT_SUM_LANES(sums[i]);
+    }
+    NT_ACROSS(i, 0, nt_min_size(s->positions - first, NT_CONV_DOTS)) {
+        nt_total sum = sums[0];
+        /* Indexing by `i` would move a GPU's sums out of their registers. */
+        for (uint32_t other = 1; other < NT_CONV_DOTS; ++other)
+            sum = i == other ? sums[other] : sum;
+        const float linear = (float)(sum + (a->bias ? a->bias[filter] : 0));
+        const size_t at = (size_t)line * s->positions + first + i;
+        if (a->linear)
+            a->linear[at] = linear;
+        a->y[at] = nt_unary(a->activation, linear);
+    }
+}
+
+NT_KERNEL_DECLARE(conv);
+NT_SIMD_DECLARE(nt_cpu_function, nt_conv);
+
+NT_END_C
+
+#endif
