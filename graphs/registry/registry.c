@@ -8,11 +8,14 @@
     X(cfc) \
     X(cfc_gated) \
     X(concat) \
+    X(conv1d) \
     X(dense) \
+    X(gru) \
     X(history) \
     X(layer_norm) \
     X(lif) \
     X(lif_exp) \
+    X(lstm) \
     X(rls) \
     X(rms_norm) \
     X(scale) \

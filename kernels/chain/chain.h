@@ -6,6 +6,8 @@
 
 #include "kernels/cfc/cfc.h"
 #include "kernels/cfc/gated.h"
+#include "kernels/conv/conv.h"
+#include "kernels/conv/patches.h"
 #include "kernels/copy/copy.h"
 #include "kernels/dense/product.h"
 #include "kernels/dense/transpose.h"
@@ -22,6 +24,8 @@
 #include "kernels/optim/decide.h"
 #include "kernels/optim/rows.h"
 #include "kernels/optim/units.h"
+#include "kernels/recurrent/gru.h"
+#include "kernels/recurrent/lstm.h"
 #include "kernels/replay/replay.h"
 #include "kernels/rls/fit.h"
 #include "kernels/rls/readout.h"
@@ -38,12 +42,12 @@ NT_BEGIN_C
 // clang-format off
 #define NT_ACT_TASKS(X)                                                                            \
     X(elementwise) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)   \
-    X(pairwise) X(quantize) X(rls)
+    X(pairwise) X(quantize) X(rls) X(conv) X(gru) X(lstm)
 #define NT_SETTLE_TASKS(X)                                                                         \
     X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \
     X(measure) X(moments) X(out_of_units) X(pairwise_back) X(pick) X(record) X(rls_back)           \
     X(rls_project) X(rls_update) X(rls_weigh) X(score) X(survey_inputs) X(survey_labels)           \
-    X(transpose)
+    X(transpose) X(fold) X(gru_back) X(lstm_back) X(unfold)
 #define NT_TASK_LINKS(X) NT_ACT_TASKS(X) NT_SETTLE_TASKS(X)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
