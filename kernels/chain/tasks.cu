@@ -14,6 +14,21 @@ static nt_launch with_warm(nt_launch launch, const nt_cfc_arguments &a) {
     return launch;
 }
 
+static nt_launch with_warm(nt_launch launch, const nt_conv_arguments &a) {
+    const size_t filters = size_t(a.shape.groups) * a.shape.filters;
+    launch.warm[0] = nt_floats(a.weight, filters * nt_conv_depth(&a.shape));
+    launch.warm[1] = nt_floats(a.bias, filters);
+    return launch;
+}
+
+static nt_launch with_warm(nt_launch launch, const nt_recurrent_arguments &a) {
+    const size_t width = size_t(a.units) * (a.c ? size_t(NT_LSTM_GATES) : size_t(NT_GRU_GATES));
+    launch.warm[0] = nt_floats(a.bias_rec, width);
+    launch.warm[1] = nt_floats(a.recurrent, a.streams * width);
+    launch.warm[2] = nt_floats(a.c ? a.c_before : a.h_before, size_t(a.streams) * a.units);
+    return launch;
+}
+
 static nt_launch with_warm(nt_launch launch, const nt_optimizer_arguments &a) {
     launch.warm[0] = a.chunks ? nt_extent{a.chunks, a.chunk_count * sizeof *a.chunks}
                               : nt_extent{a.settings, sizeof *a.settings};

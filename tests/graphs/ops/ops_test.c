@@ -7,11 +7,13 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/random.h"
 #include "tests/support/harness.h"
-#include "tests/support/op_table.h"
+#include "tests/support/op_table_layers.h"
 
 #define RAW 3 /* the model's inputs */
 #define DIRECTIONS 3
 #define TENSORS (MAX_OP_TENSORS + 1)
+
+static const op_row *const tables[] = {op_table, op_table_layers};
 
 typedef struct shape {
     size_t inputs;
@@ -281,8 +283,8 @@ static void try_row(const op_row *row, shape s) {
 }
 
 /* The activations differ only value by value, so large shapes take just one of them. */
-static void try_shapes(const shape *shapes, size_t count) {
-    for (const op_row *row = op_table; row->name; ++row) {
+static void try_table(const op_row *table, const shape *shapes, size_t count) {
+    for (const op_row *row = table; row->name; ++row) {
         bool repeats = strncmp(row->name, "dense ", 6) == 0 && strcmp(row->name, "dense gelu") != 0;
         for (size_t i = 0; i < count; ++i) {
             if (!repeats || shapes[i].inputs * shapes[i].units < 2000)
@@ -293,15 +295,22 @@ static void try_shapes(const shape *shapes, size_t count) {
 
 #define TRY_SHAPES(...)                                                                            \
     static const shape shapes[] = {__VA_ARGS__};                                                   \
-    try_shapes(shapes, NT_COUNT(shapes))
+    for (size_t i = 0; i < NT_COUNT(tables); ++i)                                                  \
+    try_table(tables[i], shapes, NT_COUNT(shapes))
+
+static bool has_row(const nt_op *op) {
+    for (size_t i = 0; i < NT_COUNT(tables); ++i) {
+        for (const op_row *row = tables[i]; row->name; ++row) {
+            if (strstr(row->nodes, text_of("op: %s,", op->name)))
+                return true;
+        }
+    }
+    return false;
+}
 
 TEST(every_op_that_learns_has_a_row) {
-    for (const nt_op *const *op = nt_ops; *op; ++op) {
-        const op_row *row = op_table;
-        while (row->name && !strstr(row->nodes, text_of("op: %s,", (*op)->name)))
-            ++row;
-        assert_int_equal(row->name != NULL, ((*op)->can & NT_OP_HAS_BACKWARD) != 0);
-    }
+    for (const nt_op *const *op = nt_ops; *op; ++op)
+        assert_int_equal(has_row(*op), ((*op)->can & NT_OP_HAS_BACKWARD) != 0);
 }
 
 TEST(a_single_tick) {
