@@ -3,7 +3,7 @@
 #include "kernels/support/random.h"
 #include "tests/support/drive.h"
 
-#define MODELS 60
+#define MODELS 80
 #define MAX_NODES 7
 #define TICKS 24
 
@@ -43,12 +43,35 @@ static const char *spiking_keys(builder *b, unsigned units) {
                    rest, neurons, degree, units);
 }
 
+/* One of the numbers that divide `width`. */
+static unsigned divisor(builder *b, unsigned width) {
+    unsigned parts = 1 + below(b, width);
+    while (width % parts)
+        --parts;
+    return parts;
+}
+
+static const char *convolution_keys(builder *b, unsigned from, unsigned *width) {
+    const unsigned channels = divisor(b, b->widths[from]);
+    const unsigned groups = divisor(b, channels);
+    const unsigned filters = groups * (1 + below(b, 3));
+    const unsigned padding = below(b, 3);
+    const unsigned padded = b->widths[from] / channels + 2 * padding;
+    const unsigned kernel = 1 + below(b, padded);
+    const unsigned stride = 1 + below(b, 3);
+    *width = filters * ((padded - kernel) / stride + 1);
+    return text_of("op: conv1d, from: n%u, channels: %u, groups: %u, filters: %u, padding: %u, "
+                   "kernel: %u, stride: %u",
+                   from, channels, groups, filters, padding, kernel, stride);
+}
+
 static const char *node_keys(builder *b, unsigned from, unsigned *width) {
     const unsigned units = 1 + below(b, below(b, 4) ? 20 : 90);
     const unsigned other = below(b, b->count + 1);
-    const unsigned kind = below(b, b->spikes ? 13 : 11);
+    const unsigned kind = below(b, b->spikes ? 17 : 15);
     const char *function = activation(b);
     *width = kind < 4 || kind >= 11 ? units : b->widths[from];
+    const unsigned positions = divisor(b, b->widths[from]);
     switch (kind) {
     case 0:
         return text_of("op: dense, from: n%u, units: %u, activation: %s", from, units, function);
@@ -61,8 +84,8 @@ static const char *node_keys(builder *b, unsigned from, unsigned *width) {
     case 3:
         return text_of("op: sparse, from: seen, units: %u, factors: %u", units, 1 + below(b, 9));
     case 4:
-        return text_of("op: %s, from: n%u, epsilon: 0.1", ONE_OF(b, "layer_norm", "rms_norm"),
-                       from);
+        return text_of("op: %s, from: n%u, epsilon: 0.1, positions: %u",
+                       ONE_OF(b, "layer_norm", "rms_norm"), from, positions);
     case 5:
         return text_of("op: activation, from: n%u, function: %s", from, function);
     case 6:
@@ -80,6 +103,16 @@ static const char *node_keys(builder *b, unsigned from, unsigned *width) {
                        *width);
     case 10:
         return text_of("op: standardize, from: n%u, warm_up: 9ms, floor: 0.5", from);
+    case 11:
+        return text_of("op: lstm, from: n%u, units: %u", from, units);
+    case 12:
+        return text_of("op: gru, from: n%u, units: %u", from, units);
+    case 13:
+        return text_of("%s, activation: %s", convolution_keys(b, from, width), function);
+    case 14:
+        *width = positions * (1 + units % 4);
+        return text_of("op: dense, from: n%u, units: %u, positions: %u", from, *width / positions,
+                       positions);
     default:
         return spiking_keys(b, units);
     }

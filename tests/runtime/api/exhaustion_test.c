@@ -53,6 +53,11 @@ static const char *const models[] = {
          "  b: {op: lif_exp, generate: {neurons: 9, groups: {in: 2}}, activate: {group: in, from: "
          "x}, silence: {ids: 3}}\n"
          "  cell: {op: cfc_gated, from: a.rates, units: 2, backbone_units: 3, masked: true}\n",
+    HEAD
+    "inputs: {x: 6, t: 2}\noutputs: {y: d}\nlearn: {output: d, target: t, window: 2ms}\nnodes:\n"
+    "  c: {op: conv1d, from: x, channels: 2, filters: 2, kernel: 2, activation: tanh}\n"
+    "  l: {op: lstm, from: c, units: 2}\n  g: {op: gru, from: l.c, units: 2}\n"
+    "  d: {op: dense, from: g, units: 1, positions: 2}\n",
     HEAD "nodes:\n  a: {op: lif, edges: typed.csv, neurons: [n.csv, more.csv], unlisted: add,\n"
          "      groups: {g: {class: [in, on], nt: {prefix: G}}, h: {class: [out, in]}}}\n"
          "  b: {op: lif_exp, edges: matrix.csv, activate: {ids: 1, rate: 1e5}}\n",
