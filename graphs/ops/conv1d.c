@@ -3,7 +3,7 @@
 #include "graphs/ops/layer.h"
 #include "kernels/conv/conv.h"
 #include "kernels/conv/patches.h"
-#include "kernels/conv/phases.h"
+#include "kernels/dense/transpose.h"
 #include "kernels/elementwise/elementwise.h"
 #include "kernels/support/random.h"
 
@@ -41,8 +41,8 @@ typedef struct conv_node {
     nt_conv_shape shape;
     nt_layer layer; /* it has the sizes of one group, and the tensors of all */
     float *linear;  /* before the activation, if there is one to go back through */
-    float *phases;
-    uint32_t *offsets;
+    float *turned;  /* kernels/conv describes these four */
+    float *padded;
     float *by_position;
     float *patches;
 } conv_node;
@@ -83,8 +83,7 @@ static bool find_shape(nt_node *node, nt_failure *failure) {
                                   .length = length,
                                   .positions = positions,
                                   .taps = (uint32_t)c->kernel.integer,
-                                  /* A stride that is never taken would only cost phases. */
-                                  .stride = positions > 1 ? (uint32_t)c->stride.integer : 1,
+                                  .stride = (uint32_t)c->stride.integer,
                                   .dilation = (uint32_t)c->dilation.integer,
                                   .padding = (uint32_t)before};
     return true;
@@ -108,7 +107,8 @@ static bool check_sizes(const nt_node *node, nt_failure *failure) {
             filters, depth);
     return nt_node_check_values(node, s->groups * depth * s->positions, &c->kernel.place,
                                 failure) &&
-           nt_node_check_values(node, s->groups * nt_phases_size(s), &node->place, failure);
+           nt_node_check_values(node, nt_conv_padded_length(s) * s->groups * s->channels,
+                                &c->padding.place, failure);
 }
 
 static void declare_layer(nt_node *node, uint64_t fingerprint) {
@@ -156,13 +156,13 @@ static bool describe(nt_node *node, nt_failure *failure) {
     return true;
 }
 
-static void lay_out_phases(nt_node *node) {
+static void lay_out_for_vectors(nt_node *node) {
     conv_node *conv = node->data;
     const nt_conv_shape *s = &conv->shape;
-    NT_ARENA_SCRATCH(&node->arena, conv->phases, nt_phases_size(s) * s->rows * s->groups);
-    uint32_t *offsets = NT_ARENA_ADD(&node->arena, conv->offsets, nt_conv_depth(s));
-    for (uint32_t k = 0; offsets && k < nt_conv_depth(s); ++k)
-        offsets[k] = nt_phases_offset(s, k);
+    NT_ARENA_SCRATCH(&node->arena, conv->turned, conv->layer.weight->count + NT_CONV_SLACK);
+    if (nt_conv_padded_length(s) > s->length)
+        NT_ARENA_SCRATCH(&node->arena, conv->padded,
+                         nt_conv_padded_length(s) * s->rows * s->groups * s->channels);
 }
 
 static bool lay_out(nt_node *node) {
@@ -170,7 +170,7 @@ static bool lay_out(nt_node *node) {
     const nt_conv_shape *s = &conv->shape;
     const nt_target *target = &node->plan->target;
     if (!target->cuda)
-        lay_out_phases(node);
+        lay_out_for_vectors(node);
     if (!nt_node_goes_backward(node))
         return true;
     if (((const config *)node->config)->activation.integer != NT_LINEAR)
@@ -242,9 +242,23 @@ static void emit_backward(const nt_node *node, nt_emitter *emitter, nt_function 
     nt_emit(emitter, &nt_fold_kernel, &a);
 }
 
+/* When the turned weight must be made anew: for each window, after each tick that may have
+ * trained it, or else only once it is written from outside. */
+static nt_phase turning_phase(const nt_node *node) {
+    if (node->pass->replays)
+        return NT_PHASE_ACT;
+    return ((const conv_node *)node->data)->layer.weight->claim ? NT_PHASE_PREPARE
+                                                                : NT_PHASE_REFRESH;
+}
+
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const conv_node *conv = node->data;
     const nt_function activation = (nt_function)((const config *)node->config)->activation.integer;
+    if (conv->turned && emitter->phase == turning_phase(node))
+        nt_emit(emitter, &nt_transpose_kernel,
+                &(nt_transpose_arguments){conv->layer.inputs,
+                                          conv->shape.groups * conv->shape.filters,
+                                          nt_tensor_data(conv->layer.weight), conv->turned});
     if (emitter->phase == NT_PHASE_ACT)
         nt_emit(emitter, &nt_conv_kernel,
                 &(nt_conv_arguments){.shape = conv->shape,
@@ -254,8 +268,8 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
                                      .bias = nt_tensor_data(conv->layer.bias),
                                      .y = nt_emit_address(emitter, node->main_port),
                                      .linear = conv->linear,
-                                     .phases = conv->phases,
-                                     .offsets = conv->offsets});
+                                     .turned = conv->turned,
+                                     .padded = conv->padded});
     else if (emitter->phase == NT_PHASE_BACKWARD)
         emit_backward(node, emitter, activation);
 }

@@ -16,10 +16,13 @@ typedef struct nt_conv_arguments {
     const float *bias; /* [groups, filters], or NULL */
     float *y;
     float *linear; /* `y` before the activation, or NULL */
-    /* For vector code; see phases.h. */
-    float *phases;
-    const uint32_t *offsets;
+    /* For vector code. */
+    const float *turned; /* the weight as [channels, taps, groups, filters], and then the slack */
+    float *padded; /* room for x with its padding, which starts as zeros; NULL if it has none */
 } nt_conv_arguments;
+
+/* The floats that the widest vector may reach past the last weight. */
+#define NT_CONV_SLACK 16
 
 /* A task takes so many positions of one filter, which share the loads of its weights. */
 #define NT_CONV_DOTS 4

@@ -1,78 +1,87 @@
-/* A convolution on vectors of positions, so that the weights and y keep their own layouts. */
+/* A convolution on vectors of filters. Each value of x is read where it lies, so no stride or
+ * dilation costs a copy. */
 #include "kernels/conv/conv.h"
 
 #include <assert.h>
 
-#include "kernels/conv/phases.h"
 #include "kernels/elementwise/functions_simd.h"
 
-static_assert(NT_LANES <= NT_PHASES_SLACK, "a load must stay within the phases");
+static_assert(NT_LANES <= NT_CONV_SLACK, "a load must stay within the turned weights");
 
-/* The sums that a tile keeps in registers, which are enough to hide an FMA's latency. */
-#define TILE_SUMS 8
+/* A tile's sums stay in registers, of which AVX2 has half as many as the others. */
+#define TILE_POSITIONS (NT_LANES == 8 ? 6U : 8U)
 
 /* One group of one row. */
 typedef struct block {
     const nt_conv_shape *shape;
-    const uint32_t *offsets;
-    const float *phases;
-    const float *weight;
+    const float *x; /* [channels, length], with its padding */
+    size_t length;
+    const float *turned; /* at the group's first filter, as is `bias` */
     const float *bias;
     float *sums;
 } block;
 
-static void deal_phases(const nt_conv_shape *s, const float *x, float *phases) {
-    const size_t stride = s->stride;
-    const size_t length = nt_phase_length(s);
-    for (size_t first = 0; first < nt_min_size(stride, s->length); ++first) {
-        const size_t padded = first + s->padding;
-        const size_t begin = nt_min_size(padded / stride, length);
-        const size_t count = nt_min_size(nt_divide_up(s->length - first, stride), length - begin);
-        for (size_t channel = 0; channel < s->channels; ++channel) {
-            const float *from = x + channel * s->length + first;
-            float *to = phases + (channel * stride + padded % stride) * length + begin;
-            if (stride == 1) {
-                memcpy(to, from, count * sizeof *to);
-                continue;
-            }
-#pragma GCC unroll 4
-            for (size_t i = 0; i < count; ++i)
-                to[i] = from[i * stride];
+/* `positions` and `vectors` are constants, so that the sums are registers. */
+NT_ALWAYS_INLINE void sum_tile(const block *b, size_t filter, size_t position, size_t positions,
+                               size_t vectors) {
+    const nt_conv_shape *s = b->shape;
+    const size_t filters = nt_min_size(s->filters - filter, vectors * NT_LANES);
+    nt_vec sums[TILE_POSITIONS][2];
+    for (size_t v = 0; v < vectors; ++v) {
+        const nt_vec bias =
+            b->bias ? nt_vec_load_up_to(b->bias + filter + v * NT_LANES, filters - v * NT_LANES)
+                    : nt_vec_splat(0);
+        for (size_t p = 0; p < positions; ++p)
+            sums[p][v] = bias;
+    }
+    const size_t all_filters = (size_t)s->groups * s->filters;
+    const float *weights = b->turned + filter;
+    size_t at = position * s->stride;
+    /* One loop serves channels and taps, since a filter has too few taps for a loop of their own.
+     */
+    const size_t to_next_channel = b->length - (size_t)(s->taps - 1) * s->dilation;
+    for (size_t k = 0, tap = 0; k < nt_conv_depth(s); ++k) {
+#pragma GCC unroll 8
+        for (size_t p = 0; p < positions; ++p) {
+            const nt_vec x = nt_vec_splat((b->x + at)[p * s->stride]);
+            for (size_t v = 0; v < vectors; ++v)
+                sums[p][v] = nt_vec_fma(x, nt_vec_load(weights + k * all_filters + v * NT_LANES),
+                                        sums[p][v]);
+        }
+        tap = tap + 1 == s->taps ? 0 : tap + 1;
+        at += tap ? s->dilation : to_next_channel;
+    }
+    float tile[TILE_POSITIONS][2 * NT_LANES];
+#pragma GCC unroll 8
+    for (size_t p = 0; p < positions; ++p) {
+        for (size_t v = 0; v < vectors; ++v)
+            nt_vec_store(tile[p] + v * NT_LANES, sums[p][v]);
+    }
+    for (size_t f = 0; f < filters; ++f) {
+        for (size_t p = 0; p < positions; ++p)
+            b->sums[(filter + f) * s->positions + position + p] = tile[p][f];
+    }
+}
+
+/* The tiles are of even heights, since a low one would wait on its few sums. */
+NT_ALWAYS_INLINE void sum_positions(const block *b, size_t filter, size_t vectors) {
+    const size_t positions = b->shape->positions;
+    const size_t height = nt_divide_up(positions, nt_divide_up(positions, TILE_POSITIONS));
+    for (size_t position = 0; position < positions; position += height) {
+#pragma GCC unroll 8
+        for (size_t constant = 1; constant <= TILE_POSITIONS; ++constant) {
+            if (constant == nt_min_size(height, positions - position))
+                sum_tile(b, filter, position, constant, vectors);
         }
     }
 }
 
-/* `filters` and `vectors` are constants, so that the sums are registers. */
-NT_ALWAYS_INLINE void sum_tile(const block *b, size_t filter, size_t position, size_t filters,
-                               size_t vectors) {
-    const size_t depth = nt_conv_depth(b->shape);
-    const size_t positions = b->shape->positions;
-    const float *weights = b->weight + filter * depth;
-    nt_vec sums[TILE_SUMS];
-    for (size_t i = 0; i < filters * vectors; ++i)
-        sums[i] = nt_vec_splat(b->bias ? b->bias[filter + i / vectors] : 0);
-    for (size_t k = 0; k < depth; ++k) {
-        const float *x = b->phases + position + b->offsets[k];
-#pragma GCC unroll 8
-        for (size_t i = 0; i < filters * vectors; ++i)
-            sums[i] = nt_vec_fma(nt_vec_splat(weights[i / vectors * depth + k]),
-                                 nt_vec_load(x + i % vectors * NT_LANES), sums[i]);
-    }
-#pragma GCC unroll 8
-    for (size_t i = 0; i < filters * vectors; ++i) {
-        const size_t first = position + i % vectors * NT_LANES;
-        nt_vec_store_up_to(b->sums + (filter + i / vectors) * positions + first, positions - first,
-                           sums[i]);
-    }
-}
-
-NT_ALWAYS_INLINE void sum_filters(const block *b, size_t position, size_t vectors) {
-    const size_t together = TILE_SUMS / vectors;
-    size_t filter = 0;
-    for (; filter + together <= b->shape->filters; filter += together)
-        sum_tile(b, filter, position, together, vectors);
-    for (; filter < b->shape->filters; ++filter)
-        sum_tile(b, filter, position, 1, vectors);
+static const float *pad(const nt_conv_shape *s, const float *x, float *padded) {
+    const size_t length = nt_conv_padded_length(s);
+    for (size_t channel = 0; channel < s->channels; ++channel)
+        memcpy(padded + channel * length + s->padding, x + channel * s->length,
+               s->length * sizeof *x);
+    return padded;
 }
 
 /* `index` counts the groups of all rows. */
@@ -80,20 +89,20 @@ static void convolve_block(const nt_conv_arguments *a, size_t index) {
     const nt_conv_shape *s = &a->shape;
     const size_t first_filter = index % s->groups * s->filters;
     const size_t size = (size_t)s->filters * s->positions;
-    float *phases = a->phases + index * nt_phases_size(s);
+    const size_t length = nt_conv_padded_length(s);
+    const float *x = a->x + index * s->channels * s->length;
     float *y = a->y + index * size;
     const block b = {.shape = s,
-                     .offsets = a->offsets,
-                     .phases = phases,
-                     .weight = a->weight + first_filter * nt_conv_depth(s),
+                     .x = a->padded ? pad(s, x, a->padded + index * s->channels * length) : x,
+                     .length = length,
+                     .turned = a->turned + first_filter,
                      .bias = a->bias ? a->bias + first_filter : NULL,
                      .sums = a->linear ? a->linear + index * size : y};
-    deal_phases(s, a->x + index * s->channels * s->length, phases);
-    size_t position = 0;
-    for (; position + NT_LANES < s->positions; position += (size_t)2 * NT_LANES)
-        sum_filters(&b, position, 2);
-    if (position < s->positions)
-        sum_filters(&b, position, 1);
+    size_t filter = 0;
+    for (; filter + NT_LANES < s->filters; filter += (size_t)2 * NT_LANES)
+        sum_positions(&b, filter, 2);
+    if (filter < s->filters)
+        sum_positions(&b, filter, 1);
     if (b.sums == y && a->activation == NT_LINEAR)
         return;
     for (size_t i = 0; i < size; i += NT_LANES)

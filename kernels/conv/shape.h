@@ -24,6 +24,13 @@ NT_SHARED uint32_t nt_conv_depth(const nt_conv_shape *s) {
     return s->channels * s->taps;
 }
 
+/* Of a channel, with the zeros that are read. */
+NT_SHARED size_t nt_conv_padded_length(const nt_conv_shape *s) {
+    const size_t last =
+        (size_t)(s->positions - 1) * s->stride + (size_t)(s->taps - 1) * s->dilation;
+    return nt_max_size(last + 1, (size_t)s->padding + s->length);
+}
+
 /* Which value of a channel a tap reads. In the padding on either side, it is `length` or more. */
 NT_SHARED uint32_t nt_conv_place(const nt_conv_shape *s, uint32_t position, uint32_t tap) {
     return position * s->stride + tap * s->dilation - s->padding;
