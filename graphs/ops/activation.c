@@ -8,8 +8,9 @@ typedef struct config {
 
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED, .help = "The signal."},
-    {NT_KEY(config, function, NT_KEY_CHOICE), .flags = NT_KEY_REQUIRED, .choices = nt_unary_names,
-     .help = "As a dense layer's `activation`."},
+    {NT_KEY(config, function, NT_KEY_CHOICE), .flags = NT_KEY_REQUIRED,
+     .choices = nt_function_names,
+     .help = "A dense layer's `activation`, or another function of one value."},
 };
 
 static bool describe(nt_node *node, nt_failure *failure) {
@@ -35,7 +36,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         .gradient = back ? node->main_port->gradient : NULL,
         .to = back ? nt_node_sink(node, 0)
                    : (nt_sink){nt_emit_address(emitter, node->main_port), false}};
-    nt_emit(emitter, &nt_elementwise_kernel, &a);
+    nt_emit(emitter, nt_elementwise_kernel_for(a.function), &a);
 }
 
 const nt_op nt_activation_op = {

@@ -1,14 +1,21 @@
-/* The elementwise kernel's scalar twin, and the names of its functions. */
+/* The elementwise kernels' scalar twins, and the names of their functions. */
 #include "kernels/elementwise/elementwise.h"
 
 #include <assert.h>
 
+#include "kernels/elementwise/combine.h"
+
 NT_TASKS_SIMD_KERNEL(elementwise);
+NT_TASKS_SIMD_KERNEL(elementwise_rare);
+NT_TASKS_SIMD_KERNEL(combine);
+NT_TASKS_SIMD_KERNEL(combine_back);
 
-#define NAME(id, name, operands, ...) NT_IF_UNARY_##operands(name, )
-const char *const nt_unary_names[] = {NT_FUNCTIONS(NAME) NULL};
+#define NAME(id, name, ...) name,
+const char *const nt_unary_names[] = {NT_ACTIVATIONS(NAME) NULL};
+const char *const nt_function_names[] = {NT_FUNCTIONS(NAME) NULL};
+const char *const nt_binary_names[] = {NT_BINARY_FUNCTIONS(NAME) NULL};
 
-#define CHECK_PLACE(id, name, operands, ...)                                                       \
-    static_assert(((operands) == 1) == (NT_##id < NT_COUNT(nt_unary_names) - 1),                   \
-                  "rows of one operand come first, so that a name's index is its nt_function");
-NT_FUNCTIONS(CHECK_PLACE)
+#define ROWS(list) NT_COUNT(((const char *[]){list(NAME)}))
+static_assert(NT_FIRST_COMMON == ROWS(NT_ACTIVATIONS), "it names the first row of its list");
+static_assert(NT_FIRST_RARE == NT_FIRST_COMMON + ROWS(NT_COMMON_FUNCTIONS),
+              "it names the first row of its list");

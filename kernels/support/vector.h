@@ -24,10 +24,11 @@
  *   fma(a, b, c)              a b + c, rounded once
  *   fma_f64(a, k, c)          the same with a double k, rounded to f64 and then to f32
  *   min(a, b), max(a, b)      b where it is NaN
- *   less(a, b)                a mask, false for NaN
+ *   less(a, b), equal(a, b)   a mask, false for NaN
  *   select(mask, a, b)        a where the mask is set
  *   mask_bits(mask)           lane i as bit i
  *   sum(v)                    in a fixed order
+ *   round(v)                  to the nearest whole number, and a half to the even one
  *   sqrt(v) */
 
 typedef uint32_t nt_vec_bits __attribute__((vector_size(sizeof(nt_vec))));

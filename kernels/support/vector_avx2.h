@@ -54,6 +54,10 @@ static inline nt_mask nt_vec_less(nt_vec a, nt_vec b) {
     return _mm256_cmp_ps(a, b, _CMP_LT_OQ);
 }
 
+static inline nt_mask nt_vec_equal(nt_vec a, nt_vec b) {
+    return _mm256_cmp_ps(a, b, _CMP_EQ_OQ);
+}
+
 static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return _mm256_blendv_ps(b, a, mask);
 }
@@ -64,6 +68,10 @@ static inline unsigned nt_mask_bits(nt_mask mask) {
 
 static inline nt_vec nt_vec_sqrt(nt_vec value) {
     return _mm256_sqrt_ps(value);
+}
+
+static inline nt_vec nt_vec_round(nt_vec value) {
+    return _mm256_round_ps(value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
 }
 
 static inline float nt_vec_sum(nt_vec value) {

@@ -45,6 +45,10 @@ static inline nt_mask nt_vec_less(nt_vec a, nt_vec b) {
     return vcltq_f32(a, b);
 }
 
+static inline nt_mask nt_vec_equal(nt_vec a, nt_vec b) {
+    return vceqq_f32(a, b);
+}
+
 static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return vbslq_f32(mask, a, b);
 }
@@ -55,6 +59,10 @@ static inline unsigned nt_mask_bits(nt_mask mask) {
 
 static inline nt_vec nt_vec_sqrt(nt_vec value) {
     return vsqrtq_f32(value);
+}
+
+static inline nt_vec nt_vec_round(nt_vec value) {
+    return vrndnq_f32(value);
 }
 
 static inline float nt_vec_sum(nt_vec value) {
