@@ -30,7 +30,7 @@ static const nt_signal *connect(nt_node *node, nt_signal *signal, bool different
         return NULL;
     }
     *edge = (nt_edge){.signal = signal, .differentiable = differentiable};
-    NT_APPEND(nt_edge, node->edges, edge);
+    NT_APPEND_LAST(node->edges, node->last_edge, next, edge);
     signal->consumed = true;
     return signal;
 }

@@ -14,6 +14,11 @@ typedef struct origin {
 static origin trace(origin o) {
     while (o.signal->node && o.signal->node->op->can & NT_OP_RELAYS) {
         const nt_node *node = o.signal->node;
+        if (node->traits.picks) {
+            const nt_source_channel pick = node->traits.picks[o.channel];
+            o = (origin){pick.signal, pick.channel, o.lag};
+            continue;
+        }
         const nt_edge *edge = node->edges;
         if (node->traits.lags) {
             o.lag += (uint64_t)node->traits.lags->items[o.channel / edge->signal->size].integer;

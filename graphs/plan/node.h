@@ -32,14 +32,21 @@ typedef struct nt_node_cost {
     double settle_ns; /* the part of that which act leaves to settle */
 } nt_node_cost;
 
+/* One channel of a node's source. */
+typedef struct nt_source_channel {
+    const nt_signal *signal;
+    uint32_t channel;
+} nt_source_channel;
+
 /* What an op says of one of its nodes, for those who follow signals through it. */
 typedef struct nt_node_traits {
     bool adapts; /* it learns by a rule of its own, in settle */
     const nt_connectome *connectome;
     /* How its ports draw on its sources, where that is not on all channels and at once. */
-    const nt_value *lags;          /* a list of delays, in ticks */
-    uint32_t fading_ticks;         /* for how long its state remembers; lay_out may set it too */
-    const nt_value *first_channel; /* of those that its port copies */
+    const nt_value *lags;           /* a list of delays, in ticks */
+    uint32_t fading_ticks;          /* for how long its state remembers; lay_out may set it too */
+    const nt_value *first_channel;  /* of those that its port copies */
+    const nt_source_channel *picks; /* what each channel of its port copies, in any order */
 } nt_node_traits;
 
 struct nt_node {
@@ -64,6 +71,7 @@ struct nt_node {
     /* Set by the op, through declare.h. */
     nt_signal *main_port; /* the first of its ports, which its bare name means */
     nt_edge *edges;
+    nt_edge *last_edge;
     struct {
         nt_tensor *first, *last;
     } tensors;

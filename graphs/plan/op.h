@@ -20,7 +20,8 @@ enum {
     /* Each channel of its port draws on all of its source's, so their order does not show in it. */
     NT_OP_MIXES_CHANNELS = 1 << 4,
     /* Each channel of its port is one of its sources' channels, at most scaled and shifted. They
-     * come side by side, from the node's `first_channel` on, and once for each of its `lags`. */
+     * come side by side, from the node's `first_channel` on, and once for each of its `lags`; or as
+     * its `picks` say. */
     NT_OP_RELAYS = 1 << 5,
     /* Its channels are neurons of its own. Neither they nor its synapses take their fingerprint, or
      * their order, from its sources. */

@@ -49,6 +49,8 @@ static bool mark_channels(nt_plan *plan, nt_signal *input, const nt_node *reader
     nt_reach *reach = input->reach;
     if (!reach->channels)
         reach->channels = nt_pool_take(&plan->pool, input->size, sizeof(bool));
+    if (reader && reader->traits.picks)
+        return reach->channels; /* mark_picks marks them, for all the sources at once */
     const bool sliced = reader && reader->traits.first_channel;
     const size_t first = sliced ? (size_t)reader->traits.first_channel->integer : 0;
     const size_t count = sliced ? reader->main_port->size : input->size;
@@ -111,12 +113,22 @@ static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
     return true;
 }
 
+static void mark_picks(const nt_node *node) {
+    for (uint32_t i = 0; i < node->main_port->size; ++i) {
+        const nt_source_channel pick = node->traits.picks[i];
+        if (!pick.signal->node)
+            pick.signal->live->reach->channels[pick.channel] = true;
+    }
+}
+
 static bool pass_back(nt_plan *plan, const nt_node *node) {
     nt_reach reach = *node->main_port->reach;
     reach.fading = capped((uint64_t)reach.fading + node->traits.fading_ticks);
     bool good = !node->traits.lags || add_lags(plan, &reach, node->traits.lags);
     for (const nt_edge *edge = node->edges; good && edge; edge = edge->next)
         good = extend(plan, edge->signal, &reach, node);
+    if (good && node->traits.picks)
+        mark_picks(node);
     return good;
 }
 

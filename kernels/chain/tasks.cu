@@ -21,6 +21,12 @@ static nt_launch with_warm(nt_launch launch, const nt_optimizer_arguments &a) {
     return launch;
 }
 
+static nt_launch with_warm(nt_launch launch, const nt_shuffle_arguments &a) {
+    launch.warm[0] = {a.picks, a.width * sizeof *a.picks};
+    launch.warm[1] = {a.sources, a.source_count * sizeof *a.sources};
+    return launch;
+}
+
 #define TASKS_LAUNCH(name)                                                                         \
     nt_launch nt_##name##_cuda(const void *arguments, const nt_target *target) {                   \
         const auto *a = static_cast<const nt_##name##_arguments *>(arguments);                     \

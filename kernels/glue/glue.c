@@ -3,8 +3,11 @@
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
+#include "kernels/glue/shuffle.h"
 
 NT_TASKS_SIMD_KERNEL(map);
+NT_TASKS_SIMD_KERNEL(shuffle);
+NT_TASKS_KERNEL(shuffle_back);
 NT_TASKS_KERNEL(count);
 NT_TASKS_KERNEL(history);
 NT_TASKS_KERNEL(history_back);

@@ -10,11 +10,14 @@
 #define LABELS_KEY "labels:"
 #define COLUMNS_KEY "columns:"
 
+static bool keeps_order(const nt_node *node) {
+    return !(node->op->can & (NT_OP_MIXES_CHANNELS | NT_OP_OWN_CHANNELS)) && !node->traits.picks;
+}
+
 /* What a node passes on channel by channel, such as a scale's source; or NULL. */
 static const nt_signal *passed_on(const nt_signal *signal) {
     const nt_node *node = signal->node;
-    if (!node || (node->op->can & NT_OP_MIXES_CHANNELS) || (node->op->can & NT_OP_OWN_CHANNELS) ||
-        !node->edges || node->edges->next)
+    if (!node || !keeps_order(node) || !node->edges || node->edges->next)
         return NULL;
     return node->edges->signal->size == signal->size ? node->edges->signal : NULL;
 }
@@ -56,8 +59,7 @@ static bool append_channels(json_t *names, const nt_plan *plan, const nt_signal 
     size_t joined = 0;
     for (const nt_edge *edge = signal->node->edges; edge; edge = edge->next)
         joined += edge->signal->size;
-    const bool joins = !(signal->node->op->can & NT_OP_MIXES_CHANNELS) &&
-                       !(signal->node->op->can & NT_OP_OWN_CHANNELS) && joined == signal->size;
+    const bool joins = keeps_order(signal->node) && joined == signal->size;
     bool appended = true;
     for (const nt_edge *edge = signal->node->edges; joins && edge; edge = edge->next)
         appended &= append_channels(names, plan, edge->signal);

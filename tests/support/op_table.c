@@ -13,26 +13,6 @@ static double dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-double op_function(const char *name, double x) {
-    if (strcmp(name, "relu") == 0)
-        return fmax(x, 0);
-    if (strcmp(name, "crelu") == 0)
-        return fmin(fmax(x, 0), 1);
-    if (strcmp(name, "tanh") == 0)
-        return tanh(x);
-    if (strcmp(name, "sigmoid") == 0)
-        return 1 / (1 + exp(-x));
-    if (strcmp(name, "silu") == 0)
-        return x / (1 + exp(-x));
-    if (strcmp(name, "lecun_tanh") == 0)
-        return 1.7159 * tanh(0.666 * x);
-    if (strcmp(name, "gelu") == 0)
-        return x * erfc(-x / sqrt(2)) / 2;
-    if (strcmp(name, "elu") == 0)
-        return x > 0 ? x : expm1(x);
-    return strcmp(name, "linear") == 0 ? x : NAN;
-}
-
 static size_t dense(const op_tick *t, const void *activation, double *y) {
     for (size_t i = 0; i < t->units; ++i)
         y[i] = op_function(activation, dot(t->p[0] + i * t->inputs, t->x, t->inputs) +
@@ -169,6 +149,68 @@ static size_t lone_activation(const op_tick *t, const void *function, double *y)
     return t->inputs;
 }
 
+/* Its other operand is a constant, `p[0]`, and it may have either first. */
+typedef struct pairing {
+    const char *function;
+    bool constant_first;
+} pairing;
+
+static double paired(const pairing *p, double x, double constant) {
+    return p->constant_first ? op_binary_function(p->function, constant, x)
+                             : op_binary_function(p->function, x, constant);
+}
+
+static size_t broadcast_constant(const op_tick *t, const void *argument, double *y) {
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = paired(argument, t->x[i], t->p[0][0]);
+    return t->inputs;
+}
+
+static size_t broadcast_channel(const op_tick *t, const void *argument, double *y) {
+    for (size_t i = 0; i < t->units; ++i)
+        y[i] = paired(argument, t->x[0], t->p[0][i]);
+    return t->units;
+}
+
+static size_t with_own_cosine(const op_tick *t, const void *function, double *y) {
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = op_binary_function(function, t->x[i], cos(t->x[i]));
+    return t->inputs;
+}
+
+static size_t with_itself(const op_tick *t, const void *function, double *y) {
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = op_binary_function(function, t->x[i], t->x[i]);
+    return t->inputs;
+}
+
+/* Channels of (x, -2 x, x). */
+static size_t gathered(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    static const size_t channels[] = {2, 0, 1, 0, 0, 2};
+    for (size_t i = 0; i < 6; ++i)
+        y[i] = t->x[channels[i] % t->inputs] * (channels[i] / t->inputs == 1 ? -2 : 1);
+    return 6;
+}
+
+typedef struct reduction {
+    const char *pair; /* a function of two operands */
+    bool averages;
+} reduction;
+
+/* Its two positions are 1 + x / 32 and 1 - x / 16, whose products stay in range. */
+static size_t reduced(const op_tick *t, const void *argument, double *y) {
+    const reduction *r = argument;
+    for (size_t position = 0; position < 2; ++position) {
+        const double gain = position ? -0.0625 : 0.03125;
+        y[position] = 1 + gain * t->x[0];
+        for (size_t i = 1; i < t->inputs; ++i)
+            y[position] = op_binary_function(r->pair, y[position], 1 + gain * t->x[i]);
+        y[position] /= r->averages ? (double)t->inputs : 1;
+    }
+    return 2;
+}
+
 static size_t norm(const op_tick *t, const void *epsilon, double *y) {
     const double *bias = t->p[1];
     double mean = 0;
@@ -225,6 +267,17 @@ static size_t concat_and_slice(const op_tick *t, const void *unused, double *y) 
             "it.weight", "it.bias"                                                                 \
         }                                                                                          \
     }
+#define WITH_CONSTANT(function, from)                                                              \
+    "k: {op: constant, size: 1, values: 1.5}, it: {op: combine, function: " function               \
+    ", from: " from "}"
+#define WITH_COSINE(function)                                                                      \
+    "c: {op: activation, from: pre, function: cos}, it: {op: combine, from: [pre, c], "            \
+    "function: " function "}"
+#define REDUCE(function)                                                                           \
+    "a: {op: scale, from: pre, by: 0.03125, offset: 1}, b: {op: scale, from: pre, by: -0.0625, "   \
+    "offset: 1}, "                                                                                 \
+    "c: {op: concat, from: [a, b]}, it: {op: reduce, from: c, positions: 2, function: " function   \
+    "}"
 #define VARIANTS(keys) "it: {op: dense, from: pre, units: UNITS, activation: tanh, " keys "}"
 #define SPARSE(keys) "s: {op: sparse, " keys "}, it: {op: concat, from: [s, pre]}"
 #define PAIRWISE(keys) SPARSE("from: [left, right], units: TWICE, activation: pairwise" keys)
@@ -248,11 +301,53 @@ const op_row op_table[] = {
     DENSE("gelu"),
     DENSE("lecun_tanh"),
     DENSE("elu"),
+    DENSE("leaky_relu"),
+    DENSE("selu"),
+    DENSE("softplus"),
+    DENSE("softsign"),
+    DENSE("mish"),
+    DENSE("gelu_tanh"),
+    DENSE("hard_sigmoid"),
+    DENSE("hard_swish"),
     {"activation",
      "it: {op: activation, from: pre, function: silu}",
      lone_activation,
      "silu",
      {NULL}},
+    {"erf", "it: {op: activation, from: pre, function: erf}", lone_activation, "erf", {NULL}},
+    {"combine", WITH_COSINE("mul"), with_own_cosine, "mul", {NULL}},
+    {"combine with itself",
+     "it: {op: combine, from: [pre, pre], function: prelu}",
+     with_itself,
+     "prelu",
+     {NULL}},
+    {"combine with a broadcast y",
+     WITH_CONSTANT("div", "[pre, k]"),
+     broadcast_constant,
+     &(const pairing){"div", false},
+     {"k.value"}},
+    {"combine with a broadcast x",
+     WITH_CONSTANT("pow", "[k, pre]"),
+     broadcast_constant,
+     &(const pairing){"pow", true},
+     {"k.value"}},
+    {"constant",
+     "k: {op: constant, size: UNITS}, s: {op: slice, from: pre, size: 1}, it: {op: combine, from: "
+     "[s, k], function: sub}",
+     broadcast_channel,
+     &(const pairing){"sub", false},
+     {"k.value"}},
+    {"gather",
+     "s: {op: scale, from: pre, by: -2}, it: {op: gather, from: [pre, s, pre], channels: [2, 0, 1, "
+     "0, 0, 2]}",
+     gathered,
+     NULL,
+     {NULL}},
+    {"sum", REDUCE("sum"), reduced, &(const reduction){"add", false}, {NULL}},
+    {"mean", REDUCE("mean"), reduced, &(const reduction){"add", true}, {NULL}},
+    {"max", REDUCE("max"), reduced, &(const reduction){"max", false}, {NULL}},
+    {"min", REDUCE("min"), reduced, &(const reduction){"min", false}, {NULL}},
+    {"product", REDUCE("product"), reduced, &(const reduction){"mul", false}, {NULL}},
     {"gated",
      GATED("mode: default" TIMED),
      gated,
@@ -325,6 +420,11 @@ const op_row op_table[] = {
      "it: {op: scale, from: pre, by: -3, offset: 0.5}",
      affine,
      (const double[]){-3, 0.5, INFINITY},
+     {NULL}},
+    {"scale with centre and spread",
+     "it: {op: scale, from: pre, centre: 0.25, spread: 4, by: -3, offset: 0.5}",
+     affine,
+     (const double[]){-0.75, 0.6875, INFINITY},
      {NULL}},
     {"scale that undoes",
      "s: {op: standardize, from: pre, low: 1, high: 9}, it: {op: scale, from: pre, undo: s}",

@@ -4,6 +4,8 @@
 
 #include <stddef.h>
 
+#include "tests/support/functions.h"
+
 #define MAX_OP_TENSORS 12
 
 /* The inputs `left` and `right` are lists of up to OP_PLACES indices below OP_FEATURES. */
@@ -34,9 +36,6 @@ typedef struct op_row {
     const void *argument;
     const char *tensors[MAX_OP_TENSORS];
 } op_row;
-
-/* The elementwise function of that name, or NaN if it has no equation here. */
-double op_function(const char *name, double x);
 
 /* Ended by a row with no name. */
 extern const op_row op_table[];
