@@ -7,12 +7,16 @@
     X(add) \
     X(cfc) \
     X(cfc_gated) \
+    X(combine) \
     X(concat) \
+    X(constant) \
     X(dense) \
+    X(gather) \
     X(history) \
     X(layer_norm) \
     X(lif) \
     X(lif_exp) \
+    X(reduce) \
     X(rls) \
     X(rms_norm) \
     X(scale) \
