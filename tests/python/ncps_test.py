@@ -201,9 +201,9 @@ class RoundTripTest(FolderTest):
         refusals = {
             r"\(LTC\) is not supported": ncps.LTC(3, 4),
             "mixed_memory": ncps.CfC(3, 4, mixed_memory=True),
-            r"modules\[1\] \(Conv1d\)": [nn.Linear(3, 3), nn.Conv1d(3, 3, 1)],
+            r"modules\[1\] \(Conv2d\)": [nn.Linear(3, 3), nn.Conv2d(3, 3, 1)],
             "Doubled": Doubled(3, 3),
-            "approximate": [nn.Linear(3, 3), nn.GELU("tanh")],
+            "max_val 6": [nn.Linear(3, 3), nn.Hardtanh(0, 6)],
             "takes 4 channels, and gets 3": [nn.Linear(3, 3), ncps.CfC(4, 4)],
             "'offset', which nothing would use": extra,
             r"'bias' as \[2\]": short,

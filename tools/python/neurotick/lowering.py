@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -22,10 +22,26 @@ ACTIVATIONS = {
     "ELU": "elu",
     "Hardtanh": "crelu",
     "LeCun": "lecun_tanh",
+    "LeakyReLU": "leaky_relu",
+    "SELU": "selu",
+    "Softplus": "softplus",
+    "Softsign": "softsign",
+    "Mish": "mish",
+    "Hardsigmoid": "hard_sigmoid",
+    "Hardswish": "hard_swish",
 }
+# The only settings for which each of these is our function.
+SETTINGS: dict[str, dict[str, float]] = {
+    "ELU": {"alpha": 1},
+    "Hardtanh": {"min_val": 0, "max_val": 1},
+    "LeakyReLU": {"negative_slope": 0.01},
+    "Softplus": {"beta": 1, "threshold": 20},
+}
+# Each one's op, and its number of gates.
+RECURRENT = {"LSTM": ("lstm", 4), "LSTMCell": ("lstm", 4), "GRU": ("gru", 3), "GRUCell": ("gru", 3)}
 SUPPORTED = (
-    "ncps.torch.CfC, Linear, LayerNorm, RMSNorm, Sequential, Dropout, Identity, "
-    + ", ".join(ACTIVATIONS)
+    "ncps.torch.CfC, Linear, Conv1d, LayerNorm, RMSNorm, Flatten, Unflatten, Sequential, Dropout, "
+    "Identity, " + ", ".join([*RECURRENT, *ACTIVATIONS])
 )
 
 
@@ -93,6 +109,8 @@ class Lowered:
     parameters: dict[str, Parameter] = field(default_factory=dict)
     inputs: int = 0
     width: int = 0
+    rows: int | None = None
+    """Where a tick's `width` values are a matrix, its first axis."""
     last: str = "x"
     dtype: torch.dtype = torch.float32
     """That of the latest module with tensors."""
@@ -104,19 +122,35 @@ class Lowered:
         self.last = name
 
     def connect(self, label: str, inputs: int, outputs: int) -> None:
+        """For a module that takes a vector."""
+        if self.rows:
+            raise ModelError(f"{label} takes a vector, and gets a matrix; put a Flatten before it")
         if self.width not in (0, inputs):
             raise ModelError(f"{label} takes {inputs} channels, and gets {self.width}")
         self.inputs = self.inputs or inputs
         self.width = outputs
 
+    def connect_rows(self, label: str, inputs: int, outputs: int) -> dict[str, object]:
+        """For a module that takes each row of a matrix alike. Returns the keys that say so."""
+        if not self.rows:
+            self.connect(label, inputs, outputs)
+            return {}
+        if self.width != self.rows * inputs:
+            raise ModelError(f"{label} takes rows of {inputs}, and gets {self.width // self.rows}")
+        self.width = self.rows * outputs
+        return {"positions": self.rows}
+
+
+def require(label: str, module: nn.Module, settings: Mapping[str, object]) -> None:
+    for name, value in settings.items():
+        if (given := getattr(module, name)) != value:
+            raise ModelError(f"{label} has {name} {given!r}, and only {value!r} is supported")
+
 
 def activation_of(label: str, module: nn.Module) -> str:
-    if kind(module) == "GELU" and module.approximate != "none":
-        raise ModelError(f"{label} is approximate, and only the exact GELU is supported")
-    if kind(module) == "ELU" and module.alpha != 1:
-        raise ModelError(f"{label} has alpha {module.alpha}, and only an alpha of 1 is supported")
-    if kind(module) == "Hardtanh" and (module.min_val, module.max_val) != (0, 1):
-        raise ModelError(f"{label} is supported only from 0 to 1")
+    if kind(module) == "GELU" and module.approximate == "tanh":
+        return "gelu_tanh"
+    require(label, module, SETTINGS.get(kind(module), {}))
     if kind(module) not in ACTIVATIONS:
         raise ModelError(
             f"{label} is not supported. These are, but not their subclasses: {SUPPORTED}"
@@ -127,7 +161,7 @@ def activation_of(label: str, module: nn.Module) -> str:
 def lower_activation(to: Lowered, label: str, module: nn.Module) -> None:
     function = activation_of(label, module)
     last = to.nodes.get(to.last, {})
-    if last.get("op") == "dense" and "activation" not in last:
+    if last.get("op") in ("dense", "conv1d") and "activation" not in last:
         last["activation"] = function
     else:
         to.add("activation", {"op": "activation", "function": function}, {})
@@ -135,9 +169,9 @@ def lower_activation(to: Lowered, label: str, module: nn.Module) -> None:
 
 def lower_linear(to: Lowered, tensors: Tensors, module: nn.Linear, prefix: str = "") -> None:
     units = module.out_features
-    to.connect(tensors.label, module.in_features, units)
+    positions = to.connect_rows(tensors.label, module.in_features, units)
     parameters = {"weight": tensors.whole(f"{prefix}weight", units, module.in_features)}
-    keys: dict[str, object] = {"op": "dense", "units": units}
+    keys: dict[str, object] = {"op": "dense", "units": units, **positions}
     if module.bias is None:
         keys["bias"] = False
     else:
@@ -149,7 +183,7 @@ def lower_norm(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
     if len(module.normalized_shape) != 1:
         raise ModelError(f"{tensors.label} normalises over more than one axis")
     (width,) = module.normalized_shape
-    to.connect(tensors.label, width, width)
+    positions = to.connect_rows(tensors.label, width, width)
     affine = module.elementwise_affine
     parameters = {"gain": tensors.whole("weight", width) if affine else Parameter((width,), [], 1)}
     centres = kind(module) == "LayerNorm"
@@ -158,7 +192,80 @@ def lower_norm(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
             Parameter((width,), []) if module.bias is None else tensors.whole("bias", width)
         )
     epsilon = torch.finfo(to.dtype).eps if module.eps is None else module.eps
-    to.add("norm", {"op": "layer_norm" if centres else "rms_norm", "epsilon": epsilon}, parameters)
+    op = "layer_norm" if centres else "rms_norm"
+    to.add("norm", {"op": op, "epsilon": epsilon, **positions}, parameters)
+
+
+def lower_unflatten(to: Lowered, tensors: Tensors, module: nn.Unflatten) -> None:
+    if module.dim not in (1, -1) or len(module.unflattened_size) != 2:
+        raise ModelError(f"{tensors.label} is supported only as Unflatten(1, (rows, columns))")
+    rows, columns = module.unflattened_size
+    if min(rows, columns) < 1:
+        raise ModelError(f"{tensors.label} needs both of its sizes, and has {(rows, columns)}")
+    to.connect(tensors.label, rows * columns, rows * columns)
+    to.rows = rows
+
+
+def lower_flatten(to: Lowered, tensors: Tensors, module: nn.Flatten) -> None:
+    axes = 3 if to.rows else 2
+    if module.start_dim not in (1, 1 - axes) or module.end_dim not in (-1, axes - 1):
+        raise ModelError(f"{tensors.label} must flatten all axes but the first, which is the batch")
+    to.rows = None
+
+
+def padding_of(module: nn.Conv1d) -> list[int]:
+    """The zeros before and after. PyTorch puts an odd one of `same` after."""
+    if module.padding == "same":
+        total = module.dilation[0] * (module.kernel_size[0] - 1)
+        return [total // 2, total - total // 2]
+    return [0, 0] if module.padding == "valid" else [module.padding[0]] * 2
+
+
+def lower_conv(to: Lowered, tensors: Tensors, module: nn.Conv1d) -> None:
+    label, channels, filters = tensors.label, module.in_channels, module.out_channels
+    require(label, module, {"padding_mode": "zeros"})
+    if not to.rows:
+        raise ModelError(
+            f"{label} needs to know its length; put Unflatten(1, ({channels}, LENGTH)) before it"
+        )
+    if to.rows != channels:
+        raise ModelError(f"{label} takes {channels} channels, and gets {to.rows}")
+    (kernel,), (stride,), (dilation,) = module.kernel_size, module.stride, module.dilation
+    padding = padding_of(module)
+    padded, span = to.width // channels + sum(padding), dilation * (kernel - 1) + 1
+    if span > padded:
+        raise ModelError(f"{label} spans {span} values, and gets {padded} with its padding")
+    to.rows, to.width = filters, filters * ((padded - span) // stride + 1)
+    keys = {"op": "conv1d", "channels": channels, "filters": filters, "kernel": kernel}
+    keys |= {"stride": stride, "dilation": dilation, "padding": padding, "groups": module.groups}
+    parameters = {"weight": tensors.whole("weight", filters, channels // module.groups, kernel)}
+    if module.bias is None:
+        keys["bias"] = False
+    else:
+        parameters["bias"] = tensors.whole("bias", filters)
+    to.add("conv", keys, parameters)
+
+
+def lower_recurrent(to: Lowered, tensors: Tensors, module: nn.Module) -> None:
+    op, gates = RECURRENT[kind(module)]
+    suffixes = [""]
+    if not kind(module).endswith("Cell"):
+        require(tensors.label, module, {"bidirectional": False, "proj_size": 0})
+        suffixes = [f"_l{layer}" for layer in range(module.num_layers)]
+    inputs, units = module.input_size, module.hidden_size
+    to.connect(tensors.label, inputs, units)
+    sums = gates * units
+    for suffix in suffixes:
+        parameters = {
+            "w_in": tensors.whole(f"weight_ih{suffix}", sums, inputs),
+            "w_rec": tensors.whole(f"weight_hh{suffix}", sums, units),
+        }
+        for ours, theirs in (("bias", f"bias_ih{suffix}"), ("bias_rec", f"bias_hh{suffix}")):
+            parameters[ours] = (
+                tensors.whole(theirs, sums) if module.bias else Parameter((sums,), [])
+            )
+        to.add(op, {"op": op, "units": units}, parameters)
+        inputs = units
 
 
 def check_cell(label: str, cell: nn.Module) -> None:
@@ -226,6 +333,10 @@ def lower(modules: Modules) -> Lowered:
         "Linear": lower_linear,
         "LayerNorm": lower_norm,
         "RMSNorm": lower_norm,
+        "Conv1d": lower_conv,
+        "Flatten": lower_flatten,
+        "Unflatten": lower_unflatten,
+        **dict.fromkeys(RECURRENT, lower_recurrent),
     }
     lowered = Lowered()
     for label, module in flatten(modules):
@@ -236,7 +347,7 @@ def lower(modules: Modules) -> Lowered:
             tensors.finish()
         else:
             lower_activation(lowered, label, module)
-    if not lowered.inputs:
+    if not lowered.parameters:
         raise ModelError("there is no module with weights to export")
     return lowered
 
@@ -249,11 +360,30 @@ def evaluate(modules: Modules, x: torch.Tensor, timespans: torch.Tensor | None) 
         x = x.to(like)
         module.eval()
         try:
-            x = _evaluate_cfc(module, x, timespans) if kind(module) == "CfC" else module(x.clone())
+            x = _evaluate_module(module, x, timespans)
         finally:
             for part, training in modes.items():
                 part.training = training
-    return x.detach().cpu().float()
+    return x.detach().cpu().float().flatten(1)
+
+
+def _evaluate_module(
+    module: nn.Module, x: torch.Tensor, timespans: torch.Tensor | None
+) -> torch.Tensor:
+    if kind(module) == "CfC":
+        return _evaluate_cfc(module, x, timespans)
+    if kind(module) in ("LSTMCell", "GRUCell"):
+        return _evaluate_cell(module, x)
+    return module(x)[0] if kind(module) in RECURRENT else module(x.clone())
+
+
+def _evaluate_cell(cell: nn.Module, x: torch.Tensor) -> torch.Tensor:
+    state = None
+    outputs = []
+    for row in x:
+        state = cell(row, state)
+        outputs.append(state[0] if kind(cell) == "LSTMCell" else state)
+    return torch.stack(outputs)
 
 
 def _evaluate_cfc(
