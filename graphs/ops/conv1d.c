@@ -142,13 +142,13 @@ static bool describe(nt_node *node, nt_failure *failure) {
         return false;
     const nt_conv_shape *s = &conv->shape;
     /* A filter keeps its meaning wherever it is applied, but the port's channels do not. */
-    const uint32_t reading[] = {s->groups, s->channels, s->dilation};
-    const uint32_t placing[] = {s->taps, s->stride, s->padding, s->positions};
-    const uint64_t fingerprint = nt_hash(conv->x->fingerprint, reading, sizeof reading);
+    const uint64_t fingerprint =
+        conv->x->fingerprint + nt_mix(nt_mix(nt_mix(s->groups) + s->channels) + s->dilation);
+    const uint64_t placing =
+        nt_mix(nt_mix(nt_mix(s->taps) + s->stride) + s->padding) + s->positions;
     declare_layer(node, fingerprint);
     const uint32_t filters = s->groups * s->filters;
-    nt_node_output(node, "y", filters * s->positions,
-                   nt_hash(fingerprint, placing, sizeof placing));
+    nt_node_output(node, "y", filters * s->positions, fingerprint + nt_mix(placing));
     node->traits.has_positions = s->positions > 1 || s->groups > 1;
     node->cost.tick_ns = NT_WEIGHT_NS * filters * s->positions * nt_conv_depth(s);
     nt_node_summarise(node, "%u x %u -> %u x %u, kernel %u, %s", s->groups * s->channels, s->length,

@@ -114,19 +114,18 @@ static size_t norm_at_positions(const op_tick *t, const void *unused, double *y)
     (void)unused;
     const double *bias = t->p[3];
     const size_t width = t->units;
-    double *wide = widen(t, 2 * width);
-    for (size_t first = 0; wide && first < 2 * width; first += width) {
-        const double *x = wide + first;
+    for (size_t position = 0; position < 2; ++position, y += width) {
         double mean = 0;
-        for (size_t i = 0; bias && i < width; ++i)
-            mean += x[i] / (double)width;
+        for (size_t i = 0; i < width; ++i) {
+            y[i] = affine(t->p[0], t->p[1], position * width + i, t->x, t->inputs);
+            mean += bias ? y[i] / (double)width : 0;
+        }
         double variance = 0;
         for (size_t i = 0; i < width; ++i)
-            variance += pow(x[i] - mean, 2) / (double)width;
+            variance += pow(y[i] - mean, 2) / (double)width;
         for (size_t i = 0; i < width; ++i)
-            y[first + i] = t->p[2][i] * (x[i] - mean) / sqrt(variance + 0.1) + (bias ? bias[i] : 0);
+            y[i] = t->p[2][i] * (y[i] - mean) / sqrt(variance + 0.1) + (bias ? bias[i] : 0);
     }
-    free(wide);
     return 2 * width;
 }
 
