@@ -18,16 +18,6 @@ typedef struct constant_node {
     const nt_tensor *value;
 } constant_node;
 
-static bool check_values(const nt_value *values, nt_failure *failure) {
-    for (size_t i = 0; i < values->count; ++i) {
-        const double number = values->items[i].number;
-        if (isfinite(number) && isinf((float)number))
-            return nt_fail_model(failure, &values->items[i].place,
-                                 "%g is beyond the 3.4e38 that an f32 can hold", number);
-    }
-    return true;
-}
-
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     constant_node *constant = node->data;
@@ -38,8 +28,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
         y->consumed = true;
     constant->value = nt_node_weights(node, "value", size, 0, 0);
     nt_node_summarise(node, "%u wide", size);
-    return check_values(&c->values, failure) &&
-           nt_read_per_channel(&c->values, size, nt_node_initial_values(node, constant->value),
+    return nt_read_per_channel(&c->values, size, nt_node_initial_values(node, constant->value),
                                failure);
 }
 

@@ -60,10 +60,9 @@ static bool declare_optional(nt_node *node, const char *name, const nt_value *li
 static bool check_spread(const nt_value *spread, nt_failure *failure) {
     for (size_t i = 0; i < spread->count; ++i) {
         if (!isnormal((float)spread->items[i].number))
-            return nt_fail_model(
-                failure, &spread->items[i].place,
-                "'spread' divides, so its size must be from 1.2e-38 to 3.4e38, not %g",
-                spread->items[i].number);
+            return nt_fail_model(failure, &spread->items[i].place,
+                                 "'spread' divides, so its size must be at least 1.2e-38, not %g",
+                                 spread->items[i].number);
     }
     return true;
 }
