@@ -24,7 +24,8 @@ static unsigned below(builder *b, unsigned end) {
 
 /* Smooth ones, since rounding can tip a kink either way. */
 static const char *activation(builder *b) {
-    return ONE_OF(b, "linear", "tanh", "sigmoid", "silu", "gelu", "lecun_tanh");
+    return ONE_OF(b, "linear", "tanh", "sigmoid", "silu", "gelu", "lecun_tanh", "softplus", "mish",
+                  "gelu_tanh");
 }
 
 /* Only the inputs drive it, so that its spikes are the same everywhere. */
@@ -43,12 +44,19 @@ static const char *spiking_keys(builder *b, unsigned units) {
                    rest, neurons, degree, units);
 }
 
+static const char *gather_keys(builder *b, unsigned from, unsigned other, unsigned count) {
+    const char *channels = "0";
+    for (unsigned i = 1; i < count; ++i)
+        channels = text_of("%s, %u", channels, below(b, b->widths[from] + b->widths[other]));
+    return text_of("op: gather, from: [n%u, n%u], channels: [%s]", from, other, channels);
+}
+
 static const char *node_keys(builder *b, unsigned from, unsigned *width) {
     const unsigned units = 1 + below(b, below(b, 4) ? 20 : 90);
     const unsigned other = below(b, b->count + 1);
-    const unsigned kind = below(b, b->spikes ? 13 : 11);
+    const unsigned kind = below(b, b->spikes ? 17 : 15);
     const char *function = activation(b);
-    *width = kind < 4 || kind >= 11 ? units : b->widths[from];
+    *width = kind < 4 || kind >= 14 ? units : b->widths[from];
     switch (kind) {
     case 0:
         return text_of("op: dense, from: n%u, units: %u, activation: %s", from, units, function);
@@ -80,6 +88,19 @@ static const char *node_keys(builder *b, unsigned from, unsigned *width) {
                        *width);
     case 10:
         return text_of("op: standardize, from: n%u, warm_up: 9ms, floor: 0.5", from);
+    case 11:
+        return text_of("op: combine, from: [n%u, n%u], function: %s", from,
+                       b->widths[other] == *width || b->widths[other] == 1 ? other : from,
+                       ONE_OF(b, "add", "sub", "mul"));
+    case 12:
+        *width = *width % 2 ? 1 : *width / 2;
+        return text_of("op: reduce, from: n%u, positions: %u, function: %s", from, *width,
+                       ONE_OF(b, "sum", "mean"));
+    case 13:
+        *width = units;
+        return gather_keys(b, from, other, units);
+    case 14:
+        return text_of("op: constant, size: %u, values: 0.3", units);
     default:
         return spiking_keys(b, units);
     }

@@ -293,6 +293,7 @@ TEST(a_stand_in_lasts_as_long_as_whatever_carries_it_to_a_learner) {
                   " tau: 9.9ms, rates: {groups: in, alpha: 0.1}}"),
          16, 100},
         {READ_OUT("{op: slice, from: x, start: 1}"), 0, 0},
+        {READ_OUT("{op: gather, from: [other, x], channels: [0, 3]}"), 0, 0},
         {"it: {op: history, from: x, lags: [0ms, 7ms]}\n  fit: {op: standardize, from: it}", 1, 7},
         {"it: {op: history, from: x, lags: [0ms, 7ms]}\n  fit: {op: rls, from: other, target: it}",
          1, 7},
@@ -308,6 +309,8 @@ TEST(a_stand_in_lasts_as_long_as_whatever_carries_it_to_a_learner) {
 TEST(an_input_or_channel_that_nothing_learns_from_stops_nothing) {
     assert_int_equal(cost_of_dropout(READ_OUT("{op: scale, from: other}"), 99), 0);
     assert_int_equal(cost_of_dropout(READ_OUT("{op: slice, from: x, size: 1}"), 99), 0);
+    assert_int_equal(
+        cost_of_dropout(READ_OUT("{op: gather, from: [other, x], channels: [2, 1]}"), 99), 0);
     assert_int_equal(
         cost_of_dropout(READ_OUT("{op: scale, from: x}") "\nlearn: {inputs: {x: other}}", 99), 0);
 }
