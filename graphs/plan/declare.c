@@ -30,7 +30,11 @@ static const nt_signal *connect(nt_node *node, nt_signal *signal, bool different
         return NULL;
     }
     *edge = (nt_edge){.signal = signal, .differentiable = differentiable};
-    NT_APPEND_LAST(node->edges, node->last_edge, next, edge);
+    if (node->edges)
+        node->edges->last->next = edge;
+    else
+        node->edges = edge;
+    node->edges->last = edge;
     signal->consumed = true;
     return signal;
 }

@@ -12,6 +12,7 @@ typedef struct nt_plan nt_plan;
 typedef struct nt_edge nt_edge;
 struct nt_edge {
     nt_edge *next;
+    nt_edge *last; /* of the list; only its first edge keeps this */
     nt_signal *signal;
     bool differentiable;
     bool adds; /* going backward, another reader of the signal comes first */
@@ -71,7 +72,6 @@ struct nt_node {
     /* Set by the op, through declare.h. */
     nt_signal *main_port; /* the first of its ports, which its bare name means */
     nt_edge *edges;
-    nt_edge *last_edge;
     struct {
         nt_tensor *first, *last;
     } tensors;
