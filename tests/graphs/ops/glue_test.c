@@ -288,6 +288,19 @@ TEST(weights_after_a_gather_belong_to_its_order) {
     nt_close(engine);
 }
 
+/* A checkpoint notes the order of a learned port's columns, and a gather changes that order. */
+TEST(an_output_may_show_saved_weights_in_another_order_through_a_gather) {
+    const char *model = HEAD
+        "inputs: {x: 2}\noutputs: {y: {from: y, columns: [p, q]}}\n"
+        "nodes: {y: {op: dense, from: x, units: 2}, g: {op: gather, from: y, channels: [1, 0]}}\n";
+    nt_engine *engine = open_text(model, way_at(0));
+    check(engine, nt_save(engine, "columns"));
+    nt_close(engine);
+    model = text_of("%sweights: columns", model);
+    assert_refused(edited(model, "[p, q]", "[q, p]"), way_at(0), NT_ERROR_DATA, "in another place");
+    nt_close(open_text(edited(model, "y, columns: [p, q]", "g, columns: [q, p]"), way_at(0)));
+}
+
 /* The last channels of a row are given, and the others are `rest`. Returns the result, and leaves
  * the gradient of the given ones in their place. */
 static float reduce_row(const nt_options *way, const char *function, size_t width, float rest,
@@ -361,5 +374,6 @@ TEST_MAIN(cmocka_unit_test(bad_keys_are_refused_with_their_place),
           cmocka_unit_test(a_gather_is_one_step_for_any_number_of_sources),
           cmocka_unit_test(a_label_among_the_features_is_found_through_a_gather),
           cmocka_unit_test(weights_after_a_gather_belong_to_its_order),
+          cmocka_unit_test(an_output_may_show_saved_weights_in_another_order_through_a_gather),
           cmocka_unit_test(reductions_of_ties_zeros_and_wild_values),
           cmocka_unit_test(a_scale_takes_its_centre_off_before_anything_is_rounded))

@@ -56,6 +56,13 @@ static const char *const models[] = {
     HEAD "nodes:\n  a: {op: lif, edges: typed.csv, neurons: [n.csv, more.csv], unlisted: add,\n"
          "      groups: {g: {class: [in, on], nt: {prefix: G}}, h: {class: [out, in]}}}\n"
          "  b: {op: lif_exp, edges: matrix.csv, activate: {ids: 1, rate: 1e5}}\n",
+    HEAD "inputs: {x: 2, label: {size: 2, kind: target}}\noutputs: {y: y}\nnodes:\n"
+         "  k: {op: constant, size: 2, values: 1}\n"
+         "  s: {op: scale, from: x, centre: 1, spread: 2}\n"
+         "  g: {op: gather, from: [s, k], channels: [3, 0, 1, 2]}\n"
+         "  r: {op: reduce, from: g, function: sum, positions: 2}\n"
+         "  y: {op: combine, from: [r, k], function: mul}\n"
+         "learn: {output: y, target: label, window: 2ms}\n",
 };
 
 /* Ends a try. Returns whether an allocation failed in it. LeakSanitizer looks for leaks at exit. */
