@@ -72,10 +72,13 @@ add_c_test(graphs/ops/ops BOTH_BACKENDS EMULATED "a_*" LABELS exact)
 add_c_test(graphs/learning/optimizer BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/learning/learner BOTH_BACKENDS)
 add_c_test(graphs/ops/sparse BOTH_BACKENDS)
+add_c_test(graphs/ops/positions BOTH_BACKENDS LABELS exact)
+add_c_test(graphs/ops/recurrent BOTH_BACKENDS)
 add_c_test(graphs/plan/learners)
 add_c_test(graphs/plan/random_models BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/ops/rls BOTH_BACKENDS)
 add_c_test(graphs/learning/self_care BOTH_BACKENDS)
+add_c_test(graphs/ops/glue BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/ops/scaling BOTH_BACKENDS LABELS exact)
 add_c_test(runtime/engine/updates BOTH_BACKENDS LABELS threads)
 add_c_test(graphs/backends/act_protocol LABELS threads)
@@ -163,7 +166,7 @@ if(Python_FOUND)
     # The peers are too large for a sanitizer, and C tests run the same code.
     if(TARGET neurotick_python AND NOT NEUROTICK_SANITIZE)
         list(APPEND scripts python/tables python/processes python/export python/ncps python/autograd
-            python/adapt python/brian2 python/manual python/wheel
+            python/layers python/adapt python/brian2 python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog)
     endif()
     foreach(path ${scripts})

@@ -213,6 +213,15 @@ static void join_slice(nt_lowering *l, nt_part *part) {
         tensor->values = nt_array_slice(l, tensor->values, 0, start, size);
 }
 
+/* A norm's op always has these. */
+static void complete_norm(nt_lowering *l, nt_part *part) {
+    const nt_shape shape = NT_SHAPE(part->ports[0]->size / nt_part_size(l, part, "positions"));
+    if (!nt_part_get(part->tensors, "gain"))
+        nt_part_put(part->tensors, "gain", nt_array_filled(l, NT_ONNX_F32, shape, 1));
+    if (part->kind == NT_PART_LAYER_NORM && !nt_part_get(part->tensors, "bias"))
+        nt_part_put(part->tensors, "bias", nt_array_filled(l, NT_ONNX_F32, shape, 0));
+}
+
 void nt_parts_fuse(nt_lowering *l, nt_source *const *outputs, size_t output_count) {
     for (size_t i = 0; i < l->part_count; ++i) {
         recognise_silu(l->parts[i]);
@@ -229,6 +238,10 @@ void nt_parts_fuse(nt_lowering *l, nt_source *const *outputs, size_t output_coun
             join_activation(part);
         else if (part->kind == NT_PART_SLICE)
             join_slice(l, part);
+    }
+    for (size_t i = 0; i < l->part_count; ++i) {
+        if (l->parts[i]->kind == NT_PART_LAYER_NORM || l->parts[i]->kind == NT_PART_RMS_NORM)
+            complete_norm(l, l->parts[i]);
     }
     nt_parts_count_readers(l, outputs, output_count);
 }

@@ -146,18 +146,7 @@ static const float *first_values(const writer *w, const nt_part *part, const nt_
     return numbers;
 }
 
-/* A norm's op always has these. */
-static void complete_norm(nt_lowering *l, nt_part *part) {
-    const nt_shape shape = NT_SHAPE(part->ports[0]->size / nt_part_size(l, part, "positions"));
-    if (!nt_part_get(part->tensors, "gain"))
-        nt_part_put(part->tensors, "gain", nt_array_filled(l, NT_ONNX_F32, shape, 1));
-    if (part->kind == NT_PART_LAYER_NORM && !nt_part_get(part->tensors, "bias"))
-        nt_part_put(part->tensors, "bias", nt_array_filled(l, NT_ONNX_F32, shape, 0));
-}
-
-static const nt_import *import_of(const writer *w, nt_part *part) {
-    if (part->kind == NT_PART_LAYER_NORM || part->kind == NT_PART_RMS_NORM)
-        complete_norm(w->l, part);
+static const nt_import *import_of(const writer *w, const nt_part *part) {
     nt_import *import = keep(w, 1, sizeof *import);
     nt_imported_tensor *tensors = keep(w, NT_PART_ENTRIES, sizeof *tensors);
     *import = (nt_import){.digest = w->l->file->weights_digest, .tensors = tensors};
@@ -178,7 +167,7 @@ static const nt_import *import_of(const writer *w, nt_part *part) {
     return import;
 }
 
-static nt_model_node node_of(const writer *w, nt_part *part) {
+static nt_model_node node_of(const writer *w, const nt_part *part) {
     const nt_op *const *op = nt_ops;
     while (strcmp((*op)->name, kinds[part->kind].op) != 0)
         ++op;

@@ -53,9 +53,21 @@ static const char *const models[] = {
          "  b: {op: lif_exp, generate: {neurons: 9, groups: {in: 2}}, activate: {group: in, from: "
          "x}, silence: {ids: 3}}\n"
          "  cell: {op: cfc_gated, from: a.rates, units: 2, backbone_units: 3, masked: true}\n",
+    HEAD
+    "inputs: {x: 6, t: 2}\noutputs: {y: d}\nlearn: {output: d, target: t, window: 2ms}\nnodes:\n"
+    "  c: {op: conv1d, from: x, channels: 2, filters: 2, kernel: 2, activation: tanh}\n"
+    "  l: {op: lstm, from: c, units: 2}\n  g: {op: gru, from: l.c, units: 2}\n"
+    "  d: {op: dense, from: g, units: 1, positions: 2}\n",
     HEAD "nodes:\n  a: {op: lif, edges: typed.csv, neurons: [n.csv, more.csv], unlisted: add,\n"
          "      groups: {g: {class: [in, on], nt: {prefix: G}}, h: {class: [out, in]}}}\n"
          "  b: {op: lif_exp, edges: matrix.csv, activate: {ids: 1, rate: 1e5}}\n",
+    HEAD "inputs: {x: 2, label: {size: 2, kind: target}}\noutputs: {y: y}\nnodes:\n"
+         "  k: {op: constant, size: 2, values: 1}\n"
+         "  s: {op: scale, from: x, centre: 1, spread: 2}\n"
+         "  g: {op: gather, from: [s, k], channels: [3, 0, 1, 2]}\n"
+         "  r: {op: reduce, from: g, function: sum, positions: 2}\n"
+         "  y: {op: combine, from: [r, k], function: mul}\n"
+         "learn: {output: y, target: label, window: 2ms}\n",
 };
 
 /* Ends a try. Returns whether an allocation failed in it. LeakSanitizer looks for leaks at exit. */

@@ -155,6 +155,11 @@ void with_file(engine &e, const std::string &path) {
     e.check(e.without_gil([&](nt_engine *raw) { return CALL(raw, path.c_str()); }));
 }
 
+void save_onnx(engine &e, const std::string &path, const std::string &node) {
+    const char *name = node.empty() ? nullptr : node.c_str();
+    e.check(e.without_gil([&](nt_engine *raw) { return nt_save_onnx(raw, name, path.c_str()); }));
+}
+
 } // namespace
 
 NB_MODULE(_core, module) {
@@ -211,6 +216,7 @@ NB_MODULE(_core, module) {
         .def("_stats", stats)
         .def("_save", with_file<nt_save>)
         .def("_load", with_file<nt_load>)
+        .def("_save_onnx", save_onnx)
         .def("_save_integers", with_file<nt_save_integers>);
     bind_stepping(type);
     bind_run(type);
