@@ -1,5 +1,6 @@
 /* Lowers a copy of the file again, which tells where each weight went, and puts the model's present
  * values back there. */
+#include <math.h>
 #include <sys/stat.h>
 
 #include "runtime/onnx/naming.h"

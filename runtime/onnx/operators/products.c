@@ -169,8 +169,8 @@ const nt_array *nt_lower_einsum(nt_call *c) {
     for (size_t i = 1; i < nt_max_size(c->input_count, 2); ++i) {
         bool kept['z' + 1] = {0};
         for (char label = 1; label <= 'z'; ++label) {
-            uses[(int)label] -=
-                (i == 1 && strchr(operands[0].labels, label)) + !!strchr(operands[i].labels, label);
+            uses[(int)label] -= i == 1 && strchr(operands[0].labels, label);
+            uses[(int)label] -= strchr(operands[i].labels, label) != NULL;
             kept[(int)label] = uses[(int)label] || strchr(result, label);
         }
         operands[0] = contract(l, &operands[0], &operands[i], kept);
