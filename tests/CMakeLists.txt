@@ -123,7 +123,7 @@ target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mu
     LINKER:--wrap=cudaHostAlloc,--wrap=cudaFreeHost)
 
 # A target replays its corpus as a test. With NEUROTICK_FUZZ it is libFuzzer's; tools/fuzz runs those.
-foreach(name model csv connectome log checkpoint wire control)
+foreach(name model csv connectome log onnx checkpoint wire control)
     add_executable(${name}_fuzz fuzz/${name}_fuzz.c fuzz/fuzz.c $<$<NOT:$<BOOL:${NEUROTICK_FUZZ}>>:fuzz/replay.c>)
     target_link_libraries(${name}_fuzz PRIVATE test_support)
     target_link_options(${name}_fuzz PRIVATE LINKER:--wrap=sysconf $<$<BOOL:${NEUROTICK_FUZZ}>:-fsanitize=fuzzer>)

@@ -1,103 +1,10 @@
-/* A part that ends a pattern takes the whole pattern's place, and keeps its own port. */
+/* A part takes in the one before it, where that has no other reader, and keeps its own port. */
 #include "runtime/onnx/fuse.h"
 
 #include <float.h>
 
 #include "kernels/elementwise/functions.h"
 #include "runtime/onnx/training.h"
-
-/* The part behind a signal, if it is of that kind and function. `signal` may be NULL. */
-static nt_part *made_by(const nt_source *signal, nt_part_kind kind, int function) {
-    nt_part *part = signal ? signal->part : NULL;
-    return part && part->kind == kind && part->function == function ? part : NULL;
-}
-
-static nt_source *operand(const nt_part *part, size_t which) {
-    return part ? part->from[which] : NULL;
-}
-
-static nt_source *argument_of(const nt_source *signal, nt_function function) {
-    return operand(made_by(signal, NT_PART_ACTIVATION, (int)function), 0);
-}
-
-static const nt_array *constant_of(const nt_source *signal) {
-    const nt_part *part = made_by(signal, NT_PART_CONSTANT, 0);
-    return part ? nt_part_get(part->tensors, "value") : NULL;
-}
-
-static void become(nt_part *part, nt_part_kind kind, int function, nt_source *source) {
-    *part = (nt_part){kind, function, part->label, part->from, 1, .ports = {part->ports[0]}};
-    part->from[0] = source;
-}
-
-/* ---- Patterns ---- */
-
-static void recognise_silu(nt_part *part) {
-    for (size_t side = 0; made_by(part->ports[0], NT_PART_COMBINE, NT_MUL) && side < 2; ++side) {
-        if (argument_of(part->from[side], NT_SIGMOID) == part->from[!side])
-            become(part, NT_PART_ACTIVATION, NT_SILU, part->from[!side]);
-    }
-}
-
-/* The signal with a value for each row, of which this one repeats each over its row. */
-static nt_source *before_broadcast(nt_lowering *l, nt_source *signal) {
-    const nt_part *gather = made_by(signal, NT_PART_GATHER, 0);
-    if (!gather)
-        return signal->size == 1 ? signal : NULL;
-    const size_t width = signal->size / gather->from[0]->size;
-    bool repeats = gather->from_count == 1 && width * gather->from[0]->size == signal->size;
-    nt_lowering_spend(l, signal->size);
-    for (size_t i = 0; repeats && i < signal->size; ++i)
-        repeats = (size_t)nt_array_number(l, nt_part_get(gather->keys, "channels"), i) == i / width;
-    return repeats ? gather->from[0] : NULL;
-}
-
-/* Some exporters compute the same difference twice. */
-static bool is_same(const nt_source *a, const nt_source *b) {
-    const nt_part *left = made_by(a, NT_PART_COMBINE, NT_SUB);
-    const nt_part *right = made_by(b, NT_PART_COMBINE, NT_SUB);
-    return a == b ||
-           (left && right && left->from[0] == right->from[0] && left->from[1] == right->from[1]);
-}
-
-static bool is_mean_square(const nt_source *signal, const nt_source *x) {
-    const nt_source *squares = operand(made_by(signal, NT_PART_REDUCE, NT_PART_MEAN), 0);
-    const nt_part *product = made_by(squares, NT_PART_COMBINE, NT_MUL);
-    return is_same(argument_of(squares, NT_SQUARE), x) ||
-           (is_same(operand(product, 0), x) && is_same(operand(product, 1), x));
-}
-
-/* Makes a norm of `part`, which is x / root, if that root is sqrt(mean(x^2) + epsilon). */
-static void try_norm(nt_lowering *l, nt_part *part, nt_source *x, const nt_source *root) {
-    const nt_part *sum = made_by(argument_of(root, NT_SQRT), NT_PART_COMBINE, NT_ADD);
-    const size_t side = constant_of(operand(sum, 1)) != NULL;
-    const nt_array *epsilon = constant_of(operand(sum, side));
-    if (!sum || !epsilon || epsilon->count != 1 || !is_mean_square(sum->from[!side], x) ||
-        x->size != part->ports[0]->size)
-        return;
-    const double small = nt_array_number(l, epsilon, 0);
-    if (!(small >= 1e-30 && small <= 1e30))
-        return;
-    const nt_part *difference = made_by(x, NT_PART_COMBINE, NT_SUB);
-    const nt_source *mean = difference ? before_broadcast(l, difference->from[1]) : NULL;
-    const bool centred =
-        mean && mean->size == root->size &&
-        operand(made_by(mean, NT_PART_REDUCE, NT_PART_MEAN), 0) == difference->from[0];
-    become(part, centred ? NT_PART_LAYER_NORM : NT_PART_RMS_NORM, 0,
-           centred ? difference->from[0] : x);
-    nt_part_put(part->keys, "epsilon", epsilon);
-    nt_part_set(l, part, "positions", root->size);
-}
-
-static void recognise_norm(nt_lowering *l, nt_part *part) {
-    if (made_by(part->ports[0], NT_PART_COMBINE, NT_DIV))
-        try_norm(l, part, part->from[0], before_broadcast(l, part->from[1]));
-    for (size_t side = 0; made_by(part->ports[0], NT_PART_COMBINE, NT_MUL) && side < 2; ++side)
-        try_norm(l, part, part->from[side],
-                 argument_of(before_broadcast(l, part->from[!side]), NT_RECIPROCAL));
-}
-
-/* ---- A part takes in the one before it, which has no other reader ---- */
 
 static nt_part *sole_writer(const nt_source *signal) {
     return signal->readers == 1 ? signal->part : NULL;
@@ -178,17 +85,28 @@ static void join_scale(nt_lowering *l, nt_part *part, nt_source *x, const nt_arr
     if (follows)
         take_in(part, x->part);
     else
-        become(part, NT_PART_SCALE, 0, x);
+        nt_part_become(part, NT_PART_SCALE, 0, x);
     nt_part_put(part->keys, scale_steps[step].key, values);
+}
+
+/* TensorFlow puts a gain of 1 and a bias of 0 within a layer norm. */
+static bool changes_nothing(const nt_lowering *l, int function, const nt_array *values) {
+    return values->count == 1 && ((function == NT_MUL && nt_array_number(l, values, 0) == 1) ||
+                                  (function == NT_ADD && nt_array_number(l, values, 0) == 0));
 }
 
 static void join_constant(nt_lowering *l, nt_part *part) {
     const bool commutes = part->function == NT_ADD || part->function == NT_MUL;
-    const size_t side = !(commutes && constant_of(part->from[0]));
-    const nt_array *values = constant_of(part->from[side]);
+    const size_t side = !(commutes && nt_signal_constant(part->from[0]));
+    const nt_array *values = nt_signal_constant(part->from[side]);
     nt_source *x = part->from[!side];
     nt_lowering_spend(l, x->size);
-    if (values && x->size == part->ports[0]->size && !join_layer(l, part, sole_writer(x), values))
+    if (!values || x->size != part->ports[0]->size || join_layer(l, part, sole_writer(x), values))
+        return;
+    if (sole_writer(x) && x->part->kind == NT_PART_LAYER_NORM &&
+        changes_nothing(l, part->function, values))
+        take_in(part, x->part);
+    else
         join_scale(l, part, x, values);
 }
 
@@ -223,10 +141,6 @@ static void complete_norm(nt_lowering *l, nt_part *part) {
 }
 
 void nt_parts_fuse(nt_lowering *l, nt_source *const *outputs, size_t output_count) {
-    for (size_t i = 0; i < l->part_count; ++i) {
-        recognise_silu(l->parts[i]);
-        recognise_norm(l, l->parts[i]);
-    }
     nt_parts_count_readers(l, outputs, output_count);
     for (size_t i = 0; i < l->part_count; ++i) {
         nt_part *part = l->parts[i];

@@ -29,6 +29,11 @@ nt_part *nt_part_add_on(nt_lowering *l, nt_part_kind kind, size_t size, const nt
     return nt_part_add(l, kind, size, &signal, 1);
 }
 
+void nt_part_become(nt_part *part, nt_part_kind kind, int function, nt_source *source) {
+    *part = (nt_part){kind, function, part->label, part->from, 1, .ports = {part->ports[0]}};
+    part->from[0] = source;
+}
+
 static size_t find_entry(const nt_part_entry *entries, const char *name) {
     size_t i = 0;
     while (entries[i].name && strcmp(entries[i].name, name) != 0)

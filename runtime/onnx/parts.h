@@ -80,6 +80,21 @@ size_t nt_part_size(const nt_lowering *l, const nt_part *part, const char *key);
 /* A signal with just the items of `a`, which is not empty. It adds what parts that takes. */
 nt_source *nt_array_signal(nt_lowering *l, const nt_array *a);
 
+/* The part behind a signal, if it is of that kind and function. `signal` may be NULL. */
+static inline nt_part *nt_signal_writer(const nt_source *signal, nt_part_kind kind, int function) {
+    nt_part *part = signal ? signal->part : NULL;
+    return part && part->kind == kind && part->function == function ? part : NULL;
+}
+
+/* The values of a signal that is constant, or else NULL. */
+static inline const nt_array *nt_signal_constant(const nt_source *signal) {
+    const nt_part *part = nt_signal_writer(signal, NT_PART_CONSTANT, 0);
+    return part ? nt_part_get(part->tensors, "value") : NULL;
+}
+
+/* Makes it another part, with the same port, one source, and no entries. */
+void nt_part_become(nt_part *part, nt_part_kind kind, int function, nt_source *source);
+
 /* Sets each signal's `readers`, counting only what the outputs need. */
 void nt_parts_count_readers(nt_lowering *l, nt_source *const *outputs, size_t count);
 

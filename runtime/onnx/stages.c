@@ -3,6 +3,7 @@
 
 #include "runtime/onnx/fuse.h"
 #include "runtime/onnx/naming.h"
+#include "runtime/onnx/patterns.h"
 #include "runtime/onnx/training.h"
 
 typedef enum outcome {
@@ -17,6 +18,7 @@ static outcome attempt(nt_lowering *l, nt_lowering_use *use, void *context) {
     nt_graph_ports ports;
     if (!nt_graph_lower(l, &ports))
         return CELLS_NEED_SPELLING;
+    nt_parts_recognise(l);
     nt_parts_fuse(l, ports.outputs, ports.output_count);
     nt_training_choose(l);
     nt_parts_name(l);

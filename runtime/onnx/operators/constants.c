@@ -46,6 +46,27 @@ const nt_array *nt_lower_range(nt_call *c) {
     return nt_array_adjust(c->l, NT_ADD, nt_array_adjust(c->l, NT_MUL, steps, delta), start);
 }
 
+const nt_array *nt_lower_non_zero(nt_call *c) {
+    nt_lowering *l = c->l;
+    const nt_array *x = nt_call_ranked(c, 0, 1);
+    nt_lowering_require(l, nt_array_is_constant(l, x),
+                        "its size must be known at load, but depends on an input");
+    size_t *found = nt_lowering_take(l, x->count, sizeof *found);
+    size_t count = 0;
+    for (size_t i = 0; i < x->count; ++i) {
+        if (nt_array_number(l, x, i) != 0)
+            found[count++] = i;
+    }
+    double *numbers = NULL;
+    const nt_array *y = nt_array_constant(l, NT_ONNX_I64, NT_SHAPE(x->shape.rank, count), &numbers);
+    for (size_t axis = 0; axis < x->shape.rank; ++axis) {
+        const size_t stride = nt_shape_span(&x->shape, axis + 1, x->shape.rank);
+        for (size_t i = 0; i < count; ++i)
+            *numbers++ = (double)(found[i] / stride % x->shape.dims[axis]);
+    }
+    return y;
+}
+
 static size_t clamp_axis(int64_t axis, size_t rank) {
     axis += axis < 0 ? (int64_t)rank : 0;
     return axis < 0 ? 0 : nt_min_size((size_t)axis, rank);

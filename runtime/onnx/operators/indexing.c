@@ -1,6 +1,6 @@
 /* Operators that move values to places that a tensor names. Where that is known only in a tick, an
  * index out of range gives 0, or writes nothing. */
-#include "runtime/onnx/operators/operators.h"
+#include "runtime/onnx/operators/indexing.h"
 
 /* Each index of a table costs a step. */
 #define MOST_LOOKUPS 16
@@ -60,11 +60,8 @@ static void append_axes(nt_lowering *l, nt_shape *shape, const nt_array *a, size
         nt_shape_append(l, shape, a->shape.dims[axis]);
 }
 
-const nt_array *nt_lower_gather(nt_call *c) {
-    nt_lowering *l = c->l;
-    const nt_array *x = nt_call_input(c, 0);
-    const nt_array *indices = nt_call_input(c, 1);
-    const size_t axis = nt_call_axis(c, 0, x->shape.rank);
+const nt_array *nt_array_gather(nt_lowering *l, const nt_array *x, size_t axis,
+                                const nt_array *indices) {
     const size_t outer = nt_shape_span(&x->shape, 0, axis);
     const size_t inner = nt_shape_span(&x->shape, axis + 1, x->shape.rank);
     const nt_array *table = nt_array_reshape(l, nt_array_move_axis(l, x, axis, 0),
@@ -76,6 +73,11 @@ const nt_array *nt_lower_gather(nt_call *c) {
     append_axes(l, &shape, indices, 0, indices->shape.rank);
     append_axes(l, &shape, x, axis + 1, x->shape.rank);
     return nt_array_reshape(l, y, shape);
+}
+
+const nt_array *nt_lower_gather(nt_call *c) {
+    const nt_array *x = nt_call_input(c, 0);
+    return nt_array_gather(c->l, x, nt_call_axis(c, 0, x->shape.rank), nt_call_input(c, 1));
 }
 
 /* The number of the row of `x`, over its axes before `end`, that each tuple of `indices` names. */

@@ -1,4 +1,4 @@
-/* The normalisations. Each is spelt out, and fuse.c makes one part of what it can. */
+/* The normalisations. Each is spelt out, and patterns.c makes one part of what it can. */
 #include "runtime/onnx/operators/operators.h"
 
 static const nt_array *mean_of_rows(nt_lowering *l, const nt_array *rows) {

@@ -87,6 +87,7 @@ enum {
     ROW(Mod, mod, 0) \
     ROW(Mul, arithmetic, NT_MUL) \
     ROW(Neg, function, NT_NEG) \
+    ROW(NonZero, non_zero, 0) \
     ROW(Not, not, 0) \
     ROW(OneHot, one_hot, 0) \
     ROW(Or, arithmetic, NT_MAX) \

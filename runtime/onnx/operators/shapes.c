@@ -143,46 +143,6 @@ const nt_array *nt_lower_split(nt_call *c) {
     return c->outputs[0];
 }
 
-static int64_t clamp_end(int64_t given, int64_t size, int64_t least, int64_t most) {
-    given += given < 0 ? size : 0;
-    given = given < least ? least : given;
-    return given > most ? most : given;
-}
-
-static const nt_array *slice_axis(nt_lowering *l, const nt_array *x, size_t axis, int64_t start,
-                                  int64_t end, int64_t step) {
-    nt_lowering_require(l, step, "a step cannot be 0");
-    const int64_t size = (int64_t)x->shape.dims[axis];
-    const int64_t back = step < 0;
-    start = clamp_end(start, size, 0, size - back);
-    end = clamp_end(end, size, -back, size - back);
-    size_t *positions = nt_lowering_take(l, (size_t)size, sizeof *positions);
-    size_t count = 0;
-    for (int64_t at = start; back ? at > end : at < end; at += step)
-        positions[count++] = (size_t)at;
-    return nt_array_take(l, x, axis, positions, count, NULL);
-}
-
-const nt_array *nt_lower_slice(nt_call *c) {
-    const nt_array *x = nt_call_input(c, 0);
-    const nt_integers starts = nt_call_list(c, "starts", 1);
-    const nt_integers ends = nt_call_list(c, "ends", 2);
-    const nt_integers axes = nt_call_list(c, "axes", 3);
-    const nt_integers steps = nt_call_list(c, "steps", 4);
-    const size_t count = starts.count;
-    nt_lowering_require(c->l,
-                        ends.count == count && (!axes.count || axes.count == count) &&
-                            (!steps.count || steps.count == count),
-                        "its starts, ends, axes and steps differ in number");
-    for (size_t i = 0; i < count; ++i) {
-        const size_t axis =
-            nt_position(c->l, axes.count ? axes.items[i] : (int64_t)i, x->shape.rank, "axis");
-        x = slice_axis(c->l, x, axis, starts.items[i], ends.items[i],
-                       steps.count ? steps.items[i] : 1);
-    }
-    return x;
-}
-
 enum {
     PAD_CONSTANT,
     PAD_REFLECT,
