@@ -1,0 +1,326 @@
+"""Fine-tuning an `onnx` node, and exporting what it has learned."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from onnx_graphs import (
+    BFLOAT16,
+    CORPUS,
+    Graph,
+    Reference,
+    assert_agree,
+    mlp,
+    np,
+    numpy_helper,
+    onnx,
+    recurrent,
+    save,
+)
+from onnx_support import REFUSALS, main, open_engine
+from scratch import ScratchTest
+
+
+def normed(spelt_out=False):
+    graph = Graph()
+    x = graph.linear(graph.input("obs", [1, 4]), "body", 4, 12)
+    gain, shift = graph.weight([12], "norm.weight"), graph.weight([12], "norm.bias")
+    if spelt_out:
+        x = graph.add("Sub", x, graph.add("ReduceMean", x, axes=[-1]))
+        variance = graph.add("ReduceMean", graph.add("Pow", x, np.float32(2)), axes=[-1])
+        x = graph.add("Div", x, graph.add("Sqrt", graph.add("Add", variance, np.float32(1e-5))))
+        x = graph.add("Add", graph.add("Mul", x, gain), shift)
+    else:
+        x = graph.add("LayerNormalization", x, gain, shift)
+    x = graph.add("Mul", x, graph.add("Sigmoid", x))
+    return graph.model(graph.linear(x, "head", 12, 2, outputs=["actions"]))
+
+
+def convolving():
+    graph = Graph()
+    x = graph.add("Transpose", graph.input("history", [1, 8, 2]), perm=[0, 2, 1])
+    weights = graph.weight([4, 2, 3], "conv.0.weight"), graph.weight([4], "conv.0.bias")
+    x = graph.add("Tanh", graph.add("Conv", x, *weights, strides=[2], pads=[1, 1]))
+    x = graph.add("Conv", x, graph.weight([4, 2, 2], "conv.1.weight"), dilations=[2], group=2)
+    return graph.model(graph.linear(graph.add("Flatten", x), "head", 8, 2, outputs=["actions"]))
+
+
+def rearranged():
+    """Weights that are scaled, transposed or broadcast on their way into a layer."""
+    graph = Graph()
+    x = graph.add("Mul", graph.input("obs", [1, 4]), graph.weight([4], "gain"))
+    weights = graph.weight([4, 5], "first.weight"), graph.weight([1, 5], "first.bias")
+    x = graph.add("Tanh", graph.add("Gemm", x, *weights, alpha=0.5, beta=2.0))
+    x = graph.add("MatMul", x, graph.add("Transpose", graph.weight([3, 5], "second.weight")))
+    x = graph.add("Softmax", graph.add("Add", graph.weight([3], "second.bias"), x))
+    x = graph.add("MatMul", x, graph.weight([3, 2], "third.weight"))
+    return graph.model(graph.add("Mul", x, np.float32([2, -3]), outputs=["actions"]))
+
+
+def tied():
+    graph = Graph()
+    weight = graph.weight([4, 4], "tied.weight")
+    x = graph.add("Tanh", graph.add("MatMul", graph.input("obs", [1, 4]), weight))
+    x = graph.add("Tanh", graph.add("MatMul", x, weight))
+    return graph.model(graph.linear(x, "head", 4, 2, outputs=["actions"]))
+
+
+def branching():
+    """An encoder's latent is cut, scaled to unit length, and joined to the observation."""
+    graph = Graph()
+    obs = graph.input("obs", [1, 4])
+    code = graph.linear(obs, "encoder", 4, 6)
+    latent = graph.add("Slice", code, [5], [1], [1], [-1])
+    latent = graph.add("Div", latent, graph.add("ReduceL2", latent, axes=[1]))
+    x = graph.add("Concat", graph.add("Gather", code, [0, 0, 1], axis=1), latent, obs, axis=1)
+    return graph.model(graph.linear(x, "head", 11, 2, outputs=["actions"]))
+
+
+def weights_of(path):
+    return {w.name: numpy_helper.to_array(w) for w in onnx.load(path).graph.initializer}
+
+
+def learning(reference, train, source="target", **keys):
+    """The model in which the input `source` teaches the first output."""
+    model = reference.model(**{"train": train} if train else {})
+    size = reference.run(reference.draw(1))["out0"].size
+    model["inputs"][source] = {"size": size, "kind": "target"}
+    return model | {"learn": {"output": "policy", source: source} | keys}
+
+
+class LearningTest(ScratchTest):
+    def export(self, model, engine, path="new.onnx"):
+        engine.save("learned.safetensors")
+        Path("m.yaml").write_text(json.dumps(model))
+        line = ["export", "m.yaml", "--load", "learned.safetensors", "--output", path]
+        done = subprocess.run([os.environ["NEUROTICK"], *line], capture_output=True, text=True)
+        self.assertEqual(done.returncode, 0, done.stderr)
+        os.remove("learned.safetensors")
+        onnx.checker.check_model(path)
+        return path
+
+    def fine_tune(self, path, train, ticks=2000, new="new.onnx", **keys):
+        """Returns the weights that changed, and the share of the error that is left."""
+        reference, before = Reference(path), weights_of(path)
+        model = learning(reference, train, **{"learning_rate": 0.003} | keys)
+
+        def target(inputs):
+            return 0.3 - 0.7 * reference.run(inputs)["out0"]
+
+        inputs, unseen = reference.draw(ticks), reference.draw(50, seed=1)
+        with open_engine(model) as engine:
+            engine.run(inputs | {"target": target(inputs)})
+            self.export(model, engine, new)
+            engine.set_learning(False)
+            engine.reset()
+            ours = engine.run(unseen).outputs
+        assert_agree(ours, Reference(new).run(unseen))
+
+        old_graph, new_graph = (onnx.load(file).graph for file in (path, new))
+        for part in ("input", "output"):
+            self.assertEqual(getattr(new_graph, part), getattr(old_graph, part))
+        self.assertEqual(*([node.op_type for node in g.node] for g in (old_graph, new_graph)))
+        self.assertEqual(onnx.load(path).metadata_props, onnx.load(new).metadata_props)
+        after = weights_of(new)
+        self.assertEqual(*({k: w.shape for k, w in ws.items()} for ws in (before, after)))
+        errors = [np.mean((y["out0"] - target(unseen)) ** 2) for y in (ours, reference.run(unseen))]
+        changed = {name for name in before if before[name].tobytes() != after[name].tobytes()}
+        return changed, errors[0] / errors[1]
+
+    def assert_learns(self, path, train, names, **keys):
+        changed, error = self.fine_tune(path, train, **keys)
+        self.assertEqual(changed, set(names.split()))
+        self.assertLess(error, 0.1)
+
+
+class FineTuningTest(LearningTest):
+    def test_the_last_layer(self):
+        self.assert_learns(save(mlp()), ["actor.2.*"], "actor.2.weight actor.2.bias")
+
+    def test_every_layer_behind_a_normaliser(self):
+        names = "actor.0.weight actor.0.bias actor.2.weight actor.2.bias"
+        self.assert_learns(save(mlp()), ["actor.*"], names)
+
+    def test_a_first_layer_through_a_frozen_one(self):
+        self.assert_learns(save(mlp()), ["*.0.*"], "actor.0.weight actor.0.bias", ticks=4000)
+
+    def test_a_weight_without_its_bias(self):
+        self.assert_learns(save(mlp()), ["*.weight"], "actor.0.weight actor.2.weight")
+
+    def test_a_bias_without_its_weight(self):
+        changed, error = self.fine_tune(save(mlp()), ["actor.2.bias"])
+        self.assertEqual(changed, {"actor.2.bias"})
+        self.assertLess(error, 1)
+
+    def test_a_layer_norm(self):
+        names = "norm.weight norm.bias head.weight head.bias"
+        for spelt_out in (False, True):
+            with self.subTest(spelt_out=spelt_out):
+                path, new = save(normed(spelt_out)), f"{spelt_out}.onnx"
+                self.assert_learns(path, ["norm.*", "head.*"], names, new=new)
+
+    def test_convolutions(self):
+        names = "conv.0.weight conv.0.bias conv.1.weight head.weight"
+        self.assert_learns(save(convolving()), ["conv.*", "head.weight"], names)
+
+    def test_an_lstm(self):
+        names = "rnn.W rnn.R rnn.B head.weight head.bias"
+        self.assert_learns(save(recurrent()), ["rnn.*", "head.*"], names, window="4ticks")
+
+    def test_a_gru_from_replay(self):
+        path, names = save(recurrent("GRU", linear_before_reset=1)), "rnn.W head.weight head.bias"
+        keys = {"window": "4ticks", "replay": {"length": "2s", "windows": 4}}
+        self.assert_learns(path, ["rnn.W", "head.*"], names, **keys)
+
+    def test_with_the_default_step_and_an_update_beside_the_ticks(self):
+        keys = {"learning_rate": None, "every": "2ticks", "delay": "2ticks", "ticks": 6000}
+        self.assert_learns(save(mlp()), ["actor.2.*"], "actor.2.weight actor.2.bias", **keys)
+
+    def test_weights_in_other_types(self):
+        for dtype in map(np.dtype, (np.float16, BFLOAT16, np.float64)):
+            with self.subTest(dtype.name):
+                path, new = save(mlp(dtype=dtype)), f"{dtype.name}.onnx"
+                self.assert_learns(path, ["actor.2.*"], "actor.2.weight actor.2.bias", new=new)
+
+    def test_external_data_stays_and_the_export_does_not_need_it(self):
+        os.mkdir("old")
+        os.mkdir("new")
+        path = save(mlp(), "old/policy.onnx", "weights.data")
+        files = {file: file.read_bytes() for file in Path("old").iterdir()}
+        names = "actor.2.weight actor.2.bias"
+        for new in ("old/tuned.onnx", "new/policy.onnx"):
+            self.assert_learns(path, ["actor.2.*"], names, new=new)
+        self.assertEqual({file: file.read_bytes() for file in files}, files)
+        tuned = Reference("old/tuned.onnx")
+        expected = tuned.run(tuned.draw(3))
+        shutil.rmtree("old")
+        assert_agree(Reference("new/policy.onnx").run(tuned.draw(3)), expected)
+
+    def test_what_each_exporter_writes(self):
+        trained = {
+            "torch_mlp": ["actor.*"],
+            "torch_mlp_listed": ["actor.*"],
+            "torch_mlp_functions": ["actor.*"],
+            "torch_vector": ["*MatMul*", "*.bias"],
+            "torch_lstm_two": ["*LSTM*"],
+            "torch_gru": ["*GRU*"],
+            "torch_tracking": ["actor.*"],
+            "torch_estimator": ["encoder.*"],
+            "torch_adaptation": ["convolutions.*"],
+            "torch_squashed": ["body.*"],
+            "dynamo_mlp_external": ["actor.*"],
+            "dynamo_mlp_unfolded": ["actor.*"],
+            "dynamo_cells": ["lstm.*", "gru.*"],
+            "tf_playground": ["*ReadVariableOp*"],
+        }
+        for name, train in trained.items():
+            with self.subTest(name):
+                changed, error = self.fine_tune(CORPUS / f"{name}.onnx", train, 400, f"{name}.onnx")
+                self.assertTrue(changed)
+                self.assertLess(error, 1)
+
+    def test_a_policy_with_no_train_stays_as_it_is_under_a_head_that_learns(self):
+        reference = Reference(save(mlp()))
+        model = learning(reference, None, output="head", learning_rate=0.01)
+        model["nodes"]["head"] = {"op": "dense", "from": "policy", "units": 2}
+        model["outputs"]["head"] = "head"
+        inputs = reference.draw(500)
+        expected = reference.run(inputs)
+        with open_engine(model) as engine:
+            ours = engine.run(inputs | {"target": -expected["out0"]}).outputs
+            self.export(model, engine)
+        assert_agree(ours, expected)
+        np.testing.assert_allclose(ours["head"][-20:], -expected["out0"][-20:], atol=0.2)
+        self.assertEqual(onnx.load("new.onnx"), onnx.load("policy.onnx"))
+
+    def test_train_with_no_learn_section_changes_nothing(self):
+        reference = Reference(save(recurrent()))
+        model, inputs = reference.model(train=["rnn.*", "head.*"]), reference.draw(50)
+        with open_engine(model) as engine:
+            assert_agree(engine.run(inputs).outputs, reference.run(inputs))
+            self.export(model, engine)
+        self.assertEqual(onnx.load("new.onnx"), onnx.load("policy.onnx"))
+
+    def test_learn_with_nothing_to_train_is_refused(self):
+        with self.assertRaisesRegex(REFUSALS, "train"):
+            open_engine(learning(Reference(save(mlp())), None))
+
+    def test_a_pattern_that_matches_no_weight_is_refused(self):
+        with self.assertRaisesRegex(REFUSALS, r"actor\.3\.\*"):
+            open_engine(learning(Reference(save(mlp())), ["actor.2.*", "actor.3.*"]))
+
+
+class GradientTest(LearningTest):
+    """One step of plain descent moves each weight by what ONNX Runtime's differences say."""
+
+    TICKS, RATE, NUDGE = 4, 0.01, 0.004
+
+    def assert_descends(self, graph, train):
+        reference = Reference(save(graph))
+        inputs = reference.draw(self.TICKS)
+        slopes = np.random.default_rng(1).normal(0, 0.3, (self.TICKS, 2))
+        keys = {"optimizer": "sgd", "learning_rate": self.RATE, "every": f"{self.TICKS}ticks"}
+        model = learning(reference, train, "gradient", reduction="sum", **keys)
+        with open_engine(model) as engine:
+            engine.run(inputs | {"gradient": slopes})
+            after = weights_of(self.export(model, engine))
+
+        def loss(weight, values):
+            weight.raw_data = values.astype("f").tobytes()
+            return np.sum(slopes * Reference(save(graph, "nudged.onnx")).run(inputs)["out0"])
+
+        before = weights_of("policy.onnx")
+        for weight in (w for w in graph.graph.initializer if w.name in train):
+            values = before[weight.name]
+            gradient = (values - after[weight.name]) / self.RATE
+            for seed in range(3):
+                way = np.random.default_rng(seed).choice([-1, 1], values.shape)
+                up, down = (loss(weight, values + sign * self.NUDGE * way) for sign in (1, -1))
+                bound = 0.01 * np.linalg.norm(gradient) + 1e-4
+                slope = (up - down) / (2 * self.NUDGE)
+                self.assertAlmostEqual(np.sum(gradient * way), slope, None, weight.name, bound)
+            weight.raw_data = values.tobytes()
+
+    def assert_named_descend(self, graph):
+        """Trains all the weights that have a name of their own."""
+        names = [weight.name for weight in graph.graph.initializer]
+        self.assert_descends(graph, [name for name in names if "." in name])
+
+    def test_layers(self):
+        self.assert_named_descend(mlp())
+
+    def test_a_normaliser(self):
+        self.assert_descends(mlp(), ["mean", "std"])
+
+    def test_a_layer_norm(self):
+        self.assert_named_descend(normed())
+
+    def test_a_layer_norm_that_is_spelt_out(self):
+        self.assert_named_descend(normed(spelt_out=True))
+
+    def test_convolutions(self):
+        self.assert_named_descend(convolving())
+
+    def test_an_lstm_through_time(self):
+        self.assert_named_descend(recurrent())
+
+    def test_a_gru_that_resets_before_its_product(self):
+        self.assert_named_descend(recurrent("GRU"))
+
+    def test_a_gru_that_resets_after_it(self):
+        self.assert_named_descend(recurrent("GRU", linear_before_reset=1))
+
+    def test_rearranged_weights(self):
+        self.assert_named_descend(rearranged())
+
+    def test_a_weight_that_two_layers_share(self):
+        self.assert_named_descend(tied())
+
+    def test_branches(self):
+        self.assert_named_descend(branching())
+
+
+if __name__ == "__main__":
+    main()

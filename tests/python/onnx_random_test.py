@@ -1,0 +1,45 @@
+"""Random small graphs, against ONNX Runtime. ONNX_ROUNDS multiplies their number."""
+
+import os
+import zlib
+
+from onnx_graphs import named_in, onnx, save
+from onnx_random import LAYERS, MOVES, OPTIONAL_STEPS, STEPS, arithmetic, draw_model
+from onnx_support import REFUSALS, AgreementTest, main
+
+ROUNDS = int(os.environ.get("ONNX_ROUNDS", 1))
+
+
+class RandomTest(AgreementTest):
+    def assert_drawn_run(self, name, steps, length, count, may_refuse=()):
+        """Thirteen seeds in a row have each opset."""
+        first = zlib.crc32(name.encode()) % 1000 * 1000
+        for seed in range(first, first + count * ROUNDS):
+            with self.subTest(name, seed=seed):
+                model = draw_model(seed, steps, length)
+                try:
+                    self.assert_runs(save(model), 3, batch=(1, 1, 3)[seed % 3])
+                except (AssertionError, *REFUSALS) as error:
+                    if isinstance(error, AssertionError) or not named_in(str(error), may_refuse):
+                        self.fail(f"{error}\n{onnx.printer.to_text(model)[:4000]}")
+
+    def test_each_step_alone(self):
+        for step in STEPS:
+            self.assert_drawn_run(step.__name__, [step], 1, 39)
+
+    def test_a_rare_form_is_right_or_is_refused_by_name(self):
+        for step, ops in OPTIONAL_STEPS.items():
+            self.assert_drawn_run(step.__name__, [step], 1, 39, ops)
+
+    def test_chains_of_shape_ops(self):
+        self.assert_drawn_run("moves", MOVES, 5, 130)
+
+    def test_layers_among_shape_ops(self):
+        self.assert_drawn_run("layers", [*LAYERS, *MOVES, arithmetic], 4, 130)
+
+    def test_chains_of_anything(self):
+        self.assert_drawn_run("anything", STEPS, 6, 130)
+
+
+if __name__ == "__main__":
+    main()
