@@ -145,7 +145,7 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
-        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly)
+        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/onnx_command)
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
     endif()
@@ -165,13 +165,27 @@ if(Python_FOUND)
         list(APPEND scripts python/tables python/processes python/export python/ncps python/autograd
             python/adapt python/brian2 python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog)
+        # These take the back end as their argument.
+        set(onnx_scripts python/onnx_corpus python/onnx_published python/onnx_nodes python/onnx_random
+            python/onnx_engine python/onnx_learning)
     endif()
-    foreach(path ${scripts})
-        get_filename_component(name ${path} NAME)
-        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
+    # add_script_test(name folder/script ARGUMENT...) runs folder/script_test.py.
+    function(add_script_test name path)
+        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py ${ARGN})
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} ENVIRONMENT
             "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator}")
+    endfunction()
+    foreach(path ${scripts} ${onnx_scripts})
+        get_filename_component(name ${path} NAME)
+        add_script_test(${name} ${path})
+        if(path IN_LIST onnx_scripts)
+            add_script_test(${name}_cuda ${path} cuda)
+            set_tests_properties(${name}_cuda PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+        endif()
     endforeach()
+    if(TEST onnx_published)
+        set_property(TEST onnx_published onnx_published_cuda APPEND PROPERTY LABELS data)
+    endif()
     # The interpreter has no sanitizer of its own, and leaks on purpose.
     if(TEST bindings AND NEUROTICK_SANITIZE MATCHES address)
         execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
