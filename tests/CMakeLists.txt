@@ -127,7 +127,7 @@ foreach(name model csv connectome log onnx checkpoint wire control)
     add_executable(${name}_fuzz fuzz/${name}_fuzz.c fuzz/fuzz.c $<$<NOT:$<BOOL:${NEUROTICK_FUZZ}>>:fuzz/replay.c>)
     target_link_libraries(${name}_fuzz PRIVATE test_support)
     target_link_options(${name}_fuzz PRIVATE LINKER:--wrap=sysconf $<$<BOOL:${NEUROTICK_FUZZ}>:-fsanitize=fuzzer>)
-    file(GLOB corpus CONFIGURE_DEPENDS fuzz/corpus/${name}/*)
+    file(GLOB corpus CONFIGURE_DEPENDS fuzz/corpus/${name}/* files/${name}/*.${name})
     add_test(NAME ${name}_corpus COMMAND ${name}_fuzz ${corpus})
 endforeach()
 
