@@ -16,7 +16,8 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRARY} ZLIB::ZLIB m)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}"
-    CONFIGS="${PROJECT_SOURCE_DIR}/configs" ODD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/odd")
+    CONFIGS="${PROJECT_SOURCE_DIR}/configs" ODD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/odd"
+    ONNX_FILES="$<$<BOOL:${NT_WITH_ONNX}>:${CMAKE_CURRENT_SOURCE_DIR}/files/onnx>")
 add_dependencies(test_support neurotick_plugins)
 
 function(add_odd_plugin name)
@@ -148,7 +149,10 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
-        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/onnx_command)
+        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly)
+    if(NT_WITH_ONNX)
+        list(APPEND scripts tools/onnx_command)
+    endif()
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
     endif()
@@ -168,6 +172,8 @@ if(Python_FOUND)
         list(APPEND scripts python/tables python/processes python/export python/ncps python/autograd
             python/layers python/adapt python/brian2 python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog)
+    endif()
+    if(TARGET neurotick_python AND NT_WITH_ONNX AND NOT NEUROTICK_SANITIZE)
         # These take the back end as their argument.
         set(onnx_scripts python/onnx_corpus python/onnx_published python/onnx_nodes python/onnx_random
             python/onnx_engine python/onnx_learning)

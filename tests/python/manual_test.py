@@ -93,6 +93,9 @@ class ManualTest(FolderTest):
         Path("column_assignment.csv.gz").write_text("root_id,x,y,p,q\n4,0,0,0,0\n5,1,1,1,1\n")
         shutil.copy("connections.csv.gz", "connections_princeton.csv.gz")
         Path("consolidated_cell_types.csv.gz").write_text("root_id,primary_type\n3,L1\n9,L1\n")
+        shutil.copy(ROOT / "tests/files/onnx/torch_mlp.onnx", "policy.onnx")
+        shutil.copy(ROOT / "tests/files/onnx/torch_lstm.onnx", "recurrent.onnx")
+        Path("tuning.yaml").write_text(next(t for _, t in snippets("yaml") if "train:" in t))
         for name in ("arm", "model"):
             Path(f"{name}.yaml").write_text(SURROUNDINGS)
             neurotick.Engine(f"{name}.yaml").save(f"{name}.safetensors")

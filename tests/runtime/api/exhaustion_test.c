@@ -113,6 +113,33 @@ TEST(opening) {
     }
 }
 
+TEST(an_onnx_file) {
+    if (!*ONNX_FILES)
+        skip();
+    nt_engine *engine = NULL;
+    long tries = 0;
+    for (bool starved = true; starved; ++tries) {
+        nt_error error;
+        nt_close(engine);
+        until_failure = tries;
+        engine = nt_open(ONNX_FILES "/torch_mlp_external.onnx", way_at(0), &error);
+        starved = was_starved(error.status, error.message);
+    }
+    assert_true(tries > 200);
+    tries = 0;
+    for (bool starved = true; starved; ++tries) {
+        until_failure = tries;
+        const nt_status status = nt_save_onnx(engine, NULL, "out.onnx");
+        starved = was_starved(status, nt_last_error(engine));
+    }
+    assert_true(tries > 200);
+    nt_engine *exported = nt_open("out.onnx", way_at(0), NULL);
+    assert_non_null(exported);
+    assert_int_equal(parameter_crc(exported), parameter_crc(engine));
+    nt_close(exported);
+    nt_close(engine);
+}
+
 typedef nt_status operation(nt_engine *engine);
 
 /* Until it succeeds, the engine must go on like one that was left alone. */
@@ -179,5 +206,5 @@ TEST(saving_and_loading) {
     starve(save, 20);
 }
 
-TEST_MAIN(cmocka_unit_test(opening), cmocka_unit_test(editing),
+TEST_MAIN(cmocka_unit_test(opening), cmocka_unit_test(an_onnx_file), cmocka_unit_test(editing),
           cmocka_unit_test(saving_and_loading))

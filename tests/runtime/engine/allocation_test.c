@@ -153,6 +153,26 @@ TEST(ten_thousand_ticks_allocate_nothing) {
     }
 }
 
+TEST(nor_do_those_of_an_onnx_policy) {
+    static const char *const files[] = {
+        ONNX_FILES "/torch_lstm.onnx", ONNX_FILES "/torch_adaptation.onnx",
+        ONNX_FILES "/dynamo_tracking.onnx", ONNX_FILES "/jax_gru.onnx"};
+    if (!*ONNX_FILES)
+        skip();
+    FOR_EACH_WAY() {
+        for (size_t i = 0; i < NT_COUNT(files); ++i) {
+            nt_engine *engine = nt_open(files[i], way, NULL);
+            assert_non_null(engine);
+            allocations = 0;
+            step(engine, 200);
+            check(engine,
+                  nt_run(engine, &(nt_run_options){.size = sizeof(nt_run_options), .ticks = 2}));
+            assert_int_equal(allocations, 0);
+            nt_close(engine);
+        }
+    }
+}
+
 TEST(nor_do_ticks_that_learn) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
@@ -271,6 +291,7 @@ TEST(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much) {
 
 TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much),
           cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
+          cmocka_unit_test(nor_do_those_of_an_onnx_policy),
           cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_does_a_sparse_layer),
           cmocka_unit_test(nor_do_the_shipped_plugins),
           cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))
