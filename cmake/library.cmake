@@ -30,9 +30,9 @@ if(PROTOC_C AND PROTOBUF_C_INCLUDE_DIR AND PROTOBUF_C_LIBRARY)
     file(MAKE_DIRECTORY ${generated})
     add_custom_command(OUTPUT ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h
         COMMAND ${PROTOC_C} --c_out=${generated} onnx.proto
-        DEPENDS ${PROJECT_SOURCE_DIR}/runtime/onnx/onnx.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/onnx)
+        DEPENDS ${PROJECT_SOURCE_DIR}/runtime/onnx/file/onnx.proto WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/runtime/onnx/file)
     set_source_files_properties(${generated}/onnx.pb-c.c PROPERTIES COMPILE_OPTIONS -w)
-    list(FILTER sources EXCLUDE REGEX "/runtime/onnx/absent\\.c$")
+    list(FILTER sources EXCLUDE REGEX "/runtime/onnx/import/absent\\.c$")
     list(APPEND sources ${generated}/onnx.pb-c.c ${generated}/onnx.pb-c.h)
     list(APPEND dependencies ${PROTOBUF_C_LIBRARY})
     set(onnx_includes ${generated} ${PROTOBUF_C_INCLUDE_DIR})

@@ -3,7 +3,7 @@
 #define NT_RUNTIME_CONFIG_IMPORTS_H
 
 #include "runtime/config/entries.h"
-#include "runtime/onnx/onnx.h"
+#include "runtime/onnx/import/onnx.h"
 
 typedef struct nt_imported_file {
     const nt_model_node *node;

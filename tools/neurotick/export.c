@@ -1,5 +1,5 @@
 /* `neurotick export`: writes an onnx node's graph, or a model's quantised weights as integers. */
-#include "runtime/onnx/onnx.h"
+#include "runtime/onnx/import/onnx.h"
 #include "tools/neurotick/console.h"
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/services.h"

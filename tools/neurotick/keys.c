@@ -3,7 +3,7 @@
 
 #include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
-#include "runtime/onnx/onnx.h"
+#include "runtime/onnx/import/onnx.h"
 #include "tools/neurotick/command.h"
 
 static void print_type(const nt_key *key) {

@@ -1,6 +1,6 @@
 /* Operators whose result is always known at load. */
+#include "runtime/onnx/arrays/stored.h"
 #include "runtime/onnx/operators/operators.h"
-#include "runtime/onnx/stored.h"
 
 static const nt_array *from_attribute(nt_lowering *l, const nt_onnx_attribute *a, int type,
                                       bool is_list) {

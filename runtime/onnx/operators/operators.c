@@ -14,6 +14,6 @@ const nt_operator *nt_operator_find(const char *name) {
     return bsearch(name, operators, NT_COUNT(operators), sizeof *operators, compare);
 }
 
-const char *nt_onnx_operator_name(size_t index) {
-    return index < NT_COUNT(operators) ? operators[index].name : NULL;
+const nt_operator *nt_operator_at(size_t index) {
+    return index < NT_COUNT(operators) ? &operators[index] : NULL;
 }

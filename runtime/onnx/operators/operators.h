@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_ONNX_OPERATORS_OPERATORS_H
 #define NT_RUNTIME_ONNX_OPERATORS_OPERATORS_H
 
-#include "runtime/onnx/call.h"
+#include "runtime/onnx/operators/call.h"
 
 /* Variants of a comparison or a reduction, beside its function. */
 enum {
@@ -151,7 +151,8 @@ typedef struct nt_operator {
     int variant;
 } nt_operator;
 
-/* NULL if there is none. */
+/* Each returns NULL if there is none. */
+const nt_operator *nt_operator_at(size_t index);
 const nt_operator *nt_operator_find(const char *name);
 
 #endif
