@@ -53,10 +53,8 @@ NT_SHARED void nt_conv_task(const nt_conv_arguments *a, size_t index) {
         NT_SUM_LANES(sums[i]);
     }
     NT_ACROSS(i, 0, nt_min_size(s->positions - first, NT_CONV_DOTS)) {
-        nt_total sum = sums[0];
         /* Indexing by `i` would move a GPU's sums out of their registers. */
-        for (uint32_t other = 1; other < NT_CONV_DOTS; ++other)
-            sum = i == other ? sums[other] : sum;
+        const nt_total sum = i == 0 ? sums[0] : i == 1 ? sums[1] : i == 2 ? sums[2] : sums[3];
         const float linear = (float)(sum + (a->bias ? a->bias[filter] : 0));
         const size_t at = (size_t)line * s->positions + first + i;
         if (a->linear)
