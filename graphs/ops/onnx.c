@@ -54,6 +54,7 @@ static void emit_state(const nt_node *node, nt_emitter *emitter) {
 
 const nt_op nt_onnx_state_op = {
     .name = "state",
+    .keys = {.keys = keys, .count = 0},
     .data_size = sizeof(state_node),
     .can = NT_OP_BATCHES | NT_OP_RESETS_BY_CLOCK,
     .describe = describe_state,
