@@ -23,6 +23,31 @@ NT_SHARED size_t nt_factor_column(size_t column) {
            (NT_FACTOR_ALIGN / 2 * blocks + column % NT_FACTOR_ALIGN);
 }
 
+/* The length of a column, which those of one block share. */
+NT_SHARED size_t nt_factor_padded(size_t column) {
+    return nt_round_up(column + 1, NT_FACTOR_ALIGN);
+}
+
+/* Every lane gets it. */
+NT_SHARED double nt_factor_dot(const double *a, const double *b, uint32_t count) {
+    double sum = 0;
+    NT_ACROSS(i, 0, count) {
+        sum += a[i] * b[i];
+    }
+    NT_SUM_LANES(sum);
+    return sum;
+}
+
+/* Each feature's innovation. `features` start with the 1, and are padded like the last column. */
+NT_SHARED void nt_factor_project(const double *factor, uint32_t n, const double *features, double *innovations) {
+    for (uint32_t j = 0; j < n; ++j) {
+        const double sum = nt_factor_dot(factor + nt_factor_column(j), features, j + 1);
+        if (NT_LANE == 0)
+            innovations[j] = sum;
+    }
+    NT_SYNC_LANES();
+}
+
 /* What one observation does to a column of V. Along each row, with `gain` starting at 0:
  *     V[j] += along * gain;   gain += weighted * (V[j] as it was)
  * The last `gain` of row i, over the observation's variance, is the Kalman gain of weight i. */
@@ -66,6 +91,24 @@ NT_SHARED double nt_factor_change_row(double *factor, uint32_t n, uint32_t row,
             *(to ? to + j : place) = old + change.along * before;
     }
     return gain;
+}
+
+/* Makes `changes` to every row, where those before column `first` are 0. It leaves each row's gain
+ * in `gains`, which is padded like the last column. */
+NT_SHARED void nt_factor_change_all(double *factor, uint32_t n, uint32_t first, const nt_factor_change *changes, double *gains) {
+    NT_ACROSS(i, 0, n) {
+        gains[i] = 0;
+    }
+    for (uint32_t j = first; j < n; ++j) {
+        double *column = factor + nt_factor_column(j);
+        const nt_factor_change change = changes[j];
+        NT_ACROSS(i, 0, j + 1) {
+            const double old = column[i];
+            column[i] = old + change.along * gains[i];
+            gains[i] += change.weighted * old;
+        }
+    }
+    NT_SYNC_LANES();
 }
 
 NT_END_C

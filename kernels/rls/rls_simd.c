@@ -1,27 +1,14 @@
 /* The RLS readout and the passes over its factor, on vectors. */
 #include "kernels/rls/fit.h"
-#include "kernels/support/vector_wide.h"
-
-#define COLUMNS_AT_ONCE 4
-
-static inline nt_wide load(const double *from) {
-    return *(const nt_wide *)from;
-}
-
-static inline double sum_lanes(nt_wide all) {
-    double sum = 0;
-    for (size_t k = 0; k < NT_WIDE_LANES; ++k)
-        sum += all[k];
-    return sum;
-}
+#include "kernels/rls/factor_simd.h"
 
 static inline double estimate(const double *weight, const float *x, size_t size) {
     typedef float narrow __attribute__((vector_size(sizeof(nt_wide) / 2), aligned(4), may_alias));
     nt_wide sums = {0};
     size_t i = 0;
     for (; i + NT_WIDE_LANES <= size; i += NT_WIDE_LANES)
-        sums += load(weight + i) * __builtin_convertvector(*(const narrow *)(x + i), nt_wide);
-    double sum = i ? sum_lanes(sums) : 0;
+        sums += nt_wide_load(weight + i) * __builtin_convertvector(*(const narrow *)(x + i), nt_wide);
+    double sum = i ? nt_wide_sum(sums) : 0;
     for (size_t k = 0; k < size % NT_WIDE_LANES; ++k)
         sum += weight[i + k] * x[i + k];
     return sum + weight[size];
@@ -36,22 +23,6 @@ void NT_SIMD_NAME(nt_rls)(const void *arguments, const nt_target *target) {
             *y++ = (float)nt_range_bound(a->ranges[out], estimate(a->weight + out * (a->size + 1),
                                                                   a->x + row * a->size, a->size));
     }
-}
-
-/* Columns of one block have the same padded length. */
-static inline size_t padded(size_t column) {
-    return nt_round_up(column + 1, NT_FACTOR_ALIGN);
-}
-
-NT_ALWAYS_INLINE void project_columns(const double *columns, size_t count, size_t length,
-                                      const double *features, double *innovations) {
-    nt_wide sums[COLUMNS_AT_ONCE] = {0};
-    for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
-        for (size_t k = 0; k < count; ++k)
-            sums[k] += load(columns + k * length + i) * load(features + i);
-    }
-    for (size_t k = 0; k < count; ++k)
-        innovations[k] = sum_lanes(sums[k]);
 }
 
 static bool has_label(const nt_rls_sample_arguments *a, uint32_t group) {
@@ -77,21 +48,14 @@ void NT_SIMD_NAME(nt_rls_project)(const void *arguments, const nt_target *target
     features[0] = 1;
     for (size_t i = 0; i < a->size; ++i)
         features[i + 1] = x[i];
-    for (size_t i = n; i < padded(a->size); ++i)
+    for (size_t i = n; i < nt_factor_padded(a->size); ++i)
         features[i] = 0;
     for (size_t out = 0; out < a->outputs; ++out)
         a->lessons[out].answer = estimate(a->weight + out * n, x, a->size);
     for (uint32_t group = 0; group < nt_rls_groups_in_use(a); ++group) {
         if (a->status->splits != 0 && !has_label(a, group))
             continue;
-        const double *factor = nt_rls_factor(a, group);
-        double *innovations = nt_rls_innovations(a, group);
-        size_t j = 0;
-        for (; j + COLUMNS_AT_ONCE <= n; j += COLUMNS_AT_ONCE)
-            project_columns(factor + nt_factor_column(j), COLUMNS_AT_ONCE, padded(j), features,
-                            innovations + j);
-        for (; j < n; ++j)
-            project_columns(factor + nt_factor_column(j), 1, padded(j), features, innovations + j);
+        nt_factor_project_wide(nt_rls_factor(a, group), (uint32_t)n, features, nt_rls_innovations(a, group));
     }
 }
 
@@ -100,31 +64,10 @@ void NT_SIMD_NAME(nt_rls_weigh)(const void *arguments, const nt_target *target) 
     nt_rls_weigh_task(arguments, 0);
 }
 
-NT_ALWAYS_INLINE void change_columns(double *restrict columns, size_t count, size_t length,
-                                     const nt_factor_change *restrict changes,
-                                     double *restrict gains) {
-    for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
-        nt_wide gain = load(gains + i);
-        for (size_t k = 0; k < count; ++k) {
-            const nt_wide old = load(columns + k * length + i);
-            *(nt_wide *)(columns + k * length + i) = old + changes[k].along * gain;
-            gain += changes[k].weighted * old;
-        }
-        *(nt_wide *)(gains + i) = gain;
-    }
-}
-
 static void observe(const nt_rls_sample_arguments *a, uint32_t group, uint32_t which) {
     const size_t n = a->size + 1;
-    const nt_factor_change *changes = nt_rls_changes(a, group, which);
-    double *factor = nt_rls_factor(a, group);
-    double *restrict gains = memset(spare_column(a), 0, padded(a->size) * sizeof *gains);
-    size_t j = 0;
-    for (; j + COLUMNS_AT_ONCE <= n; j += COLUMNS_AT_ONCE)
-        change_columns(factor + nt_factor_column(j), COLUMNS_AT_ONCE, padded(j), changes + j,
-                       gains);
-    for (; j < n; ++j)
-        change_columns(factor + nt_factor_column(j), 1, padded(j), changes + j, gains);
+    double *restrict gains = spare_column(a);
+    nt_factor_change_all_wide(nt_rls_factor(a, group), (uint32_t)n, 0, nt_rls_changes(a, group, which), gains);
     for (size_t out = 0; out < a->outputs; ++out) {
         if (a->lessons[out].group != group)
             continue;

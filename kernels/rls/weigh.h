@@ -43,13 +43,7 @@ NT_SHARED uint32_t nt_rls_find_short_ridge(const nt_rls_sample_arguments *a, uin
             found = j;
         }
     }
-    if (!nt_any_lane(found))
-        return 0;
-    double of_all = shortest;
-    NT_MAX_WIDE_LANES(of_all);
-    found = shortest == of_all ? found : 0;
-    NT_FOLD_LANES(found, found > other ? found : other);
-    return found;
+    return nt_any_lane(found) ? nt_lane_of_greatest(shortest, found) : 0;
 }
 
 /* The prior goes with a feature's size, which shows only over time. What it lacks is added as an

@@ -1,0 +1,194 @@
+/* Where a forecaster keeps things. There is one for each stream and horizon, and all is f64.
+ *
+ * It has three stages. Each fits what the stage before has missed, by least squares on ordered
+ * features. The features up to a *cut* give an *expert*, and a mixer weighs those. Checkpoints hold
+ * the two blocks below as they are. */
+#ifndef NT_KERNELS_FORECAST_LAYOUT_H
+#define NT_KERNELS_FORECAST_LAYOUT_H
+
+#include "kernels/rls/factor.h"
+#include "kernels/support/label_range.h"
+
+NT_BEGIN_C
+
+enum {
+    NT_STAGE_LINEAR,    /* on the inputs' pasts */
+    NT_STAGE_NONLINEAR, /* on that answer, and functions of it and of the inputs */
+    NT_STAGE_QUICK,     /* on few features, with a short memory */
+    NT_FORECAST_STAGES
+};
+
+#define NT_FORECAST_EXPERTS 10 /* at most, with the fallback, which is the first */
+#define NT_FORECAST_BINS 128   /* at most, of one input */
+#define NT_FORECAST_PAST 512   /* ticks in the ring of sums: a power of 2 above every bin's end */
+#define NT_UNIT_TERMS 3
+
+/* Holds a signal's last value in place of a step that is far larger than any before. */
+typedef struct nt_despiker {
+    double value;
+    double peak; /* the largest step that it has passed, fading */
+    double held; /* for how many values in a row */
+    double seen;
+    double suspect; /* the latest that it has held back */
+    nt_label_range range; /* of those that it has passed */
+} nt_despiker;
+
+/* ---- What is learned ---- */
+
+typedef struct nt_forecast_status {
+    double age;     /* how many waking labels stand behind the fit */
+    double samples; /* how many stand behind the means and variances */
+    double awake;   /* 0 while the labels stand still, and 1 while they move */
+    double alarm;   /* the recent share of labels that surprised it */
+    double restarts;
+    double a,b,c;
+} nt_forecast_status;
+
+typedef struct nt_forecast_channel {
+    nt_label_range range;
+    double labels;   /* how many it has had */
+    double coverage; /* of its stream's samples, the recent share with a label for it */
+    double level;    /* these three of its labels: a short mean, */
+    double motion;   /* the recent mean square about that, */
+    double usual_motion;
+    double peak_error;
+    double quick_error; /* these three are mean squares, as sent */
+    double slow_error;
+    double widening; /* the log of a factor on the spread */
+    double recent_miss; /* these two are mean squares of the second stage's error */
+    double usual_miss;
+    double a,b,c,d,e,h,i,j,k;
+} nt_forecast_channel;
+
+typedef struct nt_mixer {
+    double weights[NT_FORECAST_EXPERTS];
+    double products[NT_FORECAST_EXPERTS][NT_FORECAST_EXPERTS]; /* the mean of its experts' errors' */
+} nt_mixer;
+
+/* The rows of n that a stage has for its features, in this order. A row for each target follows,
+ * with its weight on each innovation. */
+enum {
+    NT_ROW_INFORMATION, /* 0 until the feature has varied */
+    NT_ROW_RIDGE,       /* what is left of the prior in that */
+    NT_ROW_MEAN,
+    NT_ROW_VARIANCE,
+    NT_FEATURE_ROWS
+};
+
+/* ---- What a copy keeps of its own inputs ---- */
+
+typedef struct nt_forecast_score {
+    double labels;
+    double error;   /* these two are sums of squares, */
+    double trivial; /* this one of the label less the last that was known, */
+    double mean;    /* and these two give that about its mean */
+    double scatter;
+    double covered; /* how many lay within two spreads */
+} nt_forecast_score;
+
+/* ---- The layout ---- */
+
+typedef struct nt_forecast_stage {
+    uint32_t size; /* its features, with the constant */
+    uint32_t cut_count;
+    uint32_t cuts[NT_FORECAST_EXPERTS - 1];
+    uint32_t bounded_from; /* the features from here to `bounded_end` lie within 1 of 0 */
+    uint32_t bounded_end;
+    size_t factor; /* these three in what is learned */
+    size_t rows;
+    size_t mixers;
+    size_t features; /* these three in a record; the features are padded */
+    size_t experts;  /* [targets, NT_FORECAST_EXPERTS] */
+    size_t answers;  /* [targets] */
+} nt_forecast_stage;
+
+typedef struct nt_bins {
+    uint32_t count;
+    uint32_t edges[NT_FORECAST_BINS + 1]; /* in ticks back, from 0 */
+} nt_bins;
+
+/* A fixed random function of a few of the second stage's features. */
+typedef struct nt_forecast_unit {
+    uint32_t features[NT_UNIT_TERMS];
+    float weights[NT_UNIT_TERMS];
+    float offset;
+} nt_forecast_unit;
+
+/* Offsets and sizes count doubles. */
+typedef struct nt_forecast_layout {
+    uint32_t inputs;
+    uint32_t targets;
+    nt_bins long_bins;  /* of the first stage */
+    nt_bins short_bins; /* of the second */
+    uint32_t unit_count;
+    uint32_t cube_lags;
+    nt_forecast_stage stages[NT_FORECAST_STAGES];
+
+    size_t channels; /* the status comes first */
+    size_t learned_size;
+
+    size_t despikers; /* after a count of ticks: one for each input, and then each target */
+    size_t sums;      /* [NT_FORECAST_PAST, inputs]: the running sum of each input */
+    size_t cubes;     /* [cube_lags, targets] */
+    size_t scores;    /* [targets] */
+    size_t records;   /* a ring with one for each tick of the horizon */
+
+    size_t spreads; /* these two in a record, which has what a tick's label will need */
+    size_t doubts;
+    size_t record_size;
+
+    size_t standard; /* in a learner's scratch, after a record: these four [widest] */
+    size_t innovations;
+    size_t gains;
+    size_t changes;
+    size_t stepped; /* the inputs' despikers after this tick */
+    size_t lessons; /* [targets] */
+    size_t scratch_size;
+} nt_forecast_layout;
+
+/* What this tick's label is to one channel. */
+typedef struct nt_forecast_lesson {
+    double label; /* NaN for none */
+    double residual;
+} nt_forecast_lesson;
+
+/* One forecaster, at one tick. */
+typedef struct nt_forecaster {
+    const nt_forecast_layout *layout;
+    const nt_forecast_unit *units;
+    uint32_t horizon;
+    uint32_t age; /* the ticks since its stream started, as far as it has seen them */
+    uint64_t tick;
+    double longest_memory;
+    double *learned;
+    double *state;
+    double *scratch;
+} nt_forecaster;
+
+NT_SHARED nt_forecast_status *nt_forecaster_status(const nt_forecaster *f) {
+    return (nt_forecast_status *)f->learned;
+}
+
+NT_SHARED nt_forecast_channel *nt_forecaster_channel(const nt_forecaster *f, uint32_t target) {
+    return (nt_forecast_channel *)(f->learned + f->layout->channels) + target;
+}
+
+NT_SHARED double *nt_forecaster_row(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t row) {
+    return f->learned + s->rows + (size_t)row * s->size;
+}
+
+NT_SHARED nt_mixer *nt_forecaster_mixer(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t target) {
+    return (nt_mixer *)(f->learned + s->mixers) + target;
+}
+
+NT_SHARED nt_despiker *nt_forecaster_despikers(const nt_forecaster *f) {
+    return (nt_despiker *)(f->state + f->layout->despikers);
+}
+
+NT_SHARED nt_forecast_lesson *nt_forecaster_lessons(const nt_forecaster *f) {
+    return (nt_forecast_lesson *)(f->scratch + f->layout->lessons);
+}
+
+NT_END_C
+
+#endif

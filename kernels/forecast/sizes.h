@@ -1,0 +1,16 @@
+/* Chooses a forecaster's features, and lays out its memory. */
+#ifndef NT_KERNELS_FORECAST_SIZES_H
+#define NT_KERNELS_FORECAST_SIZES_H
+
+#include "kernels/forecast/layout.h"
+
+/* `breadth` scales the number of features, and is 1 by default. */
+void nt_forecast_lay_out(nt_forecast_layout *layout, uint32_t inputs, uint32_t targets, double breadth);
+
+/* Draws `layout->unit_count` of them. */
+void nt_forecast_draw_units(const nt_forecast_layout *layout, uint64_t seed, nt_forecast_unit *units);
+
+/* Gives a zeroed block what a forecaster knows before its first label. */
+void nt_forecast_start(const nt_forecast_layout *layout, double *learned);
+
+#endif
