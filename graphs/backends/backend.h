@@ -43,6 +43,9 @@ typedef struct nt_backend_calls {
     bool (*settle)(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure);
     /* Optional: both at once, which lets a GPU launch settle while act runs. */
     bool (*step)(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure);
+    /* Optional, after a settle: fills the caches with what the next act in `slot` will use. It may
+     * write scratch and that frame's outputs. */
+    void (*warm)(nt_backend *backend, unsigned slot);
     bool (*job_done)(nt_backend *backend);
     /* Only if `arms`: launches the next act now, to wait for its inputs. */
     bool (*arm)(nt_backend *backend, unsigned slot, nt_failure *failure);

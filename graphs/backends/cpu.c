@@ -10,6 +10,7 @@ typedef struct programs {
     nt_frames slots;
     nt_arena tables;
     nt_steps routines[NT_ROUTINES][NT_SLOTS];
+    nt_steps warming[NT_SLOTS]; /* the steps of act that may run twice; act owns their arguments */
 } programs;
 
 typedef struct cpu_backend {
@@ -56,9 +57,22 @@ static void release_arena(nt_backend *backend, nt_arena *arena) {
 static void release(programs *p) {
     for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
         nt_steps_release(&p->routines[i / NT_SLOTS][i % NT_SLOTS]);
+    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
+        nt_steps_release(&p->warming[slot]);
     free(p->tables.memory);
     nt_arena_release(&p->tables);
     free(p->slots.memory);
+}
+
+static bool list_repeatable(const nt_steps *steps, nt_steps *repeatable) {
+    if (!nt_reserve(&repeatable->items, &repeatable->capacity, steps->count, sizeof *steps->items))
+        return false;
+    for (size_t i = 0; i < steps->count; ++i) {
+        const nt_node *node = steps->items[i].node;
+        if (!node || !(node->op->can & NT_OP_ACTS_IN_PLACE))
+            repeatable->items[repeatable->count++] = steps->items[i];
+    }
+    return true;
 }
 
 static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
@@ -71,6 +85,8 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
             nt_plan_emit(plan, routine, nt_frames_at(&p.slots, slot), &p.routines[routine][slot],
                          &p.tables);
     }
+    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
+        p.tables.exhausted |= !list_repeatable(&p.routines[NT_ROUTINE_ACT][slot], &p.warming[slot]);
     if (!place(backend, &p.tables, failure)) {
         release(&p);
         return false;
@@ -126,6 +142,11 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
     (void)failure;
     ((cpu_backend *)backend)->packed = true;
     return run(backend, NT_ROUTINE_ACT, slot);
+}
+
+/* Running the steps reaches all that they use: weights, scratch, code and page tables. */
+static void warm(nt_backend *backend, unsigned slot) {
+    run_steps(&programs_of(backend)->warming[slot], &backend->target);
 }
 
 static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
@@ -206,6 +227,7 @@ static const nt_backend_calls calls = {
     .compile = compile,
     .act = act,
     .settle = settle,
+    .warm = warm,
     .job_done = job_done,
     .move = move,
     .refresh = refresh,

@@ -25,6 +25,8 @@ enum {
     /* Its channels are neurons of its own. Neither they nor its synapses take their fingerprint, or
      * their order, from its sources. */
     NT_OP_OWN_CHANNELS = 1 << 6,
+    /* On a CPU its act changes its state. Any other op's act may run twice, to warm the caches. */
+    NT_OP_ACTS_IN_PLACE = 1 << 7,
 };
 
 /* What a layer of a neural network can do. */
@@ -47,7 +49,8 @@ struct nt_op {
     /* Optional. Adds what depends on the target, or on how the node learns. False, or an exhausted
      * arena, when out of memory. */
     bool (*lay_out)(nt_node *node);
-    /* Appends the steps of one phase. Act must leave a GPU's state as it was. */
+    /* Appends the steps of one phase. Act leaves the state as it was, but for
+     * NT_OP_ACTS_IN_PLACE. */
     void (*emit)(const nt_node *node, nt_emitter *emitter);
 };
 

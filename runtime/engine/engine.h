@@ -20,6 +20,7 @@ typedef struct nt_tick_progress {
     unsigned slot; /* the frame that it acted in */
     bool unsettled;
     bool boundary_due;
+    int64_t act_ns; /* how long it took to act */
 } nt_tick_progress;
 
 /* What the guards have yet to act on. Checkpoints hold the struct as it is. */

@@ -3,6 +3,7 @@
 #include "runtime/engine/change.h"
 #include "runtime/engine/settle.h"
 #include "runtime/engine/tick.h"
+#include "runtime/engine/warming.h"
 #include "runtime/engine/withhold.h"
 #include "runtime/system/realtime.h"
 
@@ -13,6 +14,9 @@ typedef struct run {
     nt_run_options options;
     uint64_t remaining; /* ticks that have not been given their inputs */
     bool ended;
+    nt_warming warming;
+    uint64_t generation; /* of the model that `warming` is about */
+    bool acts_cold;      /* this tick follows a sleep, with no warming */
 } run;
 
 static bool goes_on(run *r) {
@@ -49,13 +53,32 @@ static bool run_free(run *r) {
     return true;
 }
 
+/* Sleeps, warms the caches if there is time, and spins. Returns the time on arriving. */
+static int64_t await_deadline(run *r, int64_t deadline) {
+    nt_engine *engine = r->engine;
+    if (r->generation != engine->info.generation)
+        r->warming = (nt_warming){0};
+    r->generation = engine->info.generation;
+    const int64_t lead = nt_warming_lead_ns(&r->warming, engine->info.period_ns);
+    const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
+    r->acts_cold = engine->backend->calls->warm && deadline - nt_now_ns() - lead > spin;
+    if (!r->acts_cold)
+        return nt_wait_until(deadline, spin, &engine->io.stop);
+    const int64_t woke = nt_wait_until(deadline - spin - lead, 0, &engine->io.stop);
+    if (lead && nt_warming_fits(&r->warming, deadline - woke)) {
+        nt_engine_warm(engine);
+        nt_warming_note(&r->warming, nt_now_ns() - woke);
+        r->acts_cold = false;
+    }
+    return nt_wait_until(deadline, spin + lead, &engine->io.stop);
+}
+
 static bool run_real_time(run *r) {
     nt_engine *engine = r->engine;
     nt_statistics *statistics = &engine->statistics;
     const int64_t period = engine->info.period_ns;
-    const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
     for (int64_t deadline = nt_now_ns(); goes_on(r);) {
-        int64_t late = nt_wait_until(deadline, spin, &engine->io.stop) - deadline;
+        int64_t late = await_deadline(r, deadline) - deadline;
         if (!begin_tick(r, engine->io.tick))
             break;
         /* These inputs may have been read after the skipped periods, or before them. */
@@ -64,6 +87,8 @@ static bool run_real_time(run *r) {
             nt_engine_note_skip(engine, (uint64_t)missed_early);
         if (!finish_tick(r))
             return false;
+        if (r->acts_cold)
+            nt_warming_note(&r->warming, engine->progress.act_ns);
         nt_histogram_add(&statistics->wake, late);
         int64_t missed = (nt_now_ns() - deadline) / period;
         nt_counter_add(&statistics->overruns, missed > 0);

@@ -89,7 +89,8 @@ static bool act(nt_engine *engine, bool settles, const char *filled) {
         return false;
     nt_engine_show_frame(engine, frame);
     engine->progress.unsettled = engine->progress.boundary_due = true;
-    nt_histogram_add(&engine->statistics.act, nt_now_ns() - start);
+    engine->progress.act_ns = nt_now_ns() - start;
+    nt_histogram_add(&engine->statistics.act, engine->progress.act_ns);
     nt_plugins_after_act(engine->plugins, &engine->plugin_shared, engine->io.tick - 1);
     if (settles)
         nt_engine_note_settled(engine, routine, 0);
@@ -121,6 +122,15 @@ bool nt_engine_prepare(nt_engine *engine) {
                                                     &engine->failure));
 }
 
+/* The next act fills the same frame anew, and the latest outputs are in the other. */
+void nt_engine_warm(nt_engine *engine) {
+    nt_backend *backend = engine->backend;
+    const unsigned slot = (engine->progress.slot + 1) % NT_SLOTS;
+    copy_inputs(&engine->instance->plan, nt_frames_at(&backend->slots, slot),
+                engine->io.table->held);
+    backend->calls->warm(backend, slot);
+}
+
 nt_status nt_finish(nt_engine *engine) {
     return nt_engine_status(engine, nt_engine_reach_boundary(engine));
 }
@@ -138,6 +148,14 @@ nt_status nt_settle(nt_engine *engine) {
 nt_status nt_step(nt_engine *engine) {
     return nt_engine_status(engine, nt_engine_outside_run(engine, "nt_step") &&
                                         nt_engine_act_ahead(engine) && nt_engine_prepare(engine));
+}
+
+nt_status nt_warm_caches(nt_engine *engine) {
+    if (!nt_engine_outside_run(engine, "nt_warm_caches") || !end_tick(engine))
+        return nt_engine_status(engine, false);
+    if (engine->backend->calls->warm)
+        nt_engine_warm(engine);
+    return NT_OK;
 }
 
 uint64_t nt_tick(const nt_engine *engine) {

@@ -21,6 +21,9 @@ bool nt_engine_act_filled(nt_engine *engine, const char *inputs);
  * have a cadence. */
 bool nt_engine_prepare(nt_engine *engine);
 
+/* Fills the caches for the next act. The latest tick must be settled, on a back end that warms. */
+void nt_engine_warm(nt_engine *engine);
+
 /* Fails inside nt_run, whose callbacks cannot make the call `name`. */
 static inline bool nt_engine_outside_run(nt_engine *engine, const char *name) {
     return engine->io.driver == NT_DRIVEN_BY_HOST ||

@@ -64,7 +64,7 @@ const nt_op nt_lif_exp_op = {
             "synapses and a delay.",
     .keys = {NT_KEY_TABLE(nt_lif_exp_config, keys)},
     .data_size = sizeof(nt_lif_exp_node),
-    .can = NT_OP_OWN_CHANNELS,
+    .can = NT_OP_OWN_CHANNELS | NT_OP_ACTS_IN_PLACE,
     .describe = nt_lif_exp_describe,
     .derive = nt_lif_exp_derive,
     .lay_out = nt_lif_exp_node_lay_out,

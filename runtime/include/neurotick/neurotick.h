@@ -226,6 +226,12 @@ NT_API nt_status nt_settle(nt_engine *engine);
 /* [tick] Acts, then settles. */
 NT_API nt_status nt_step(nt_engine *engine);
 
+/* [tick] For a host that sleeps between ticks: brings what the next act will use back into this
+ * core's caches, and changes no result. Call it shortly before the inputs are due. It settles if
+ * need be, and then takes about as long as an act would. A GPU needs none. nt_run does this itself.
+ */
+NT_API nt_status nt_warm_caches(nt_engine *engine);
+
 /* [blocks] Returns once the device, and any update beside the ticks, has done all its work. */
 NT_API nt_status nt_finish(nt_engine *engine);
 

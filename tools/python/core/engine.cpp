@@ -157,6 +157,9 @@ void bind_stepping(nb::class_<engine> &type) {
              "Like `step`, but leaves the rest of the tick to `settle`.")
         .def("settle", [](engine &e) { e.check(nt_settle(e.get())); })
         .def(
+            "warm_caches", [](engine &e) { e.check(nt_warm_caches(e.get())); },
+            "Brings what the next tick will use back into the caches, after a sleep.")
+        .def(
             "spikes",
             [](engine &e, nb::handle node) {
                 return read_found(
