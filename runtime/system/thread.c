@@ -30,6 +30,8 @@ bool nt_thread_start(pthread_t *thread, void *(*function)(void *), void *argumen
     pthread_attr_init(&attributes);
     pthread_attr_setinheritsched(&attributes, PTHREAD_EXPLICIT_SCHED);
     pthread_attr_setschedpolicy(&attributes, SCHED_OTHER);
+    /* Otherwise the priority is the caller's, and SCHED_OTHER refuses a real-time one. */
+    pthread_attr_setschedparam(&attributes, &(struct sched_param){.sched_priority = 0});
     sigset_t all;
     sigset_t before;
     sigfillset(&all);

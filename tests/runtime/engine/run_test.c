@@ -139,6 +139,18 @@ TEST(a_priority_that_is_not_permitted_says_how_to_get_it) {
     nt_close(engine);
 }
 
+TEST(a_thread_with_a_real_time_priority_can_open_an_engine) {
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){1}) != 0)
+        skip();
+    nt_error error = {0};
+    nt_engine *engine = nt_open_text(LEARNING_MODEL, "model.yaml", way_at(0), &error);
+    pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
+    assert_string_equal(error.message, "");
+    teach(engine, 20, 0);
+    assert_true(stats_of(engine).updates > 0);
+    nt_close(engine);
+}
+
 TEST(percentiles_are_within_one_percent_above) {
     nt_histogram *histogram = scratch(1, sizeof *histogram);
     for (int64_t i = 1; i <= 10000; ++i)
@@ -185,4 +197,5 @@ TEST_MAIN(cmocka_unit_test(threads_that_a_pinned_run_starts_are_not_pinned),
           cmocka_unit_test(a_callback_cannot_tick_or_block_an_open_loop),
           cmocka_unit_test(pinning_lasts_for_the_run),
           cmocka_unit_test(a_priority_that_is_not_permitted_says_how_to_get_it),
+          cmocka_unit_test(a_thread_with_a_real_time_priority_can_open_an_engine),
           cmocka_unit_test(percentiles_are_within_one_percent_above))
