@@ -11,7 +11,10 @@
 
 /* Below this many rows, dot products beat turning `right` round into panels. */
 #define FEW_ROWS 6
-#define DOTS_TOGETHER 4
+#define DOTS_TOGETHER ((size_t)4)
+
+/* Runs of columns may all fall in one set of the L1 cache, which on Arm can have just two ways. */
+#define DOTS_IN_RUNS (NT_LANES > 4)
 
 typedef struct range {
     size_t begin;
@@ -26,30 +29,88 @@ typedef struct panel {
     range depth;
 } panel;
 
+/* One row of `left`, against the columns of `right`. */
+typedef struct dots {
+    nt_vec rest; /* what is left of `x` after its whole vectors */
+    const float *x;
+    const float *right;
+    size_t depth;
+    const float *start; /* what each column's sum is added to, or NULL */
+    float *out;
+} dots;
+
+/* Leaves each column's products in the lanes of `terms[i * stride]`. */
+NT_ALWAYS_INLINE void multiply_columns(const dots *d, const size_t *columns, nt_vec *terms,
+                                       size_t stride) {
+    const size_t rest = d->depth % NT_LANES;
+    const size_t whole = d->depth - rest;
+    const float *weights[DOTS_TOGETHER];
+    nt_vec sums[DOTS_TOGETHER];
+    for (size_t i = 0; i < DOTS_TOGETHER; ++i) {
+        weights[i] = d->right + columns[i] * d->depth;
+        sums[i] = rest ? nt_vec_load_first(weights[i] + whole, rest) * d->rest : d->rest;
+    }
+    for (size_t k = 0; k < whole; k += NT_LANES) {
+        for (size_t i = 0; i < DOTS_TOGETHER; ++i)
+            sums[i] = nt_vec_fma(nt_vec_load(weights[i] + k), nt_vec_load(d->x + k), sums[i]);
+    }
+    for (size_t i = 0; i < DOTS_TOGETHER; ++i)
+        terms[i * stride] = sums[i];
+}
+
+/* Writes up to NT_LANES outputs, from `first` on. */
+NT_ALWAYS_INLINE void put_sums(const dots *d, const nt_vec *terms, size_t first, size_t left) {
+    const nt_vec start = d->start ? nt_vec_load_up_to(d->start + first, left) : nt_vec_splat(0);
+    nt_vec_store_up_to(d->out + first, left, nt_vec_sums(terms) + start);
+}
+
+/* Works through DOTS_TOGETHER runs of `length` columns side by side. Each run's weights are one
+ * long stream, which the prefetcher follows better than it does neighbouring columns. */
+NT_ALWAYS_INLINE void dot_runs(const dots *d, size_t first, size_t length) {
+    for (size_t block = first; block < first + length; block += NT_LANES) {
+        nt_vec terms[DOTS_TOGETHER * NT_LANES];
+        for (size_t lane = 0; lane < NT_LANES; ++lane) {
+            size_t columns[DOTS_TOGETHER];
+            for (size_t run = 0; run < DOTS_TOGETHER; ++run)
+                columns[run] = block + run * length + lane;
+            multiply_columns(d, columns, terms + lane, NT_LANES);
+        }
+        for (size_t run = 0; run < DOTS_TOGETHER; ++run)
+            put_sums(d, terms + run * NT_LANES, block + run * length, NT_LANES);
+    }
+}
+
+NT_ALWAYS_INLINE void dot_neighbours(const dots *d, range all) {
+    for (size_t block = all.begin; block < all.end; block += NT_LANES) {
+        nt_vec terms[NT_LANES];
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < NT_LANES; lane += DOTS_TOGETHER) {
+            size_t columns[DOTS_TOGETHER];
+            for (size_t i = 0; i < DOTS_TOGETHER; ++i) {
+                columns[i] = nt_min_size(block + lane + i, all.end - 1);
+                terms[lane + i] = nt_vec_splat(0);
+            }
+            if (block + lane < all.end)
+                multiply_columns(d, columns, terms + lane, 1);
+        }
+        put_sums(d, terms, block, all.end - block);
+    }
+}
+
 static void take_dots(const nt_product_arguments *a, size_t row, range columns) {
     const float *x = a->left + row * a->depth;
-    const size_t depth = a->depth;
-    const size_t whole = depth - depth % NT_LANES;
-    const nt_vec rest = nt_vec_load_first(x + whole, depth - whole);
-    for (size_t column = columns.begin; column < columns.end; column += DOTS_TOGETHER) {
-        const float *weights[DOTS_TOGETHER];
-        nt_vec sums[DOTS_TOGETHER];
-        for (size_t i = 0; i < DOTS_TOGETHER; ++i) {
-            weights[i] = a->right + nt_min_size(column + i, columns.end - 1) * depth;
-            sums[i] =
-                whole < depth ? nt_vec_load_first(weights[i] + whole, depth - whole) * rest : rest;
-        }
-        for (size_t k = 0; k < whole; k += NT_LANES) {
-            for (size_t i = 0; i < DOTS_TOGETHER; ++i)
-                sums[i] = nt_vec_fma(nt_vec_load(weights[i] + k), nt_vec_load(x + k), sums[i]);
-        }
-        for (size_t i = 0; i < DOTS_TOGETHER; ++i) {
-            size_t index = row * a->columns + column + i;
-            if (column + i < columns.end)
-                a->out[index] =
-                    nt_vec_sum(sums[i]) + nt_product_start(a, index, (uint32_t)(column + i));
-        }
-    }
+    float *out = a->out + row * a->columns;
+    const size_t rest = a->depth % NT_LANES;
+    const dots d = {.rest = nt_vec_load_first(x + a->depth - rest, rest),
+                    .x = x,
+                    .right = a->right,
+                    .depth = a->depth,
+                    .start = a->adds ? out : a->bias,
+                    .out = out};
+    const size_t share = (columns.end - columns.begin) / DOTS_TOGETHER;
+    const size_t length = DOTS_IN_RUNS ? share - share % NT_LANES : 0;
+    dot_runs(&d, columns.begin, length);
+    dot_neighbours(&d, (range){columns.begin + DOTS_TOGETHER * length, columns.end});
 }
 
 static void pack(const nt_product_arguments *a, panel *p, float *packed) {

@@ -28,6 +28,7 @@
  *   select(mask, a, b)        a where the mask is set
  *   mask_bits(mask)           lane i as bit i
  *   sum(v)                    in a fixed order
+ *   sums(vectors)             lane i is sum(vectors[i]), to the bit; there are NT_LANES of them
  *   sqrt(v) */
 
 typedef uint32_t nt_vec_bits __attribute__((vector_size(sizeof(nt_vec))));

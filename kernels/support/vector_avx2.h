@@ -72,4 +72,25 @@ static inline float nt_vec_sum(nt_vec value) {
     return two[0] + two[1];
 }
 
+/* Each of these halves the number of terms in two vectors' sums, and puts them in one. */
+static inline nt_vec nt_fold_to_fours(nt_vec a, nt_vec b) {
+    return _mm256_permute2f128_ps(a, b, 0x20) + _mm256_permute2f128_ps(a, b, 0x31);
+}
+
+static inline nt_vec nt_fold_to_twos(nt_vec a, nt_vec b) {
+    return _mm256_shuffle_ps(a, b, 0x44) + _mm256_shuffle_ps(a, b, 0xee);
+}
+
+static inline nt_vec nt_fold_to_ones(nt_vec a, nt_vec b) {
+    return _mm256_shuffle_ps(a, b, 0x88) + _mm256_shuffle_ps(a, b, 0xdd);
+}
+
+static inline nt_vec nt_vec_sums(const nt_vec *vectors) {
+    nt_vec fours[4];
+    for (size_t i = 0; i < 4; ++i)
+        fours[i] = nt_fold_to_fours(vectors[i], vectors[4 + i]);
+    return nt_fold_to_ones(nt_fold_to_twos(fours[0], fours[1]),
+                           nt_fold_to_twos(fours[2], fours[3]));
+}
+
 #endif

@@ -65,4 +65,30 @@ static inline float nt_vec_sum(nt_vec value) {
     return _mm512_reduce_add_ps(value);
 }
 
+/* Each of these halves the number of terms in two vectors' sums, and puts them in one. */
+static inline nt_vec nt_fold_to_eights(nt_vec a, nt_vec b) {
+    return _mm512_shuffle_f32x4(a, b, 0x44) + _mm512_shuffle_f32x4(a, b, 0xee);
+}
+
+static inline nt_vec nt_fold_to_fours(nt_vec a, nt_vec b) {
+    return _mm512_shuffle_f32x4(a, b, 0x88) + _mm512_shuffle_f32x4(a, b, 0xdd);
+}
+
+static inline nt_vec nt_fold_to_twos(nt_vec a, nt_vec b) {
+    return _mm512_shuffle_ps(a, b, 0x44) + _mm512_shuffle_ps(a, b, 0xee);
+}
+
+static inline nt_vec nt_fold_to_ones(nt_vec a, nt_vec b) {
+    return _mm512_shuffle_ps(a, b, 0x88) + _mm512_shuffle_ps(a, b, 0xdd);
+}
+
+static inline nt_vec nt_vec_sums(const nt_vec *vectors) {
+    nt_vec fours[4];
+    for (size_t i = 0; i < 4; ++i)
+        fours[i] = nt_fold_to_fours(nt_fold_to_eights(vectors[i], vectors[4 + i]),
+                                    nt_fold_to_eights(vectors[8 + i], vectors[12 + i]));
+    return nt_fold_to_ones(nt_fold_to_twos(fours[0], fours[1]),
+                           nt_fold_to_twos(fours[2], fours[3]));
+}
+
 #endif

@@ -61,4 +61,8 @@ static inline float nt_vec_sum(nt_vec value) {
     return vaddvq_f32(value);
 }
 
+static inline nt_vec nt_vec_sums(const nt_vec *vectors) {
+    return vpaddq_f32(vpaddq_f32(vectors[0], vectors[1]), vpaddq_f32(vectors[2], vectors[3]));
+}
+
 #endif
