@@ -72,6 +72,13 @@ class EngineTest(FolderTest):
         stats = engine.stats()
         self.assertEqual((stats["skipped_periods"], stats["unlearned_after_skips"]), (3, 5))
 
+    def test_warming_the_caches_changes_no_answer(self):
+        warmed, plain = Engine(LINE), Engine(LINE)
+        for x, label in zip(ROWS["x"][:20], ROWS["label"], strict=False):
+            warmed.warm_caches()
+            row = {"x": x, "label": label}
+            np.testing.assert_array_equal(warmed.step(row), plain.step(row))
+
     def test_nodes_that_the_weights_leave_out_are_named(self):
         self.assertEqual(Engine(LINE).fresh_nodes, [])
         Engine(LINE).save("line.safetensors")

@@ -35,6 +35,7 @@ typedef struct trial {
     float *x, *dt, *dy, *picks, *lists; /* each [ticks, streams, ...] */
     double *y;
     double slopes[TENSORS][DIRECTIONS];
+    bool warms; /* the caches before each tick, which must change nothing */
 } trial;
 
 typedef struct result {
@@ -208,6 +209,8 @@ static result run(trial *t, const nt_options *way) {
         put(engine, "dy", t->dy + tick * size);
         put(engine, "pick", t->picks + tick * s.streams);
         put_lists(t, engine, tick);
+        if (t->warms)
+            check(engine, nt_warm_caches(engine));
         step(engine, 1);
         memcpy(r.y + tick * size, output(engine, "y"), size * sizeof *r.y);
         r.crc = r.crc * 31 + frame_crc(engine);
@@ -266,6 +269,7 @@ static void try_row(const op_row *row, shape s) {
             take_differences(&t, k);
     }
     uint32_t crc = run(&t, way_at(0)).crc;
+    t.warms = true;
     FOR_EACH_WAY() {
         const result r = run(&t, way);
         require(&t, way, "y", relative_error(r.y, t.y, s.ticks * s.streams * t.width), 1e-5);

@@ -1,5 +1,5 @@
-/* Seeded random models: each back end against the scalar twin, and a checkpoint against an unbroken
- * run. */
+/* Seeded random models: each back end against the scalar twin, and a checkpoint or warming against
+ * a plain run. */
 #include "kernels/support/random.h"
 #include "tests/support/drive.h"
 
@@ -180,5 +180,24 @@ TEST(a_checkpoint_at_any_tick_goes_on_as_if_unbroken) {
     }
 }
 
+TEST(warming_the_caches_changes_no_bit) {
+    for (uint64_t seed = 0; seed < MODELS; seed += testing_cuda() ? 20 : 1) {
+        const char *model = random_model(seed);
+        nt_engine *warmed = open_text(model, way_at(0));
+        nt_engine *plain = open_text(model, way_at(0));
+        while (nt_tick(plain) < TICKS) {
+            check(warmed, nt_warm_caches(warmed));
+            tick(warmed);
+            tick(plain);
+            if (frame_crc(warmed) != frame_crc(plain))
+                fail_msg("it differs at tick %d of:\n%s", (int)nt_tick(plain), model);
+        }
+        assert_same_tensors(warmed, plain);
+        nt_close(plain);
+        nt_close(warmed);
+    }
+}
+
 TEST_MAIN(cmocka_unit_test(each_way_agrees_with_the_scalar_twin),
+          cmocka_unit_test(warming_the_caches_changes_no_bit),
           cmocka_unit_test(a_checkpoint_at_any_tick_goes_on_as_if_unbroken))

@@ -134,6 +134,7 @@ TEST(ten_thousand_ticks_allocate_nothing) {
         assert_true(allocations > 50);
         allocations = 0;
         for (uint64_t tick = 0; tick < 10000; ++tick) {
+            check(engine, nt_warm_caches(engine));
             write_inputs(engine, tick, NULL);
             check(engine, nt_act(engine));
             read_outputs(engine, tick, NULL);
