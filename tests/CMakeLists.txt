@@ -62,6 +62,7 @@ endfunction()
 
 add_c_test(kernels/elementwise LABELS exact)
 add_c_test(kernels/exact_math LABELS exact)
+add_c_test(kernels/product LABELS exact)
 add_c_test(graphs/ops/lif_rules BOTH_BACKENDS LABELS exact)
 add_c_test(graphs/ops/lif_twin BOTH_BACKENDS EMULATED "*sizes*" LABELS exact)
 add_c_test(graphs/ops/lif_exp BOTH_BACKENDS LABELS exact)
@@ -115,6 +116,7 @@ target_link_options(exhaustion_test PRIVATE LINKER:--wrap=malloc,--wrap=calloc,-
 add_c_test(runtime/connectome/real_files LABELS data)
 add_c_test(runtime/api/engine BOTH_BACKENDS)
 add_c_test(runtime/engine/run BOTH_BACKENDS LABELS threads)
+add_c_test(runtime/engine/warming)
 add_c_test(runtime/engine/allocation BOTH_BACKENDS)
 target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mutex_lock,--wrap=nanosleep
     LINKER:--wrap=cudaHostAlloc,--wrap=cudaFreeHost)
