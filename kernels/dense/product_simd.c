@@ -107,8 +107,8 @@ static void take_dots(const nt_product_arguments *a, size_t row, range columns) 
                     .depth = a->depth,
                     .start = a->adds ? out : a->bias,
                     .out = out};
-    const size_t share = (columns.end - columns.begin) / DOTS_TOGETHER;
-    const size_t length = DOTS_IN_RUNS ? share - share % NT_LANES : 0;
+    const size_t length =
+        DOTS_IN_RUNS ? (columns.end - columns.begin) / NT_LANES / DOTS_TOGETHER * NT_LANES : 0;
     dot_runs(&d, columns.begin, length);
     dot_neighbours(&d, (range){columns.begin + DOTS_TOGETHER * length, columns.end});
 }
