@@ -30,7 +30,11 @@ static const nt_signal *connect(nt_node *node, nt_signal *signal, bool different
         return NULL;
     }
     *edge = (nt_edge){.signal = signal, .differentiable = differentiable};
-    NT_APPEND(nt_edge, node->edges, edge);
+    if (node->edges)
+        node->edges->last->next = edge;
+    else
+        node->edges = edge;
+    node->edges->last = edge;
     signal->consumed = true;
     return signal;
 }
@@ -104,6 +108,8 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
     void *binding = spec.binding ? spec.binding : take(node, sizeof(void *));
     if (!tensor || !name || !binding)
         return NULL;
+    const nt_import *import = nt_node_import(node);
+    spec.fingerprint += import ? import->digest : 0;
     *tensor = (nt_tensor){.name = name,
                           .node = node,
                           .element = spec.element,

@@ -12,6 +12,7 @@ typedef struct nt_plan nt_plan;
 typedef struct nt_edge nt_edge;
 struct nt_edge {
     nt_edge *next;
+    nt_edge *last; /* of the list; only its first edge keeps this */
     nt_signal *signal;
     bool differentiable;
     bool adds; /* going backward, another reader of the signal comes first */
@@ -32,14 +33,22 @@ typedef struct nt_node_cost {
     double settle_ns; /* the part of that which act leaves to settle */
 } nt_node_cost;
 
+/* One channel of a node's source. */
+typedef struct nt_source_channel {
+    const nt_signal *signal;
+    uint32_t channel;
+} nt_source_channel;
+
 /* What an op says of one of its nodes, for those who follow signals through it. */
 typedef struct nt_node_traits {
     bool adapts; /* it learns by a rule of its own, in settle */
     const nt_connectome *connectome;
     /* How its ports draw on its sources, where that is not on all channels and at once. */
-    const nt_value *lags;          /* a list of delays, in ticks */
-    uint32_t fading_ticks;         /* for how long its state remembers; lay_out may set it too */
-    const nt_value *first_channel; /* of those that its port copies */
+    const nt_value *lags;           /* a list of delays, in ticks */
+    uint32_t fading_ticks;          /* for how long its state remembers; lay_out may set it too */
+    const nt_value *first_channel;  /* of those that its port copies */
+    const nt_source_channel *picks; /* what each channel of its port copies, in any order */
+    bool has_positions; /* it mixes channels position by position, so their order still shows */
 } nt_node_traits;
 
 struct nt_node {

@@ -7,12 +7,20 @@
     X(add) \
     X(cfc) \
     X(cfc_gated) \
+    X(combine) \
     X(concat) \
+    X(constant) \
+    X(conv1d) \
     X(dense) \
+    X(gather) \
+    X(gru) \
     X(history) \
     X(layer_norm) \
     X(lif) \
     X(lif_exp) \
+    X(lstm) \
+    X(onnx) \
+    X(reduce) \
     X(rls) \
     X(rms_norm) \
     X(scale) \
