@@ -16,7 +16,8 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC neurotick_command_parts ${CMOCKA_LIBRARY} ZLIB::ZLIB m)
 target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
 target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}"
-    CONFIGS="${PROJECT_SOURCE_DIR}/configs" ODD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/odd")
+    CONFIGS="${PROJECT_SOURCE_DIR}/configs" ODD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/odd"
+    ONNX_FILES="$<$<BOOL:${NT_WITH_ONNX}>:${CMAKE_CURRENT_SOURCE_DIR}/files/onnx>")
 add_dependencies(test_support neurotick_plugins)
 
 function(add_odd_plugin name)
@@ -125,11 +126,11 @@ target_link_options(allocation_test PRIVATE LINKER:--wrap=free,--wrap=pthread_mu
     LINKER:--wrap=cudaHostAlloc,--wrap=cudaFreeHost)
 
 # A target replays its corpus as a test. With NEUROTICK_FUZZ it is libFuzzer's; tools/fuzz runs those.
-foreach(name model csv connectome log checkpoint wire control)
+foreach(name model csv connectome log onnx checkpoint wire control)
     add_executable(${name}_fuzz fuzz/${name}_fuzz.c fuzz/fuzz.c $<$<NOT:$<BOOL:${NEUROTICK_FUZZ}>>:fuzz/replay.c>)
     target_link_libraries(${name}_fuzz PRIVATE test_support)
     target_link_options(${name}_fuzz PRIVATE LINKER:--wrap=sysconf $<$<BOOL:${NEUROTICK_FUZZ}>:-fsanitize=fuzzer>)
-    file(GLOB corpus CONFIGURE_DEPENDS fuzz/corpus/${name}/*)
+    file(GLOB corpus CONFIGURE_DEPENDS fuzz/corpus/${name}/* files/${name}/*.${name})
     add_test(NAME ${name}_corpus COMMAND ${name}_fuzz ${corpus})
 endforeach()
 
@@ -151,6 +152,9 @@ if(Python_FOUND)
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
         tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly)
+    if(NT_WITH_ONNX)
+        list(APPEND scripts tools/onnx_command)
+    endif()
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
     endif()
@@ -171,12 +175,28 @@ if(Python_FOUND)
             python/layers python/adapt python/brian2 python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog)
     endif()
-    foreach(path ${scripts})
-        get_filename_component(name ${path} NAME)
-        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py)
+    if(TARGET neurotick_python AND NT_WITH_ONNX AND NOT NEUROTICK_SANITIZE)
+        # These take the back end as their argument.
+        set(onnx_scripts python/onnx_corpus python/onnx_published python/onnx_nodes python/onnx_random
+            python/onnx_engine python/onnx_learning)
+    endif()
+    # add_script_test(name folder/script ARGUMENT...) runs folder/script_test.py.
+    function(add_script_test name path)
+        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py ${ARGN})
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} ENVIRONMENT
             "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator}")
+    endfunction()
+    foreach(path ${scripts} ${onnx_scripts})
+        get_filename_component(name ${path} NAME)
+        add_script_test(${name} ${path})
+        if(path IN_LIST onnx_scripts)
+            add_script_test(${name}_cuda ${path} cuda)
+            set_tests_properties(${name}_cuda PROPERTIES LABELS gpu RESOURCE_LOCK gpu)
+        endif()
     endforeach()
+    if(TEST onnx_published)
+        set_property(TEST onnx_published onnx_published_cuda APPEND PROPERTY LABELS data)
+    endif()
     # The interpreter has no sanitizer of its own, and leaks on purpose.
     if(TEST bindings AND NEUROTICK_SANITIZE MATCHES address)
         execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so

@@ -2,7 +2,7 @@
 #ifndef NT_RUNTIME_ONNX_OPERATORS_OPERATORS_H
 #define NT_RUNTIME_ONNX_OPERATORS_OPERATORS_H
 
-#include "runtime/onnx/call.h"
+#include "runtime/onnx/operators/call.h"
 
 /* Variants of a comparison or a reduction, beside its function. */
 enum {
@@ -87,6 +87,7 @@ enum {
     ROW(Mod, mod, 0) \
     ROW(Mul, arithmetic, NT_MUL) \
     ROW(Neg, function, NT_NEG) \
+    ROW(NonZero, non_zero, 0) \
     ROW(Not, not, 0) \
     ROW(OneHot, one_hot, 0) \
     ROW(Or, arithmetic, NT_MAX) \
@@ -150,7 +151,8 @@ typedef struct nt_operator {
     int variant;
 } nt_operator;
 
-/* NULL if there is none. */
+/* Each returns NULL if there is none. */
+const nt_operator *nt_operator_at(size_t index);
 const nt_operator *nt_operator_find(const char *name);
 
 #endif
