@@ -312,9 +312,11 @@ static bool has_row(const nt_op *op) {
     return false;
 }
 
+/* An onnx node has no equations but its file's. onnx_learning_test.py checks its gradients. */
 TEST(every_op_that_learns_has_a_row) {
     for (const nt_op *const *op = nt_ops; *op; ++op)
-        assert_int_equal(has_row(*op), ((*op)->can & NT_OP_HAS_BACKWARD) != 0);
+        assert_int_equal(has_row(*op),
+                         (*op)->can & NT_OP_HAS_BACKWARD && strcmp((*op)->name, "onnx") != 0);
 }
 
 TEST(a_single_tick) {
