@@ -177,7 +177,7 @@ if(Python_FOUND)
     endif()
     if(TARGET neurotick_python AND NT_WITH_ONNX AND NOT NEUROTICK_SANITIZE)
         # These take the back end as their argument.
-        set(onnx_scripts python/onnx_corpus python/onnx_published python/onnx_nodes python/onnx_random
+        set(onnx_scripts python/onnx_exporters python/onnx_published python/onnx_nodes python/onnx_random
             python/onnx_engine python/onnx_learning)
     endif()
     # add_script_test(name folder/script ARGUMENT...) runs folder/script_test.py.
