@@ -65,6 +65,12 @@ class KeysTest(AgreementTest):
         with open_engine(model) as engine:
             self.assertEqual([y.item() for y in engine.step([10]).values()], [10, 11, 12, 13])
 
+    def test_a_character_of_several_bytes_becomes_one_underscore(self):
+        graph = Graph()
+        path = save(graph.model(graph.add("Neg", graph.input("x", [1]), outputs=["durée"])))
+        with open_engine(model_for(path, {"x": 1}, []) | {"outputs": {"y": "policy.dur_e"}}) as e:
+            self.assertEqual(e.step([2]).tolist(), [-2])
+
     def test_outputs_may_be_inputs_weights_or_one_value_twice(self):
         graph = Graph()
         x, table = graph.input("x", [1, 3]), graph.weight([2, 2], "table")
@@ -215,9 +221,8 @@ class EditTest(AgreementTest):
         old = Reference(save(mlp(), "old.onnx"))
         engine = self.open(Reference(save(mlp(), data="weights.data")))
         engine.step(np.ones(4))
-        Path("other").mkdir()
-        save(mlp(1), "other/policy.onnx", "weights.data")
-        Path("other/weights.data").replace("weights.data")
+        save(mlp(1), "other.onnx", "other.data")
+        Path("other.data").replace("weights.data")
         engine.reload()
         self.assert_fades(engine, old, Reference("policy.onnx"))
 

@@ -8,6 +8,7 @@ from onnx_graphs import (
     BFLOAT16,
     CORPUS,
     REFUSED,
+    helper,
     model_for,
     named_in,
     np,
@@ -15,6 +16,7 @@ from onnx_graphs import (
     onnx,
     ops_of,
 )
+from onnx_random import RARE_STEPS, draw_model, seeds_for
 from onnx_support import REFUSALS, main, open_engine
 from scratch import ROOT, ScratchTest
 
@@ -22,15 +24,19 @@ DATA = Path("/usr/share/libonnx-testdata/data")
 SUITES = ("node", "pytorch-converted", "pytorch-operator", "simple")
 
 # How many of version 1.12's must pass: as they are, and with all inputs but the first as weights.
-FLOORS = {"inputs": 300, "weights": 400}
+FLOORS = {"inputs": 620, "weights": 690}
 
 # The output guard puts this in place of a value that is not finite.
 FALLBACK = -54321.0
 
 
+def code_of(port):
+    return port.type.tensor_type.elem_type
+
+
 def read_array(path, port):
     """None for a sequence, an optional or text."""
-    code = port.type.tensor_type.elem_type
+    code = code_of(port)
     if code in (onnx.TensorProto.UNDEFINED, onnx.TensorProto.STRING):
         return None
     array = numpy_helper.to_array(onnx.load_tensor(path))
@@ -62,8 +68,7 @@ class Case:
         for port in inputs:
             if self.inputs[port.name] is not None:
                 sizes = self.inputs[port.name].shape
-                for dim, size in zip(port.type.tensor_type.shape.dim, sizes, strict=False):
-                    dim.dim_value = size
+                port.type.CopyFrom(helper.make_tensor_type_proto(code_of(port), sizes))
 
     def keep_first_input(self):
         """Makes weights of the others."""
@@ -124,7 +129,10 @@ class NodeTest(ScratchTest):
         for form, floor in FLOORS.items():
             self.assertGreaterEqual(counts[form], floor, form)
 
-        # The corpus has a test of its own.
+        # The corpus and the random graphs have tests of their own.
+        for step in RARE_STEPS:
+            for seed in seeds_for(step.__name__, 16):
+                passed |= ops_of(draw_model(seed, [step], 1))
         for path in CORPUS.glob("*.onnx"):
             passed |= set() if path.stem in REFUSED else ops_of(onnx.load(path))
         self.assertGreater(len(documented_ops()), 50)
@@ -132,8 +140,8 @@ class NodeTest(ScratchTest):
 
 
 def documented_ops():
-    rows = re.findall(r"^\|.*", (ROOT / "docs/onnx.md").read_text(), re.MULTILINE)
-    return set(filter(onnx.defs.has, re.findall(r"\w+", "\n".join(rows))))
+    section = (ROOT / "docs/keys.md").read_text().partition("## ONNX operators")[2]
+    return set(re.findall(r"`(\w+)`", section.partition("\n#")[0]))
 
 
 if __name__ == "__main__":

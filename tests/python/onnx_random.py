@@ -1,17 +1,18 @@
 """Draws small ONNX graphs. A step adds one kind of op behind a value, and returns its result."""
 
 import math
+import zlib
 
 from onnx_graphs import BFLOAT16, FLOAT, Graph, helper, np, onnx, open_session, zeros_for
 
 INT64 = onnx.TensorProto.INT64
 FAR = 2**63 - 1
-NAME_FORMS = ("/actor/{}/Gemm_output_0", "{}", "onnx::Add_{}", "a b:{}", "('next', '{}')", "é.{}")
+NAME_FORMS = ("/actor/{}/Gemm_output_0", "{}", "onnx::Add_{}", "a b:{}", "('next', '{}')")
 
 
 class RandomGraph(Graph):
     def __init__(self, seed):
-        super().__init__(9 + seed % 13, seed)
+        super().__init__(9 + seed % 16, seed)
         self.name_form = self.pick(*NAME_FORMS, "x" * 40 + "{}")
 
     def new_name(self):
@@ -375,12 +376,12 @@ def conv(g, x, shape):
 
 def recurrence(g, x, shape, unusual=False):
     x, (steps, rows, width) = g.with_rank(x, 3)
-    op, gates, states = g.pick(("LSTM", 4, 2), ("GRU", 3, 1))
+    op, gates, states = g.pick(*[("LSTM", 4, 2), ("GRU", 3, 1)] * 2, ("RNN", 1, 1))
     direction = g.pick("forward", "forward", "reverse", "bidirectional")
     ways, units = 1 + (direction == "bidirectional"), g.pick(1, 3, 4, 9)
     attributes = {"hidden_size": units, "direction": direction}
     attributes |= g.some(linear_before_reset=1) if op == "GRU" else {}
-    functions = ["Sigmoid", "Tanh", "Tanh"][: states + 1]
+    functions = ["Tanh"] if op == "RNN" else ["Sigmoid", "Tanh", "Tanh"][: states + 1]
     weights = [g.stored([ways, gates * units, size]) for size in (width, units)]
     rest = [g.stored([ways, 2 * gates * units]), np.full(rows, steps, np.int32)]
     rest += [g.operand([ways, rows, units]) for _ in range(states)]
@@ -389,7 +390,7 @@ def recurrence(g, x, shape, unusual=False):
     if oddity == "clip":
         attributes["clip"] = 0.5
     if oddity == "functions":
-        functions[g.between(0, states)] = "Softsign"
+        functions[g.between(0, len(functions) - 1)] = "Softsign"
     if oddity == "lengths":
         rest[1] = g.random.integers(1, steps + 1, rows, np.int32)
     if oddity == "peepholes" and op == "LSTM":
@@ -429,6 +430,10 @@ def pool(g, x, shape):
         return g.add(g.pick("GlobalAveragePool", "GlobalMaxPool"), x)
     op, taps = g.pick("MaxPool", "AveragePool"), g.between(1, min(3, length))
     attributes = g.some(strides=[2], pads=[g.between(0, taps - 1), g.between(0, taps - 1)])
+    if g.opset >= 10:
+        attributes |= g.some(ceil_mode=1)
+    if g.sometimes(0.2):
+        attributes = {"strides": [min(2, taps)], "auto_pad": g.pick("SAME_UPPER", "SAME_LOWER")}
     attributes |= g.some(count_include_pad=1) if op == "AveragePool" else {}
     return g.add(op, x, kernel_shape=[taps], **attributes)
 
@@ -456,19 +461,99 @@ def running_sum(g, x, shape):
     return g.add("CumSum", x, axis, **g.some(exclusive=1, reverse=1))
 
 
+def other_norms(g, x, shape):
+    x, shape = g.with_rank(x, 3)
+    if g.opset >= 23:
+        axis = g.between(0, 2)
+        return g.add("RMSNormalization", x, g.stored(shape[axis:]), axis=axis, epsilon=0.02)
+    weights = g.stored([shape[1]]), g.stored([shape[1]])
+    if g.opset >= 21:
+        groups = g.pick(*(k for k in range(1, shape[1] + 1) if shape[1] % k == 0))
+        return g.add("GroupNormalization", x, *weights, num_groups=groups, epsilon=0.02)
+    if g.opset % 2:
+        return g.add("InstanceNormalization", x, *weights, epsilon=0.02)
+    return g.add("LpNormalization", g.positive(x), **g.some(axis=g.between(-1, 2), p=1))
+
+
+def branch(g, x, shape):
+    """As TorchScript spells a squeeze: the condition follows from a shape."""
+
+    def body(op):
+        node = helper.make_node(op, [x], [g.new_name()])
+        return helper.make_graph([node], op, [], [onnx.ValueInfoProto(name=node.output[0])])
+
+    is_one = g.add("Equal", g.add("Gather", g.add("Shape", x), [0]), [1])
+    return g.add("If", is_one, then_branch=body("Tanh"), else_branch=body("Neg"))
+
+
+def not_finite(g, x, shape):
+    """`nan_to_num` of 1/0, 0/0 and -1/0."""
+    numbers = (g.add("Cast", g.new_input(shape, np.int32), to=FLOAT) for _ in range(2))
+    ratio = g.add("Div", g.add("Sub", next(numbers), np.float32(1)), next(numbers))
+    if g.opset >= 10:
+        is_infinite = g.add("IsInf", ratio, **g.some(detect_negative=0))
+        ratio = g.add("Where", is_infinite, np.float32(0.5), ratio)
+    return g.add("Where", g.add("IsNaN", ratio), x, g.add("Tanh", ratio))
+
+
+def einsum(g, x, shape):
+    if g.opset < 12:
+        return matmul(g, x, shape)
+    x, shape = g.with_rank(x, 3)
+    sizes = dict(zip("abcde", [*shape, 2, 3], strict=True))
+    second = g.random.permutation(list(sizes))[: g.between(1, 3)]
+    result = g.random.permutation(sorted({*"abc", *second}))[: g.between(1, 3)]
+    equation = f"abc,{''.join(second)}->{''.join(result)}"
+    return g.add("Einsum", x, g.operand([sizes[letter] for letter in second]), equation=equation)
+
+
+def indexed(g, x, shape):
+    """Reads or writes at indices that are weights, or that come from an input."""
+    if g.opset < 11:
+        return gather(g, x, shape)
+
+    def indices(size, sizes):
+        if g.sometimes():
+            return g.random.integers(-size, size, sizes)
+        return g.add("Mod", g.add("Neg", g.new_input(sizes, np.int64)), np.int64(size))
+
+    axis = g.between(0, len(shape) - 1)
+    sizes = [1 if k == axis else size for k, size in enumerate(shape)]
+    op = g.pick("GatherElements", "GatherND", "ScatterElements", "ScatterND")
+    reduce = g.some(reduction=g.pick("add", "mul")) if g.opset >= 16 else {}
+    if op == "GatherElements":
+        return g.add(op, x, indices(shape[axis], sizes), axis=axis)
+    if op == "GatherND":
+        return g.add(op, x, indices(min(shape), [2, axis + 1]))
+    if op == "ScatterElements":
+        return g.add(op, x, indices(shape[axis], sizes), g.operand(sizes), axis=axis, **reduce)
+    updates = g.operand([1, *shape[axis + 1 :]])
+    return g.add(op, x, indices(min(shape), [1, axis + 1]), updates, **reduce)
+
+
+def best(g, x, shape):
+    """The greatest or least of small integers, which tie, pick from x."""
+    if g.opset < 11:
+        return gather(g, x, shape)
+    [axis] = g.axes(len(shape), 1)
+    scores = g.add("Cast", g.new_input(shape, np.int32), to=FLOAT)
+    count = [g.between(1, shape[axis])]
+    values, places = g.add("TopK", scores, count, axis=axis, outputs=2, **g.some(largest=0))
+    return g.add("Add", values, g.add("GatherElements", x, places, axis=axis))
+
+
 ELEMENTWISE = [activation, function, arithmetic, clip, where, rounding]
 MOVES = [reshape, computed_shape, transpose, squeeze, expand, concat, split, slices, gather, pad]
 LAYERS = [gemm, matmul, layer, shared_weight, conv, recurrence, layer_norm, batch_norm]
-STEPS = [*ELEMENTWISE, *MOVES, *LAYERS, lookup, reduction, softmax, local_function]
+RARE_STEPS = [pool, conv_2d, arg_extreme, running_sum, other_norms, branch, not_finite, einsum]
+RARE_STEPS += [indexed, best]
+STEPS = [*ELEMENTWISE, *MOVES, *LAYERS, *RARE_STEPS, lookup, reduction, softmax, local_function]
 
-# Steps that may be refused, by the name of one of these ops.
-OPTIONAL_STEPS = {
-    unusual_recurrence: {"LSTM", "GRU"},
-    pool: {"MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool"},
-    conv_2d: {"Conv"},
-    arg_extreme: {"ArgMax", "ArgMin"},
-    running_sum: {"CumSum"},
-}
+
+def seeds_for(name, count):
+    """Sixteen in a row have each opset from 9 to 24."""
+    first = zlib.crc32(name.encode()) % 1000 * 1000
+    return range(first, first + count)
 
 
 def draw_model(seed, steps, count):

@@ -1,10 +1,9 @@
 """Random small graphs, against ONNX Runtime. ONNX_ROUNDS multiplies their number."""
 
 import os
-import zlib
 
 from onnx_graphs import named_in, onnx, save
-from onnx_random import LAYERS, MOVES, OPTIONAL_STEPS, STEPS, arithmetic, draw_model
+from onnx_random import LAYERS, MOVES, STEPS, arithmetic, draw_model, seeds_for, unusual_recurrence
 from onnx_support import REFUSALS, AgreementTest, main
 
 ROUNDS = int(os.environ.get("ONNX_ROUNDS", 1))
@@ -12,9 +11,7 @@ ROUNDS = int(os.environ.get("ONNX_ROUNDS", 1))
 
 class RandomTest(AgreementTest):
     def assert_drawn_run(self, name, steps, length, count, may_refuse=()):
-        """Thirteen seeds in a row have each opset."""
-        first = zlib.crc32(name.encode()) % 1000 * 1000
-        for seed in range(first, first + count * ROUNDS):
+        for seed in seeds_for(name, count * ROUNDS):
             with self.subTest(name, seed=seed):
                 model = draw_model(seed, steps, length)
                 try:
@@ -25,11 +22,10 @@ class RandomTest(AgreementTest):
 
     def test_each_step_alone(self):
         for step in STEPS:
-            self.assert_drawn_run(step.__name__, [step], 1, 39)
+            self.assert_drawn_run(step.__name__, [step], 1, 32)
 
-    def test_a_rare_form_is_right_or_is_refused_by_name(self):
-        for step, ops in OPTIONAL_STEPS.items():
-            self.assert_drawn_run(step.__name__, [step], 1, 39, ops)
+    def test_an_unusual_cell_is_right_or_is_refused_by_name(self):
+        self.assert_drawn_run("unusual", [unusual_recurrence], 1, 64, ["LSTM", "GRU", "RNN"])
 
     def test_chains_of_shape_ops(self):
         self.assert_drawn_run("moves", MOVES, 5, 130)

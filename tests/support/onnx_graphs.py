@@ -109,8 +109,10 @@ def save(model, path="policy.onnx", data=None):
 
 
 def ops_of(model):
-    """Those of its graph and of its functions, but for the calls of those functions."""
+    """Those of its graph, branches and functions, but for the calls of those functions."""
     nodes = [*model.graph.node, *(node for function in model.functions for node in function.node)]
+    for node in nodes:
+        nodes += [inner for attribute in node.attribute for inner in attribute.g.node]
     return {node.op_type for node in nodes} - {function.name for function in model.functions}
 
 

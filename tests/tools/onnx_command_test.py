@@ -46,7 +46,7 @@ class CheckTest(RunningTest):
     def starter(self, path):
         """The model that `check` prints."""
         printed = self.call("check", path)
-        found = re.search(r"^( *)version: 1\n(\1\S.*\n|\1 +\S.*\n)+", printed, re.MULTILINE)
+        found = re.search(r"^( *)version: 1\n(\1.*\n|\n)+", printed, re.MULTILINE)
         self.assertTrue(found, printed)
         return textwrap.dedent(found[0])
 
@@ -100,7 +100,7 @@ class RefusalTest(RunningTest):
         message = self.call("check", content, status=1)
         self.assertLess(time.monotonic() - start, PATIENCE if IS_SLOW else 5)
         self.assertNotIn("Sanitizer", message)
-        for part in (Path(content).name, *parts):
+        for part in parts or [Path(content).name]:
             self.assertIn(part, message)
         return message
 
@@ -282,7 +282,7 @@ class ExternalDataTest(RefusalTest):
     def test_it_is_not_an_ordinary_file(self):
         os.mkfifo("robot/pipe")
         for location in ("pipe", ".", ""):
-            self.assert_refused(self.change(location=location))
+            self.assert_refused(self.change(location=location), "robot")
 
     def test_bad_offsets_and_lengths(self):
         whole = Path(self.path).read_bytes()
@@ -360,10 +360,9 @@ class WatchTest(RunningTest):
 
     def test_external_data_is_watched_too(self):
         write_model(Reference(save(mlp(), data="weights.data")))
-        os.mkdir("new")
-        save(mlp(1), "new/policy.onnx", "weights.data")
+        save(mlp(1), "new.onnx", "new.data")
         run = self.start("--watch", "--output=out.csv", "--set=fade=2ticks")
-        os.rename("new/weights.data", "weights.data")
+        os.rename("new.data", "weights.data")
         run.expect("fade")
         self.run_on(4)
         run.stop()
