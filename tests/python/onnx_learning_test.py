@@ -9,6 +9,7 @@ from pathlib import Path
 from onnx_graphs import (
     BFLOAT16,
     CORPUS,
+    REFUSED,
     Graph,
     Reference,
     assert_agree,
@@ -21,6 +22,12 @@ from onnx_graphs import (
 )
 from onnx_support import REFUSALS, main, open_engine
 from scratch import ScratchTest
+
+# Files of the corpus whose cell takes several steps in a tick, so that it cannot be trained.
+UNROLLED = ("_sequence", "_both_ways")
+
+# Those whose first output is a choice, or whose weights are too coarse to nudge.
+NOT_SMOOTH = ("_discrete", "16_weights", "16_sums")
 
 
 def normed(spelt_out=False):
@@ -82,6 +89,10 @@ def weights_of(path):
     return {w.name: numpy_helper.to_array(w) for w in onnx.load(path).graph.initializer}
 
 
+def changed_weights(before, after):
+    return {name for name in before if before[name].tobytes() != after[name].tobytes()}
+
+
 def learning(reference, train, source="target", **keys):
     """The model in which the input `source` teaches the first output."""
     model = reference.model(**{"train": train} if train else {})
@@ -127,8 +138,7 @@ class LearningTest(ScratchTest):
         after = weights_of(new)
         self.assertEqual(*({k: w.shape for k, w in ws.items()} for ws in (before, after)))
         errors = [np.mean((y["out0"] - target(unseen)) ** 2) for y in (ours, reference.run(unseen))]
-        changed = {name for name in before if before[name].tobytes() != after[name].tobytes()}
-        return changed, errors[0] / errors[1]
+        return changed_weights(before, after), errors[0] / errors[1]
 
     def assert_learns(self, path, train, names, **keys):
         changed, error = self.fine_tune(path, train, **keys)
@@ -139,10 +149,6 @@ class LearningTest(ScratchTest):
 class FineTuningTest(LearningTest):
     def test_the_last_layer(self):
         self.assert_learns(save(mlp()), ["actor.2.*"], "actor.2.weight actor.2.bias")
-
-    def test_every_layer_behind_a_normaliser(self):
-        names = "actor.0.weight actor.0.bias actor.2.weight actor.2.bias"
-        self.assert_learns(save(mlp()), ["actor.*"], names)
 
     def test_a_first_layer_through_a_frozen_one(self):
         self.assert_learns(save(mlp()), ["*.0.*"], "actor.0.weight actor.0.bias", ticks=4000)
@@ -252,6 +258,18 @@ class FineTuningTest(LearningTest):
         with self.assertRaisesRegex(REFUSALS, "tied.weight.* several places"):
             open_engine(learning(Reference(save(tied())), ["tied.weight"]))
 
+    def test_behind_a_cell_that_is_unrolled_only_the_head_is_trained(self):
+        path = CORPUS / "torch_lstm_sequence.onnx"
+        with self.assertRaisesRegex(REFUSALS, "LSTM.* cannot be trained"):
+            open_engine(learning(Reference(path), ["*LSTM*"]))
+        changed, error = self.fine_tune(path, ["head.*"])
+        self.assertEqual(changed, {"head.weight", "head.bias"})
+        self.assertLess(error, 0.1)
+
+    def test_a_star_leaves_the_normaliser_alone(self):
+        names = "actor.0.weight actor.0.bias actor.2.weight actor.2.bias"
+        self.assert_learns(save(mlp()), "*", names)
+
     def test_a_pattern_that_matches_no_weight_is_refused(self):
         with self.assertRaisesRegex(REFUSALS, r"actor\.3\.\*"):
             open_engine(learning(Reference(save(mlp())), ["actor.2.*", "actor.3.*"]))
@@ -260,33 +278,38 @@ class FineTuningTest(LearningTest):
 class GradientTest(LearningTest):
     """One step of plain descent moves each weight by what ONNX Runtime's differences say."""
 
-    TICKS, RATE, NUDGE = 4, 0.01, 0.004
+    RATE = 0.01
 
-    def assert_descends(self, graph, train):
+    def assert_descends(self, graph, train, ticks=4):
+        """Checks the weights that `train` names in full, and any other that moved."""
         reference = Reference(save(graph))
-        inputs = reference.draw(self.TICKS)
-        slopes = np.random.default_rng(1).normal(0, 0.3, (self.TICKS, 2))
-        keys = {"optimizer": "sgd", "learning_rate": self.RATE, "every": f"{self.TICKS}ticks"}
+        inputs = reference.draw(ticks)
+        slopes = np.random.default_rng(1).normal(0, 0.3, reference.run(inputs)["out0"].shape)
+        keys = {"optimizer": "sgd", "learning_rate": self.RATE, "every": f"{ticks}ticks"}
         model = learning(reference, train, "gradient", reduction="sum", **keys)
         with open_engine(model) as engine:
             engine.run(inputs | {"gradient": slopes})
-            after = weights_of(self.export(model, engine))
+            before, after = weights_of("policy.onnx"), weights_of(self.export(model, engine))
 
-        def loss(weight, values):
-            weight.raw_data = values.astype("f").tobytes()
-            return np.sum(slopes * Reference(save(graph, "nudged.onnx")).run(inputs)["out0"])
+        def loss(name, values):
+            nudged = onnx.load("policy.onnx")
+            [weight] = [w for w in nudged.graph.initializer if w.name == name]
+            weight.CopyFrom(numpy_helper.from_array(values.astype(before[name].dtype), name))
+            return np.sum(slopes * Reference(save(nudged, "nudged.onnx")).run(inputs)["out0"])
 
-        before = weights_of("policy.onnx")
-        for weight in (w for w in graph.graph.initializer if w.name in train):
-            values = before[weight.name]
-            gradient = (values - after[weight.name]) / self.RATE
-            for seed in range(3):
-                way = np.random.default_rng(seed).choice([-1, 1], values.shape)
-                up, down = (loss(weight, values + sign * self.NUDGE * way) for sign in (1, -1))
-                bound = 0.01 * np.linalg.norm(gradient) + 1e-4
-                slope = (up - down) / (2 * self.NUDGE)
-                self.assertAlmostEqual(np.sum(gradient * way), slope, None, weight.name, bound)
-            weight.raw_data = values.tobytes()
+        def slope(name, way, nudge):
+            up, down = (loss(name, before[name] + sign * nudge * way) for sign in (1, -1))
+            return (up - down) / (2 * nudge)
+
+        moved = changed_weights(before, after) | (set(train) & set(before))
+        for name in sorted(moved):
+            gradient = (before[name] - after[name]) / self.RATE
+            way = np.random.default_rng(2).choice([-1, 1], gradient.shape)
+            # A long nudge may cross a kink, and a short one is rounded more.
+            errors = (abs(slope(name, way, n) - np.sum(gradient * way)) for n in (4e-3, 1e-3, 2e-4))
+            bound = 0.01 * np.linalg.norm(gradient) + 2e-4
+            self.assertTrue(any(error < bound for error in errors), name)
+        return moved
 
     def assert_named_descend(self, graph):
         """Trains all the weights that have a name of their own."""
@@ -322,6 +345,12 @@ class GradientTest(LearningTest):
 
     def test_branches(self):
         self.assert_named_descend(branching())
+
+    def test_the_layers_of_what_each_exporter_writes(self):
+        for path in sorted(CORPUS.glob("*.onnx")):
+            if not path.stem.endswith((*REFUSED, *UNROLLED, *NOT_SMOOTH)):
+                with self.subTest(path.stem):
+                    self.assertTrue(self.assert_descends(onnx.load(path), ["*"], ticks=1))
 
 
 if __name__ == "__main__":

@@ -430,7 +430,8 @@ def pool(g, x, shape):
         return g.add(g.pick("GlobalAveragePool", "GlobalMaxPool"), x)
     op, taps = g.pick("MaxPool", "AveragePool"), g.between(1, min(3, length))
     attributes = g.some(strides=[2], pads=[g.between(0, taps - 1), g.between(0, taps - 1)])
-    if g.opset >= 10:
+    # Before opset 22, ONNX's shapes count a last window that starts beyond the values.
+    if g.opset >= 22 or (g.opset >= 10 and taps > 1 and "pads" not in attributes):
         attributes |= g.some(ceil_mode=1)
     if g.sometimes(0.2):
         attributes = {"strides": [min(2, taps)], "auto_pad": g.pick("SAME_UPPER", "SAME_LOWER")}

@@ -55,7 +55,8 @@ class CheckTest(RunningTest):
         for name in [*names, "torch_mlp_listed", "dynamo_lstm", "tf_playground", "jax_gru"]:
             with self.subTest(name):
                 Path("m.yaml").write_text(self.starter(CORPUS / f"{name}.onnx"))
-                self.call("run", "m.yaml", "--ticks=3", "--free-run", "--output", f"{name}.csv")
+                words = ["--ticks=3", "--free-run", "--data", CORPUS, "--output", f"{name}.csv"]
+                self.call("run", "m.yaml", *words)
                 reference = Reference(CORPUS / f"{name}.onnx")
                 expected = reference.session.run(None, reference.zeros)[0].ravel()
                 ours = np.array(rows(f"{name}.csv"), float)[0, 1 : 1 + expected.size]
