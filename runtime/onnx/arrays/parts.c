@@ -13,6 +13,7 @@ nt_part *nt_part_add(nt_lowering *l, nt_part_kind kind, size_t size, nt_source *
     nt_part *part = nt_lowering_take(l, 1, sizeof *part);
     *part = (nt_part){.kind = kind,
                       .label = l->at && l->at->n_output ? l->at->output[0] : "output",
+                      .origin = l->at,
                       .from = nt_lowering_take(l, from_count, sizeof(nt_source *)),
                       .from_count = from_count,
                       .ports = {nt_lowering_add_source(l, size)}};
@@ -30,7 +31,8 @@ nt_part *nt_part_add_on(nt_lowering *l, nt_part_kind kind, size_t size, const nt
 }
 
 void nt_part_become(nt_part *part, nt_part_kind kind, int function, nt_source *source) {
-    *part = (nt_part){kind, function, part->label, part->from, 1, .ports = {part->ports[0]}};
+    *part = (nt_part){
+        kind, function, part->label, part->origin, part->from, 1, .ports = {part->ports[0]}};
     part->from[0] = source;
 }
 

@@ -43,8 +43,9 @@ typedef struct nt_part_entry {
 
 struct nt_part {
     nt_part_kind kind;
-    int function;      /* an nt_function, nt_binary_function or nt_part_reduction */
-    const char *label; /* the name of a value in the file that it helps to compute */
+    int function;               /* an nt_function, nt_binary_function or nt_part_reduction */
+    const char *label;          /* the name of a value in the file that it helps to compute */
+    const nt_onnx_node *origin; /* the operator that added it, or NULL */
     nt_source **from;
     size_t from_count;
     nt_source *ports[2]; /* the second may be NULL */

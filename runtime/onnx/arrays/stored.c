@@ -118,10 +118,15 @@ const nt_array *nt_stored_read(nt_lowering *l, nt_onnx_tensor *tensor, const cha
     nt_lowering_require(l, !tensor->data_location, "'%.200s' has external data inside a branch",
                         called);
     nt_shape shape = {0};
-    for (size_t axis = 0; axis < tensor->n_dims; ++axis)
-        nt_shape_append(l, &shape, (size_t)tensor->dims[axis]);
     const field from = field_of(tensor);
-    nt_lowering_require(l, from.bytes == nt_shape_count(l, &shape) * from.stride,
+    double bytes = (double)from.stride;
+    for (size_t axis = 0; axis < tensor->n_dims; ++axis) {
+        nt_lowering_require(l, tensor->dims[axis] >= 0,
+                            "'%.200s' is damaged: it has a negative size", called);
+        nt_shape_append(l, &shape, (size_t)tensor->dims[axis]);
+        bytes *= (double)tensor->dims[axis];
+    }
+    nt_lowering_require(l, bytes == (double)from.bytes,
                         "'%.200s' is damaged: it has the shape %s, and %zu bytes", called,
                         nt_shape_text(l, &shape), from.bytes);
     double *numbers = NULL;

@@ -19,6 +19,9 @@ static char *clean(nt_lowering *l, const char *given, size_t length) {
     if (!length || is_digit(*given))
         *to++ = '_';
     for (size_t i = 0; i < length; ++i) {
+        /* The later bytes of a character in UTF-8. */
+        if (i && (given[i] & 0xc0) == 0x80)
+            continue;
         const bool is_letter = nt_lower(given[i]) >= 'a' && nt_lower(given[i]) <= 'z';
         *to++ = (char)(is_letter || is_digit(given[i]) ? given[i] : '_');
     }

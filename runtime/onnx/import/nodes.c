@@ -169,6 +169,7 @@ static const nt_import *import_of(const writer *w, const nt_part *part) {
 }
 
 static nt_model_node node_of(const writer *w, const nt_part *part) {
+    w->l->at = part->origin;
     const nt_op *const *op = nt_ops;
     while (strcmp((*op)->name, kinds[part->kind].op) != 0)
         ++op;
@@ -237,6 +238,7 @@ static void write_nodes(nt_lowering *l, const nt_graph_ports *ports, void *conte
         if (nt_part_is_read(l->parts[i]) && l->parts[i]->kind != NT_PART_STATE)
             parts[w->lowered->wiring.part_count++] = node_of(w, l->parts[i]);
     }
+    l->at = NULL;
     write_outputs(w, ports);
 }
 

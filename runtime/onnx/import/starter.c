@@ -35,7 +35,7 @@ static bool feeds(const char *output, const char *input) {
         const char *input_start, *input_end, *output_start, *output_end;
     } habits[] = {{"", "_in", "", "_out"}, {"in_", "", "out_", ""}, {"", "", "next_", ""},
                   {"", "", "", "_next"},   {"", "", "new_", ""},    {"", "", "", "_out"},
-                  {"", "", "out_", ""},    {"", "0", "", "n"}};
+                  {"", "", "out_", ""},    {"", "0", "", "n"},      {"", "", "('next', '", "')"}};
     const size_t length = strlen(input);
     bool found = false;
     for (size_t i = 0; !found && i < NT_COUNT(habits); ++i) {

@@ -86,8 +86,8 @@ static bool choose(nt_lowering *l, const nt_part *part, const nt_array *values, 
     if (!named || all)
         return named;
     nt_failure_set(l->failure, NT_FAILED_MODEL, &named->place,
-                   "'%.200s' cannot be trained, since %s uses it in several places, or as one with "
-                   "a weight that is not trained",
+                   "'%.200s' cannot be trained, since %s uses it in several places, at several "
+                   "steps of a sequence, or as one with a weight that is not trained",
                    name, l->file->path);
     nt_lowering_leave(l);
 }

@@ -46,16 +46,19 @@ static const nt_array *step(nt_lowering *l, nt_binary_function function, const n
 }
 
 const nt_array *nt_lower_arithmetic(nt_call *c) {
+    const nt_binary_function function = (nt_binary_function)(c->variant & NT_VARIANT_FUNCTION);
     const nt_array *y = nt_call_input(c, 0);
+    nt_lowering_require(c->l, c->input_count == 2 || c->variant & NT_VARIANT_VARIADIC,
+                        "it needs two inputs");
     /* Before opset 7, PRelu's slope went with the second axis. */
-    nt_lowering_require(c->l, c->variant != NT_PRELU || c->opset >= 7, "it needs opset 7 or later");
+    nt_lowering_require(c->l, function != NT_PRELU || c->opset >= 7, "it needs opset 7 or later");
     for (size_t i = 1; i < c->input_count; ++i)
-        y = step(c->l, (nt_binary_function)c->variant, y, nt_call_input(c, i));
+        y = step(c->l, function, y, nt_call_input(c, i));
     return y;
 }
 
 const nt_array *nt_lower_mean(nt_call *c) {
-    c->variant = NT_ADD;
+    c->variant = NT_ADD | NT_VARIANT_VARIADIC;
     return nt_array_adjust(c->l, NT_DIV, nt_lower_arithmetic(c), (double)c->input_count);
 }
 

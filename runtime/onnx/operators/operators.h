@@ -4,7 +4,7 @@
 
 #include "runtime/onnx/operators/call.h"
 
-/* Variants of a comparison or a reduction, beside its function. */
+/* What a variant may have beside its function. */
 enum {
     NT_VARIANT_FUNCTION = 0xff,
     NT_VARIANT_SWAPPED = 1 << 8,
@@ -12,6 +12,7 @@ enum {
     NT_VARIANT_OF_SQUARES = 1 << 10,
     NT_VARIANT_THEN_ROOT = 1 << 11,
     NT_VARIANT_THEN_LOG = 1 << 12,
+    NT_VARIANT_VARIADIC = 1 << 13,
 };
 
 /* ROW(Operator, function, variant), in the order of strcmp. nt_lower_FUNCTION lowers it. */
@@ -79,10 +80,10 @@ enum {
     ROW(LogSoftmax, softmax, NT_LOG) \
     ROW(LpNormalization, lp_normalization, 0) \
     ROW(MatMul, matmul, 0) \
-    ROW(Max, arithmetic, NT_MAX) \
+    ROW(Max, arithmetic, NT_MAX | NT_VARIANT_VARIADIC) \
     ROW(MaxPool, pool, NT_PART_MAX) \
     ROW(Mean, mean, 0) \
-    ROW(Min, arithmetic, NT_MIN) \
+    ROW(Min, arithmetic, NT_MIN | NT_VARIANT_VARIADIC) \
     ROW(Mish, function, NT_MISH) \
     ROW(Mod, mod, 0) \
     ROW(Mul, arithmetic, NT_MUL) \
@@ -128,7 +129,7 @@ enum {
     ROW(Sqrt, function, NT_SQRT) \
     ROW(Squeeze, squeeze, 0) \
     ROW(Sub, arithmetic, NT_SUB) \
-    ROW(Sum, arithmetic, NT_ADD) \
+    ROW(Sum, arithmetic, NT_ADD | NT_VARIANT_VARIADIC) \
     ROW(Tan, function, NT_TAN) \
     ROW(Tanh, function, NT_TANH) \
     ROW(ThresholdedRelu, thresholded_relu, 0) \
