@@ -8,7 +8,7 @@ static nt_signal *shadow_signal(nt_pass *pass, nt_signal *live, nt_failure *fail
     const nt_node *node = live->node;
     if (!node || !((const nt_shadow *)pass)->differs[node - node->plan->nodes])
         return live;
-    if (node->op->can & NT_OP_COPYABLE)
+    if (node->op->can & (NT_OP_COPYABLE | NT_OP_RUNS_TWICE))
         return nt_pass_copy(pass, live, failure);
     (void)nt_fail_model(failure, &node->place,
                         "node '%s' (op: %s) cannot run a second time, so nothing that learns can "

@@ -35,5 +35,11 @@ nt_labels nt_model_labels(const nt_model *model, const char *source) {
     const nt_model_node *learning = find_learning_node(model, source);
     const nt_value *labels = flagged(learning, NT_KEY_LABELS);
     const nt_value *horizon = flagged(learning, NT_KEY_HORIZON);
+    const char *port = strchr(source, '.');
+    /* Labels go with a node's answer `y`, for one horizon. */
+    if (horizon && horizon->items)
+        horizon = horizon->count == 1 ? horizon->items : (labels = NULL);
+    if (port && strcmp(port, ".y") != 0 && !flagged(learning, NT_KEY_TAUGHT))
+        labels = NULL;
     return (nt_labels){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
 }

@@ -29,10 +29,27 @@ enum {
     NT_OP_OWN_CHANNELS = 1 << 6,
     /* On a CPU its act changes its state. Any other op's act may run twice, to warm the caches. */
     NT_OP_ACTS_IN_PLACE = 1 << 7,
+    /* It is not COPYABLE, but a pass that acts at each tick may copy it, with state of its own. */
+    NT_OP_RUNS_TWICE = 1 << 8,
 };
 
 /* What a layer of a neural network can do. */
 #define NT_OP_LAYER (NT_OP_BATCHES | NT_OP_HAS_BACKWARD | NT_OP_COPYABLE | NT_OP_RESETS_BY_CLOCK)
+
+/* How one channel of a node's answers has fared, for one stream. */
+typedef struct nt_account {
+    uint64_t labels;
+    double error; /* these two are mean squares */
+    double trivial_error;
+    double coverage;
+    float *shares; /* for each channel of its first source, how much that matters; or NULL */
+} nt_account;
+
+/* Copies bytes from a placed plan's memory, which may be a GPU's. */
+typedef struct nt_memory_reader {
+    bool (*read)(void *context, void *to, const void *from, size_t bytes, nt_failure *failure);
+    void *context;
+} nt_memory_reader;
 
 struct nt_op {
     const char *name;
@@ -54,6 +71,9 @@ struct nt_op {
     /* Appends the steps of one phase. Act leaves the state as it was, but for
      * NT_OP_ACTS_IN_PLACE. */
     void (*emit)(const nt_node *node, nt_emitter *emitter);
+    /* Optional. Gives the account of one value of the main port, counted over all streams. */
+    bool (*explain)(const nt_node *node, size_t value, nt_memory_reader reader, nt_account *account,
+                    nt_failure *failure);
 };
 
 #endif

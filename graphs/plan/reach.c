@@ -80,23 +80,39 @@ static bool extend(nt_plan *plan, const nt_signal *source, const nt_reach *more,
 }
 
 /* A learner sees a signal as it comes, and again when the label for it does. */
-static bool add_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts) {
+static bool add_fading_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts,
+                               uint32_t fading) {
     plan->longest_horizon = (uint32_t)nt_max_size(plan->longest_horizon, horizon);
     if (horizon && (!plan->shortest_horizon || horizon < plan->shortest_horizon))
         plan->shortest_horizon = horizon;
     plan->learns = true;
-    return extend(plan, signal,
-                  &(nt_reach){(uint32_t[]){0, horizon}, .delay_count = 2, .lasts = lasts}, NULL);
+    return extend(
+        plan, signal,
+        &(nt_reach){(uint32_t[]){0, horizon}, .delay_count = 2, .lasts = lasts, .fading = fading},
+        NULL);
 }
 
-static uint32_t horizon_of(const nt_node *node) {
-    for (const nt_key *key = node->op->keys.keys; key < node->op->keys.keys + node->op->keys.count;
-         ++key) {
-        if (key->flags & NT_KEY_HORIZON)
-            return (uint32_t)((const nt_value *)((const char *)node->config + key->offset))
-                ->integer;
+static bool add_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts) {
+    return add_fading_learner(plan, signal, horizon, lasts, 0);
+}
+
+/* A node that adapts sees its sources now, and its features again at each of its horizons. */
+static bool add_adapting(nt_plan *plan, const nt_node *node, const nt_edge *edge) {
+    const nt_value *horizons = NULL;
+    for (size_t i = 0; i < node->op->keys.count; ++i) {
+        const nt_key *key = &node->op->keys.keys[i];
+        if (key->flags & NT_KEY_HORIZON && edge == node->edges)
+            horizons = (const nt_value *)((const char *)node->config + key->offset);
     }
-    return 0;
+    const uint32_t fading = horizons ? node->traits.fading_ticks : 0;
+    if (!horizons || !horizons->items)
+        return add_fading_learner(plan, edge->signal, horizons ? (uint32_t)horizons->integer : 0,
+                                  true, fading);
+    bool good = true;
+    for (size_t i = 0; good && i < horizons->count; ++i)
+        good = add_fading_learner(plan, edge->signal, (uint32_t)horizons->items[i].integer, true,
+                                  fading);
+    return good;
 }
 
 static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
@@ -158,8 +174,7 @@ bool nt_plan_find_reach(nt_plan *plan) {
             continue;
         const bool learns = node->traits.adapts && nt_node_adapts_here(node);
         for (const nt_edge *edge = node->edges; good && learns && edge; edge = edge->next)
-            good =
-                add_learner(plan, edge->signal, edge->differentiable ? horizon_of(node) : 0, true);
+            good = add_adapting(plan, node, edge);
         good = good && (!node->main_port->reach || pass_back(plan, node));
     }
     return good;

@@ -12,6 +12,7 @@
     X(constant) \
     X(conv1d) \
     X(dense) \
+    X(forecast) \
     X(gather) \
     X(gru) \
     X(history) \

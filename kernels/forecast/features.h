@@ -6,28 +6,6 @@
 
 NT_BEGIN_C
 
-#define NT_DESPIKER_YOUTH 32
-#define NT_DESPIKER_HOLD 16
-#define NT_DESPIKER_FADE (1.0 / 5000)
-
-/* The despiker after `x`. It has held a value back if its `held` is not 0. */
-NT_SHARED nt_despiker nt_despike(nt_despiker d, double x, double awake) {
-    const double step = d.seen > 0 ? fabs(x - d.value) : 0;
-    double limit = K(dlim,3) * d.peak;
-    for (int held = 0; held < NT_DESPIKER_HOLD && held < d.held; ++held)
-        limit *= 1.5;
-    const bool judges = d.seen >= NT_DESPIKER_YOUTH && d.held < NT_DESPIKER_HOLD;
-    const bool borne_out = K(bo,1) && d.held > 0 && fabs(x - d.suspect) < step / 2 && step <= K(bw,2) * (d.range.high - d.range.low);
-    if (!isfinite(x) || (judges && step > limit && !borne_out)) {
-        d.suspect = isfinite(x) ? x : d.value;
-        d.held += 1;
-        return d;
-    }
-    const nt_despiker passed = {x, nt_greater(step, d.peak * (1 - awake * NT_DESPIKER_FADE)), 0,
-                                nt_lesser(d.seen + 1, NT_DESPIKER_YOUTH), x, {d.seen > 0 ? nt_lesser(d.range.low, x) : x, d.seen > 0 ? nt_greater(d.range.high, x) : x}};
-    return passed;
-}
-
 NT_SHARED nt_despiker *nt_forecaster_stepped(const nt_forecaster *f) {
     return (nt_despiker *)(f->scratch + f->layout->stepped);
 }
@@ -35,7 +13,7 @@ NT_SHARED nt_despiker *nt_forecaster_stepped(const nt_forecaster *f) {
 NT_SHARED void nt_forecaster_despike(const nt_forecaster *f, const float *x) {
     NT_ACROSS(i, 0, f->layout->inputs) {
         nt_despiker d = nt_forecaster_despikers(f)[i];
-        d.seen = f->age ? d.seen : 0;
+        d.seen = f->begun ? d.seen : 0;
         nt_forecaster_stepped(f)[i] = nt_despike(d, x[i], nt_forecaster_status(f)->awake);
     }
     NT_SYNC_LANES();
@@ -43,12 +21,13 @@ NT_SHARED void nt_forecaster_despike(const nt_forecaster *f, const float *x) {
 
 /* The running sums as they were `back` ticks ago, for 1 or more. */
 NT_SHARED double *nt_forecaster_sums(const nt_forecaster *f, uint32_t back) {
-    return f->state + f->layout->sums + (f->tick - back) % NT_FORECAST_PAST * f->layout->inputs;
+    return f->past + f->layout->sums + (f->tick - back) % NT_FORECAST_PAST * f->layout->inputs;
 }
 
 /* For each input its present value, and then each bin's mean less the next. Those from bin 2 on
  * leave a `gap`. Before a stream's start, its first value stands in. */
-NT_SHARED void nt_forecaster_bin(const nt_forecaster *f, const nt_bins *bins, uint32_t gap, double *to) {
+NT_SHARED void nt_forecaster_bin(const nt_forecaster *f, const nt_bins *bins, uint32_t gap,
+                                 double *to) {
     const uint32_t d = f->layout->inputs;
     double *means = f->scratch + f->layout->gains;
     NT_ACROSS(i, 0, d) {
@@ -60,7 +39,7 @@ NT_SHARED void nt_forecaster_bin(const nt_forecaster *f, const nt_bins *bins, ui
         const double length = bins->edges[bin + 1] - bins->edges[bin];
         double *row = to + (size_t)bin * d + (bin < 2 ? 0 : gap);
         NT_ACROSS(i, 0, d) {
-            const double mean = f->age ? (newer[i] - older[i]) / length : means[i];
+            const double mean = f->begun ? (newer[i] - older[i]) / length : means[i];
             row[i] = means[i] - mean;
             means[i] = mean;
         }
@@ -73,8 +52,9 @@ NT_SHARED double nt_soft_sign(double value, double square_width) {
     return square > 0 ? value / sqrt(square) : 0;
 }
 
-/* The features that the last two stages start with: 1, the answer so far, two bins, and their
- * signs. */
+/* In order: 1, the first stage's answer, two bins, their signs, the other bins, the units, and the
+ * cubes of that answer at this tick and before. Signs are for friction, and cubes for a spring that
+ * stiffens. */
 NT_SHARED void nt_forecaster_second_features(const nt_forecaster *f) {
     const nt_forecast_layout *l = f->layout;
     const nt_forecast_stage *s = &l->stages[NT_STAGE_NONLINEAR];
@@ -89,8 +69,9 @@ NT_SHARED void nt_forecaster_second_features(const nt_forecaster *f) {
     }
     nt_forecaster_bin(f, &l->short_bins, 2 * d, features + 1 + m);
     NT_ACROSS(i, 0, 2 * d) {
-        const double share = i < d ? K(sg0,0.01) : K(sg1,0.1);
-        features[s->bounded_from + i] = nt_soft_sign(features[1 + m + i], share * share * variance[1 + m + i]);
+        const double share = i < d ? 0.01 : 0.1;
+        features[s->bounded_from + i] =
+            nt_soft_sign(features[1 + m + i], share * share * variance[1 + m + i]);
     }
     const uint32_t first_unit = s->bounded_end + (l->short_bins.count - 2) * d;
     NT_SYNC_LANES();
@@ -104,45 +85,54 @@ NT_SHARED void nt_forecaster_second_features(const nt_forecaster *f) {
         double sum = unit->offset;
         for (uint32_t term = 0; term < NT_UNIT_TERMS; ++term)
             sum += unit->weights[term] * standard[unit->features[term]];
-        features[first_unit + i] = sum / sqrt(1 + sum * sum);
-        if (K(prod,4) && i % (int)K(prod,4) == (int)K(prod,4)-1 ) { double o = standard[f->units[(i*7+3)%l->unit_count].features[0]]; features[first_unit + i] *= K(psat,1) ? o / sqrt(1 + o*o/K(psat,1)):o; }
-        if (K(bump,0) && i % 2) features[first_unit + i] = 1/(1+sum*sum);
+        const double other = unit->factor ? standard[unit->factor] : 1;
+        const double squares = (1 + sum * sum) * (unit->factor ? 1 + other * other : 1);
+        features[first_unit + i] = sum * other / sqrt(squares);
     }
     NT_ACROSS(i, 0, l->cube_lags * m) {
         const double z = standard[1 + i % m];
-        features[first_unit + l->unit_count + i] = i < m || !f->age ? z * z * z : f->state[l->cubes + i - m];
+        features[first_unit + l->unit_count + i] =
+            i < m || !f->begun ? z * z * z : f->past[l->cubes + i - m];
     }
     NT_SYNC_LANES();
 }
 
+/* Those up to the signs, with the second stage's answer for the first's. */
 NT_SHARED void nt_forecaster_quick_features(const nt_forecaster *f) {
     const nt_forecast_stage *second = &f->layout->stages[NT_STAGE_NONLINEAR];
     const nt_forecast_stage *s = &f->layout->stages[NT_STAGE_QUICK];
     NT_ACROSS(j, 1, s->size) {
-        f->scratch[s->features + j] = f->scratch[j <= f->layout->targets ? second->answers + j - 1 : second->features + j];
+        f->scratch[s->features + j] =
+            f->scratch[j <= f->layout->targets ? second->answers + j - 1 : second->features + j];
     }
     NT_SYNC_LANES();
 }
 
 /* Keeps what act has made of this tick's inputs. The sums start anew at each turn of their ring, so
- * that they stay exact. */
-NT_SHARED void nt_forecaster_keep_inputs(const nt_forecaster *f) {
+ * that they stay exact. Returns how many inputs were held back. */
+NT_SHARED uint32_t nt_forecaster_keep_inputs(const nt_forecaster *f) {
     const nt_forecast_layout *l = f->layout;
     const bool turns = f->tick % NT_FORECAST_PAST == 0;
+    uint32_t held = 0;
     NT_ACROSS(i, 0, l->inputs) {
         const double x = (nt_forecaster_despikers(f)[i] = nt_forecaster_stepped(f)[i]).value;
+        held += nt_forecaster_stepped(f)[i].held > 0;
         const double latest = nt_forecaster_sums(f, 1)[i];
-        for (uint32_t back = 1; (turns || !f->age) && back < NT_FORECAST_PAST; ++back) {
+        for (uint32_t back = 1; (turns || !f->begun) && back < NT_FORECAST_PAST; ++back) {
             double *sum = &nt_forecaster_sums(f, back)[i];
-            *sum = f->age ? *sum - latest : (1.0 - back) * x;
+            *sum = f->begun ? *sum - latest : (1.0 - back) * x;
         }
         nt_forecaster_sums(f, 0)[i] = nt_forecaster_sums(f, 1)[i] + x;
     }
+    if (NT_LANE == 0)
+        f->past[0] = 1;
     const nt_forecast_stage *s = &l->stages[NT_STAGE_NONLINEAR];
     const uint32_t count = l->cube_lags * l->targets;
     NT_ACROSS(i, 0, count) {
-        f->state[l->cubes + i] = f->scratch[s->features + s->size - count + i];
+        f->past[l->cubes + i] = f->scratch[s->features + s->size - count + i];
     }
+    NT_SUM_LANES(held);
+    return held;
 }
 
 NT_END_C

@@ -2,12 +2,12 @@
  *
  * It has three stages. Each fits what the stage before has missed, by least squares on ordered
  * features. The features up to a *cut* give an *expert*, and a mixer weighs those. Checkpoints hold
- * the two blocks below as they are. */
+ * its blocks as they are, so a change to them, or to the features, needs an upgrade. */
 #ifndef NT_KERNELS_FORECAST_LAYOUT_H
 #define NT_KERNELS_FORECAST_LAYOUT_H
 
+#include "kernels/forecast/despiker.h"
 #include "kernels/rls/factor.h"
-#include "kernels/support/label_range.h"
 
 NT_BEGIN_C
 
@@ -23,46 +23,49 @@ enum {
 #define NT_FORECAST_PAST 512   /* ticks in the ring of sums: a power of 2 above every bin's end */
 #define NT_UNIT_TERMS 3
 
-/* Holds a signal's last value in place of a step that is far larger than any before. */
-typedef struct nt_despiker {
-    double value;
-    double peak; /* the largest step that it has passed, fading */
-    double held; /* for how many values in a row */
-    double seen;
-    double suspect; /* the latest that it has held back */
-    nt_label_range range; /* of those that it has passed */
-} nt_despiker;
-
 /* ---- What is learned ---- */
 
 typedef struct nt_forecast_status {
-    double age;     /* how many waking labels stand behind the fit */
-    double samples; /* how many stand behind the means and variances */
-    double awake;   /* 0 while the labels stand still, and 1 while they move */
-    double alarm;   /* the recent share of labels that surprised it */
-    double restarts;
-    double a,b,c;
+    double age;      /* how many waking labels stand behind the fit */
+    double samples;  /* how many stand behind the means and variances */
+    double awake;    /* 0 while the labels stand still, and 1 while they move */
+    double evidence; /* that the plant has changed; above 1, the fit is being forgotten */
 } nt_forecast_status;
 
+/* A mean square over the latest ticks, and over many. */
+typedef struct nt_trend {
+    double recent;
+    double usual;
+} nt_trend;
+
 typedef struct nt_forecast_channel {
-    nt_label_range range;
-    double labels;   /* how many it has had */
-    double coverage; /* of its stream's samples, the recent share with a label for it */
-    double level;    /* these three of its labels: a short mean, */
-    double motion;   /* the recent mean square about that, */
-    double usual_motion;
-    double peak_error;
-    double quick_error; /* these three are mean squares, as sent */
+    nt_despiker despiker;
+    double labels;  /* how many it has had, */
+    double waking;  /* and how many of those were awake */
+    double density; /* the recent share of the forecaster's samples that had a label for it */
+    double mean;
+
+    double level;    /* the labels' recent mean, */
+    nt_trend motion; /* and their squares about that */
+    double quick_level;
+    double quick_motion;
+    double quick_step; /* the mean square from one label to the next */
+    double latest;
+
+    double peak_error; /* these four of the answers as they were sent */
+    double quick_error;
     double slow_error;
     double widening; /* the log of a factor on the spread */
-    double recent_miss; /* these two are mean squares of the second stage's error */
-    double usual_miss;
-    double a,b,c,d,e,h,i,j,k;
+
+    nt_trend miss;    /* of the second stage's answer */
+    nt_trend trivial; /* of the last label that was known */
+    double strain;    /* the recent mean of how far the first has outgrown the second */
 } nt_forecast_channel;
 
 typedef struct nt_mixer {
     double weights[NT_FORECAST_EXPERTS];
-    double products[NT_FORECAST_EXPERTS][NT_FORECAST_EXPERTS]; /* the mean of its experts' errors' */
+    double products[NT_FORECAST_EXPERTS]
+                   [NT_FORECAST_EXPERTS]; /* the mean of its experts' errors' */
 } nt_mixer;
 
 /* The rows of n that a stage has for its features, in this order. A row for each target follows,
@@ -75,14 +78,13 @@ enum {
     NT_FEATURE_ROWS
 };
 
-/* ---- What a copy keeps of its own inputs ---- */
-
+/* How its answers for one target have fared, as they were sent. */
 typedef struct nt_forecast_score {
     double labels;
-    double error;   /* these two are sums of squares, */
-    double trivial; /* this one of the label less the last that was known, */
-    double mean;    /* and these two give that about its mean */
-    double scatter;
+    double error;     /* these three are sums of squares, */
+    double unchanged; /* this one of the label less the last that was known, */
+    double scatter;   /* and this one about the mean */
+    double mean;
     double covered; /* how many lay within two spreads */
 } nt_forecast_score;
 
@@ -112,6 +114,7 @@ typedef struct nt_forecast_unit {
     uint32_t features[NT_UNIT_TERMS];
     float weights[NT_UNIT_TERMS];
     float offset;
+    uint32_t factor; /* the feature that it is then multiplied by, or 0 */
 } nt_forecast_unit;
 
 /* Offsets and sizes count doubles. */
@@ -127,14 +130,14 @@ typedef struct nt_forecast_layout {
     size_t channels; /* the status comes first */
     size_t learned_size;
 
-    size_t despikers; /* after a count of ticks: one for each input, and then each target */
+    size_t despikers; /* in its past, after a flag that it has begun: one for each input */
     size_t sums;      /* [NT_FORECAST_PAST, inputs]: the running sum of each input */
     size_t cubes;     /* [cube_lags, targets] */
-    size_t scores;    /* [targets] */
-    size_t records;   /* a ring with one for each tick of the horizon */
+    size_t past_size;
 
-    size_t spreads; /* these two in a record, which has what a tick's label will need */
-    size_t doubts;
+    size_t spreads; /* these three [targets] in a record, which has what a tick's label will need */
+    size_t doubts;  /* the variance among the experts */
+    size_t known;   /* the last label */
     size_t record_size;
 
     size_t standard; /* in a learner's scratch, after a record: these four [widest] */
@@ -148,8 +151,8 @@ typedef struct nt_forecast_layout {
 
 /* What this tick's label is to one channel. */
 typedef struct nt_forecast_lesson {
-    double label; /* NaN for none */
-    double residual;
+    double label;    /* NaN for none */
+    double residual; /* what the stage in hand should have added to its base */
 } nt_forecast_lesson;
 
 /* One forecaster, at one tick. */
@@ -157,11 +160,11 @@ typedef struct nt_forecaster {
     const nt_forecast_layout *layout;
     const nt_forecast_unit *units;
     uint32_t horizon;
-    uint32_t age; /* the ticks since its stream started, as far as it has seen them */
+    bool begun; /* false at its stream's first tick */
     uint64_t tick;
     double longest_memory;
     double *learned;
-    double *state;
+    double *past;
     double *scratch;
 } nt_forecaster;
 
@@ -173,16 +176,18 @@ NT_SHARED nt_forecast_channel *nt_forecaster_channel(const nt_forecaster *f, uin
     return (nt_forecast_channel *)(f->learned + f->layout->channels) + target;
 }
 
-NT_SHARED double *nt_forecaster_row(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t row) {
+NT_SHARED double *nt_forecaster_row(const nt_forecaster *f, const nt_forecast_stage *s,
+                                    uint32_t row) {
     return f->learned + s->rows + (size_t)row * s->size;
 }
 
-NT_SHARED nt_mixer *nt_forecaster_mixer(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t target) {
+NT_SHARED nt_mixer *nt_forecaster_mixer(const nt_forecaster *f, const nt_forecast_stage *s,
+                                        uint32_t target) {
     return (nt_mixer *)(f->learned + s->mixers) + target;
 }
 
 NT_SHARED nt_despiker *nt_forecaster_despikers(const nt_forecaster *f) {
-    return (nt_despiker *)(f->state + f->layout->despikers);
+    return (nt_despiker *)(f->past + f->layout->despikers);
 }
 
 NT_SHARED nt_forecast_lesson *nt_forecaster_lessons(const nt_forecaster *f) {

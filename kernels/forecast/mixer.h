@@ -7,10 +7,11 @@
 NT_BEGIN_C
 
 /* Counts each expert's own error this much more, which spreads the weight over like ones. */
-#define NT_MIXER_RIDGE K(mixridge,0.05)
+#define NT_MIXER_RIDGE 0.05
 
 /* Returns the mix, and adds to `doubt` the experts' weighted variance about it. */
-NT_SHARED double nt_mixer_answer(const nt_mixer *mixer, uint32_t count, const double *experts, double *doubt) {
+NT_SHARED double nt_mixer_answer(const nt_mixer *mixer, uint32_t count, const double *experts,
+                                 double *doubt) {
     double shift = 0;
     for (uint32_t i = 1; i < count; ++i)
         shift += mixer->weights[i] * (experts[i] - experts[0]);
@@ -39,7 +40,9 @@ NT_SHARED void nt_mixer_step(nt_mixer *mixer, uint32_t count) {
             to = i;
         }
     }
-    const double curve = (1 + NT_MIXER_RIDGE) * (mixer->products[from][from] + mixer->products[to][to]) - 2 * mixer->products[from][to];
+    const double curve =
+        (1 + NT_MIXER_RIDGE) * (mixer->products[from][from] + mixer->products[to][to]) -
+        2 * mixer->products[from][to];
     if (from == to || !(curve > 0))
         return;
     const double moved = nt_lesser((highest - lowest) / curve, mixer->weights[from]);
@@ -47,7 +50,8 @@ NT_SHARED void nt_mixer_step(nt_mixer *mixer, uint32_t count) {
     mixer->weights[to] += moved;
 }
 
-NT_SHARED void nt_mixer_learn(nt_mixer *mixer, uint32_t count, const double *experts, double label, double trust, double rate) {
+NT_SHARED void nt_mixer_learn(nt_mixer *mixer, uint32_t count, const double *experts, double label,
+                              double trust, double rate) {
     double errors[NT_FORECAST_EXPERTS];
     for (uint32_t i = 0; i < NT_FORECAST_EXPERTS; ++i)
         errors[i] = i < count ? label - experts[i] : 0;
@@ -56,7 +60,6 @@ NT_SHARED void nt_mixer_learn(nt_mixer *mixer, uint32_t count, const double *exp
             mixer->products[i][k] += rate * (trust * errors[i] * errors[k] - mixer->products[i][k]);
     }
     nt_mixer_step(mixer, count);
-    if (K(mix2,0)) nt_mixer_step(mixer, count);
 }
 
 NT_END_C

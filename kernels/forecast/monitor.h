@@ -1,5 +1,5 @@
-/* What a forecaster makes of its labels and errors: whether the plant moves, how far to trust a
- * label, the spread, and the surprise. */
+/* What a forecaster makes of one target's labels and errors: whether the plant moves, how far to
+ * trust a label, the spread, and the surprise. Times count labels. */
 #ifndef NT_KERNELS_FORECAST_MONITOR_H
 #define NT_KERNELS_FORECAST_MONITOR_H
 
@@ -7,64 +7,103 @@
 
 NT_BEGIN_C
 
+#define NT_FORECAST_OLDEST 1e5 /* where the counts behind its means stop */
 #define NT_NO_SPREAD 1e30
+#define NT_MISSED_SHARE 0.05 /* of the labels, that should lie beyond two spreads */
 
 NT_SHARED void nt_follow(double *mean, double value, double rate) {
     *mean += rate * (value - *mean);
 }
 
+/* The rate of a mean over so many of a channel's labels, or over all while it has fewer. */
+NT_SHARED double nt_channel_rate(const nt_forecast_channel *c, double labels) {
+    return 1 / nt_lesser(c->labels, labels);
+}
+
 NT_SHARED double nt_channel_spread(const nt_forecast_channel *c, double doubt) {
-    return c->labels < 2 ? NT_NO_SPREAD : exp(c->widening) * sqrt(K(wq,0.5)*c->quick_error + K(ws,0.5)*c->slow_error + K(wd,0.75)*doubt);
+    return c->labels < 2
+               ? NT_NO_SPREAD
+               : exp(c->widening) * sqrt((c->quick_error + c->slow_error) / 2 + 2 * doubt);
 }
 
-NT_SHARED double nt_channel_surprise(const nt_forecast_channel *c) {
-    return c->usual_miss > 0 && c->e > 0 ? sqrt(c->recent_miss / c->usual_miss / nt_greater(1, c->d/c->e)) : 0;
-}
-
-/* Follows the labels, and returns how awake they are. */
+/* Follows a label, and returns how awake the channel is. It sleeps when its labels have all but
+ * stopped, or move little and only as noise does, by steps as large as their whole motion. */
 NT_SHARED double nt_channel_wake(nt_forecast_channel *c, double label) {
-    const nt_label_range point = {label, label};
-    c->range = nt_range_join(c->range, point);
+    const double step = c->labels > 0 ? label - c->latest : 0;
+    c->latest = label;
     c->labels += 1;
-    const double slow = 1 / nt_lesser(c->labels, 64);
-    const double quick = 1 / nt_lesser(c->labels, K(qw,16));
-    const double step = c->labels > 1 ? label - c->b : 0;
-    c->b = label;
-    nt_follow(&c->level, label, slow);
-    nt_follow(&c->h, label, quick);
+    nt_follow(&c->level, label, nt_channel_rate(c, 64));
     const double square = (label - c->level) * (label - c->level);
-    nt_follow(&c->motion, square, slow);
-    nt_follow(&c->i, (label - c->h) * (label - c->h), quick);
-    nt_follow(&c->c, step * step, quick);
-    const bool only_noise = c->c > K(white,0.9) * c->i && K(wake2,20) * c->i < c->usual_motion;
-    const double awake = only_noise ? 0 : c->usual_motion > 0 ? nt_greater(nt_lesser(K(wake,1e4) * c->motion / c->usual_motion - 1, 1), 0) : 1;
-    c->a = nt_lesser(c->a + (K(wakeonly,1) ? awake : 1), 1e5);
-    nt_follow(&c->usual_motion, square, (K(wakeonly,1) ? awake : 1) / c->a);
+    nt_follow(&c->motion.recent, square, nt_channel_rate(c, 64));
+    const double quick = nt_channel_rate(c, 16);
+    nt_follow(&c->quick_level, label, quick);
+    nt_follow(&c->quick_motion, (label - c->quick_level) * (label - c->quick_level), quick);
+    nt_follow(&c->quick_step, step * step, quick);
+    const double usual = c->motion.usual;
+    const bool only_noise = c->quick_step > 0.9 * c->quick_motion && 20 * c->quick_motion < usual;
+    const double moving =
+        usual > 0 ? nt_greater(nt_lesser(1e4 * c->motion.recent / usual - 1, 1), 0) : 1;
+    const double awake = only_noise ? 0 : moving;
+    c->waking = nt_lesser(c->waking + awake, NT_FORECAST_OLDEST);
+    nt_follow(&c->motion.usual, square, awake / c->waking);
+    nt_follow(&c->mean, label, awake / c->waking);
     return awake;
 }
 
+/* An error beyond the peak so far counts as one at that peak would. */
 NT_SHARED double nt_channel_trust(nt_forecast_channel *c, double error, double awake) {
     const double size = fabs(error);
     const double peak = c->peak_error;
     const bool young = c->labels <= 32 || peak == 0;
-    c->peak_error = nt_greater(peak * (1 - awake / 2000), young ? size : nt_lesser(size, 1.1 * peak));
-    return young || size <= K(trust,1) * peak ? 1 : K(trust,1)*K(trust,1) * peak * peak / (size * size);
+    c->peak_error =
+        nt_greater(peak * (1 - awake / 2000), young ? size : nt_lesser(size, 1.1 * peak));
+    return young || size <= peak ? 1 : peak * peak / (size * size);
 }
 
-NT_SHARED void nt_channel_calibrate(nt_forecast_channel *c, double error, double spread, double age, uint32_t horizon) {
-    nt_follow(&c->quick_error, error * error, 1 / nt_lesser(c->labels, K(qn,8)));
-    nt_follow(&c->slow_error, error * error, 1 / nt_lesser(K(sn,2000), 1 + age / 4));
+/* A miss is known only a horizon later, so a longer one must be followed more slowly. */
+NT_SHARED void nt_channel_calibrate(nt_forecast_channel *c, double error, double spread, double age,
+                                    uint32_t horizon) {
+    nt_follow(&c->quick_error, error * error, nt_channel_rate(c, 4));
+    nt_follow(&c->slow_error, error * error, nt_channel_rate(c, nt_lesser(2000, 1 + age / 4)));
     const double missed = fabs(error) > 2 * spread;
-    c->widening = nt_greater(nt_lesser(c->widening + K(qrate,0.2) * (missed - K(miss,0.04)) / (horizon + 20), K(qhi,2)), K(qlo,-0.35));
+    const double aim =
+        NT_MISSED_SHARE - nt_lesser(10 / c->labels, 0.04); /* wider while it is young */
+    c->widening = nt_greater(nt_lesser(c->widening + 0.5 * (missed - aim) / (horizon + 20), 1), -1);
 }
 
-/* Returns the recent squared miss over the usual one. */
-NT_SHARED double nt_channel_notice(nt_forecast_channel *c, double miss, double awake, double rate) {
-    nt_follow(&c->recent_miss, miss * miss, awake / nt_lesser(c->labels, K(recent,100)));
-    nt_follow(&c->j, miss*miss, 1 / nt_lesser(c->labels, K(sw,32)));
-    c->k = c->labels < K(sy,100) ? c->j : nt_greater(c->k * (1 - awake * rate*K(sf,0.3)), nt_lesser(c->j, c->k * (1 + K(sr,0.01))));
-    nt_follow(&c->usual_miss, c->usual_miss > 0 && c->labels > 32 ? nt_lesser(c->recent_miss, K(cap,9) * c->usual_miss) : c->recent_miss, rate);
-    return c->usual_miss > 0 ? c->recent_miss / c->usual_miss : 0;
+/* Returns the recent square over the usual one, which a burst raises only so far. */
+NT_SHARED double nt_trend_follow(nt_trend *t, double value, double recent_rate, double usual_rate,
+                                 double cap) {
+    nt_follow(&t->recent, value * value, recent_rate);
+    nt_follow(&t->usual, t->usual > 0 ? nt_lesser(t->recent, cap * t->usual) : t->recent,
+              usual_rate);
+    return t->usual > 0 ? t->recent / t->usual : 1;
+}
+
+/* Returns how far the squared miss has grown. Livelier motion is harder to foresee, and is no
+ * change of plant, so what the trivial answer's has grown by is left out. */
+NT_SHARED double nt_channel_notice(nt_forecast_channel *c, double miss, double trivial_miss,
+                                   double awake) {
+    const double recent = awake * nt_channel_rate(c, 32);
+    const double usual = awake / nt_lesser(4000, 10 + c->waking / 4);
+    const double grown =
+        nt_trend_follow(&c->miss, miss, recent, usual, c->labels > 32 ? 9 : INFINITY);
+    const double excused = nt_trend_follow(&c->trivial, trivial_miss, recent, usual, INFINITY);
+    const double ratio = grown / nt_greater(excused, 1);
+    nt_follow(&c->strain, ratio, awake * nt_channel_rate(c, 100));
+    /* Nor is a sudden stop. */
+    return 1000 * c->quick_motion < c->motion.usual ? nt_lesser(ratio, 1) : ratio;
+}
+
+NT_SHARED void nt_score_add(nt_forecast_score *score, double label, double error, double known,
+                            double spread) {
+    const double off = label - score->mean;
+    score->labels += 1;
+    score->error += error * error;
+    score->unchanged += (label - known) * (label - known);
+    score->mean += off / score->labels;
+    score->scatter += off * (label - score->mean);
+    score->covered += fabs(error) <= 2 * spread;
 }
 
 NT_END_C

@@ -35,10 +35,6 @@ static size_t take(size_t *size, size_t count) {
     return start;
 }
 
-static void add_features(nt_forecast_stage *s, uint32_t count) {
-    s->size += count;
-}
-
 static void cut(nt_forecast_stage *s) {
     if (!s->cut_count || s->cuts[s->cut_count - 1] < s->size)
         s->cuts[s->cut_count++] = s->size;
@@ -47,10 +43,10 @@ static void cut(nt_forecast_stage *s) {
 static void choose_features(nt_forecast_layout *l, double breadth) {
     const uint32_t d = l->inputs;
     const uint32_t m = l->targets;
-    l->long_bins = make_bins(within(K(nbins,192) * breadth / d, breadth < 1 ? 2 : 4, NT_FORECAST_BINS), K(span,256));
-    const uint32_t count = within(K(sbins,32) * breadth / d, breadth < 1 ? 2 : 3, 12);
+    l->long_bins = make_bins(within(192 * breadth / d, breadth < 1 ? 2 : 4, NT_FORECAST_BINS), 256);
+    const uint32_t count = within(32 * breadth / d, breadth < 1 ? 2 : 3, 12);
     l->short_bins = make_bins(count, nt_lesser(128, 1 << count));
-    l->unit_count = within(K(units,128) * breadth, 0, 4096);
+    l->unit_count = within(128 * breadth, 0, 4096);
     l->cube_lags = m > 4 ? 0 : within(64 * nt_lesser(breadth, 1) / m, 0, 64);
 
     nt_forecast_stage *s = &l->stages[NT_STAGE_LINEAR];
@@ -60,28 +56,28 @@ static void choose_features(nt_forecast_layout *l, double breadth) {
     }
     for (s = &l->stages[NT_STAGE_NONLINEAR]; s < l->stages + NT_FORECAST_STAGES; ++s) {
         const bool quick = s == &l->stages[NT_STAGE_QUICK];
-        add_features(s, 1);
+        s->size += 1;
         if (quick)
             cut(s);
-        add_features(s, m);
+        s->size += m;
         if (quick)
             cut(s);
-        add_features(s, d);
+        s->size += d;
         cut(s);
-        add_features(s, d);
+        s->size += d;
         s->bounded_from = s->size;
-        add_features(s, 2 * d);
+        s->size += 2 * d;
         s->bounded_end = s->size;
         cut(s);
     }
     s = &l->stages[NT_STAGE_NONLINEAR];
-    add_features(s, (count - 2) * d);
+    s->size += (count - 2) * d;
     cut(s);
-    add_features(s, l->unit_count / 3);
+    s->size += l->unit_count / 3;
     cut(s);
-    add_features(s, l->unit_count - l->unit_count / 3);
+    s->size += l->unit_count - l->unit_count / 3;
     cut(s);
-    add_features(s, l->cube_lags * m);
+    s->size += l->cube_lags * m;
     cut(s);
 }
 
@@ -102,12 +98,12 @@ void nt_forecast_lay_out(nt_forecast_layout *l, uint32_t inputs, uint32_t target
     }
     l->spreads = take(&l->record_size, targets);
     l->doubts = take(&l->record_size, targets);
+    l->known = take(&l->record_size, targets);
 
-    take(&l->records, 1);
-    l->despikers = take(&l->records, (inputs + targets) * DOUBLES(nt_despiker));
-    l->sums = take(&l->records, (size_t)NT_FORECAST_PAST * inputs);
-    l->cubes = take(&l->records, (size_t)l->cube_lags * targets);
-    l->scores = take(&l->records, targets * DOUBLES(nt_forecast_score));
+    take(&l->past_size, 1);
+    l->despikers = take(&l->past_size, inputs * DOUBLES(nt_despiker));
+    l->sums = take(&l->past_size, (size_t)NT_FORECAST_PAST * inputs);
+    l->cubes = take(&l->past_size, (size_t)l->cube_lags * targets);
 
     l->scratch_size = l->record_size;
     l->standard = take(&l->scratch_size, widest);
@@ -143,7 +139,11 @@ static uint32_t draw_feature(const nt_forecast_layout *l, uint64_t *seed) {
     return 1 + l->targets + (bin < 2 ? bin : bin + 2) * l->inputs + input;
 }
 
-void nt_forecast_draw_units(const nt_forecast_layout *layout, uint64_t seed, nt_forecast_unit *units) {
+/* They take turns at having 1, 2 and 3 terms, at three steepnesses, and every fourth at being a
+ * product. */
+void nt_forecast_draw_units(const nt_forecast_layout *layout, nt_forecast_unit *units) {
+    static const double steepness[] = {1 / 1.5, 1, 1.5};
+    uint64_t seed = 1;
     for (uint32_t i = 0; i < layout->unit_count; ++i) {
         double weights[NT_UNIT_TERMS] = {0};
         double square = 0;
@@ -152,17 +152,26 @@ void nt_forecast_draw_units(const nt_forecast_layout *layout, uint64_t seed, nt_
             weights[term] = term <= i % NT_UNIT_TERMS ? draw_normal(&seed) : 0;
             square += weights[term] * weights[term];
         }
+        const double scale = steepness[i / NT_UNIT_TERMS % NT_COUNT(steepness)] / sqrt(square);
         for (uint32_t term = 0; term < NT_UNIT_TERMS; ++term)
-            units[i].weights[term] = (float)(K(usharp,1)*pow(K(uvar,1.5),(int)(i/3%3)-1)*weights[term] / sqrt(square));
-        units[i].offset = (float)(K(uoff,0.7)*draw_normal(&seed));
+            units[i].weights[term] = (float)(scale * weights[term]);
+        units[i].offset = (float)(0.7 * draw_normal(&seed));
+        units[i].factor = i % 4 == 3 ? draw_feature(layout, &seed) : 0;
     }
+}
+
+double nt_forecast_cost_ns(const nt_forecast_layout *layout) {
+    double ns = 0;
+    for (const nt_forecast_stage *s = layout->stages; s < layout->stages + NT_FORECAST_STAGES; ++s)
+        ns += 0.25 * (double)nt_factor_column(s->size) + (12 + 2.0 * layout->targets) * s->size +
+              100.0 * layout->targets;
+    return ns;
 }
 
 void nt_forecast_start(const nt_forecast_layout *layout, double *learned) {
     const nt_forecaster f = {.layout = layout, .learned = learned};
-    for (uint32_t target = 0; target < layout->targets; ++target)
-        nt_forecaster_channel(&f, target)->range = (nt_label_range)NT_UNKNOWN_RANGE;
-    for (const nt_forecast_stage *s = layout->stages; s < layout->stages + NT_FORECAST_STAGES; ++s) {
+    for (const nt_forecast_stage *s = layout->stages; s < layout->stages + NT_FORECAST_STAGES;
+         ++s) {
         for (size_t j = 0; j < s->size; ++j)
             learned[s->factor + nt_factor_column(j) + j] = 1;
         for (uint32_t target = 0; target < layout->targets; ++target)

@@ -15,40 +15,52 @@ NT_BEGIN_C
 #define NT_FACTOR_PASS(name) nt_factor_##name
 #endif
 
-/* The stage's experts for each target, and their mix. `record` has its features, and the fallbacks. */
+NT_SHARED double nt_stage_leverage(const double *information, const double *innovations,
+                                   uint32_t count) {
+    double sum = 0;
+    NT_ACROSS(j, 0, count) {
+        sum += information[j] > 0 ? innovations[j] * innovations[j] / information[j] : 0;
+    }
+    NT_SUM_LANES(sum);
+    return sum;
+}
+
+/* The stage's experts for each target, and their mix. `record` has its features, and the fallbacks.
+ */
 NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *record) {
     const nt_forecast_layout *l = f->layout;
     const nt_forecast_stage *s = &l->stages[stage];
     const double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
     double *innovations = f->scratch + l->innovations;
     NT_FACTOR_PASS(project)(f->learned + s->factor, s->size, record + s->features, innovations);
-    double shares[NT_FORECAST_EXPERTS];
+    /* Far from what a fit has seen, it says less. */
+    const double caution = stage == NT_STAGE_QUICK ? 3 : 0.3;
+    double shares[NT_FORECAST_EXPERTS] = {0};
     double leverage = 0;
     for (uint32_t cut = 0, first = 0; cut < s->cut_count; first = s->cuts[cut++]) {
-        double more = 0;
-        NT_ACROSS(j, first, s->cuts[cut]) {
-            more += information[j] > 0 ? innovations[j] * innovations[j] / information[j] : 0;
-        }
-        NT_SUM_LANES(more);
-        leverage += more;
-        shares[cut] = 1 / (1 + (stage == NT_STAGE_QUICK ? K(lev,3) : stage ? K(lev2,0.3):K(lev1,0)) * leverage);
+        if (stage != NT_STAGE_LINEAR)
+            leverage +=
+                nt_stage_leverage(information + first, innovations + first, s->cuts[cut] - first);
+        shares[cut] = 1 / (1 + caution * leverage);
     }
     for (uint32_t target = 0; target < l->targets; ++target) {
         const double *weights = nt_forecaster_row(f, s, NT_FEATURE_ROWS + target);
-        const nt_label_range range = nt_forecaster_channel(f, target)->range;
+        const nt_label_range range = nt_forecaster_channel(f, target)->despiker.range;
         double *experts = record + s->experts + (size_t)target * NT_FORECAST_EXPERTS;
         const double base = stage == NT_STAGE_LINEAR ? 0 : experts[0];
         double sum = 0;
         for (uint32_t cut = 0, first = 0; cut < s->cut_count; first = s->cuts[cut++]) {
             sum += NT_FACTOR_PASS(dot)(weights + first, innovations + first, s->cuts[cut] - first);
             if (NT_LANE == 0)
-                experts[1 + cut] = nt_range_bound(range, experts[0] + shares[cut] * (base + sum - experts[0]));
+                experts[1 + cut] = nt_range_bound(range, base + shares[cut] * sum);
         }
     }
     NT_SYNC_LANES();
     NT_ACROSS(target, 0, l->targets) {
-        record[s->answers + target] = nt_mixer_answer(nt_forecaster_mixer(f, s, target), 1 + s->cut_count,
-            record + s->experts + (size_t)target * NT_FORECAST_EXPERTS, &record[l->doubts + target]);
+        record[s->answers + target] =
+            nt_mixer_answer(nt_forecaster_mixer(f, s, target), 1 + s->cut_count,
+                            record + s->experts + (size_t)target * NT_FORECAST_EXPERTS,
+                            &record[l->doubts + target]);
     }
     NT_SYNC_LANES();
 }
@@ -61,17 +73,21 @@ typedef struct nt_stage_rates {
 } nt_stage_rates;
 
 /* A bounded feature that rarely moves has next to no variance, and would get a huge weight. */
-NT_SHARED double nt_stage_ridge_due(const nt_forecaster *f, uint32_t stage, uint32_t j, double variance) {
+NT_SHARED double nt_stage_ridge_due(const nt_forecaster *f, uint32_t stage, uint32_t j,
+                                    double variance) {
     const nt_forecast_layout *l = f->layout;
     const nt_forecast_stage *s = &l->stages[stage];
-    const uint32_t units_end = stage == NT_STAGE_NONLINEAR ? s->size - l->cube_lags * l->targets : 0;
-    const bool bounded = (j >= s->bounded_from && j < s->bounded_end) || (j < units_end && j + l->unit_count >= units_end);
-    return bounded ? (stage == NT_STAGE_QUICK ? K(rb3,0.3) : K(rb,0.3)) : (stage == NT_STAGE_QUICK ? K(r3,0.3) : stage ? K(r2,1e-4) : K(r1,1e-4)) * variance;
+    const uint32_t units_end =
+        stage == NT_STAGE_NONLINEAR ? s->size - l->cube_lags * l->targets : 0;
+    const bool bounded = (j >= s->bounded_from && j < s->bounded_end) ||
+                         (j < units_end && j + l->unit_count >= units_end);
+    return bounded ? 0.3 : (stage == NT_STAGE_QUICK ? 0.3 : 1e-4) * variance;
 }
 
 /* Follows each feature, and forgets. One joins the fit once it varies, as if it had stood at its
  * mean until then. */
-NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const double *features, nt_stage_rates rates) {
+NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const double *features,
+                               nt_stage_rates rates) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
     double *__restrict__ information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
     double *__restrict__ ridge = nt_forecaster_row(f, s, NT_ROW_RIDGE);
@@ -80,7 +96,9 @@ NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const dou
     for (size_t j = NT_LANE; j < s->size; j += NT_LANE_STEP) {
         const double off = features[j] - mean[j];
         mean[j] += rates.following * off;
-        variance[j] = (1 - rates.following) * (variance[j] + rates.following * off * off);
+        /* The size of a feature that has stuck is kept, and with it the ridge. */
+        const double rate = off * off > 1e-6 * variance[j] ? rates.following : 0;
+        variance[j] = (1 - rate) * (variance[j] + rate * off * off);
         information[j] *= 1 - rates.forgetting;
         ridge[j] *= 1 - rates.forgetting;
     }
@@ -96,7 +114,8 @@ NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const dou
 
 /* Adds an observation, whose innovations are in the scratch and are 0 before `first`. Each lesson's
  * residual is what its target should come to. */
-NT_SHARED void nt_stage_observe(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t first, double weight) {
+NT_SHARED void nt_stage_observe(const nt_forecaster *f, const nt_forecast_stage *s, uint32_t first,
+                                double weight) {
     const nt_forecast_layout *l = f->layout;
     const double *innovations = f->scratch + l->innovations;
     double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
@@ -129,7 +148,7 @@ NT_SHARED void nt_stage_renew_ridge(const nt_forecaster *f, uint32_t stage) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
     double *ridge = nt_forecaster_row(f, s, NT_ROW_RIDGE);
     const double *variance = nt_forecaster_row(f, s, NT_ROW_VARIANCE);
-    double shortest = K(short_,2);
+    double shortest = 2; /* it is renewed at half, to half as much again */
     uint32_t found = 0;
     NT_ACROSS(j, 1, s->size) {
         const double due = nt_stage_ridge_due(f, stage, j, variance[j]);
@@ -141,10 +160,11 @@ NT_SHARED void nt_stage_renew_ridge(const nt_forecaster *f, uint32_t stage) {
     found = nt_lane_of_greatest(shortest, found);
     if (!found)
         return;
-    const double due = K(over,1.5) * nt_stage_ridge_due(f, stage, found, variance[found]);
+    const double due = 1.5 * nt_stage_ridge_due(f, stage, found, variance[found]);
     const double lacking = due - ridge[found];
     NT_ACROSS(j, 0, s->size) {
-        f->scratch[f->layout->innovations + j] = j < found ? 0 : f->learned[s->factor + nt_factor_column(j) + found];
+        f->scratch[f->layout->innovations + j] =
+            j < found ? 0 : f->learned[s->factor + nt_factor_column(j) + found];
     }
     NT_ACROSS(target, 0, f->layout->targets) {
         nt_forecaster_lessons(f)[target].residual = 0;
@@ -157,22 +177,26 @@ NT_SHARED void nt_stage_renew_ridge(const nt_forecaster *f, uint32_t stage) {
 
 /* A target with no label is given the fit's own answer, which leaves its weights as they are. One
  * that often has none knows that much less than the factor says, and takes a longer step. */
-NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage, const double *record, double weight) {
+NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage, const double *record,
+                                      double weight) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
     const double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
     const double *innovations = f->scratch + f->layout->innovations;
     for (uint32_t target = 0; target < f->layout->targets; ++target) {
         nt_forecast_lesson *lesson = &nt_forecaster_lessons(f)[target];
-        const double share = nt_forecaster_channel(f, target)->coverage;
-        double residual = lesson->label - (stage == NT_STAGE_LINEAR ? 0 : record[s->experts + (size_t)target * NT_FORECAST_EXPERTS]);
+        const double share = nt_forecaster_channel(f, target)->density;
+        double residual =
+            lesson->label - (stage == NT_STAGE_LINEAR
+                                 ? 0
+                                 : record[s->experts + (size_t)target * NT_FORECAST_EXPERTS]);
         if (isnan(residual) || share < 0.9) {
-            const double answer = NT_FACTOR_PASS(dot)(nt_forecaster_row(f, s, NT_FEATURE_ROWS + target), innovations, s->size);
-            double leverage = 0;
-            NT_ACROSS(j, 0, isnan(residual) ? 0 : s->size) {
-                leverage += information[j] > 0 ? weight * innovations[j] * innovations[j] / information[j] : 0;
-            }
-            NT_SUM_LANES(leverage);
-            residual = isnan(residual) ? answer : answer + (residual - answer) * (1 + leverage) / (share + leverage);
+            const double answer = NT_FACTOR_PASS(dot)(
+                nt_forecaster_row(f, s, NT_FEATURE_ROWS + target), innovations, s->size);
+            const double leverage =
+                weight * nt_stage_leverage(information, innovations, isnan(residual) ? 0 : s->size);
+            residual = isnan(residual)
+                           ? answer
+                           : answer + (residual - answer) * (1 + leverage) / (share + leverage);
         }
         if (NT_LANE == 0)
             lesson->residual = residual;
@@ -180,10 +204,12 @@ NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage, co
     NT_SYNC_LANES();
 }
 
-NT_SHARED void nt_stage_learn(const nt_forecaster *f, uint32_t stage, const double *record, nt_stage_rates rates) {
+NT_SHARED void nt_stage_learn(const nt_forecaster *f, uint32_t stage, const double *record,
+                              nt_stage_rates rates) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
     nt_stage_follow(f, stage, record + s->features, rates);
-    NT_FACTOR_PASS(project)(f->learned + s->factor, s->size, record + s->features, f->scratch + f->layout->innovations);
+    NT_FACTOR_PASS(project)
+    (f->learned + s->factor, s->size, record + s->features, f->scratch + f->layout->innovations);
     nt_stage_set_residuals(f, stage, record, rates.weight);
     nt_stage_observe(f, s, 0, rates.weight);
     nt_stage_renew_ridge(f, stage);

@@ -39,7 +39,8 @@ NT_SHARED double nt_factor_dot(const double *a, const double *b, uint32_t count)
 }
 
 /* Each feature's innovation. `features` start with the 1, and are padded like the last column. */
-NT_SHARED void nt_factor_project(const double *factor, uint32_t n, const double *features, double *innovations) {
+NT_SHARED void nt_factor_project(const double *factor, uint32_t n, const double *features,
+                                 double *innovations) {
     for (uint32_t j = 0; j < n; ++j) {
         const double sum = nt_factor_dot(factor + nt_factor_column(j), features, j + 1);
         if (NT_LANE == 0)
@@ -95,7 +96,8 @@ NT_SHARED double nt_factor_change_row(double *factor, uint32_t n, uint32_t row,
 
 /* Makes `changes` to every row, where those before column `first` are 0. It leaves each row's gain
  * in `gains`, which is padded like the last column. */
-NT_SHARED void nt_factor_change_all(double *factor, uint32_t n, uint32_t first, const nt_factor_change *changes, double *gains) {
+NT_SHARED void nt_factor_change_all(double *factor, uint32_t n, uint32_t first,
+                                    const nt_factor_change *changes, double *gains) {
     NT_ACROSS(i, 0, n) {
         gains[i] = 0;
     }

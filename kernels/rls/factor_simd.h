@@ -20,9 +20,8 @@ static inline double nt_wide_sum(nt_wide all) {
     return sum;
 }
 
-
 NT_ALWAYS_INLINE void nt_project_columns(const double *columns, size_t count, size_t length,
-                                      const double *features, double *innovations) {
+                                         const double *features, double *innovations) {
     nt_wide sums[NT_COLUMNS_AT_ONCE] = {0};
     for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
         for (size_t k = 0; k < count; ++k)
@@ -33,8 +32,8 @@ NT_ALWAYS_INLINE void nt_project_columns(const double *columns, size_t count, si
 }
 
 NT_ALWAYS_INLINE void nt_change_columns(double *restrict columns, size_t count, size_t length,
-                                     const nt_factor_change *restrict changes,
-                                     double *restrict gains) {
+                                        const nt_factor_change *restrict changes,
+                                        double *restrict gains) {
     for (size_t i = 0; i < length; i += NT_WIDE_LANES) {
         nt_wide gain = nt_wide_load(gains + i);
         for (size_t k = 0; k < count; ++k) {
@@ -57,19 +56,24 @@ static inline double nt_factor_dot_wide(const double *a, const double *b, uint32
     return sum;
 }
 
-static inline void nt_factor_project_wide(const double *factor, uint32_t n, const double *features, double *innovations) {
+static inline void nt_factor_project_wide(const double *factor, uint32_t n, const double *features,
+                                          double *innovations) {
     size_t j = 0;
     for (; j + NT_COLUMNS_AT_ONCE <= n; j += NT_COLUMNS_AT_ONCE)
-        nt_project_columns(factor + nt_factor_column(j), NT_COLUMNS_AT_ONCE, nt_factor_padded(j), features, innovations + j);
+        nt_project_columns(factor + nt_factor_column(j), NT_COLUMNS_AT_ONCE, nt_factor_padded(j),
+                           features, innovations + j);
     for (; j < n; ++j)
-        nt_project_columns(factor + nt_factor_column(j), 1, nt_factor_padded(j), features, innovations + j);
+        nt_project_columns(factor + nt_factor_column(j), 1, nt_factor_padded(j), features,
+                           innovations + j);
 }
 
-static inline void nt_factor_change_all_wide(double *factor, uint32_t n, uint32_t first, const nt_factor_change *changes, double *gains) {
+static inline void nt_factor_change_all_wide(double *factor, uint32_t n, uint32_t first,
+                                             const nt_factor_change *changes, double *gains) {
     memset(gains, 0, nt_factor_padded(n - 1) * sizeof *gains);
     size_t j = first - first % NT_COLUMNS_AT_ONCE;
     for (; j + NT_COLUMNS_AT_ONCE <= n; j += NT_COLUMNS_AT_ONCE)
-        nt_change_columns(factor + nt_factor_column(j), NT_COLUMNS_AT_ONCE, nt_factor_padded(j), changes + j, gains);
+        nt_change_columns(factor + nt_factor_column(j), NT_COLUMNS_AT_ONCE, nt_factor_padded(j),
+                          changes + j, gains);
     for (; j < n; ++j)
         nt_change_columns(factor + nt_factor_column(j), 1, nt_factor_padded(j), changes + j, gains);
 }

@@ -1,13 +1,14 @@
 /* The RLS readout and the passes over its factor, on vectors. */
-#include "kernels/rls/fit.h"
 #include "kernels/rls/factor_simd.h"
+#include "kernels/rls/fit.h"
 
 static inline double estimate(const double *weight, const float *x, size_t size) {
     typedef float narrow __attribute__((vector_size(sizeof(nt_wide) / 2), aligned(4), may_alias));
     nt_wide sums = {0};
     size_t i = 0;
     for (; i + NT_WIDE_LANES <= size; i += NT_WIDE_LANES)
-        sums += nt_wide_load(weight + i) * __builtin_convertvector(*(const narrow *)(x + i), nt_wide);
+        sums +=
+            nt_wide_load(weight + i) * __builtin_convertvector(*(const narrow *)(x + i), nt_wide);
     double sum = i ? nt_wide_sum(sums) : 0;
     for (size_t k = 0; k < size % NT_WIDE_LANES; ++k)
         sum += weight[i + k] * x[i + k];
@@ -55,7 +56,8 @@ void NT_SIMD_NAME(nt_rls_project)(const void *arguments, const nt_target *target
     for (uint32_t group = 0; group < nt_rls_groups_in_use(a); ++group) {
         if (a->status->splits != 0 && !has_label(a, group))
             continue;
-        nt_factor_project_wide(nt_rls_factor(a, group), (uint32_t)n, features, nt_rls_innovations(a, group));
+        nt_factor_project_wide(nt_rls_factor(a, group), (uint32_t)n, features,
+                               nt_rls_innovations(a, group));
     }
 }
 
@@ -67,7 +69,8 @@ void NT_SIMD_NAME(nt_rls_weigh)(const void *arguments, const nt_target *target) 
 static void observe(const nt_rls_sample_arguments *a, uint32_t group, uint32_t which) {
     const size_t n = a->size + 1;
     double *restrict gains = spare_column(a);
-    nt_factor_change_all_wide(nt_rls_factor(a, group), (uint32_t)n, 0, nt_rls_changes(a, group, which), gains);
+    nt_factor_change_all_wide(nt_rls_factor(a, group), (uint32_t)n, 0,
+                              nt_rls_changes(a, group, which), gains);
     for (size_t out = 0; out < a->outputs; ++out) {
         if (a->lessons[out].group != group)
             continue;

@@ -6,6 +6,7 @@
 
 #include "runtime/engine/stats_json.h"
 #include "tools/neurotick/console.h"
+#include "tools/neurotick/explanations.h"
 #include "tools/neurotick/troubles.h"
 
 static void print_figures(const nt_engine *engine, const nt_stats *stats, double seconds) {
@@ -50,22 +51,24 @@ static void print_figures(const nt_engine *engine, const nt_stats *stats, double
     print_arming(stderr, stats);
 }
 
-void print_summary(const nt_engine *engine, const loss_curves *curves, double seconds) {
+void print_summary(nt_engine *engine, const loss_curves *curves, double seconds) {
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
     print_figures(engine, &stats, seconds);
     print_troubles(engine, stderr);
     loss_curves_print(curves, engine, stderr);
+    print_explanations(engine, stderr);
 }
 
-bool print_summary_json(const nt_engine *engine, const loss_curves *curves, double seconds,
+bool print_summary_json(nt_engine *engine, const loss_curves *curves, double seconds,
                         nt_failure *failure) {
     const nt_engine_info *info = nt_describe(engine);
     json_t *all = nt_stats_object(engine);
     const bool whole = json_object_update_new(all, json_pack("{sfssso}", "seconds", seconds,
                                                              "backend", info->backend, "device",
                                                              nt_json_text(info->device))) == 0 &&
-                       loss_curves_add_json(curves, engine, json_object_get(all, "loss"));
+                       loss_curves_add_json(curves, engine, json_object_get(all, "loss")) &&
+                       add_explanations(engine, all);
     char *text = nt_json_finish(all, false);
     const bool made = whole && text;
     if (made)

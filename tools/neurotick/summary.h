@@ -4,8 +4,8 @@
 
 #include "tools/neurotick/loss_curves.h"
 
-void print_summary(const nt_engine *engine, const loss_curves *curves, double seconds);
-bool print_summary_json(const nt_engine *engine, const loss_curves *curves, double seconds,
+void print_summary(nt_engine *engine, const loss_curves *curves, double seconds);
+bool print_summary_json(nt_engine *engine, const loss_curves *curves, double seconds,
                         nt_failure *failure);
 
 #endif

@@ -482,6 +482,22 @@ NT_API const nt_tensor_info *nt_tensor_find(nt_engine *engine, const char *name)
 /* [until rebuilt] NULL past the last. */
 NT_API const nt_tensor_info *nt_tensor_at(const nt_engine *engine, size_t index);
 
+/* How a `forecast` node's answers have fared, as they were sent, since its learning began. */
+typedef struct nt_explanation {
+    size_t size;     /* set it to sizeof(nt_explanation) */
+    uint64_t labels; /* the three below are NaN while this is 0 */
+    double error;    /* the mean square */
+    /* The same for the last label that was known, or for the mean label if that does better. */
+    double trivial_error;
+    double coverage; /* the share of labels that lay within two spreads */
+} nt_explanation;
+
+/* [blocks] Explains one channel of the node's answers, for one stream. `count` is 0, or the size of
+ * the node's `from`. For each channel of that, `shares` gets the part of what a linear fit explains
+ * that would be lost without it. Channels that can stand in for each other each get little. */
+NT_API nt_status nt_explain(nt_engine *engine, const char *node, size_t stream, size_t channel,
+                            nt_explanation *explanation, float *shares, size_t count);
+
 /* [blocks] `bytes` must be the tensor's. Constants cannot be written. */
 NT_API nt_status nt_tensor_read(nt_engine *engine, const char *name, void *data, size_t bytes);
 NT_API nt_status nt_tensor_write(nt_engine *engine, const char *name, const void *data,

@@ -1,0 +1,125 @@
+/* The kernels of op: forecast. A task is one forecaster's act, or its settle. */
+#ifndef NT_KERNELS_FORECAST_FORECAST_H
+#define NT_KERNELS_FORECAST_FORECAST_H
+
+#include "kernels/forecast/forecaster.h"
+#include "kernels/support/clock.h"
+
+NT_BEGIN_C
+
+typedef struct nt_forecast_horizon {
+    uint32_t ticks;
+    uint32_t first_record; /* among a stream's */
+} nt_forecast_horizon;
+
+/* There is a forecaster for each of [streams, horizons]. */
+typedef struct nt_forecast_arguments {
+    uint32_t streams;
+    uint32_t horizon_count;
+    size_t record_count; /* of one stream: the sum of the horizons */
+    double longest_memory;
+    const nt_forecast_layout *layout;
+    const nt_forecast_unit *units;
+    const nt_forecast_horizon *horizons;
+    const nt_clock *clock;
+    double *learned;
+    double *pasts;
+    double *scratch;
+
+    const float *x; /* [streams, inputs] */
+    float *y;       /* these three [streams, horizons, targets] */
+    float *spread;
+    float *surprise;
+
+    const float
+        *labels; /* [streams, targets]; NULL, as are the rest, in a copy that only answers */
+    double *records;
+    nt_forecast_score *scores; /* [streams, horizons, targets] */
+    uint32_t *outliers;        /* in the frame, for each forecaster */
+} nt_forecast_arguments;
+
+typedef nt_forecast_arguments nt_forecast_settle_arguments;
+
+NT_SHARED size_t nt_forecast_tasks(const nt_forecast_arguments *a) {
+    return (size_t)a->streams * a->horizon_count;
+}
+
+NT_SHARED nt_forecaster nt_forecaster_at(const nt_forecast_arguments *a, size_t index) {
+    const nt_forecast_layout *l = a->layout;
+    double *past = a->pasts + index * l->past_size;
+    const bool begun = past[0] != 0 && nt_clock_streams(a->clock)[index / a->horizon_count].age;
+    const nt_forecaster f = {l,
+                             a->units,
+                             a->horizons[index % a->horizon_count].ticks,
+                             begun,
+                             a->clock->tick,
+                             a->longest_memory,
+                             a->learned + index * l->learned_size,
+                             past,
+                             a->scratch + index * l->scratch_size};
+    NT_SYNC_LANES();
+    return f;
+}
+
+NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
+    const nt_forecaster f = nt_forecaster_at(a, index);
+    const nt_forecast_layout *l = f.layout;
+    nt_forecaster_answer(&f, a->x + index / a->horizon_count * l->inputs);
+    NT_ACROSS(target, 0, l->targets) {
+        const size_t channel = index * l->targets + target;
+        a->y[channel] = (float)f.scratch[l->stages[NT_STAGE_QUICK].answers + target];
+        a->spread[channel] = (float)f.scratch[l->spreads + target];
+        a->surprise[channel] = (float)sqrt(nt_forecaster_channel(&f, target)->strain);
+    }
+}
+
+/* Whether or not it may be learned, a label shows how good the answer was. */
+NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
+                                   const float *labels, nt_forecast_score *scores) {
+    const nt_forecast_layout *l = f->layout;
+    NT_ACROSS(target, 0, l->targets) {
+        const double error = labels[target] - record[l->stages[NT_STAGE_QUICK].answers + target];
+        const double spread = record[l->spreads + target];
+        if (isfinite(error) && spread < NT_NO_SPREAD)
+            nt_score_add(&scores[target], labels[target], error, record[l->known + target], spread);
+    }
+}
+
+NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t index) {
+    const nt_forecaster f = nt_forecaster_at(a, index);
+    const nt_forecast_layout *l = f.layout;
+    const uint32_t stream = (uint32_t)(index / a->horizon_count);
+    uint32_t held = nt_forecaster_keep_inputs(&f);
+    if (!a->labels)
+        return;
+    const float *labels = a->labels + (size_t)stream * l->targets;
+    const size_t first =
+        stream * a->record_count + a->horizons[index % a->horizon_count].first_record;
+    double *record =
+        f.horizon ? a->records + (first + f.tick % f.horizon) * l->record_size : f.scratch;
+    /* A record that no tick has filled lacks the constant. */
+    const bool answered = record[l->stages[NT_STAGE_LINEAR].features] == 1 &&
+                          nt_clock_streams(a->clock)[stream].age >= f.horizon;
+    if (answered)
+        nt_forecaster_score(&f, record, labels, a->scores + index * l->targets);
+    if (answered && nt_clock_teaches(a->clock, stream, f.horizon)) {
+        held += nt_forecaster_take_labels(&f, labels, record);
+        nt_forecaster_learn(&f, record);
+    }
+    NT_SYNC_LANES();
+    NT_ACROSS(i, 0, f.horizon ? (uint32_t)l->record_size : 0) {
+        record[i] = f.scratch[i];
+    }
+    /* Each horizon sees the same samples. */
+    if (NT_LANE == 0)
+        a->outliers[index] = held && index % a->horizon_count == 0;
+}
+
+NT_KERNEL_DECLARE(forecast);
+NT_KERNEL_DECLARE(forecast_settle);
+NT_SIMD_DECLARE(nt_cpu_function, nt_forecast);
+NT_SIMD_DECLARE(nt_cpu_function, nt_forecast_settle);
+
+NT_END_C
+
+#endif

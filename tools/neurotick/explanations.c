@@ -1,0 +1,125 @@
+/* Gathers the explanations as JSON, with the names of their channels, and prints from that. */
+#include "tools/neurotick/explanations.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/engine/engine.h"
+#include "runtime/formats/json.h"
+
+#define PRINTED_CHANNELS 24
+#define PRINTED_INPUTS 4
+#define LEAST_PRINTED 0.01 /* of the greatest share */
+
+/* A source's channel, as a log names its column. The model's inputs are its first signals. */
+static json_t *channel_name(const nt_plan *plan, const nt_signal *signal, size_t channel) {
+    const char *const *columns = signal->node ? NULL : plan->model->inputs[signal->index].columns;
+    const char *name =
+        signal->node && signal == signal->node->main_port ? signal->node->name : signal->name;
+    if (columns)
+        return nt_json_text(columns[channel]);
+    return signal->size == 1 ? json_string(name) : json_sprintf("%s.%zu", name, channel);
+}
+
+static json_t *number(double value) {
+    return isfinite(value) ? json_real(value) : json_null();
+}
+
+static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t channel,
+                               float *shares) {
+    const nt_signal *x = node->edges->signal;
+    const nt_signal *labels = node->edges->next->signal;
+    nt_explanation e = {.size = sizeof e};
+    if (nt_explain(engine, node->name, 0, channel, &e, shares, x->size) != NT_OK)
+        return json_null();
+    json_t *inputs = json_array();
+    bool whole = true;
+    for (size_t i = 0; i < x->size; ++i)
+        whole &= json_array_append_new(inputs,
+                                       json_pack("{soso}", "name", channel_name(node->plan, x, i),
+                                                 "share", number(shares[i]))) == 0;
+    if (!whole) {
+        json_decref(inputs);
+        return NULL;
+    }
+    return json_pack("{sssIsosIsosososo}", "node", node->name, "channel", (json_int_t)channel,
+                     "target", channel_name(node->plan, labels, channel % labels->size), "labels",
+                     (json_int_t)e.labels, "error", number(e.error), "trivial_error",
+                     number(e.trivial_error), "coverage", number(e.coverage), "inputs", inputs);
+}
+
+/* NULL when out of memory. It has a null for a channel that could not be read. */
+static json_t *explain_all(nt_engine *engine, size_t most_channels) {
+    json_t *all = json_array();
+    const nt_plan *plan = &engine->instance->plan;
+    bool whole = all;
+    for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
+        if (!node->op->explain)
+            continue;
+        float *shares = calloc(node->edges->signal->size, sizeof *shares);
+        whole &= shares != NULL;
+        for (size_t i = 0; whole && i < nt_min_size(node->main_port->size, most_channels); ++i)
+            whole = json_array_append_new(all, explain_channel(engine, node, i, shares)) == 0;
+        free(shares);
+    }
+    if (whole)
+        return all;
+    json_decref(all);
+    return NULL;
+}
+
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+/* It takes them out of `inputs` as it goes. */
+static void print_greatest(json_t *inputs, FILE *to) {
+    double least = 0;
+    for (size_t printed = 0; printed < PRINTED_INPUTS && json_array_size(inputs); ++printed) {
+        size_t best = 0;
+        for (size_t i = 1; i < json_array_size(inputs); ++i)
+            best = number_at(json_array_get(inputs, i), "share") >
+                           number_at(json_array_get(inputs, best), "share")
+                       ? i
+                       : best;
+        const json_t *input = json_array_get(inputs, best);
+        const double share = number_at(input, "share");
+        if (share <= least)
+            break;
+        fprintf(to, "%s%s %.3g %%",
+                printed ? ", " : "; owed to one input alone: ", text_at(input, "name"),
+                100 * share);
+        least = printed ? least : LEAST_PRINTED * share;
+        json_array_remove(inputs, best);
+    }
+}
+
+void print_explanations(nt_engine *engine, FILE *to) {
+    json_t *all = explain_all(engine, PRINTED_CHANNELS);
+    for (size_t i = 0; i < json_array_size(all); ++i) {
+        const json_t *each = json_array_get(all, i);
+        if (number_at(each, "labels") == 0)
+            continue;
+        fprintf(to,
+                "%s.%.0f, for %s: rms error %.3g, and %.3g for the trivial answer; %.1f %% within "
+                "two spreads",
+                text_at(each, "node"), number_at(each, "channel"), text_at(each, "target"),
+                sqrt(number_at(each, "error")), sqrt(number_at(each, "trivial_error")),
+                100 * number_at(each, "coverage"));
+        print_greatest(json_object_get(each, "inputs"), to);
+        fputc('\n', to);
+    }
+    json_decref(all);
+}
+
+bool add_explanations(nt_engine *engine, json_t *all) {
+    json_t *forecasts = explain_all(engine, SIZE_MAX);
+    if (json_array_size(forecasts) || !forecasts)
+        return json_object_set_new(all, "forecasts", forecasts) == 0;
+    json_decref(forecasts);
+    return true;
+}
