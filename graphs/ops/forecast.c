@@ -15,6 +15,9 @@
 #define NARROWEST (1.0 / 64)
 #define BREADTH_STEP 0.875
 
+/* A gap or a stand-in that lies further back is averaged with its neighbours, and spoils little. */
+#define SHARP_TICKS 16
+
 typedef struct config {
     nt_value from, target, horizon, budget, memory;
 } config;
@@ -171,7 +174,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_forecast_layout *l = &forecast->layout;
     const double cost_ns = nt_forecast_cost_ns(l) * (double)c->horizon.count;
     node->traits.adapts = true;
-    node->traits.fading_ticks = l->long_bins.edges[l->long_bins.count];
+    node->traits.fading_ticks = SHARP_TICKS;
     node->cost.settle_ns = node == node->live ? 0.7 * cost_ns : 0;
     node->cost.tick_ns = 0.3 * cost_ns + node->cost.settle_ns;
     nt_node_summarise(node, "%u -> %u, on %u, %u and %u features", x->size, size, l->stages[0].size,

@@ -42,6 +42,8 @@ int __wrap_posix_memalign(void **memory, size_t alignment, size_t size) {
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static const char *const models[] = {
+    HEAD "inputs: {x: 2, seen: 2, t: 1}\noutputs: {y: f}\nlearn: {inputs: {x: seen}}\n"
+         "nodes: {f: {op: forecast, from: x, target: t, horizon: [1ms, 2ms], budget: 3us}}\n",
     LEARNING_MODEL,
     SPARSE_MODEL "plugins: {label: {use: signal, size: 1, shape: sine, frequency: 9}}\nstream: "
                  "{address: 'ipc://s.pub'}\n",
