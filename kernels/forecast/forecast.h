@@ -102,10 +102,10 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
                           nt_clock_streams(a->clock)[stream].age >= f.horizon;
     if (answered)
         nt_forecaster_score(&f, record, labels, a->scores + index * l->targets);
-    if (answered && nt_clock_teaches(a->clock, stream, f.horizon)) {
+    if (answered && a->clock->learning)
         held += nt_forecaster_take_labels(&f, labels, record);
+    if (answered && nt_clock_teaches(a->clock, stream, f.horizon))
         nt_forecaster_learn(&f, record);
-    }
     NT_SYNC_LANES();
     NT_ACROSS(i, 0, f.horizon ? (uint32_t)l->record_size : 0) {
         record[i] = f.scratch[i];

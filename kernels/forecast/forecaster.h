@@ -10,6 +10,10 @@ NT_BEGIN_C
 
 #define NT_QUICK_MEMORY 50
 
+/* The targets share their factors, so a fit takes only samples that have all their labels. After so
+ * many that lack one, it goes on without that target. */
+#define NT_LONGEST_WAIT 1000
+
 /* The first stage falls back on the mean label. The last one would do as well, but would make an
  * integrator of a controller whose labels contain its own answers. */
 NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x) {
@@ -62,28 +66,39 @@ NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float
     return held;
 }
 
-/* Returns how awake the most awake of its targets is, or -1 if none has a label. */
-NT_SHARED double nt_forecaster_wake(const nt_forecaster *f) {
-    const nt_forecast_lesson *lessons = nt_forecaster_lessons(f);
-    double awake = -1;
+/* What this tick's labels are, over all the targets. */
+typedef struct nt_labels_seen {
+    double awake;   /* the most awake of them, or -1 if there are none */
+    double novelty; /* see nt_channel_novelty */
+    bool lacking;   /* a target that has had labels has none */
+} nt_labels_seen;
+
+NT_SHARED nt_labels_seen nt_forecaster_wake(const nt_forecaster *f) {
+    nt_labels_seen seen = {-1, 1, false};
     NT_ACROSS(target, 0, f->layout->targets) {
-        if (!isnan(lessons[target].label))
-            awake = nt_greater(
-                awake, nt_channel_wake(nt_forecaster_channel(f, target), lessons[target].label));
+        nt_forecast_channel *c = nt_forecaster_channel(f, target);
+        const double label = nt_forecaster_lessons(f)[target].label;
+        seen.lacking |= isnan(label) && c->labels > 0;
+        if (isnan(label))
+            continue;
+        seen.novelty = nt_greater(seen.novelty, nt_channel_novelty(c, label));
+        seen.awake = nt_greater(seen.awake, nt_channel_wake(c, label));
     }
-    NT_MAX_WIDE_LANES(awake);
-    NT_ACROSS(target, 0, awake < 0 ? 0 : f->layout->targets) {
-        nt_follow(&nt_forecaster_channel(f, target)->density, !isnan(lessons[target].label),
-                  1 / nt_lesser(1 + nt_forecaster_status(f)->samples, 1000));
-    }
-    return awake;
+    NT_MAX_WIDE_LANES(seen.awake);
+    NT_MAX_WIDE_LANES(seen.novelty);
+    seen.lacking = nt_any_lane(seen.lacking);
+    return seen;
 }
 
 /* Over all the targets that have a label. */
 typedef struct nt_verdict {
     double distrust;
-    double growth; /* of the squared miss */
+    double evidence;
 } nt_verdict;
+
+NT_SHARED double nt_forecaster_patience(const nt_forecaster *f) {
+    return 200 + 4.0 * f->horizon;
+}
 
 NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *record, double awake,
                                          double age) {
@@ -106,8 +121,8 @@ NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *r
         }
         const double trust = nt_channel_trust(c, error, awake);
         verdict.distrust = nt_greater(verdict.distrust, 1 - trust);
-        verdict.growth =
-            nt_greater(verdict.growth, nt_channel_notice(c, miss, label - known, awake));
+        nt_channel_notice(c, miss, label - known, awake, age, nt_forecaster_patience(f));
+        verdict.evidence = nt_greater(verdict.evidence, c->evidence);
         nt_channel_calibrate(c, error, spread, age, f->horizon);
         for (const nt_forecast_stage *s = l->stages; s < l->stages + NT_FORECAST_STAGES; ++s)
             nt_mixer_learn(nt_forecaster_mixer(f, s, target), 1 + s->cut_count,
@@ -115,26 +130,30 @@ NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *r
                            mixing);
     }
     NT_MAX_WIDE_LANES(verdict.distrust);
-    NT_MAX_WIDE_LANES(verdict.growth);
+    NT_MAX_WIDE_LANES(verdict.evidence);
     return verdict;
 }
 
-/* While the squared miss stays above twice the usual, evidence builds up that the plant has
- * changed. With enough of it, the fit grows younger, and forgets in step. */
+/* With evidence that the plant has changed, the fit grows younger, and forgets in step. That stops
+ * at a few samples for each feature, since a younger fit's own errors would keep the evidence up.
+ */
 NT_SHARED void nt_forecaster_learn(const nt_forecaster *f, const double *record) {
-    const double awake = nt_forecaster_wake(f);
+    const nt_labels_seen seen = nt_forecaster_wake(f);
+    const double awake = seen.awake;
     if (awake < 0)
         return;
     nt_forecast_status status = *nt_forecaster_status(f);
-    const double patience = 200 + 4.0 * f->horizon;
-    const double shedding = status.evidence > 1 && status.age > 50 ? 3 / patience : 0;
-    status.age = nt_lesser(status.age * (1 - awake * shedding) + awake, NT_FORECAST_OLDEST);
-    status.samples = nt_lesser(status.samples + awake, NT_FORECAST_OLDEST);
+    status.incomplete = seen.lacking ? nt_lesser(status.incomplete + 1, NT_LONGEST_WAIT) : 0;
+    const double fits = !seen.lacking || status.incomplete >= NT_LONGEST_WAIT;
+    status.age = nt_lesser(status.age / seen.novelty + fits * awake, NT_FORECAST_OLDEST);
+    status.samples = nt_lesser(status.samples / seen.novelty + fits * awake, NT_FORECAST_OLDEST);
     status.awake = awake;
     const nt_verdict verdict = nt_forecaster_judge(f, record, awake, status.age);
-    status.evidence +=
-        (awake * log(nt_lesser(nt_greater(verdict.growth, 0.1), 100) / 2) + awake - 1) / patience;
-    status.evidence = nt_lesser(nt_greater(status.evidence, 0), 2);
+    const bool sheds =
+        verdict.evidence > 1 && status.age > 3 * f->layout->stages[NT_STAGE_NONLINEAR].size;
+    const double shedding = sheds ? 3 / nt_forecaster_patience(f) : 0;
+    status.age *= 1 - fits * awake * shedding;
+    status.samples *= 1 - fits * awake * shedding;
     NT_SYNC_LANES();
     if (NT_LANE == 0)
         *nt_forecaster_status(f) = status;
@@ -143,10 +162,10 @@ NT_SHARED void nt_forecaster_learn(const nt_forecaster *f, const double *record)
         const bool quick = stage == NT_STAGE_QUICK;
         const double grown = 20 + status.age * (stage == NT_STAGE_LINEAR ? 3 : 0.5);
         const double memory = nt_lesser(grown, quick ? NT_QUICK_MEMORY : f->longest_memory);
-        const double counts = quick ? 1 : awake;
+        const double counts = quick ? fits : fits * awake;
         const nt_stage_rates rates = {(1 - verdict.distrust) * counts,
                                       counts * (1 / memory + (quick ? 0 : 1.5 * shedding)),
-                                      awake / status.samples};
+                                      awake / nt_greater(status.samples, 1)};
         if (rates.weight > 1e-100)
             nt_stage_learn(f, stage, record, rates);
     }

@@ -26,10 +26,10 @@ enum {
 /* ---- What is learned ---- */
 
 typedef struct nt_forecast_status {
-    double age;      /* how many waking labels stand behind the fit */
-    double samples;  /* how many stand behind the means and variances */
-    double awake;    /* 0 while the labels stand still, and 1 while they move */
-    double evidence; /* that the plant has changed; above 1, the fit is being forgotten */
+    double age;        /* how many waking labels stand behind the fit */
+    double samples;    /* how many stand behind the means and variances */
+    double awake;      /* 0 while the labels stand still, and 1 while they move */
+    double incomplete; /* for how many samples in a row some target has lacked its label */
 } nt_forecast_status;
 
 /* A mean square over the latest ticks, and over many. */
@@ -40,9 +40,8 @@ typedef struct nt_trend {
 
 typedef struct nt_forecast_channel {
     nt_despiker despiker;
-    double labels;  /* how many it has had, */
-    double waking;  /* and how many of those were awake */
-    double density; /* the recent share of the forecaster's samples that had a label for it */
+    double labels; /* how many it has had, */
+    double waking; /* and how many of those were awake */
     double mean;
 
     double level;    /* the labels' recent mean, */
@@ -60,6 +59,7 @@ typedef struct nt_forecast_channel {
     nt_trend miss;    /* of the second stage's answer */
     nt_trend trivial; /* of the last label that was known */
     double strain;    /* the recent mean of how far the first has outgrown the second */
+    double evidence;  /* that the plant has changed; above 1, the fit is being forgotten */
 } nt_forecast_channel;
 
 typedef struct nt_mixer {

@@ -26,6 +26,17 @@ NT_SHARED double nt_channel_spread(const nt_forecast_channel *c, double doubt) {
                : exp(c->widening) * sqrt((c->quick_error + c->slow_error) / 2 + 2 * doubt);
 }
 
+/* A label that moves far more than all before it shows that those were a pause, as when a robot
+ * starts parked. Returns how many times over they have been counted, or 1. */
+NT_SHARED double nt_channel_novelty(nt_forecast_channel *c, double label) {
+    const double square = (label - c->level) * (label - c->level);
+    const double worth = 300 * (1 + c->waking * c->motion.usual / nt_greater(square, 1e-300));
+    const double novelty = square > 0 ? nt_greater(c->waking / worth, 1) : 1;
+    c->waking /= novelty;
+    c->motion.usual *= novelty;
+    return novelty;
+}
+
 /* Follows a label, and returns how awake the channel is. It sleeps when its labels have all but
  * stopped, or move little and only as noise does, by steps as large as their whole motion. */
 NT_SHARED double nt_channel_wake(nt_forecast_channel *c, double label) {
@@ -80,19 +91,22 @@ NT_SHARED double nt_trend_follow(nt_trend *t, double value, double recent_rate, 
     return t->usual > 0 ? t->recent / t->usual : 1;
 }
 
-/* Returns how far the squared miss has grown. Livelier motion is harder to foresee, and is no
- * change of plant, so what the trivial answer's has grown by is left out. */
-NT_SHARED double nt_channel_notice(nt_forecast_channel *c, double miss, double trivial_miss,
-                                   double awake) {
+/* Evidence of a change builds up while misses are about twice their usual size, or more. Livelier
+ * motion is harder to foresee, and is no change of plant, so what the trivial answer's miss has
+ * grown by is left out. `patience` is the time that it takes, for misses of three times that size.
+ */
+NT_SHARED void nt_channel_notice(nt_forecast_channel *c, double miss, double trivial_miss,
+                                 double awake, double age, double patience) {
     const double recent = awake * nt_channel_rate(c, 32);
-    const double usual = awake / nt_lesser(4000, 10 + c->waking / 4);
+    const double usual = awake * nt_channel_rate(c, nt_lesser(4000, 10 + age / 4));
     const double grown =
         nt_trend_follow(&c->miss, miss, recent, usual, c->labels > 32 ? 9 : INFINITY);
-    const double excused = nt_trend_follow(&c->trivial, trivial_miss, recent, usual, INFINITY);
-    const double ratio = grown / nt_greater(excused, 1);
-    nt_follow(&c->strain, ratio, awake * nt_channel_rate(c, 100));
-    /* Nor is a sudden stop. */
-    return 1000 * c->quick_motion < c->motion.usual ? nt_lesser(ratio, 1) : ratio;
+    const double excused =
+        nt_greater(nt_trend_follow(&c->trivial, trivial_miss, recent, usual, INFINITY), 1);
+    nt_follow(&c->strain, grown / excused, awake * nt_channel_rate(c, 100));
+    const double ratio = c->miss.usual > 0 ? miss * miss / (c->miss.usual * excused) : 0;
+    const double sign = log(nt_lesser(nt_greater(ratio, 0.1), 100) / 1.3);
+    c->evidence = nt_lesser(nt_greater(c->evidence + (awake * sign + awake - 1) / patience, 0), 2);
 }
 
 NT_SHARED void nt_score_add(nt_forecast_score *score, double label, double error, double known,

@@ -33,12 +33,12 @@ NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *r
     const double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
     double *innovations = f->scratch + l->innovations;
     NT_FACTOR_PASS(project)(f->learned + s->factor, s->size, record + s->features, innovations);
-    /* Far from what a fit has seen, it says less. */
+    /* Far from what a cut's features have seen, they add less. The very first carry the offset. */
     const double caution = stage == NT_STAGE_QUICK ? 3 : 0.3;
     double shares[NT_FORECAST_EXPERTS] = {0};
     double leverage = 0;
     for (uint32_t cut = 0, first = 0; cut < s->cut_count; first = s->cuts[cut++]) {
-        if (stage != NT_STAGE_LINEAR)
+        if (stage != NT_STAGE_LINEAR || cut)
             leverage +=
                 nt_stage_leverage(information + first, innovations + first, s->cuts[cut] - first);
         shares[cut] = 1 / (1 + caution * leverage);
@@ -50,9 +50,10 @@ NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *r
         const double base = stage == NT_STAGE_LINEAR ? 0 : experts[0];
         double sum = 0;
         for (uint32_t cut = 0, first = 0; cut < s->cut_count; first = s->cuts[cut++]) {
-            sum += NT_FACTOR_PASS(dot)(weights + first, innovations + first, s->cuts[cut] - first);
+            sum += shares[cut] *
+                   NT_FACTOR_PASS(dot)(weights + first, innovations + first, s->cuts[cut] - first);
             if (NT_LANE == 0)
-                experts[1 + cut] = nt_range_bound(range, base + shares[cut] * sum);
+                experts[1 + cut] = nt_range_bound(range, base + sum);
         }
     }
     NT_SYNC_LANES();
@@ -97,7 +98,7 @@ NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const dou
         const double off = features[j] - mean[j];
         mean[j] += rates.following * off;
         /* The size of a feature that has stuck is kept, and with it the ridge. */
-        const double rate = off * off > 1e-6 * variance[j] ? rates.following : 0;
+        const double rate = off * off > 1e-10 * variance[j] ? rates.following : 0;
         variance[j] = (1 - rate) * (variance[j] + rate * off * off);
         information[j] *= 1 - rates.forgetting;
         ridge[j] *= 1 - rates.forgetting;
@@ -175,29 +176,20 @@ NT_SHARED void nt_stage_renew_ridge(const nt_forecaster *f, uint32_t stage) {
     nt_stage_observe(f, s, found, lacking);
 }
 
-/* A target with no label is given the fit's own answer, which leaves its weights as they are. One
- * that often has none knows that much less than the factor says, and takes a longer step. */
-NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage, const double *record,
-                                      double weight) {
+/* A target with no label is given the fit's own answer, which leaves its weights as they are. */
+NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage,
+                                      const double *record) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
-    const double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
-    const double *innovations = f->scratch + f->layout->innovations;
     for (uint32_t target = 0; target < f->layout->targets; ++target) {
         nt_forecast_lesson *lesson = &nt_forecaster_lessons(f)[target];
-        const double share = nt_forecaster_channel(f, target)->density;
-        double residual =
-            lesson->label - (stage == NT_STAGE_LINEAR
-                                 ? 0
-                                 : record[s->experts + (size_t)target * NT_FORECAST_EXPERTS]);
-        if (isnan(residual) || share < 0.9) {
-            const double answer = NT_FACTOR_PASS(dot)(
-                nt_forecaster_row(f, s, NT_FEATURE_ROWS + target), innovations, s->size);
-            const double leverage =
-                weight * nt_stage_leverage(information, innovations, isnan(residual) ? 0 : s->size);
-            residual = isnan(residual)
-                           ? answer
-                           : answer + (residual - answer) * (1 + leverage) / (share + leverage);
-        }
+        const double base = stage == NT_STAGE_LINEAR
+                                ? 0
+                                : record[s->experts + (size_t)target * NT_FORECAST_EXPERTS];
+        const double residual =
+            isnan(lesson->label)
+                ? NT_FACTOR_PASS(dot)(nt_forecaster_row(f, s, NT_FEATURE_ROWS + target),
+                                      f->scratch + f->layout->innovations, s->size)
+                : lesson->label - base;
         if (NT_LANE == 0)
             lesson->residual = residual;
     }
@@ -210,7 +202,7 @@ NT_SHARED void nt_stage_learn(const nt_forecaster *f, uint32_t stage, const doub
     nt_stage_follow(f, stage, record + s->features, rates);
     NT_FACTOR_PASS(project)
     (f->learned + s->factor, s->size, record + s->features, f->scratch + f->layout->innovations);
-    nt_stage_set_residuals(f, stage, record, rates.weight);
+    nt_stage_set_residuals(f, stage, record);
     nt_stage_observe(f, s, 0, rates.weight);
     nt_stage_renew_ridge(f, stage);
 }
