@@ -32,6 +32,7 @@ enum {
     NT_KEY_TAUGHT = 1 << 9,    /* the source that they are for, if not the node itself */
     NT_KEY_LIMIT = 1 << 10,    /* a guard's: it can be infinite, and cannot be left empty */
     NT_KEY_IMPORTS = 1 << 11,  /* a file whose graph the runtime lowers; see ops/onnx.h */
+    NT_KEY_PLANNED = 1 << 12,  /* with LIVE: to add or remove it needs a new plan */
 };
 
 typedef struct nt_key_table nt_key_table;

@@ -72,6 +72,8 @@ typedef struct nt_model_output {
     const nt_value *max_rate;
     const nt_value *fallback;
     const nt_value *fallback_input; /* a name in place of that list, or NULL */
+    const nt_value *max_spread;
+    const nt_value *spread; /* a source, which may not be given */
 } nt_model_output;
 
 typedef struct nt_model {

@@ -1,4 +1,4 @@
-/* Lays out the outputs of a frame: the model's outputs, spikes and taps. */
+/* Lays out the outputs of a frame: the model's outputs, their spreads, spikes and taps. */
 #include "graphs/plan/exports.h"
 
 #include <string.h>
@@ -49,7 +49,8 @@ static nt_export *export_tensor(nt_plan *plan, const nt_tensor *tensor, nt_failu
 const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *place,
                              nt_failure *failure) {
     for (const nt_export *export = plan->exports; export; export = export->next) {
-        if (export->kind != NT_EXPORT_OUTPUT && strcmp(export->name, name) == 0)
+        const bool tapped = export->kind == NT_EXPORT_SPIKES || export->kind == NT_EXPORT_TAP;
+        if (tapped && strcmp(export->name, name) == 0)
             return export;
     }
     nt_signal *signal = nt_plan_find_signal(plan, name);
@@ -77,6 +78,42 @@ const nt_export *nt_plan_tap(nt_plan *plan, const char *name, const nt_place *pl
     return NULL;
 }
 
+/* The port `spread` of the node that an output shows. */
+static nt_signal *default_spread(nt_plan *plan, const nt_model_output *output,
+                                 const nt_signal *shown, nt_failure *failure) {
+    const char *owner = shown->node ? shown->node->name : shown->name;
+    const char *name = nt_pool_format(&plan->pool, "%s.spread", owner);
+    if (!name) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    const nt_value source = {.text = name, .place = output->max_spread->place};
+    if (nt_plan_find_signal(plan, name))
+        return nt_plan_source(plan, &source, failure);
+    nt_failure_set(failure, NT_FAILED_MODEL, &source.place,
+                   "output '%s' has a 'max_spread', but '%s' has no port 'spread'; give the output "
+                   "a 'spread' that names one",
+                   output->name, owner);
+    return NULL;
+}
+
+static bool export_spread(nt_plan *plan, const nt_model_output *output, nt_export *export,
+                          nt_failure *failure) {
+    const nt_signal *shown = export->signal;
+    const bool named = output->spread->given;
+    nt_signal *spread = named ? nt_plan_source(plan, output->spread, failure)
+                              : default_spread(plan, output, shown, failure);
+    if (!spread)
+        return false;
+    if (spread->size != 1 && spread->size != shown->size)
+        return nt_fail_model(failure, named ? &output->spread->place : &output->max_spread->place,
+                             "'%s' has %u channels, and the 'spread' of output '%s' needs one, or "
+                             "one for each of its %u",
+                             spread->name, spread->size, output->name, shown->size);
+    export->spread = export_signal(plan, spread->name, NT_EXPORT_SPREAD, spread, failure);
+    return export->spread;
+}
+
 static bool export_output(nt_plan *plan, const nt_model_output *output, nt_failure *failure) {
     nt_signal *signal = nt_plan_source(plan, output->source, failure);
     if (!signal)
@@ -87,9 +124,10 @@ static bool export_output(nt_plan *plan, const nt_model_output *output, nt_failu
                              output->name, output->column_count, signal->name, signal->size);
     }
     nt_export *export = export_signal(plan, output->name, NT_EXPORT_OUTPUT, signal, failure);
-    if (export)
-        export->columns = output->columns;
-    return export;
+    if (!export)
+        return false;
+    export->columns = output->columns;
+    return !output->max_spread->given || export_spread(plan, output, export, failure);
 }
 
 bool nt_plan_export(nt_plan *plan, nt_failure *failure) {

@@ -44,6 +44,7 @@ typedef enum nt_export_kind {
     NT_EXPORT_OUTPUT,
     NT_EXPORT_SPIKES,
     NT_EXPORT_TAP,
+    NT_EXPORT_SPREAD, /* only an output's guard reads it, so it has no port */
 } nt_export_kind;
 
 /* Something that the host can read from each frame. */
@@ -58,6 +59,7 @@ struct nt_export {
     const char *const *columns;
     const nt_signal *signal; /* one of these two */
     const nt_tensor *tensor;
+    const nt_export *spread; /* for an output with a `max_spread`; else NULL */
 };
 
 struct nt_plan {

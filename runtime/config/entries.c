@@ -136,6 +136,8 @@ uint64_t nt_entries_structure(const nt_entries *entries) {
         if (!(entry->flags & NT_KEY_LIVE))
             digest = nt_hash_text(nt_mix(digest + entry->digest) + entry->given,
                                   nt_names_text(&entries->paths, i));
+        else if (entry->flags & NT_KEY_PLANNED && entry->given)
+            digest = nt_hash_text(digest, nt_names_text(&entries->paths, i));
     }
     return digest;
 }

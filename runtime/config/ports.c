@@ -16,7 +16,7 @@ typedef struct input_record {
 } input_record;
 
 typedef struct output_record {
-    nt_value from, columns, min, max, max_rate, fallback;
+    nt_value from, columns, min, max, max_rate, fallback, max_spread, spread;
 } output_record;
 
 /* Indexed by nt_input_hold. */
@@ -57,6 +57,14 @@ static const nt_key output_keys[] = {
     {NT_KEY(output_record, fallback, NT_KEY_TEXT), .flags = NT_KEY_LIVE | NT_KEY_LIST,
      .help = "Numbers, or the name of an input. It stands in for a value that is not finite, and "
              "`max_rate` starts from it."},
+    {NT_KEY(output_record, max_spread, NT_KEY_NUMBER),
+     .flags = NT_KEY_LIVE | NT_KEY_PLANNED | NT_KEY_LIST | NT_KEY_LIMIT | NT_KEY_ABOVE_MIN,
+     .max = FLT_MAX,
+     .help = "At this spread a channel is its `fallback`, and up to half of it the model's value. "
+             "It blends between."},
+    {NT_KEY(output_record, spread, NT_KEY_SOURCE),
+     .help = "What `max_spread` limits: one value, or one for each channel. By default, the port "
+             "`spread` of the node in `from`."},
 };
 
 const nt_key_table nt_input_keys = {NT_KEY_TABLE(input_record, input_keys), .short_form = true};
@@ -238,6 +246,19 @@ static bool read_fallback(const nt_reader *reader, const nt_value *key, nt_model
     return true;
 }
 
+static bool check_spread(const output_record *record, const char *name, nt_failure *failure) {
+    if (record->spread.given && !record->max_spread.given)
+        return nt_fail_model(failure, &record->spread.place,
+                             "output '%s' has a 'spread', so it needs a 'max_spread' to limit that",
+                             name);
+    if (record->max_spread.given && !record->fallback.given)
+        return nt_fail_model(failure, &record->max_spread.place,
+                             "output '%s' has a 'max_spread', so it needs a 'fallback' to send "
+                             "beyond that: numbers, or an input",
+                             name);
+    return true;
+}
+
 bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model *model) {
     nt_model_output *outputs = nt_start_section(reader, section, sizeof *outputs);
     for (size_t i = 0; outputs && i < section->count; ++i) {
@@ -247,9 +268,12 @@ bool nt_read_outputs(const nt_reader *reader, const nt_value *section, nt_model 
                                        .column_count = record->columns.count,
                                        .min = &record->min,
                                        .max = &record->max,
-                                       .max_rate = &record->max_rate};
+                                       .max_rate = &record->max_rate,
+                                       .max_spread = &record->max_spread,
+                                       .spread = &record->spread};
         if (!read_columns(reader, &record->columns, &outputs[i].columns) ||
-            !read_fallback(reader, &record->fallback, &outputs[i]))
+            !read_fallback(reader, &record->fallback, &outputs[i]) ||
+            !check_spread(record, outputs[i].name, reader->failure))
             return false;
     }
     model->outputs = outputs;

@@ -8,6 +8,7 @@
 #define RAMP "output:"
 #define ORIGINS "fade:"
 #define FADE_LEFT "fading:"
+#define TRUST "trust:"
 #define PLUGIN "plugin:"
 /* Whether an input is learned from may change too. */
 #define SENSOR "sensor:"
@@ -16,7 +17,7 @@
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
 bool nt_saved_item_may_be_extra(const char *name) {
-    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, PLUGIN, SENSOR, MARKS};
+    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, TRUST, PLUGIN, SENSOR, MARKS};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
         extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
@@ -69,6 +70,9 @@ static void add_ports(nt_saved_state *all, nt_engine *engine) {
             add_own(all, RAMP, name,
                     matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp))
                 ->stays = &guard->has_sent;
+        if (guard->trust)
+            add_own(all, TRUST, name,
+                    matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->trust));
         if (!guard->size)
             continue;
         add_own(all, ORIGINS, name,
@@ -95,7 +99,7 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
     const nt_instance *instance = engine->instance;
     *all = (nt_saved_state){0};
     all->items = nt_pool_take(&all->pool,
-                              instance->tensor_count + 3 * engine->io.table->count +
+                              instance->tensor_count + 4 * engine->io.table->count +
                                   engine->plugins->count + 4,
                               sizeof *all->items);
     if (!all->items)

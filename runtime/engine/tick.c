@@ -44,15 +44,19 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
         nt_port_entry *port = table->outputs[i];
         if (port->fallback)
             nt_port_follow_pose(port, frame.inputs);
+        if (port->output_guard.trust)
+            nt_output_guard_weigh(&port->output_guard,
+                                  (const float *)(frame.outputs + port->spread_offset));
         port->sent = nt_output_guard_apply(&port->output_guard,
                                            (const float *)(frame.outputs + port->offset), &changes);
     }
     nt_counter_add(&engine->statistics.limited_outputs, changes.limited);
     nt_counter_add(&engine->statistics.replaced_outputs, changes.replaced);
-    engine->io.flags = ((const nt_clock *)frame.inputs)->flags | engine->guards.flags |
-                       (changes.limited ? NT_OUTPUT_LIMITED : 0U) |
-                       (changes.replaced ? NT_OUTPUT_REPLACED : 0U) |
-                       (changes.faded ? NT_OUTPUT_FADING : 0U);
+    nt_counter_add(&engine->statistics.unsure_outputs, changes.unsure);
+    engine->io.flags =
+        ((const nt_clock *)frame.inputs)->flags | engine->guards.flags |
+        (changes.limited ? NT_OUTPUT_LIMITED : 0U) | (changes.replaced ? NT_OUTPUT_REPLACED : 0U) |
+        (changes.unsure ? NT_OUTPUT_UNSURE : 0U) | (changes.faded ? NT_OUTPUT_FADING : 0U);
     engine->guards.flags = 0;
     engine->io.outputs = frame.outputs;
     engine->io.has_ticked = true;

@@ -1,4 +1,4 @@
-/* Applies an output's fallback, fade, limits and rate, and keeps their state through edits. */
+/* Applies an output's fallback, spread, fade, limits and rate, and keeps their state in edits. */
 #include "runtime/ports/output_guard.h"
 
 #include <float.h>
@@ -40,9 +40,20 @@ static bool settle_channel(nt_output_guard *guard, const nt_model_output *output
     return true;
 }
 
+static bool open_spread(nt_output_guard *guard, const nt_value *max_spread, const nt_signal *spread,
+                        nt_pool *pool, nt_failure *failure) {
+    guard->spread_size = spread->size;
+    guard->max_spread = nt_pool_take(pool, guard->size, sizeof *guard->max_spread);
+    guard->trust = nt_pool_take(pool, guard->streams * guard->size, sizeof *guard->trust);
+    if (!guard->max_spread || !guard->trust)
+        return nt_fail_memory(failure);
+    return nt_read_per_channel(max_spread, (uint32_t)guard->size, guard->max_spread, failure);
+}
+
 bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
-                          const nt_model_output *output, const nt_signal *signal, nt_pool *pool,
+                          const nt_model_output *output, const nt_export *export, nt_pool *pool,
                           nt_failure *failure) {
+    const nt_signal *signal = export->signal;
     /* An input has passed its own guard, and a target's NaN means something. */
     if (!signal->node && !output->min->given && !output->max->given && !output->max_rate->given &&
         !output->fallback->given && !output->fallback_input)
@@ -76,6 +87,9 @@ bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
         if (!guard->poses)
             return nt_fail_memory(failure);
     }
+    if (export->spread &&
+        !open_spread(guard, output->max_spread, export->spread->signal, pool, failure))
+        return false;
     bool good = read_key(output->min, -FLT_MAX, signal->size, guard->min, failure) &&
                 read_key(output->max, FLT_MAX, signal->size, guard->max, failure) &&
                 read_key(output->max_rate, 0, signal->size, steps, failure) &&
@@ -107,6 +121,8 @@ void nt_output_guard_reset(nt_output_guard *guard) {
         set_origins(guard, at, goes_on ? (float)guard->ramp[at] : guard->fallback[at]);
         if (guard->ramp && !goes_on)
             guard->ramp[at] = NAN;
+        if (guard->trust)
+            guard->trust[at] = 1;
     }
     for (size_t stream = 0; guard->poses && !guard->has_sent && stream < guard->streams; ++stream)
         guard->poses[stream] = NT_POSE_AWAITED;
@@ -154,6 +170,8 @@ void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, c
         guard->ramp[at] = old->ramp ? old->ramp[at] : sent ? sent[at] : NAN;
     if (guard->poses)
         carry_poses(guard, old, sent);
+    if (guard->trust && old->trust)
+        memcpy(guard->trust, old->trust, count_of(guard) * sizeof *guard->trust);
     if (!guard->size || !old->size)
         return;
     memcpy(guard->origins, old->origins, NT_ORIGINS * count_of(guard) * sizeof(float));
@@ -182,11 +200,40 @@ void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool
     memcpy(origin(guard, NT_ORIGIN_UNJUDGED), sent, bytes);
 }
 
+static bool is_held(const nt_output_guard *guard, size_t at) {
+    return guard->trust && guard->trust[at] == 0;
+}
+
+/* A channel that its spread holds has sent nothing of a diverged learner's, so it stays put. */
 void nt_output_guard_fade(nt_output_guard *guard, const float *values) {
-    values = values ? values : origin(guard, NT_ORIGIN_SOUND);
-    for (size_t at = 0; at < count_of(guard); ++at)
-        guard->origins[at] = isfinite(values[at]) ? values[at] : guard->fallback[at];
+    const float *from = values ? values : origin(guard, NT_ORIGIN_SOUND);
+    for (size_t at = 0; at < count_of(guard); ++at) {
+        const bool stays = !values && is_held(guard, at);
+        guard->origins[at] = isfinite(from[at]) && !stays ? from[at] : guard->fallback[at];
+    }
     guard->fade_left = guard->fade_ticks;
+}
+
+/* 1 up to half of the limit, and 0 from the limit on. */
+static double trust_at(float spread, float limit) {
+    if (isinf(limit))
+        return 1;
+    const double width = fabsf(spread);
+    return width < limit ? fmin(1, 2 - 2 * width / limit) : 0;
+}
+
+/* Trust falls at once, and rises no quicker than a fade, so a spread that flickers cannot make the
+ * output chatter. */
+void nt_output_guard_weigh(nt_output_guard *guard, const float *spreads) {
+    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
+    const double rise = 1 / (guard->fade_ticks + 1.0);
+    const size_t stride = guard->spread_size > 1;
+    double *trust = guard->trust;
+    for (size_t stream = 0; stream < guard->streams; ++stream, spreads += guard->spread_size) {
+        for (size_t i = 0; i < guard->size; ++i, ++trust)
+            *trust = clamp(*trust + rise, 0, trust_at(spreads[i * stride], guard->max_spread[i]));
+    }
+    nt_float_mode_swap(host_mode);
 }
 
 /* Before anything is sent, a ramp may be missing, or from a checkpoint of wider limits. */
@@ -195,12 +242,13 @@ static void start_ramp(nt_output_guard *g, size_t at, size_t i, float answer) {
         g->ramp[at] = clamp(g->ramp[at], g->min[i], g->max[i]);
         return;
     }
-    const bool from_answer = !g->has_fallback && isfinite(answer);
+    const bool from_answer = !g->has_fallback && isfinite(answer) && !is_held(g, at);
     g->ramp[at] = from_answer ? clamp(answer, g->min[i], g->max[i]) : g->fallback[at];
     set_origins(g, at, (float)g->ramp[at]);
 }
 
-/* The rate comes last, so that limits which an edit has narrowed are reached without a jump. */
+/* The rate comes last, so that limits which an edit has narrowed are reached without a jump. An
+ * answer is limited before a blend too, since a small share of a wild one is still wild. */
 static void guard_each(nt_output_guard *g, const float *values, nt_output_changes *changes) {
     const double old_share = g->fade_left / (g->fade_ticks + 1.0);
     for (size_t stream = 0, at = 0; stream < g->streams; ++stream) {
@@ -211,6 +259,14 @@ static void guard_each(nt_output_guard *g, const float *values, nt_output_change
             const bool finite = isfinite(values[at]);
             const double stand_in = g->ramp && !has_fallback ? g->ramp[at] : g->fallback[at];
             double value = finite ? values[at] : stand_in;
+            bool clipped = false;
+            if (g->trust && finite) {
+                const double trust = g->trust[at];
+                const double answer = clamp(value, g->min[i], g->max[i]);
+                clipped = trust > 0 && answer != value;
+                value = trust * answer + (1 - trust) * stand_in;
+                changes->unsure += trust < 1;
+            }
             if (g->fade_left)
                 value += old_share * (g->origins[at] - value);
             const float wanted = (float)value;
@@ -220,7 +276,7 @@ static void guard_each(nt_output_guard *g, const float *values, nt_output_change
                     clamp(value, g->ramp[at] - g->max_step[i], g->ramp[at] + g->max_step[i]);
             g->sent[at] = (float)value;
             changes->replaced += !finite;
-            changes->limited += finite && g->sent[at] != wanted;
+            changes->limited += clipped || (finite && g->sent[at] != wanted);
         }
     }
 }
@@ -232,7 +288,7 @@ const float *nt_output_guard_apply(nt_output_guard *guard, const float *values,
     if (guard->fade_left > guard->fade_ticks)
         guard->fade_left = guard->fade_ticks;
     const bool passes =
-        !guard->ramp && !guard->fade_left &&
+        !guard->ramp && !guard->trust && !guard->fade_left &&
         nt_all_in_range(values, count_of(guard), guard->min_of_all, guard->max_of_all);
     if (!passes)
         guard_each(guard, values, changes);

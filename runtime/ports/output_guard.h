@@ -1,5 +1,5 @@
-/* Keeps what an output sends finite, within its limits, and no quicker than its rate, and fades
- * it over to a model that has changed. */
+/* Keeps what an output sends finite, within its limits, and no quicker than its rate. It leans
+ * on the fallback while the model is unsure, and fades over to a model that has changed. */
 #ifndef NT_RUNTIME_PORTS_OUTPUT_GUARD_H
 #define NT_RUNTIME_PORTS_OUTPUT_GUARD_H
 
@@ -35,8 +35,13 @@ typedef struct nt_output_guard {
      * something was sent, or a checkpoint has said what was. */
     double *ramp;
     bool has_sent;
-    nt_pose *poses; /* [streams], if an input is the fallback; else NULL */
-    float *origins; /* [NT_ORIGINS, streams, size] */
+    nt_pose *poses;     /* [streams], if an input is the fallback; else NULL */
+    float *origins;     /* [NT_ORIGINS, streams, size] */
+    float *max_spread;  /* [size], or NULL for no limit */
+    size_t spread_size; /* 1 or `size` */
+    /* With `max_spread`: [streams, size], the model's share of what is sent, from 0 to 1. The rest
+     * is the fallback's. */
+    double *trust;
     uint32_t fade_ticks;
     uint32_t fade_left;
     bool learned; /* a rollback changes the output */
@@ -44,10 +49,10 @@ typedef struct nt_output_guard {
 
 /* Its memory comes from `pool`. */
 bool nt_output_guard_open(nt_output_guard *guard, const nt_model *model,
-                          const nt_model_output *output, const nt_signal *signal, nt_pool *pool,
+                          const nt_model_output *output, const nt_export *export, nt_pool *pool,
                           nt_failure *failure);
 
-/* Ends any fade. What was sent still counts for the rate. */
+/* Ends any fade, and forgets past spreads. What was sent still counts for the rate. */
 void nt_output_guard_reset(nt_output_guard *guard);
 
 /* Makes one stream's fallback the input's `pose`, as it is now or as it was `saved`. `order` is
@@ -68,10 +73,14 @@ void nt_output_guard_note_update(nt_output_guard *guard, const float *sent, bool
 /* Starts a fade from `values`, or with NULL from the last sound ones. */
 void nt_output_guard_fade(nt_output_guard *guard, const float *values);
 
+/* For a guard with a `max_spread`, before each apply. `spreads` is [streams, spread_size]. */
+void nt_output_guard_weigh(nt_output_guard *guard, const float *spreads);
+
 /* How many values a guard changed. */
 typedef struct nt_output_changes {
     size_t limited;
     size_t replaced;
+    size_t unsure;
     bool faded;
 } nt_output_changes;
 

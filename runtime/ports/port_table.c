@@ -169,6 +169,8 @@ static bool add_all(const maker *m, const nt_plan *plan) {
     }
     size_t outputs = 0;
     for (const nt_export *export = plan->exports; export; export = export->next) {
+        if (export->kind == NT_EXPORT_SPREAD)
+            continue;
         nt_port_entry *port = add_export(m, export);
         if (!port)
             return false;
@@ -178,7 +180,8 @@ static bool add_all(const maker *m, const nt_plan *plan) {
             return false;
         const nt_model_output *output = &model->outputs[outputs];
         table->outputs[outputs++] = port;
-        if (!nt_output_guard_open(&port->output_guard, model, output, export->signal, &table->pool,
+        port->spread_offset = export->spread ? export->spread->offset : 0;
+        if (!nt_output_guard_open(&port->output_guard, model, output, export, &table->pool,
                                   m->failure) ||
             (output->fallback_input && !find_fallback(m, port, output->fallback_input)))
             return false;

@@ -73,6 +73,7 @@ static void send_flags(nt_publisher *p, uint64_t tick, unsigned flags) {
         {NT_INPUT_STALE, "guard", "an input has stopped, and is not learned from"},
         {NT_OUTPUT_LIMITED, "guard", "an output was held to its limits"},
         {NT_OUTPUT_REPLACED, "guard", "an output was not finite, and was replaced"},
+        {NT_OUTPUT_UNSURE, "guard", "an output's spread was large, so it leaned on its fallback"},
         {NT_GRADIENT_SKIPPED, "guard", "a gradient was not finite, and was skipped"},
         {NT_ROLLED_BACK, "rollback",
          "learning diverged, and went back to its last good parameters"}};

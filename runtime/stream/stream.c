@@ -20,7 +20,7 @@
 
 #define GUARD_FLAGS                                                                                \
     (NT_INPUT_REPLACED | NT_INPUT_STALE | NT_OUTPUT_LIMITED | NT_OUTPUT_REPLACED |                 \
-     NT_GRADIENT_SKIPPED | NT_ROLLED_BACK)
+     NT_OUTPUT_UNSURE | NT_GRADIENT_SKIPPED | NT_ROLLED_BACK)
 
 static bool make_ring(nt_stream *stream) {
     double per_tick = 0;

@@ -19,6 +19,8 @@ static const run_trouble run_troubles[] = {
     {offsetof(nt_stats, unlearned_after_edits),
      "ticks were not learned from, while pasts filled after an edit, a load or a gap in a log"},
     {offsetof(nt_stats, skipped_indices), "indices or variants were out of range, and skipped"},
+    {offsetof(nt_stats, unsure_outputs),
+     "output values were wholly or partly their 'fallback', because of 'max_spread'"},
     {offsetof(nt_stats, clipped_gradients), "gradients were outliers, and were scaled down"},
 };
 

@@ -257,6 +257,7 @@ enum {
     NT_EDITED = 1 << 6,
     NT_INPUT_STALE =
         1 << 7, /* a sensor has stopped, so the model sees an old value or a stand-in */
+    NT_OUTPUT_UNSURE = 1 << 8, /* its spread holds it at its fallback, wholly or in part */
 };
 
 /* [tick] What the guards did for the latest act, as those bits. */
@@ -349,6 +350,7 @@ typedef struct nt_stats {
     uint64_t dropped_labels;    /* those that named no class */
     uint64_t clipped_gradients; /* updates whose gradient was that wild */
     uint64_t resting_updates; /* those that took no step, since the labels stood still and fitted */
+    uint64_t unsure_outputs;  /* values that a spread held at their fallback, wholly or in part */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */
