@@ -95,6 +95,7 @@ target_link_options(cuda_host_test PRIVATE LINKER:--wrap=cudaMalloc,--wrap=cudaF
 add_c_test(runtime/ports/input_guard BOTH_BACKENDS)
 add_c_test(runtime/ports/sensor BOTH_BACKENDS)
 add_c_test(runtime/ports/output_guard BOTH_BACKENDS)
+add_c_test(runtime/ports/output_spread BOTH_BACKENDS)
 add_c_test(runtime/checkpoint/checkpoint BOTH_BACKENDS)
 add_c_test(runtime/control/edit BOTH_BACKENDS)
 add_c_test(runtime/engine/rollback BOTH_BACKENDS)
