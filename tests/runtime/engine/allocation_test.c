@@ -190,6 +190,21 @@ TEST(nor_do_ticks_that_learn) {
     }
 }
 
+TEST(nor_does_an_output_that_its_spread_holds) {
+    nt_engine *engine =
+        open_text(HEAD "inputs: {x: 1}\nnodes: {it: {op: scale, from: x}}\n"
+                       "outputs: {y: {from: it, spread: x, max_spread: 2, fallback: 0}}",
+                  way_at(0));
+    allocations = 0;
+    for (int tick = 0; tick < 1000; ++tick) {
+        put_one(engine, "x", (float)(tick % 4));
+        step(engine, 1);
+    }
+    assert_int_equal(allocations, 0);
+    assert_true(stats_of(engine).unsure_outputs > 500);
+    nt_close(engine);
+}
+
 TEST(nor_does_a_sparse_layer) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(SPARSE_MODEL, way);
@@ -293,6 +308,7 @@ TEST(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much) {
 TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much),
           cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
           cmocka_unit_test(nor_do_those_of_an_onnx_policy),
-          cmocka_unit_test(nor_do_ticks_that_learn), cmocka_unit_test(nor_does_a_sparse_layer),
-          cmocka_unit_test(nor_do_the_shipped_plugins),
+          cmocka_unit_test(nor_do_ticks_that_learn),
+          cmocka_unit_test(nor_does_an_output_that_its_spread_holds),
+          cmocka_unit_test(nor_does_a_sparse_layer), cmocka_unit_test(nor_do_the_shipped_plugins),
           cmocka_unit_test(no_edit_save_or_rollback_makes_a_tick_allocate_lock_or_sleep))
