@@ -169,6 +169,35 @@ TEST(an_open_loop_run_sends_what_single_steps_do) {
     }
 }
 
+/* Teaches y = 2x, and returns what is sent for the last x. */
+static float forecast_for(nt_engine *engine, int ticks) {
+    for (int tick = 0; tick < ticks; ++tick) {
+        const float x = sinf(0.05F * (float)nt_tick(engine));
+        put_one(engine, "x", x);
+        put_one(engine, "label", 2 * x);
+        step(engine, 1);
+    }
+    return *output(engine, "y");
+}
+
+TEST(a_forecast_is_held_by_its_own_spread_until_it_has_learned) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = open_text(HEAD "inputs: {x: 1, label: {size: 1, kind: target}}\n"
+                                           "nodes: {it: {op: forecast, from: x, target: label}}\n"
+                                           "outputs: {y: {from: it, fallback: 7}}\n",
+                                      way);
+        command(engine, NT_SET, "outputs.y.max_spread=0.1");
+        assert_true(forecast_for(engine, 2) == 7);
+        assert_below(fabsf(forecast_for(engine, 999) - 2 * sinf(50)), 0.05);
+        assert_int_equal(nt_tick_flags(engine), 0);
+        command(engine, NT_UNSET, "outputs.y.max_spread");
+        assert_below(fabsf(forecast_for(engine, 20) - 2 * sinf(51)), 0.05);
+        command(engine, NT_SET, "outputs.y.max_spread=1e-20");
+        assert_true(forecast_for(engine, 1) == 7);
+        nt_close(engine);
+    }
+}
+
 TEST(keys_that_make_no_sense_are_refused) {
     const char *const cases[][2] = {
         {MODEL("0s", "max_spread: 1, spread: s"),
@@ -195,4 +224,5 @@ TEST_MAIN(
     cmocka_unit_test(a_checkpoint_keeps_a_blend_and_loads_with_or_without_the_guard),
     cmocka_unit_test(a_rollback_leaves_a_held_channel_at_its_fallback),
     cmocka_unit_test(an_open_loop_run_sends_what_single_steps_do),
+    cmocka_unit_test(a_forecast_is_held_by_its_own_spread_until_it_has_learned),
     cmocka_unit_test(keys_that_make_no_sense_are_refused))
