@@ -13,10 +13,13 @@ enable_language(CXX)
 find_package(nanobind CONFIG REQUIRED)
 
 set(package ${PROJECT_BINARY_DIR}/python/neurotick)
-file(GLOB sources CONFIGURE_DEPENDS core/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS core/*.c core/*.cpp)
 nanobind_add_module(neurotick_python NB_SUPPRESS_WARNINGS NOMINSIZE ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 target_link_libraries(neurotick_python PRIVATE neurotick_static)
+# For core/internals.c, which reads the engine.
+target_compile_definitions(neurotick_python PRIVATE
+    $<$<COMPILE_LANGUAGE:C>:$<TARGET_PROPERTY:neurotick_internal,INTERFACE_COMPILE_DEFINITIONS>>)
 target_include_directories(neurotick_python PRIVATE ${PROJECT_SOURCE_DIR})
 target_include_directories(neurotick_python SYSTEM PRIVATE ${Python_INCLUDE_DIRS} ${NANOMSG_INCLUDE_DIR})
 # See core/forks.cpp.

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "tools/python/core/internals.h"
+
 nb::object make_error(nt_status status, const char *message) {
     const std::string text = std::string(message) + take_fork_advice();
     const nb::object type = nb::module_::import_("neurotick.errors").attr("BY_STATUS")[int(status)];
@@ -136,6 +138,17 @@ nb::object tick(engine &e, nb::handle inputs) {
     return read_outputs(e);
 }
 
+nb::object preview(const engine &e, nb::handle given) {
+    const buffer values(given, NT_F32);
+    size_t count = 0;
+    const float *answer =
+        nt_preview(e.get(), static_cast<const float *>(values.data()), values.count(), &count);
+    if (!answer)
+        raise_error(NT_ERROR_ARGUMENT, "a preview needs a settled engine on the CPU, and a value "
+                                       "for each channel of its first input");
+    return array_of(nb::int_(count), NT_F32, answer);
+}
+
 nb::object read_found(const engine &e, nt_port port) {
     e.check(port == NT_NO_PORT ? NT_ERROR_ARGUMENT : NT_OK);
     return read_port(e, port);
@@ -155,6 +168,7 @@ void bind_stepping(nb::class_<engine> &type) {
              "Runs one tick. Returns the only output, or else a dict of them.")
         .def("act", tick<nt_act>, nb::arg("inputs").none() = nb::none(),
              "Like `step`, but leaves the rest of the tick to `settle`.")
+        .def("_preview", preview)
         .def("settle", [](engine &e) { e.check(nt_settle(e.get())); })
         .def(
             "warm_caches", [](engine &e) { e.check(nt_warm_caches(e.get())); },

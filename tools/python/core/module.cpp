@@ -6,6 +6,7 @@
 #include "runtime/api/blanks.h"
 #include "runtime/engine/stats_json.h"
 #include "tools/python/core/engine.hpp"
+#include "tools/python/core/internals.h"
 
 namespace {
 
@@ -142,6 +143,16 @@ nb::dict input_stats(engine &e) {
     return all;
 }
 
+nb::tuple explain(engine &e, const char *node, size_t stream, size_t channel) {
+    nt_explanation found = {};
+    found.size = sizeof found;
+    std::vector<float> shares(nt_source_channels(e.get(), node));
+    e.check(e.without_gil([&](nt_engine *raw) {
+        return nt_explain(raw, node, stream, channel, &found, shares.data(), shares.size());
+    }));
+    return nb::make_tuple(found.labels, found.error, found.trivial_error, found.coverage, shares);
+}
+
 void check_checkpoint(const char *path) {
     nt_error error;
     nt_snapshot *snapshot = nt_snapshot_read(path, &error);
@@ -213,6 +224,7 @@ NB_MODULE(_core, module) {
         .def("_tensors", list_tensors)
         .def("_ports", list_ports)
         .def("_command", command, "which"_a, "argument"_a.none())
+        .def("_explain", explain)
         .def("_stats", stats)
         .def("_save", with_file<nt_save>)
         .def("_load", with_file<nt_load>)

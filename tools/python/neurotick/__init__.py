@@ -1,7 +1,9 @@
 """Runs a neural model inside a real-time loop, and trains it in the slack."""
 
+from typing import TYPE_CHECKING
+
 from ._core import version as __version__
-from .engine import CONFIGS, Engine, Recording
+from .engine import CONFIGS, Engine, Explanation, Recording
 from .errors import (
     ArgumentError,
     DataError,
@@ -11,9 +13,23 @@ from .errors import (
     OutOfMemoryError,
     RefusedError,
 )
+from .frames import Forecast, forecast
 from .logs.reading import read_log
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
+
+if TYPE_CHECKING:
+    from .forecaster import Forecaster
+else:
+
+    def __getattr__(name: str) -> object:
+        """`Forecaster` imports river if that is installed, so it waits until it is asked for."""
+        if name != "Forecaster":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .forecaster import Forecaster
+
+        return Forecaster
+
 
 __all__ = [
     "CONFIGS",
@@ -22,6 +38,9 @@ __all__ = [
     "DeviceError",
     "Engine",
     "Error",
+    "Explanation",
+    "Forecast",
+    "Forecaster",
     "ModelError",
     "OutOfMemoryError",
     "Record",
@@ -30,6 +49,7 @@ __all__ = [
     "Subscriber",
     "__version__",
     "export",
+    "forecast",
     "import_weights",
     "read_log",
 ]

@@ -49,7 +49,7 @@ def _is_pandas(values: Values, kind: str) -> bool:
     return isinstance(values, getattr(sys.modules.get("pandas"), kind, ()))
 
 
-def _is_missing(value: Values) -> bool:
+def is_missing(value: Values) -> bool:
     return value is None or value is getattr(sys.modules.get("pandas"), "NA", None)
 
 
@@ -65,7 +65,7 @@ def _unmask(values: Values, what: str) -> tuple[Array, Array | None]:
         return _unmask(data, what)[0], missing
     if hasattr(values, "get_mask"):  # PyTorch's masks say what is there.
         return _unmask(values.get_data(), what)[0], ~np.asarray(values.get_mask())
-    if _is_missing(values):
+    if is_missing(values):
         return np.array(0), np.array(True)
     if isinstance(values, list | tuple) and not {*map(type, values)} <= {int, float}:
         return _unmask_each(values, what)
@@ -223,7 +223,7 @@ def _one_input(values: Values, port: Input, is_tick: bool) -> Array:
         raise table.lacks(port.column_names(False)[0][0], port)
     if table and getattr(getattr(values, "dtype", None), "names", None):
         return table.take(port, [[str(label)] for label in table.labels], is_tick)
-    if is_tick and (values is np.ma.masked or _is_missing(values)):
+    if is_tick and (values is np.ma.masked or is_missing(values)):
         return np.full(port.streams * port.channels, port.no_value, np.float32)
     if _has_named_rows(values, port, is_tick):
         values = [_one_input(row, port, True) for row in values]

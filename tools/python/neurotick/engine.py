@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -67,6 +68,34 @@ class Recording:
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         return self.outputs[name]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What a `forecast` node has learned of one target."""
+
+    labels: int
+    error: float
+    """The mean square, of predictions that were made before their labels came."""
+    trivial_error: float
+    """The same for the last label that was known, or for the mean label if that does better."""
+    coverage: float
+    """The share of labels that lay within two spreads."""
+    shares: dict[Hashable, float]
+    """For each input, the part of what a linear fit explains that would be lost without it."""
+
+    @property
+    def score(self) -> float:
+        """The error over that of the trivial answer."""
+        return self.error / self.trivial_error if self.trivial_error else math.nan
+
+    def __str__(self) -> str:
+        greatest = sorted(self.shares.items(), key=lambda item: -item[1])[:5]
+        return (
+            f"{self.score:.3g} of the trivial answer's squared error after {self.labels} labels, "
+            f"{self.coverage:.1%} within two spreads; shares: "
+            + ", ".join(f"{name} {share:.2g}" for name, share in greatest)
+        )
 
 
 class Engine(_core.Engine):
@@ -194,6 +223,13 @@ class Engine(_core.Engine):
     def stats(self) -> dict[str, Any]:
         """What `neurotick ctl stats` gives."""
         return dict(json.loads(self._stats()))
+
+    def explain(self, node: str, channel: int = 0, *, stream: int = 0) -> Explanation:
+        """What a `forecast` node has learned of one channel of its output."""
+        if channel < 0 or stream < 0:
+            raise ArgumentError("`channel` and `stream` count from 0")
+        labels, error, trivial_error, coverage, shares = self._explain(node, stream, channel)
+        return Explanation(labels, error, trivial_error, coverage, dict(enumerate(shares)))
 
     def save(self, path: File) -> None:
         self._save(_text(path))
