@@ -11,6 +11,7 @@ from onnx_graphs import (
     mlp,
     model_for,
     np,
+    onnx,
     recurrent,
     save,
 )
@@ -76,6 +77,16 @@ class KeysTest(AgreementTest):
         x, table = graph.input("x", [1, 3]), graph.weight([2, 2], "table")
         y = graph.add("Tanh", x)
         self.assert_runs(save(graph.model(y, graph.add("Identity", y), x, table)), 3, batch=2)
+
+    def test_a_long_motion_table_is_read_at_any_step(self):
+        graph = Graph()
+        step = graph.add("Cast", graph.input("step", [1]), to=onnx.TensorProto.INT64)
+        table = graph.random.standard_normal((20000, 14, 4), np.float32)
+        path = save(graph.model(graph.add("Gather", table, step, outputs=["pose"])))
+        with open_engine(model_for(path, {"step": 1}, ["pose"])) as engine:
+            poses = engine.run(np.float32([[0], [7.9], [19999], [-1], [20000], [-1e12]]))["out0"]
+        np.testing.assert_array_equal(poses[:4], table[[0, 7, 19999, -1]].reshape(4, -1))
+        np.testing.assert_array_equal(poses[4:], 0)
 
     def test_a_source_of_the_wrong_size(self):
         path = save(mlp())
@@ -178,6 +189,16 @@ class StateTest(AgreementTest):
             with open_engine(new.model(**train)) as engine:
                 self.assertRaises(REFUSALS, engine.load, "old.safetensors")
                 assert_agree(engine.run(inputs).outputs, new.run(inputs))
+
+    def test_so_are_its_weights_and_one_of_a_policy_with_another_normaliser(self):
+        graph = mlp()
+        with open_engine(Reference(save(graph)).model(train="*")) as engine:
+            engine.save("old.safetensors")
+        graph.graph.initializer[0].raw_data = np.ones(4, "f").tobytes()
+        model = Reference(save(graph)).model(train="*")
+        self.assertRaises(REFUSALS, open_engine, model | {"weights": "old.safetensors"})
+        with open_engine(model) as engine:
+            self.assertRaises(REFUSALS, engine.load, "old.safetensors")
 
     def test_a_checkpoint_follows_a_policy_that_was_moved(self):
         old, new = (Reference(save(recurrent(), name)) for name in ("old.onnx", "new.onnx"))

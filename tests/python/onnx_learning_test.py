@@ -242,6 +242,22 @@ class FineTuningTest(LearningTest):
         np.testing.assert_allclose(ours["head"][-20:], -expected["out0"][-20:], atol=0.2)
         self.assertEqual(onnx.load("new.onnx").graph, onnx.load("policy.onnx").graph)
 
+    def test_what_a_batch_learned_survives_edits_and_starts_one_stream(self):
+        reference = Reference(save(recurrent()))
+        model = learning(reference, "*", learning_rate=0.01, window="3ticks")
+        inputs = reference.draw(200)
+        pairs = {"in0": inputs["in0"].reshape(100, 2, 4), "target": np.ones((100, 2, 2))}
+        with open_engine(model | {"batch": 2}) as engine:
+            engine.run(pairs)
+            engine.save_onnx("learned.onnx")
+            engine.set("taps", ["policy.h_out"])
+            engine.set("nodes.policy.train", ["head.*"])
+            engine.save("learned.safetensors")
+        expected = Reference("learned.onnx").run(inputs)
+        self.assertLess(np.abs(expected["out0"][10:] - 1).mean(), 0.2)
+        with open_engine(reference.model() | {"weights": "learned.safetensors"}) as engine:
+            assert_agree(engine.run(inputs).outputs, expected)
+
     def test_train_with_no_learn_section_changes_nothing(self):
         reference = Reference(save(recurrent()))
         model, inputs = reference.model(train=["rnn.*", "head.*"]), reference.draw(50)

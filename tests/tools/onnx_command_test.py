@@ -318,6 +318,30 @@ class ExportTest(RunningTest):
                 self.assertIn(path.name, self.export(path, status=1))
         self.assertEqual({p: p.read_bytes() for p in Path().iterdir() if p.is_file()}, files)
 
+    def test_it_replaces_an_earlier_export_unless_that_is_now_its_source(self):
+        self.export("new.onnx")
+        self.export("new.onnx")
+        content = Path("new.onnx").read_bytes()
+        write_model(Reference("new.onnx"), train=["actor.2.*"])
+        os.symlink("new.onnx", "link.onnx")
+        for model in ("m.yaml", "new.onnx"):
+            for output in ("new.onnx", "./new.onnx", "link.onnx"):
+                self.assertIn(output, self.call("export", model, "--output", output, status=1))
+        self.assertEqual(Path("new.onnx").read_bytes(), content)
+        self.call("export", "m.yaml", "--output=newer.onnx")
+        onnx.checker.check_model("newer.onnx")
+
+    def test_of_two_policies_one_must_be_picked(self):
+        model = Reference("policy.onnx").model()
+        model["nodes"]["other"] = {"op": "onnx", "file": save(mlp(1), "other.onnx"), "from": "in0"}
+        Path("m.yaml").write_text(json.dumps(model))
+        self.assertIn("other", self.call("export", "m.yaml", "--output=new.onnx", status=1))
+        self.assertIn(
+            "in0", self.call("export", "m.yaml", "--output=n.onnx", "--node=in0", status=1)
+        )
+        self.call("export", "m.yaml", "--output=new.onnx", "--node=other")
+        self.assertEqual(onnx.load("new.onnx").graph, onnx.load("other.onnx").graph)
+
     def test_nor_a_file_that_has_the_name_of_its_external_data(self):
         Path("new.onnx.data").write_text("notes")
         line = [NEUROTICK, "export", "m.yaml", "--output=new.onnx"]
