@@ -351,7 +351,11 @@ class GradientTest(LearningTest):
         self.assert_named_descend(recurrent())
 
     def test_a_gru_that_resets_before_its_product(self):
-        self.assert_named_descend(recurrent("GRU"))
+        """Its state is data to the gradients, so here the host feeds it."""
+        graph = recurrent("GRU")
+        [state] = [port for port in graph.graph.output if port.name == "h_out"]
+        graph.graph.output.remove(state)
+        self.assert_descends(graph, ["rnn.W", "rnn.R", "rnn.B"])
 
     def test_a_gru_that_resets_after_it(self):
         self.assert_named_descend(recurrent("GRU", linear_before_reset=1))
