@@ -44,6 +44,7 @@ typedef struct nt_imported_tensor {
     const float *values;
     size_t count;
     nt_imported_use use;
+    const char *same_as; /* an earlier node's frozen tensor that can stand for it, or NULL */
 } nt_imported_tensor;
 
 /* What a node has from the file that it was imported from. */

@@ -99,11 +99,23 @@ nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uin
     return signal;
 }
 
+static nt_tensor *find_stand_in(const nt_node *node, const char *name) {
+    const nt_import *import = nt_node_import(node);
+    for (size_t i = 0; import && i < import->tensor_count; ++i) {
+        const nt_imported_tensor *given = &import->tensors[i];
+        if (given->same_as && strcmp(given->name, name) == 0)
+            return nt_plan_find_tensor(node->plan, given->same_as);
+    }
+    return NULL;
+}
+
 nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
     bool shared = node != node->live && spec.role != NT_TENSOR_STATE;
     const char *name = full_name(node, shared ? "" : node->pass->state_prefix, spec.name);
-    if (name && shared)
-        return nt_plan_find_tensor(node->plan, name);
+    nt_tensor *other = name && shared ? nt_plan_find_tensor(node->plan, name) : NULL;
+    other = other ? other : find_stand_in(node, spec.name);
+    if (other || (name && shared))
+        return other;
     nt_tensor *tensor = take(node, sizeof *tensor);
     void *binding = spec.binding ? spec.binding : take(node, sizeof(void *));
     if (!tensor || !name || !binding)

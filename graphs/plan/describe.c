@@ -32,12 +32,15 @@ static bool give_values(nt_node *node, const nt_imported_tensor *given, nt_failu
     nt_tensor *tensor = node->live->tensors.first;
     while (tensor && strcmp(tensor->name + strlen(node->name) + 1, given->name) != 0)
         tensor = tensor->next_of_node;
+    const bool is_own = tensor && node == node->live;
+    if (!tensor && given->same_as)
+        tensor = nt_plan_find_tensor(node->plan, given->same_as);
     if (!tensor || tensor->count != given->count)
         return nt_fail_model(failure, &node->place, "the sources of '%s' do not fit its '%s'",
                              node->name, given->name);
-    /* A copy's describe has set the flag again. */
+    /* A node that shares the tensor has set the flag again. */
     tensor->flags &= given->use == NT_IMPORTED_TRAINABLE ? ~0U : ~(unsigned)NT_TENSOR_TRAINABLE;
-    if (node != node->live)
+    if (!is_own)
         return true;
     tensor->flags |= NT_TENSOR_GIVEN;
     tensor->role = given->use == NT_IMPORTED_CONSTANT ? NT_TENSOR_CONSTANT : tensor->role;

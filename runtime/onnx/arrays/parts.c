@@ -45,7 +45,7 @@ static size_t find_entry(const nt_part_entry *entries, const char *name) {
 
 void nt_part_put(nt_part_entry *entries, const char *name, const nt_array *values) {
     if (values)
-        entries[find_entry(entries, name)] = (nt_part_entry){name, values, false};
+        entries[find_entry(entries, name)] = (nt_part_entry){.name = name, .values = values};
 }
 
 const nt_array *nt_part_get(const nt_part_entry *entries, const char *name) {

@@ -37,6 +37,7 @@ typedef struct nt_part_entry {
     const char *name; /* NULL past the last */
     const nt_array *values;
     bool trained;
+    const char *same_as; /* the name of an earlier part's tensor with the same items, or NULL */
 } nt_part_entry;
 
 #define NT_PART_ENTRIES 10

@@ -112,8 +112,10 @@ static void write_graph(nt_lowering *l, const nt_graph_ports *ports, void *conte
         nt_part *part = l->parts[i];
         if (!nt_part_is_read(part) || !nt_part_has_parameters(part))
             continue;
-        for (const nt_part_entry *tensor = part->tensors; tensor->name; ++tensor)
-            read_back(l, e, part, tensor, changed);
+        for (const nt_part_entry *tensor = part->tensors; tensor->name; ++tensor) {
+            if (!tensor->same_as)
+                read_back(l, e, part, tensor, changed);
+        }
     }
     for (size_t i = 0; i < l->source_count; ++i) {
         if (changed[i])

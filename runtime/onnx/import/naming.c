@@ -5,7 +5,11 @@
  */
 #define LONGEST 56
 
-#define TAKEN 'n'
+/* The kinds of what is remembered. */
+enum {
+    TAKEN = 'n',
+    SHARED = 'h'
+};
 
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
@@ -41,6 +45,16 @@ const char *nt_lowering_name(nt_lowering *l, nt_name_set set, const char *given)
     return make_unique(l, set, clean(l, given, strlen(given)));
 }
 
+/* A cell that is spelt out has the same weights at each step, and one copy stays in the cache. */
+static void share_weight(nt_lowering *l, nt_part *part) {
+    nt_part_entry *weight = &part->tensors[0];
+    const char *shape = nt_shape_text(l, &weight->values->shape);
+    weight->same_as = nt_lowering_recall(l, SHARED, (uintptr_t)weight->values->items, shape);
+    nt_lowering_remember(
+        l, SHARED, (uintptr_t)weight->values->items, shape,
+        nt_lowering_got(l, nt_pool_format(&l->pool, "%s.%s", part->name, weight->name)));
+}
+
 static void name_part(nt_lowering *l, nt_part *part) {
     static const char ending[] = ".weight";
     const nt_array *first = nt_part_has_parameters(part) ? part->tensors[0].values : NULL;
@@ -51,6 +65,8 @@ static void name_part(nt_lowering *l, nt_part *part) {
         length -= strlen(ending);
     const char *own = make_unique(l, NT_NAMES_OF_PARTS, clean(l, given, length));
     part->name = nt_lowering_got(l, nt_pool_format(&l->pool, "%s/%s", l->node->name, own));
+    if (part->kind == NT_PART_DENSE)
+        share_weight(l, part);
 }
 
 void nt_parts_name(nt_lowering *l) {

@@ -129,7 +129,7 @@ static nt_value key_value(const writer *w, const nt_part *part, const nt_key *ke
     return value;
 }
 
-/* A cell that is spelt out has the same weights at each step. */
+/* Parts with the same items get the same values. */
 static const float *first_values(const writer *w, const nt_part *part, const nt_array *values) {
     nt_lowering *l = w->l;
     char count[24];
@@ -158,7 +158,8 @@ static const nt_import *import_of(const writer *w, const nt_part *part) {
             nt_part_has_parameters(part) ? NT_IMPORTED_FROZEN : NT_IMPORTED_CONSTANT;
         tensors[import->tensor_count++] =
             (nt_imported_tensor){entry->name, first_values(w, part, values), values->count,
-                                 entry->trained ? NT_IMPORTED_TRAINABLE : frozen};
+                                 entry->trained ? NT_IMPORTED_TRAINABLE : frozen,
+                                 entry->same_as ? keep_text(w, "%s", entry->same_as) : NULL};
         const nt_source *weight = nt_item_source(w->l, values->items[0]);
         if (weight->stored && nt_part_has_parameters(part))
             nt_failure_append(&note, "%s%.90s%s", *note.message ? ", " : "; from ", weight->name,
