@@ -9,11 +9,8 @@ plugins:
   arm: {use: arm, help_from: 2s, payload: 0.7, payload_from: 8s, report_every: 500ms}
 
 nodes:
-  # Angles, speeds and accelerations.
-  scaled: {op: scale, from: desired, by: [1, 1, 0.3, 0.3, 0.1, 0.1]}
-  bends: {op: dense, from: scaled, units: 64, activation: tanh}
-  features: {op: concat, from: [scaled, bends]}
-  dynamics: {op: rls, from: features, target: applied, forgetting: 0.999}
+  # From angles, speeds and accelerations.
+  dynamics: {op: forecast, from: desired, target: applied}
 
   nerves: {op: dense, from: measured, units: 500, activation: crelu, bias: false}
   touch: {op: scale, from: nerves, by: 0.2}

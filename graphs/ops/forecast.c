@@ -14,6 +14,7 @@
 #define WIDEST 4 /* the breadth that a budget can buy */
 #define NARROWEST (1.0 / 64)
 #define BREADTH_STEP 0.875
+#define WARP_SLOWNESS 30 /* beside a core; a cautious guess, which keeps few streams on the CPU */
 
 /* A gap or a stand-in that lies further back is averaged with its neighbours, and spoils little. */
 #define SHARP_TICKS 16
@@ -176,6 +177,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     node->traits.adapts = true;
     node->traits.fading_ticks = SHARP_TICKS;
     node->cost.settle_ns = node == node->live ? 0.7 * cost_ns : 0;
+    node->cost.gpu_act_ns = WARP_SLOWNESS * 0.3 * nt_forecast_cost_ns(l);
     node->cost.tick_ns = 0.3 * cost_ns + node->cost.settle_ns;
     nt_node_summarise(node, "%u -> %u, on %u, %u and %u features", x->size, size, l->stages[0].size,
                       l->stages[1].size, l->stages[2].size);

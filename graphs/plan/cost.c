@@ -17,8 +17,10 @@ nt_cost nt_plan_cost(const nt_plan *plan) {
     nt_cost cost = {0, learners_ns(plan), GPU_LAUNCH_NS + GPU_NODE_NS * (double)plan->node_count};
     for (const nt_node *node = plan->first; node; node = node->next) {
         const double rows = nt_node_rows(node);
-        if (node == node->live)
+        if (node == node->live) {
             cost.cpu_act_ns += (node->cost.tick_ns - node->cost.settle_ns) * rows;
+            cost.gpu_act_ns += node->cost.gpu_act_ns;
+        }
         /* A window goes backward too, but its products are large and so run faster. */
         const bool spread = node->pass->replays && plan->update_delay;
         cost.cpu_tick_ns += node->cost.tick_ns * rows / (spread ? plan->update_delay : 1);

@@ -30,7 +30,8 @@ struct nt_partials {
 /* Rough times for one row on one CPU core. */
 typedef struct nt_node_cost {
     double tick_ns;
-    double settle_ns; /* the part of that which act leaves to settle */
+    double settle_ns;  /* the part of that which act leaves to settle */
+    double gpu_act_ns; /* where a GPU cannot share out the work of one row */
 } nt_node_cost;
 
 /* One channel of a node's source. */

@@ -153,7 +153,8 @@ NT_SHARED void nt_forecaster_learn(const nt_forecaster *f, const double *record)
         verdict.evidence > 1 && status.age > 3 * f->layout->stages[NT_STAGE_NONLINEAR].size;
     const double shedding = sheds ? 3 / nt_forecaster_patience(f) : 0;
     status.age *= 1 - fits * awake * shedding;
-    status.samples *= 1 - fits * awake * shedding;
+    if (verdict.evidence > 1 && status.samples > 50)
+        status.samples *= 1 - fits * awake * 6 / nt_forecaster_patience(f);
     NT_SYNC_LANES();
     if (NT_LANE == 0)
         *nt_forecaster_status(f) = status;

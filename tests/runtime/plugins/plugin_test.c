@@ -348,7 +348,7 @@ static void *run_demo(void *argument) {
     for (int tick = 0; engine && tick < 600 && nt_step(engine) == NT_OK; ++tick) {
         run->crc = run->crc * 31 + frame_crc(engine);
         if (tick == 300)
-            command(engine, NT_SET, "nodes.bends.units=20");
+            command(engine, NT_SET, "nodes.dynamics.budget=5us");
     }
     nt_close(engine);
     return NULL;
