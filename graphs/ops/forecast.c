@@ -47,6 +47,7 @@ typedef struct forecast_node {
     const nt_tensor *learned;
     const nt_tensor *scores;
     const nt_tally *outliers;
+    const nt_tally *lone_labels;
     nt_scoring scoring;
     nt_forecast_arguments arguments;
 } forecast_node;
@@ -203,6 +204,7 @@ static bool lay_out(nt_node *node) {
     if (a->record_count)
         nt_node_declare(node, records);
     forecast->outliers = nt_tally_declare(node, NT_TALLY_OUTLIERS, nt_forecast_tasks(a));
+    forecast->lone_labels = nt_tally_declare(node, NT_TALLY_LONE_LABELS, nt_forecast_tasks(a));
     uint32_t shortest = UINT32_MAX;
     for (size_t i = 0; i < c->horizon.count; ++i)
         shortest = (uint32_t)nt_min_size(shortest, (size_t)c->horizon.items[i].integer);
@@ -231,6 +233,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         a.labels = nt_node_adapts_here(node) ? nt_emit_address(emitter, forecast->labels) : NULL;
         a.scores = nt_tensor_data(forecast->scores);
         a.outliers = nt_emit_tally(emitter, forecast->outliers);
+        a.lone_labels = nt_emit_tally(emitter, forecast->lone_labels);
         nt_scoring_emit(&forecast->scoring, emitter);
         nt_emit(emitter, &nt_forecast_settle_kernel, &a);
     }

@@ -23,7 +23,8 @@ typedef enum nt_tally_kind {
     NT_TALLY_OUTLIERS,
     NT_TALLY_BAD_CLASSES,
     NT_TALLY_BAD_VARIANTS,
-    NT_TALLY_NOT_FINITE, /* this kind and the later ones also count as clipped values */
+    NT_TALLY_LONE_LABELS, /* these also count as dropped labels */
+    NT_TALLY_NOT_FINITE,  /* this kind and the later ones also count as clipped values */
     NT_TALLY_CAPPED_STIMULI,
     NT_TALLY_BAD_RATES,
     NT_TALLY_BAD_TRAINS,

@@ -35,7 +35,8 @@ typedef struct nt_forecast_arguments {
         *labels; /* [streams, targets]; NULL, as are the rest, in a copy that only answers */
     double *records;
     nt_forecast_score *scores; /* [streams, horizons, targets] */
-    uint32_t *outliers;        /* in the frame, for each forecaster */
+    uint32_t *outliers;        /* these two are in the frame, for each forecaster */
+    uint32_t *lone_labels;
 } nt_forecast_arguments;
 
 typedef nt_forecast_arguments nt_forecast_settle_arguments;
@@ -85,6 +86,17 @@ NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
     }
 }
 
+/* Whether one target has a label, and another that has had labels has none. */
+NT_SHARED bool nt_forecaster_has_some_labels(const nt_forecaster *f, const float *labels) {
+    bool given = false;
+    bool lacking = false;
+    NT_ACROSS(target, 0, f->layout->targets) {
+        given |= isfinite(labels[target]);
+        lacking |= !isfinite(labels[target]) && nt_forecaster_channel(f, target)->labels > 0;
+    }
+    return nt_any_lane(given) && nt_any_lane(lacking);
+}
+
 NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecaster f = nt_forecaster_at(a, index);
     const nt_forecast_layout *l = f.layout;
@@ -111,8 +123,12 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
         record[i] = f.scratch[i];
     }
     /* Each horizon sees the same samples. */
-    if (NT_LANE == 0)
-        a->outliers[index] = held && index % a->horizon_count == 0;
+    const bool counts = index % a->horizon_count == 0;
+    const bool lone = nt_forecaster_has_some_labels(&f, labels) && a->clock->learning;
+    if (NT_LANE != 0)
+        return;
+    a->outliers[index] = counts && held;
+    a->lone_labels[index] = counts && lone;
 }
 
 NT_KERNEL_DECLARE(forecast);

@@ -9,7 +9,8 @@ static nt_counter *counter_for(nt_statistics *s, nt_tally_kind kind) {
         [NT_TALLY_CLIPPED] = &s->clipped_values,     [NT_TALLY_OUTLIERS] = &s->outliers,
         [NT_TALLY_BAD_CLASSES] = &s->dropped_labels, [NT_TALLY_BAD_VARIANTS] = &s->skipped_indices,
         [NT_TALLY_NOT_FINITE] = &s->clipped_values,  [NT_TALLY_CAPPED_STIMULI] = &s->clipped_values,
-        [NT_TALLY_BAD_RATES] = &s->clipped_values,   [NT_TALLY_BAD_TRAINS] = &s->clipped_values};
+        [NT_TALLY_BAD_RATES] = &s->clipped_values,   [NT_TALLY_BAD_TRAINS] = &s->clipped_values,
+        [NT_TALLY_LONE_LABELS] = &s->dropped_labels};
     return counters[kind];
 }
 

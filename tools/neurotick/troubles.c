@@ -30,6 +30,9 @@ static const char *const node_troubles[NT_TALLY_KINDS] = {
     [NT_TALLY_OUTLIERS] = "samples were outliers, and were hardly learned from",
     [NT_TALLY_BAD_CLASSES] = "labels named no class, and were dropped; classes count from 0",
     [NT_TALLY_BAD_VARIANTS] = "picks named no variant, and gave 0; variants count from 0",
+    [NT_TALLY_LONE_LABELS] =
+        "samples lacked the label of some target, and taught little or nothing; give targets whose "
+        "labels come at different ticks a node each",
     [NT_TALLY_NOT_FINITE] = "values from another node were not finite, and counted as 0",
     [NT_TALLY_CAPPED_STIMULI] = "stimuli asked for more ticks than their 'cap', and were cut to it",
     [NT_TALLY_BAD_RATES] = "rates were below 0 Hz or above one kick a 'step', and were clipped",
@@ -92,8 +95,9 @@ static void print_nodes(const nt_instance *instance, const nt_stats *stats, FILE
                                         [NT_TALLY_BAD_CLASSES] = stats->dropped_labels};
     const uint64_t *count = instance->tallied;
     for (const nt_tally *tally = instance->plan.tallies; tally; tally = tally->next, ++count) {
-        uint64_t *rest =
-            &earlier[tally->kind >= NT_TALLY_NOT_FINITE ? NT_TALLY_CLIPPED : tally->kind];
+        const nt_tally_kind kind =
+            tally->kind == NT_TALLY_LONE_LABELS ? NT_TALLY_BAD_CLASSES : tally->kind;
+        uint64_t *rest = &earlier[kind >= NT_TALLY_NOT_FINITE ? NT_TALLY_CLIPPED : kind];
         *rest -= nt_min_size(*rest, *count);
         if (*count)
             fprintf(to, "node '%s': %" PRIu64 " %s\n", tally->node->name, *count,

@@ -222,6 +222,7 @@ TEST(a_target_with_few_labels_learns_too) {
     const result r = drive(engine, &p, 500);
     assert_below(r.error[0], 0.03);
     assert_below(r.error[1], NOISE);
+    assert_in_range(stats_of(engine).dropped_labels, 4900, 4950);
     nt_close(engine);
 }
 
