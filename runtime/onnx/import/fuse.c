@@ -27,7 +27,7 @@ static const nt_array *per_channel(nt_lowering *l, const nt_part *layer, const n
     const bool is_conv = layer->kind == NT_PART_CONV;
     const size_t channels =
         is_conv ? nt_part_size(l, layer, "filters") : size / nt_part_size(l, layer, "positions");
-    if (values->count != size && channels != 1)
+    if (!channels || size < channels || (values->count != size && channels != 1))
         return NULL;
     const size_t inner = is_conv ? size / channels : 1;
     nt_item *items = NULL;

@@ -65,7 +65,7 @@ static void name_part(nt_lowering *l, nt_part *part) {
         length -= strlen(ending);
     const char *own = make_unique(l, NT_NAMES_OF_PARTS, clean(l, given, length));
     part->name = nt_lowering_got(l, nt_pool_format(&l->pool, "%s/%s", l->node->name, own));
-    if (part->kind == NT_PART_DENSE)
+    if (first && part->kind == NT_PART_DENSE)
         share_weight(l, part);
 }
 

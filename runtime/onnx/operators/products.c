@@ -30,6 +30,8 @@ const nt_array *nt_lower_matmul(nt_call *c) {
     return nt_array_matmul(c->l, nt_call_input(c, 0), nt_call_input(c, 1));
 }
 
+#define LAST_LABEL ((char)'z')
+
 /* An operand of Einsum, with a label for each axis. Those of "..." count up from 1, from the last.
  */
 typedef struct operand {
@@ -114,7 +116,7 @@ static operand contract(nt_lowering *l, const operand *a, const operand *b, cons
         GROUPS
     };
     char groups[GROUPS][NT_ARRAY_MAX_RANK + 1] = {0};
-    for (char label = 1; label <= 'z'; ++label) {
+    for (char label = 1; label <= LAST_LABEL; ++label) {
         const bool left = strchr(a->labels, label);
         const bool right = strchr(b->labels, label);
         const int own = left ? LEFT : RIGHT;
@@ -143,7 +145,7 @@ const nt_array *nt_lower_einsum(nt_call *c) {
     const char *term = nt_call_text(c, "equation", "");
     const char *arrow = strstr(term, "->");
     operand *operands = nt_lowering_take(l, c->input_count + 1, sizeof *operands);
-    size_t uses['z' + 1] = {0};
+    size_t uses[LAST_LABEL + 1] = {0};
     size_t most_unnamed = 0;
     nt_call_input(c, 0);
     for (size_t i = 0; i < c->input_count; ++i) {
@@ -160,15 +162,15 @@ const nt_array *nt_lower_einsum(nt_call *c) {
     }
     char result[NT_ARRAY_MAX_RANK + 1] = {0};
     read_labels(l, arrow ? arrow : ".", arrow ? strlen(arrow) : 1, most_unnamed, result);
-    for (char label = 'A'; !arrow && label <= 'z'; ++label) {
+    for (char label = 'A'; !arrow && label <= LAST_LABEL; ++label) {
         if (uses[(int)label] == 1)
             add_label(l, result, label);
     }
     /* A lone operand is summed by its product with 1. */
     operands[c->input_count].array = nt_array_scalar(l, operands[0].array->type, 1);
     for (size_t i = 1; i < nt_max_size(c->input_count, 2); ++i) {
-        bool kept['z' + 1] = {0};
-        for (char label = 1; label <= 'z'; ++label) {
+        bool kept[LAST_LABEL + 1] = {0};
+        for (char label = 1; label <= LAST_LABEL; ++label) {
             uses[(int)label] -= i == 1 && strchr(operands[0].labels, label);
             uses[(int)label] -= strchr(operands[i].labels, label) != NULL;
             kept[(int)label] = uses[(int)label] || strchr(result, label);
