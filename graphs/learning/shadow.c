@@ -6,7 +6,16 @@
 
 static nt_signal *shadow_signal(nt_pass *pass, nt_signal *live, nt_failure *failure) {
     const nt_node *node = live->node;
-    if (!node || !((const nt_shadow *)pass)->differs[node - node->plan->nodes])
+    const bool *differs = ((const nt_shadow *)pass)->differs;
+    const nt_node *feeder = node ? node->traits.fed_back_by : NULL;
+    if (feeder && differs[feeder - feeder->plan->nodes]) {
+        (void)nt_fail_model(failure, &feeder->place,
+                            "node '%s' has one 'state', so nothing that learns can see an input of "
+                            "'%s.inputs' through it",
+                            feeder->name, pass->owner->name);
+        return NULL;
+    }
+    if (!node || !differs[node - node->plan->nodes])
         return live;
     if (node->op->can & (NT_OP_COPYABLE | NT_OP_RUNS_TWICE))
         return nt_pass_copy(pass, live, failure);

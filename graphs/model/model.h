@@ -49,7 +49,7 @@ typedef struct nt_imported_tensor {
 
 /* What a node has from the file that it was imported from. */
 typedef struct nt_import {
-    uint64_t digest; /* of the file's weights; it goes into each tensor's fingerprint */
+    uint64_t digest; /* of the file; it goes into each tensor's fingerprint */
     const nt_imported_tensor *tensors;
     size_t tensor_count;
     const char *note; /* ends the node's summary */

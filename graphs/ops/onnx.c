@@ -91,8 +91,9 @@ static bool describe_parts(nt_node *node, nt_failure *failure) {
 }
 
 static void keep_state(nt_node *node, nt_signal *port, const nt_onnx_state *state) {
-    const nt_node *part = nt_plan_find_node(node->plan, state->part, strlen(state->part));
+    nt_node *part = nt_plan_find_node(node->plan, state->part, strlen(state->part));
     port->recurrent = true;
+    part->traits.fed_back_by = node;
     ((state_node *)part->data)->past = nt_node_past(node, state->tensor, port, 1);
 }
 

@@ -50,6 +50,8 @@ typedef struct nt_node_traits {
     const nt_value *first_channel;  /* of those that its port copies */
     const nt_source_channel *picks; /* what each channel of its port copies, in any order */
     bool has_positions; /* it mixes channels position by position, so their order still shows */
+    const nt_node
+        *fed_back_by; /* the node whose past its port is, though that is no source of it */
 } nt_node_traits;
 
 struct nt_node {

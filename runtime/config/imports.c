@@ -83,7 +83,7 @@ bool nt_imports_load(nt_imports *imports, const nt_import_request *r) {
             return false;
         if (!import)
             return nt_fail_memory(r->failure);
-        *import = (nt_import){.digest = imported->file->weights_digest, .note = ""};
+        *import = (nt_import){.digest = imported->file->digest, .note = ""};
         node->import = import;
         file_key(node)->data = &own->wiring;
         own->wiring.first_part = next_part;

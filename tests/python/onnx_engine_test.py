@@ -112,6 +112,27 @@ class KeysTest(AgreementTest):
         both = model_for(reference.path, {"obs": 4, "h_in": 6}, ["actions"], state=good)
         self.assert_refused(both, "h_in")
 
+    def test_state_cannot_serve_the_inputs_of_learning_as_well(self):
+        g = Graph()
+        x, last = g.input("x", [1]), g.input("last", [1])
+        g.add("Sub", x, last, outputs=["change"])
+        g.add("Identity", x, outputs=["next"])
+        file = str(save(g.model("change", "next")))
+        model = {
+            "version": 1,
+            "period": "10ms",
+            "inputs": {"wanted": 1, "measured": 1, "force": {"size": 1, "kind": "target"}},
+            "nodes": {
+                "policy": {"op": "onnx", "file": file, "from": "wanted", "state": {"last": "next"}},
+                "head": {"op": "rls", "from": "policy", "target": "force"},
+            },
+            "outputs": {"y": "head"},
+        }
+        open_engine(model).close()
+        self.assert_refused(
+            model | {"learn": {"inputs": {"wanted": "measured"}}}, "has one 'state'"
+        )
+
     def test_a_wrong_port(self):
         model = Reference(save(mlp())).model() | {"outputs": {"y": "policy.action"}}
         self.assert_refused(model, "action'", "actions")
@@ -237,6 +258,21 @@ class EditTest(AgreementTest):
                     self.assert_fades(engine, old, new)
                     engine.revert()
                     self.assert_fades(engine, new, old)
+
+    def test_so_does_a_file_whose_weights_are_the_same(self):
+        def gemm(**attributes):
+            g = Graph()
+            operands = g.input("x", [1, 4]), g.weight([4, 4], "w"), g.weight([4], "b")
+            return g.model(g.add("Gemm", *operands, outputs=["y"], **attributes))
+
+        for attributes in ({"transB": 1}, {"alpha": 2.0}, {"beta": 2.0}):
+            with self.subTest(**attributes):
+                old = Reference(save(gemm()))
+                engine = self.open(old)
+                engine.step(np.ones(4))
+                new = Reference(save(gemm(**attributes)))
+                engine.reload()
+                self.assert_fades(engine, old, new)
 
     def test_so_does_new_external_data(self):
         old = Reference(save(mlp(), "old.onnx"))

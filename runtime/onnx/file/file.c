@@ -140,13 +140,7 @@ static bool read_external(const reader *r, nt_onnx_tensor *tensor) {
 }
 
 static bool take_tensor(const reader *r, nt_onnx_tensor *t) {
-    if (t->data_location == EXTERNAL && !read_external(r, t))
-        return false;
-    uint64_t digest = nt_hash(r->file->weights_digest, t->raw_data.data, t->raw_data.len);
-    digest = nt_hash(digest, t->float_data, t->n_float_data * sizeof(float));
-    digest = nt_hash(digest, t->int32_data, t->n_int32_data * sizeof(int32_t));
-    r->file->weights_digest = nt_hash(digest, t->double_data, t->n_double_data * sizeof(double));
-    return true;
+    return t->data_location != EXTERNAL || read_external(r, t);
 }
 
 static bool take_attributes(const reader *r, nt_onnx_node *const *nodes, size_t count) {

@@ -18,7 +18,6 @@ typedef struct nt_onnx_file {
     nt_found_file *files; /* itself and its external data */
     size_t bytes;         /* of those */
     uint64_t digest;
-    uint64_t weights_digest;
     struct NtOnnx__Model *model; /* see messages.h */
     unsigned holders;
     nt_pool pool;

@@ -150,7 +150,7 @@ static const float *first_values(const writer *w, const nt_part *part, const nt_
 static const nt_import *import_of(const writer *w, const nt_part *part) {
     nt_import *import = keep(w, 1, sizeof *import);
     nt_imported_tensor *tensors = keep(w, NT_PART_ENTRIES, sizeof *tensors);
-    *import = (nt_import){.digest = w->l->file->weights_digest, .tensors = tensors};
+    *import = (nt_import){.digest = w->l->file->digest, .tensors = tensors};
     nt_failure note = {0};
     for (const nt_part_entry *entry = part->tensors; entry->name; ++entry) {
         const nt_array *values = entry->values;
