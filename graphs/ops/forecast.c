@@ -45,7 +45,7 @@ typedef struct forecast_node {
     const nt_signal *labels;
     nt_forecast_layout layout;
     const nt_tensor *learned;
-    const nt_tensor *scores;
+    const nt_tensor *monitors;
     const nt_tally *outliers;
     const nt_tally *lone_labels;
     nt_scoring scoring;
@@ -126,14 +126,17 @@ static void declare_tensors(nt_node *node, uint64_t fingerprint) {
     double *learned = nt_node_initial_values(node, forecast->learned);
     for (size_t i = 0; learned && i < nt_forecast_tasks(a); ++i)
         nt_forecast_start(l, learned + i * l->learned_size);
-    const size_t score_size = sizeof(nt_forecast_score) / sizeof(double);
-    forecast->scores = nt_node_declare(
-        node, (nt_tensor_spec){"scores",
-                               NT_ELEMENT_F64,
-                               NT_TENSOR_LEARNING,
-                               {a->streams, a->horizon_count, l->targets, score_size},
-                               fingerprint,
-                               NULL});
+    nt_tensor *monitors =
+        nt_node_declare(node, (nt_tensor_spec){"monitors",
+                                               NT_ELEMENT_F64,
+                                               NT_TENSOR_LEARNING,
+                                               {a->streams, a->horizon_count, l->targets,
+                                                sizeof(nt_forecast_monitor) / sizeof(double)},
+                                               fingerprint,
+                                               NULL});
+    if (monitors)
+        monitors->flags |= NT_TENSOR_FOLLOWS_WEIGHTS;
+    forecast->monitors = monitors;
     nt_node_declare(node, (nt_tensor_spec){"past",
                                            NT_ELEMENT_F64,
                                            NT_TENSOR_STATE,
@@ -222,6 +225,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     nt_forecast_arguments a = forecast->arguments;
     a.clock = nt_emit_clock(emitter);
     a.learned = nt_tensor_data(forecast->learned);
+    a.monitors = nt_tensor_data(forecast->monitors);
     if (emitter->phase == NT_PHASE_ACT) {
         const nt_signal *y = node->main_port;
         a.x = nt_emit_address(emitter, forecast->x);
@@ -231,7 +235,6 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_forecast_kernel, &a);
     } else if (emitter->phase == NT_PHASE_SETTLE) {
         a.labels = nt_node_adapts_here(node) ? nt_emit_address(emitter, forecast->labels) : NULL;
-        a.scores = nt_tensor_data(forecast->scores);
         a.outliers = nt_emit_tally(emitter, forecast->outliers);
         a.lone_labels = nt_emit_tally(emitter, forecast->lone_labels);
         nt_scoring_emit(&forecast->scoring, emitter);
@@ -245,8 +248,8 @@ static bool explain(const nt_node *node, size_t value, nt_memory_reader reader, 
     const nt_forecast_layout *l = &forecast->layout;
     nt_forecast_score score;
     if (!reader.read(reader.context, &score,
-                     (nt_forecast_score *)nt_tensor_data(forecast->scores) + value, sizeof score,
-                     failure))
+                     &((nt_forecast_monitor *)nt_tensor_data(forecast->monitors))[value].score,
+                     sizeof score, failure))
         return false;
     const double labels = score.labels >= 1 && score.labels < 0x1p63 ? score.labels : NAN;
     *account = (nt_account){isnan(labels) ? 0 : (uint64_t)labels, score.error / labels,

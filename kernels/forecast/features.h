@@ -13,7 +13,7 @@ NT_SHARED nt_despiker *nt_forecaster_stepped(const nt_forecaster *f) {
 NT_SHARED void nt_forecaster_despike(const nt_forecaster *f, const float *x) {
     NT_ACROSS(i, 0, f->layout->inputs) {
         nt_despiker d = nt_forecaster_despikers(f)[i];
-        d.seen = f->begun ? d.seen : 0;
+        d.seen = f->ticks_seen ? d.seen : 0;
         nt_forecaster_stepped(f)[i] = nt_despike(d, x[i], nt_forecaster_status(f)->awake);
     }
     NT_SYNC_LANES();
@@ -39,7 +39,8 @@ NT_SHARED void nt_forecaster_bin(const nt_forecaster *f, const nt_bins *bins, ui
         const double length = bins->edges[bin + 1] - bins->edges[bin];
         double *row = to + (size_t)bin * d + (bin < 2 ? 0 : gap);
         NT_ACROSS(i, 0, d) {
-            const double mean = f->begun ? (newer[i] - older[i]) / length : means[i];
+            const double mean =
+                nt_forecaster_has_past(f) ? (newer[i] - older[i]) / length : means[i];
             row[i] = means[i] - mean;
             means[i] = mean;
         }
@@ -92,7 +93,7 @@ NT_SHARED void nt_forecaster_second_features(const nt_forecaster *f) {
     NT_ACROSS(i, 0, l->cube_lags * m) {
         const double z = standard[1 + i % m];
         features[first_unit + l->unit_count + i] =
-            i < m || !f->begun ? z * z * z : f->past[l->cubes + i - m];
+            i < m || !nt_forecaster_has_past(f) ? z * z * z : f->past[l->cubes + i - m];
     }
     NT_SYNC_LANES();
 }
@@ -118,14 +119,15 @@ NT_SHARED uint32_t nt_forecaster_keep_inputs(const nt_forecaster *f) {
         const double x = (nt_forecaster_despikers(f)[i] = nt_forecaster_stepped(f)[i]).value;
         held += nt_forecaster_stepped(f)[i].held > 0;
         const double latest = nt_forecaster_sums(f, 1)[i];
-        for (uint32_t back = 1; (turns || !f->begun) && back < NT_FORECAST_PAST; ++back) {
+        for (uint32_t back = 1; (turns || !nt_forecaster_has_past(f)) && back < NT_FORECAST_PAST;
+             ++back) {
             double *sum = &nt_forecaster_sums(f, back)[i];
-            *sum = f->begun ? *sum - latest : (1.0 - back) * x;
+            *sum = nt_forecaster_has_past(f) ? *sum - latest : (1.0 - back) * x;
         }
         nt_forecaster_sums(f, 0)[i] = nt_forecaster_sums(f, 1)[i] + x;
     }
     if (NT_LANE == 0)
-        f->past[0] = 1;
+        f->past[0] = nt_lesser(f->ticks_seen + 1, NT_DESPIKER_START);
     const nt_forecast_stage *s = &l->stages[NT_STAGE_NONLINEAR];
     const uint32_t count = l->cube_lags * l->targets;
     NT_ACROSS(i, 0, count) {

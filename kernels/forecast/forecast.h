@@ -23,6 +23,7 @@ typedef struct nt_forecast_arguments {
     const nt_forecast_horizon *horizons;
     const nt_clock *clock;
     double *learned;
+    nt_forecast_monitor *monitors; /* [streams, horizons, targets] */
     double *pasts;
     double *scratch;
 
@@ -34,8 +35,7 @@ typedef struct nt_forecast_arguments {
     const float
         *labels; /* [streams, targets]; NULL, as are the rest, in a copy that only answers */
     double *records;
-    nt_forecast_score *scores; /* [streams, horizons, targets] */
-    uint32_t *outliers;        /* these two are in the frame, for each forecaster */
+    uint32_t *outliers; /* these two are in the frame, for each forecaster */
     uint32_t *lone_labels;
 } nt_forecast_arguments;
 
@@ -48,14 +48,15 @@ NT_SHARED size_t nt_forecast_tasks(const nt_forecast_arguments *a) {
 NT_SHARED nt_forecaster nt_forecaster_at(const nt_forecast_arguments *a, size_t index) {
     const nt_forecast_layout *l = a->layout;
     double *past = a->pasts + index * l->past_size;
-    const bool begun = past[0] != 0 && nt_clock_streams(a->clock)[index / a->horizon_count].age;
+    const bool goes_on = past[0] >= 1 && nt_clock_streams(a->clock)[index / a->horizon_count].age;
     const nt_forecaster f = {l,
                              a->units,
                              a->horizons[index % a->horizon_count].ticks,
-                             begun,
+                             goes_on ? (uint32_t)nt_lesser(past[0], NT_DESPIKER_START) : 0,
                              a->clock->tick,
                              a->longest_memory,
                              a->learned + index * l->learned_size,
+                             a->monitors + index * l->targets,
                              past,
                              a->scratch + index * l->scratch_size};
     NT_SYNC_LANES();
@@ -70,19 +71,20 @@ NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
         const size_t channel = index * l->targets + target;
         a->y[channel] = (float)f.scratch[l->stages[NT_STAGE_QUICK].answers + target];
         a->spread[channel] = (float)f.scratch[l->spreads + target];
-        a->surprise[channel] = (float)sqrt(nt_forecaster_channel(&f, target)->strain);
+        a->surprise[channel] = (float)sqrt(f.monitors[target].strain);
     }
 }
 
 /* Whether or not it may be learned, a label shows how good the answer was. */
 NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
-                                   const float *labels, nt_forecast_score *scores) {
+                                   const float *labels) {
     const nt_forecast_layout *l = f->layout;
     NT_ACROSS(target, 0, l->targets) {
         const double error = labels[target] - record[l->stages[NT_STAGE_QUICK].answers + target];
         const double spread = record[l->spreads + target];
         if (isfinite(error) && spread < NT_NO_SPREAD)
-            nt_score_add(&scores[target], labels[target], error, record[l->known + target], spread);
+            nt_score_add(&f->monitors[target].score, labels[target], error,
+                         record[l->known + target], spread);
     }
 }
 
@@ -109,15 +111,19 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
         stream * a->record_count + a->horizons[index % a->horizon_count].first_record;
     double *record =
         f.horizon ? a->records + (first + f.tick % f.horizon) * l->record_size : f.scratch;
-    /* A record that no tick has filled lacks the constant. */
-    const bool answered = record[l->stages[NT_STAGE_LINEAR].features] == 1 &&
-                          nt_clock_streams(a->clock)[stream].age >= f.horizon;
-    if (answered)
-        nt_forecaster_score(&f, record, labels, a->scores + index * l->targets);
-    if (answered && a->clock->learning)
+    /* A record lacks the constant if no tick has filled it, or its inputs were not yet despiked. */
+    const size_t constant = l->stages[NT_STAGE_LINEAR].features;
+    if (NT_LANE == 0 && f.ticks_seen + 1 < NT_DESPIKER_START)
+        f.scratch[constant] = 0;
+    NT_SYNC_LANES();
+    if (record[constant] == 1 && nt_clock_streams(a->clock)[stream].age >= f.horizon) {
+        nt_forecaster_score(&f, record, labels);
         held += nt_forecaster_take_labels(&f, labels, record);
-    if (answered && nt_clock_teaches(a->clock, stream, f.horizon))
-        nt_forecaster_learn(&f, record);
+        if (nt_clock_teaches(a->clock, stream, f.horizon))
+            nt_forecaster_learn(&f, record);
+        else
+            nt_forecaster_only_monitor(&f, record);
+    }
     NT_SYNC_LANES();
     NT_ACROSS(i, 0, f.horizon ? (uint32_t)l->record_size : 0) {
         record[i] = f.scratch[i];

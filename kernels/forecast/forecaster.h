@@ -22,7 +22,7 @@ NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x) {
     nt_forecaster_despike(f, x);
     NT_ACROSS(target, 0, l->targets) {
         record[l->doubts + target] = 0;
-        record[l->known + target] = nt_forecaster_channel(f, target)->latest;
+        record[l->known + target] = f->monitors[target].despiker.value;
     }
     for (uint32_t stage = 0; stage < NT_FORECAST_STAGES; ++stage) {
         const nt_forecast_stage *s = &l->stages[stage];
@@ -43,7 +43,7 @@ NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x) {
     }
     NT_ACROSS(target, 0, l->targets) {
         record[l->spreads + target] =
-            nt_channel_spread(nt_forecaster_channel(f, target), record[l->doubts + target]);
+            nt_monitor_spread(&f->monitors[target], record[l->doubts + target]);
     }
     NT_SYNC_LANES();
 }
@@ -53,12 +53,13 @@ NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float
                                              const double *record) {
     uint32_t held = 0;
     NT_ACROSS(target, 0, f->layout->targets) {
-        nt_despiker *d = &nt_forecaster_channel(f, target)->despiker;
+        nt_despiker *d = &f->monitors[target].despiker;
         const bool given = isfinite(labels[target]) &&
                            isfinite(record[f->layout->stages[NT_STAGE_QUICK].answers + target]);
         if (given)
             *d = nt_despike(*d, labels[target], nt_forecaster_status(f)->awake);
-        nt_forecaster_lessons(f)[target].label = given && d->held == 0 ? labels[target] : NAN;
+        nt_forecaster_lessons(f)[target].label =
+            given && d->held == 0 && d->seen >= NT_DESPIKER_START ? d->value : NAN;
         held += given && d->held > 0;
     }
     NT_SYNC_LANES();
@@ -90,6 +91,34 @@ NT_SHARED nt_labels_seen nt_forecaster_wake(const nt_forecaster *f) {
     return seen;
 }
 
+/* Follows the errors of one target that has a label, and returns what nt_monitor_notice does. */
+NT_SHARED double nt_forecaster_monitor(const nt_forecaster *f, const double *record,
+                                       uint32_t target, double awake, bool learning) {
+    const nt_forecast_layout *l = f->layout;
+    nt_forecast_monitor *m = &f->monitors[target];
+    const double label = nt_forecaster_lessons(f)[target].label;
+    const double spread = record[l->spreads + target];
+    const double age = nt_forecaster_status(f)->age;
+    /* An answer from before the first labels is 0, and its error is only their offset. */
+    const bool blind = spread >= NT_NO_SPREAD;
+    const double sent = blind ? nt_forecaster_channel(f, target)->mean
+                              : record[l->stages[NT_STAGE_QUICK].answers + target];
+    nt_monitor_calibrate(m, label - sent, spread, age, f->horizon);
+    const double miss = label - record[l->stages[NT_STAGE_NONLINEAR].answers + target];
+    return blind ? 0
+                 : nt_monitor_notice(m, miss, label - record[l->known + target], awake, age,
+                                     learning);
+}
+
+/* For labels that are not learned from. */
+NT_SHARED void nt_forecaster_only_monitor(const nt_forecaster *f, const double *record) {
+    NT_ACROSS(target, 0, f->layout->targets) {
+        if (!isnan(nt_forecaster_lessons(f)[target].label) &&
+            nt_forecaster_channel(f, target)->labels > 0)
+            nt_forecaster_monitor(f, record, target, 1, false);
+    }
+}
+
 /* Over all the targets that have a label. */
 typedef struct nt_verdict {
     double distrust;
@@ -110,20 +139,14 @@ NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *r
         const double label = nt_forecaster_lessons(f)[target].label;
         if (isnan(label))
             continue;
-        const double error = label - record[l->stages[NT_STAGE_QUICK].answers + target];
-        const double miss = label - record[l->stages[NT_STAGE_NONLINEAR].answers + target];
-        const double spread = record[l->spreads + target];
-        const double known = record[l->known + target];
-        /* An answer from before the first labels is 0, and its error is only their offset. */
-        if (spread >= NT_NO_SPREAD) {
-            nt_channel_calibrate(c, label - c->mean, spread, age, f->horizon);
+        const double ratio = nt_forecaster_monitor(f, record, target, awake, true);
+        if (record[l->spreads + target] >= NT_NO_SPREAD)
             continue;
-        }
-        const double trust = nt_channel_trust(c, error, awake);
+        const double trust =
+            nt_channel_trust(c, label - record[l->stages[NT_STAGE_QUICK].answers + target], awake);
+        nt_channel_weigh_evidence(c, ratio, awake, nt_forecaster_patience(f));
         verdict.distrust = nt_greater(verdict.distrust, 1 - trust);
-        nt_channel_notice(c, miss, label - known, awake, age, nt_forecaster_patience(f));
         verdict.evidence = nt_greater(verdict.evidence, c->evidence);
-        nt_channel_calibrate(c, error, spread, age, f->horizon);
         for (const nt_forecast_stage *s = l->stages; s < l->stages + NT_FORECAST_STAGES; ++s)
             nt_mixer_learn(nt_forecaster_mixer(f, s, target), 1 + s->cut_count,
                            record + s->experts + (size_t)target * NT_FORECAST_EXPERTS, label, trust,

@@ -39,7 +39,7 @@ typedef struct nt_trend {
 } nt_trend;
 
 typedef struct nt_forecast_channel {
-    nt_despiker despiker;
+    nt_label_range range;
     double labels; /* how many it has had, */
     double waking; /* and how many of those were awake */
     double mean;
@@ -51,15 +51,8 @@ typedef struct nt_forecast_channel {
     double quick_step; /* the mean square from one label to the next */
     double latest;
 
-    double peak_error; /* these four of the answers as they were sent */
-    double quick_error;
-    double slow_error;
-    double widening; /* the log of a factor on the spread */
-
-    nt_trend miss;    /* of the second stage's answer */
-    nt_trend trivial; /* of the last label that was known */
-    double strain;    /* the recent mean of how far the first has outgrown the second */
-    double evidence;  /* that the plant has changed; above 1, the fit is being forgotten */
+    double peak_error;
+    double evidence; /* that the plant has changed; above 1, the fit is being forgotten */
 } nt_forecast_channel;
 
 typedef struct nt_mixer {
@@ -87,6 +80,21 @@ typedef struct nt_forecast_score {
     double mean;
     double covered; /* how many lay within two spreads */
 } nt_forecast_score;
+
+/* What it knows of one target's errors. This goes on while nothing is learned. */
+typedef struct nt_forecast_monitor {
+    nt_forecast_score score;
+    nt_despiker despiker; /* of the labels */
+    double labels;
+
+    double quick_error; /* these two are mean squares, of the answers as they were sent */
+    double slow_error;
+    double widening; /* the log of a factor on the spread */
+
+    nt_trend miss;    /* of the second stage's answer */
+    nt_trend trivial; /* of the last label that was known */
+    double strain;    /* the recent mean of how far the first has outgrown the second */
+} nt_forecast_monitor;
 
 /* ---- The layout ---- */
 
@@ -130,7 +138,7 @@ typedef struct nt_forecast_layout {
     size_t channels; /* the status comes first */
     size_t learned_size;
 
-    size_t despikers; /* in its past, after a flag that it has begun: one for each input */
+    size_t despikers; /* in its past, after its `ticks_seen`: one for each input */
     size_t sums;      /* [NT_FORECAST_PAST, inputs]: the running sum of each input */
     size_t cubes;     /* [cube_lags, targets] */
     size_t past_size;
@@ -160,13 +168,19 @@ typedef struct nt_forecaster {
     const nt_forecast_layout *layout;
     const nt_forecast_unit *units;
     uint32_t horizon;
-    bool begun; /* false at its stream's first tick */
+    uint32_t ticks_seen; /* of its stream, up to NT_DESPIKER_START */
     uint64_t tick;
     double longest_memory;
     double *learned;
+    nt_forecast_monitor *monitors;
     double *past;
     double *scratch;
 } nt_forecaster;
+
+/* Until then, the present inputs stand for all its past. */
+NT_SHARED bool nt_forecaster_has_past(const nt_forecaster *f) {
+    return f->ticks_seen >= NT_DESPIKER_START;
+}
 
 NT_SHARED nt_forecast_status *nt_forecaster_status(const nt_forecaster *f) {
     return (nt_forecast_status *)f->learned;

@@ -20,10 +20,14 @@ NT_SHARED double nt_channel_rate(const nt_forecast_channel *c, double labels) {
     return 1 / nt_lesser(c->labels, labels);
 }
 
-NT_SHARED double nt_channel_spread(const nt_forecast_channel *c, double doubt) {
-    return c->labels < 2
+NT_SHARED double nt_monitor_rate(const nt_forecast_monitor *m, double labels) {
+    return 1 / nt_lesser(m->labels, labels);
+}
+
+NT_SHARED double nt_monitor_spread(const nt_forecast_monitor *m, double doubt) {
+    return m->labels < 2
                ? NT_NO_SPREAD
-               : exp(c->widening) * sqrt((c->quick_error + c->slow_error) / 2 + 2 * doubt);
+               : exp(m->widening) * sqrt((m->quick_error + m->slow_error) / 2 + 2 * doubt);
 }
 
 /* A label that moves far more than all before it shows that those were a pause, as when a robot
@@ -41,6 +45,8 @@ NT_SHARED double nt_channel_novelty(nt_forecast_channel *c, double label) {
  * stopped, or move little and only as noise does, by steps as large as their whole motion. */
 NT_SHARED double nt_channel_wake(nt_forecast_channel *c, double label) {
     const double step = c->labels > 0 ? label - c->latest : 0;
+    const nt_label_range point = {label, label};
+    c->range = c->labels > 0 ? nt_range_join(c->range, point) : point;
     c->latest = label;
     c->labels += 1;
     nt_follow(&c->level, label, nt_channel_rate(c, 64));
@@ -58,6 +64,10 @@ NT_SHARED double nt_channel_wake(nt_forecast_channel *c, double label) {
     c->waking = nt_lesser(c->waking + awake, NT_FORECAST_OLDEST);
     nt_follow(&c->motion.usual, square, awake / c->waking);
     nt_follow(&c->mean, label, awake / c->waking);
+    /* Smooth motion that goes on is no pause, however small beside some wild labels of the past. */
+    const bool smooth =
+        4 * c->quick_step < c->quick_motion && 8 * c->quick_motion > c->motion.recent;
+    c->motion.usual *= awake < 1 && smooth ? 0.99 : 1;
     return awake;
 }
 
@@ -72,14 +82,15 @@ NT_SHARED double nt_channel_trust(nt_forecast_channel *c, double error, double a
 }
 
 /* A miss is known only a horizon later, so a longer one must be followed more slowly. */
-NT_SHARED void nt_channel_calibrate(nt_forecast_channel *c, double error, double spread, double age,
+NT_SHARED void nt_monitor_calibrate(nt_forecast_monitor *m, double error, double spread, double age,
                                     uint32_t horizon) {
-    nt_follow(&c->quick_error, error * error, nt_channel_rate(c, 4));
-    nt_follow(&c->slow_error, error * error, nt_channel_rate(c, nt_lesser(2000, 1 + age / 4)));
+    m->labels += 1;
+    nt_follow(&m->quick_error, error * error, nt_monitor_rate(m, 4));
+    nt_follow(&m->slow_error, error * error, nt_monitor_rate(m, nt_lesser(2000, 1 + age / 4)));
     const double missed = fabs(error) > 2 * spread;
     const double aim =
-        NT_MISSED_SHARE - nt_lesser(10 / c->labels, 0.04); /* wider while it is young */
-    c->widening = nt_greater(nt_lesser(c->widening + 0.5 * (missed - aim) / (horizon + 20), 1), -1);
+        NT_MISSED_SHARE - nt_lesser(10 / m->labels, 0.04); /* wider while it is young */
+    m->widening = nt_greater(nt_lesser(m->widening + 0.5 * (missed - aim) / (horizon + 20), 1), -1);
 }
 
 /* Returns the recent square over the usual one, which a burst raises only so far. */
@@ -91,20 +102,25 @@ NT_SHARED double nt_trend_follow(nt_trend *t, double value, double recent_rate, 
     return t->usual > 0 ? t->recent / t->usual : 1;
 }
 
-/* Evidence of a change builds up while misses are about twice their usual size, or more. Livelier
- * motion is harder to foresee, and is no change of plant, so what the trivial answer's miss has
- * grown by is left out. `patience` is the time that it takes, for misses of three times that size.
- */
-NT_SHARED void nt_channel_notice(nt_forecast_channel *c, double miss, double trivial_miss,
-                                 double awake, double age, double patience) {
-    const double recent = awake * nt_channel_rate(c, 32);
-    const double usual = awake * nt_channel_rate(c, nt_lesser(4000, 10 + age / 4));
+/* Returns the squared miss over the usual one. Livelier motion is harder to foresee, and is no
+ * change of plant, so what the trivial answer's miss has grown by is left out. What is usual moves
+ * only with `learning`. */
+NT_SHARED double nt_monitor_notice(nt_forecast_monitor *m, double miss, double trivial_miss,
+                                   double awake, double age, bool learning) {
+    const double recent = awake * nt_monitor_rate(m, 32);
+    const double usual = learning ? awake * nt_monitor_rate(m, nt_lesser(4000, 10 + age / 4)) : 0;
     const double grown =
-        nt_trend_follow(&c->miss, miss, recent, usual, c->labels > 32 ? 9 : INFINITY);
+        nt_trend_follow(&m->miss, miss, recent, usual, m->labels > 32 ? 9 : INFINITY);
     const double excused =
-        nt_greater(nt_trend_follow(&c->trivial, trivial_miss, recent, usual, INFINITY), 1);
-    nt_follow(&c->strain, grown / excused, awake * nt_channel_rate(c, 100));
-    const double ratio = c->miss.usual > 0 ? miss * miss / (c->miss.usual * excused) : 0;
+        nt_greater(nt_trend_follow(&m->trivial, trivial_miss, recent, usual, INFINITY), 1);
+    nt_follow(&m->strain, grown / excused, awake * nt_monitor_rate(m, 100));
+    return m->miss.usual > 0 ? miss * miss / (m->miss.usual * excused) : 0;
+}
+
+/* Evidence of a change builds up while misses are about twice their usual size, or more. For three
+ * times that size it takes `patience`. */
+NT_SHARED void nt_channel_weigh_evidence(nt_forecast_channel *c, double ratio, double awake,
+                                         double patience) {
     const double sign = log(nt_lesser(nt_greater(ratio, 0.1), 100) / 1.3);
     c->evidence = nt_lesser(nt_greater(c->evidence + (awake * sign + awake - 1) / patience, 0), 2);
 }

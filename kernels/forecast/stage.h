@@ -45,7 +45,7 @@ NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *r
     }
     for (uint32_t target = 0; target < l->targets; ++target) {
         const double *weights = nt_forecaster_row(f, s, NT_FEATURE_ROWS + target);
-        const nt_label_range range = nt_forecaster_channel(f, target)->despiker.range;
+        const nt_label_range range = nt_forecaster_channel(f, target)->range;
         double *experts = record + s->experts + (size_t)target * NT_FORECAST_EXPERTS;
         const double base = stage == NT_STAGE_LINEAR ? 0 : experts[0];
         double sum = 0;

@@ -163,6 +163,40 @@ TEST(a_glitch_changes_nothing) {
     nt_close(engine);
 }
 
+/* Some come before it knows what is usual, and some last. */
+TEST(early_and_lasting_glitches_do_no_lasting_harm) {
+    static const struct {
+        int at, ticks;
+    } glitches[] = {{0, 1}, {1, 1}, {7, 1}, {8, 1}, {10, 1}, {20, 1}, {600, 20}, {600, 100}};
+    for (size_t i = 0; i < 2 * NT_COUNT(glitches); ++i) {
+        plant p = new_plant;
+        nt_engine *engine = open_text(USUAL, way_at(0));
+        drive(engine, &p, glitches[i / 2].at);
+        for (int tick = 0; tick < glitches[i / 2].ticks; ++tick) {
+            sample(&p);
+            *(i % 2 ? p.label : p.x) = 65535;
+            feed(engine, &p);
+        }
+        assert_below(drive(engine, &p, 3000).worst, 20);
+        assert_below(drive(engine, &p, 500).error[0], 0.06);
+        nt_close(engine);
+    }
+}
+
+TEST(a_flag_that_starts_late_is_no_glitch) {
+    for (int noisy = 0; noisy < 2; ++noisy) {
+        nt_engine *engine = open_text(HEAD MODEL("horizon: 0s"), way_at(0));
+        for (uint64_t tick = 0; tick < 2000; ++tick) {
+            const float flag =
+                (float)(tick >= 100 && tick / 10 % 2) + (noisy ? 1e-4F * noise_at(tick, 0, 1) : 0);
+            feed(engine, &(plant){.x = {flag}, .label = {2 * flag, -flag}});
+            if (tick > 1500)
+                assert_below(fabsf(output(engine, "y")[0] - 2 * flag), 0.02);
+        }
+        nt_close(engine);
+    }
+}
+
 static void pause_for(nt_engine *engine, const plant *p, int ticks, float noise) {
     for (int tick = 0; tick < ticks; ++tick) {
         plant still = *p;
@@ -226,12 +260,16 @@ TEST(a_target_with_few_labels_learns_too) {
     nt_close(engine);
 }
 
-TEST(with_learning_off_the_fit_stays_and_still_answers) {
+TEST(with_learning_off_the_fit_stays_and_its_errors_are_still_followed) {
     plant p = new_plant;
     nt_engine *engine = trained(&p, way_at(0));
     nt_set_learning(engine, false);
     const uint32_t before = parameter_crc(engine);
     assert_below(drive(engine, &p, 500).error[0], 0.05);
+    assert_below(output(engine, "spread")[1], 4 * NOISE);
+    p.gain = 1.5;
+    assert_true(drive(engine, &p, 500).surprise > 3);
+    assert_true(output(engine, "spread")[1] > 8 * NOISE);
     assert_int_equal(parameter_crc(engine), before);
     nt_close(engine);
 }
@@ -352,11 +390,13 @@ TEST_MAIN(cmocka_unit_test(it_learns_a_delay_and_friction_and_knows_its_error),
           cmocka_unit_test(every_way_follows_the_scalar_twin),
           cmocka_unit_test(a_unit_or_an_offset_makes_no_difference),
           cmocka_unit_test(a_glitch_changes_nothing),
+          cmocka_unit_test(early_and_lasting_glitches_do_no_lasting_harm),
+          cmocka_unit_test(a_flag_that_starts_late_is_no_glitch),
           cmocka_unit_test(it_goes_on_after_a_sudden_long_pause),
           cmocka_unit_test(it_learns_after_starting_parked),
           cmocka_unit_test(a_change_of_plant_surprises_it_and_is_followed),
           cmocka_unit_test(a_target_with_few_labels_learns_too),
-          cmocka_unit_test(with_learning_off_the_fit_stays_and_still_answers),
+          cmocka_unit_test(with_learning_off_the_fit_stays_and_its_errors_are_still_followed),
           cmocka_unit_test(streams_and_horizons_are_learners_of_their_own),
           cmocka_unit_test(saving_and_loading_goes_on_exactly),
           cmocka_unit_test(it_answers_for_one_input_and_learns_from_another),
