@@ -94,7 +94,6 @@ static bool read_spikes(nt_decoder *d, size_t bytes, nt_record *record) {
 
 static bool finish(nt_decoder *d, nt_wire_part part, nt_record *record) {
     const nt_wire_header h = d->header;
-    const size_t size = h.kind == NT_RECORD_VALUES ? nt_element_bytes((nt_element)h.type, 1) : 1;
     *record = (nt_record){.topic = d->topic,
                           .kind = (nt_record_kind)h.kind,
                           .type = (nt_type)h.type,
@@ -103,6 +102,7 @@ static bool finish(nt_decoder *d, nt_wire_part part, nt_record *record) {
                           .time_ns = part.time_ns,
                           .sequence = h.sequence,
                           .generation = h.generation};
+    const size_t size = h.kind == NT_RECORD_VALUES ? nt_element_bytes((nt_element)h.type, 1) : 1;
     d->whole[part.total] = 0;
     if (h.kind == NT_RECORD_SPIKES)
         return read_spikes(d, part.total, record);
