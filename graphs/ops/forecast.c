@@ -73,10 +73,14 @@ static bool check_times(const config *c, nt_failure *failure) {
 }
 
 /* The budget goes by a formula and not by a clock, so that a model is the same on every machine. */
-static bool fit_budget(forecast_node *forecast, const nt_value *budget, nt_failure *failure) {
+static bool fit_budget(const nt_node *node, nt_failure *failure) {
+    const config *c = node->config;
+    const nt_value *budget = &c->budget;
+    forecast_node *forecast = node->data;
     double breadth = budget->given ? WIDEST : 1;
     for (;; breadth *= BREADTH_STEP) {
-        nt_forecast_lay_out(&forecast->layout, forecast->x->size, forecast->labels->size, breadth);
+        nt_forecast_lay_out(&forecast->layout, forecast->x->size, forecast->labels->size, breadth,
+                            node->pass->streams * c->horizon.count);
         const double cost_ns = nt_forecast_cost_ns(&forecast->layout);
         if (!budget->given || cost_ns <= (double)budget->integer)
             return true;
@@ -163,7 +167,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *labels = forecast->labels =
         x ? nt_node_data(node, &c->target, 0, failure) : NULL;
     if (!labels || !check_size(x, &c->from, failure) || !check_size(labels, &c->target, failure) ||
-        !check_times(c, failure) || !fit_budget(forecast, &c->budget, failure))
+        !check_times(c, failure) || !fit_budget(node, failure))
         return false;
     const uint64_t fingerprint =
         nt_mix(x->live->fingerprint + declare_tables(node)) + labels->live->fingerprint;

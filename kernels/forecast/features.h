@@ -1,4 +1,5 @@
-/* A forecaster's features, and the past that it keeps for them. */
+/* A forecaster's features, and the past that it keeps for them. All groups share those, and the
+ * first group's means and variances scale them. */
 #ifndef NT_KERNELS_FORECAST_FEATURES_H
 #define NT_KERNELS_FORECAST_FEATURES_H
 

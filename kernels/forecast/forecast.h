@@ -58,7 +58,8 @@ NT_SHARED nt_forecaster nt_forecaster_at(const nt_forecast_arguments *a, size_t 
                              a->learned + index * l->learned_size,
                              a->monitors + index * l->targets,
                              past,
-                             a->scratch + index * l->scratch_size};
+                             a->scratch + index * l->scratch_size,
+                             0};
     NT_SYNC_LANES();
     return f;
 }
@@ -88,17 +89,6 @@ NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
     }
 }
 
-/* Whether one target has a label, and another that has had labels has none. */
-NT_SHARED bool nt_forecaster_has_some_labels(const nt_forecaster *f, const float *labels) {
-    bool given = false;
-    bool lacking = false;
-    NT_ACROSS(target, 0, f->layout->targets) {
-        given |= isfinite(labels[target]);
-        lacking |= !isfinite(labels[target]) && nt_forecaster_channel(f, target)->labels > 0;
-    }
-    return nt_any_lane(given) && nt_any_lane(lacking);
-}
-
 NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecaster f = nt_forecaster_at(a, index);
     const nt_forecast_layout *l = f.layout;
@@ -116,11 +106,12 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     if (NT_LANE == 0 && f.ticks_seen + 1 < NT_DESPIKER_START)
         f.scratch[constant] = 0;
     NT_SYNC_LANES();
+    bool lone = false;
     if (record[constant] == 1 && nt_clock_streams(a->clock)[stream].age >= f.horizon) {
         nt_forecaster_score(&f, record, labels);
         held += nt_forecaster_take_labels(&f, labels, record);
         if (nt_clock_teaches(a->clock, stream, f.horizon))
-            nt_forecaster_learn(&f, record);
+            lone = nt_forecaster_learn(&f, record);
         else
             nt_forecaster_only_monitor(&f, record);
     }
@@ -130,7 +121,6 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     }
     /* Each horizon sees the same samples. */
     const bool counts = index % a->horizon_count == 0;
-    const bool lone = nt_forecaster_has_some_labels(&f, labels) && a->clock->learning;
     if (NT_LANE != 0)
         return;
     a->outliers[index] = counts && held;

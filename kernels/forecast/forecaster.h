@@ -3,16 +3,13 @@
 #define NT_KERNELS_FORECAST_FORECASTER_H
 
 #include "kernels/forecast/features.h"
+#include "kernels/forecast/groups.h"
 #include "kernels/forecast/monitor.h"
 #include "kernels/forecast/stage.h"
 
 NT_BEGIN_C
 
 #define NT_QUICK_MEMORY 50
-
-/* The targets share their factors, so a fit takes only samples that have all their labels. After so
- * many that lack one, it goes on without that target. */
-#define NT_LONGEST_WAIT 1000
 
 /* The first stage falls back on the mean label. The last one would do as well, but would make an
  * integrator of a controller whose labels contain its own answers. */
@@ -56,8 +53,9 @@ NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float
         nt_despiker *d = &f->monitors[target].despiker;
         const bool given = isfinite(labels[target]) &&
                            isfinite(record[f->layout->stages[NT_STAGE_QUICK].answers + target]);
+        const nt_forecaster own = nt_forecaster_of_target(f, target);
         if (given)
-            *d = nt_despike(*d, labels[target], nt_forecaster_status(f)->awake);
+            *d = nt_despike(*d, labels[target], nt_forecaster_status(&own)->awake);
         nt_forecaster_lessons(f)[target].label =
             given && d->held == 0 && d->seen >= NT_DESPIKER_START ? d->value : NAN;
         held += given && d->held > 0;
@@ -67,27 +65,24 @@ NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float
     return held;
 }
 
-/* What this tick's labels are, over all the targets. */
+/* What this tick's labels are, over a group's targets. */
 typedef struct nt_labels_seen {
     double awake;   /* the most awake of them, or -1 if there are none */
     double novelty; /* see nt_channel_novelty */
-    bool lacking;   /* a target that has had labels has none */
 } nt_labels_seen;
 
 NT_SHARED nt_labels_seen nt_forecaster_wake(const nt_forecaster *f) {
-    nt_labels_seen seen = {-1, 1, false};
+    nt_labels_seen seen = {-1, 1};
     NT_ACROSS(target, 0, f->layout->targets) {
         nt_forecast_channel *c = nt_forecaster_channel(f, target);
         const double label = nt_forecaster_lessons(f)[target].label;
-        seen.lacking |= isnan(label) && c->labels > 0;
-        if (isnan(label))
+        if (isnan(label) || !nt_forecaster_has_in_group(f, target))
             continue;
         seen.novelty = nt_greater(seen.novelty, nt_channel_novelty(c, label));
         seen.awake = nt_greater(seen.awake, nt_channel_wake(c, label));
     }
     NT_MAX_WIDE_LANES(seen.awake);
     NT_MAX_WIDE_LANES(seen.novelty);
-    seen.lacking = nt_any_lane(seen.lacking);
     return seen;
 }
 
@@ -98,7 +93,8 @@ NT_SHARED double nt_forecaster_monitor(const nt_forecaster *f, const double *rec
     nt_forecast_monitor *m = &f->monitors[target];
     const double label = nt_forecaster_lessons(f)[target].label;
     const double spread = record[l->spreads + target];
-    const double age = nt_forecaster_status(f)->age;
+    const nt_forecaster own = nt_forecaster_of_target(f, target);
+    const double age = nt_forecaster_status(&own)->age;
     /* An answer from before the first labels is 0, and its error is only their offset. */
     const bool blind = spread >= NT_NO_SPREAD;
     const double sent = blind ? nt_forecaster_channel(f, target)->mean
@@ -119,7 +115,7 @@ NT_SHARED void nt_forecaster_only_monitor(const nt_forecaster *f, const double *
     }
 }
 
-/* Over all the targets that have a label. */
+/* Over a group's targets that have a label. */
 typedef struct nt_verdict {
     double distrust;
     double evidence;
@@ -137,7 +133,7 @@ NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *r
     NT_ACROSS(target, 0, l->targets) {
         nt_forecast_channel *c = nt_forecaster_channel(f, target);
         const double label = nt_forecaster_lessons(f)[target].label;
-        if (isnan(label))
+        if (isnan(label) || !nt_forecaster_has_in_group(f, target))
             continue;
         const double ratio = nt_forecaster_monitor(f, record, target, awake, true);
         if (record[l->spreads + target] >= NT_NO_SPREAD)
@@ -160,14 +156,11 @@ NT_SHARED nt_verdict nt_forecaster_judge(const nt_forecaster *f, const double *r
 /* With evidence that the plant has changed, the fit grows younger, and forgets in step. That stops
  * at a few samples for each feature, since a younger fit's own errors would keep the evidence up.
  */
-NT_SHARED void nt_forecaster_learn(const nt_forecaster *f, const double *record) {
+NT_SHARED void nt_forecaster_learn_in_group(const nt_forecaster *f, const double *record,
+                                            double fits) {
     const nt_labels_seen seen = nt_forecaster_wake(f);
     const double awake = seen.awake;
-    if (awake < 0)
-        return;
     nt_forecast_status status = *nt_forecaster_status(f);
-    status.incomplete = seen.lacking ? nt_lesser(status.incomplete + 1, NT_LONGEST_WAIT) : 0;
-    const double fits = !seen.lacking || status.incomplete >= NT_LONGEST_WAIT;
     status.age = nt_lesser(status.age / seen.novelty + fits * awake, NT_FORECAST_OLDEST);
     status.samples = nt_lesser(status.samples / seen.novelty + fits * awake, NT_FORECAST_OLDEST);
     status.awake = awake;
@@ -193,6 +186,19 @@ NT_SHARED void nt_forecaster_learn(const nt_forecaster *f, const double *record)
         if (rates.weight > 1e-100)
             nt_stage_learn(f, stage, record, rates);
     }
+}
+
+/* Returns whether some group's sample lacked a label. */
+NT_SHARED bool nt_forecaster_learn(const nt_forecaster *f, const double *record) {
+    bool partial = false;
+    for (uint32_t group = 0; group < nt_forecaster_group_count(f); ++group) {
+        const nt_forecaster view = nt_forecaster_in_group(f, group);
+        const nt_sample_kind kind = nt_group_take_sample(&view);
+        if (kind != NT_SAMPLE_NONE)
+            nt_forecaster_learn_in_group(&view, record, kind != NT_SAMPLE_DROPPED);
+        partial |= kind == NT_SAMPLE_DROPPED || kind == NT_SAMPLE_FILLED;
+    }
+    return partial;
 }
 
 NT_END_C

@@ -22,15 +22,17 @@ static void orthonormalise(double *row, size_t count, uint32_t n) {
 
 bool nt_forecast_weigh_inputs(const nt_forecast_layout *layout, double *learned, uint32_t target,
                               float *shares) {
-    const nt_forecaster f = {.layout = layout, .learned = learned};
+    const nt_forecaster whole = {.layout = layout, .learned = learned};
+    const nt_forecaster f = nt_forecaster_of_target(&whole, target);
     const nt_forecast_stage *s = &layout->stages[NT_STAGE_LINEAR];
     const uint32_t n = s->size;
     const double *information = nt_forecaster_row(&f, s, NT_ROW_INFORMATION);
+    const double *factor = nt_forecaster_factor(&f, s);
     double *fit = nt_allocate(1 + layout->long_bins.count, n * sizeof *fit);
     if (!fit)
         return false;
     for (size_t j = 1; j < n; ++j)
-        fit[j] = nt_forecaster_row(&f, s, NT_FEATURE_ROWS + target)[j] * sqrt(information[j]);
+        fit[j] = nt_forecaster_weights(&f, s, target)[j] * sqrt(information[j]);
     const double explained = nt_factor_dot(fit, fit, n);
     for (size_t input = 0; input < layout->inputs; ++input) {
         double lost = 0;
@@ -38,10 +40,9 @@ bool nt_forecast_weigh_inputs(const nt_forecast_layout *layout, double *learned,
             const size_t feature = 1 + bin * layout->inputs + input;
             double *row = fit + (1 + bin) * n;
             for (size_t j = 0; j < n; ++j)
-                row[j] =
-                    j >= feature && information[j] > 0
-                        ? learned[s->factor + nt_factor_column(j) + feature] / sqrt(information[j])
-                        : 0;
+                row[j] = j >= feature && information[j] > 0
+                             ? factor[nt_factor_column(j) + feature] / sqrt(information[j])
+                             : 0;
             orthonormalise(row, bin, n);
             const double along = nt_factor_dot(row, fit, n);
             lost += along * along;

@@ -1,8 +1,13 @@
 /* Where a forecaster keeps things. There is one for each stream and horizon, and all is f64.
  *
  * It has three stages. Each fits what the stage before has missed, by least squares on ordered
- * features. The features up to a *cut* give an *expert*, and a mixer weighs those. Checkpoints hold
- * its blocks as they are, so a change to them, or to the features, needs an upgrade. */
+ * features. The features up to a *cut* give an *expert*, and a mixer weighs those.
+ *
+ * Targets whose labels come together are a *group*, and share a status and each stage's factor.
+ * All begin in the first group.
+ *
+ * Checkpoints hold its blocks as they are, so a change to them, or to the features, needs an
+ * upgrade. */
 #ifndef NT_KERNELS_FORECAST_LAYOUT_H
 #define NT_KERNELS_FORECAST_LAYOUT_H
 
@@ -25,11 +30,13 @@ enum {
 
 /* ---- What is learned ---- */
 
+/* Of one group. */
 typedef struct nt_forecast_status {
     double age;        /* how many waking labels stand behind the fit */
     double samples;    /* how many stand behind the means and variances */
     double awake;      /* 0 while the labels stand still, and 1 while they move */
     double incomplete; /* for how many samples in a row some target has lacked its label */
+    double discord;    /* rises with such samples, and falls with whole ones */
 } nt_forecast_status;
 
 /* A mean square over the latest ticks, and over many. */
@@ -39,6 +46,7 @@ typedef struct nt_trend {
 } nt_trend;
 
 typedef struct nt_forecast_channel {
+    double group;
     nt_label_range range;
     double labels; /* how many it has had, */
     double waking; /* and how many of those were awake */
@@ -61,8 +69,7 @@ typedef struct nt_mixer {
                    [NT_FORECAST_EXPERTS]; /* the mean of its experts' errors' */
 } nt_mixer;
 
-/* The rows of n that a stage has for its features, in this order. A row for each target follows,
- * with its weight on each innovation. */
+/* The rows of n that a group has for a stage's features, in this order. */
 enum {
     NT_ROW_INFORMATION, /* 0 until the feature has varied */
     NT_ROW_RIDGE,       /* what is left of the prior in that */
@@ -104,8 +111,9 @@ typedef struct nt_forecast_stage {
     uint32_t cuts[NT_FORECAST_EXPERTS - 1];
     uint32_t bounded_from; /* the features from here to `bounded_end` lie within 1 of 0 */
     uint32_t bounded_end;
-    size_t factor; /* these three in what is learned */
+    size_t factor; /* these two in a group */
     size_t rows;
+    size_t weights; /* these two in what is learned; [targets, size], on the innovations */
     size_t mixers;
     size_t features; /* these three in a record; the features are padded */
     size_t experts;  /* [targets, NT_FORECAST_EXPERTS] */
@@ -135,7 +143,10 @@ typedef struct nt_forecast_layout {
     uint32_t cube_lags;
     nt_forecast_stage stages[NT_FORECAST_STAGES];
 
-    size_t channels; /* the status comes first */
+    size_t channels; /* in what is learned, after the number of groups that have split off */
+    size_t groups;
+    size_t group_size; /* its status comes first */
+    uint32_t most_groups;
     size_t learned_size;
 
     size_t despikers; /* in its past, after its `ticks_seen`: one for each input */
@@ -175,6 +186,7 @@ typedef struct nt_forecaster {
     nt_forecast_monitor *monitors;
     double *past;
     double *scratch;
+    uint32_t group; /* the one in hand */
 } nt_forecaster;
 
 /* Until then, the present inputs stand for all its past. */
@@ -182,17 +194,54 @@ NT_SHARED bool nt_forecaster_has_past(const nt_forecaster *f) {
     return f->ticks_seen >= NT_DESPIKER_START;
 }
 
+/* A checkpoint may hold any number. */
+NT_SHARED uint32_t nt_forecast_group_index(const nt_forecast_layout *l, double index) {
+    return index > 0 && index < l->most_groups ? (uint32_t)index : 0;
+}
+
+NT_SHARED uint32_t nt_forecaster_group_count(const nt_forecaster *f) {
+    return 1 + nt_forecast_group_index(f->layout, f->learned[0]);
+}
+
+NT_SHARED nt_forecaster nt_forecaster_in_group(const nt_forecaster *f, uint32_t group) {
+    nt_forecaster view = *f;
+    view.group = group;
+    return view;
+}
+
+NT_SHARED double *nt_forecaster_group(const nt_forecaster *f) {
+    return f->learned + f->layout->groups + f->group * f->layout->group_size;
+}
+
 NT_SHARED nt_forecast_status *nt_forecaster_status(const nt_forecaster *f) {
-    return (nt_forecast_status *)f->learned;
+    return (nt_forecast_status *)nt_forecaster_group(f);
+}
+
+NT_SHARED double *nt_forecaster_factor(const nt_forecaster *f, const nt_forecast_stage *s) {
+    return nt_forecaster_group(f) + s->factor;
 }
 
 NT_SHARED nt_forecast_channel *nt_forecaster_channel(const nt_forecaster *f, uint32_t target) {
     return (nt_forecast_channel *)(f->learned + f->layout->channels) + target;
 }
 
+NT_SHARED bool nt_forecaster_has_in_group(const nt_forecaster *f, uint32_t target) {
+    return nt_forecaster_channel(f, target)->group == f->group;
+}
+
+NT_SHARED nt_forecaster nt_forecaster_of_target(const nt_forecaster *f, uint32_t target) {
+    return nt_forecaster_in_group(
+        f, nt_forecast_group_index(f->layout, nt_forecaster_channel(f, target)->group));
+}
+
+NT_SHARED double *nt_forecaster_weights(const nt_forecaster *f, const nt_forecast_stage *s,
+                                        uint32_t target) {
+    return f->learned + s->weights + (size_t)target * s->size;
+}
+
 NT_SHARED double *nt_forecaster_row(const nt_forecaster *f, const nt_forecast_stage *s,
                                     uint32_t row) {
-    return f->learned + s->rows + (size_t)row * s->size;
+    return nt_forecaster_group(f) + s->rows + (size_t)row * s->size;
 }
 
 NT_SHARED nt_mixer *nt_forecaster_mixer(const nt_forecaster *f, const nt_forecast_stage *s,

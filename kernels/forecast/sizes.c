@@ -3,6 +3,9 @@
 
 #include "kernels/support/random.h"
 
+#define MOST_GROUPS 32
+#define GROUPS_BYTES 64e6 /* what all of a node's forecasters may hold ready for splitting */
+
 #define DOUBLES(type) (sizeof(type) / sizeof(double))
 
 static uint32_t within(double count, uint32_t least, uint32_t most) {
@@ -81,21 +84,28 @@ static void choose_features(nt_forecast_layout *l, double breadth) {
     cut(s);
 }
 
-void nt_forecast_lay_out(nt_forecast_layout *l, uint32_t inputs, uint32_t targets, double breadth) {
+void nt_forecast_lay_out(nt_forecast_layout *l, uint32_t inputs, uint32_t targets, double breadth,
+                         size_t forecasters) {
     *l = (nt_forecast_layout){.inputs = inputs, .targets = targets};
     choose_features(l, breadth);
-    take(&l->learned_size, DOUBLES(nt_forecast_status));
+    take(&l->learned_size, 1);
+    take(&l->group_size, DOUBLES(nt_forecast_status));
     l->channels = take(&l->learned_size, targets * DOUBLES(nt_forecast_channel));
     size_t widest = 0;
     for (nt_forecast_stage *s = l->stages; s < l->stages + NT_FORECAST_STAGES; ++s) {
-        s->factor = take(&l->learned_size, nt_factor_column(s->size));
-        s->rows = take(&l->learned_size, (size_t)(NT_FEATURE_ROWS + targets) * s->size);
+        s->factor = take(&l->group_size, nt_factor_column(s->size));
+        s->rows = take(&l->group_size, (size_t)NT_FEATURE_ROWS * s->size);
+        s->weights = take(&l->learned_size, (size_t)targets * s->size);
         s->mixers = take(&l->learned_size, targets * DOUBLES(nt_mixer));
         s->features = take(&l->record_size, s->size);
         s->experts = take(&l->record_size, (size_t)targets * NT_FORECAST_EXPERTS);
         s->answers = take(&l->record_size, targets);
         widest = nt_max_size(widest, s->size);
     }
+    const double spare =
+        GROUPS_BYTES / sizeof(double) / (double)forecasters / (double)l->group_size;
+    l->most_groups = within(nt_lesser(1 + spare, targets), 1, MOST_GROUPS);
+    l->groups = take(&l->learned_size, l->most_groups * l->group_size);
     l->spreads = take(&l->record_size, targets);
     l->doubts = take(&l->record_size, targets);
     l->known = take(&l->record_size, targets);
@@ -173,7 +183,7 @@ void nt_forecast_start(const nt_forecast_layout *layout, double *learned) {
     for (const nt_forecast_stage *s = layout->stages; s < layout->stages + NT_FORECAST_STAGES;
          ++s) {
         for (size_t j = 0; j < s->size; ++j)
-            learned[s->factor + nt_factor_column(j) + j] = 1;
+            nt_forecaster_factor(&f, s)[nt_factor_column(j) + j] = 1;
         for (uint32_t target = 0; target < layout->targets; ++target)
             nt_forecaster_mixer(&f, s, target)->weights[0] = 1;
     }

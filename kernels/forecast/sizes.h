@@ -4,9 +4,10 @@
 
 #include "kernels/forecast/layout.h"
 
-/* `breadth` scales the number of features, and is 1 by default. */
+/* `breadth` scales the number of features, and is 1 by default. The more `forecasters` a node
+ * has, the fewer groups each has room for. */
 void nt_forecast_lay_out(nt_forecast_layout *layout, uint32_t inputs, uint32_t targets,
-                         double breadth);
+                         double breadth, size_t forecasters);
 
 /* Draws `layout->unit_count` of them, the same for every model. */
 void nt_forecast_draw_units(const nt_forecast_layout *layout, nt_forecast_unit *units);

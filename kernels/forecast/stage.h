@@ -25,14 +25,13 @@ NT_SHARED double nt_stage_leverage(const double *information, const double *inno
     return sum;
 }
 
-/* The stage's experts for each target, and their mix. `record` has its features, and the fallbacks.
- */
-NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *record) {
+/* The experts for each target of one group. */
+NT_SHARED void nt_stage_ask_experts(const nt_forecaster *f, uint32_t stage, double *record) {
     const nt_forecast_layout *l = f->layout;
     const nt_forecast_stage *s = &l->stages[stage];
     const double *information = nt_forecaster_row(f, s, NT_ROW_INFORMATION);
     double *innovations = f->scratch + l->innovations;
-    NT_FACTOR_PASS(project)(f->learned + s->factor, s->size, record + s->features, innovations);
+    NT_FACTOR_PASS(project)(nt_forecaster_factor(f, s), s->size, record + s->features, innovations);
     /* Far from what a cut's features have seen, they add less. The very first carry the offset. */
     const double caution = stage == NT_STAGE_QUICK ? 3 : 0.3;
     double shares[NT_FORECAST_EXPERTS] = {0};
@@ -44,7 +43,9 @@ NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *r
         shares[cut] = 1 / (1 + caution * leverage);
     }
     for (uint32_t target = 0; target < l->targets; ++target) {
-        const double *weights = nt_forecaster_row(f, s, NT_FEATURE_ROWS + target);
+        if (!nt_forecaster_has_in_group(f, target))
+            continue;
+        const double *weights = nt_forecaster_weights(f, s, target);
         const nt_label_range range = nt_forecaster_channel(f, target)->range;
         double *experts = record + s->experts + (size_t)target * NT_FORECAST_EXPERTS;
         const double base = stage == NT_STAGE_LINEAR ? 0 : experts[0];
@@ -57,6 +58,17 @@ NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *r
         }
     }
     NT_SYNC_LANES();
+}
+
+/* The stage's experts for each target, and their mix. `record` has its features, and the fallbacks.
+ */
+NT_SHARED void nt_stage_answer(const nt_forecaster *f, uint32_t stage, double *record) {
+    const nt_forecast_layout *l = f->layout;
+    const nt_forecast_stage *s = &l->stages[stage];
+    for (uint32_t group = 0; group < nt_forecaster_group_count(f); ++group) {
+        const nt_forecaster view = nt_forecaster_in_group(f, group);
+        nt_stage_ask_experts(&view, stage, record);
+    }
     NT_ACROSS(target, 0, l->targets) {
         record[s->answers + target] =
             nt_mixer_answer(nt_forecaster_mixer(f, s, target), 1 + s->cut_count,
@@ -108,7 +120,7 @@ NT_SHARED void nt_stage_follow(const nt_forecaster *f, uint32_t stage, const dou
             continue;
         information[j] = ridge[j] = j ? nt_stage_ridge_due(f, stage, j, variance[j]) : 1e-30;
         if (j)
-            f->learned[s->factor + nt_factor_column(j)] = -mean[j];
+            nt_forecaster_factor(f, s)[nt_factor_column(j)] = -mean[j];
     }
     NT_SYNC_LANES();
 }
@@ -129,7 +141,9 @@ NT_SHARED void nt_stage_observe(const nt_forecaster *f, const nt_forecast_stage 
     }
     NT_SYNC_LANES();
     for (uint32_t target = 0; target < l->targets; ++target) {
-        double *weights = nt_forecaster_row(f, s, NT_FEATURE_ROWS + target);
+        if (!nt_forecaster_has_in_group(f, target))
+            continue;
+        double *weights = nt_forecaster_weights(f, s, target);
         double miss = -nt_forecaster_lessons(f)[target].residual;
         for (uint32_t start = first; start < s->size; start += NT_LANE_STEP) {
             const uint32_t j = start + NT_LANE;
@@ -140,7 +154,7 @@ NT_SHARED void nt_stage_observe(const nt_forecaster *f, const nt_forecast_stage 
         }
     }
     NT_SYNC_LANES();
-    NT_FACTOR_PASS(change_all)(f->learned + s->factor, s->size, first, changes, gains);
+    NT_FACTOR_PASS(change_all)(nt_forecaster_factor(f, s), s->size, first, changes, gains);
 }
 
 /* The prior fades with all else, and a feature's size shows only over time. So the feature that
@@ -165,7 +179,7 @@ NT_SHARED void nt_stage_renew_ridge(const nt_forecaster *f, uint32_t stage) {
     const double lacking = due - ridge[found];
     NT_ACROSS(j, 0, s->size) {
         f->scratch[f->layout->innovations + j] =
-            j < found ? 0 : f->learned[s->factor + nt_factor_column(j) + found];
+            j < found ? 0 : nt_forecaster_factor(f, s)[nt_factor_column(j) + found];
     }
     NT_ACROSS(target, 0, f->layout->targets) {
         nt_forecaster_lessons(f)[target].residual = 0;
@@ -181,15 +195,16 @@ NT_SHARED void nt_stage_set_residuals(const nt_forecaster *f, uint32_t stage,
                                       const double *record) {
     const nt_forecast_stage *s = &f->layout->stages[stage];
     for (uint32_t target = 0; target < f->layout->targets; ++target) {
+        if (!nt_forecaster_has_in_group(f, target))
+            continue;
         nt_forecast_lesson *lesson = &nt_forecaster_lessons(f)[target];
         const double base = stage == NT_STAGE_LINEAR
                                 ? 0
                                 : record[s->experts + (size_t)target * NT_FORECAST_EXPERTS];
         const double residual =
-            isnan(lesson->label)
-                ? NT_FACTOR_PASS(dot)(nt_forecaster_row(f, s, NT_FEATURE_ROWS + target),
-                                      f->scratch + f->layout->innovations, s->size)
-                : lesson->label - base;
+            isnan(lesson->label) ? NT_FACTOR_PASS(dot)(nt_forecaster_weights(f, s, target),
+                                                       f->scratch + f->layout->innovations, s->size)
+                                 : lesson->label - base;
         if (NT_LANE == 0)
             lesson->residual = residual;
     }
@@ -201,7 +216,8 @@ NT_SHARED void nt_stage_learn(const nt_forecaster *f, uint32_t stage, const doub
     const nt_forecast_stage *s = &f->layout->stages[stage];
     nt_stage_follow(f, stage, record + s->features, rates);
     NT_FACTOR_PASS(project)
-    (f->learned + s->factor, s->size, record + s->features, f->scratch + f->layout->innovations);
+    (nt_forecaster_factor(f, s), s->size, record + s->features,
+     f->scratch + f->layout->innovations);
     nt_stage_set_residuals(f, stage, record);
     nt_stage_observe(f, s, 0, rates.weight);
     nt_stage_renew_ridge(f, stage);

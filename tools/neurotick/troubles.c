@@ -31,7 +31,7 @@ static const char *const node_troubles[NT_TALLY_KINDS] = {
     [NT_TALLY_BAD_CLASSES] = "labels named no class, and were dropped; classes count from 0",
     [NT_TALLY_BAD_VARIANTS] = "picks named no variant, and gave 0; variants count from 0",
     [NT_TALLY_LONE_LABELS] =
-        "samples lacked some target's label and taught little; give each target its own node",
+        "samples had labels for only some of the targets that share a fit, and taught little",
     [NT_TALLY_NOT_FINITE] = "values from another node were not finite, and counted as 0",
     [NT_TALLY_CAPPED_STIMULI] = "stimuli asked for more ticks than their 'cap', and were cut to it",
     [NT_TALLY_BAD_RATES] = "rates were below 0 Hz or above one kick a 'step', and were clipped",

@@ -26,22 +26,28 @@ static double truth_at(uint64_t tick, size_t channel, uint64_t seed) {
     return input_at(tick < 2 ? 0 : tick - 2, 0, seed) + 0.5 * speed + 0.4 * tanh(speed / 0.01);
 }
 
+/* When a target has a label. */
+typedef struct schedule {
+    uint64_t every, from;
+} schedule;
+
 typedef struct plant {
     uint64_t tick;
     uint64_t seed;
     double unit, offset; /* of the first input */
     double gain;
-    uint64_t second_every; /* how often the second target has a label */
+    schedule labelled[2];
     float x[3], label[2];
 } plant;
 
-static const plant new_plant = {.unit = 1, .gain = 1, .second_every = 1};
+static const plant new_plant = {.unit = 1, .gain = 1, .labelled = {{1, 0}, {1, 0}}};
 
 static void sample(plant *p) {
     for (size_t i = 0; i < 3; ++i)
         p->x[i] = (float)(input_at(p->tick, i, p->seed) * (i ? 1 : p->unit) + (i ? 0 : p->offset));
     for (size_t k = 0; k < 2; ++k)
-        p->label[k] = p->tick < LATE || (k && p->tick % p->second_every)
+        p->label[k] = p->tick < LATE || p->tick < p->labelled[k].from ||
+                              (p->tick - p->labelled[k].from) % p->labelled[k].every
                           ? NAN
                           : (float)(p->gain * truth_at(p->tick - LATE, k, p->seed) +
                                     NOISE * noise_at(p->tick, k, 99));
@@ -248,15 +254,51 @@ TEST(a_change_of_plant_surprises_it_and_is_followed) {
     nt_close(engine);
 }
 
-TEST(a_target_with_few_labels_learns_too) {
-    plant p = new_plant;
-    p.second_every = 10;
-    nt_engine *engine = trained(&p, way_at(0));
-    drive(engine, &p, 2000);
-    const result r = drive(engine, &p, 500);
-    assert_below(r.error[0], 0.03);
-    assert_below(r.error[1], NOISE);
-    assert_in_range(stats_of(engine).dropped_labels, 4900, 4950);
+TEST(targets_learn_whenever_their_labels_come) {
+    static const schedule cases[][2] = {
+        {{1, 0}, {10, 0}}, {{2, 0}, {2, 1}}, {{3, 0}, {5, 1}}, {{1, 2000}, {1, 0}}};
+    FOR_EACH_WAY() {
+        for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+            plant p = new_plant;
+            memcpy(p.labelled, cases[i], sizeof p.labelled);
+            nt_engine *engine = trained(&p, way);
+            drive(engine, &p, 1500);
+            const result r = drive(engine, &p, 500);
+            assert_below(r.error[0], 0.05);
+            assert_below(r.error[1], NOISE / 2);
+            assert_in_range(stats_of(engine).dropped_labels, 19, 25);
+            float shares[3];
+            explained(engine, 1, shares);
+            assert_true(shares[0] > 0.01 && shares[1] + shares[2] < 0.001);
+            nt_close(engine);
+        }
+    }
+}
+
+/* The first 31 take the spare groups, so the last two share one. Then the very last fails. */
+TEST(a_failed_sensor_holds_back_no_other_when_the_groups_run_out) {
+    enum {
+        TARGETS = 33,
+        SHARER = 31
+    };
+    nt_engine *engine =
+        open_text(HEAD "inputs: {x: 1, label: {size: 33, kind: target}}\noutputs: {y: f}\n"
+                       "nodes: {f: {op: forecast, from: x, target: label, budget: 22us}}\n",
+                  way_at(0));
+    for (uint64_t tick = 0; tick < 2500; ++tick) {
+        const float x = (float)input_at(tick, 0, 0);
+        float labels[TARGETS];
+        for (size_t k = 0; k < TARGETS; ++k) {
+            const bool turn = tick % (SHARER + 1) == nt_min_size(k, SHARER);
+            labels[k] = tick < 500 ? (turn ? x : NAN) : (k == SHARER ? -x : NAN);
+        }
+        put(engine, "x", &x);
+        put(engine, "label", labels);
+        step(engine, 1);
+        if (tick > 2400)
+            assert_below(fabsf(output(engine, "y")[SHARER] + x), 0.05);
+    }
+    assert_true(stats_of(engine).dropped_labels > 1900);
     nt_close(engine);
 }
 
@@ -312,7 +354,9 @@ TEST(saving_and_loading_goes_on_exactly) {
         plant p = new_plant;
         nt_engine *engine = open_text(USUAL, way);
         nt_engine *loaded = open_text(USUAL, way);
-        drive(engine, &p, 403);
+        drive(engine, &p, 303);
+        p.labelled[1].every = 3;
+        drive(engine, &p, 100);
         remove("c");
         check(engine, nt_save(engine, "c"));
         check(loaded, nt_load(loaded, "c"));
@@ -395,7 +439,8 @@ TEST_MAIN(cmocka_unit_test(it_learns_a_delay_and_friction_and_knows_its_error),
           cmocka_unit_test(it_goes_on_after_a_sudden_long_pause),
           cmocka_unit_test(it_learns_after_starting_parked),
           cmocka_unit_test(a_change_of_plant_surprises_it_and_is_followed),
-          cmocka_unit_test(a_target_with_few_labels_learns_too),
+          cmocka_unit_test(targets_learn_whenever_their_labels_come),
+          cmocka_unit_test(a_failed_sensor_holds_back_no_other_when_the_groups_run_out),
           cmocka_unit_test(with_learning_off_the_fit_stays_and_its_errors_are_still_followed),
           cmocka_unit_test(streams_and_horizons_are_learners_of_their_own),
           cmocka_unit_test(saving_and_loading_goes_on_exactly),
