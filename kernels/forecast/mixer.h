@@ -25,8 +25,8 @@ NT_SHARED double nt_mixer_answer(const nt_mixer *mixer, uint32_t count, const do
 NT_SHARED void nt_mixer_step(nt_mixer *mixer, uint32_t count) {
     uint32_t from = 0;
     uint32_t to = 0;
-    double highest = -INFINITY;
-    double lowest = INFINITY;
+    double highest = -HUGE_VAL;
+    double lowest = HUGE_VAL;
     for (uint32_t i = 0; i < count; ++i) {
         double slope = NT_MIXER_RIDGE * mixer->products[i][i] * mixer->weights[i];
         for (uint32_t k = 0; k < count; ++k)

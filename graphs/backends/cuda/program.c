@@ -15,13 +15,15 @@ static nt_cuda_call *add_chain(nt_program *program) {
     return call;
 }
 
-static bool has_room(const nt_cuda_call *call) {
-    return call && call->chain && call->chain->count < NT_CHAIN_LINKS;
+/* The last call, if it is a chain with room for a link. */
+static nt_cuda_call *open_chain(nt_program *program) {
+    nt_cuda_call *last = program->call_count ? &program->calls[program->call_count - 1] : NULL;
+    return last && last->chain && last->chain->count < NT_CHAIN_LINKS ? last : NULL;
 }
 
-static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_step *step,
+static bool add_link(nt_program *program, nt_cuda_call *open, const nt_kernel_step *step,
                      const nt_launch *launch) {
-    nt_cuda_call *call = has_room(last) ? last : add_chain(program);
+    nt_cuda_call *call = open ? open : add_chain(program);
     if (!call)
         return false;
     nt_chain_arguments *chain = call->chain;
@@ -47,13 +49,13 @@ static bool add_link(nt_program *program, nt_cuda_call *last, const nt_kernel_st
 
 static bool add_step(nt_program *program, size_t index, const nt_target *target) {
     const nt_kernel_step *step = &program->steps.items[index];
-    nt_cuda_call *last = index ? &program->calls[program->call_count - 1] : NULL;
+    nt_cuda_call *open = open_chain(program);
     nt_launch launch = step->kernel->cuda(step->arguments, target);
     /* A link with no neighbour is quicker as a kernel of its own. */
     bool next_links =
         index + 1 < program->steps.count && step[1].kernel->cuda(step[1].arguments, target).link;
-    if (launch.link && (has_room(last) || next_links))
-        return add_link(program, last, step, &launch);
+    if (launch.link && (open || next_links))
+        return add_link(program, open, step, &launch);
     if (index && step[-1].kernel == launch.merges_after && step[-1].node == step->node) {
         launch.function = launch.merged_function;
         --program->call_count;
