@@ -14,7 +14,7 @@
 #define WIDEST 4 /* the breadth that a budget can buy */
 #define NARROWEST (1.0 / 64)
 #define BREADTH_STEP 0.875
-#define WARP_SLOWNESS 30 /* beside a core; a cautious guess, which keeps few streams on the CPU */
+#define WARP_SLOWNESS 30 /* of one forecaster's act on an H200, beside a core */
 
 /* A gap or a stand-in that lies further back is averaged with its neighbours, and spoils little. */
 #define SHARP_TICKS 16
@@ -46,6 +46,7 @@ typedef struct forecast_node {
     nt_forecast_layout layout;
     const nt_tensor *learned;
     const nt_tensor *monitors;
+    const nt_tensor *latest;
     const nt_tally *outliers;
     const nt_tally *lone_labels;
     nt_scoring scoring;
@@ -141,6 +142,13 @@ static void declare_tensors(nt_node *node, uint64_t fingerprint) {
     if (monitors)
         monitors->flags |= NT_TENSOR_FOLLOWS_WEIGHTS;
     forecast->monitors = monitors;
+    forecast->latest =
+        nt_node_declare(node, (nt_tensor_spec){"latest",
+                                               NT_ELEMENT_F64,
+                                               NT_TENSOR_LEARNING,
+                                               {a->streams, a->horizon_count, l->inputs},
+                                               fingerprint,
+                                               NULL});
     nt_node_declare(node, (nt_tensor_spec){"past",
                                            NT_ELEMENT_F64,
                                            NT_TENSOR_STATE,
@@ -230,6 +238,8 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     a.clock = nt_emit_clock(emitter);
     a.learned = nt_tensor_data(forecast->learned);
     a.monitors = nt_tensor_data(forecast->monitors);
+    a.latest = nt_tensor_data(forecast->latest);
+    a.only_answers = !nt_node_adapts_here(node);
     if (emitter->phase == NT_PHASE_ACT) {
         const nt_signal *y = node->main_port;
         a.x = nt_emit_address(emitter, forecast->x);
@@ -238,7 +248,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         a.surprise = nt_emit_address(emitter, y->next_port->next_port);
         nt_emit(emitter, &nt_forecast_kernel, &a);
     } else if (emitter->phase == NT_PHASE_SETTLE) {
-        a.labels = nt_node_adapts_here(node) ? nt_emit_address(emitter, forecast->labels) : NULL;
+        a.labels = a.only_answers ? NULL : nt_emit_address(emitter, forecast->labels);
         a.outliers = nt_emit_tally(emitter, forecast->outliers);
         a.lone_labels = nt_emit_tally(emitter, forecast->lone_labels);
         nt_scoring_emit(&forecast->scoring, emitter);

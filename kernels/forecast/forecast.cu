@@ -1,6 +1,11 @@
 /* The forecaster's launches: a warp for each. They are too long to be links of a chain. */
+#include "kernels/rls/factor.cuh"
+
+#ifdef __CUDA_ARCH__
+#define NT_FACTOR_PASS(name) nt_factor_##name##_warp
+#endif
+
 #include "kernels/forecast/forecast.h"
-#include "kernels/support/block.cuh"
 #include "kernels/support/gate.cuh"
 
 namespace {

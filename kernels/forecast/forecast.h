@@ -24,6 +24,8 @@ typedef struct nt_forecast_arguments {
     const nt_clock *clock;
     double *learned;
     nt_forecast_monitor *monitors; /* [streams, horizons, targets] */
+    double *latest;                /* [streams, horizons, inputs], of the copy that learns */
+    bool only_answers;             /* another copy learns, from other inputs */
     double *pasts;
     double *scratch;
 
@@ -68,6 +70,8 @@ NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecaster f = nt_forecaster_at(a, index);
     const nt_forecast_layout *l = f.layout;
     nt_forecaster_answer(&f, a->x + index / a->horizon_count * l->inputs);
+    if (a->only_answers)
+        nt_forecaster_widen(&f, a->latest + index * l->inputs);
     NT_ACROSS(target, 0, l->targets) {
         const size_t channel = index * l->targets + target;
         a->y[channel] = (float)f.scratch[l->stages[NT_STAGE_QUICK].answers + target];
@@ -96,6 +100,9 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     uint32_t held = nt_forecaster_keep_inputs(&f);
     if (!a->labels)
         return;
+    NT_ACROSS(i, 0, l->inputs) {
+        a->latest[index * l->inputs + i] = nt_forecaster_stepped(&f)[i].value;
+    }
     const float *labels = a->labels + (size_t)stream * l->targets;
     const size_t first =
         stream * a->record_count + a->horizons[index % a->horizon_count].first_record;

@@ -10,6 +10,7 @@
 NT_BEGIN_C
 
 #define NT_QUICK_MEMORY 50
+#define NT_FARTHEST 1e6 /* what an input that has never varied adds to a squared distance */
 
 /* The first stage falls back on the mean label. The last one would do as well, but would make an
  * integrator of a controller whose labels contain its own answers. */
@@ -41,6 +42,35 @@ NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x) {
     NT_ACROSS(target, 0, l->targets) {
         record[l->spreads + target] =
             nt_monitor_spread(&f->monitors[target], record[l->doubts + target]);
+    }
+    NT_SYNC_LANES();
+}
+
+/* Errors are known only near the `latest` inputs that it has learned from, where the fits have just
+ * been corrected. At a Mahalanobis distance of 1 for each input, the answer may be as far off as a
+ * linear fit is. */
+NT_SHARED void nt_forecaster_widen(const nt_forecaster *f, const double *latest) {
+    const nt_forecast_layout *l = f->layout;
+    const nt_forecast_stage *linear = &l->stages[NT_STAGE_LINEAR];
+    const double *information = nt_forecaster_row(f, linear, NT_ROW_INFORMATION);
+    double *step = f->scratch + l->gains;
+    double *innovations = f->scratch + l->innovations;
+    NT_ACROSS(j, 0, (uint32_t)nt_factor_padded(l->inputs)) {
+        step[j] = j && j <= l->inputs ? nt_forecaster_stepped(f)[j - 1].value - latest[j - 1] : 0;
+    }
+    NT_SYNC_LANES();
+    NT_FACTOR_PASS(project)(nt_forecaster_factor(f, linear), 1 + l->inputs, step, innovations);
+    double distance = 0;
+    NT_ACROSS(j, 1, 1 + l->inputs) {
+        const double square = innovations[j] * innovations[j] * information[0];
+        distance += square > 0 ? square / nt_greater(information[j], square / NT_FARTHEST) : 0;
+    }
+    NT_SUM_LANES(distance);
+    NT_ACROSS(target, 0, l->targets) {
+        const double unexplained =
+            nt_forecaster_mixer(f, linear, target)->products[1][1] - f->monitors[target].slow_error;
+        double *spread = &f->scratch[l->spreads + target];
+        *spread = sqrt(*spread * *spread + distance / l->inputs * nt_greater(unexplained, 0));
     }
     NT_SYNC_LANES();
 }

@@ -58,12 +58,12 @@ NT_SHARED bool nt_any_lane(bool holds) {
 #endif
 }
 
-/* Every lane gets the `index` of the lane with the greatest `value`, or of a tie the greatest. */
+/* Every lane gets the `index` of the lane with the greatest `value`, or of a tie the least. */
 NT_SHARED uint32_t nt_lane_of_greatest(double value, uint32_t index) {
     double of_all = value;
     NT_MAX_WIDE_LANES(of_all);
-    index = value == of_all ? index : 0;
-    NT_FOLD_LANES(index, index > other ? index : other);
+    index = value == of_all ? index : UINT32_MAX;
+    NT_FOLD_LANES(index, index < other ? index : other);
     return index;
 }
 

@@ -246,7 +246,11 @@ TEST(the_demos_arm_tracks_far_better_once_the_model_helps_also_with_its_payload)
     assert_below(arm_error(engine, 5000), alone / 20);
     assert_true(arm_error(engine, 500) > alone / 20);
     arm_error(engine, 2000);
-    assert_below(arm_error(engine, 1000), alone / 20);
+    /* It meets poses that are new with the payload at any time, so any one second may be worse. */
+    int good_seconds = 0;
+    for (int second = 0; second < 4; ++second)
+        good_seconds += arm_error(engine, 1000) < alone / 20;
+    assert_in_range(good_seconds, 3, 4);
     assert_true(*output(engine, "rates") > 20);
     nt_close(engine);
 }

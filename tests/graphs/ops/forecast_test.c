@@ -119,7 +119,6 @@ TEST(it_learns_a_delay_and_friction_and_knows_its_error) {
     }
 }
 
-/* A mixer's choice between like experts can turn on rounding. */
 TEST(every_way_follows_the_scalar_twin) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(USUAL, way);
@@ -130,8 +129,7 @@ TEST(every_way_follows_the_scalar_twin) {
             feed(engine, &p);
             feed(twin, &p);
             for (size_t k = 0; k < 2; ++k)
-                assert_below(fabsf(output(engine, "y")[k] - output(twin, "y")[k]),
-                             0.1 * output(twin, "spread")[k] + 1e-5);
+                assert_below(fabsf(output(engine, "y")[k] - output(twin, "y")[k]), 1e-4);
         }
         nt_close(engine);
         nt_close(twin);
@@ -374,7 +372,8 @@ TEST(it_answers_for_one_input_and_learns_from_another) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(
             HEAD
-            "inputs: {wanted: 3, x: 3, label: {size: 2, kind: target}}\noutputs: {y: f}\n"
+            "inputs: {wanted: 3, x: 3, label: {size: 2, kind: target}}\n"
+            "outputs: {y: f, spread: f.spread}\n"
             "nodes: {f: {op: forecast, from: wanted, target: label, budget: 6us, horizon: 5ms}}\n"
             "learn: {inputs: {wanted: x}}\n",
             way);
@@ -382,6 +381,7 @@ TEST(it_answers_for_one_input_and_learns_from_another) {
         plant wanted = new_plant;
         wanted.seed = 1;
         double square = 0;
+        int covered = 0;
         for (int tick = 0; tick < 2500; ++tick) {
             sample(&seen);
             sample(&wanted);
@@ -389,8 +389,18 @@ TEST(it_answers_for_one_input_and_learns_from_another) {
             feed(engine, &seen);
             const double error = output(engine, "y")[0] - truth_at((uint64_t)tick, 0, 1);
             square += tick >= 2000 ? error * error / 500 : 0;
+            covered += tick >= 500 && fabs(error) < 2 * output(engine, "spread")[0];
         }
         assert_below(sqrt(square), 0.06);
+        assert_in_range(covered, 1900, 2000);
+        /* Where the two agree, the spread is that of its own errors. */
+        for (int tick = 0; tick < 500; ++tick) {
+            seen.tick = 2500;
+            sample(&seen);
+            put(engine, "wanted", seen.x);
+            feed(engine, &seen);
+        }
+        assert_below(output(engine, "spread")[0], 0.06);
         nt_close(engine);
     }
 }
