@@ -145,6 +145,7 @@ static void emit_products(nt_emitter *emitter, const nt_layer *layer,
         nt_product_arguments forward = nt_layer_forward(layer, a->rows, a->x, a->y);
         forward.activation = a->activation;
         forward.linear = a->linear;
+        forward.fixed = !((const dense_node *)emitter->node->data)->rounds_first;
         forward.echo = nt_emit_echo(emitter, emitter->node->main_port);
         nt_emit(emitter, &nt_product_kernel, &forward);
         return;

@@ -1,4 +1,6 @@
-/* Runs several small steps as one CUDA kernel of one block, which saves a launch for each. */
+/* Runs several small steps as one CUDA kernel, which saves a launch for each. That is one block,
+ * unless a layer is too large for one. Then it is wide: a cluster shares the layers, and its first
+ * block runs all the other links. */
 #ifndef NT_KERNELS_CHAIN_CHAIN_H
 #define NT_KERNELS_CHAIN_CHAIN_H
 
@@ -82,6 +84,8 @@ typedef struct nt_link {
 static_assert(sizeof(nt_link) <= 144, "put what a link seldom needs in a table");
 
 #define NT_CHAIN_THREADS 1024
+#define NT_CHAIN_CLUSTER 8                /* blocks; the most that every GPU with clusters allows */
+#define NT_CHAIN_SHARED_BYTES (200 << 10) /* of each of them */
 #define NT_CHAIN_LINKS 16
 #define NT_CHAIN_WARM 16
 #define NT_CHAIN_WARM_BYTES 16384 /* each, for one warp to fetch */
@@ -89,9 +93,18 @@ static_assert(sizeof(nt_link) <= 144, "put what a link seldom needs in a table")
 typedef struct nt_chain_arguments {
     uint32_t count;
     uint32_t warm_count;
+    uint32_t staged_rows; /* of weights in shared memory, if it is wide; see cluster.cuh */
+    bool wide;
+    uint16_t first_rows[NT_CHAIN_LINKS]; /* of each link's, or 0 */
     nt_extent warm[NT_CHAIN_WARM];
     nt_link links[NT_CHAIN_LINKS];
 } nt_chain_arguments;
+
+/* Whether it has room for that link, and a kernel that can run it with the others. */
+bool nt_chain_takes(const nt_chain_arguments *chain, const nt_launch *link, const void *arguments);
+
+/* Finds room in shared memory for the weights of the link that was just added, if it has any. */
+void nt_chain_stage(nt_chain_arguments *chain, const nt_launch *link);
 
 /* The launch that suits a chain's links. It is gated, so an empty chain serves to signal the host.
  */

@@ -217,6 +217,12 @@ nt_launch launch_alone(const nt_product_arguments &a) {
     return nt_launch_early(function, blocks_for(a, ROWS), THREADS);
 }
 
+/* A thread finishes each output, and fetches each input. One layer may take most of the memory. */
+bool suits_a_cluster(const nt_product_arguments &a) {
+    return a.fixed && a.rows == 1 && a.columns <= NT_CHAIN_THREADS && a.depth <= NT_CHAIN_THREADS &&
+           a.columns * a.depth <= 1 << 18;
+}
+
 } // namespace
 
 nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
@@ -229,6 +235,10 @@ nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
     nt_launch launch = nt_link_launch<nt_product_link>(
         weights ? size_t(nt_product_patches(a)) * NT_WARP : outputs * nt_product_lanes(a), target);
     launch.link = outputs * a.depth <= 1 << 15 ? launch.link : NT_LINK_NONE;
+    if (target->clusters && suits_a_cluster(a)) {
+        launch.cluster_use = launch.link ? NT_CLUSTER_WELCOME : NT_CLUSTER_NEEDED;
+        launch.link = NT_LINK_product;
+    }
     launch.warm[0] = nt_floats(a.right, size_t(a.columns) * a.depth);
     launch.warm[1] = nt_floats(a.bias, a.columns);
     return launch;

@@ -25,6 +25,7 @@ typedef struct nt_product_arguments {
         parts; /* the depth is split in so many, each with an `out` and `left_sums` of its own */
     nt_function activation;
     bool adds;
+    bool fixed; /* `right` is a parameter, which no step of act writes */
     const float *left;
     const float *right;
     const float *bias; /* [columns], or NULL */

@@ -31,6 +31,18 @@ static inline __device__ void nt_await_earlier() {
 #endif
 }
 
+static inline __device__ void nt_gate_signal(const nt_gate &gate) {
+    __threadfence_system();
+    *static_cast<volatile uint32_t *>(gate.done) = 1;
+}
+
+/* For the one block that knows all others to be done. Each of its threads calls this last. */
+static inline __device__ void nt_gate_leave_last(const nt_gate &gate) {
+    __syncthreads();
+    if (gate.done && threadIdx.x == 0)
+        nt_gate_signal(gate);
+}
+
 /* Every thread of the grid calls this last. No block waits for another: whichever arrives last
  * has seen the others' writes, and publishes them all. */
 static inline __device__ void nt_gate_leave(const nt_gate &gate) {
@@ -44,8 +56,7 @@ static inline __device__ void nt_gate_leave(const nt_gate &gate) {
         if (atomicInc(gate.arrived, gridDim.x - 1) != gridDim.x - 1)
             return;
     }
-    __threadfence_system();
-    *static_cast<volatile uint32_t *>(gate.done) = 1;
+    nt_gate_signal(gate);
 }
 
 #endif

@@ -13,6 +13,7 @@ typedef struct nt_kernel nt_kernel;
 typedef struct nt_target {
     bool cuda;
     unsigned multiprocessors; /* CUDA */
+    bool clusters;            /* CUDA: an act's chain can run on a cluster of blocks */
     nt_simd simd;             /* CPU */
     nt_executor *executor;    /* CPU; NULL means the calling thread alone */
 } nt_target;
@@ -34,15 +35,24 @@ static inline nt_extent nt_floats(const float *start, size_t count) {
     return extent;
 }
 
+/* Whether a link is a layer that the blocks of a cluster can share. */
+typedef enum nt_cluster_use {
+    NT_CLUSTER_UNUSED,
+    NT_CLUSTER_WELCOME,
+    NT_CLUSTER_NEEDED, /* it is too large for one block */
+} nt_cluster_use;
+
 /* How to launch one step on the GPU. */
 typedef struct nt_launch {
     const void *function; /* takes (arguments, nt_gate) */
     unsigned blocks;
     unsigned threads;
+    unsigned shared_bytes;
     bool gated; /* the function ends with nt_gate_leave */
     bool early; /* it begins with nt_await_earlier */
-    /* An nt_link_kind, if the work is small enough to join a one-block chain. */
+    /* An nt_link_kind, if the work is small enough to join a chain. */
     int link;
+    nt_cluster_use cluster_use;
     unsigned link_threads; /* how many of the chain's it has a use for */
     nt_extent warm[3];     /* what the chain should fetch into its cache at its start */
     /* Where the step before is this kernel of the same node, `merged_function` does both. */

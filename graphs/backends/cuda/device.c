@@ -105,6 +105,24 @@ static bool load_kernel(nt_device *device, const struct cudaDeviceProp *properti
     return false;
 }
 
+/* A part of a GPU, or a small one, may have no room for a cluster. */
+static bool has_clusters(const nt_device *device) {
+    const nt_launch wide = nt_chain_launch(&(nt_chain_arguments){.wide = true});
+    const cudaLaunchConfig_t config = {.gridDim = {wide.blocks, 1, 1},
+                                       .blockDim = {wide.threads, 1, 1},
+                                       .dynamicSmemBytes = NT_CHAIN_SHARED_BYTES};
+    int clusters = 0;
+    nt_failure ignored;
+    return device->starts_early &&
+           nt_cuda_check(cudaFuncSetAttribute(wide.function,
+                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              NT_CHAIN_SHARED_BYTES),
+                         "reserve shared memory", &ignored) &&
+           nt_cuda_check(cudaOccupancyMaxActiveClusters(&clusters, wide.function, &config),
+                         "count clusters", &ignored) &&
+           clusters > 0;
+}
+
 static bool start_device(nt_device *device, nt_backend *backend, nt_failure *failure) {
     struct cudaDeviceProp properties;
     if (!nt_cuda_check(cudaGetDeviceProperties(&properties, device->settings.device),
@@ -112,13 +130,16 @@ static bool start_device(nt_device *device, nt_backend *backend, nt_failure *fai
         return false;
     if (!properties.canMapHostMemory || !properties.unifiedAddressing)
         return nt_fail(failure, NT_FAILED_DEVICE, "%s cannot map host memory", properties.name);
-    backend->target =
-        (nt_target){.cuda = true, .multiprocessors = (unsigned)properties.multiProcessorCount};
     snprintf(backend->description, sizeof backend->description, "%.100s, %s%s", properties.name,
              device->settings.graphs ? "graphs" : "graphs off",
              device->settings.armed_wait_ns ? ", armed" : "");
-    return nt_cuda_check(cudaSetDevice(device->settings.device), "open the GPU", failure) &&
-           load_kernel(device, &properties, failure) && make_streams(device, failure);
+    if (!nt_cuda_check(cudaSetDevice(device->settings.device), "open the GPU", failure) ||
+        !load_kernel(device, &properties, failure))
+        return false;
+    backend->target = (nt_target){.cuda = true,
+                                  .multiprocessors = (unsigned)properties.multiProcessorCount,
+                                  .clusters = has_clusters(device)};
+    return make_streams(device, failure);
 }
 
 bool nt_device_open(nt_device *device, nt_backend *backend, nt_failure *failure) {

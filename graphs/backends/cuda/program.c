@@ -15,10 +15,11 @@ static nt_cuda_call *add_chain(nt_program *program) {
     return call;
 }
 
-/* The last call, if it is a chain with room for a link. */
-static nt_cuda_call *open_chain(nt_program *program) {
+/* The last call, if it is a chain that takes this link. */
+static nt_cuda_call *open_chain(nt_program *program, const nt_kernel_step *step,
+                                const nt_launch *link) {
     nt_cuda_call *last = program->call_count ? &program->calls[program->call_count - 1] : NULL;
-    return last && last->chain && last->chain->count < NT_CHAIN_LINKS ? last : NULL;
+    return last && last->chain && nt_chain_takes(last->chain, link, step->arguments) ? last : NULL;
 }
 
 static bool add_link(nt_program *program, nt_cuda_call *open, const nt_kernel_step *step,
@@ -43,14 +44,15 @@ static bool add_link(nt_program *program, nt_cuda_call *open, const nt_kernel_st
             chain->warm[chain->warm_count++] = *warm;
     }
     memcpy(&link->arguments, step->arguments, step->kernel->argument_size);
+    nt_chain_stage(chain, launch);
     call->launch = nt_chain_launch(chain);
     return true;
 }
 
 static bool add_step(nt_program *program, size_t index, const nt_target *target) {
     const nt_kernel_step *step = &program->steps.items[index];
-    nt_cuda_call *open = open_chain(program);
     nt_launch launch = step->kernel->cuda(step->arguments, target);
+    nt_cuda_call *open = open_chain(program, step, &launch);
     /* A link with no neighbour is quicker as a kernel of its own. */
     bool next_links =
         index + 1 < program->steps.count && step[1].kernel->cuda(step[1].arguments, target).link;
@@ -106,6 +108,7 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
         struct cudaKernelNodeParams node = {.func = (void *)call->launch.function,
                                             .gridDim = {call->launch.blocks, 1, 1},
                                             .blockDim = {call->launch.threads, 1, 1},
+                                            .sharedMemBytes = call->launch.shared_bytes,
                                             .kernelParams = parameters};
         cudaGraphNode_t added = NULL;
         error = cudaGraphAddKernelNode(&added, graph, NULL, 0, &node);
@@ -143,7 +146,8 @@ bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failur
         nt_cuda_call *call = &program->calls[i];
         void *parameters[] = {call->arguments, &call->gate};
         error = cudaLaunchKernel(call->launch.function, (dim3){call->launch.blocks, 1, 1},
-                                 (dim3){call->launch.threads, 1, 1}, parameters, 0, stream);
+                                 (dim3){call->launch.threads, 1, 1}, parameters,
+                                 call->launch.shared_bytes, stream);
     }
     return nt_cuda_check(error, "launch a kernel", failure);
 }

@@ -128,17 +128,21 @@ static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan
     const int64_t wait_ns = device->settings.armed_wait_ns;
     for (unsigned slot = 0; wait_ns && slot < NT_SLOTS; ++slot)
         emit_armed_act(s, plan, slot, wait_ns);
+    /* A cluster fetches its weights once, at its start, and only act leaves them as they are. */
+    nt_target changing = plan->target;
+    changing.clusters = false;
     bool built = nt_device_place(device, &s->tables, failure);
     for (unsigned slot = 0; built && wait_ns && slot < NT_SLOTS; ++slot)
         built = nt_program_build(&s->slots[slot].armed_act, device, &plan->target,
                                  (nt_gate){s->protocol.done[slot][true], s->arrived}, failure);
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
         for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot)
-            built = nt_program_build(&s->routines[routine][slot], device, &plan->target,
+            built = nt_program_build(&s->routines[routine][slot], device,
+                                     routine == NT_ROUTINE_ACT ? &plan->target : &changing,
                                      gate_of(s, plan, routine, slot), failure);
     }
     for (nt_span *span = s->spans; built && span < s->spans + NT_BANKS; ++span)
-        built = nt_program_build(&span->ticks, device, &plan->target, (nt_gate){0}, failure);
+        built = nt_program_build(&span->ticks, device, &changing, (nt_gate){0}, failure);
     return built;
 }
 
