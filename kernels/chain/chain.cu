@@ -55,37 +55,33 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
 }
 
 #if __CUDA_ARCH__ >= 900
-/* A cluster's blocks are resident together, so they may wait for each other. The two vectors take
- * turns, since a block may write the next one to all while another still reads the last. */
+/* A cluster's blocks are resident together, so they may wait for each other. */
 __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CHAIN_THREADS)
     wide_chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
-    extern __shared__ float shared[];
+    extern __shared__ uint64_t counters[];
+    auto *shared = reinterpret_cast<float *>(counters);
     nt_touch_arguments(a);
-    for (uint32_t i = 0, staged = 0; i < a.count; ++i) {
-        if (a.first_rows[i] > staged) {
-            staged = a.first_rows[i];
-            nt_cluster_stage(a.links[i].arguments.product, shared + staged * NT_WARP);
-        }
-    }
-    nt_cluster_sync(); /* a block's memory can be written once it runs */
-    nt_await_earlier();
-    unsigned turn = 0;
-    for (uint32_t i = 0; i < a.count; ++i) {
+    if (const unsigned i = threadIdx.x / NT_WARP / 2; i < a.count && a.shared[i].groups) {
         const nt_product_arguments &layer = a.links[i].arguments.product;
-        if (!a.first_rows[i]) {
-            if (blockIdx.x == 0)
-                run_link<true>(a.links[i]);
-            continue;
-        }
-        if (!i || !a.first_rows[i - 1] || a.links[i - 1].arguments.product.out != layer.left ||
-            a.links[i - 1].arguments.product.columns < layer.depth) {
-            turn ^= NT_CHAIN_THREADS;
-            nt_cluster_share_inputs(layer, shared + turn);
-            nt_cluster_await_staged();
-        }
-        nt_cluster_run_layer(layer, shared + a.first_rows[i] * NT_WARP, shared + turn,
-                             shared + (turn ^ NT_CHAIN_THREADS));
-        turn ^= NT_CHAIN_THREADS;
+        if (nt_lane() == 0)
+            nt_cluster_expect(counters + threadIdx.x / NT_WARP,
+                              threadIdx.x / NT_WARP % 2 ? layer.columns : layer.depth);
+    }
+    __cluster_barrier_arrive_relaxed();
+    for (uint32_t i = 0; i < a.count; ++i) {
+        if (a.shared[i].stages)
+            nt_cluster_stage(a.links[i].arguments.product, a.shared[i], shared);
+    }
+    __cluster_barrier_wait(); /* every block runs, and has set its counters */
+    nt_await_earlier();
+    if (blockIdx.x == 0)
+        warm_cache(a);
+    for (uint32_t i = 0; i < a.count; ++i) {
+        if (a.shared[i].groups)
+            nt_cluster_run_layer(a.links[i].arguments.product, a.shared[i], shared,
+                                 counters + 2 * i);
+        else if (blockIdx.x == 0)
+            run_link<true>(a.links[i]);
     }
     if (blockIdx.x == 0)
         nt_gate_leave_last(gate);
@@ -105,20 +101,43 @@ bool only_acts(const nt_chain_arguments &a) {
 }
 
 constexpr size_t bytes_of(uint32_t rows) {
-    return size_t(NT_CLUSTER_VECTOR_ROWS + rows) * NT_WARP * sizeof(float);
+    return size_t(NT_CLUSTER_FIRST_ROW + rows) * NT_WARP * sizeof(float);
 }
 
-/* Where a layer's weights are or would be in shared memory, or 0 if there is no room. */
-uint32_t first_row_for(const nt_chain_arguments &a, const nt_product_arguments &layer) {
-    for (uint32_t i = 0; i < a.count; ++i) {
+/* Lays out the layer that follows `count` links, and returns the rows then in use. A vector is
+ * never written twice, since one block may be layers ahead of another. */
+uint32_t lay_out(const nt_chain_arguments &a, uint32_t count, const nt_product_arguments &layer,
+                 nt_shared_layer *shared) {
+    uint32_t rows = a.shared_rows;
+    const auto take = [&](uint32_t floats) {
+        const uint32_t first = NT_CLUSTER_FIRST_ROW + rows;
+        rows += (floats + NT_WARP - 1) / NT_WARP;
+        return uint16_t(first);
+    };
+    const uint32_t lanes = nt_product_lanes(layer);
+    *shared = {};
+    shared->lane_bits = uint8_t(__builtin_ctz(lanes));
+    shared->terms = uint8_t((layer.depth + lanes - 1) / lanes);
+    shared->groups = uint16_t((layer.columns * lanes + NT_WARP - 1) / NT_WARP);
+    for (uint32_t i = 0; i < count; ++i) {
         const nt_product_arguments &other = a.links[i].arguments.product;
-        if (a.first_rows[i] && other.right == layer.right && other.columns == layer.columns &&
+        if (!a.shared[i].groups)
+            continue;
+        if (other.right == layer.right && other.columns == layer.columns &&
             other.depth == layer.depth)
-            return a.first_rows[i];
+            shared->weights = a.shared[i].weights;
+        if (i + 1 == count && other.out == layer.left && other.columns >= layer.depth)
+            shared->inputs = a.shared[i].outputs;
     }
-    return bytes_of(a.staged_rows + nt_layer_shares(layer).rows()) <= NT_CHAIN_SHARED_BYTES
-               ? NT_CLUSTER_VECTOR_ROWS + a.staged_rows
-               : 0;
+    shared->stages = !shared->weights;
+    shared->takes_inputs = !shared->inputs;
+    if (shared->stages)
+        shared->weights = take((shared->groups + NT_CHAIN_CLUSTER - 1) / NT_CHAIN_CLUSTER *
+                               shared->terms * NT_WARP);
+    if (shared->takes_inputs)
+        shared->inputs = take(layer.depth);
+    shared->outputs = take(layer.columns);
+    return rows;
 }
 
 } // namespace
@@ -128,18 +147,22 @@ bool nt_chain_takes(const nt_chain_arguments *chain, const nt_launch *link, cons
         return false;
     if (link->cluster_use != NT_CLUSTER_NEEDED)
         return !chain->wide || acts(link->link);
+    nt_shared_layer shared;
+    const auto &layer = *static_cast<const nt_product_arguments *>(arguments);
     return only_acts(*chain) &&
-           first_row_for(*chain, *static_cast<const nt_product_arguments *>(arguments));
+           bytes_of(lay_out(*chain, chain->count, layer, &shared)) <= NT_CHAIN_SHARED_BYTES;
 }
 
 void nt_chain_stage(nt_chain_arguments *chain, const nt_launch *link) {
     if (link->cluster_use == NT_CLUSTER_UNUSED)
         return;
-    const nt_product_arguments &layer = chain->links[chain->count - 1].arguments.product;
-    const uint32_t first_row = first_row_for(*chain, layer);
-    if (first_row == NT_CLUSTER_VECTOR_ROWS + chain->staged_rows)
-        chain->staged_rows += nt_layer_shares(layer).rows();
-    chain->first_rows[chain->count - 1] = uint16_t(first_row);
+    const uint32_t last = chain->count - 1;
+    nt_shared_layer shared;
+    const uint32_t rows = lay_out(*chain, last, chain->links[last].arguments.product, &shared);
+    if (bytes_of(rows) > NT_CHAIN_SHARED_BYTES)
+        return;
+    chain->shared[last] = shared;
+    chain->shared_rows = rows;
     chain->wide |= link->cluster_use == NT_CLUSTER_NEEDED;
 }
 
@@ -148,7 +171,7 @@ nt_launch nt_chain_launch(const nt_chain_arguments *arguments) {
                            ? nt_launch_early(wide_chain, NT_CHAIN_CLUSTER, NT_CHAIN_THREADS)
                            : nt_launch_early(only_acts(*arguments) ? chain<true> : chain<false>, 1,
                                              NT_CHAIN_THREADS);
-    launch.shared_bytes = arguments->wide ? unsigned(bytes_of(arguments->staged_rows)) : 0;
+    launch.shared_bytes = arguments->wide ? unsigned(bytes_of(arguments->shared_rows)) : 0;
     launch.gated = true;
     return launch;
 }

@@ -124,6 +124,28 @@ static bool read_row(reader *r) {
            nt_id_batch_add_cell(&r->batch, draft, csv, r->id);
 }
 
+/* A spreadsheet may have units above the first neuron, and sums below the last. */
+static bool is_no_neuron(const reader *r) {
+    static const char *const above[] = {"", "-", "[-]", "(-)", "unit", "units", NULL};
+    static const char *const below[] = {"Total", "Totals", "Grand Total", NULL};
+    const nt_csv *csv = &r->table.csv;
+    const char *id = csv->fields[r->id].text;
+    if (r->table.rows > 1)
+        return *id >= 'A' && nt_is_among(id, below);
+    for (size_t i = 0; i < csv->columns; ++i) {
+        if (nt_csv_looks_numeric(csv->fields[i].text))
+            return false;
+    }
+    return nt_is_among(id, above);
+}
+
+static void leave_out_row(reader *r) {
+    const nt_csv *csv = &r->table.csv;
+    --r->table.rows;
+    nt_notes_add(&r->draft->warnings, "%s:%zu: this row is taken for %s, and left out", csv->path,
+                 csv->line, r->table.rows ? "a sum" : "units");
+}
+
 /* Gives each id that is new an empty record. */
 static bool list_new_neurons(nt_draft *draft) {
     const uint32_t first = draft->listed_count;
@@ -233,7 +255,9 @@ static bool read_table(reader *r, const char *path, nt_names *headers) {
     }
     nt_row row = NT_ROW_FAILED;
     while ((row = nt_table_next(&r->table)) == NT_ROW_READ) {
-        if (!read_row(r) || (r->batch.count == NT_ID_BATCH && !join_waiting(r)))
+        if (is_no_neuron(r))
+            leave_out_row(r);
+        else if (!read_row(r) || (r->batch.count == NT_ID_BATCH && !join_waiting(r)))
             return false;
     }
     if (row == NT_ROW_FAILED || !join_waiting(r))

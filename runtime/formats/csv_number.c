@@ -6,6 +6,7 @@
 #include "runtime/formats/number.h"
 
 #define MINUS_SIGN "\xe2\x88\x92"
+#define FULL_WIDTH "\xef\xbc" /* U+FF00 to U+FF3F, in ASCII's order from the space on */
 #define DIGITS "0123456789"
 
 /* Such as 1,250. */
@@ -16,14 +17,23 @@ static bool may_group_thousands(const char *text) {
            strspn(text + whole + 1, DIGITS) == 3 && !text[whole + 4];
 }
 
+/* Copies it with ASCII for a minus sign and for full-width characters. False if it is too long. */
+static bool copy_as_ascii(const char *text, char (*plain)[64]) {
+    size_t length = 0;
+    for (; *text && length + 1 < sizeof *plain; ++length) {
+        const bool minus = strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0;
+        const bool wide = strncmp(text, FULL_WIDTH, strlen(FULL_WIDTH)) == 0 && text[2];
+        (*plain)[length] = (char)(minus ? '-' : wide ? ' ' + (text[2] & 0x3f) : *text);
+        text += minus || wide ? 3 : 1;
+    }
+    (*plain)[length] = '\0';
+    return !*text;
+}
+
 /* Spells it as C does. Returns NULL, or why it cannot. */
 static const char *respell(const nt_csv *csv, const char *text, char (*plain)[64]) {
-    const bool minus = strncmp(text, MINUS_SIGN, strlen(MINUS_SIGN)) == 0;
-    text += minus ? strlen(MINUS_SIGN) : 0;
-    if (strlen(text) + 2 > sizeof *plain)
+    if (!copy_as_ascii(text, plain))
         return "";
-    **plain = '-';
-    memcpy(*plain + minus, text, strlen(text) + 1);
     char *comma = strchr(*plain, ',');
     if (!comma)
         return NULL;

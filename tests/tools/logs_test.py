@@ -379,8 +379,10 @@ class TimeTest(LogTest):
         played = self.play(stamped("t_ms", stamps, rows))
         self.assertEqual(played[::2], rows)
         self.assertIn("5 stamps in column 't_ms' are missing or stray", self.said)
-        stamps[:2] = [-(10**9), 10**6]
-        self.assert_refused(stamped("t_ms", stamps, rows), "in.csv:3: column 't_ms' jumps")
+        stamps[0], stamps[79] = 0, 10**7
+        self.assertEqual(self.play(stamped("t_ms", stamps, rows))[::2], rows)
+        stamps[:3] = [-(10**9), 2 - 10**9, 10**6]
+        self.assert_refused(stamped("t_ms", stamps, rows), "in.csv:4: column 't_ms' jumps")
 
     def test_a_spreadsheets_totals_are_left_out(self):
         rows = made_up(9)

@@ -24,6 +24,7 @@ TEST(each_form_gives_the_clean_files_edges) {
     static const char *const forms[] = {
         "pre,post,weight\na,b,-2.5\nb,\xc3\xa9,1.125",
         "pre,post,weight\ra,b,-2.5\rb,\xc3\xa9,1.125\r",
+        "pre,post,weight\na,b,\xef\xbc\x8d\xef\xbc\x92\xef\xbc\x8e\xef\xbc\x95\nb,\xc3\xa9,1.125",
         "sep=;\r\nPRE;Post;weight\r\na;b;-2,5\r\nb;\xc3\xa9;1,125\r\n",
         "pre\tpost\tweight\na\tb\t\xe2\x88\x92"
         "2,5\nb\t\xc3\xa9\t1,125\n",
@@ -103,6 +104,22 @@ TEST(a_group_matches_in_another_letter_case_unless_the_table_has_both) {
                    "n.csv has both 'Sensory' and 'sensory'");
 }
 
+TEST(units_and_sums_in_a_neuron_table_are_no_neurons) {
+    write_file("e.csv", "pre,post,weight\n");
+    static const char *const tables[] = {
+        "id,class,x\n,,um\n1,motor,2\n2,motor,3\n", ",class,x\n,,um\n1,motor,2\n2,motor,3\n",
+        ",class,x\n-,-,um\n1,motor,2\n2,motor,3\n", "id,class,x\n1,motor,2\n2,motor,3\nTOTAL,,5\n"};
+    for (size_t i = 0; i < NT_COUNT(tables); ++i) {
+        write_file("n.csv", tables[i]);
+        nt_model_file *file = NULL;
+        assert_int_equal(
+            load_network(&file, "edges: e.csv, neurons: n.csv, groups: {g: {class: motor}}")
+                ->neurons,
+            2);
+        nt_model_file_drop(file);
+    }
+}
+
 static uint32_t run_and_edit(void) {
     write_file("e.csv", "pre,post,weight\na,b,2.5e-1\nb,a,0.12345678901234567\n");
     nt_engine *engine =
@@ -133,4 +150,5 @@ TEST(the_hosts_locale_changes_nothing) {
 TEST_MAIN(cmocka_unit_test(each_form_gives_the_clean_files_edges), cmocka_unit_test(so_does_utf16),
           cmocka_unit_test(what_could_mean_two_things_is_refused),
           cmocka_unit_test(a_group_matches_in_another_letter_case_unless_the_table_has_both),
+          cmocka_unit_test(units_and_sums_in_a_neuron_table_are_no_neurons),
           cmocka_unit_test(the_hosts_locale_changes_nothing))

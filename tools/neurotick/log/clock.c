@@ -6,6 +6,7 @@
 
 #define DAY 86400.0
 #define MAX_CATCHING_UP 256 /* rows */
+#define MIN_ROWS_TO_JUDGE_ENDS 32
 
 static const double unit_seconds[] = {1, 1e-3, 1e-6, 1e-9}; /* as in time_unit_names */
 
@@ -55,6 +56,24 @@ static bool rises(const log_clock *clock) {
         back += times[i] < times[i - 1];
     }
     return forward > (clock->source->standing == TIME_MAYBE ? 20 : 3) * back;
+}
+
+/* The first and last stamps have one neighbour each, so they are judged by the log between them. */
+static void repair_ends(log_clock *clock) {
+    double *times = clock->source->times;
+    const size_t last = clock->rows - 1;
+    if (clock->rows < MIN_ROWS_TO_JUDGE_ENDS)
+        return;
+    const double span = times[last - 1] - times[1];
+    const double step = span / (double)(last - 2);
+    if (span > 0 && fabs(times[1] - times[0]) > 10 * span) {
+        times[0] = times[1] - step;
+        ++clock->repaired;
+    }
+    if (span > 0 && fabs(times[last] - times[last - 1]) > 10 * span) {
+        times[last] = times[last - 1] + step;
+        ++clock->repaired;
+    }
 }
 
 static void repair_strays(log_clock *clock) {
@@ -118,6 +137,7 @@ bool log_clock_measure(log_clock *clock, time_column *source, size_t rows) {
         return false;
     clock->intervals = nt_intervals_of(source->times, rows);
     repair_strays(clock);
+    repair_ends(clock);
     clock->step = mean_step(clock, false);
     if (clock->step > 0)
         clock->step = mean_step(clock, true);
