@@ -58,28 +58,21 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
 /* A cluster's blocks are resident together, so they may wait for each other. */
 __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CHAIN_THREADS)
     wide_chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
-    extern __shared__ uint64_t counters[];
-    auto *shared = reinterpret_cast<float *>(counters);
+    extern __shared__ __align__(16) float shared[];
+    auto *head = reinterpret_cast<nt_cluster_head *>(shared);
     nt_touch_arguments(a);
-    if (const unsigned i = threadIdx.x / NT_WARP / 2; i < a.count && a.shared[i].groups) {
-        const nt_product_arguments &layer = a.links[i].arguments.product;
-        if (nt_lane() == 0)
-            nt_cluster_expect(counters + threadIdx.x / NT_WARP,
-                              threadIdx.x / NT_WARP % 2 ? layer.columns : layer.depth);
-    }
+    if (const unsigned i = threadIdx.x / NT_WARP; !nt_lane() && i < a.count && a.shared[i].share)
+        nt_cluster_prepare(a.links[i].arguments.product, a.shared[i], shared, &head->arrivals[i]);
+    __syncthreads();
     __cluster_barrier_arrive_relaxed();
-    for (uint32_t i = 0; i < a.count; ++i) {
-        if (a.shared[i].stages)
-            nt_cluster_stage(a.links[i].arguments.product, a.shared[i], shared);
-    }
     __cluster_barrier_wait(); /* every block runs, and has set its counters */
     nt_await_earlier();
     if (blockIdx.x == 0)
         warm_cache(a);
     for (uint32_t i = 0; i < a.count; ++i) {
-        if (a.shared[i].groups)
+        if (a.shared[i].share)
             nt_cluster_run_layer(a.links[i].arguments.product, a.shared[i], shared,
-                                 counters + 2 * i);
+                                 &head->arrivals[i], head->sums);
         else if (blockIdx.x == 0)
             run_link<true>(a.links[i]);
     }
@@ -100,28 +93,27 @@ bool only_acts(const nt_chain_arguments &a) {
     return all;
 }
 
-constexpr size_t bytes_of(uint32_t rows) {
-    return size_t(NT_CLUSTER_FIRST_ROW + rows) * NT_WARP * sizeof(float);
+constexpr size_t bytes_of(uint32_t floats) {
+    return sizeof(nt_cluster_head) + floats * sizeof(float);
 }
 
-/* Lays out the layer that follows `count` links, and returns the rows then in use. A vector is
- * never written twice, since one block may be layers ahead of another. */
+/* Lays out the layer that follows `count` links, and returns the floats then in use. A vector is
+ * never written twice, since one block may be a layer ahead of another. */
 uint32_t lay_out(const nt_chain_arguments &a, uint32_t count, const nt_product_arguments &layer,
                  nt_shared_layer *shared) {
-    uint32_t rows = a.shared_rows;
+    uint32_t used = a.shared_floats;
     const auto take = [&](uint32_t floats) {
-        const uint32_t first = NT_CLUSTER_FIRST_ROW + rows;
-        rows += (floats + NT_WARP - 1) / NT_WARP;
+        const size_t first = bytes_of(used) / sizeof(float);
+        used += (floats + 3) / 4 * 4;
         return uint16_t(first);
     };
-    const uint32_t lanes = nt_product_lanes(layer);
     *shared = {};
-    shared->lane_bits = uint8_t(__builtin_ctz(lanes));
-    shared->terms = uint8_t((layer.depth + lanes - 1) / lanes);
-    shared->groups = uint16_t((layer.columns * lanes + NT_WARP - 1) / NT_WARP);
+    shared->lanes = uint8_t(nt_product_lanes(layer));
+    shared->share =
+        uint8_t((layer.columns + 4 * NT_CHAIN_CLUSTER - 1) / (4 * NT_CHAIN_CLUSTER) * 4);
     for (uint32_t i = 0; i < count; ++i) {
         const nt_product_arguments &other = a.links[i].arguments.product;
-        if (!a.shared[i].groups)
+        if (!a.shared[i].share)
             continue;
         if (other.right == layer.right && other.columns == layer.columns &&
             other.depth == layer.depth)
@@ -132,12 +124,11 @@ uint32_t lay_out(const nt_chain_arguments &a, uint32_t count, const nt_product_a
     shared->stages = !shared->weights;
     shared->takes_inputs = !shared->inputs;
     if (shared->stages)
-        shared->weights = take((shared->groups + NT_CHAIN_CLUSTER - 1) / NT_CHAIN_CLUSTER *
-                               shared->terms * NT_WARP);
+        shared->weights = take(shared->share * layer.depth);
     if (shared->takes_inputs)
         shared->inputs = take(layer.depth);
-    shared->outputs = take(layer.columns);
-    return rows;
+    shared->outputs = take(shared->share * NT_CHAIN_CLUSTER);
+    return used;
 }
 
 } // namespace
@@ -158,11 +149,11 @@ void nt_chain_stage(nt_chain_arguments *chain, const nt_launch *link) {
         return;
     const uint32_t last = chain->count - 1;
     nt_shared_layer shared;
-    const uint32_t rows = lay_out(*chain, last, chain->links[last].arguments.product, &shared);
-    if (bytes_of(rows) > NT_CHAIN_SHARED_BYTES)
+    const uint32_t used = lay_out(*chain, last, chain->links[last].arguments.product, &shared);
+    if (bytes_of(used) > NT_CHAIN_SHARED_BYTES)
         return;
     chain->shared[last] = shared;
-    chain->shared_rows = rows;
+    chain->shared_floats = used;
     chain->wide |= link->cluster_use == NT_CLUSTER_NEEDED;
 }
 
@@ -171,7 +162,7 @@ nt_launch nt_chain_launch(const nt_chain_arguments *arguments) {
                            ? nt_launch_early(wide_chain, NT_CHAIN_CLUSTER, NT_CHAIN_THREADS)
                            : nt_launch_early(only_acts(*arguments) ? chain<true> : chain<false>, 1,
                                              NT_CHAIN_THREADS);
-    launch.shared_bytes = arguments->wide ? unsigned(bytes_of(arguments->shared_rows)) : 0;
+    launch.shared_bytes = arguments->wide ? unsigned(bytes_of(arguments->shared_floats)) : 0;
     launch.gated = true;
     return launch;
 }

@@ -90,22 +90,21 @@ static_assert(sizeof(nt_link) <= 144, "put what a link seldom needs in a table")
 #define NT_CHAIN_WARM 16
 #define NT_CHAIN_WARM_BYTES 16384 /* each, for one warp to fetch */
 
-/* How a cluster shares a dense layer. Places are rows of shared memory; see cluster.cuh. */
+/* How a cluster shares a dense layer. Its places count floats of each block's shared memory. */
 typedef struct nt_shared_layer {
-    uint16_t groups; /* of outputs, one for a warp; 0 if the first block runs the link alone */
     uint16_t weights;
     uint16_t inputs;
     uint16_t outputs;
-    uint8_t lane_bits; /* 2 to this power lanes sum an output */
-    uint8_t terms;     /* for each lane, and so rows for a group */
-    bool stages;       /* no earlier link has the same weights */
+    uint8_t share; /* outputs for each block, in fours; 0 if the first block runs the link alone */
+    uint8_t lanes; /* that sum an output */
+    bool stages;   /* no earlier link has the same weights */
     bool takes_inputs; /* they are not the outputs of the link before */
 } nt_shared_layer;
 
 typedef struct nt_chain_arguments {
     uint32_t count;
     uint32_t warm_count;
-    uint32_t shared_rows; /* in use, if it is wide */
+    uint32_t shared_floats; /* in use, if it is wide */
     bool wide;
     nt_extent warm[NT_CHAIN_WARM];
     nt_link links[NT_CHAIN_LINKS];

@@ -1,42 +1,58 @@
-/* Dense layers on a cluster of blocks. Each block keeps its share of the weights in shared memory,
- * and the blocks hand each other their sums there. Only the first block writes global memory. */
+/* Dense layers on a cluster of blocks. Each block keeps the weights of a share of the outputs in
+ * shared memory, and sends those outputs to all. The first block writes them to global memory. */
 #ifndef NT_KERNELS_CHAIN_CLUSTER_CUH
 #define NT_KERNELS_CHAIN_CLUSTER_CUH
 
 #include "kernels/chain/chain.h"
 #include "kernels/dense/product.cuh"
 
-constexpr unsigned NT_CLUSTER_WARPS = NT_CHAIN_CLUSTER * NT_CHAIN_THREADS / NT_WARP;
+/* Counters of the bytes that have arrived for a layer. They stand in for a cluster barrier, whose
+ * fence would wait for all that the block has written to global memory. */
+struct nt_arrivals {
+    uint64_t weights;
+    uint64_t inputs;
+    uint64_t outputs;
+};
 
-/* Shared memory is counted in rows, of a float for each lane. It begins with two counters of
- * arrived bytes for each link: one for its inputs, and one for its sums. They stand in for a
- * cluster barrier, whose fence would wait for all that the block has written to global memory. */
-constexpr unsigned NT_CLUSTER_COUNTERS = 2 * NT_CHAIN_LINKS;
-constexpr unsigned NT_CLUSTER_FIRST_ROW = NT_CLUSTER_COUNTERS * sizeof(uint64_t) / 128;
+/* How a block's shared memory begins. */
+struct nt_cluster_head {
+    nt_arrivals arrivals[NT_CHAIN_LINKS];
+    float sums[NT_CHAIN_THREADS / NT_CHAIN_CLUSTER];
+};
 
 #if __CUDA_ARCH__ >= 900
 static inline __device__ uint32_t nt_shared_address(const void *own) {
     return uint32_t(__cvta_generic_to_shared(own));
 }
 
-static inline __device__ void nt_cluster_expect(uint64_t *counter, uint32_t floats) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;"
-                 "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;"
-                 "fence.mbarrier_init.release.cluster;" ::"r"(nt_shared_address(counter)),
-                 "r"(floats * 4)
-                 : "memory");
+static inline __device__ void nt_cluster_expect(uint64_t *counter, uint32_t bytes) {
+    asm volatile(
+        "mbarrier.init.shared::cta.b64 [%0], 1;"
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(nt_shared_address(counter)),
+        "r"(bytes)
+        : "memory");
 }
 
-/* Stores to another block's `to`, and counts it on that block's `counter`. */
-static inline __device__ void nt_cluster_send(float value, float *to, uint64_t *counter,
-                                              unsigned block) {
-    asm volatile("{ .reg .b32 to, counter;"
-                 "mapa.shared::cluster.u32 to, %1, %3;"
-                 "mapa.shared::cluster.u32 counter, %2, %3;"
-                 "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [to], %0, "
-                 "[counter]; }" ::"r"(__float_as_uint(value)),
-                 "r"(nt_shared_address(to)), "r"(nt_shared_address(counter)), "r"(block)
-                 : "memory");
+/* Every lane of a warp calls this with a value. Those that say so store it to `to` in every block,
+ * and count it on that block's `counter`. Four neighbours decide as one, and go in one message. */
+static inline __device__ void nt_cluster_send(bool sends, float value, float *to,
+                                              uint64_t *counter) {
+    static_assert(NT_CHAIN_CLUSTER % 4 == 0);
+    const unsigned place = threadIdx.x % 4;
+    uint32_t quad[4];
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+        quad[i] = __float_as_uint(__shfl_sync(NT_ALL_LANES, value, i, 4));
+#pragma unroll
+    for (unsigned first = 0; sends && first < NT_CHAIN_CLUSTER; first += 4)
+        asm volatile("{ .reg .b32 to, counter;"
+                     "mapa.shared::cluster.u32 to, %0, %2;"
+                     "mapa.shared::cluster.u32 counter, %1, %2;"
+                     "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
+                     "[to], {%3, %4, %5, %6}, [counter]; }" ::"r"(nt_shared_address(to - place)),
+                     "r"(nt_shared_address(counter)), "r"(first + place), "r"(quad[0]),
+                     "r"(quad[1]), "r"(quad[2]), "r"(quad[3])
+                     : "memory");
 }
 
 static inline __device__ void nt_cluster_await(uint64_t *counter) {
@@ -49,106 +65,93 @@ static inline __device__ void nt_cluster_await(uint64_t *counter) {
                      : "memory");
 }
 
-/* A layer's outputs go to the warps in groups, and the groups to the blocks in turn. This calls
- * `each(weights, column)` for the calling warp's groups, with the lane's first weight. */
-template <class Each>
-static inline __device__ void nt_for_own_groups(const nt_shared_layer &layer, float *shared,
-                                                Each each) {
-#pragma unroll 1
-    for (uint32_t group = threadIdx.x / NT_WARP * NT_CHAIN_CLUSTER + blockIdx.x;
-         group < layer.groups; group += NT_CLUSTER_WARPS)
-        each(shared +
-                 ((layer.weights + group / NT_CHAIN_CLUSTER * layer.terms) * NT_WARP + nt_lane()),
-             (group * NT_WARP + nt_lane()) >> layer.lane_bits);
+static inline __device__ uint32_t nt_own_outputs(const nt_product_arguments &a,
+                                                 const nt_shared_layer &layer) {
+    return min(uint32_t(layer.share), a.columns - min(a.columns, blockIdx.x * layer.share));
 }
 
-/* Starts the copies. Each thread fetches just what it will read, so it waits only for its own. */
-static inline __device__ void nt_cluster_stage(const nt_product_arguments &a,
-                                               const nt_shared_layer &layer, float *shared) {
-    const uint32_t lanes = 1U << layer.lane_bits;
-    nt_for_own_groups(layer, shared, [&](float *to, uint32_t column) {
-        const float *from = a.right + min(column, a.columns - 1) * a.depth;
-#pragma unroll 4
-        for (uint32_t k = nt_lane() & (lanes - 1); k < a.depth; k += lanes, to += NT_WARP)
-            asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(nt_shared_address(to)),
-                         "l"(from + k)
-                         : "memory");
-    });
-}
-
-static inline __device__ void nt_cluster_await_staged() {
-    asm volatile("cp.async.wait_all;" ::: "memory");
-}
-
-/* The first block gives every block the layer's inputs. */
-static inline __device__ void nt_cluster_share_inputs(const nt_product_arguments &a, float *x,
-                                                      uint64_t *counter) {
-    if (blockIdx.x == 0 && threadIdx.x < a.depth) {
-        const float value = a.left[threadIdx.x];
-#pragma unroll
-        for (unsigned block = 0; block < NT_CHAIN_CLUSTER; ++block)
-            nt_cluster_send(value, x + threadIdx.x, counter, block);
-    }
-    nt_cluster_await(counter);
+/* One thread sets a layer's counters, and starts the copy of this block's weights. That goes in
+ * fours, so it may take a little of the padding after them. */
+static inline __device__ void nt_cluster_prepare(const nt_product_arguments &a,
+                                                 const nt_shared_layer &layer, float *shared,
+                                                 nt_arrivals *arrivals) {
+    const uint32_t bytes = layer.stages ? (nt_own_outputs(a, layer) * a.depth + 3) / 4 * 16 : 0;
+    nt_cluster_expect(&arrivals->weights, bytes);
+    nt_cluster_expect(&arrivals->inputs, (a.depth + 3) / 4 * 16);
+    nt_cluster_expect(&arrivals->outputs, NT_CHAIN_CLUSTER * layer.share * 4);
+    asm volatile("fence.mbarrier_init.release.cluster; fence.proxy.async.shared::cta;" ::
+                     : "memory");
+    if (bytes)
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+                     "[%0], [%1], %2, [%3];" ::"r"(nt_shared_address(shared + layer.weights)),
+                     "l"(a.right + blockIdx.x * layer.share * a.depth), "r"(bytes),
+                     "r"(nt_shared_address(&arrivals->weights))
+                     : "memory");
 }
 
 /* Each lane sums the same terms as in nt_share_sums, so the bits are the same. */
 template <unsigned LANES>
-static inline __device__ float nt_cluster_sum(const float *x, const float *w, int depth) {
+static inline __device__ void nt_cluster_sum(const float *inputs, const float *weights,
+                                             uint32_t depth, uint32_t outputs, float *sums) {
     constexpr unsigned TERMS = 4;
     const unsigned lane = threadIdx.x % LANES;
-    float sum = 0;
-    x += lane;
 #pragma unroll 1
-    for (int left = depth - int(lane); left > 0; left -= LANES * TERMS) {
+    for (uint32_t item = threadIdx.x / LANES; item - nt_lane() / LANES < outputs;
+         item += NT_CHAIN_THREADS / LANES) {
+        const float *x = inputs + lane;
+        const float *w = weights + (min(item, outputs - 1) * depth + lane);
+        float sum = 0;
+#pragma unroll 1
+        for (int left = int(depth - lane); left > 0; left -= LANES * TERMS) {
 #pragma unroll
-        for (unsigned i = 0; i < TERMS; ++i) {
-            if (int(i * LANES) < left)
-                sum = fmaf(x[i * LANES], w[i * NT_WARP], sum);
+            for (unsigned i = 0; i < TERMS * LANES; i += LANES)
+                sum = fmaf(int(i) < left ? x[i] : 0, int(i) < left ? w[i] : 0, sum);
+            x += size_t(LANES) * TERMS;
+            w += size_t(LANES) * TERMS;
         }
-        x += LANES * TERMS;
-        w += NT_WARP * TERMS;
-    }
 #pragma unroll
-    for (int distance = LANES / 2; distance; distance /= 2)
-        sum += __shfl_xor_sync(NT_ALL_LANES, sum, distance);
-    return sum;
+        for (int distance = LANES / 2; distance; distance /= 2)
+            sum += __shfl_xor_sync(NT_ALL_LANES, sum, distance);
+        if (lane == 0 && item < outputs)
+            sums[item] = sum;
+    }
 }
 
 /* Leaves all of the layer's outputs in every block. */
 static inline __device__ void nt_cluster_run_layer(const nt_product_arguments &a,
                                                    const nt_shared_layer &layer, float *shared,
-                                                   uint64_t *counters) {
-    float *x = shared + layer.inputs * NT_WARP;
-    float *y = shared + layer.outputs * NT_WARP;
-    const bool finishes = threadIdx.x < a.columns;
-    const float bias = finishes && a.bias ? a.bias[threadIdx.x] : 0;
+                                                   nt_arrivals *arrivals, float *sums) {
+    const uint32_t thread = threadIdx.x;
+    const uint32_t own = nt_own_outputs(a, layer);
+    const uint32_t column = blockIdx.x * layer.share + thread;
+    const float bias = thread < own && a.bias ? a.bias[column] : 0;
+    float *x = shared + layer.inputs;
+    float *y = shared + layer.outputs;
     if (layer.takes_inputs) {
-        nt_cluster_await_staged();
-        nt_cluster_share_inputs(a, x, counters);
+        if (blockIdx.x == 0 && thread - nt_lane() < a.depth)
+            nt_cluster_send(thread / 4 * 4 < a.depth, thread < a.depth ? a.left[thread] : 0,
+                            x + thread, &arrivals->inputs);
+        nt_cluster_await(&arrivals->inputs);
     }
-    nt_for_own_groups(layer, shared, [&](const float *w, uint32_t column) {
-        const uint32_t lanes = 1U << layer.lane_bits;
-        const float sum = lanes == 32  ? nt_cluster_sum<32>(x, w, int(a.depth))
-                          : lanes == 8 ? nt_cluster_sum<8>(x, w, int(a.depth))
-                                       : nt_cluster_sum<4>(x, w, int(a.depth));
-#pragma unroll 1
-        for (uint32_t block = nt_lane() & (lanes - 1);
-             block < NT_CHAIN_CLUSTER && column < a.columns; block += lanes)
-            nt_cluster_send(sum, y + column, counters + 1, block);
-    });
-    if (finishes) {
-        nt_cluster_await(counters + 1);
-        const float linear = y[threadIdx.x] + bias;
+    nt_cluster_await(&arrivals->weights);
+    const float *w = shared + layer.weights;
+    layer.lanes == 32  ? nt_cluster_sum<32>(x, w, a.depth, own, sums)
+    : layer.lanes == 8 ? nt_cluster_sum<8>(x, w, a.depth, own, sums)
+                       : nt_cluster_sum<4>(x, w, a.depth, own, sums);
+    __syncthreads();
+    if (thread - nt_lane() < layer.share) {
+        const float linear = thread < own ? sums[thread] + bias : 0;
         const float value = a.activation == NT_LINEAR ? linear : nt_unary(a.activation, linear);
-        y[threadIdx.x] = value;
-        if (blockIdx.x == 0) {
-            if (a.echo)
-                a.echo[threadIdx.x] = value;
-            if (a.linear)
-                a.linear[threadIdx.x] = linear;
-            a.out[threadIdx.x] = value;
-        }
+        nt_cluster_send(thread < layer.share, value, y + column, &arrivals->outputs);
+        if (a.linear && thread < own)
+            a.linear[column] = linear;
+    }
+    if (thread - nt_lane() < a.columns)
+        nt_cluster_await(&arrivals->outputs);
+    if (blockIdx.x == 0 && thread < a.columns) {
+        if (a.echo)
+            a.echo[thread] = y[thread];
+        a.out[thread] = y[thread];
     }
     __syncthreads();
 }

@@ -219,7 +219,8 @@ nt_launch launch_alone(const nt_product_arguments &a) {
 
 /* A thread finishes each output, and fetches each input. One layer may take most of the memory. */
 bool suits_a_cluster(const nt_product_arguments &a) {
-    return a.fixed && a.rows == 1 && a.columns <= NT_CHAIN_THREADS && a.depth <= NT_CHAIN_THREADS &&
+    return a.fixed && uintptr_t(a.right) % 16 == 0 && a.rows == 1 &&
+           a.columns <= NT_CHAIN_THREADS && a.depth <= NT_CHAIN_THREADS &&
            a.columns * a.depth <= 1 << 18;
 }
 

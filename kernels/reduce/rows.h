@@ -60,7 +60,7 @@ NT_SHARED double nt_reduce_some(const nt_reduce_rows_arguments *a, size_t row, u
 /* Every lane must call it, and gets the result. */
 NT_SHARED double nt_reduce_across(const nt_reduce_rows_arguments *a, size_t row) {
     double result = nt_reduce_some(a, row, NT_LANE, NT_LANE_STEP);
-    NT_FOLD_LANES(result, nt_reduce_pair(a->function, result, other));
+    NT_FOLD_LANES(result, nt_reduce_pair(a->function, result, nt_other));
     return result;
 }
 
@@ -95,7 +95,7 @@ NT_SHARED void nt_reduce_extreme_back(const nt_reduce_rows_arguments *a, size_t 
         if (i < first && (x[i] == extreme || isnan(x[i])))
             first = i;
     }
-    NT_FOLD_LANES(first, other < first ? other : first);
+    NT_FOLD_LANES(first, nt_other < first ? nt_other : first);
     NT_ACROSS(i, 0, a->width) {
         nt_sink_put(a->x_gradient, row * a->width + i, i == first ? a->gradient[row] : 0);
     }
@@ -111,7 +111,7 @@ NT_SHARED void nt_reduce_product_back(const nt_reduce_rows_arguments *a, size_t 
         product *= x[i] == 0 ? 1 : x[i];
         zeros += x[i] == 0;
     }
-    NT_FOLD_LANES(product, (product * other));
+    NT_FOLD_LANES(product, (product * nt_other));
     NT_SUM_LANES(zeros);
     NT_ACROSS(i, 0, a->width) {
         const bool is_zero = x[i] == 0;

@@ -35,19 +35,20 @@ typedef float nt_total;
 typedef double nt_total;
 #endif
 
-/* Every lane gets the sum, or the greatest, over all lanes, in a fixed order. */
+/* Every lane gets the sum, or the greatest, over all lanes, in a fixed order. The variables are
+ * prefixed so that they hide none of the caller's, which only a GPU would show. */
 #ifdef __CUDA_ARCH__
 #define NT_FOLD_LANES(value, folded)                                                               \
-    for (int distance = 16; distance; distance /= 2) {                                             \
-        auto other = __shfl_xor_sync(0xffffffffU, value, distance);                                \
+    for (int nt_apart = 16; nt_apart; nt_apart /= 2) {                                             \
+        auto nt_other = __shfl_xor_sync(0xffffffffU, value, nt_apart);                             \
         (value) = (folded);                                                                        \
     }
 #else
 #define NT_FOLD_LANES(value, folded)
 #endif
-#define NT_SUM_LANES(value) NT_FOLD_LANES(value, (value) + other)
-#define NT_MAX_LANES(value) NT_FOLD_LANES(value, fmaxf(value, other))
-#define NT_MAX_WIDE_LANES(value) NT_FOLD_LANES(value, fmax(value, other))
+#define NT_SUM_LANES(value) NT_FOLD_LANES(value, (value) + nt_other)
+#define NT_MAX_LANES(value) NT_FOLD_LANES(value, fmaxf(value, nt_other))
+#define NT_MAX_WIDE_LANES(value) NT_FOLD_LANES(value, fmax(value, nt_other))
 
 /* Whether it holds for any lane. That is far quicker than a sum. */
 NT_SHARED bool nt_any_lane(bool holds) {
@@ -63,7 +64,7 @@ NT_SHARED uint32_t nt_lane_of_greatest(double value, uint32_t index) {
     double of_all = value;
     NT_MAX_WIDE_LANES(of_all);
     index = value == of_all ? index : UINT32_MAX;
-    NT_FOLD_LANES(index, index < other ? index : other);
+    NT_FOLD_LANES(index, index < nt_other ? index : nt_other);
     return index;
 }
 
