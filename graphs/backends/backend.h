@@ -94,6 +94,7 @@ struct nt_backend {
     nt_target target;
     char description[128];
     bool arms;
+    nt_due due; /* the caller sets it, before each call that acts, settles, warms or arms */
     nt_arming_counts arming; /* since the engine last took them */
     size_t staged_bytes;
 
@@ -108,6 +109,16 @@ struct nt_backend {
 /* A job has no frame, but a GPU takes turns with two, so that each can say when it is done. */
 static inline unsigned nt_routine_slots(nt_routine routine) {
     return routine < NT_ROUTINE_REFRESH ? NT_SLOTS : 1;
+}
+
+/* Whether there is a program of the routine for that set of beats. */
+static inline bool nt_routine_has_set(const nt_plan *plan, nt_routine routine, nt_due due) {
+    return nt_routine_is_of_ticks(routine) ? nt_beats_can_be_due(&plan->beats, due) : !due;
+}
+
+/* The set whose program serves when `due` is. */
+static inline nt_due nt_routine_set(nt_routine routine, nt_due due) {
+    return nt_routine_is_of_ticks(routine) ? due : 0;
 }
 
 /* The settle that most ticks have. */
@@ -131,7 +142,12 @@ static inline nt_frame nt_frames_at(const nt_frames *frames, size_t index) {
     return (nt_frame){frames->memory + index * frames->input_stride,
                       frames->memory + frames->count * frames->input_stride +
                           index * frames->output_stride,
-                      frames->across_bus};
+                      frames->across_bus, 0};
+}
+
+static inline nt_frame nt_frame_with(nt_frame frame, nt_due due) {
+    frame.due = due;
+    return frame;
 }
 
 /* `job_thread` is needed for plans whose updates have a delay. */

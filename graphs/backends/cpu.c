@@ -6,11 +6,17 @@
 #include "graphs/backends/backend.h"
 #include "kernels/support/processor.h"
 
+/* The programs for one set of beats. */
+typedef struct program_set {
+    nt_steps routines[NT_ROUTINES][NT_SLOTS];
+    nt_steps warming[NT_SLOTS]; /* the steps of act that may run twice; act owns their arguments */
+} program_set;
+
 typedef struct programs {
     nt_frames slots;
     nt_arena tables;
-    nt_steps routines[NT_ROUTINES][NT_SLOTS];
-    nt_steps warming[NT_SLOTS]; /* the steps of act that may run twice; act owns their arguments */
+    program_set *sets;
+    nt_due set_count;
 } programs;
 
 typedef struct cpu_backend {
@@ -55,10 +61,13 @@ static void release_arena(nt_backend *backend, nt_arena *arena) {
 }
 
 static void release(programs *p) {
-    for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
-        nt_steps_release(&p->routines[i / NT_SLOTS][i % NT_SLOTS]);
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
-        nt_steps_release(&p->warming[slot]);
+    for (nt_due due = 0; p->sets && due < p->set_count; ++due) {
+        for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
+            nt_steps_release(&p->sets[due].routines[i / NT_SLOTS][i % NT_SLOTS]);
+        for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
+            nt_steps_release(&p->sets[due].warming[slot]);
+    }
+    free(p->sets);
     free(p->tables.memory);
     nt_arena_release(&p->tables);
     free(p->slots.memory);
@@ -75,18 +84,26 @@ static bool list_repeatable(const nt_steps *steps, nt_steps *repeatable) {
     return true;
 }
 
-static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
-    programs p = {.slots = nt_frames_for(plan, NT_SLOTS)};
-    p.slots.memory = nt_allocate(nt_frames_bytes(&p.slots), 1);
-    if (!p.slots.memory)
-        return nt_fail_memory(failure);
+static void emit_set(programs *p, const nt_plan *plan, nt_due due) {
+    program_set *set = &p->sets[due];
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
-        for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
-            nt_plan_emit(plan, routine, nt_frames_at(&p.slots, slot), &p.routines[routine][slot],
-                         &p.tables);
+        for (unsigned slot = 0;
+             nt_routine_has_set(plan, routine, due) && slot < nt_routine_slots(routine); ++slot)
+            nt_plan_emit(plan, routine, nt_frame_with(nt_frames_at(&p->slots, slot), due),
+                         &set->routines[routine][slot], &p->tables);
     }
     for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
-        p.tables.exhausted |= !list_repeatable(&p.routines[NT_ROUTINE_ACT][slot], &p.warming[slot]);
+        p->tables.exhausted |=
+            !list_repeatable(&set->routines[NT_ROUTINE_ACT][slot], &set->warming[slot]);
+}
+
+static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
+    programs p = {.slots = nt_frames_for(plan, NT_SLOTS), .set_count = nt_beats_sets(&plan->beats)};
+    p.slots.memory = nt_allocate(nt_frames_bytes(&p.slots), 1);
+    p.sets = nt_allocate(p.set_count, sizeof *p.sets);
+    p.tables.exhausted = !p.slots.memory || !p.sets;
+    for (nt_due due = 0; !p.tables.exhausted && due < p.set_count; ++due)
+        emit_set(&p, plan, due);
     if (!place(backend, &p.tables, failure)) {
         release(&p);
         return false;
@@ -94,8 +111,9 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
     release(programs_of(backend));
     *programs_of(backend) = p;
     backend->slots = p.slots;
-    backend->act_launches = (unsigned)p.routines[NT_ROUTINE_ACT][0].count;
-    backend->settle_launches = (unsigned)p.routines[nt_usual_settle(plan)][0].count;
+    const program_set *fullest = &p.sets[p.set_count - 1];
+    backend->act_launches = (unsigned)fullest->routines[NT_ROUTINE_ACT][0].count;
+    backend->settle_launches = (unsigned)fullest->routines[nt_usual_settle(plan)][0].count;
     return true;
 }
 
@@ -114,7 +132,8 @@ static void run_steps(const nt_steps *steps, const nt_target *target) {
 }
 
 static bool run(nt_backend *backend, nt_routine routine, unsigned slot) {
-    run_steps(&programs_of(backend)->routines[routine][slot], &backend->target);
+    const program_set *set = &programs_of(backend)->sets[nt_routine_set(routine, backend->due)];
+    run_steps(&set->routines[routine][slot], &backend->target);
     return true;
 }
 
@@ -129,7 +148,7 @@ static void unpack(nt_backend *backend) {
 /* The workers belong to the ticks, so a job has its one thread. */
 static void run_job(const void *context, unsigned index) {
     const cpu_backend *cpu = context;
-    run_steps(&cpu->programs.routines[NT_ROUTINE_JOB][index],
+    run_steps(&cpu->programs.sets->routines[NT_ROUTINE_JOB][index],
               &(nt_target){.simd = cpu->base.target.simd});
 }
 
@@ -146,7 +165,7 @@ static bool act(nt_backend *backend, unsigned slot, nt_failure *failure) {
 
 /* Running the steps reaches all that they use: weights, scratch, code and page tables. */
 static void warm(nt_backend *backend, unsigned slot) {
-    run_steps(&programs_of(backend)->warming[slot], &backend->target);
+    run_steps(&programs_of(backend)->sets[backend->due].warming[slot], &backend->target);
 }
 
 static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_failure *failure) {
@@ -154,7 +173,7 @@ static bool settle(nt_backend *backend, unsigned slot, nt_routine routine, nt_fa
     if (nt_routine_applies(routine))
         finish(backend, failure);
     run(backend, routine, slot);
-    if (nt_routine_starts(routine) && cpu->programs.routines[NT_ROUTINE_JOB][0].count)
+    if (nt_routine_starts(routine) && cpu->programs.sets->routines[NT_ROUTINE_JOB][0].count)
         cpu->job_thread->submit(cpu->job_thread, run_job, cpu);
     return true;
 }

@@ -43,9 +43,17 @@ bool nt_backward_trains(const nt_value *frozen, const nt_tensor *tensor) {
     return trained;
 }
 
-/* An input has no gradient, nor has what a learner gathers from a recording. */
-static bool can_have_gradient(const nt_signal *signal) {
-    return signal->node && !nt_node_is_learner(signal->node);
+/* An input has no gradient, nor has what a learner gathers from a recording, or what runs at other
+ * ticks than `output`. */
+static bool can_have_gradient(const nt_signal *signal, const nt_signal *output) {
+    return signal->node && !nt_node_is_learner(signal->node) &&
+           signal->node->beat == output->node->beat;
+}
+
+bool nt_backward_passes(const nt_node *node, const nt_signal *output) {
+    const nt_pass *pass = output->node->pass;
+    return nt_node_goes_backward(node) &&
+           (pass->replays ? node->pass == pass : !node->pass->replays);
 }
 
 static bool needs_gradient(const nt_node *node, const nt_value *frozen) {
@@ -64,19 +72,22 @@ static bool needs_gradient(const nt_node *node, const nt_value *frozen) {
 /* The walk back meets the readers of a signal in the order in which they will write its gradient.
  * The walk forward then clears the ports that no trained parameter lies behind. */
 bool nt_backward_mark(nt_signal *output, const nt_value *frozen) {
-    if (!can_have_gradient(output))
+    if (!can_have_gradient(output, output))
         return false;
     output->has_gradient = true;
     for (const nt_node *node = output->node; node; node = node->previous) {
-        for (nt_edge *edge = node->edges; nt_node_goes_backward(node) && edge; edge = edge->next) {
-            if (edge->differentiable && can_have_gradient(edge->signal)) {
+        for (nt_edge *edge = node->edges; nt_backward_passes(node, output) && edge;
+             edge = edge->next) {
+            if (edge->differentiable && can_have_gradient(edge->signal, output)) {
                 edge->adds = edge->signal->has_gradient;
                 edge->signal->has_gradient = true;
             }
         }
     }
     for (nt_node *node = output->node->plan->first; node; node = node->next) {
-        const bool needed = nt_node_goes_backward(node) && needs_gradient(node, frozen);
+        if (!nt_backward_passes(node, output))
+            continue;
+        const bool needed = needs_gradient(node, frozen);
         for (nt_signal *port = node->main_port; port; port = port->next_port) {
             port->has_gradient &= needed;
             if (port->has_gradient)
@@ -103,7 +114,7 @@ void nt_backward_emit_node(nt_emitter *emitter, const nt_node *node) {
 
 void nt_backward_emit(nt_emitter *emitter, const nt_signal *output) {
     for (const nt_node *node = output->node; node; node = node->previous) {
-        if (nt_node_goes_backward(node))
+        if (nt_backward_passes(node, output))
             nt_backward_emit_node(emitter, node);
     }
 }

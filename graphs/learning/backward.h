@@ -19,4 +19,7 @@ bool nt_backward_mark(nt_signal *output, const nt_value *frozen);
 void nt_backward_emit_node(nt_emitter *emitter, const nt_node *node);
 void nt_backward_emit(nt_emitter *emitter, const nt_signal *output);
 
+/* Once `output` is marked: whether its gradient, and not another learner's, reaches the node. */
+bool nt_backward_passes(const nt_node *node, const nt_signal *output);
+
 #endif

@@ -11,7 +11,7 @@ static bool by_rows(const nt_trained *trained) {
 }
 
 static nt_tensor *of_job(const nt_node *node, nt_tensor *tensor) {
-    if (tensor && node->plan->update_delay)
+    if (tensor && nt_node_learner(node)->delay)
         tensor->flags |= NT_TENSOR_OF_JOB;
     return tensor;
 }
@@ -91,7 +91,6 @@ void nt_optimizer_declare(nt_optimizer *optimizer, uint32_t rows) {
     NT_ARENA_SCRATCH(&node->arena, a->squares, (size_t)a->chunk_count + a->row_sums);
     NT_ARENA_SCRATCH(&node->arena, a->loss_sums, nt_loss_sum_count(a));
     NT_ARENA_SCRATCH(&node->arena, a->decision, 1);
-    node->plan->update_status_offset = nt_plan_frame_space(node->plan, sizeof *a->update_status);
     const size_t rollback_words = sizeof(nt_rollback_state) / sizeof(uint32_t);
     const nt_tensor_spec steps = {.name = "steps",
                                   .element = NT_ELEMENT_I64,
@@ -164,7 +163,8 @@ static void emit_on_rows(const nt_optimizer *optimizer, nt_emitter *emitter,
 void nt_optimizer_emit(const nt_optimizer *optimizer, nt_emitter *emitter) {
     nt_optimizer_arguments decide = optimizer->arguments;
     decide.update_status =
-        (uint32_t *)(emitter->frame.outputs + emitter->plan->update_status_offset);
+        (uint32_t *)(emitter->frame.outputs + emitter->plan->update_status_offset) +
+        (nt_node_learner(optimizer->owner) - emitter->plan->learners);
     emit_on_rows(optimizer, emitter, &nt_measure_rows_kernel);
     emit_on_chunks(optimizer, emitter, &nt_measure_kernel);
     nt_emit(emitter, &nt_decide_kernel, &decide);
@@ -188,7 +188,7 @@ void nt_optimizer_keep(const nt_optimizer *optimizer, const nt_optimizer *earlie
         nt_matches_drop(matches, optimizer->steps);
     const nt_node *owner = optimizer->owner;
     const bool same_timing =
-        all && earlier && !owner->plan->update_delay == !earlier->owner->plan->update_delay;
+        all && earlier && !nt_node_learner(owner)->delay == !nt_node_learner(earlier->owner)->delay;
     for (const nt_tensor *tensor = owner->tensors.first; tensor; tensor = tensor->next_of_node) {
         const bool in_flight = tensor->role == NT_TENSOR_STATE;
         if (nt_tensor_is_bookkeeping(tensor) && !(in_flight ? same_timing : all))

@@ -1,6 +1,7 @@
 /* Finds the nodes that depend on a replaced input, and copies just those. */
 #include "graphs/learning/shadow.h"
 #include "graphs/model/suggest.h"
+#include "graphs/plan/channel_names.h"
 #include "graphs/plan/describe.h"
 #include <string.h>
 
@@ -26,16 +27,18 @@ static nt_signal *shadow_signal(nt_pass *pass, nt_signal *live, nt_failure *fail
     return NULL;
 }
 
-static nt_signal *find_input(const nt_plan *plan, const char *name, const nt_place *place,
-                             nt_failure *failure) {
+static nt_signal *find_signal(const nt_plan *plan, const char *name, const nt_place *place,
+                              nt_failure *failure) {
+    nt_signal *found = nt_plan_find_signal(plan, name);
+    if (found && found->element == NT_ELEMENT_F32)
+        return found;
     nt_suggestion suggestion = {.unknown = name};
-    for (nt_signal *signal = plan->signals; signal && !signal->node; signal = signal->next) {
-        if (strcmp(signal->name, name) == 0)
-            return signal;
-        nt_suggestion_offer(&suggestion, signal->name);
+    for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (signal->element == NT_ELEMENT_F32)
+            nt_suggestion_offer(&suggestion, nt_signal_short_name(signal));
     }
     (void)nt_fail_suggesting(failure, NT_FAILED_MODEL, place, &suggestion,
-                             "the model has no input '%s'", name);
+                             "the model has no input '%s', nor a node with such numbers", name);
     return NULL;
 }
 
@@ -43,8 +46,8 @@ static bool replace_inputs(nt_pass *pass, const nt_value *inputs, nt_failure *fa
     const nt_plan *plan = pass->owner->plan;
     for (size_t i = 0; i < inputs->count; ++i) {
         const nt_value *item = &inputs->items[i];
-        nt_signal *acted = find_input(plan, item->name, &item->name_place, failure);
-        nt_signal *learned = acted ? find_input(plan, item->text, &item->place, failure) : NULL;
+        nt_signal *acted = find_signal(plan, item->name, &item->name_place, failure);
+        nt_signal *learned = acted ? find_signal(plan, item->text, &item->place, failure) : NULL;
         if (!learned)
             return false;
         if (learned->size != acted->size)
@@ -55,21 +58,33 @@ static bool replace_inputs(nt_pass *pass, const nt_value *inputs, nt_failure *fa
             return nt_fail_model(failure, &item->place,
                                  "'%s' cannot stand for '%s', since their 'indices' differ",
                                  learned->name, acted->name);
+        if (!nt_signals_check_order(acted, learned, &item->place, failure))
+            return false;
         pass->signals[acted->index] = learned;
     }
     return true;
 }
 
+static bool reads_a_difference(const nt_shadow *shadow, const nt_node *node) {
+    bool differs = false;
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
+        const nt_signal *source = edge->signal;
+        differs |= shadow->pass.signals[source->index] ||
+                   (source->node && shadow->differs[source->node - node->plan->nodes]);
+    }
+    return differs;
+}
+
+/* A loop takes another round. */
 static void mark_dependents(nt_shadow *shadow) {
     const nt_plan *plan = shadow->pass.owner->plan;
-    for (const nt_node *node = plan->first; node; node = node->next) {
-        if (node != node->live || nt_node_is_learner(node))
-            continue;
-        for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
-            const nt_signal *source = edge->signal;
-            shadow->differs[node - plan->nodes] |=
-                source->node ? shadow->differs[source->node - plan->nodes]
-                             : shadow->pass.signals[source->index] != NULL;
+    for (bool news = true; news;) {
+        news = false;
+        for (const nt_node *node = plan->first; node; node = node->next) {
+            if (node != node->live || nt_node_is_learner(node) ||
+                shadow->differs[node - plan->nodes] || !reads_a_difference(shadow, node))
+                continue;
+            shadow->differs[node - plan->nodes] = news = true;
         }
     }
 }

@@ -10,8 +10,8 @@ typedef struct nt_shadow {
     bool *differs; /* for each of the model's nodes: it depends on an input that is replaced */
 } nt_shadow;
 
-/* `inputs` names, for some of the model's inputs, the one to learn from instead. The nodes that
- * adapt by themselves move into the pass too. `shadow` must last as long as the plan. */
+/* `inputs` names, for some of the model's inputs or nodes, the one to learn from instead. The nodes
+ * that adapt by themselves move into the pass too. `shadow` must last as long as the plan. */
 bool nt_shadow_open(nt_shadow *shadow, nt_node *owner, const nt_value *inputs, nt_failure *failure);
 
 /* What stands for a live signal, once the pass has all its nodes. */

@@ -14,9 +14,18 @@ bool nt_window_add_input(nt_window_pass *window, nt_node *node, nt_gather_kind k
     return true;
 }
 
+/* A window's steps are its owner's runs, and its job must read nothing that another learner writes.
+ */
+static bool can_copy(const nt_node *node, const nt_node *owner) {
+    bool can = node->op->can & NT_OP_COPYABLE && node->beat == owner->beat;
+    for (const nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node)
+        can &= !tensor->claim;
+    return can;
+}
+
 /* An input, or the port of a node that cannot be copied, is gathered as a port of the owner. */
 static nt_signal *window_signal(nt_pass *pass, nt_signal *live, nt_failure *failure) {
-    if (live->node && live->node->op->can & NT_OP_COPYABLE)
+    if (live->node && can_copy(live->node, pass->owner))
         return nt_pass_copy(pass, live, failure);
     nt_node *owner = pass->owner;
     nt_signal *signal = nt_pool_take(&owner->plan->pool, 1, sizeof *signal);
@@ -27,6 +36,7 @@ static nt_signal *window_signal(nt_pass *pass, nt_signal *live, nt_failure *fail
                               .size = live->size,
                               .indices = live->indices,
                               .fingerprint = live->fingerprint,
+                              .names = live->names,
                               .live = live};
     if (signal && nt_window_add_input((nt_window_pass *)pass, owner, NT_GATHER_STEPS, pass->steps,
                                       live, &signal->storage))
@@ -92,10 +102,11 @@ bool nt_window_record(nt_window_pass *window, nt_pass *source, nt_failure *failu
             return false;
         input->recording = record(window, signal, depth);
     }
-    /* The clock lies at the head of the frame's inputs, and is recorded whole, as one stream. */
+    /* The owner's clock lies among the frame's inputs, and is recorded whole, as one stream. */
     window->clock =
         (nt_signal){.name = "clock",
                     .element = NT_ELEMENT_U32,
+                    .input_offset = owner->beat ? owner->beat->clock_offset : 0,
                     .size = (uint32_t)(nt_clock_bytes(pick->streams) / sizeof(uint32_t))};
     window->clocks = nt_node_past_of_rows(owner, "clocks", &window->clock, depth, 1);
     NT_ARENA_SCRATCH(&owner->arena, pick->windows, pick->count);

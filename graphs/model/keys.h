@@ -14,6 +14,8 @@ typedef enum nt_key_type {
     NT_KEY_TEXT,       /* in `text` */
     NT_KEY_CHOICE,     /* in `text`, and its position among `choices` in `integer` */
     NT_KEY_SOURCE,     /* an input, a node or node.port, in `text` */
+    NT_KEY_CHANNEL,    /* a name in `text`; if that is also a number, it is in `integer`, else -1 */
+    NT_KEY_FORMULA,    /* in `text`, and parsed in `data`, which is an nt_formula */
     NT_KEY_RECORD,     /* `data` is a record of `table` */
     NT_KEY_CONNECTOME, /* stands for the runtime's connectome keys; `data` is an nt_connectome */
     NT_KEY_TREE,       /* left to the runtime to read; `data` is the parsed YAML */
@@ -77,6 +79,9 @@ struct nt_value {
     const char *name;
     nt_place name_place;
 };
+
+/* The value of the record's first key with that flag, or NULL. */
+const nt_value *nt_flagged_value(const nt_key_table *table, const void *record, unsigned flag);
 
 /* Reads a key that has one number, or one for each channel. With NULL `values` it only checks. */
 bool nt_read_per_channel(const nt_value *list, uint32_t size, float *values, nt_failure *failure);

@@ -61,6 +61,8 @@ typedef struct nt_model_node {
     const nt_op *op;
     const void *config;      /* a record of the op's key table */
     const nt_import *import; /* for an onnx node and its parts; else NULL */
+    const nt_value *names;   /* of its main port's channels; NULL unless they are given */
+    const nt_value *every;   /* NULL unless it runs at only one in so many ticks */
 } nt_model_node;
 
 typedef struct nt_model_output {

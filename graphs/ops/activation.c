@@ -18,7 +18,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *x = nt_node_source(node, &c->from, failure);
     if (!x)
         return false;
-    nt_node_output(node, "y", x->size, x->fingerprint);
+    nt_node_output_like(node, x, x->fingerprint);
     node->cost.tick_ns = 0.5 * x->size;
     nt_node_summarise(node, "%u wide, %s", x->size, c->function.text);
     return true;

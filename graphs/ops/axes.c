@@ -13,6 +13,6 @@ uint32_t nt_inner_size(const nt_signal *x, const char *key, const nt_value *oute
 }
 
 void nt_summarise_positions(nt_node *node, uint32_t positions) {
-    if (positions > 1 && node->summary)
-        nt_node_summarise(node, "%s, at %u positions", node->summary, positions);
+    if (positions > 1 && node->traits.summary)
+        nt_node_summarise(node, "%s, at %u positions", node->traits.summary, positions);
 }

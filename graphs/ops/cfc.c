@@ -110,7 +110,7 @@ static bool lay_out(nt_node *node) {
     *a = (nt_cfc_arguments){.steps = pass->steps,
                             .streams = pass->streams,
                             .units = cfc->input.outputs,
-                            .period = (float)((double)node->plan->model->period_ns / 1e9)};
+                            .period = (float)((double)nt_node_period_ns(node) / 1e9)};
     node->traits.fading_ticks = nt_fading_ticks(node->plan, longest_tau(node));
     const size_t step_size = (size_t)a->streams * a->units;
     cfc->whole_window = cuda && a->steps > 1 && a->units <= NT_CFC_WINDOW_UNITS;

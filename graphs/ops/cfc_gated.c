@@ -177,7 +177,7 @@ static float *gradient_of(const stage *s) {
 
 static float time_scale(const nt_node *node) {
     const config *c = node->config;
-    const double given_ns = (double)(c->timespan.given ? 1000000000 : node->plan->model->period_ns);
+    const double given_ns = (double)(c->timespan.given ? 1000000000 : nt_node_period_ns(node));
     return c->time_unit.given ? (float)(given_ns / (double)c->time_unit.integer) : 1;
 }
 

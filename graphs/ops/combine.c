@@ -32,7 +32,10 @@ static bool describe(nt_node *node, nt_failure *failure) {
             "'%s' has size %u, and '%s' has size %u; they must be equal, or one must be 1",
             sources[1].text, y->size, sources[0].text, x->size);
     const uint32_t size = (uint32_t)nt_max_size(x->size, y->size);
-    nt_node_output(node, "y", size, nt_mix(nt_mix(x->fingerprint) + y->fingerprint));
+    if (!nt_signals_check_order(x, y, &sources[1].place, failure))
+        return false;
+    const bool like_x = x->size == size && (x->names || y->size < size);
+    nt_node_output_like(node, like_x ? x : y, nt_mix(nt_mix(x->fingerprint) + y->fingerprint));
     node->cost.tick_ns = 0.5 * size;
     nt_node_summarise(node, "%u wide, %s", size, c->function.text);
     return true;

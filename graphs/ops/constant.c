@@ -8,8 +8,8 @@ typedef struct config {
 } config;
 
 static const nt_key keys[] = {
-    {NT_KEY(config, size, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED, .min = 1,
-     .max = NT_MAX_CHANNELS, .help = "The number of channels."},
+    {NT_KEY(config, size, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_CHANNELS,
+     .help = "The number of channels. By default, that of `values`."},
     {NT_KEY(config, values, NT_KEY_NUMBER), .flags = NT_KEY_LIST | NT_KEY_INITIAL,
      .default_text = "0", .help = "The first values: one, or one for each channel."},
 };
@@ -21,7 +21,8 @@ typedef struct constant_node {
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     constant_node *constant = node->data;
-    const uint32_t size = (uint32_t)c->size.integer;
+    const uint32_t size =
+        (uint32_t)(c->size.given ? (size_t)c->size.integer : nt_max_size(c->values.count, 1));
     nt_signal *y = nt_node_output(node, "y", size, 0);
     /* The port lasts from tick to tick, so it cannot live in a frame. */
     if (y)

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "graphs/ops/bank.h"
 #include "graphs/plan/leakage.h"
 #include "graphs/plan/scoring.h"
 #include "kernels/forecast/importance.h"
@@ -20,7 +21,7 @@
 #define SHARP_TICKS 16
 
 typedef struct config {
-    nt_value from, target, horizon, budget, memory;
+    nt_value from, target, horizon, budget, memory, per_channel;
 } config;
 
 static const nt_key keys[] = {
@@ -33,11 +34,13 @@ static const nt_key keys[] = {
      .help = "How long after an answer its label arrives. With several, the ports have the targets "
              "of one after another."},
     {NT_KEY(config, budget, NT_KEY_DURATION), .min = 1e-6, .max = 1,
-     .help = "Roughly what each stream and horizon may take of a core in a tick. By default 10 to "
+     .help = "Roughly what each stream, horizon and learner may take of a core in a tick. By "
+             "default 10 to "
              "25us, for up to 16 inputs."},
     {NT_KEY(config, memory, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .max = 1e7,
      .help = "For a plant that drifts: the time after which a sample is out of date. By default "
              "100,000 ticks."},
+    NT_PER_CHANNEL_KEY(config),
 };
 
 typedef struct forecast_node {
@@ -53,8 +56,9 @@ typedef struct forecast_node {
     nt_forecast_arguments arguments;
 } forecast_node;
 
-static bool check_size(const nt_signal *signal, const nt_value *key, nt_failure *failure) {
-    return signal->size <= MAX_CHANNELS ||
+static bool check_size(const nt_signal *signal, uint32_t members, const nt_value *key,
+                       nt_failure *failure) {
+    return signal->size / members <= MAX_CHANNELS ||
            nt_fail_model(failure, &key->place,
                          "'%s' has %u channels, and a forecast takes at most %d", key->text,
                          signal->size, MAX_CHANNELS);
@@ -78,17 +82,20 @@ static bool fit_budget(const nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     const nt_value *budget = &c->budget;
     forecast_node *forecast = node->data;
+    const uint32_t members = forecast->arguments.members;
+    const uint32_t inputs = forecast->x->size / members;
+    const uint32_t targets = forecast->labels->size / members;
     double breadth = budget->given ? WIDEST : 1;
     for (;; breadth *= BREADTH_STEP) {
-        nt_forecast_lay_out(&forecast->layout, forecast->x->size, forecast->labels->size, breadth,
-                            node->pass->streams * c->horizon.count);
+        nt_forecast_lay_out(&forecast->layout, inputs, targets, breadth,
+                            node->pass->streams * c->horizon.count * members);
         const double cost_ns = nt_forecast_cost_ns(&forecast->layout);
         if (!budget->given || cost_ns <= (double)budget->integer)
             return true;
         if (breadth < NARROWEST)
             return nt_fail_model(failure, &budget->place,
                                  "%u inputs and %u targets need a 'budget' of %.0fus or more",
-                                 forecast->x->size, forecast->labels->size, ceil(cost_ns / 1000));
+                                 inputs, targets, ceil(cost_ns / 1000));
     }
 }
 
@@ -105,7 +112,7 @@ static uint64_t declare_tables(nt_node *node) {
     if (units)
         nt_forecast_draw_units(&forecast->layout, units);
     nt_forecast_horizon *horizons = NT_ARENA_ADD(&node->arena, a->horizons, a->horizon_count);
-    uint64_t fingerprint = forecast->layout.unit_count;
+    uint64_t fingerprint = forecast->layout.unit_count + ((uint64_t)(a->members - 1) << 32);
     for (size_t i = 0; horizons && i < a->horizon_count; ++i) {
         horizons[i] =
             (nt_forecast_horizon){(uint32_t)c->horizon.items[i].integer, (uint32_t)a->record_count};
@@ -121,40 +128,41 @@ static void declare_tensors(nt_node *node, uint64_t fingerprint) {
     forecast_node *forecast = node->data;
     nt_forecast_arguments *a = &forecast->arguments;
     const nt_forecast_layout *l = &forecast->layout;
-    forecast->learned =
-        nt_node_declare(node, (nt_tensor_spec){"fit",
-                                               NT_ELEMENT_F64,
-                                               NT_TENSOR_PARAMETER,
-                                               {a->streams, a->horizon_count, l->learned_size},
-                                               fingerprint,
-                                               NULL});
+    forecast->learned = nt_node_declare(
+        node, (nt_tensor_spec){"fit",
+                               NT_ELEMENT_F64,
+                               NT_TENSOR_PARAMETER,
+                               {a->streams, (size_t)a->horizon_count * a->members, l->learned_size},
+                               fingerprint,
+                               NULL});
     double *learned = nt_node_initial_values(node, forecast->learned);
     for (size_t i = 0; learned && i < nt_forecast_tasks(a); ++i)
         nt_forecast_start(l, learned + i * l->learned_size);
-    nt_tensor *monitors =
-        nt_node_declare(node, (nt_tensor_spec){"monitors",
-                                               NT_ELEMENT_F64,
-                                               NT_TENSOR_LEARNING,
-                                               {a->streams, a->horizon_count, l->targets,
-                                                sizeof(nt_forecast_monitor) / sizeof(double)},
-                                               fingerprint,
-                                               NULL});
+    nt_tensor *monitors = nt_node_declare(
+        node, (nt_tensor_spec){"monitors",
+                               NT_ELEMENT_F64,
+                               NT_TENSOR_LEARNING,
+                               {a->streams, (size_t)a->horizon_count * a->members, l->targets,
+                                sizeof(nt_forecast_monitor) / sizeof(double)},
+                               fingerprint,
+                               NULL});
     if (monitors)
         monitors->flags |= NT_TENSOR_FOLLOWS_WEIGHTS;
     forecast->monitors = monitors;
-    forecast->latest =
-        nt_node_declare(node, (nt_tensor_spec){"latest",
-                                               NT_ELEMENT_F64,
-                                               NT_TENSOR_LEARNING,
-                                               {a->streams, a->horizon_count, l->inputs},
-                                               fingerprint,
-                                               NULL});
-    nt_node_declare(node, (nt_tensor_spec){"past",
-                                           NT_ELEMENT_F64,
-                                           NT_TENSOR_STATE,
-                                           {a->streams, a->horizon_count, l->past_size},
-                                           fingerprint,
-                                           &a->pasts});
+    forecast->latest = nt_node_declare(
+        node, (nt_tensor_spec){"latest",
+                               NT_ELEMENT_F64,
+                               NT_TENSOR_LEARNING,
+                               {a->streams, (size_t)a->horizon_count * a->members, l->inputs},
+                               fingerprint,
+                               NULL});
+    nt_node_declare(
+        node, (nt_tensor_spec){"past",
+                               NT_ELEMENT_F64,
+                               NT_TENSOR_STATE,
+                               {a->streams, (size_t)a->horizon_count * a->members, l->past_size},
+                               fingerprint,
+                               &a->pasts});
 }
 
 /* Its first values are written at once, so the plan's own check would come too late. */
@@ -174,24 +182,30 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *x = forecast->x = nt_node_data(node, &c->from, 0, failure);
     const nt_signal *labels = forecast->labels =
         x ? nt_node_data(node, &c->target, 0, failure) : NULL;
-    if (!labels || !check_size(x, &c->from, failure) || !check_size(labels, &c->target, failure) ||
-        !check_times(c, failure) || !fit_budget(node, failure))
+    const uint32_t members = forecast->arguments.members =
+        labels ? nt_bank_members(&c->per_channel, x, labels, failure) : 0;
+    if (!members || !check_size(x, members, &c->from, failure) ||
+        !check_size(labels, 1, &c->target, failure) || !check_times(c, failure) ||
+        !fit_budget(node, failure))
         return false;
     const uint64_t fingerprint =
         nt_mix(x->live->fingerprint + declare_tables(node)) + labels->live->fingerprint;
     if (!check_memory(node, failure))
         return false;
     const uint32_t size = labels->size * (uint32_t)c->horizon.count;
-    nt_signal *y = nt_node_output(node, "y", size, fingerprint);
+    nt_node_output(node, "y", size, fingerprint);
     nt_node_output(node, "spread", size, fingerprint);
     nt_node_output(node, "surprise", size, fingerprint);
-    if (y)
-        y->consumed = true;
+    for (nt_signal *port = node->main_port; port; port = port->next_port) {
+        port->consumed |= port == node->main_port;
+        port->names = c->horizon.count == 1 ? labels->names : NULL;
+    }
     declare_tensors(node, fingerprint);
     const nt_forecast_layout *l = &forecast->layout;
-    const double cost_ns = nt_forecast_cost_ns(l) * (double)c->horizon.count;
+    const double cost_ns = nt_forecast_cost_ns(l) * (double)c->horizon.count * members;
     node->traits.adapts = true;
-    node->traits.fading_ticks = SHARP_TICKS;
+    node->traits.has_positions = members > 1;
+    node->traits.fading_ticks = SHARP_TICKS * nt_beat_every(node->beat);
     node->cost.settle_ns = node == node->live ? 0.7 * cost_ns : 0;
     node->cost.gpu_act_ns = WARP_SLOWNESS * 0.3 * nt_forecast_cost_ns(l);
     node->cost.tick_ns = 0.3 * cost_ns + node->cost.settle_ns;
@@ -206,14 +220,15 @@ static bool lay_out(nt_node *node) {
     nt_forecast_arguments *a = &forecast->arguments;
     if (!nt_node_adapts_here(node))
         return true;
-    const nt_tensor_spec records = {"records",
-                                    NT_ELEMENT_F64,
-                                    NT_TENSOR_STATE,
-                                    {a->streams, a->record_count, forecast->layout.record_size},
-                                    node->main_port->fingerprint,
-                                    &a->records};
+    const nt_tensor_spec records = {
+        "records",
+        NT_ELEMENT_F64,
+        NT_TENSOR_STATE,
+        {a->streams, a->members * a->record_count, forecast->layout.record_size},
+        node->main_port->fingerprint,
+        &a->records};
     if (a->record_count &&
-        (double)a->streams * (double)a->record_count * (double)records.shape[2] * sizeof(double) >
+        (double)a->streams * (double)records.shape[1] * (double)records.shape[2] * sizeof(double) >
             (double)node->plan->max_bytes)
         return false;
     if (a->record_count)
@@ -256,6 +271,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     }
 }
 
+/* A member's shares come first, and go to the channels that it sees. */
+static void spread_shares(float *shares, size_t inputs, size_t members, size_t member) {
+    for (size_t i = inputs * members; i--;)
+        shares[i] = i % members == member ? shares[i / members] : 0;
+}
+
 static bool explain(const nt_node *node, size_t value, nt_memory_reader reader, nt_account *account,
                     nt_failure *failure) {
     const forecast_node *forecast = node->data;
@@ -282,6 +303,9 @@ static bool explain(const nt_node *node, size_t value, nt_memory_reader reader, 
         (nt_forecast_weigh_inputs(l, learned, (uint32_t)(value % l->targets), account->shares) ||
          nt_fail_memory(failure));
     free(learned);
+    const size_t members = forecast->arguments.members;
+    if (weighed)
+        spread_shares(account->shares, l->inputs, members, value % members);
     return weighed;
 }
 

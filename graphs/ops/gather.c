@@ -1,6 +1,9 @@
 /* op: gather. Any channels of several signals, in any order. */
 #include <stdlib.h>
+#include <string.h>
 
+#include "graphs/model/names.h"
+#include "graphs/model/suggest.h"
 #include "graphs/plan/declare.h"
 #include "kernels/glue/shuffle.h"
 #include "kernels/support/random.h"
@@ -12,9 +15,9 @@ typedef struct config {
 static const nt_key keys[] = {
     {NT_KEY(config, from, NT_KEY_SOURCE), .flags = NT_KEY_REQUIRED | NT_KEY_LIST,
      .help = "The signals."},
-    {NT_KEY(config, channels, NT_KEY_INTEGER), .flags = NT_KEY_REQUIRED | NT_KEY_LIST,
-     .max = NT_MAX_CHANNELS,
-     .help = "Which to take, counted from 0 through the signals side by side. They may repeat."},
+    {NT_KEY(config, channels, NT_KEY_CHANNEL), .flags = NT_KEY_REQUIRED | NT_KEY_LIST,
+     .help = "Which to take: by name, as `source.name`, or counted from 0 through the signals side "
+             "by side. They may repeat."},
 };
 
 /* A source, and the number of its first channel. */
@@ -26,6 +29,7 @@ typedef struct source {
 typedef struct gather_node {
     source *sources;
     size_t source_channels;
+    uint32_t *channels; /* the numbers of those that it takes */
     /* The kernels' tables. */
     const nt_shuffle_pick *picks;
     const nt_shuffle_run *runs;
@@ -54,25 +58,90 @@ static bool connect_sources(nt_node *node, nt_failure *failure) {
                          gather->source_channels);
 }
 
-static bool check_channels(const nt_value *channels, size_t available, nt_failure *failure) {
+/* What the sources' channels are called, each with and without its source's name. */
+typedef struct directory {
+    nt_names names;
+    uint32_t *channels; /* for each of those: its number, or SEVERAL */
+    size_t capacity;
+} directory;
+
+#define SEVERAL UINT32_MAX
+
+static bool enter(directory *d, const char *name, size_t channel) {
+    const uint32_t next = d->names.count;
+    const uint32_t number = name ? nt_names_add(&d->names, name, strlen(name)) : NT_NO_NAME;
+    if (number == NT_NO_NAME ||
+        !nt_reserve(&d->channels, &d->capacity, d->names.count, sizeof *d->channels))
+        return false;
+    d->channels[number] = number == next ? (uint32_t)channel : SEVERAL;
+    return true;
+}
+
+static bool fill_directory(directory *d, const nt_node *node) {
+    const gather_node *gather = node->data;
+    const size_t count = nt_node_import(node) ? 0 : ((const config *)node->config)->from.count;
+    nt_pool pool = {0};
+    bool filled = true;
+    for (const source *s = gather->sources; s < gather->sources + count; ++s) {
+        const char *const *names = s->signal->names;
+        const char *owner = nt_signal_short_name(s->signal);
+        for (uint32_t i = 0; filled && names && i < s->signal->size; ++i)
+            filled = enter(d, names[i], s->start + i) &&
+                     enter(d, nt_pool_format(&pool, "%s.%s", owner, names[i]), s->start + i);
+    }
+    nt_pool_release(&pool);
+    return filled;
+}
+
+static bool find_channel(nt_node *node, const directory *d, size_t index, nt_failure *failure) {
+    const nt_value *item = &((const config *)node->config)->channels.items[index];
+    gather_node *gather = node->data;
+    const uint32_t number = nt_names_find(&d->names, item->text, strlen(item->text));
+    node->traits.picks_by_name &= number != NT_NO_NAME;
+    if (number != NT_NO_NAME) {
+        gather->channels[index] = d->channels[number];
+        return d->channels[number] != SEVERAL ||
+               nt_fail_model(failure, &item->place,
+                             "several channels are called '%.80s'; write SOURCE.%.80s, or a number",
+                             item->text, item->text);
+    }
+    gather->channels[index] = (uint32_t)item->integer;
+    if (item->integer >= 0)
+        return (uint64_t)item->integer < gather->source_channels ||
+               nt_fail_model(failure, &item->place,
+                             "there is no channel %lld, since those of 'from' are 0 to %zu",
+                             (long long)item->integer, gather->source_channels - 1);
+    nt_suggestion suggestion = {.unknown = item->text};
+    for (uint32_t i = 0; i < d->names.count; ++i)
+        nt_suggestion_offer(&suggestion, nt_names_text(&d->names, i));
+    return nt_fail_suggesting(failure, NT_FAILED_MODEL, &item->place, &suggestion,
+                              "no channel of 'from' is called '%.80s'%s", item->text,
+                              d->names.count ? "" : "; give an input 'columns', or a node 'names'");
+}
+
+static bool find_channels(nt_node *node, nt_failure *failure) {
+    const nt_value *channels = &((const config *)node->config)->channels;
+    gather_node *gather = node->data;
     if (!channels->count || channels->count > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &channels->place,
                              "this lists %zu channels, and a port has between 1 and 2^24",
                              channels->count);
-    for (const nt_value *item = channels->items; item < channels->items + channels->count; ++item) {
-        if ((uint64_t)item->integer >= available)
-            return nt_fail_model(failure, &item->place,
-                                 "there is no channel %lld, since those of 'from' are 0 to %zu",
-                                 (long long)item->integer, available - 1);
-    }
-    return true;
+    gather->channels = nt_pool_take(&node->plan->pool, channels->count, sizeof *gather->channels);
+    directory d = {0};
+    bool found = (gather->channels && fill_directory(&d, node)) || nt_fail_memory(failure);
+    node->traits.picks_by_name = true;
+    for (size_t i = 0; found && i < channels->count; ++i)
+        found = find_channel(node, &d, i, failure);
+    nt_names_release(&d.names);
+    free(d.channels);
+    return found;
 }
 
 /* Where the port's channel `index` comes from, by bisection. */
 static nt_shuffle_pick pick_at(const nt_node *node, size_t index) {
     const config *c = node->config;
     const source *sources = ((const gather_node *)node->data)->sources;
-    const size_t channel = (size_t)c->channels.items[index].integer;
+    const size_t channel = ((const gather_node *)node->data)->channels[index];
     size_t low = 0;
     for (size_t high = c->from.count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
@@ -84,11 +153,18 @@ static nt_shuffle_pick pick_at(const nt_node *node, size_t index) {
     return (nt_shuffle_pick){(uint32_t)low, (uint32_t)(channel - sources[low].start)};
 }
 
+/* An input's channel that is taken by name is the same one wherever an edit moves its column. */
+static uint64_t add_to_fingerprint(uint64_t fingerprint, nt_source_channel pick, bool by_name) {
+    const nt_signal *x = pick.signal->live;
+    if (by_name && !x->node)
+        return nt_hash_text(nt_hash_text(fingerprint, x->name), x->names[pick.channel]);
+    return nt_mix(nt_mix(fingerprint + x->fingerprint) + pick.channel);
+}
+
 static bool describe(nt_node *node, nt_failure *failure) {
     const config *c = node->config;
     gather_node *gather = node->data;
-    if (!connect_sources(node, failure) ||
-        !check_channels(&c->channels, gather->source_channels, failure))
+    if (!connect_sources(node, failure) || !find_channels(node, failure))
         return false;
     const uint32_t size = (uint32_t)c->channels.count;
     nt_shuffle_pick *picks = NT_ARENA_ADD(&node->arena, gather->picks, size);
@@ -98,11 +174,12 @@ static bool describe(nt_node *node, nt_failure *failure) {
     uint64_t fingerprint = 0;
     for (size_t i = 0; i < size; ++i) {
         picks[i] = pick_at(node, i);
-        origins[i] = (nt_source_channel){gather->sources[picks[i].source].signal, picks[i].channel};
-        fingerprint =
-            nt_mix(nt_mix(fingerprint + origins[i].signal->fingerprint) + picks[i].channel);
+        origins[i] =
+            (nt_source_channel){gather->sources[picks[i].source].signal, picks[i].channel, 0};
+        fingerprint = add_to_fingerprint(fingerprint, origins[i], node->traits.picks_by_name);
     }
     nt_node_output(node, "y", size, fingerprint);
+    nt_node_name_picks(node, origins);
     node->traits.picks = origins;
     node->cost.tick_ns = 0.5 * size;
     nt_node_summarise(node, "%u of %zu channels", size, gather->source_channels);
@@ -147,11 +224,11 @@ static bool lay_out_copies(nt_node *node) {
     if (!starts || !copies)
         return false;
     for (size_t i = 0; i < channels->count; ++i)
-        ++starts[channels->items[i].integer];
+        ++starts[gather->channels[i]];
     for (size_t i = 0; i < gather->source_channels; ++i)
         starts[i + 1] += starts[i];
     for (size_t i = channels->count; i--;)
-        copies[--starts[channels->items[i].integer]] = (uint32_t)i;
+        copies[--starts[gather->channels[i]]] = (uint32_t)i;
     return true;
 }
 

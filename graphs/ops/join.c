@@ -18,6 +18,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const bool adds = node->op == &nt_add_op;
     size_t size = 0;
     uint64_t fingerprint = adds;
+    const nt_signal *named = NULL;
     for (size_t i = 0; i < sources->count; ++i) {
         const nt_value *source = &sources->items[i];
         const nt_signal *x = nt_node_source(node, source, failure);
@@ -27,6 +28,9 @@ static bool describe(nt_node *node, nt_failure *failure) {
             return nt_fail_model(failure, &source->place,
                                  "'%s' has size %u, so it cannot be added to '%s' of size %zu",
                                  source->text, x->size, sources->items[0].text, size);
+        if (adds && named && !nt_signals_check_order(named, x, &source->place, failure))
+            return false;
+        named = named || !x->names ? named : x;
         size = adds ? x->size : size + x->size;
         fingerprint = nt_mix(fingerprint + x->fingerprint);
     }
@@ -35,8 +39,12 @@ static bool describe(nt_node *node, nt_failure *failure) {
                              "these come to %zu channels, and a port has between 1 and 2^24", size);
     nt_signal *y = nt_node_output(node, "y", (uint32_t)size, fingerprint);
     /* A sum is read back as it grows, so it cannot live in the frame. */
-    if (y)
-        y->consumed = adds;
+    if (y && adds) {
+        y->consumed = true;
+        y->names = named ? named->names : NULL;
+    } else {
+        nt_node_name_as_sources(node);
+    }
     node->cost.tick_ns = 0.2 * (double)size;
     nt_node_summarise(node, "%zu signals -> %zu", sources->count, size);
     return true;

@@ -36,7 +36,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
         return false;
     const uint32_t positions = (uint32_t)c->positions.integer;
     norm->rows = nt_node_rows(node) * positions;
-    nt_node_output(node, "y", x->size, x->fingerprint);
+    nt_node_output_like(node, x, x->fingerprint);
     norm->gain = nt_node_weights(node, "gain", norm->width, 0, x->fingerprint);
     if (node->op == &nt_layer_norm_op)
         norm->bias = nt_node_weights(node, "bias", norm->width, 0, x->fingerprint);

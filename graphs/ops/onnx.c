@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "graphs/plan/declare.h"
-#include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
+#include "kernels/glue/previous.h"
 
 #define ONNX(field, type) NT_KEY(nt_onnx_config, field, type)
 
@@ -21,7 +21,6 @@ static const nt_key keys[] = {
 
 typedef struct state_node {
     const nt_past *past; /* the onnx node sets it, once the output is there */
-    const uint32_t *lag;
     const float *zeros;
 } state_node;
 
@@ -30,26 +29,19 @@ static bool describe_state(nt_node *node, nt_failure *failure) {
     const nt_onnx_state *c = node->config;
     state_node *state = node->data;
     nt_node_output(node, "y", c->size, 0);
-    NT_ARENA_COPY(&node->arena, state->lag, &(uint32_t){1}, 1);
-    NT_ARENA_ADD(&node->arena, state->zeros, (size_t)c->size * nt_node_rows(node));
+    NT_ARENA_ADD(&node->arena, state->zeros, c->size);
     nt_node_summarise(node, "%u wide, from the tick before", c->size);
     return true;
 }
 
-/* At a stream's start, the history kernel gives its `x`. */
 static void emit_state(const nt_node *node, nt_emitter *emitter) {
     const state_node *state = node->data;
     if (emitter->phase == NT_PHASE_ACT)
-        nt_emit(emitter, &nt_history_kernel,
-                &(nt_history_arguments){.steps = 1,
-                                        .streams = node->pass->streams,
-                                        .size = node->main_port->size,
-                                        .lag_count = 1,
-                                        .lags = state->lag,
-                                        .clock = nt_emit_clock(emitter),
-                                        .past = state->past->ring,
-                                        .x = state->zeros,
-                                        .y = nt_emit_address(emitter, node->main_port)});
+        nt_emit(emitter, &nt_previous_kernel,
+                &(nt_previous_arguments){node->pass->streams, node->main_port->size,
+                                         nt_emit_clock(emitter), state->zeros,
+                                         state->past->ring.values,
+                                         nt_emit_address(emitter, node->main_port)});
 }
 
 const nt_op nt_onnx_state_op = {
@@ -112,7 +104,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
                 keep_state(node, port, &wiring->states[k]);
         }
     }
-    node->summary = wiring->summary;
+    node->traits.summary = wiring->summary;
     return true;
 }
 

@@ -108,7 +108,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     uint64_t fingerprint = x->fingerprint;
     if (!(c->undo.given ? undo : fix)(node, x->size, &fingerprint, failure))
         return false;
-    nt_node_output(node, "y", x->size, fingerprint);
+    nt_node_output_like(node, x, fingerprint);
     nt_node_summarise(node, "%u wide", x->size);
     return true;
 }

@@ -27,7 +27,9 @@ static bool describe(nt_node *node, nt_failure *failure) {
                              c->from.text, x->size);
     *columns = (nt_columns){.source_start = start,
                             .width = c->size.given ? (uint32_t)c->size.integer : x->size - start};
-    nt_node_output(node, "y", columns->width, nt_mix(x->fingerprint + start));
+    nt_signal *y = nt_node_output(node, "y", columns->width, nt_mix(x->fingerprint + start));
+    if (y && x->names)
+        y->names = x->names + start;
     node->traits.first_channel = &c->start;
     nt_node_summarise(node, "%u of %u channels, from %u", columns->width, x->size, start);
     return true;

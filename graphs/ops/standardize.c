@@ -132,7 +132,7 @@ static bool describe(nt_node *node, nt_failure *failure) {
     uint64_t fingerprint = x->fingerprint;
     if (ranged ? !read_range(node, &fingerprint, failure) : !start_warm_up(node, failure))
         return false;
-    nt_signal *y = nt_node_output(node, "y", x->size, fingerprint);
+    nt_signal *y = nt_node_output_like(node, x, fingerprint);
     if (y) {
         y->inverse.gain = spread;
         y->inverse.offset = mean;

@@ -3,6 +3,7 @@
 #include "graphs/plan/describe.h"
 #include "graphs/plan/exports.h"
 #include "graphs/plan/reach.h"
+#include "graphs/plan/schedule.h"
 #include "kernels/support/random.h"
 
 static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *failure) {
@@ -21,10 +22,10 @@ static bool add_input(nt_plan *plan, const nt_model_input *input, nt_failure *fa
                           .bytes = nt_element_bytes(NT_ELEMENT_F32, count),
                           .fingerprint = nt_hash_text(
                               input->indices ? nt_mix(input->indices) : input->size, input->name),
-                          .input_offset = plan->input_bytes};
+                          .names = input->columns};
     for (uint32_t i = 0; input->columns && i < input->size; ++i)
         signal->fingerprint = nt_hash_text(signal->fingerprint, input->columns[i]);
-    plan->input_bytes += nt_round_up(signal->bytes, 16);
+    signal->input_offset = nt_plan_input_space(plan, signal->bytes);
     return nt_plan_add_signal(plan, signal) || nt_fail_memory(failure);
 }
 
@@ -67,6 +68,33 @@ static bool start_nodes(nt_plan *plan) {
     return true;
 }
 
+/* Goes on from the node after `*closed`. Closing a copy's loop may add more copies. */
+static bool close_loops(nt_plan *plan, nt_node **closed, nt_failure *failure) {
+    for (nt_node *node = *closed ? (*closed)->next : plan->first; node; node = node->next) {
+        if (node->op->close_loop && !node->op->close_loop(node, failure))
+            return false;
+        if (node->arena.exhausted)
+            return nt_fail_memory(failure);
+        *closed = node;
+    }
+    return true;
+}
+
+static bool describe_nodes(nt_plan *plan, nt_failure *failure) {
+    const size_t count = plan->node_count + plan->learner_count;
+    for (size_t i = 0; i < count; ++i) {
+        if (!nt_plan_schedule_node(&plan->nodes[i], failure))
+            return false;
+    }
+    nt_node *closed = NULL;
+    for (size_t i = 0; i < count; ++i) {
+        if (!nt_plan_describe_node(&plan->nodes[i], failure) ||
+            (i + 1 >= plan->node_count && !close_loops(plan, &closed, failure)))
+            return false;
+    }
+    return nt_plan_schedule_updates(plan, failure);
+}
+
 bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt_failure *failure) {
     plan->max_bytes = max_bytes;
     plan->model = model;
@@ -78,10 +106,8 @@ bool nt_plan_describe(nt_plan *plan, const nt_model *model, size_t max_bytes, nt
         if (!add_input(plan, &model->inputs[i], failure))
             return false;
     }
-    for (size_t i = 0; i < plan->node_count + plan->learner_count; ++i) {
-        if (!nt_plan_describe_node(&plan->nodes[i], failure))
-            return false;
-    }
+    if (!describe_nodes(plan, failure))
+        return false;
     nt_plan_mark_learned(plan);
     if (!nt_plan_export(plan, failure) || !nt_plan_check_memory(plan->last, failure))
         return false;
@@ -108,10 +134,7 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
 bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
                     nt_failure *failure) {
     for (const nt_node *node = plan->first; node; node = node->next) {
-        const size_t index = (size_t)(node->live - plan->nodes);
-        const nt_model_node *given = index < plan->node_count
-                                         ? &model->nodes[index]
-                                         : &model->learners[index - plan->node_count];
+        const nt_model_node *given = nt_node_in_model(node, model);
         if (node->op->derive && !node->op->derive(node, given->config, blocks, failure))
             return false;
     }

@@ -22,8 +22,9 @@ nt_cost nt_plan_cost(const nt_plan *plan) {
             cost.gpu_act_ns += node->cost.gpu_act_ns;
         }
         /* A window goes backward too, but its products are large and so run faster. */
-        const bool spread = node->pass->replays && plan->update_delay;
-        cost.cpu_tick_ns += node->cost.tick_ns * rows / (spread ? plan->update_delay : 1);
+        const bool spread = node->pass->replays && nt_node_learner(node->pass->owner)->delay;
+        const double ticks = (double)plan->update_delay * nt_beat_every(node->beat);
+        cost.cpu_tick_ns += node->cost.tick_ns * rows / (spread ? ticks : 1);
     }
     return cost;
 }

@@ -19,8 +19,20 @@ static const char *full_name(nt_node *node, const char *prefix, const char *part
     return name;
 }
 
+static bool check_rate(const nt_node *node, const nt_signal *signal, nt_failure *failure) {
+    const nt_model *model = node->plan->model;
+    if (!node->beat || signal->node || model->inputs[signal->index].hold != NT_HOLD_EVENT)
+        return true;
+    return nt_fail_model(failure, &nt_node_in_model(node, model)->every->place,
+                         "input '%s' is of kind 'event', and node '%s' would miss those between "
+                         "its runs; pass them through a 'history' or an 'integrator' first",
+                         signal->name, node->name);
+}
+
 static const nt_signal *connect(nt_node *node, nt_signal *signal, bool differentiable,
                                 nt_failure *failure) {
+    if (signal && !check_rate(node, signal, failure))
+        return NULL;
     signal = signal ? nt_pass_signal(node->pass, signal, failure) : NULL;
     if (!signal)
         return NULL;
@@ -72,24 +84,47 @@ nt_sink nt_node_sink(const nt_node *node, size_t index) {
     return (nt_sink){edge->signal->gradient, edge->adds};
 }
 
+/* The parts of an imported graph run together, so only its own ports must last. */
+static bool holds_ports(const nt_node *node) {
+    return node->beat && !node->pass->replays && !strchr(node->name, '/');
+}
+
+/* What is held outlasts a new file or rate, since the node's next run replaces it anyway. */
+static void hold(nt_node *node, nt_signal *port, const char *name) {
+    const nt_tensor_spec spec = {.name = nt_pool_format(&node->plan->pool, "held_%s", name),
+                                 .role = NT_TENSOR_STATE,
+                                 .shape = {port->bytes / sizeof(float)},
+                                 .binding = &port->storage};
+    nt_tensor *tensor = spec.name ? nt_node_declare(node, spec) : NULL;
+    node->arena.exhausted |= !tensor;
+    if (!tensor)
+        return;
+    tensor->flags |= NT_TENSOR_HELD;
+    tensor->fingerprint = port->fingerprint;
+}
+
 nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uint32_t size,
                         size_t capacity, uint64_t fingerprint) {
     nt_signal *signal = take(node, sizeof *signal);
-    name = full_name(node, "", name);
-    if (!signal || !name)
+    const char *whole_name = full_name(node, "", name);
+    if (!signal || !whole_name)
         return NULL;
-    *signal = (nt_signal){.name = name,
+    *signal = (nt_signal){.name = whole_name,
                           .node = node,
                           .element = element,
                           .size = size,
                           .bytes = nt_element_bytes(element, capacity * nt_node_rows(node)),
-                          .fingerprint = nt_hash_text(fingerprint + size, name)};
-    nt_arena_scratch(&node->arena, &signal->storage, signal->bytes, 1);
+                          .fingerprint = nt_hash_text(fingerprint + size, whole_name),
+                          .consumed = node->beat != NULL};
+    if (holds_ports(node))
+        hold(node, signal, name);
+    else
+        nt_arena_scratch(&node->arena, &signal->storage, signal->bytes, 1);
     if (node == node->live && !nt_plan_add_signal(node->plan, signal)) {
         node->arena.exhausted = true;
         return NULL;
     }
-    signal->live = nt_plan_find_signal(node->plan, name);
+    signal->live = nt_plan_find_signal(node->plan, whole_name);
     if (node != node->live)
         node->pass->signals[signal->live->index] = signal;
     nt_signal **end = &node->main_port;
@@ -97,6 +132,28 @@ nt_signal *nt_node_port(nt_node *node, const char *name, nt_element element, uin
         end = &(*end)->next_port;
     *end = signal;
     return signal;
+}
+
+nt_signal *nt_node_output_like(nt_node *node, const nt_signal *x, uint64_t fingerprint) {
+    nt_signal *y = nt_node_output(node, "y", x->size, fingerprint);
+    if (y)
+        y->names = x->names;
+    return y;
+}
+
+const nt_sent_output *nt_node_sent_output(nt_node *node, size_t output, uint32_t size) {
+    nt_plan *plan = node->plan;
+    nt_sent_output *sent = plan->sent_outputs;
+    while (sent && sent->output != output)
+        sent = sent->next;
+    if (sent)
+        return sent;
+    sent = take(node, sizeof *sent);
+    if (!sent)
+        return NULL;
+    const size_t bytes = (size_t)size * plan->model->batch * sizeof(float);
+    *sent = (nt_sent_output){plan->sent_outputs, output, nt_plan_input_space(plan, bytes)};
+    return plan->sent_outputs = sent;
 }
 
 static nt_tensor *find_stand_in(const nt_node *node, const char *name) {
@@ -122,6 +179,7 @@ nt_tensor *nt_node_declare(nt_node *node, nt_tensor_spec spec) {
         return NULL;
     const nt_import *import = nt_node_import(node);
     spec.fingerprint += import ? import->digest : 0;
+    spec.fingerprint += node->beat && spec.role == NT_TENSOR_STATE ? nt_mix(node->beat->every) : 0;
     *tensor = (nt_tensor){.name = name,
                           .node = node,
                           .element = spec.element,
@@ -173,7 +231,8 @@ const nt_past *nt_node_past_of_rows(nt_node *node, const char *name, const nt_si
     nt_past *past = signal ? take(node, sizeof *past) : NULL;
     if (!past)
         return NULL;
-    *past = (nt_past){.signal = signal, .ring = {NULL, depth, rows * nt_signal_words(signal)}};
+    *past = (nt_past){
+        .node = node, .signal = signal, .ring = {NULL, depth, rows * nt_signal_words(signal)}};
     if (node->pass->calls && node->pass->calls->past)
         return node->pass->calls->past(node, past) ? past : NULL;
     ((nt_signal *)signal)->consumed = true;
@@ -237,18 +296,9 @@ bool nt_learner_claim(nt_claim *claim, nt_tensor *parameter, nt_failure *failure
     return true;
 }
 
-bool nt_learner_ask_for_updates(nt_node *learner, uint32_t every, uint32_t delay,
-                                nt_failure *failure) {
-    nt_plan *plan = learner->plan;
-    if (plan->updater)
-        return nt_fail_model(
-            failure, &learner->place,
-            "'%s' and '%s' both have updates, and a model can have one such learner",
-            plan->updater->name, learner->name);
-    plan->updater = learner;
-    plan->update_every = every;
-    plan->update_delay = delay;
-    return true;
+void nt_learner_ask_for_updates(nt_node *learner, uint32_t every, uint32_t delay) {
+    nt_node_learner(learner)->every = every;
+    nt_node_learner(learner)->delay = delay;
 }
 
 bool nt_node_adapts_here(const nt_node *node) {

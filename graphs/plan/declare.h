@@ -2,6 +2,7 @@
 #ifndef NT_GRAPHS_PLAN_DECLARE_H
 #define NT_GRAPHS_PLAN_DECLARE_H
 
+#include "graphs/plan/channel_names.h"
 #include "graphs/plan/describe.h"
 #include "graphs/plan/steps.h"
 #include "kernels/support/tasks.h"
@@ -28,6 +29,13 @@ static inline nt_signal *nt_node_output(nt_node *node, const char *name, uint32_
                                         uint64_t fingerprint) {
     return nt_node_port(node, name, NT_ELEMENT_F32, size, size, fingerprint);
 }
+
+/* The port `y` of an op that works on each channel of `x`, and so keeps their names. */
+nt_signal *nt_node_output_like(nt_node *node, const nt_signal *x, uint64_t fingerprint);
+
+/* Where a frame's inputs have the model's output of that number, as it was last sent. NULL when
+ * out of memory. */
+const nt_sent_output *nt_node_sent_output(nt_node *node, size_t output, uint32_t size);
 
 /* The `depth` ticks of a signal before the pass's first step, as the state tensor `name`. Before a
  * stream's start they hold nothing of meaning. NULL when out of memory. */
@@ -96,9 +104,8 @@ bool nt_node_is_tapped(const nt_node *node, const void *binding);
  * plan. */
 bool nt_learner_claim(nt_claim *claim, nt_tensor *parameter, nt_failure *failure);
 
-/* Asks for an update `every` so many ticks, whose job has `delay` of them to run. */
-bool nt_learner_ask_for_updates(nt_node *learner, uint32_t every, uint32_t delay,
-                                nt_failure *failure);
+/* Asks for an update `every` so many of its runs, whose job has `delay` of them to run. */
+void nt_learner_ask_for_updates(nt_node *learner, uint32_t every, uint32_t delay);
 
 /* ---- The rest ---- */
 
@@ -114,6 +121,6 @@ uint64_t nt_node_seed(const nt_node *node);
 
 /* Sets the line that `neurotick check` shows. */
 #define nt_node_summarise(node, ...)                                                               \
-    ((node)->summary = nt_pool_format(&(node)->plan->pool, __VA_ARGS__))
+    ((node)->traits.summary = nt_pool_format(&(node)->plan->pool, __VA_ARGS__))
 
 #endif

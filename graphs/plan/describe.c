@@ -1,6 +1,7 @@
 /* Follows the wiring, and so orders the nodes. */
 #include "graphs/plan/describe.h"
 #include "graphs/model/suggest.h"
+#include "graphs/plan/channel_names.h"
 #include <string.h>
 
 bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
@@ -57,8 +58,9 @@ static bool apply_import(nt_node *node, nt_failure *failure) {
         if (!give_values(node, &import->tensors[i], failure))
             return false;
     }
-    node->summary = nt_pool_format(&node->plan->pool, "%s%s", node->summary, import->note);
-    return node->summary || nt_fail_memory(failure);
+    node->traits.summary =
+        nt_pool_format(&node->plan->pool, "%s%s", node->traits.summary, import->note);
+    return node->traits.summary || nt_fail_memory(failure);
 }
 
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
@@ -72,7 +74,7 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
                              "'batch' must be 1, since node '%s' (op: %s) runs a single stream",
                              node->name, node->op->name);
     node->stage = NT_NODE_DESCRIBING;
-    node->summary = "";
+    node->traits.summary = "";
     node->data = nt_pool_take(&plan->pool, 1, node->op->data_size);
     if (!node->data)
         return nt_fail_memory(failure);
@@ -82,10 +84,10 @@ bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
     if (node->main_port &&
         !nt_node_check_values(node, nt_signal_words(node->main_port), &node->place, failure))
         return false;
-    if (node->arena.exhausted || !node->summary)
+    if (node->arena.exhausted || !node->traits.summary)
         return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place, "out of memory for node '%s'",
                           node->name);
-    if (!apply_import(node, failure))
+    if (!apply_import(node, failure) || !nt_node_take_given_names(node, failure))
         return false;
     node->stage = NT_NODE_DESCRIBED;
     node->position = plan->last ? plan->last->position + 1 : 0;
@@ -112,9 +114,11 @@ static void explain_unknown_source(const nt_plan *plan, const nt_node *node, con
 static nt_signal *find_source(nt_plan *plan, const nt_value *source, nt_failure *failure) {
     nt_node *node = nt_plan_find_node(plan, source->text, strcspn(source->text, "."));
     if (node && node->stage == NT_NODE_DESCRIBING) {
-        nt_failure_set(failure, NT_FAILED_MODEL, &source->place,
-                       "'%s' closes a loop: node '%s' would need its own output within one tick",
-                       source->text, node->name);
+        nt_failure_set(
+            failure, NT_FAILED_MODEL, &source->place,
+            "'%s' closes a loop: node '%s' would need its own output within one tick. A loop "
+            "needs a 'previous' node that has a 'size'",
+            source->text, node->name);
         return NULL;
     }
     if (node && !nt_plan_describe_node(node, failure))
@@ -149,15 +153,26 @@ nt_signal *nt_plan_list_source(nt_plan *plan, const nt_value *source, nt_failure
     return NULL;
 }
 
+/* Returns whether that is news. */
+static bool mark_learned(const nt_node *node) {
+    bool learned = false;
+    for (const nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node)
+        learned |= tensor->claim != NULL;
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+        learned |= edge->signal->learned;
+    if (!learned || !node->main_port || node->main_port->learned)
+        return false;
+    for (nt_signal *port = node->main_port; port; port = port->next_port)
+        port->learned = true;
+    return true;
+}
+
+/* A loop takes another round. */
 void nt_plan_mark_learned(const nt_plan *plan) {
-    for (const nt_node *node = plan->first; node; node = node->next) {
-        bool learned = false;
-        for (const nt_tensor *tensor = node->tensors.first; tensor; tensor = tensor->next_of_node)
-            learned |= tensor->claim != NULL;
-        for (const nt_edge *edge = node->edges; edge; edge = edge->next)
-            learned |= edge->signal->learned;
-        for (nt_signal *port = node->main_port; port; port = port->next_port)
-            port->learned = learned;
+    for (bool news = true; news;) {
+        news = false;
+        for (const nt_node *node = plan->first; node; node = node->next)
+            news |= mark_learned(node);
     }
 }
 
@@ -192,6 +207,7 @@ nt_signal *nt_pass_copy(nt_pass *pass, const nt_signal *port, nt_failure *failur
                       .live = live,
                       .name = live->name,
                       .place = live->place,
+                      .beat = live->beat,
                       .op = live->op,
                       .config = live->config};
     return nt_plan_describe_node(copy, failure) ? pass->signals[port->index] : NULL;

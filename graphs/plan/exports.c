@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "graphs/model/suggest.h"
+#include "graphs/plan/channel_names.h"
 #include "graphs/plan/describe.h"
 
 static nt_export *add_export(nt_plan *plan, const char *name, nt_export_kind kind,
@@ -123,6 +124,10 @@ static bool export_output(nt_plan *plan, const nt_model_output *output, nt_failu
                              "output '%s' names %zu columns, but '%s' has %u channels",
                              output->name, output->column_count, signal->name, signal->size);
     }
+    nt_signal sent = {
+        .name = output->name, .live = &sent, .size = signal->size, .names = output->columns};
+    if (!nt_signals_check_order(&sent, signal, &output->source->place, failure))
+        return false;
     nt_export *export = export_signal(plan, output->name, NT_EXPORT_OUTPUT, signal, failure);
     if (!export)
         return false;

@@ -7,13 +7,8 @@
 
 /* NULL unless the node has such a key, and it is given. */
 static const nt_value *flagged(const nt_model_node *node, unsigned flag) {
-    for (size_t i = 0; node && i < node->op->keys.count; ++i) {
-        const nt_key *key = &node->op->keys.keys[i];
-        const nt_value *value = (const nt_value *)((const char *)node->config + key->offset);
-        if (key->flags & flag && value->given)
-            return value;
-    }
-    return NULL;
+    const nt_value *value = node ? nt_flagged_value(&node->op->keys, node->config, flag) : NULL;
+    return value && value->given ? value : NULL;
 }
 
 static const nt_model_node *find_learning_node(const nt_model *model, const char *source) {
@@ -41,5 +36,7 @@ nt_labels nt_model_labels(const nt_model *model, const char *source) {
         horizon = horizon->count == 1 ? horizon->items : (labels = NULL);
     if (port && strcmp(port, ".y") != 0 && !flagged(learning, NT_KEY_TAUGHT))
         labels = NULL;
-    return (nt_labels){labels ? labels->text : NULL, horizon ? (uint64_t)horizon->integer : 0};
+    const int64_t every = learning && learning->every ? learning->every->integer : 1;
+    return (nt_labels){labels ? labels->text : NULL,
+                       horizon ? (uint64_t)(horizon->integer * every) : 0};
 }

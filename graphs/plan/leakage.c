@@ -12,11 +12,11 @@ typedef struct origin {
 } origin;
 
 static origin trace(origin o) {
-    while (o.signal->node && o.signal->node->op->can & NT_OP_RELAYS) {
+    while (o.signal->node && o.signal->node->op->can & NT_OP_RELAYS && !o.signal->node->beat) {
         const nt_node *node = o.signal->node;
         if (node->traits.picks) {
             const nt_source_channel pick = node->traits.picks[o.channel];
-            o = (origin){pick.signal, pick.channel, o.lag};
+            o = (origin){pick.signal, pick.channel, o.lag + pick.lag};
             continue;
         }
         const nt_edge *edge = node->edges;

@@ -19,7 +19,7 @@ typedef enum nt_learner_stage {
     NT_STAGE_BOUND,         /* in act, after the node of a signal that the learner bounds */
     NT_STAGE_BEFORE_SETTLE, /* in each settle, while the ops' state is as act saw it */
     NT_STAGE_AFTER_SETTLE,  /* in each settle, once the ops have settled */
-    /* Only for the learner that has asked for updates. */
+    /* Only for a learner that has asked for updates. */
     NT_STAGE_START, /* takes from the ticks all that the job needs */
     NT_STAGE_JOB,   /* may run beside the ticks, so it writes nothing that they read */
     NT_STAGE_APPLY, /* changes the parameters */
@@ -57,7 +57,11 @@ typedef struct nt_learner {
     nt_node *node;
     const nt_signal *output; /* these two are NULL without labels */
     const nt_signal *labels;
-    uint32_t horizon; /* from an output to its label, in ticks */
+    /* Its times count the runs of its node. */
+    uint32_t horizon; /* from an output to its label */
+    uint32_t every;   /* from one update to the next, or 0 for none */
+    uint32_t delay;
+    const nt_beat *beat; /* of its updates, unless they go with those of the plan's `updater` */
 } nt_learner;
 
 static inline bool nt_node_is_learner(const nt_node *node) {

@@ -4,6 +4,7 @@
 
 #include "graphs/model/connectome.h"
 #include "graphs/model/model.h"
+#include "graphs/plan/beats.h"
 #include "graphs/plan/pass.h"
 
 typedef struct nt_plan nt_plan;
@@ -38,17 +39,20 @@ typedef struct nt_node_cost {
 typedef struct nt_source_channel {
     const nt_signal *signal;
     uint32_t channel;
+    uint32_t lag;
 } nt_source_channel;
 
-/* What an op says of one of its nodes, for those who follow signals through it. */
+/* What an op says of one of its nodes, for those who show it or follow signals through it. */
 typedef struct nt_node_traits {
-    bool adapts; /* it learns by a rule of its own, in settle */
+    const char *summary; /* the line that `neurotick check` shows */
+    bool adapts;         /* it learns by a rule of its own, in settle */
     const nt_connectome *connectome;
     /* How its ports draw on its sources, where that is not on all channels and at once. */
-    const nt_value *lags;           /* a list of delays, in ticks */
+    const nt_value *lags;           /* a list of delays, in runs of the node */
     uint32_t fading_ticks;          /* for how long its state remembers; lay_out may set it too */
     const nt_value *first_channel;  /* of those that its port copies */
     const nt_source_channel *picks; /* what each channel of its port copies, in any order */
+    bool picks_by_name;             /* so the order of its sources' channels does not show in it */
     bool has_positions; /* it mixes channels position by position, so their order still shows */
     const nt_node
         *fed_back_by; /* the node whose past its port is, though that is no source of it */
@@ -63,6 +67,7 @@ struct nt_node {
     nt_node *live; /* itself, or what it is a copy of */
     const char *name;
     nt_place place;
+    const nt_beat *beat; /* at which it runs; NULL for every tick */
     const nt_op *op;
     const void *config;
     void *data; /* the op's own, zeroed */
@@ -80,7 +85,6 @@ struct nt_node {
         nt_tensor *first, *last;
     } tensors;
     nt_partials *partials;
-    const char *summary;
     nt_node_cost cost;
     nt_node_traits traits;
 };

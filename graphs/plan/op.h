@@ -62,6 +62,9 @@ struct nt_op {
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
     bool (*describe)(nt_node *node, nt_failure *failure);
+    /* Optional, once every node is described: finds the sources that only settle reads, which may
+     * therefore depend on the node. */
+    bool (*close_loop)(nt_node *node, nt_failure *failure);
     /* For an op with live keys. Checks those of `config`, and adds to `arena` the blocks that
      * follow from them. It runs after describe, and again, beside the ticks, when one changes. */
     bool (*derive)(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure);

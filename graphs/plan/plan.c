@@ -21,6 +21,12 @@ size_t nt_plan_frame_space(nt_plan *plan, size_t bytes) {
     return offset;
 }
 
+size_t nt_plan_input_space(nt_plan *plan, size_t bytes) {
+    const size_t offset = plan->input_bytes;
+    plan->input_bytes += nt_round_up(bytes, 16);
+    return offset;
+}
+
 nt_node *nt_plan_find_node(const nt_plan *plan, const char *name, size_t length) {
     return nt_name_map_find(&plan->by_name.nodes, name, length);
 }

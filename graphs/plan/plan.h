@@ -14,6 +14,7 @@ typedef struct nt_loss_slot nt_loss_slot;
 struct nt_loss_slot {
     nt_loss_slot *next;
     const char *name;
+    const nt_beat *beat; /* at which it does */
     size_t offset;
 };
 
@@ -38,6 +39,15 @@ struct nt_tally {
     const nt_node *node;
     nt_tally_kind kind;
     uint32_t words;
+    size_t offset;
+};
+
+/* An output that the host puts among the next frame's inputs, as its guard sent it. Before that, it
+ * is NaN. */
+typedef struct nt_sent_output nt_sent_output;
+struct nt_sent_output {
+    nt_sent_output *next;
+    size_t output; /* among the model's */
     size_t offset;
 };
 
@@ -81,6 +91,8 @@ struct nt_plan {
     nt_past *pasts;
     nt_loss_slot *loss_slots;
     nt_tally *tallies;
+    nt_sent_output *sent_outputs;
+    nt_beats beats;
     struct {
         nt_signal *signal;
         nt_tensor *tensor;
@@ -95,11 +107,12 @@ struct nt_plan {
     size_t tally_count;
     const char *warnings; /* whole lines, or NULL */
 
-    /* The back ends have one job slot, so one learner can have updates. Times are in ticks. */
+    /* The back ends have one job slot, so the host schedules one learner's updates, and those that
+     * have the same times. Any other learner updates in settle, at a beat. */
     const nt_node *updater; /* or NULL, and then `update_every` is 0 */
     uint32_t update_every;
     uint32_t update_delay;
-    size_t update_status_offset; /* of a word of NT_UPDATE_* bits among a frame's outputs */
+    size_t update_status_offset; /* among a frame's outputs: NT_UPDATE_* bits for each learner */
 
     bool learns; /* these three from lay_out on, over learners and nodes that adapt */
     uint32_t longest_horizon;
@@ -117,8 +130,14 @@ void nt_plan_release(nt_plan *plan);
 bool nt_plan_add_signal(nt_plan *plan, nt_signal *signal);
 bool nt_plan_add_tensor(nt_plan *plan, nt_tensor *tensor);
 
-/* Takes room among a frame's outputs, and returns its offset. */
+/* These take room among a frame's outputs, or its inputs, and return its offset. */
 size_t nt_plan_frame_space(nt_plan *plan, size_t bytes);
+size_t nt_plan_input_space(nt_plan *plan, size_t bytes);
+
+/* Whether many ticks can be queued at once, with no decision of the host's between them. */
+static inline bool nt_plan_runs_ahead(const nt_plan *plan) {
+    return !plan->updater && !plan->beats.count && !plan->sent_outputs;
+}
 
 /* These return NULL if there is none. A node's name stands for its first port. */
 nt_node *nt_plan_find_node(const nt_plan *plan, const char *name, size_t length);
@@ -131,10 +150,21 @@ static inline nt_node *nt_pass_copy_of(const nt_pass *pass, const nt_node *node)
     return pass->copies && index < node->plan->node_count ? pass->copies[index] : NULL;
 }
 
+/* What `model`, which differs from the plan's in live keys at most, says of a node or a copy. */
+static inline const nt_model_node *nt_node_in_model(const nt_node *node, const nt_model *model) {
+    const size_t index = (size_t)(node->live - node->plan->nodes);
+    return index < model->node_count ? &model->nodes[index]
+                                     : &model->learners[index - model->node_count];
+}
+
 /* NULL unless the node, or the one that it is a copy of, was imported. */
 static inline const nt_import *nt_node_import(const nt_node *node) {
-    const size_t index = (size_t)(node->live - node->plan->nodes);
-    return index < node->plan->node_count ? node->plan->model->nodes[index].import : NULL;
+    return nt_node_in_model(node, node->plan->model)->import;
+}
+
+/* The time from one of the node's runs to the next. */
+static inline int64_t nt_node_period_ns(const nt_node *node) {
+    return node->plan->model->period_ns * nt_beat_every(node->beat);
 }
 
 /* The first copy of a node in a pass that replays, or NULL. */

@@ -9,6 +9,9 @@
 /* The ticking thread looks at each delay, so more than these become one span. */
 #define MAX_DELAYS 256
 
+/* A value is followed so many times round a loop. */
+#define LOOP_ROUNDS 8
+
 /* After so many, less than 1 % is left. */
 #define TIME_CONSTANTS 5
 
@@ -79,43 +82,38 @@ static bool extend(nt_plan *plan, const nt_signal *source, const nt_reach *more,
     return source->node || mark_channels(plan, signal, reader);
 }
 
-/* A learner sees a signal as it comes, and again when the label for it does. */
-static bool add_fading_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts,
-                               uint32_t fading) {
-    plan->longest_horizon = (uint32_t)nt_max_size(plan->longest_horizon, horizon);
-    if (horizon && (!plan->shortest_horizon || horizon < plan->shortest_horizon))
-        plan->shortest_horizon = horizon;
+/* A learner sees a signal as it comes, and again when the label for it does, `horizon` of its runs
+ * later. `reach` has how long it remembers. */
+static bool add_learner(const nt_node *learner, const nt_signal *signal, int64_t horizon,
+                        nt_reach reach) {
+    nt_plan *plan = learner->plan;
+    const uint32_t ticks = capped((uint64_t)horizon * nt_beat_every(learner->beat));
+    plan->longest_horizon = (uint32_t)nt_max_size(plan->longest_horizon, ticks);
+    if (ticks && (!plan->shortest_horizon || ticks < plan->shortest_horizon))
+        plan->shortest_horizon = ticks;
     plan->learns = true;
-    return extend(
-        plan, signal,
-        &(nt_reach){(uint32_t[]){0, horizon}, .delay_count = 2, .lasts = lasts, .fading = fading},
-        NULL);
-}
-
-static bool add_learner(nt_plan *plan, const nt_signal *signal, uint32_t horizon, bool lasts) {
-    return add_fading_learner(plan, signal, horizon, lasts, 0);
+    reach.delays = (uint32_t[]){0, ticks};
+    reach.delay_count = 2;
+    return extend(plan, signal, &reach, NULL);
 }
 
 /* A node that adapts sees its sources now, and its features again at each of its horizons. */
-static bool add_adapting(nt_plan *plan, const nt_node *node, const nt_edge *edge) {
-    const nt_value *horizons = NULL;
-    for (size_t i = 0; i < node->op->keys.count; ++i) {
-        const nt_key *key = &node->op->keys.keys[i];
-        if (key->flags & NT_KEY_HORIZON && edge == node->edges)
-            horizons = (const nt_value *)((const char *)node->config + key->offset);
-    }
-    const uint32_t fading = horizons ? node->traits.fading_ticks : 0;
-    if (!horizons || !horizons->items)
-        return add_fading_learner(plan, edge->signal, horizons ? (uint32_t)horizons->integer : 0,
-                                  true, fading);
+static bool add_adapting(const nt_node *node, const nt_edge *edge) {
+    const nt_value *horizons = nt_flagged_value(&node->op->keys, node->config, NT_KEY_HORIZON);
+    if (!horizons || edge != node->edges)
+        return add_learner(node, edge->signal, 0, (nt_reach){.lasts = true});
+    const nt_reach reach = {.lasts = true, .fading = node->traits.fading_ticks};
+    if (!horizons->items)
+        return add_learner(node, edge->signal, horizons->integer, reach);
     bool good = true;
     for (size_t i = 0; good && i < horizons->count; ++i)
-        good = add_fading_learner(plan, edge->signal, (uint32_t)horizons->items[i].integer, true,
-                                  fading);
+        good = add_learner(node, edge->signal, horizons->items[i].integer, reach);
     return good;
 }
 
-static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
+static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_node *node) {
+    const nt_value *lags = node->traits.lags;
+    const uint64_t every = nt_beat_every(node->beat);
     if (reach->delay_count * lags->count > (size_t)MAX_DELAYS * MAX_DELAYS)
         make_one_span(reach);
     const size_t count = reach->delay_count * lags->count;
@@ -123,8 +121,8 @@ static bool add_lags(nt_plan *plan, nt_reach *reach, const nt_value *lags) {
     if (!delays)
         return false;
     for (size_t i = 0; i < count; ++i)
-        delays[i] =
-            capped(reach->delays[i / lags->count] + (uint64_t)lags->items[i % lags->count].integer);
+        delays[i] = capped(reach->delays[i / lags->count] +
+                           every * (uint64_t)lags->items[i % lags->count].integer);
     set_delays(reach, delays, count);
     return true;
 }
@@ -140,7 +138,8 @@ static void mark_picks(const nt_node *node) {
 static bool pass_back(nt_plan *plan, const nt_node *node) {
     nt_reach reach = *node->main_port->reach;
     reach.fading = capped((uint64_t)reach.fading + node->traits.fading_ticks);
-    bool good = !node->traits.lags || add_lags(plan, &reach, node->traits.lags);
+    reach.span = capped((uint64_t)reach.span + nt_beat_every(node->beat) - 1);
+    bool good = !node->traits.lags || add_lags(plan, &reach, node);
     for (const nt_edge *edge = node->edges; good && edge; edge = edge->next)
         good = extend(plan, edge->signal, &reach, node);
     if (good && node->traits.picks)
@@ -152,15 +151,39 @@ static bool pass_back(nt_plan *plan, const nt_node *node) {
  * claimed.
  */
 static bool add_section(nt_plan *plan, const nt_learner *learner) {
+    const nt_node *node = learner->node;
     if (learner->labels)
-        return add_learner(plan, learner->output, learner->horizon, false) &&
-               add_learner(plan, learner->labels, 0, false);
+        return add_learner(node, learner->output, learner->horizon, (nt_reach){0}) &&
+               add_learner(node, learner->labels, 0, (nt_reach){0});
     bool good = true;
-    for (const nt_edge *edge = learner->node->edges; good && edge; edge = edge->next)
-        good = add_learner(plan, edge->signal, 0, true);
+    for (const nt_edge *edge = node->edges; good && edge; edge = edge->next)
+        good = add_learner(node, edge->signal, 0, (nt_reach){.lasts = true});
     for (const nt_tensor *tensor = plan->tensors; good && tensor; tensor = tensor->next) {
-        if (tensor->claim && tensor->claim->learner == learner->node)
-            good = add_learner(plan, tensor->node->main_port, 0, true);
+        if (tensor->claim && tensor->claim->learner == node)
+            good = add_learner(node, tensor->node->main_port, 0, (nt_reach){.lasts = true});
+    }
+    return good;
+}
+
+static bool closes_a_loop(const nt_node *node) {
+    const nt_node *source = node->op->close_loop && node->edges ? node->edges->signal->node : NULL;
+    return source && source->position >= node->position;
+}
+
+/* Sets `*again` if it has reached a node that it had already passed. */
+static bool walk_back(nt_plan *plan, bool *again) {
+    bool good = true;
+    *again = false;
+    for (const nt_node *node = plan->last; good && node; node = node->previous) {
+        if (nt_node_is_learner(node) || node->pass->replays)
+            continue;
+        const bool learns = node->traits.adapts && nt_node_adapts_here(node);
+        for (const nt_edge *edge = node->edges; good && learns && edge; edge = edge->next)
+            good = add_adapting(node, edge);
+        if (!good || !node->main_port->reach)
+            continue;
+        good = pass_back(plan, node);
+        *again |= closes_a_loop(node);
     }
     return good;
 }
@@ -169,13 +192,8 @@ bool nt_plan_find_reach(nt_plan *plan) {
     bool good = true;
     for (size_t i = 0; good && i < plan->learner_count; ++i)
         good = add_section(plan, &plan->learners[i]);
-    for (const nt_node *node = plan->last; good && node; node = node->previous) {
-        if (nt_node_is_learner(node) || node->pass->replays)
-            continue;
-        const bool learns = node->traits.adapts && nt_node_adapts_here(node);
-        for (const nt_edge *edge = node->edges; good && learns && edge; edge = edge->next)
-            good = add_adapting(plan, node, edge);
-        good = good && (!node->main_port->reach || pass_back(plan, node));
-    }
+    bool again = true;
+    for (int round = 0; good && again && round < LOOP_ROUNDS; ++round)
+        good = walk_back(plan, &again);
     return good;
 }

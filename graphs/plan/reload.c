@@ -31,12 +31,15 @@ static void drop_downstream_of_new_ops(const nt_plan *plan, const nt_plan *earli
     }
 }
 
-static uint32_t ask_learner(const nt_node *node, const nt_plan *earlier,
-                            nt_tensor_matches *matches) {
+static size_t ask_learner(const nt_node *node, const nt_plan *earlier, nt_tensor_matches *matches) {
     const nt_node *before = NULL;
-    for (size_t i = 0; i < earlier->learner_count; ++i)
-        before = earlier->learners[i].node->op == node->op ? earlier->learners[i].node : before;
-    return node->op->learner->keep ? node->op->learner->keep(node, before, matches) : 0;
+    for (size_t i = 0; i < earlier->learner_count; ++i) {
+        if (strcmp(earlier->learners[i].node->name, node->name) == 0)
+            before = earlier->learners[i].node;
+    }
+    const size_t runs =
+        node->op->learner->keep ? node->op->learner->keep(node, before, matches) : 0;
+    return runs * nt_beat_every(node->beat);
 }
 
 /* Marks the nodes that learn or are trained, and all whose values reach those. */
@@ -63,7 +66,7 @@ static size_t longest_empty_past(const nt_plan *plan, const bool *seen,
     for (const nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
         if (tensor->flags & NT_TENSOR_RING && !nt_matches_find(matches, tensor) &&
             !nt_node_is_learner(tensor->node) && seen[tensor->node->position])
-            longest = nt_max_size(longest, tensor->shape[0]);
+            longest = nt_max_size(longest, tensor->shape[0] * nt_beat_every(tensor->node->beat));
     }
     return longest;
 }
@@ -83,8 +86,8 @@ bool nt_plan_match_tensors(nt_plan *plan, const nt_plan *earlier, nt_tensor_matc
     for (size_t i = 0; i < plan->learner_count; ++i)
         spoiled = nt_max_size(spoiled, ask_learner(plan->learners[i].node, earlier, matches));
     mark_seen_by_learning(plan, seen);
-    matches->spoiled_ticks =
-        (uint32_t)nt_max_size(spoiled, longest_empty_past(plan, seen, matches));
+    matches->spoiled_ticks = (uint32_t)nt_min_size(
+        nt_max_size(spoiled, longest_empty_past(plan, seen, matches)), NT_OLDEST);
     free(replaced);
     return true;
 }

@@ -9,6 +9,7 @@ void nt_scoring_declare(nt_scoring *scoring, nt_node *node) {
         return;
     *loss_slot = (nt_loss_slot){
         .name = node->name,
+        .beat = node->beat,
         .offset = nt_plan_frame_space(plan, plan->model->batch * sizeof(nt_loss_sum))};
     NT_APPEND_LAST(plan->loss_slots, plan->last_of.loss_slot, next, loss_slot);
     scoring->loss_slot = loss_slot;

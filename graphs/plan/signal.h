@@ -19,7 +19,8 @@ struct nt_signal {
     uint32_t indices; /* if not 0, its values are indices below this, or NT_NO_INDEX */
     uint32_t steps;   /* if not 0, its spikes each have a step, below this; see spike_steps.h */
     size_t bytes;
-    uint64_t fingerprint; /* of what its channels are */
+    uint64_t fingerprint;     /* of what its channels are */
+    const char *const *names; /* of its channels, or NULL */
 
     void *storage; /* a port's memory, unless it lives in the frame alone */
     size_t input_offset;
@@ -53,6 +54,7 @@ static inline uint32_t nt_signal_words(const nt_signal *signal) {
 typedef struct nt_past nt_past;
 struct nt_past {
     nt_past *next;
+    const nt_node *node; /* that keeps it, at each of its runs */
     const nt_signal *signal;
     nt_ring ring;
 };

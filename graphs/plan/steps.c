@@ -34,9 +34,15 @@ static char *inputs_of(const nt_emitter *emitter) {
 }
 
 const nt_clock *nt_emit_clock(const nt_emitter *emitter) {
-    if (emitter->node && emitter->node->pass->clock)
-        return emitter->node->pass->clock;
-    return (const nt_clock *)inputs_of(emitter);
+    const nt_node *node = emitter->node;
+    if (node && node->pass->clock)
+        return node->pass->clock;
+    return (const nt_clock *)(inputs_of(emitter) +
+                              (node && node->beat ? node->beat->clock_offset : 0));
+}
+
+const float *nt_emit_sent(const nt_emitter *emitter, const nt_sent_output *sent) {
+    return (const float *)(inputs_of(emitter) + sent->offset);
 }
 
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
@@ -71,27 +77,40 @@ static void stage_inputs(nt_emitter *emitter) {
         nt_emit_copy(emitter, plan->staged_inputs, emitter->frame.inputs, plan->input_bytes);
 }
 
+/* Whether it is a slow node, and these steps are for the ticks between its runs. */
+static bool rests(const nt_emitter *emitter, const nt_node *node) {
+    return node && !node->pass->replays && !nt_beat_is_due(node->beat, emitter->frame.due);
+}
+
 static void publish(nt_emitter *emitter) {
     char *outputs = emitter->frame.outputs;
     const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
-        if (signal->published && !lives_in_frame(signal) && !signal->echoed && !signal->bounded_by)
+        const bool written = lives_in_frame(signal) || signal->echoed || signal->bounded_by;
+        if (signal->published && (!written || rests(emitter, signal->node)))
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
                          signal->bytes);
     }
     for (const nt_export *export = emitter->plan->exports; export; export = export->next) {
-        if (export->tensor)
+        const nt_tensor *tensor = export->tensor;
+        if (tensor)
             nt_emit_copy(emitter, outputs + export->offset,
-                         nt_bound_address(export->tensor->after_act), export->tensor->bytes);
+                         nt_bound_address(rests(emitter, tensor->node) ? tensor->binding
+                                                                       : tensor->after_act),
+                         tensor->bytes);
     }
     nt_emit_side_by_side(emitter, first);
 }
 
 static void emit_stage(nt_emitter *emitter, const nt_node *learner, nt_learner_stage stage) {
-    learner->op->learner->emit(learner, emitter, stage);
+    nt_emitter own = *emitter;
+    own.node = learner;
+    learner->op->learner->emit(learner, &own, stage);
 }
 
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase) {
+    if (rests(emitter, node))
+        return;
     nt_emitter own = *emitter;
     own.node = node;
     own.phase = phase;
@@ -123,42 +142,74 @@ static void emit_ticking(nt_emitter *emitter, const nt_pass *first, nt_phase pha
     }
 }
 
-static void emit_learners(nt_emitter *emitter, nt_learner_stage stage) {
-    for (size_t i = 0; i < emitter->plan->learner_count; ++i)
-        emit_stage(emitter, emitter->plan->learners[i].node, stage);
+/* `scheduled` says it of the updater. */
+static bool takes_turn(const nt_emitter *emitter, const nt_learner *learner, bool scheduled) {
+    return learner->every &&
+           (learner->beat ? nt_beat_is_due(learner->beat, emitter->frame.due) : scheduled);
+}
+
+static void emit_learners(nt_emitter *emitter, nt_learner_stage stage, bool starts) {
+    const nt_plan *plan = emitter->plan;
+    for (const nt_learner *l = plan->learners; l < plan->learners + plan->learner_count; ++l) {
+        emitter->starts_update = takes_turn(emitter, l, starts);
+        if (!rests(emitter, l->node))
+            emit_stage(emitter, l->node, stage);
+    }
 }
 
 static void record_pasts(nt_emitter *emitter) {
     const size_t first = emitter->steps->count;
-    for (const nt_past *past = emitter->plan->pasts; past; past = past->next)
-        nt_emit(emitter, &nt_record_kernel,
-                &(nt_record_arguments){nt_emit_clock(emitter),
-                                       nt_emit_address(emitter, past->signal), past->ring,
-                                       past->signal->recurrent});
+    for (const nt_past *past = emitter->plan->pasts; past; past = past->next) {
+        nt_emitter own = *emitter;
+        own.node = past->node;
+        if (!rests(emitter, past->node))
+            nt_emit(&own, &nt_record_kernel,
+                    &(nt_record_arguments){nt_emit_clock(&own), nt_emit_address(&own, past->signal),
+                                           past->ring, past->signal->recurrent});
+    }
     nt_emit_side_by_side(emitter, first);
 }
 
-/* Pasts move on after the ops have settled, and before an update starts from them. */
+/* Returns whether it changes any parameter. */
+static bool emit_update(nt_emitter *emitter, const nt_learner *learner, bool applies, bool starts) {
+    starts = takes_turn(emitter, learner, starts);
+    applies = learner->delay ? applies : starts;
+    if (starts)
+        emit_stage(emitter, learner->node, NT_STAGE_START);
+    if (starts && !learner->delay)
+        emit_stage(emitter, learner->node, NT_STAGE_JOB);
+    if (applies)
+        emit_stage(emitter, learner->node, NT_STAGE_APPLY);
+    return applies;
+}
+
+/* Pasts move on after the ops have settled, and before an update starts from them. What a resting
+ * node has prepared is out of date once an update lands. */
 static void emit_settle(nt_emitter *emitter, bool applies, bool starts) {
     const nt_plan *plan = emitter->plan;
-    const bool runs_job = starts && !plan->update_delay;
-    emitter->starts_update = starts;
     emit_ticking(emitter, plan->live_pass.next, NT_PHASE_ACT);
-    emit_learners(emitter, NT_STAGE_BEFORE_SETTLE);
+    emit_learners(emitter, NT_STAGE_BEFORE_SETTLE, starts);
     emit_ticking(emitter, &plan->live_pass, NT_PHASE_SETTLE);
-    emit_learners(emitter, NT_STAGE_AFTER_SETTLE);
+    emit_learners(emitter, NT_STAGE_AFTER_SETTLE, starts);
     record_pasts(emitter);
-    if (starts)
-        emit_stage(emitter, plan->updater, NT_STAGE_START);
-    if (runs_job)
-        emit_stage(emitter, plan->updater, NT_STAGE_JOB);
-    if (applies || runs_job)
-        emit_stage(emitter, plan->updater, NT_STAGE_APPLY);
+    bool lands = false;
+    for (size_t i = 0; i < plan->learner_count; ++i)
+        lands |= emit_update(emitter, &plan->learners[i], applies, starts);
+    emitter->frame.due = lands ? NT_ALL_DUE : emitter->frame.due;
     emit_ticking(emitter, &plan->live_pass, NT_PHASE_PREPARE);
+}
+
+static void emit_jobs(nt_emitter *emitter) {
+    const nt_plan *plan = emitter->plan;
+    for (const nt_learner *l = plan->learners; l < plan->learners + plan->learner_count; ++l) {
+        if (l->delay)
+            emit_stage(emitter, l->node, NT_STAGE_JOB);
+    }
 }
 
 void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_steps *steps,
                   nt_arena *tables) {
+    frame.due = nt_routine_is_of_ticks(routine) ? frame.due : NT_ALL_DUE;
     nt_emitter emitter = {.plan = plan, .frame = frame, .steps = steps, .tables = tables};
     if ((nt_routine_starts(routine) && !plan->update_every) ||
         ((nt_routine_applies(routine) || routine == NT_ROUTINE_JOB) && !plan->update_delay))
@@ -167,7 +218,7 @@ void nt_plan_emit(const nt_plan *plan, nt_routine routine, nt_frame frame, nt_st
         stage_inputs(&emitter);
         nt_emit_answer(&emitter);
     } else if (routine == NT_ROUTINE_JOB) {
-        emit_stage(&emitter, plan->updater, NT_STAGE_JOB);
+        emit_jobs(&emitter);
     } else if (routine == NT_ROUTINE_UNPACK) {
         emit_ticking(&emitter, &plan->live_pass, NT_PHASE_UNPACK);
     } else if (routine == NT_ROUTINE_REFRESH) {

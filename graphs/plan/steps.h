@@ -31,6 +31,10 @@ typedef enum nt_routine {
     NT_ROUTINES,
 } nt_routine;
 
+static inline bool nt_routine_is_of_ticks(nt_routine routine) {
+    return routine < NT_ROUTINE_JOB;
+}
+
 static inline bool nt_routine_starts(nt_routine routine) {
     return routine == NT_ROUTINE_SETTLE_START || routine == NT_ROUTINE_SETTLE_APPLY_START;
 }
@@ -48,6 +52,7 @@ typedef struct nt_frame {
     char *inputs;
     char *outputs;
     bool across_bus; /* a GPU reaches it in the host's memory */
+    nt_due due;      /* for steps: the beats of the ticks that they are for */
 } nt_frame;
 
 typedef struct nt_kernel_step {
@@ -69,7 +74,7 @@ struct nt_emitter {
     const nt_plan *plan;
     const nt_node *node;
     nt_phase phase;
-    bool starts_update; /* these steps are of a settle that does */
+    bool starts_update; /* for a learner: these steps are of a settle that starts its own */
     nt_frame frame;
     nt_steps *steps;
     nt_arena *tables; /* for what belongs to these steps alone; placed before they run */
@@ -90,7 +95,10 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal);
 /* Where the steps of a port's spikes go. */
 uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal);
 
-/* The clock of the emitter's node's pass. */
+/* Where the frame's inputs have an output as it was sent. */
+const float *nt_emit_sent(const nt_emitter *emitter, const nt_sent_output *sent);
+
+/* The clock of the emitter's node. */
 const nt_clock *nt_emit_clock(const nt_emitter *emitter);
 
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes);

@@ -39,6 +39,7 @@ enum {
     NT_TENSOR_OF_JOB = 1 << 6,   /* an update's job writes it, beside the ticks */
     NT_TENSOR_RING = 1 << 7,     /* it is a past: tick t is in row t mod shape[0] */
     NT_TENSOR_OPTIONAL = 1 << 8, /* its first values will do, where a file has none */
+    NT_TENSOR_HELD = 1 << 9, /* it is a slow node's port, which lasts from one run to the next */
 };
 
 #define NT_MAX_RANK 4

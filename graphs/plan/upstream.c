@@ -3,11 +3,12 @@
 
 #include <stdlib.h>
 
-static uint32_t longest_lag_of(const nt_node *node) {
+/* In ticks, with those for which it holds its value. */
+static uint64_t longest_lag_of(const nt_node *node) {
     uint32_t longest = 0;
     for (size_t i = 0; node->traits.lags && i < node->traits.lags->count; ++i)
         longest = (uint32_t)nt_max_size(longest, (size_t)node->traits.lags->items[i].integer);
-    return longest;
+    return (longest + UINT64_C(1)) * nt_beat_every(node->beat) - 1;
 }
 
 static size_t index_of(const nt_node *node) {
@@ -26,8 +27,9 @@ bool nt_upstream_survey(nt_upstream *upstream, const nt_node *node) {
         if (!so_far)
             continue;
         const uint64_t lag = so_far + longest_lag_of(each);
+        const uint64_t runs = (lag - 1) / nt_beat_every(node->beat);
         upstream->longest_lag =
-            (uint32_t)nt_min_size(nt_max_size(upstream->longest_lag, lag - 1), INT32_MAX);
+            (uint32_t)nt_min_size(nt_max_size(upstream->longest_lag, runs), INT32_MAX);
         if (each->main_port->drift)
             upstream->drifts[upstream->drift_count++] = each->main_port->drift;
         for (const nt_edge *edge = each->edges; edge; edge = edge->next) {

@@ -12,15 +12,22 @@
     X(constant) \
     X(conv1d) \
     X(dense) \
+    X(derivative) \
     X(forecast) \
+    X(formula) \
     X(gather) \
+    X(gravity) \
     X(gru) \
     X(history) \
+    X(integrator) \
     X(layer_norm) \
     X(lif) \
     X(lif_exp) \
+    X(low_pass) \
     X(lstm) \
     X(onnx) \
+    X(phase) \
+    X(previous) \
     X(reduce) \
     X(rls) \
     X(rms_norm) \

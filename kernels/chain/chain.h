@@ -17,10 +17,15 @@
 #include "kernels/doorbell/doorbell.h"
 #include "kernels/elementwise/combine.h"
 #include "kernels/elementwise/elementwise.h"
+#include "kernels/elementwise/formula.h"
 #include "kernels/glue/count.h"
+#include "kernels/glue/filter.h"
+#include "kernels/glue/gravity.h"
 #include "kernels/glue/history.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/moments.h"
+#include "kernels/glue/phase.h"
+#include "kernels/glue/previous.h"
 #include "kernels/glue/shuffle.h"
 #include "kernels/loss/bound.h"
 #include "kernels/loss/loss.h"
@@ -47,13 +52,14 @@ NT_BEGIN_C
 // clang-format off
 #define NT_ACT_TASKS(X)                                                                            \
     X(elementwise) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)   \
-    X(pairwise) X(quantize) X(rls) X(combine) X(reduce_rows) X(shuffle) X(conv) X(gru) X(lstm)
+    X(pairwise) X(quantize) X(rls) X(combine) X(reduce_rows) X(shuffle) X(conv) X(gru) X(lstm)  \
+    X(filter) X(formula) X(gravity) X(phase) X(previous)
 #define NT_SETTLE_TASKS(X)                                                                         \
     X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \
     X(measure) X(moments) X(out_of_units) X(pairwise_back) X(pick) X(record) X(rls_back)           \
     X(rls_project) X(rls_update) X(rls_weigh) X(score) X(survey_inputs) X(survey_labels)           \
     X(transpose) X(combine_back) X(elementwise_rare) X(reduce_rows_back) X(shuffle_back)           \
-    X(fold) X(gru_back) X(lstm_back) X(unfold)
+    X(fold) X(gru_back) X(lstm_back) X(unfold) X(filter_back) X(formula_back) X(formula_rare)
 #define NT_TASK_LINKS(X) NT_ACT_TASKS(X) NT_SETTLE_TASKS(X)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
 #define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)

@@ -42,6 +42,11 @@ static nt_launch with_warm(nt_launch launch, const nt_shuffle_arguments &a) {
     return launch;
 }
 
+static nt_launch with_warm(nt_launch launch, const nt_formula_arguments &a) {
+    launch.warm[0] = {a.steps, a.step_count * sizeof *a.steps};
+    return launch;
+}
+
 #define TASKS_LAUNCH(name)                                                                         \
     nt_launch nt_##name##_cuda(const void *arguments, const nt_target *target) {                   \
         const auto *a = static_cast<const nt_##name##_arguments *>(arguments);                     \

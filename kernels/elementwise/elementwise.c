@@ -4,9 +4,13 @@
 #include <assert.h>
 
 #include "kernels/elementwise/combine.h"
+#include "kernels/elementwise/formula.h"
 
 NT_TASKS_SIMD_KERNEL(elementwise);
 NT_TASKS_SIMD_KERNEL(elementwise_rare);
+NT_TASKS_SIMD_KERNEL(formula);
+NT_TASKS_SIMD_KERNEL(formula_rare);
+NT_TASKS_SIMD_KERNEL(formula_back);
 NT_TASKS_SIMD_KERNEL(combine);
 NT_TASKS_SIMD_KERNEL(combine_back);
 

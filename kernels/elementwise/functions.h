@@ -205,7 +205,12 @@ NT_BEGIN_C
         (y != 0 ? x : 0, y != 0 ? 1 : 0, 0),                                                       \
         (nt_vec_select(nt_vec_equal(y, zero), zero, x),                                            \
          nt_vec_select(nt_vec_equal(y, zero), zero, one),                                          \
-         zero))
+         zero))                                                                                    \
+    ROW(ATAN2, "atan2",                                                                            \
+        (atan2f(x, y), y / hypotf(x, y) / hypotf(x, y), -x / hypotf(x, y) / hypotf(x, y)),         \
+        (nt_vec_pairs_by_lane(atan2f, x, y),                                                       \
+         y / nt_vec_pairs_by_lane(hypotf, x, y) / nt_vec_pairs_by_lane(hypotf, x, y),              \
+         -x / nt_vec_pairs_by_lane(hypotf, x, y) / nt_vec_pairs_by_lane(hypotf, x, y)))
 // clang-format on
 
 #define NT_FUNCTIONS(ROW) NT_ACTIVATIONS(ROW) NT_COMMON_FUNCTIONS(ROW) NT_RARE_FUNCTIONS(ROW)

@@ -11,11 +11,11 @@ NT_SHARED nt_despiker *nt_forecaster_stepped(const nt_forecaster *f) {
     return (nt_despiker *)(f->scratch + f->layout->stepped);
 }
 
-NT_SHARED void nt_forecaster_despike(const nt_forecaster *f, const float *x) {
+NT_SHARED void nt_forecaster_despike(const nt_forecaster *f, const float *x, size_t stride) {
     NT_ACROSS(i, 0, f->layout->inputs) {
         nt_despiker d = nt_forecaster_despikers(f)[i];
         d.seen = f->ticks_seen ? d.seen : 0;
-        nt_forecaster_stepped(f)[i] = nt_despike(d, x[i], nt_forecaster_status(f)->awake);
+        nt_forecaster_stepped(f)[i] = nt_despike(d, x[i * stride], nt_forecaster_status(f)->awake);
     }
     NT_SYNC_LANES();
 }

@@ -12,30 +12,32 @@ typedef struct nt_forecast_horizon {
     uint32_t first_record; /* among a stream's */
 } nt_forecast_horizon;
 
-/* There is a forecaster for each of [streams, horizons]. */
+/* There is a forecaster for each of [streams, horizons, members]. A bank has several members, each
+ * with one target. */
 typedef struct nt_forecast_arguments {
     uint32_t streams;
     uint32_t horizon_count;
-    size_t record_count; /* of one stream: the sum of the horizons */
+    uint32_t members;
+    size_t record_count; /* of one stream and member: the sum of the horizons */
     double longest_memory;
     const nt_forecast_layout *layout;
     const nt_forecast_unit *units;
     const nt_forecast_horizon *horizons;
     const nt_clock *clock;
     double *learned;
-    nt_forecast_monitor *monitors; /* [streams, horizons, targets] */
-    double *latest;                /* [streams, horizons, inputs], of the copy that learns */
+    nt_forecast_monitor *monitors; /* [forecasters, targets] */
+    double *latest;                /* [forecasters, inputs], of the copy that learns */
     bool only_answers;             /* another copy learns, from other inputs */
     double *pasts;
     double *scratch;
 
-    const float *x; /* [streams, inputs] */
-    float *y;       /* these three [streams, horizons, targets] */
+    const float *x; /* [streams, inputs, members] */
+    float *y;       /* these three [forecasters, targets] */
     float *spread;
     float *surprise;
 
-    const float
-        *labels; /* [streams, targets]; NULL, as are the rest, in a copy that only answers */
+    /* These are NULL in a copy that only answers. */
+    const float *labels; /* [streams, members, targets] */
     double *records;
     uint32_t *outliers; /* these two are in the frame, for each forecaster */
     uint32_t *lone_labels;
@@ -44,16 +46,29 @@ typedef struct nt_forecast_arguments {
 typedef nt_forecast_arguments nt_forecast_settle_arguments;
 
 NT_SHARED size_t nt_forecast_tasks(const nt_forecast_arguments *a) {
-    return (size_t)a->streams * a->horizon_count;
+    return (size_t)a->streams * a->horizon_count * a->members;
+}
+
+typedef struct nt_forecast_seat {
+    uint32_t stream, horizon, member;
+} nt_forecast_seat;
+
+NT_SHARED nt_forecast_seat nt_forecast_seat_of(const nt_forecast_arguments *a, size_t index) {
+    const size_t row = index / a->members;
+    const nt_forecast_seat seat = {(uint32_t)(row / a->horizon_count),
+                                   (uint32_t)(row % a->horizon_count),
+                                   (uint32_t)(index % a->members)};
+    return seat;
 }
 
 NT_SHARED nt_forecaster nt_forecaster_at(const nt_forecast_arguments *a, size_t index) {
     const nt_forecast_layout *l = a->layout;
     double *past = a->pasts + index * l->past_size;
-    const bool goes_on = past[0] >= 1 && nt_clock_streams(a->clock)[index / a->horizon_count].age;
+    const nt_forecast_seat seat = nt_forecast_seat_of(a, index);
+    const bool goes_on = past[0] >= 1 && nt_clock_streams(a->clock)[seat.stream].age;
     const nt_forecaster f = {l,
                              a->units,
-                             a->horizons[index % a->horizon_count].ticks,
+                             a->horizons[seat.horizon].ticks,
                              goes_on ? (uint32_t)nt_lesser(past[0], NT_DESPIKER_START) : 0,
                              a->clock->tick,
                              a->longest_memory,
@@ -69,7 +84,9 @@ NT_SHARED nt_forecaster nt_forecaster_at(const nt_forecast_arguments *a, size_t 
 NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecaster f = nt_forecaster_at(a, index);
     const nt_forecast_layout *l = f.layout;
-    nt_forecaster_answer(&f, a->x + index / a->horizon_count * l->inputs);
+    const nt_forecast_seat seat = nt_forecast_seat_of(a, index);
+    nt_forecaster_answer(&f, a->x + (size_t)seat.stream * l->inputs * a->members + seat.member,
+                         a->members);
     if (a->only_answers)
         nt_forecaster_widen(&f, a->latest + index * l->inputs);
     NT_ACROSS(target, 0, l->targets) {
@@ -96,16 +113,17 @@ NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
 NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecaster f = nt_forecaster_at(a, index);
     const nt_forecast_layout *l = f.layout;
-    const uint32_t stream = (uint32_t)(index / a->horizon_count);
+    const nt_forecast_seat seat = nt_forecast_seat_of(a, index);
+    const uint32_t stream = seat.stream;
     uint32_t held = nt_forecaster_keep_inputs(&f);
     if (!a->labels)
         return;
     NT_ACROSS(i, 0, l->inputs) {
         a->latest[index * l->inputs + i] = nt_forecaster_stepped(&f)[i].value;
     }
-    const float *labels = a->labels + (size_t)stream * l->targets;
-    const size_t first =
-        stream * a->record_count + a->horizons[index % a->horizon_count].first_record;
+    const size_t learner = (size_t)stream * a->members + seat.member;
+    const float *labels = a->labels + learner * l->targets;
+    const size_t first = learner * a->record_count + a->horizons[seat.horizon].first_record;
     double *record =
         f.horizon ? a->records + (first + f.tick % f.horizon) * l->record_size : f.scratch;
     /* A record lacks the constant if no tick has filled it, or its inputs were not yet despiked. */
@@ -127,7 +145,7 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
         record[i] = f.scratch[i];
     }
     /* Each horizon sees the same samples. */
-    const bool counts = index % a->horizon_count == 0;
+    const bool counts = seat.horizon == 0;
     if (NT_LANE != 0)
         return;
     a->outliers[index] = counts && held;

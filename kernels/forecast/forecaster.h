@@ -14,10 +14,10 @@ NT_BEGIN_C
 
 /* The first stage falls back on the mean label. The last one would do as well, but would make an
  * integrator of a controller whose labels contain its own answers. */
-NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x) {
+NT_SHARED void nt_forecaster_answer(const nt_forecaster *f, const float *x, size_t stride) {
     const nt_forecast_layout *l = f->layout;
     double *record = f->scratch;
-    nt_forecaster_despike(f, x);
+    nt_forecaster_despike(f, x, stride);
     NT_ACROSS(target, 0, l->targets) {
         record[l->doubts + target] = 0;
         record[l->known + target] = f->monitors[target].despiker.value;

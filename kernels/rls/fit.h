@@ -22,7 +22,7 @@ NT_SHARED void nt_rls_project_task(const nt_rls_sample_arguments *a, size_t inde
     const size_t n = a->size + 1;
     const float *x = nt_rls_features(a);
     if (index >= n) {
-        const double answer = nt_rls_estimate(a->weight + (index - n) * n, x, a->size);
+        const double answer = nt_rls_estimate(a->weight + (index - n) * n, x, a->size, 1);
         if (NT_LANE == 0)
             a->lessons[index - n].answer = answer;
         return;

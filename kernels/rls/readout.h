@@ -12,7 +12,8 @@ typedef struct nt_rls_arguments {
     uint32_t rows;
     uint32_t size;
     uint32_t outputs;
-    const double *weight;         /* [outputs, size + 1] */
+    bool per_channel;     /* each output has features of its own: x is [rows, size, outputs] */
+    const double *weight; /* [outputs, size + 1] */
     const nt_label_range *ranges; /* [outputs] */
     const float *x;               /* [rows, size] */
     float *y;                     /* [rows, outputs] */
@@ -22,10 +23,11 @@ typedef struct nt_rls_arguments {
 
 typedef nt_rls_arguments nt_rls_back_arguments;
 
-NT_SHARED double nt_rls_estimate(const double *weight, const float *x, uint32_t size) {
+NT_SHARED double nt_rls_estimate(const double *weight, const float *x, uint32_t size,
+                                 size_t stride) {
     double sum = 0;
     NT_ACROSS(i, 0, size) {
-        sum += weight[i] * x[i];
+        sum += weight[i] * x[i * stride];
     }
     NT_SUM_LANES(sum);
     return sum + weight[size];
@@ -39,8 +41,9 @@ NT_SHARED void nt_rls_task(const nt_rls_arguments *a, size_t index) {
     const size_t row = (uint32_t)index / a->outputs;
     const size_t out = index - row * a->outputs;
     const nt_label_range range = a->ranges[out];
-    const double y =
-        nt_rls_estimate(a->weight + out * (a->size + 1), a->x + row * a->size, a->size);
+    const size_t stride = a->per_channel ? a->outputs : 1;
+    const float *x = a->x + row * a->size * stride + (a->per_channel ? out : 0);
+    const double y = nt_rls_estimate(a->weight + out * (a->size + 1), x, a->size, stride);
     if (NT_LANE == 0)
         a->y[index] = (float)nt_range_bound(range, y);
 }
@@ -53,10 +56,17 @@ NT_SHARED size_t nt_rls_back_tasks(const nt_rls_arguments *a) {
 NT_SHARED void nt_rls_back_task(const nt_rls_arguments *a, size_t index) {
     nt_piece piece = nt_piece_at(index, a->size);
     NT_ACROSS(i, piece.begin, piece.end) {
+        const size_t at = piece.row * a->size + i;
         double sum = 0;
-        for (size_t out = 0; out < a->outputs; ++out)
-            sum += a->gradient[piece.row * a->outputs + out] * a->weight[out * (a->size + 1) + i];
-        nt_sink_put(a->x_gradient, piece.row * a->size + i, (float)sum);
+        for (size_t out = 0; out < a->outputs; ++out) {
+            const double passed =
+                a->gradient[piece.row * a->outputs + out] * a->weight[out * (a->size + 1) + i];
+            sum += passed;
+            if (a->per_channel)
+                nt_sink_put(a->x_gradient, at * a->outputs + out, (float)passed);
+        }
+        if (!a->per_channel)
+            nt_sink_put(a->x_gradient, at, (float)sum);
     }
 }
 

@@ -1,6 +1,6 @@
 /* The RLS readout and the passes over its factor, on vectors. */
+#include "kernels/rls/bank.h"
 #include "kernels/rls/factor_simd.h"
-#include "kernels/rls/fit.h"
 
 static inline double estimate(const double *weight, const float *x, size_t size) {
     typedef float narrow __attribute__((vector_size(sizeof(nt_wide) / 2), aligned(4), may_alias));
@@ -18,8 +18,10 @@ static inline double estimate(const double *weight, const float *x, size_t size)
 void NT_SIMD_NAME(nt_rls)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_rls_arguments *a = arguments;
+    for (size_t i = 0; a->per_channel && i < nt_rls_tasks(a); ++i)
+        nt_rls_task(a, i);
     float *y = a->y;
-    for (size_t row = 0; row < a->rows; ++row) {
+    for (size_t row = 0; !a->per_channel && row < a->rows; ++row) {
         for (size_t out = 0; out < a->outputs; ++out)
             *y++ = (float)nt_range_bound(a->ranges[out], estimate(a->weight + out * (a->size + 1),
                                                                   a->x + row * a->size, a->size));
@@ -92,5 +94,18 @@ void NT_SIMD_NAME(nt_rls_update)(const void *arguments, const nt_target *target)
         if (orders.splits_to)
             memcpy(nt_rls_factor(a, orders.splits_to), nt_rls_factor(a, group),
                    nt_factor_column(a->size + 1) * sizeof(double));
+    }
+}
+
+void NT_SIMD_NAME(nt_rls_bank)(const void *arguments, const nt_target *target) {
+    const nt_rls_bank_arguments *a = arguments;
+    for (size_t member = 0; member < a->members; ++member) {
+        nt_rls_bank_deal(a, member);
+        nt_rls_sample_arguments sample = a->samples[member];
+        for (sample.stream = 0; sample.stream < a->streams; ++sample.stream) {
+            NT_SIMD_NAME(nt_rls_project)(&sample, target);
+            NT_SIMD_NAME(nt_rls_weigh)(&sample, target);
+            NT_SIMD_NAME(nt_rls_update)(&sample, target);
+        }
     }
 }

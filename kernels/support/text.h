@@ -14,4 +14,12 @@ static inline bool nt_same_ignoring_case(const char *a, const char *b) {
     return *a == *b;
 }
 
+/* In so many bytes of UTF-8. */
+static inline size_t nt_count_characters(const char *text, size_t bytes) {
+    size_t count = 0;
+    for (size_t i = 0; i < bytes; ++i)
+        count += (text[i] & 0xc0) != 0x80;
+    return count;
+}
+
 #endif

@@ -32,6 +32,8 @@ static uint64_t digest_of(uint64_t digest, const nt_key *key, const nt_value *va
         return nt_hash(digest, &value->number, sizeof value->number);
     case NT_KEY_TEXT:
     case NT_KEY_SOURCE:
+    case NT_KEY_CHANNEL:
+    case NT_KEY_FORMULA:
         return nt_hash_text(digest, value->text);
     default:
         return nt_hash(digest, &value->integer, sizeof value->integer);
@@ -114,13 +116,13 @@ void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key
     }
 }
 
-void nt_entries_add_node(nt_entries *entries, const char *name, const char *op, nt_place place,
-                         const nt_key_table *table, const void *record) {
+const char *nt_entries_add_node(nt_entries *entries, const char *name, const char *op,
+                                nt_place place) {
     const char *path = joined(entries, "nodes", name);
     nt_entries_add(entries, path, (nt_entry){.given = true, .place = place});
     nt_entries_add(entries, joined(entries, path, "op"),
                    (nt_entry){op, nt_hash_text(0, op), 0, true, place});
-    nt_entries_add_record(entries, path, table, record);
+    return path;
 }
 
 const nt_entry *nt_entries_find(const nt_entries *entries, const char *path) {

@@ -30,9 +30,9 @@ void nt_entries_add(nt_entries *entries, const char *path, nt_entry entry);
 void nt_entries_add_record(nt_entries *entries, const char *prefix, const nt_key_table *table,
                            const void *record);
 
-/* Adds a node: its op, and that op's keys. */
-void nt_entries_add_node(nt_entries *entries, const char *name, const char *op, nt_place place,
-                         const nt_key_table *table, const void *record);
+/* Adds a node and its op, and returns the prefix for its keys. */
+const char *nt_entries_add_node(nt_entries *entries, const char *name, const char *op,
+                                nt_place place);
 
 /* NULL if there is none. */
 const nt_entry *nt_entries_find(const nt_entries *entries, const char *path);

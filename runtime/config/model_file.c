@@ -1,12 +1,11 @@
-/* The top level of a model: its keys, inputs, nodes and outputs. */
+/* The top level of a model: its keys, and the order in which its parts and data are read. */
 #include "runtime/config/model_file.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "graphs/model/suggest.h"
 #include "graphs/registry/registry.h"
+#include "runtime/config/nodes.h"
 #include "runtime/config/override.h"
 #include "runtime/config/ports.h"
 #include "runtime/formats/number.h"
@@ -66,90 +65,6 @@ static const nt_key model_keys[] = {
 
 const nt_key_table nt_model_keys = {NT_KEY_TABLE(model_record, model_keys), .templates = true};
 
-static const nt_op *find_op(const nt_value *node, nt_failure *failure) {
-    const nt_tree *name = nt_tree_get(node->data, "op");
-    nt_suggestion suggestion = {.unknown = name && name->text ? name->text : ""};
-    for (const nt_op *const *op = nt_ops; *op; ++op) {
-        if (strcmp((*op)->name, suggestion.unknown) == 0)
-            return *op;
-        nt_suggestion_offer(&suggestion, (*op)->name);
-    }
-    if (name && name->text)
-        nt_failure_set(failure, NT_FAILED_MODEL, &name->place, "unknown op '%.80s'", name->text);
-    else
-        nt_failure_set(failure, NT_FAILED_MODEL, &node->name_place, "node '%s' needs the key 'op'",
-                       node->name);
-    nt_suggestion_append(&suggestion, failure);
-    return NULL;
-}
-
-static bool read_node(const nt_reader *reader, const nt_value *item, const nt_model *model,
-                      nt_model_node *node) {
-    if (nt_model_has_input(model, item->name))
-        return nt_fail_model(reader->failure, &item->name_place,
-                             "'%s' names both an input and a node", item->name);
-    *node = (nt_model_node){
-        .name = item->name, .place = item->name_place, .op = find_op(item, reader->failure)};
-    if (!node->op)
-        return false;
-    char title[96];
-    snprintf(title, sizeof title, "node '%s'", item->name);
-    node->config =
-        nt_read_record(reader, &node->op->keys, item->data,
-                       &(nt_subject){.title = title, .place = item->name_place, .extra_key = "op"});
-    return node->config;
-}
-
-static bool read_nodes(const nt_reader *reader, const nt_value *section, nt_model *model) {
-    if (!section->count)
-        return nt_fail_model(reader->failure, &section->place, "a model needs at least one node");
-    nt_model_node *nodes = nt_start_section(reader, section, sizeof *nodes);
-    for (size_t i = 0; nodes && i < section->count; ++i) {
-        if (!read_node(reader, &section->items[i], model, &nodes[i]))
-            return false;
-    }
-    model->nodes = nodes;
-    model->node_count = section->count;
-    return nodes;
-}
-
-static const nt_tree *section_of(const nt_tree *root, const nt_op *learner) {
-    const nt_tree *section = nt_tree_get(root, learner->name);
-    return section && !nt_tree_is_null(section) ? section : NULL;
-}
-
-static bool read_learner(const nt_reader *reader, const nt_op *op, const nt_tree *section,
-                         const nt_model *model, nt_model_node *learner) {
-    for (size_t i = 0; i < model->node_count; ++i) {
-        if (strcmp(model->nodes[i].name, op->name) == 0)
-            return nt_fail_model(reader->failure, &model->nodes[i].place,
-                                 "a node cannot be called '%s' in a model that has that section",
-                                 op->name);
-    }
-    char title[96];
-    snprintf(title, sizeof title, "'%s'", op->name);
-    *learner =
-        (nt_model_node){op->name, section->place, op,
-                        nt_read_record(reader, &op->keys, section,
-                                       &(nt_subject){.title = title, .place = section->place}),
-                        NULL};
-    return learner->config;
-}
-
-static bool read_learners(const nt_reader *reader, const nt_tree *root, nt_model *model) {
-    nt_model_node *learners = nt_pool_take(reader->pool, root->count, sizeof *learners);
-    if (!learners)
-        return nt_fail_memory(reader->failure);
-    model->learners = learners;
-    for (const nt_op *const *op = nt_learners; *op; ++op) {
-        const nt_tree *section = section_of(root, *op);
-        if (section &&
-            !read_learner(reader, *op, section, model, &learners[model->learner_count++]))
-            return false;
-    }
-    return true;
-}
-
 /* This comes first, since a newer file's other keys would be unknown here. */
 static bool check_version(const nt_tree *root, nt_failure *failure) {
     const nt_tree *version = nt_tree_get(root, "version");
@@ -177,23 +92,7 @@ static bool read_stream(const nt_reader *reader, const nt_value *section, nt_mod
     return !section->given || file->stream;
 }
 
-static bool list_entries(nt_model_file *file, const nt_tree *root, const model_record *record,
-                         nt_failure *failure) {
-    const nt_model *model = &file->model;
-    nt_entries_add_record(&file->entries, "", &nt_model_keys, record);
-    for (const nt_op *const *op = nt_learners; *op; ++op) {
-        const nt_tree *section = section_of(root, *op);
-        nt_entries_add(&file->entries, (*op)->name,
-                       (nt_entry){.flags = NT_KEY_SECTION,
-                                  .given = section,
-                                  .place = (section ? section : root)->place});
-    }
-    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count; ++node)
-        nt_entries_add_node(&file->entries, node->name, node->op->name, node->place,
-                            &node->op->keys, node->config);
-    for (const nt_model_node *learner = model->learners;
-         learner < model->learners + model->learner_count; ++learner)
-        nt_entries_add_record(&file->entries, learner->name, &learner->op->keys, learner->config);
+static bool list_entries(nt_model_file *file, nt_failure *failure) {
     if (file->stream)
         nt_entries_add_record(&file->entries, "stream", &nt_stream_keys, file->stream);
     return !file->entries.exhausted || nt_fail_memory(failure);
@@ -225,12 +124,13 @@ static bool read_model(nt_model_file *file, const nt_tree *root, nt_failure *fai
         record->armed_wait.given
             ? record->armed_wait.integer
             : (int64_t)nt_min_size(2 * (size_t)model->period_ns, LONGEST_ARMED_WAIT_NS);
+    nt_entries_add_record(&file->entries, "", &nt_model_keys, record);
     return nt_start_section(&reader, file->plugins, 0) &&
            nt_read_inputs(&reader, &record->inputs, model) &&
-           read_nodes(&reader, &record->nodes, model) &&
+           nt_read_nodes(&reader, &record->nodes, model, &file->entries) &&
            nt_read_outputs(&reader, &record->outputs, model) &&
-           read_learners(&reader, root, model) && read_stream(&reader, &record->stream, file) &&
-           list_entries(file, root, record, failure);
+           nt_read_learners(&reader, root, model, &file->entries) &&
+           read_stream(&reader, &record->stream, file) && list_entries(file, failure);
 }
 
 static bool find_weights(nt_model_file *file, const nt_model_request *request,

@@ -6,6 +6,7 @@
 
 #include "graphs/model/suggest.h"
 #include "runtime/connectome/source.h"
+#include "runtime/formats/formula.h"
 
 static bool knows_key(const nt_key_table *table, const char *name, nt_suggestion *suggestion) {
     for (size_t i = 0; i < table->count; ++i) {
@@ -34,6 +35,7 @@ static bool check_known(const nt_reader *reader, const nt_key_table *table, cons
         const nt_tree *key = map->keys[i];
         nt_suggestion suggestion = {.unknown = key->text};
         if (knows_key(table, key->text, &suggestion) ||
+            (subject->shared && knows_key(subject->shared, key->text, &suggestion)) ||
             knows_section(subject, key->text, &suggestion) ||
             (table->templates && map->items[i]->aliased) ||
             (subject->extra_key && strcmp(key->text, subject->extra_key) == 0))
@@ -42,6 +44,8 @@ static bool check_known(const nt_reader *reader, const nt_key_table *table, cons
                        key->text, subject->title);
         if (strchr(key->text, ':'))
             nt_failure_append(reader->failure, " (a colon needs a space after it)");
+        else if (strpbrk(key->text, "()"))
+            nt_failure_append(reader->failure, " (between braces, text with a comma needs quotes)");
         else
             nt_suggestion_append(&suggestion, reader->failure);
         return false;
@@ -71,7 +75,11 @@ static bool read_item(const nt_reader *reader, const nt_key *key, const nt_tree 
         return nt_fail_model(reader->failure, &tree->place,
                              "'%s' takes a single value here, not %s", key->name,
                              nt_tree_kind_name(tree));
-    return nt_read_scalar(reader, key, tree->text, value);
+    if (!nt_read_scalar(reader, key, tree->text, value))
+        return false;
+    if (key->type == NT_KEY_FORMULA)
+        value->data = nt_formula_parse(tree, reader->pool, reader->failure);
+    return key->type != NT_KEY_FORMULA || value->data;
 }
 
 static bool read_items(const nt_reader *reader, const nt_key *key, const nt_tree *tree,
@@ -166,4 +174,9 @@ void *nt_read_record(const nt_reader *reader, const nt_key_table *table, const n
     if (tree->kind == NT_TREE_MAP && !check_known(reader, table, tree, subject))
         return NULL;
     return fill_record(reader, table, tree, subject);
+}
+
+void *nt_read_shared_record(const nt_reader *reader, const nt_tree *map,
+                            const nt_subject *subject) {
+    return fill_record(reader, subject->shared, map, subject);
 }

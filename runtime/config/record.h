@@ -16,6 +16,7 @@ typedef struct nt_subject {
     const char *title;            /* such as "node 'brain'" */
     nt_place place;               /* of its name */
     const char *extra_key;        /* a key that the caller has read itself, or NULL */
+    const nt_key_table *shared;   /* more such keys, or NULL */
     const nt_op *const *sections; /* more such keys, each named as its op; ended by NULL, or NULL */
 } nt_subject;
 
@@ -23,6 +24,9 @@ typedef struct nt_subject {
  * for the caller to load. */
 void *nt_read_record(const nt_reader *reader, const nt_key_table *table, const nt_tree *tree,
                      const nt_subject *subject);
+
+/* The same for the keys of `subject->shared`, which are among others in the mapping. */
+void *nt_read_shared_record(const nt_reader *reader, const nt_tree *map, const nt_subject *subject);
 
 /* Reads one value of a key whose type is not a record or a tree. */
 bool nt_read_scalar(const nt_reader *reader, const nt_key *key, const char *text, nt_value *value);

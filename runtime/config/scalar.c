@@ -121,6 +121,10 @@ bool nt_read_scalar(const nt_reader *reader, const nt_key *key, const char *text
         return read_flag(reader, key, value);
     case NT_KEY_CHOICE:
         return read_choice(reader, key, value);
+    case NT_KEY_CHANNEL:
+        if (!nt_parse_integer(text, &value->integer) || value->integer < 0)
+            value->integer = -1;
+        return true;
     default:
         return true;
     }

@@ -109,6 +109,7 @@ static bool carry_over(nt_swap *swap) {
                                    nt_matches_find(matches, tensor));
         }
         change->fades |= nt_tensor_starts_fresh(tensor, matches);
+        change->catches_up |= tensor->flags & NT_TENSOR_HELD && !nt_matches_find(matches, tensor);
     }
     return true;
 }

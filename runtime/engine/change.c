@@ -50,7 +50,7 @@ static void swap(nt_engine *engine, nt_change *change) {
     if (change->instance)
         nt_updates_resume(&engine->updates, &engine->instance->plan);
     engine->io.outputs = engine->io.outputs ? engine->io.table->shown : NULL;
-    engine->guards.flags |= NT_EDITED;
+    engine->guards.flags |= NT_EDITED | (change->catches_up ? NT_CATCHES_UP : 0U);
     if (change->spoiled_ticks > engine->guards.spoiled_ticks)
         engine->guards.spoiled_ticks = change->spoiled_ticks;
     for (size_t i = 0; change->spoiled_ticks && i < engine->info.batch; ++i)

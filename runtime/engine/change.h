@@ -27,6 +27,7 @@ struct nt_change {
     nt_stream *stream;
     nt_instance *instance;
     bool fades;
+    bool catches_up; /* see NT_CATCHES_UP */
     uint32_t spoiled_ticks;
 
     uint64_t rewrites; /* the handover's, when the transfer last went on */

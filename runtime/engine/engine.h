@@ -30,13 +30,17 @@ typedef struct nt_guard_state {
     uint32_t flags;         /* for the next act */
 } nt_guard_state;
 
+/* Among its `flags`, and not shown to the host: an edit has added a slow node, which has no value
+ * to hold yet. So the next act runs the slow nodes, whether or not they are due. */
+#define NT_CATCHES_UP (1U << 31)
+
 /* What a settle leaves in its frame. A GPU is sure to have written that only once the next act is
  * done. */
 typedef struct nt_pending_results {
     const nt_instance *instance;
     uint64_t tick;
     const char *losses;      /* the frame's outputs, or NULL */
-    uint32_t *update_status; /* in the frame, or NULL if no update landed */
+    uint32_t *update_status; /* each learner's, in the frame; or NULL if no update landed */
 } nt_pending_results;
 
 /* The fields that every tick touches come first, up to the fault's kind, to share cache lines. */

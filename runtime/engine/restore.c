@@ -97,8 +97,13 @@ static bool check_fit(nt_engine *engine, const nt_saved_state *all, const nt_sna
 
 static bool resume_updates(nt_engine *engine) {
     const nt_plan *plan = &engine->instance->plan;
-    return nt_updates_resume(&engine->updates, plan) ||
-           tell_learner(engine, plan->updater, NT_UPDATE_DROPPED);
+    if (nt_updates_resume(&engine->updates, plan))
+        return true;
+    bool told = true;
+    for (size_t i = 0; told && i < plan->learner_count; ++i)
+        told = !plan->learners[i].every ||
+               tell_learner(engine, plan->learners[i].node, NT_UPDATE_DROPPED);
+    return told;
 }
 
 static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {

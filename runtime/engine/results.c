@@ -21,7 +21,7 @@ void nt_engine_read_scores(nt_engine *engine, const nt_instance *instance, const
     for (const nt_tally *tally = instance->plan.tallies; tally; tally = tally->next, ++tallied) {
         const uint32_t *words = (const uint32_t *)(outputs + tally->offset);
         uint64_t count = 0;
-        for (uint32_t i = 0; i < tally->words; ++i)
+        for (uint32_t i = 0; tick % nt_beat_every(tally->node->beat) == 0 && i < tally->words; ++i)
             count += words[i];
         *tallied += count;
         if (count)
@@ -49,16 +49,7 @@ static void note_rollback(nt_engine *engine) {
     nt_counter_set(&engine->statistics.rolled_back_at, engine->io.tick);
 }
 
-void nt_engine_read_update_status(nt_engine *engine) {
-    uint32_t *word = engine->pending.update_status;
-    if (!word)
-        return;
-    const uint32_t status = *word;
-    engine->pending.update_status = NULL;
-    engine->guards.doubted = (status & NT_UPDATE_DOUBTED) != 0;
-    if (!status)
-        return;
-    *word = 0;
+static void count_update(nt_engine *engine, uint32_t status) {
     if (status & NT_UPDATE_SKIPPED) {
         engine->guards.flags |= NT_GRADIENT_SKIPPED;
         nt_counter_add(&engine->statistics.skipped_gradients, 1);
@@ -69,11 +60,29 @@ void nt_engine_read_update_status(nt_engine *engine) {
         note_rollback(engine);
 }
 
+void nt_engine_read_update_status(nt_engine *engine) {
+    uint32_t *words = engine->pending.update_status;
+    if (!words)
+        return;
+    engine->pending.update_status = NULL;
+    engine->guards.doubted = false;
+    for (size_t i = 0; i < engine->pending.instance->plan.learner_count; ++i) {
+        const uint32_t status = words[i];
+        if (!status)
+            continue;
+        words[i] = 0;
+        engine->guards.doubted |= (status & NT_UPDATE_DOUBTED) != 0;
+        count_update(engine, status);
+    }
+}
+
 void nt_engine_note_settle(nt_engine *engine, nt_routine routine) {
     const nt_plan *plan = &engine->instance->plan;
     const nt_port_table *table = engine->io.table;
-    const bool stepped =
-        plan->update_delay ? nt_routine_applies(routine) : nt_routine_starts(routine);
+    const size_t updates = nt_updates_landing(plan, routine, engine->backend->due);
+    const bool stepped = updates > 0;
+    if (stepped)
+        nt_counter_add(&engine->statistics.updates, updates);
     for (size_t i = 0; stepped && i < table->file->model.output_count; ++i) {
         nt_port_entry *port = table->outputs[i];
         if (port->output_guard.learned)

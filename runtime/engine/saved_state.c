@@ -9,6 +9,7 @@
 #define ORIGINS "fade:"
 #define FADE_LEFT "fading:"
 #define TRUST "trust:"
+#define SENT "sent:"
 #define PLUGIN "plugin:"
 /* Whether an input is learned from may change too. */
 #define SENSOR "sensor:"
@@ -17,7 +18,8 @@
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
 bool nt_saved_item_may_be_extra(const char *name) {
-    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, TRUST, PLUGIN, SENSOR, MARKS};
+    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, TRUST,
+                                           SENT, PLUGIN,  SENSOR,    MARKS};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
         extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
@@ -66,6 +68,11 @@ static void add_ports(nt_saved_state *all, nt_engine *engine) {
     for (size_t i = 0; i < model->output_count; ++i) {
         nt_output_guard *guard = &table->outputs[i]->output_guard;
         const char *name = model->outputs[i].name;
+        const nt_port_entry *port = table->outputs[i];
+        if (port->fed_back)
+            add_own(
+                all, SENT, name,
+                matrix(NT_ELEMENT_F32, model->batch, nt_port_channels(port->info), port->fed_back));
         if (guard->ramp)
             add_own(all, RAMP, name,
                     matrix(NT_ELEMENT_F64, guard->streams, guard->size, guard->ramp))
@@ -99,7 +106,7 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
     const nt_instance *instance = engine->instance;
     *all = (nt_saved_state){0};
     all->items = nt_pool_take(&all->pool,
-                              instance->tensor_count + 4 * engine->io.table->count +
+                              instance->tensor_count + 5 * engine->io.table->count +
                                   engine->plugins->count + 4,
                               sizeof *all->items);
     if (!all->items)

@@ -6,9 +6,10 @@
 
 /* Decides which settle the tick in `frame` gets. Call it once for each tick. */
 static inline nt_routine nt_engine_choose_settle(nt_engine *engine, nt_frame frame) {
-    return nt_updates_choose_settle(&engine->updates, engine->instance,
-                                    (const nt_clock *)frame.inputs, nt_engine_may_wait(engine),
-                                    &engine->statistics);
+    const nt_clock *clock = (const nt_clock *)frame.inputs;
+    engine->backend->due = nt_beats_due(&engine->instance->plan.beats, clock);
+    return nt_updates_choose_settle(&engine->updates, engine->instance, clock,
+                                    nt_engine_may_wait(engine), &engine->statistics);
 }
 
 /* The host's part of a settle that the back end has taken: its results, its stream and its time. */

@@ -19,10 +19,21 @@ static void copy_inputs(const nt_plan *plan, nt_frame frame, const char *inputs)
         memcpy(frame.inputs, inputs, plan->input_bytes);
 }
 
+/* The slow nodes that the next act runs. */
+static nt_due due_to_act(const nt_engine *engine) {
+    const nt_beats *beats = &engine->instance->plan.beats;
+    const bool all = engine->guards.flags & NT_CATCHES_UP;
+    return beats->of_nodes & (all ? NT_ALL_DUE : nt_beats_due(beats, nt_io_clock(&engine->io)));
+}
+
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->instance->plan;
     copy_inputs(plan, frame, engine->io.table->held);
     nt_engine_withhold(engine, (nt_clock *)frame.inputs);
+    if (plan->beats.count) {
+        engine->backend->due = due_to_act(engine);
+        nt_beats_set_clocks(&plan->beats, engine->backend->due, frame.inputs, plan->model->batch);
+    }
     nt_clock *clock = nt_io_clock(&engine->io);
     ++clock->tick;
     clock->flags = 0;
@@ -49,12 +60,14 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
                                   (const float *)(frame.outputs + port->spread_offset));
         port->sent = nt_output_guard_apply(&port->output_guard,
                                            (const float *)(frame.outputs + port->offset), &changes);
+        if (port->fed_back)
+            memcpy(port->fed_back, port->sent, port->info->size * sizeof(float));
     }
     nt_counter_add(&engine->statistics.limited_outputs, changes.limited);
     nt_counter_add(&engine->statistics.replaced_outputs, changes.replaced);
     nt_counter_add(&engine->statistics.unsure_outputs, changes.unsure);
     engine->io.flags =
-        ((const nt_clock *)frame.inputs)->flags | engine->guards.flags |
+        ((const nt_clock *)frame.inputs)->flags | (engine->guards.flags & ~NT_CATCHES_UP) |
         (changes.limited ? NT_OUTPUT_LIMITED : 0U) | (changes.replaced ? NT_OUTPUT_REPLACED : 0U) |
         (changes.unsure ? NT_OUTPUT_UNSURE : 0U) | (changes.faded ? NT_OUTPUT_FADING : 0U);
     engine->guards.flags = 0;
@@ -76,6 +89,8 @@ static bool end_tick(nt_engine *engine) {
 static bool act(nt_engine *engine, bool settles, const char *filled) {
     if (!end_tick(engine))
         return false;
+    /* A tick that catches up acts and settles for different beats. */
+    settles &= !(engine->guards.flags & NT_CATCHES_UP);
     nt_plugins_before_act(engine->plugins, &engine->plugin_shared, engine->io.tick);
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
@@ -121,6 +136,7 @@ bool nt_engine_prepare(nt_engine *engine) {
         backend->arms &&
         !atomic_load_explicit(&engine->handover.arming_paused, memory_order_relaxed) &&
         (engine->io.driver == NT_DRIVEN_BY_HOST || engine->io.driver == NT_DRIVEN_IN_REAL_TIME);
+    backend->due = due_to_act(engine);
     return !arms || nt_engine_checked(
                         engine, backend->calls->arm(backend, (engine->progress.slot + 1) % NT_SLOTS,
                                                     &engine->failure));
@@ -132,6 +148,7 @@ void nt_engine_warm(nt_engine *engine) {
     const unsigned slot = (engine->progress.slot + 1) % NT_SLOTS;
     copy_inputs(&engine->instance->plan, nt_frames_at(&backend->slots, slot),
                 engine->io.table->held);
+    backend->due = due_to_act(engine);
     backend->calls->warm(backend, slot);
 }
 

@@ -19,7 +19,8 @@ nt_routine nt_updates_choose_settle(nt_updates *updates, const nt_instance *inst
                                     nt_statistics *statistics) {
     const nt_plan *plan = &instance->plan;
     nt_update_state *state = &updates->state;
-    if (!plan->update_every || !clock->learning)
+    if (!plan->update_every || !clock->learning ||
+        !nt_beat_is_due(plan->updater->beat, instance->backend->due))
         return NT_ROUTINE_SETTLE;
     bool applies = false;
     state->until_start -= state->until_start > 0;
@@ -39,6 +40,14 @@ nt_routine nt_updates_choose_settle(nt_updates *updates, const nt_instance *inst
     if (starts)
         *state = (nt_update_state){plan->update_every, plan->update_delay, plan->update_delay > 0,
                                    false};
-    nt_counter_add(&statistics->updates, plan->update_delay ? applies : starts);
     return nt_settle_routine(applies, starts);
+}
+
+size_t nt_updates_landing(const nt_plan *plan, nt_routine routine, nt_due due) {
+    const bool scheduled =
+        plan->update_delay ? nt_routine_applies(routine) : nt_routine_starts(routine);
+    size_t count = 0;
+    for (const nt_learner *l = plan->learners; l < plan->learners + plan->learner_count; ++l)
+        count += l->every && (l->beat ? nt_beat_is_due(l->beat, due) : scheduled);
+    return count;
 }

@@ -5,8 +5,8 @@
 #include "runtime/instance/instance.h"
 #include "runtime/stats/counters.h"
 
-/* Where updates stand. The first two count down, in ticks that learn. Checkpoints hold the struct
- * as it is. */
+/* Where updates stand. The first two count down, in runs of the updater that learn. Checkpoints
+ * hold the struct as it is. */
 typedef struct nt_update_state {
     uint32_t until_start;
     uint32_t until_due;
@@ -32,5 +32,8 @@ bool nt_updates_resume(nt_updates *updates, const nt_plan *plan);
 nt_routine nt_updates_choose_settle(nt_updates *updates, const nt_instance *instance,
                                     const nt_clock *clock, bool may_wait,
                                     nt_statistics *statistics);
+
+/* How many learners change their parameters in that settle. */
+size_t nt_updates_landing(const nt_plan *plan, nt_routine routine, nt_due due);
 
 #endif

@@ -1,6 +1,8 @@
 /* Builds the tree from libyaml's events, with the checks and bounds that libyaml lacks. */
 #include "runtime/formats/tree.h"
 
+#include "kernels/support/text.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <yaml.h>
@@ -151,6 +153,17 @@ static bool fill_collection(builder *b, nt_tree *tree, int depth) {
     return filled;
 }
 
+/* libyaml's columns count characters. */
+static uint32_t column_of_text(const builder *b, const char *text) {
+    const yaml_mark_t start = b->event.start_mark;
+    const yaml_mark_t end = b->event.end_mark;
+    const size_t quotes = b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    const size_t characters = nt_count_characters(text, b->event.data.scalar.length);
+    const bool as_it_is =
+        start.line == end.line && end.column - start.column == characters + 2 * quotes;
+    return b->positions && as_it_is ? (uint32_t)(start.column + 1 + quotes) : 0;
+}
+
 static bool fill_scalar(builder *b, nt_tree *tree) {
     const char *text = (const char *)b->event.data.scalar.value;
     if (strlen(text) != b->event.data.scalar.length)
@@ -161,6 +174,7 @@ static bool fill_scalar(builder *b, nt_tree *tree) {
                              "the tag '%.80s' is another program's, and means nothing here", tag);
     tree->quoted = *tag ? strcmp(tag, YAML_STR_TAG) == 0 || *tag == '!'
                         : b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    tree->text_column = column_of_text(b, text);
     tree->text = nt_pool_text(b->pool, text, b->event.data.scalar.length);
     return tree->text || nt_fail_memory(b->failure);
 }

@@ -18,9 +18,10 @@ typedef struct nt_tree nt_tree;
 struct nt_tree {
     nt_tree_kind kind;
     nt_place place;
-    const char *text; /* a scalar's */
-    bool quoted;      /* or tagged as text, so it is no null and no merge key */
-    bool aliased;     /* an alias stands for it */
+    const char *text;     /* a scalar's */
+    bool quoted;          /* or tagged as text, so it is no null and no merge key */
+    uint32_t text_column; /* where `text` starts, if it stands on one line just as it is; else 0 */
+    bool aliased;         /* an alias stands for it */
     size_t count;
     const nt_tree **items; /* a list's items, or a map's values */
     const nt_tree **keys;  /* a map's: distinct scalars */

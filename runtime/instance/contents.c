@@ -8,7 +8,7 @@ static bool list_node(nt_instance *instance, const nt_node *node, nt_instance_no
     const nt_connectome *connectome = node->traits.connectome;
     size_t groups = connectome ? connectome->group_count : 0;
     const size_t bytes = nt_node_total_bytes(node);
-    *entry = (nt_instance_node){{node->name, node->op->name, node->summary, bytes},
+    *entry = (nt_instance_node){{node->name, node->op->name, node->traits.summary, bytes},
                                 connectome,
                                 nt_pool_take(&instance->pool, groups, sizeof(nt_group_info))};
     for (size_t i = 0; entry->groups && i < groups; ++i) {

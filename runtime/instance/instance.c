@@ -53,15 +53,12 @@ static bool place_plan(nt_instance *instance, nt_failure *failure) {
     return placed;
 }
 
-/* Runs each program once, so that no first tick loads code or faults in pages. */
-static bool warm_up(nt_instance *instance, nt_failure *failure) {
-    nt_backend *backend = instance->backend;
+/* Each slot gets a plain settle, and then one that starts an update. The last also applies the
+ * update before it. */
+static bool warm_up_set(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
     const nt_backend_calls *calls = backend->calls;
-    const nt_plan *plan = &instance->plan;
-    bool warm = nt_instance_refresh(instance, failure);
-    /* Each slot gets a plain settle, and then one that starts an update. The last also applies the
-     * update before it. */
     const unsigned ticks = plan->update_every ? 2 * NT_SLOTS : NT_SLOTS;
+    bool warm = true;
     for (unsigned tick = 0; warm && tick < ticks; ++tick) {
         nt_routine routine =
             nt_settle_routine(tick > NT_SLOTS && plan->update_delay, tick >= NT_SLOTS);
@@ -70,13 +67,27 @@ static bool warm_up(nt_instance *instance, nt_failure *failure) {
     }
     for (unsigned slot = 0; warm && backend->arms && slot < NT_SLOTS; ++slot)
         warm = calls->arm(backend, slot, failure) && calls->act(backend, slot, failure);
+    return warm;
+}
+
+/* Runs each program once, so that no first tick loads code or faults in pages. */
+static bool warm_up(nt_instance *instance, nt_failure *failure) {
+    nt_backend *backend = instance->backend;
+    const nt_backend_calls *calls = backend->calls;
+    const nt_plan *plan = &instance->plan;
+    bool warm = nt_instance_refresh(instance, failure);
+    for (nt_due due = 0; warm && due < nt_beats_sets(&plan->beats); ++due) {
+        backend->due = due;
+        warm = !nt_beats_can_be_due(&plan->beats, due) ||
+               (warm_up_set(backend, plan, failure) && calls->finish(backend, failure));
+    }
     for (unsigned bank = 0; warm && bank < NT_BANKS && backend->banks[bank].count; ++bank)
         warm =
             calls->span_start(backend, bank, failure) && calls->span_wait(backend, bank, failure);
     warm = warm && calls->finish(backend, failure);
     for (unsigned slot = 0; warm && plan->update_every && slot < NT_SLOTS; ++slot)
         memset(nt_frames_at(&backend->slots, slot).outputs + plan->update_status_offset, 0,
-               sizeof(uint32_t));
+               plan->learner_count * sizeof(uint32_t));
     backend->arming = (nt_arming_counts){0};
     return warm;
 }

@@ -28,7 +28,7 @@ static bool open_cpu(nt_hardware *hardware, nt_instance *instance, nt_failure *f
     const nt_plan *plan = &instance->plan;
     if (plan->update_delay) {
         instance->job_thread =
-            nt_job_thread_start(plan->update_delay * plan->model->period_ns, failure);
+            nt_job_thread_start(plan->update_delay * nt_node_period_ns(plan->updater), failure);
         if (!instance->job_thread)
             return false;
     }

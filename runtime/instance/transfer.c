@@ -27,9 +27,10 @@ void nt_transfer_add_tensor(nt_transfer *transfer, void *to, const nt_tensor *fr
         nt_transfer_add(transfer, &transfer->at_once, move);
     } else if (!is_ring) {
         nt_transfer_add(transfer, &transfer->trained, move);
-    } else if (nt_reserve(&transfer->depths, &transfer->depth_capacity, transfer->rings.count + 1,
-                          sizeof(size_t))) {
-        transfer->depths[transfer->rings.count] = from->shape[0];
+    } else if (nt_reserve(&transfer->paces, &transfer->pace_capacity, transfer->rings.count + 1,
+                          sizeof *transfer->paces)) {
+        transfer->paces[transfer->rings.count] =
+            (nt_ring_pace){from->shape[0], nt_beat_every(from->node->beat)};
         nt_transfer_add(transfer, &transfer->rings, move);
     } else {
         transfer->exhausted = true;
@@ -55,9 +56,10 @@ static bool go_on(nt_move_list *list, size_t budget) {
 bool nt_transfer_rings(nt_transfer *transfer, uint64_t tick, size_t budget) {
     nt_move_list *rings = &transfer->rings;
     for (size_t i = 0; i < rings->next + (rings->next_byte != 0); ++i) {
-        const size_t depth = transfer->depths[i];
+        const size_t depth = transfer->paces[i].depth;
+        const uint64_t rows = nt_divide_up(tick, transfer->paces[i].every);
         const size_t row_bytes = rings->moves[i].bytes / depth;
-        copy_part(&rings->moves[i], (tick + depth - 1) % depth * row_bytes, row_bytes);
+        copy_part(&rings->moves[i], (rows + depth - 1) % depth * row_bytes, row_bytes);
     }
     return go_on(rings, budget);
 }
@@ -76,6 +78,6 @@ void nt_transfer_release(nt_transfer *transfer) {
     free(transfer->own.moves);
     free(transfer->trained.moves);
     free(transfer->rings.moves);
-    free(transfer->depths);
+    free(transfer->paces);
     *transfer = (nt_transfer){0};
 }

@@ -16,6 +16,11 @@ typedef struct nt_move_list {
     size_t next_byte;
 } nt_move_list;
 
+typedef struct nt_ring_pace {
+    size_t depth;   /* its rows */
+    uint32_t every; /* the ticks from one row to the next */
+} nt_ring_pace;
+
 /* Starts zeroed but for `gradual`. */
 typedef struct nt_transfer {
     bool gradual;
@@ -24,8 +29,8 @@ typedef struct nt_transfer {
     nt_move_list own; /* of the host's memory, also at once */
     nt_move_list trained;
     nt_move_list rings;
-    size_t *depths; /* the rows of each ring */
-    size_t depth_capacity;
+    nt_ring_pace *paces; /* of each ring */
+    size_t pace_capacity;
 } nt_transfer;
 
 void nt_transfer_add(nt_transfer *transfer, nt_move_list *list, nt_move move);

@@ -32,8 +32,12 @@ static void reset_guards(nt_port_table *table, bool loading) {
     const nt_model *model = &table->file->model;
     for (size_t i = 0; i < model->input_count; ++i)
         nt_sensor_reset(&table->inputs[i]->guard.sensor, loading);
-    for (size_t i = 0; i < model->output_count; ++i)
-        nt_output_guard_reset(&table->outputs[i]->output_guard);
+    for (size_t i = 0; i < model->output_count; ++i) {
+        nt_port_entry *port = table->outputs[i];
+        nt_output_guard_reset(&port->output_guard);
+        for (size_t k = 0; port->fed_back && k < port->info->size; ++k)
+            port->fed_back[k] = NAN;
+    }
 }
 
 void nt_port_table_begin_load(nt_port_table *table) {
@@ -107,6 +111,9 @@ static void carry_output(nt_port_table *table, nt_port_entry *port, const nt_por
         nt_spike_view_copy_steps(port->info, (uint32_t *)(table->shown + port->offset), latest);
     if (port->kind != NT_PORT_OUTPUT)
         return;
+    if (port->fed_back && (old->fed_back || outputs))
+        memcpy(port->fed_back, old->fed_back ? old->fed_back : latest,
+               port->info->size * sizeof(float));
     nt_output_guard *guard = &port->output_guard;
     nt_output_guard_carry(guard, &old->output_guard, latest);
     if (latest)

@@ -108,6 +108,8 @@ static nt_port_entry *add_export(const maker *m, const nt_export *export) {
                                .type = (nt_type) export->element,
                                .size = export->count,
                                .columns = export->columns,
+                               .names = export->signal && !export->columns ? export->signal->names
+                                                                           : NULL,
                                .node = node ? node->name : NULL,
                                .streams = export->signal ? m->table->file->model.batch : 1,
                                .steps = export->signal ? export->signal->steps : 0};
@@ -186,6 +188,8 @@ static bool add_all(const maker *m, const nt_plan *plan) {
             (output->fallback_input && !find_fallback(m, port, output->fallback_input)))
             return false;
     }
+    for (const nt_sent_output *sent = plan->sent_outputs; sent; sent = sent->next)
+        table->outputs[sent->output]->fed_back = (float *)(table->held + sent->offset);
     for (size_t i = 0; i < m->old_count; ++i) {
         const nt_port_info gone = {.name = m->old->ports[i].info->name, .kind = NT_PORT_GONE};
         if (!table->ports[i].info && !add(m, i, &gone, 0, 0))

@@ -29,6 +29,7 @@ typedef struct nt_port_entry {
     nt_output_guard output_guard;
     const float *sent;                    /* an output, as its guard left it after the latest act */
     const struct nt_port_entry *fallback; /* the input that is its fallback, or NULL */
+    float *fed_back;      /* where `held` has what it sent, if the model reads that; or NULL */
     size_t spread_offset; /* in a frame's outputs, if its guard has a `max_spread` */
 } nt_port_entry;
 

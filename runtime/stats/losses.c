@@ -35,6 +35,8 @@ void nt_losses_score(const nt_plan *plan, nt_running_loss *const *losses, const 
                      uint64_t tick) {
     for (const nt_loss_slot *slot = plan->loss_slots; slot; slot = slot->next) {
         nt_running_loss *loss = *losses++;
+        if (tick % nt_beat_every(slot->beat))
+            continue;
         const nt_loss_sum *scores = (const nt_loss_sum *)(outputs + slot->offset);
         double sum = 0;
         double terms = 0;

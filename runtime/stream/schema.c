@@ -19,18 +19,26 @@ static json_t *shape_of(const nt_topic *topic) {
     return shape;
 }
 
+static void add_names(json_t *topic, const char *key, const char *const *names, size_t count) {
+    if (!names)
+        return;
+    json_t *list = json_array();
+    for (size_t i = 0; i < count; ++i)
+        json_array_append_new(list, nt_json_text(names[i]));
+    json_object_set_new(topic, key, list);
+}
+
 static json_t *describe_topic(const nt_topic *topic) {
     static const char *const types[] = {"f32", "f64", "u32", "i64", "spikes"};
     static const char *const loss_columns[] = {"latest", "recent", "mean"};
     json_t *all = json_pack("{sssIso}", "type", types[topic->type], "every",
                             (json_int_t)topic->every, "shape", shape_of(topic));
-    const char *const *columns = topic->loss ? loss_columns : topic->columns;
-    json_t *names = columns ? json_array() : NULL;
-    for (size_t i = 0;
-         columns && i < (topic->loss ? NT_COUNT(loss_columns) : nt_port_channels(topic->info)); ++i)
-        json_array_append_new(names, nt_json_text(columns[i]));
-    if (names)
-        json_object_set_new(all, "columns", names);
+    if (topic->loss) {
+        add_names(all, "columns", loss_columns, NT_COUNT(loss_columns));
+    } else {
+        add_names(all, "columns", topic->columns, nt_port_channels(topic->info));
+        add_names(all, "names", topic->info->names, nt_port_channels(topic->info));
+    }
     if (topic->target) {
         json_object_set_new(all, "target", json_string(topic->target));
         json_object_set_new(all, "horizon", json_integer((json_int_t)topic->horizon));

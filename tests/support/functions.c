@@ -75,6 +75,7 @@ double op_binary_function(const char *name, double x, double y) {
     EQUATION(min, isunordered(x, y) ? NAN : fmin(x, y));
     EQUATION(max, isunordered(x, y) ? NAN : fmax(x, y));
     EQUATION(fmod, fmod(x, y));
+    EQUATION(atan2, atan2(x, y));
     EQUATION(equal, x == y);
     EQUATION(less, x < y);
     EQUATION(less_equal, x <= y);

@@ -6,6 +6,8 @@
 #include "tools/neurotick/services.h"
 #include "tools/neurotick/trace.h"
 
+#define PRINTED_NAMES 64
+
 static const char *const type_names[] = {"f32", "f64", "u32", "i64", "bits"};
 
 static void print_bytes(size_t bytes) {
@@ -29,6 +31,20 @@ static void print_network(const nt_connectome *network) {
         printf("    group %-16s %u\n", network->groups[i].name, network->groups[i].count);
 }
 
+static void print_wiring(const nt_node *node) {
+    const nt_signal *port = node->main_port;
+    if (node->beat)
+        printf("    every       %g ms\n", (double)nt_node_period_ns(node) / 1e6);
+    if (!port->names)
+        return;
+    printf("    names       %s", port->names[0]);
+    for (uint32_t i = 1; i < nt_min_size(port->size, PRINTED_NAMES); ++i)
+        printf(", %s", port->names[i]);
+    if (port->size > PRINTED_NAMES)
+        printf(" and %u more", port->size - PRINTED_NAMES);
+    printf("\n");
+}
+
 static void print_nodes(const nt_engine *engine) {
     printf("\nnodes\n");
     const nt_node_info *node = NULL;
@@ -36,6 +52,10 @@ static void print_nodes(const nt_engine *engine) {
         printf("  %-24s %s: %s; ", node->name, node->op, node->summary);
         print_bytes(node->bytes);
         printf("\n");
+        const nt_node *planned =
+            nt_plan_find_node(&engine->instance->plan, node->name, strlen(node->name));
+        if (planned && !strchr(node->name, '/'))
+            print_wiring(planned);
         if (engine->instance->nodes[i].connectome)
             print_network(engine->instance->nodes[i].connectome);
     }

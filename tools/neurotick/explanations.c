@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "graphs/plan/channel_names.h"
 #include "runtime/engine/engine.h"
 #include "runtime/formats/json.h"
 
@@ -11,13 +12,11 @@
 #define PRINTED_INPUTS 4
 #define LEAST_PRINTED 0.01 /* of the greatest share */
 
-/* A source's channel, as a log names its column. The model's inputs are its first signals. */
-static json_t *channel_name(const nt_plan *plan, const nt_signal *signal, size_t channel) {
-    const char *const *columns = signal->node ? NULL : plan->model->inputs[signal->index].columns;
-    const char *name =
-        signal->node && signal == signal->node->main_port ? signal->node->name : signal->name;
-    if (columns)
-        return nt_json_text(columns[channel]);
+/* A source's channel, as a log names its column. */
+static json_t *channel_name(const nt_signal *signal, size_t channel) {
+    const char *name = nt_signal_short_name(signal);
+    if (signal->names)
+        return nt_json_text(signal->names[channel]);
     return signal->size == 1 ? json_string(name) : json_sprintf("%s.%zu", name, channel);
 }
 
@@ -35,15 +34,14 @@ static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t ch
     json_t *inputs = json_array();
     bool whole = true;
     for (size_t i = 0; i < x->size; ++i)
-        whole &= json_array_append_new(inputs,
-                                       json_pack("{soso}", "name", channel_name(node->plan, x, i),
-                                                 "share", number(shares[i]))) == 0;
+        whole &= json_array_append_new(inputs, json_pack("{soso}", "name", channel_name(x, i),
+                                                         "share", number(shares[i]))) == 0;
     if (!whole) {
         json_decref(inputs);
         return NULL;
     }
     return json_pack("{sssIsosIsosososo}", "node", node->name, "channel", (json_int_t)channel,
-                     "target", channel_name(node->plan, labels, channel % labels->size), "labels",
+                     "target", channel_name(labels, channel % labels->size), "labels",
                      (json_int_t)e.labels, "error", number(e.error), "trivial_error",
                      number(e.trivial_error), "coverage", number(e.coverage), "inputs", inputs);
 }

@@ -3,6 +3,7 @@
 
 #include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
+#include "runtime/config/nodes.h"
 #include "runtime/onnx/import/onnx.h"
 #include "tools/neurotick/command.h"
 
@@ -15,6 +16,8 @@ static void print_type(const nt_key *key) {
                                         [NT_KEY_TEXT] = "text",
                                         [NT_KEY_CHOICE] = "",
                                         [NT_KEY_SOURCE] = "source",
+                                        [NT_KEY_CHANNEL] = "name or number",
+                                        [NT_KEY_FORMULA] = "formula",
                                         [NT_KEY_RECORD] = "mapping",
                                         [NT_KEY_TREE] = "mapping"};
     static const char *const forms[2][2] = {{"", "by name: "}, {"list: ", "list or by name: "}};
@@ -70,14 +73,16 @@ int command_keys(const request *r) {
            "*initial* mean.\n\n## The top level\n\n");
     print_table(&nt_model_keys);
     for (const nt_op *const *op = nt_learners; *op; ++op)
-        printf("| `%s` | mapping |  |  | A learner, with the keys of `%s` below. |\n", (*op)->name,
-               (*op)->name);
+        printf("| `%s` | list: mapping |  |  | Learners, each with the keys of `%s` below. |\n",
+               (*op)->name, (*op)->name);
     printf("\n## `stream`\n\n");
     print_table(&nt_stream_keys);
     for (const nt_op *const *op = nt_learners; *op; ++op) {
         printf("\n## `%s`\n\n%s\n\n", (*op)->name, (*op)->help);
         print_table(&(*op)->keys);
     }
+    printf("\n## Every node\n\n");
+    print_table(&nt_node_keys);
     for (const nt_op *const *op = nt_ops; *op; ++op) {
         printf("\n## `op: %s`\n\n%s\n\n", (*op)->name, (*op)->help);
         print_table(&(*op)->keys);

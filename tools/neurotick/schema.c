@@ -7,12 +7,14 @@
 
 #include "graphs/registry/registry.h"
 #include "runtime/config/model_file.h"
+#include "runtime/config/nodes.h"
 #include "runtime/formats/json.h"
 #include "tools/neurotick/command.h"
 
 #define DURATION "^(0|[0-9.eE+/ -]+(ns|us|\xc2\xb5s|\xce\xbcs|ms|s|min|h|k?[Hh]z|ticks?))$"
 
 static json_t *describe_record(const nt_key_table *table);
+static void add_keys(const nt_key_table *table, json_t *properties, json_t *required);
 
 static json_t *bound(double value) {
     return value == floor(value) && fabs(value) <= 0x1p53 ? json_integer((json_int_t)value)
@@ -35,6 +37,7 @@ static json_t *describe_node(void) {
     json_t *cases = json_array();
     for (const nt_op *const *op = nt_ops; *op; ++op) {
         json_t *keys = describe_record(&(*op)->keys);
+        add_keys(&nt_node_keys, json_object_get(keys, "properties"), NULL);
         json_object_set_new(json_object_get(keys, "properties"), "op",
                             json_pack("{ss}", "description", (*op)->help));
         json_array_append_new(names, json_string((*op)->name));
@@ -88,6 +91,10 @@ static json_t *or_null(json_t *schema) {
     return json_pack("{s{ss}so}", "if", "type", "null", "else", schema);
 }
 
+static json_t *one_or_list(json_t *item) {
+    return json_pack("{s{ss}s{sO}so}", "if", "type", "array", "then", "items", item, "else", item);
+}
+
 static json_t *describe_value(const nt_key *key) {
     json_t *item = describe_item(key);
     if (key->flags & NT_KEY_NAMED && key->flags & NT_KEY_LIST)
@@ -95,10 +102,7 @@ static json_t *describe_value(const nt_key *key) {
                          item, "type", "array", "items", item, item);
     if (key->flags & NT_KEY_NAMED)
         return json_pack("{ssso}", "type", "object", "additionalProperties", or_null(item));
-    if (key->flags & NT_KEY_LIST)
-        return json_pack("{s{ss}s{sO}so}", "if", "type", "array", "then", "items", item, "else",
-                         item);
-    return item;
+    return key->flags & NT_KEY_LIST ? one_or_list(item) : item;
 }
 
 static void add_keys(const nt_key_table *table, json_t *properties, json_t *required) {
@@ -137,7 +141,7 @@ int command_schema(const request *r) {
                                "title", "A neurotick model");
     json_object_update_new(schema, describe_record(&nt_model_keys));
     for (const nt_op *const *op = nt_learners; *op; ++op) {
-        json_t *section = or_null(describe_record(&(*op)->keys));
+        json_t *section = or_null(one_or_list(describe_record(&(*op)->keys)));
         json_object_set_new(section, "description", json_string((*op)->help));
         json_object_set_new(json_object_get(schema, "properties"), (*op)->name, section);
     }

@@ -7,7 +7,8 @@ import {Lines, MOST_LINES} from "./lines.js";
 import {Raster} from "./raster.js";
 
 function cardOfValues(parent, timeline, topic) {
-  const {name, history, columns, size, channels} = topic;
+  const {name, history, size, channels} = topic;
+  const columns = topic.columns ?? topic.names;
   if (topic.family === "loss") {
     const names = () => ["latest", "recent"];
     return new Lines(parent, `${name}: loss`, timeline, {history, names, logarithmic: true});

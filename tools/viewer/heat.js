@@ -44,10 +44,10 @@ export class Heat extends TimeCard {
   }
 
   explain(x, y) {
-    const {history, channels, columns} = this.topic;
+    const {history, channels, columns, names} = this.topic;
     const record = history.at(this.tickAt(x));
     const row = Math.floor((y * channels.length) / this.height);
-    const name = columns?.[channels[row]] ?? channels[row];
+    const name = (columns ?? names)?.[channels[row]] ?? channels[row];
     return record && `tick ${whole(record.tick)}\n${name}  ${short(record.data[row])}`;
   }
 }

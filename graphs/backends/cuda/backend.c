@@ -64,9 +64,9 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
         backend->slots = schedule->protocol.frames;
         for (unsigned bank = 0; bank < NT_BANKS; ++bank)
             backend->banks[bank] = schedule->spans[bank].host;
-        backend->act_launches = (unsigned)schedule->routines[NT_ROUTINE_ACT][0].call_count;
-        backend->settle_launches =
-            (unsigned)schedule->routines[nt_usual_settle(plan)][0].call_count;
+        const nt_program_set *fullest = &schedule->sets[schedule->set_count - 1];
+        backend->act_launches = (unsigned)fullest->routines[NT_ROUTINE_ACT][0].call_count;
+        backend->settle_launches = (unsigned)fullest->routines[nt_usual_settle(plan)][0].call_count;
         backend->device_bytes =
             cuda->placed_bytes + schedule->scratch.bytes + schedule->tables.bytes;
     }
@@ -75,7 +75,8 @@ static bool compile(nt_backend *backend, const nt_plan *plan, nt_failure *failur
 }
 
 static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_failure *failure) {
-    const nt_program *program = &cuda->schedule->routines[routine][slot];
+    const nt_program *program =
+        &cuda->schedule->sets[nt_routine_set(routine, cuda->base.due)].routines[routine][slot];
     if (program->done)
         __atomic_store_n(program->done, 0, __ATOMIC_RELEASE);
     if (routine == NT_ROUTINE_JOB)
@@ -87,8 +88,9 @@ static bool launch(cuda_backend *cuda, nt_routine routine, unsigned slot, nt_fai
 static bool launch_act(nt_act_protocol_device *device, unsigned slot, bool armed,
                        nt_failure *failure) {
     cuda_backend *cuda = owner_of(device);
-    const nt_program *program = armed ? &cuda->schedule->slots[slot].armed_act
-                                      : &cuda->schedule->routines[NT_ROUTINE_ACT][slot];
+    const nt_program_set *set = &cuda->schedule->sets[cuda->base.due];
+    const nt_program *program =
+        armed ? &set->armed_acts[slot] : &set->routines[NT_ROUTINE_ACT][slot];
     cuda->idle = program->done;
     nt_thread_state host = nt_device_enter(&cuda->device);
     bool launched = nt_program_launch(program, cuda->device.stream, failure);
@@ -109,7 +111,7 @@ static bool launch_settle(cuda_backend *cuda, unsigned slot, nt_routine routine,
          !nt_cuda_follow(schedule->job_ended, device->stream, failure)) ||
         !launch(cuda, routine, slot, failure))
         return false;
-    if (!nt_routine_starts(routine) || !schedule->routines[NT_ROUTINE_JOB][0].call_count)
+    if (!nt_routine_starts(routine) || !schedule->sets->routines[NT_ROUTINE_JOB][0].call_count)
         return true;
 
     schedule->job_slot = (schedule->job_slot + 1) % NT_SLOTS;
@@ -172,7 +174,7 @@ static bool is_idle(void *context) {
  * word will not do: with the host running ahead, an earlier job may have set it. */
 static bool finish(nt_backend *backend, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
-    if (!cuda->idle || cuda->schedule->routines[NT_ROUTINE_JOB][0].call_count)
+    if (!cuda->idle || cuda->schedule->sets->routines[NT_ROUTINE_JOB][0].call_count)
         return drain(cuda, failure);
     return disarm(cuda, failure) && nt_device_await(&cuda->device, is_idle, cuda, failure);
 }

@@ -9,9 +9,8 @@
 #define SPAN_MAX_TICKS 32
 #define SPAN_MAX_BYTES ((size_t)8 << 20)
 
-/* The host decides on each update, so a model that has them goes tick by tick. */
 static size_t span_ticks(const nt_plan *plan) {
-    if (plan->update_every)
+    if (!nt_plan_runs_ahead(plan))
         return 0;
     nt_frames one = nt_frames_for(plan, 1);
     return nt_max_size(1, nt_min_size(SPAN_MAX_TICKS, SPAN_MAX_BYTES / nt_frames_bytes(&one)));
@@ -70,12 +69,7 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
            nt_device_place(device, &s->scratch, failure);
 }
 
-static void emit_programs(nt_schedule *s, const nt_plan *plan) {
-    for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
-        for (unsigned slot = 0; slot < nt_routine_slots(routine); ++slot)
-            nt_plan_emit(plan, routine, nt_frames_at(&s->protocol.frames, slot),
-                         &s->routines[routine][slot].steps, &s->tables);
-    }
+static void emit_spans(nt_schedule *s, const nt_plan *plan) {
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         for (size_t tick = 0; tick < span->device.count; ++tick) {
             nt_frame frame = nt_frames_at(&span->device, tick);
@@ -95,14 +89,15 @@ static bool fits_twice_in_a_chain(const nt_steps *act, const nt_target *target) 
 /* An act of one kernel first runs on the old inputs, which leaves its code and weights in that
  * multiprocessor's caches. In a longer one, the second kernel starts early and loads what it can.
  */
-static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, int64_t wait_ns) {
-    const nt_frame frame = nt_frames_at(&s->protocol.frames, slot);
+static void emit_armed_act(nt_schedule *s, const nt_plan *plan, nt_due due, unsigned slot,
+                           int64_t wait_ns) {
+    const nt_frame frame = nt_frame_with(nt_frames_at(&s->protocol.frames, slot), due);
     nt_emitter emitter = {.plan = plan,
                           .frame = frame,
-                          .steps = &s->slots[slot].armed_act.steps,
+                          .steps = &s->sets[due].armed_acts[slot].steps,
                           .tables = &s->tables};
     emitter.frame.outputs = s->rehearsed_outputs;
-    if (fits_twice_in_a_chain(&s->routines[NT_ROUTINE_ACT][slot].steps, &plan->target))
+    if (fits_twice_in_a_chain(&s->sets[due].routines[NT_ROUTINE_ACT][slot].steps, &plan->target))
         nt_emit_answer(&emitter);
     emitter.frame = frame;
     nt_emit(&emitter, &nt_doorbell_kernel,
@@ -111,36 +106,67 @@ static void emit_armed_act(nt_schedule *s, const nt_plan *plan, unsigned slot, i
     nt_emit_answer(&emitter);
 }
 
-static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, nt_routine routine,
-                       unsigned slot) {
+static void emit_set(nt_schedule *s, const nt_plan *plan, nt_due due, int64_t wait_ns) {
+    for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
+        for (unsigned slot = 0;
+             nt_routine_has_set(plan, routine, due) && slot < nt_routine_slots(routine); ++slot)
+            nt_plan_emit(plan, routine, nt_frame_with(nt_frames_at(&s->protocol.frames, slot), due),
+                         &s->sets[due].routines[routine][slot].steps, &s->tables);
+    }
+    for (unsigned slot = 0; wait_ns && slot < NT_SLOTS; ++slot)
+        emit_armed_act(s, plan, due, slot, wait_ns);
+}
+
+static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, const nt_program *program,
+                       nt_routine routine, unsigned slot) {
     if (routine == NT_ROUTINE_ACT)
         return (nt_gate){s->protocol.done[slot][false], s->arrived};
-    if (routine == NT_ROUTINE_REFRESH || !plan->update_every ||
-        !s->routines[routine][slot].steps.count)
+    if (routine == NT_ROUTINE_REFRESH || !plan->update_every || !program->steps.count)
         return (nt_gate){0};
     return routine == NT_ROUTINE_JOB ? (nt_gate){s->slots[slot].job_done, s->arrived + 1}
                                      : (nt_gate){s->slots[slot].settled, s->arrived};
 }
 
-static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,
-                          nt_failure *failure) {
-    emit_programs(s, plan);
-    const int64_t wait_ns = device->settings.armed_wait_ns;
-    for (unsigned slot = 0; wait_ns && slot < NT_SLOTS; ++slot)
-        emit_armed_act(s, plan, slot, wait_ns);
-    /* A cluster fetches its weights once, at its start, and only act leaves them as they are. */
-    nt_target changing = plan->target;
-    changing.clusters = false;
-    bool built = nt_device_place(device, &s->tables, failure);
-    for (unsigned slot = 0; built && wait_ns && slot < NT_SLOTS; ++slot)
-        built = nt_program_build(&s->slots[slot].armed_act, device, &plan->target,
+/* A cluster fetches its weights once, at its start, and only act leaves them as they are. */
+static nt_target without_clusters(nt_target target) {
+    target.clusters = false;
+    return target;
+}
+
+static bool build_set(nt_schedule *s, nt_device *device, const nt_plan *plan, nt_due due,
+                      nt_failure *failure) {
+    nt_program_set *set = &s->sets[due];
+    const nt_target changing = without_clusters(plan->target);
+    bool built = true;
+    for (unsigned slot = 0; built && device->settings.armed_wait_ns && slot < NT_SLOTS; ++slot)
+        built = nt_program_build(&set->armed_acts[slot], device, &plan->target,
                                  (nt_gate){s->protocol.done[slot][true], s->arrived}, failure);
     for (nt_routine routine = 0; routine < NT_ROUTINES; ++routine) {
-        for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot)
-            built = nt_program_build(&s->routines[routine][slot], device,
+        for (unsigned slot = 0; built && slot < nt_routine_slots(routine); ++slot) {
+            nt_program *program = &set->routines[routine][slot];
+            built = nt_program_build(program, device,
                                      routine == NT_ROUTINE_ACT ? &plan->target : &changing,
-                                     gate_of(s, plan, routine, slot), failure);
+                                     gate_of(s, plan, program, routine, slot), failure);
+        }
     }
+    return built;
+}
+
+static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan,
+                          nt_failure *failure) {
+    s->sets = nt_allocate(nt_beats_sets(&plan->beats), sizeof *s->sets);
+    if (!s->sets)
+        return nt_fail_memory(failure);
+    s->set_count = nt_beats_sets(&plan->beats);
+    for (nt_due due = 0; due < s->set_count; ++due) {
+        if (nt_beats_can_be_due(&plan->beats, due))
+            emit_set(s, plan, due, device->settings.armed_wait_ns);
+    }
+    emit_spans(s, plan);
+    bool built = nt_device_place(device, &s->tables, failure);
+    for (nt_due due = 0; built && due < s->set_count; ++due)
+        built = !nt_beats_can_be_due(&plan->beats, due) || build_set(s, device, plan, due, failure);
+    const nt_target changing = without_clusters(plan->target);
     for (nt_span *span = s->spans; built && span < s->spans + NT_BANKS; ++span)
         built = nt_program_build(&span->ticks, device, &changing, (nt_gate){0}, failure);
     return built;
@@ -164,10 +190,14 @@ nt_schedule *nt_schedule_build(nt_device *device, const nt_plan *plan, nt_failur
 void nt_schedule_free(nt_schedule *schedule, const nt_device *device) {
     if (!schedule)
         return;
-    for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
-        nt_program_release(&schedule->routines[i / NT_SLOTS][i % NT_SLOTS]);
-    for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
-        nt_program_release(&schedule->slots[slot].armed_act);
+    for (nt_due due = 0; due < schedule->set_count; ++due) {
+        nt_program_set *set = &schedule->sets[due];
+        for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
+            nt_program_release(&set->routines[i / NT_SLOTS][i % NT_SLOTS]);
+        for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
+            nt_program_release(&set->armed_acts[slot]);
+    }
+    free(schedule->sets);
     if (schedule->job_may_start)
         cudaEventDestroy(schedule->job_may_start);
     if (schedule->job_ended)

@@ -8,10 +8,15 @@
 
 /* What goes with one frame for single ticks. The words are set by a program's last kernel. */
 typedef struct nt_slot {
-    nt_program armed_act;
     uint32_t *settled; /* only if the plan has updates */
     uint32_t *job_done;
 } nt_slot;
+
+/* The programs for one set of beats. */
+typedef struct nt_program_set {
+    nt_program routines[NT_ROUTINES][NT_SLOTS];
+    nt_program armed_acts[NT_SLOTS];
+} nt_program_set;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
  * copies go on a stream of their own, while the other bank's ticks run. */
@@ -35,7 +40,8 @@ typedef struct nt_schedule {
     nt_arena tables;
     nt_slot slots[NT_SLOTS];
     nt_span spans[NT_BANKS];
-    nt_program routines[NT_ROUTINES][NT_SLOTS];
+    nt_program_set *sets;
+    nt_due set_count;
 } nt_schedule;
 
 /* Both need the device to be current. */

@@ -77,9 +77,11 @@ static void size_windows(nt_node *node) {
                                 .choices = replay ? (uint32_t)replay->length.integer : 1,
                                 .seed = nt_node_seed(node)};
     pick->count = pick->latest + (replay ? (uint32_t)replay->windows.integer : 0);
-    learner->direct = pick->steps == 1 && !pick->horizon && !replay && !plan->update_delay;
+    /* The live nodes have room for the gradients of one learner. */
+    learner->direct = pick->steps == 1 && !pick->horizon && !replay && !c->delay.integer &&
+                      learner->shadow->pass.owner == node;
     learner->window.scored = c->gradient.given && !c->burn_in.given
-                                 ? (uint32_t)nt_min_size(pick->steps, plan->update_every)
+                                 ? (uint32_t)nt_min_size(pick->steps, ticks_or_one(&c->every))
                                  : pick->steps - (uint32_t)c->burn_in.integer;
 }
 
@@ -102,9 +104,11 @@ static bool wire(nt_node *node, nt_failure *failure) {
         return nt_fail_model(failure, &label_key->place,
                              "'%s' has size %u, and the output '%s' has size %u", label_key->text,
                              labels->size, c->output.text, output->size);
-    nt_signal *shadow_output = nt_pass_signal(&learner->shadow.pass, output, failure);
+    if (!nt_signals_check_order(output, labels, &label_key->place, failure))
+        return false;
+    nt_signal *shadow_output = nt_pass_signal(&learner->shadow->pass, output, failure);
     nt_signal *shadow_labels =
-        shadow_output ? nt_pass_signal(&learner->shadow.pass, labels, failure) : NULL;
+        shadow_output ? nt_pass_signal(&learner->shadow->pass, labels, failure) : NULL;
     if (!shadow_labels)
         return false;
     shadow_output->consumed = shadow_labels->consumed = true;
@@ -112,8 +116,9 @@ static bool wire(nt_node *node, nt_failure *failure) {
                                     .horizon = learner->window.pick.horizon,
                                     .output = shadow_output,
                                     .labels = shadow_labels};
-    *nt_node_learner(node) =
-        (nt_learner){node, shadow_output, shadow_labels, learner->scoring.horizon};
+    nt_node_learner(node)->output = shadow_output;
+    nt_node_learner(node)->labels = shadow_labels;
+    nt_node_learner(node)->horizon = learner->scoring.horizon;
     if (c->target.given)
         nt_scoring_declare(&learner->scoring, node);
     if (!learner->direct)
@@ -128,6 +133,37 @@ static bool has_imports(const nt_model *model) {
     return model->nodes[model->node_count - 1].import;
 }
 
+static bool fail_untrained(const nt_node *node, nt_failure *failure) {
+    const nt_learn_config *c = node->config;
+    const nt_plan *plan = node->plan;
+    nt_failure_set(
+        failure, NT_FAILED_MODEL, &c->output.place,
+        "nothing can be trained: no gradient from '%s' reaches a parameter that is not frozen",
+        c->output.text);
+    if (nt_node_learner(node) != plan->learners)
+        nt_failure_append(failure, ", or trained by an earlier learner");
+    if (plan->beats.count)
+        nt_failure_append(failure, "; gradients pass only between nodes with the same 'every'");
+    if (has_imports(plan->model))
+        nt_failure_append(failure,
+                          "; an onnx node's weights are frozen unless its key 'train' names them");
+    return false;
+}
+
+/* Another learner's job must not read what this one writes, nor write the same gradients. */
+static bool check_unshared(const nt_node *node, const nt_node *trained, nt_failure *failure) {
+    for (const nt_pass *pass = &node->plan->live_pass; pass; pass = pass->next) {
+        const nt_node *copy = pass->owner ? nt_pass_copy_of(pass, trained) : trained->live;
+        if (!copy || copy == trained || !(pass->replays || nt_node_goes_backward(copy)))
+            continue;
+        return nt_fail_model(failure, &node->place,
+                             "'%s' would train node '%s', which an earlier learner runs; list this "
+                             "one first",
+                             node->name, trained->name);
+    }
+    return true;
+}
+
 static bool choose_trained(nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
     nt_gradient_learner *learner = node->data;
@@ -135,20 +171,15 @@ static bool choose_trained(nt_node *node, nt_failure *failure) {
     if (!nt_backward_check_frozen(node->plan, &c->frozen, failure))
         return false;
     if (!nt_backward_mark(learner->output, &c->frozen))
-        return nt_fail_model(
-            failure, &c->output.place,
-            "nothing can be trained: no gradient from '%s' reaches a parameter that is not "
-            "frozen%s",
-            c->output.text,
-            has_imports(node->plan->model)
-                ? "; an onnx node's weights are frozen unless its key 'train' names them"
-                : "");
+        return fail_untrained(node, failure);
     *optimizer = (nt_optimizer){.owner = node, .adam = c->optimizer.integer == NT_OPTIMIZER_ADAMW};
     for (const nt_node *each = node->plan->first; each; each = each->next) {
-        nt_tensor *tensor = nt_node_goes_backward(each) ? each->live->tensors.first : NULL;
+        nt_tensor *tensor =
+            nt_backward_passes(each, learner->output) ? each->live->tensors.first : NULL;
         for (; tensor; tensor = tensor->next_of_node) {
             if (nt_backward_trains(&c->frozen, tensor) &&
-                !nt_optimizer_add(optimizer, tensor, failure))
+                !(check_unshared(node, each, failure) &&
+                  nt_optimizer_add(optimizer, tensor, failure)))
                 return false;
         }
     }
@@ -157,31 +188,47 @@ static bool choose_trained(nt_node *node, nt_failure *failure) {
     return true;
 }
 
+static bool open_shadow(nt_node *node, nt_failure *failure) {
+    const nt_value *inputs = &((const nt_learn_config *)node->config)->inputs;
+    nt_gradient_learner *learner = node->data;
+    const nt_learner *first = node->plan->learners;
+    while (first->node->op != node->op)
+        ++first;
+    if (first->node != node) {
+        learner->shadow = ((nt_gradient_learner *)first->node->data)->shadow;
+        return !inputs->given ||
+               nt_fail_model(failure, &inputs->place,
+                             "'inputs' holds for all learners, so it belongs in the first");
+    }
+    learner->shadow = nt_pool_take(&node->plan->pool, 1, sizeof *learner->shadow);
+    return learner->shadow ? nt_shadow_open(learner->shadow, node, inputs, failure)
+                           : nt_fail_memory(failure);
+}
+
 bool nt_gradient_describe(nt_node *node, nt_failure *failure) {
     const nt_learn_config *c = node->config;
     nt_gradient_learner *learner = node->data;
     nt_window_pass *window = &learner->window;
-    if (!nt_shadow_open(&learner->shadow, node, &c->inputs, failure))
+    if (!open_shadow(node, failure))
         return false;
     if (has_only_inputs(c)) {
         nt_node_summarise(node, "other inputs for the nodes that adapt by themselves");
         return true;
     }
-    if (!check_goal(node, c, failure) || !check_times(c, failure) ||
-        !nt_learner_ask_for_updates(node, ticks_or_one(&c->every), (uint32_t)c->delay.integer,
-                                    failure))
+    if (!check_goal(node, c, failure) || !check_times(c, failure))
         return false;
+    nt_learner_ask_for_updates(node, ticks_or_one(&c->every), (uint32_t)c->delay.integer);
     size_windows(node);
     if (!learner->direct && !nt_window_open(window, node, failure))
         return false;
     if (!wire(node, failure) ||
-        (!learner->direct && !nt_window_record(window, &learner->shadow.pass, failure)) ||
+        (!learner->direct && !nt_window_record(window, &learner->shadow->pass, failure)) ||
         !choose_trained(node, failure))
         return false;
     nt_safeguards_declare(node);
     nt_node_summarise(node, "%s on %zu values, %u windows of %u ticks every %u", c->optimizer.text,
                       learner->optimizer.values, window->pick.count, window->pick.steps,
-                      node->plan->update_every);
+                      ticks_or_one(&c->every));
     return true;
 }
 

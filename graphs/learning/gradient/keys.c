@@ -37,7 +37,7 @@ static const nt_key keys[] = {
     {LEARN(huber_delta, NT_KEY_NUMBER), .flags = NT_KEY_ABOVE_MIN, .default_text = "1", POSITIVE,
      .help = "The error at which `huber` turns linear."},
     {LEARN(inputs, NT_KEY_TEXT), .flags = NT_KEY_NAMED,
-     .help = "For an input that the model acts on, the one to train on instead."},
+     .help = "For an input or node that the model acts on, the one to train on instead."},
     {LEARN(frozen, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "Nodes or parameters that gradients leave alone."},
     {LEARN(window, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .max = HOUR,

@@ -58,7 +58,7 @@ typedef struct nt_gradient_learner {
     nt_signal *output;  /* in the pass that goes backward; NULL if it only has `inputs` */
     nt_scoring scoring; /* of the output that the labels are for */
     float *labels;      /* a window's */
-    nt_shadow shadow;
+    nt_shadow *shadow;  /* the first learner's, which all share */
     nt_window_pass window;
     nt_optimizer optimizer;
     nt_safeguards safeguards;

@@ -46,7 +46,7 @@ static uint32_t parked_samples(const nt_gradient_learner *learner) {
 void nt_safeguards_set(const nt_node *node, const nt_learn_config *c, nt_optimizer_settings *s) {
     const nt_gradient_learner *learner = node->data;
     const double fresh_share =
-        fmin(1, (double)node->plan->update_every / learner->window.pick.steps);
+        fmin(1, (double)nt_node_learner(node)->every / learner->window.pick.steps);
     s->finds_units = !c->learning_rate.given && !c->weight_decay.given && !c->clamp.given;
     s->loss_scale = nt_gradient_loss_scale(node);
     s->label_count = surveyed_labels(learner);
@@ -111,7 +111,7 @@ static void declare_layer(nt_node *node, const nt_tensor *weight) {
                           weight->node == learner->scoring.output->live->node;
     node->arena.exhausted |= !nt_plan_check_leakage(
         node->plan,
-        (nt_leakage_check){weight->node->name, nt_shadow_signal(&learner->shadow, affine->x),
+        (nt_leakage_check){weight->node->name, nt_shadow_signal(learner->shadow, affine->x),
                            learner->scoring.labels, learner->scoring.horizon, true});
     const bool centres = nt_tensor_gradient(affine->bias);
     nt_tensor *inputs =
@@ -136,9 +136,9 @@ static void declare_replayed(nt_node *node, nt_window_input *gathered) {
         gathered->survey = other->live == x && other->survey ? other->survey : gathered->survey;
     if (gathered->survey)
         return;
-    const nt_tensor_spec spec = {nt_pool_format(&node->plan->pool, "learn.inputs.%s", x->name),
-                                 NT_ELEMENT_F64, .shape = {x->size, DOUBLES(nt_channel_survey)},
-                                 x->fingerprint};
+    const nt_tensor_spec spec = {
+        nt_pool_format(&node->plan->pool, "%s.inputs.%s", node->name, x->name), NT_ELEMENT_F64,
+        .shape = {x->size, DOUBLES(nt_channel_survey)}, x->fingerprint};
     gathered->survey = declare(node, spec, true);
     gathered->surveys = true;
 }
@@ -229,14 +229,14 @@ void nt_safeguards_emit_surveys(const nt_gradient_learner *learner, nt_emitter *
     for (const nt_window_input *gathered = learner->window.inputs; gathered;
          gathered = gathered->next) {
         if (gathered->surveys)
-            emit_input_survey(emitter, nt_shadow_signal(&learner->shadow, gathered->live),
+            emit_input_survey(emitter, nt_shadow_signal(learner->shadow, gathered->live),
                               gathered->survey, a);
     }
     a.scales = true;
     for (const nt_scaled_layer *t = learner->safeguards.layers; t; t = t->next) {
         a.centres = t->bias_rounding;
         if (t->inputs)
-            emit_input_survey(emitter, nt_shadow_signal(&learner->shadow, t->weight->use.affine->x),
+            emit_input_survey(emitter, nt_shadow_signal(learner->shadow, t->weight->use.affine->x),
                               t->inputs, a);
     }
     nt_emit_count(

@@ -165,6 +165,9 @@ typedef struct nt_port_info {
     size_t indices; /* not 0: an input that is a list of indices below this, with a channel for each
                        place */
     size_t steps;   /* not 0: spikes that each fall in one of so many steps of their tick */
+    /* Without `columns`: the names that the channels have inside the model, or NULL. They are for
+     * show, and an edit may change them. */
+    const char *const *names;
 } nt_port_info;
 
 NT_API nt_port nt_input(nt_engine *engine, const char *name);

@@ -178,8 +178,9 @@ static nt_model_node node_of(const writer *w, const nt_part *part) {
     char *record = keep(w, 1, table->record_size);
     for (const nt_key *key = table->keys; key < table->keys + table->count; ++key)
         *(nt_value *)(record + key->offset) = key_value(w, part, key);
-    return (nt_model_node){keep_text(w, "%s", part->name), w->l->node->place, *op, record,
-                           import_of(w, part)};
+    return (nt_model_node){
+        keep_text(w, "%s", part->name), w->l->node->place, *op, record, import_of(w, part),
+        .every = w->l->node->every};
 }
 
 /* The inputs with a source, and the parts for those that are state. */
@@ -204,8 +205,8 @@ static void write_inputs(const writer *w, const nt_graph_ports *ports, nt_model_
             keep_text(w, "%s", signal->part->name),
             keep_text(w, "state_%s", nt_lowering_name(l, NT_NAMES_OF_STATES, input->name)),
             input->output, signal->size};
-        parts[wiring->part_count++] =
-            (nt_model_node){state->part, l->node->place, &nt_onnx_state_op, state, NULL};
+        parts[wiring->part_count++] = (nt_model_node){
+            state->part, l->node->place, &nt_onnx_state_op, state, .every = l->node->every};
     }
 }
 
