@@ -11,7 +11,7 @@
 
 #define SEEDS 10
 #define COUNT(array) (sizeof(array) / sizeof *(array))
-#define ROW_OVERRIDES 4
+#define ROW_OVERRIDES 6
 
 static const char usage[] =
     "Usage: example_quadruped POLICY.onnx [OPTION]...\n"
@@ -24,20 +24,25 @@ static const char usage[] =
     "  --model FILE      another model\n"
     "  --robot FILE      another robot, with the same names\n";
 
-#define NO_HELP "nodes.help={op: formula, of: 0 * angle}"
-#define NO_LIFT "nodes.lift={op: formula, of: 0 * angle}"
-#define INTEGRATES "nodes.drift.gain=[1, 1, 1]"
+#define AIM(correction) "nodes.aim.of='angle + wanted" correction "'"
+#define INTEGRATOR                                                                                 \
+    "nodes.measured={op: gather, from: [velocity, gyro], channels: [0, 1, 5]}",                    \
+        "nodes.lag={op: formula, of: command - measured}",                                         \
+        "nodes.drift={op: integrator, from: lag, min: -0.5, max: 0.5}",                            \
+        "nodes.asked={op: add, from: [command, drift]}", "nodes.observation.from.6=asked"
 
-/* Each is the model, with some nodes replaced. */
+/* Each is the model with some keys overridden. docs/examples.md says how the feedback was tuned. */
 static const struct {
     const char *name;
     const char *overrides[ROW_OVERRIDES];
 } controllers[] = {
-    {"Policy", {NO_HELP, NO_LIFT}},
-    {"With integrator", {NO_HELP, NO_LIFT, INTEGRATES}},
-    {"With torque feedback", {NO_HELP, NO_LIFT}},
-    {"With learner", {NULL}},
-    {"With both", {INTEGRATES}},
+    {"Policy", {AIM("")}},
+    {"With integrator", {AIM(""), INTEGRATOR}},
+    {"With learner", {AIM(" + help")}},
+    {"With both", {AIM(" + help"), INTEGRATOR}},
+    {"With torque feedback",
+     {AIM(" + 0.3 * (wanted - delivered) + clamp(0.8 * shortfall, -1.5, 1.5)")}},
+    {"The whole model", {NULL}},
 };
 
 static const struct {

@@ -108,10 +108,13 @@ static void weaken(const world *w) {
     }
 }
 
-/* A fall is a tilt over 60 degrees, or a trunk below 0.12 m. */
+/* A fall is a tilt over 60 degrees, or a trunk below 0.12 m. A simulation that blows up starts
+ * again by itself, so that counts too. */
 static void score(world *w, uint64_t tick) {
     const mjtNum *q = w->sensors[ORIENTATION];
-    w->fell = !(1 - 2 * (q[1] * q[1] + q[2] * q[2]) >= 0.5 && w->state->qpos[2] >= 0.12);
+    const mjWarningStat *warnings = w->state->warning;
+    w->fell = warnings[mjWARN_BADQACC].number || warnings[mjWARN_BADCTRL].number ||
+              !(1 - 2 * (q[1] * q[1] + q[2] * q[2]) >= 0.5 && w->state->qpos[2] >= 0.12);
     if (tick % COMMAND_TICKS < COMMAND_TICKS - SCORED_TICKS ||
         tick / COMMAND_TICKS < COMMANDS - SCORED_COMMANDS)
         return;
@@ -206,7 +209,12 @@ static bool walk(world *w, nt_engine *engine, outcome *result) {
     return true;
 }
 
+static void warn(const char *message) {
+    fprintf(stderr, "MuJoCo: %s\n", message);
+}
+
 bool run_trial(const trial *t, outcome *result) {
+    mju_user_warning = warn;
     const nt_options options = {sizeof options, .overrides = t->overrides,
                                 .override_count = t->override_count, .no_stream = !t->real_time};
     nt_error error;

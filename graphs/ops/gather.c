@@ -111,12 +111,16 @@ static bool find_channel(nt_node *node, const directory *d, size_t index, nt_fai
                nt_fail_model(failure, &item->place,
                              "there is no channel %lld, since those of 'from' are 0 to %zu",
                              (long long)item->integer, gather->source_channels - 1);
+    if (!d->names.count)
+        return nt_fail_model(
+            failure, &item->place,
+            "no channel of 'from' is called '%.80s'; give an input 'columns', or a node 'names'",
+            item->text);
     nt_suggestion suggestion = {.unknown = item->text};
     for (uint32_t i = 0; i < d->names.count; ++i)
         nt_suggestion_offer(&suggestion, nt_names_text(&d->names, i));
     return nt_fail_suggesting(failure, NT_FAILED_MODEL, &item->place, &suggestion,
-                              "no channel of 'from' is called '%.80s'%s", item->text,
-                              d->names.count ? "" : "; give an input 'columns', or a node 'names'");
+                              "no channel of 'from' is called '%.80s'", item->text);
 }
 
 static bool find_channels(nt_node *node, nt_failure *failure) {

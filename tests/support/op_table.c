@@ -243,6 +243,55 @@ static size_t history(const op_tick *t, const void *unused, double *y) {
     return 3 * t->inputs;
 }
 
+/* The terms are x and -2 x, the lags 2, 1 and 0, and zeros stand in before the start. */
+static size_t history_of_terms(const op_tick *t, const void *by_term, double *y) {
+    for (size_t k = 0; k < 6; ++k) {
+        const size_t term = by_term ? k / 3 : k % 2;
+        const size_t lag = 2 - (by_term ? k % 3 : k / 2);
+        for (size_t i = 0; i < t->inputs; ++i)
+            y[k * t->inputs + i] = lag > t->age ? 0 : (term ? -2 : 1) * (t->x - lag * t->inputs)[i];
+    }
+    return 6 * t->inputs;
+}
+
+/* The period is 1 ms. */
+static size_t filtered(const op_tick *t, const void *op, double *y) {
+    for (size_t i = 0; i < t->inputs; ++i) {
+        const double *x = t->x - t->age * t->inputs + i;
+        double smooth = *x;
+        double sum = 0;
+        for (size_t step = 0; step <= t->age; ++step) {
+            smooth += -expm1(-1 / 3.0) * (x[step * t->inputs] - smooth);
+            sum = fmin(fmax(sum + 0.25 * x[step * t->inputs], -0.5), 0.75);
+        }
+        const double slope = t->age ? 1000 * (t->x[i] - (t->x - t->inputs)[i]) : 0;
+        y[i] = strcmp(op, "low_pass") == 0     ? smooth
+               : strcmp(op, "integrator") == 0 ? sum
+                                               : slope / 512;
+    }
+    return t->inputs;
+}
+
+#define FORMULA "k * pre - tanh(pre[0] + half) / (2 + pre^2) + where(pre < 9, sin(k), log(-1))"
+
+static size_t formula(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    const double k = t->p[0][0];
+    for (size_t i = 0; i < t->inputs; ++i)
+        y[i] = k * t->x[i] - tanh(t->x[0] + 0.5) / (2 + t->x[i] * t->x[i]) + sin(k);
+    return t->inputs;
+}
+
+/* Each member's two features are x[0] times its own constant, and the tanh of that. */
+static size_t rls_bank(const op_tick *t, const void *unused, double *y) {
+    (void)unused;
+    for (size_t i = 0; i < t->units; ++i) {
+        const double first = t->x[0] * t->p[1][i];
+        y[i] = dot(t->p[0] + 3 * i, (const double[]){first, tanh(first), 1}, 3);
+    }
+    return t->units;
+}
+
 /* Gain, offset and clip. */
 static size_t affine(const op_tick *t, const void *argument, double *y) {
     const double *k = argument;
@@ -278,6 +327,9 @@ static size_t concat_and_slice(const op_tick *t, const void *unused, double *y) 
     "offset: 1}, "                                                                                 \
     "c: {op: concat, from: [a, b]}, it: {op: reduce, from: c, positions: 2, function: " function   \
     "}"
+#define TERMS(layout)                                                                              \
+    "s: {op: scale, from: pre, by: -2}, "                                                          \
+    "it: {op: history, from: [pre, s], length: 3, start: zeros, layout: " layout "}"
 #define VARIANTS(keys) "it: {op: dense, from: pre, units: UNITS, activation: tanh, " keys "}"
 #define SPARSE(keys) "s: {op: sparse, " keys "}, it: {op: concat, from: [s, pre]}"
 #define PAIRWISE(keys) SPARSE("from: [left, right], units: TWICE, activation: pairwise" keys)
@@ -411,6 +463,31 @@ const op_row op_table[] = {
     {"rms_norm", "it: {op: rms_norm, from: pre, epsilon: 0.1}", norm, "0.1", {"it.gain"}},
     {"rls", "it: {op: rls, from: pre, target: unlabelled}", rls, NULL, {"it.weight"}},
     {"history", "it: {op: history, from: pre, lags: [2ms, 0ms, 5ms]}", history, NULL, {NULL}},
+    {"history by step", TERMS("by_step"), history_of_terms, NULL, {NULL}},
+    {"history by term", TERMS("by_term"), history_of_terms, "by term", {NULL}},
+    {"low_pass", "it: {op: low_pass, from: pre, tau: 3ms}", filtered, "low_pass", {NULL}},
+    {"integrator",
+     "it: {op: integrator, from: pre, gain: 250, min: -0.5, max: 0.75}",
+     filtered,
+     "integrator",
+     {NULL}},
+    {"derivative",
+     "d: {op: derivative, from: pre}, it: {op: formula, of: d / 512}",
+     filtered,
+     "derivative",
+     {NULL}},
+    {"formula",
+     "k: {op: constant, values: 1.5}, it: {op: formula, of: '" FORMULA "', constants: {half: 0.5}}",
+     formula,
+     NULL,
+     {"k.value"}},
+    {"a bank of rls",
+     "k: {op: constant, size: UNITS}, a: {op: formula, of: 'pre[0] * k'}, "
+     "b: {op: formula, of: tanh(a)}, c: {op: concat, from: [a, b]}, "
+     "it: {op: rls, from: c, target: unlabelled, per_channel: true}",
+     rls_bank,
+     NULL,
+     {"it.weight", "k.value"}},
     {"standardize",
      "it: {op: standardize, from: pre, low: -0.25, high: 0.75, clip: 1.5}",
      affine,

@@ -1,5 +1,6 @@
 """Runs each example, and holds it to what the manual says of it."""
 
+import json
 import os
 import re
 import subprocess
@@ -11,6 +12,8 @@ from pathlib import Path
 from scratch import ROOT
 
 BIN = Path(os.environ["NEUROTICK"]).parent
+POLICIES = Path(os.environ.get("TEST_DATA", "")) / "data/policies"
+POLICY_ALONE = ["--set", "nodes.aim.of=angle + wanted"]
 
 
 def numbers(line):
@@ -64,6 +67,30 @@ class ExamplesTest(unittest.TestCase):
             self.assertGreater(alone, 40 * learned)
             self.assertGreater(loaded_alone, max(25 * loaded_learned, 2 * alone))
             self.assertLess(worst, 0.4)
+
+    def walk(self, *words):
+        policy = POLICIES / "go1_joystick.onnx"
+        if not os.environ.get("TEST_DATA"):
+            self.skipTest("there is no test data")
+        return json.loads(self.example("quadruped", policy, "--json", *words)[0])
+
+    def test_the_quadruped_walks_on_weak_motors_where_its_policy_falls(self):
+        for fault in (["--strength", "0.3"], ["--strength", "0.3", "--motors", "FR_calf"]):
+            trial = self.walk(*fault, "--seed", "7")
+            self.assertFalse(trial["fell"])
+            self.assertLess(trial["mean"], 0.025)
+            self.assertLess(trial["instantaneous"], 0.055)
+        self.assertTrue(self.walk("--strength", "0.3", *POLICY_ALONE)["fell"])
+
+    def test_our_robot_walks_as_the_published_one(self):
+        for fault in ([], ["--strength", "0.2", "--motors", "F?_calf"]):
+            ours = self.walk(*fault, *POLICY_ALONE)
+            theirs = self.walk(*fault, *POLICY_ALONE, "--robot", POLICIES / "go1.xml")
+            self.assertAlmostEqual(ours["instantaneous"] / theirs["instantaneous"], 1, delta=0.1)
+
+    def test_the_quadrupeds_model_is_short(self):
+        lines = (ROOT / "examples/quadruped/model.yaml").read_text().splitlines()
+        self.assertLessEqual(len(lines), 50)
 
 
 if __name__ == "__main__":

@@ -215,7 +215,7 @@ TEST(bad_learn_sections) {
         {GOAL("latest: false"), "there is nothing to learn from"},
         {GOAL("momentum: 0.9"), "optimizer 'adamw' does not have this key"},
         {GOAL("inputs: {x: z}"), "'z' has size 3, so it cannot stand for 'x' of size 2"},
-        {GOAL("inputs: {it: x}"), "the model has no input 'it'"},
+        {GOAL("inputs: {id: x}"), "the model has no input 'id'"},
         {GOAL("replay: {length: 20000s}"), "more than the 2^24 ticks"},
         {HEAD "inputs: {x: 1}\nnodes: {learn: {op: dense, from: x, units: 1}}\nlearn: {}",
          "a node cannot be called 'learn'"},

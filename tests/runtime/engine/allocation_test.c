@@ -174,6 +174,18 @@ TEST(nor_do_those_of_an_onnx_policy) {
     }
 }
 
+/* The fuzz corpus has a model with loops, slow nodes, a bank and two learners. */
+TEST(nor_do_those_of_a_whole_controller) {
+    FOR_EACH_WAY() {
+        nt_engine *engine = nt_open(CONFIGS "/../tests/fuzz/corpus/model/controller", way, NULL);
+        assert_non_null(engine);
+        allocations = 0;
+        step(engine, 200);
+        assert_int_equal(allocations, 0);
+        nt_close(engine);
+    }
+}
+
 TEST(nor_do_ticks_that_learn) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
@@ -308,6 +320,7 @@ TEST(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much) {
 TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_grow_much),
           cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
           cmocka_unit_test(nor_do_those_of_an_onnx_policy),
+          cmocka_unit_test(nor_do_those_of_a_whole_controller),
           cmocka_unit_test(nor_do_ticks_that_learn),
           cmocka_unit_test(nor_does_an_output_that_its_spread_holds),
           cmocka_unit_test(nor_does_a_sparse_layer), cmocka_unit_test(nor_do_the_shipped_plugins),
