@@ -142,6 +142,17 @@ class ReadersTest(StreamingTest):
         self.assertIn("p99", latest["stats"]["stats"]["act_us"])
         self.assertLess(abs(rates["timestamp"] - time.time()), 3600)
 
+    def test_the_schema_and_check_show_the_names_that_channels_inherit(self):
+        Path("m.yaml").write_text(
+            "version: 1\nperiod: 2ms\ninputs: {x: {columns: [hip, knee]}}\n"
+            "nodes: {y: {op: gather, from: x, channels: [knee, hip]}}\noutputs: {y: y}"
+        )
+        self.publish()
+        schema = json.loads(self.call("listen", URL, "--topic=schema", "--count=1"))["data"]
+        self.assertEqual(schema["topics"]["output.y"]["names"], ["knee", "hip"])
+        self.assertNotIn("columns", schema["topics"]["output.y"])
+        self.assertRegex(self.call("check", "m.yaml"), r"names +knee, hip\n")
+
     def test_a_batch_has_a_name_for_each_stream(self):
         Path("m.yaml").write_text(
             "version: 1\nperiod: 2ms\nbatch: 2\ninputs: {x: 2}\n"
