@@ -10,6 +10,7 @@ endfunction()
 
 add_custom_target(neurotick_plugins)
 add_plugin(arm arm.c)
+add_plugin(cartpole cartpole.c)
 add_plugin(decoder decoder.c)
 add_plugin(remote remote/remote.c remote/sub_socket.c)
 add_plugin(retina retina/retina.c retina/columns.c retina/image.c)

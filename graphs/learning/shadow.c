@@ -8,7 +8,7 @@
 static nt_signal *shadow_signal(nt_pass *pass, nt_signal *live, nt_failure *failure) {
     const nt_node *node = live->node;
     const bool *differs = ((const nt_shadow *)pass)->differs;
-    const nt_node *feeder = node ? node->traits.fed_back_by : NULL;
+    const nt_node *feeder = node && node->traits.has_one_state ? node->traits.repeats->node : NULL;
     if (feeder && differs[feeder - feeder->plan->nodes]) {
         (void)nt_fail_model(failure, &feeder->place,
                             "node '%s' has one 'state', so nothing that learns can see an input of "

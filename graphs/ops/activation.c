@@ -1,5 +1,5 @@
 /* op: activation. Applies a row of kernels/elementwise/functions.h to each channel. */
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/elementwise/elementwise.h"
 
 typedef struct config {
@@ -39,6 +39,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     nt_emit(emitter, nt_elementwise_kernel_for(a.function), &a);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const nt_function function = (nt_function)((const config *)node->config)->function.integer;
+    nt_rollout_set_port(r, node->main_port,
+                        nt_rollout_unary(r, function, nt_rollout_source(r, node->edges->signal)));
+}
+
 const nt_op nt_activation_op = {
     .name = "activation",
     .help = "One function of each channel.",
@@ -46,4 +52,5 @@ const nt_op nt_activation_op = {
     .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

@@ -214,6 +214,22 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_recurrence(cfc, emitter, &a);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const cfc_node *cfc = node->data;
+    const nt_slots h = nt_rollout_state(r, cfc->state, node->main_port);
+    nt_slots dt = nt_rollout_number(r, (float)((double)nt_node_period_ns(node) / 1e9));
+    if (cfc->dt)
+        dt = nt_rollout_positive(r, nt_rollout_source(r, cfc->dt));
+    nt_slots decay = nt_rollout_tensor(r, cfc->tau);
+    decay = nt_rollout_binary(r, NT_MAX, decay, nt_rollout_number(r, 1e-6F));
+    decay = nt_rollout_unary(r, NT_EXP,
+                             nt_rollout_unary(r, NT_NEG, nt_rollout_binary(r, NT_DIV, dt, decay)));
+    nt_slots s = nt_layer_lower(&cfc->input, r, NT_LINEAR, nt_rollout_source(r, cfc->x));
+    s = nt_rollout_binary(r, NT_ADD, s, nt_layer_lower(&cfc->recurrent, r, NT_LINEAR, h));
+    nt_rollout_set_port(r, node->main_port,
+                        nt_rollout_blend(r, nt_rollout_unary(r, NT_TANH, s), h, decay));
+}
+
 const nt_op nt_cfc_op = {
     .name = "cfc",
     .help = "A recurrent cell whose units each relax towards tanh(w_in x + w_rec h + bias), with a "
@@ -224,4 +240,5 @@ const nt_op nt_cfc_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

@@ -306,6 +306,45 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_mask(emitter, nt_tensor_data(gated->stages[gated->depth].layer.weight), 1);
 }
 
+static nt_slots lower_pure(const gated_node *gated, nt_rollout *r, nt_slots head, nt_slots span) {
+    const nt_slots level = nt_rollout_tensor(r, gated->level.tensor);
+    nt_slots rate = nt_rollout_unary(r, NT_ABS, nt_rollout_tensor(r, gated->w_tau.tensor));
+    rate = nt_rollout_binary(r, NT_ADD, rate, nt_rollout_unary(r, NT_ABS, head));
+    rate = nt_rollout_binary(r, NT_MUL, rate, nt_rollout_unary(r, NT_NEG, span));
+    const nt_slots rest = nt_rollout_binary(r, NT_MUL, head, nt_rollout_unary(r, NT_EXP, rate));
+    return nt_rollout_binary(r, NT_SUB, level, nt_rollout_binary(r, NT_MUL, level, rest));
+}
+
+static nt_slots lower_gate(const nt_node *node, nt_rollout *r, nt_slots heads, nt_slots span) {
+    const uint32_t units = node->main_port->size;
+    const nt_slots both = nt_rollout_unary(r, NT_TANH, nt_slots_part(heads, 0, 2 * units));
+    const nt_slots first = nt_slots_part(both, 0, units);
+    const nt_slots second = nt_slots_part(both, units, units);
+    nt_slots gate = nt_rollout_binary(r, NT_MUL, nt_slots_part(heads, 2 * units, units), span);
+    gate = nt_rollout_binary(r, NT_ADD, gate, nt_slots_part(heads, 3 * units, units));
+    gate = nt_rollout_unary(r, NT_SIGMOID, gate);
+    if (mode_of(node) == NT_GATED_DEFAULT)
+        return nt_rollout_blend(r, first, second, gate);
+    return nt_rollout_binary(r, NT_ADD, first, nt_rollout_binary(r, NT_MUL, gate, second));
+}
+
+static void lower(const nt_node *node, nt_rollout *r) {
+    const gated_node *gated = node->data;
+    const nt_function activation = (nt_function)((const config *)node->config)->activation.integer;
+    nt_slots span = nt_rollout_number(r, time_scale(node));
+    if (gated->timespan)
+        span = nt_rollout_binary(r, NT_MUL, span,
+                                 nt_rollout_positive(r, nt_rollout_source(r, gated->timespan)));
+    nt_slots y = nt_rollout_source(r, gated->x);
+    y = nt_rollout_join(r, y, nt_rollout_state(r, gated->state, node->main_port));
+    for (uint32_t i = 0; i <= gated->depth; ++i)
+        y = nt_layer_lower(&gated->stages[i].layer, r, i < gated->depth ? activation : NT_LINEAR,
+                           y);
+    nt_rollout_set_port(r, node->main_port,
+                        mode_of(node) == NT_GATED_PURE ? lower_pure(gated, r, y, span)
+                                                       : lower_gate(node, r, y, span));
+}
+
 const nt_op nt_cfc_gated_op = {
     .name = "cfc_gated",
     .help = "The CfC cell of the ncps package. It has no mixed memory, and is no LTC.",
@@ -315,4 +354,5 @@ const nt_op nt_cfc_gated_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

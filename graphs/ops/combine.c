@@ -1,7 +1,7 @@
 /* op: combine. Applies a function of two operands to each channel of two signals. */
 #include "kernels/elementwise/combine.h"
 
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/support/random.h"
 
 typedef struct config {
@@ -72,6 +72,14 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     }
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const config *c = node->config;
+    const nt_slots x = nt_rollout_source(r, node->edges->signal);
+    const nt_slots y = nt_rollout_source(r, node->edges->next->signal);
+    nt_rollout_set_port(r, node->main_port,
+                        nt_rollout_binary(r, (nt_binary_function)c->function.integer, x, y));
+}
+
 const nt_op nt_combine_op = {
     .name = "combine",
     .help = "One function of two signals, channel by channel.",
@@ -79,4 +87,5 @@ const nt_op nt_combine_op = {
     .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

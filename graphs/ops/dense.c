@@ -210,6 +210,16 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_variants(emitter, &layer, a);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const config *c = node->config;
+    const dense_node *dense = node->data;
+    if (dense->picks || c->quantize.given || c->positions.integer > 1)
+        nt_rollout_refuse(r, "it has 'variants', 'quantize' or several 'positions'");
+    nt_rollout_set_port(r, node->main_port,
+                        nt_layer_lower(&dense->layer, r, (nt_function)c->activation.integer,
+                                       nt_rollout_source(r, dense->x)));
+}
+
 const nt_op nt_dense_op = {
     .name = "dense",
     .help = "A fully connected layer, y = activation(weight x + bias).",
@@ -219,4 +229,5 @@ const nt_op nt_dense_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/glue/map.h"
 #include "kernels/support/random.h"
 
@@ -16,7 +16,8 @@ typedef struct config {
 } config;
 
 static const nt_key constant_keys[] = {
-    {NT_KEY(constant_config, values, NT_KEY_NUMBER), .flags = NT_KEY_REQUIRED | NT_KEY_LIST,
+    {NT_KEY(constant_config, values, NT_KEY_NUMBER),
+     .flags = NT_KEY_REQUIRED | NT_KEY_LIST | NT_KEY_LIVE,
      .help = "One number, or one for each channel."},
 };
 
@@ -26,8 +27,8 @@ static const nt_key_table constant = {NT_KEY_TABLE(constant_config, constant_key
 static const nt_key keys[] = {
     {NT_KEY(config, of, NT_KEY_FORMULA), .flags = NT_KEY_REQUIRED,
      .help = "Such as `pose + 0.5 * action`. Each name is a source, or one of `constants`."},
-    {NT_KEY(config, constants, NT_KEY_RECORD), .flags = NT_KEY_NAMED, .table = &constant,
-     .help = "Numbers or lists, for names in the formula."},
+    {NT_KEY(config, constants, NT_KEY_RECORD), .flags = NT_KEY_NAMED | NT_KEY_LIVE | NT_KEY_PLANNED,
+     .table = &constant, .help = "Numbers or lists, for names in the formula."},
 };
 
 typedef struct operand {
@@ -45,10 +46,10 @@ typedef struct formula_node {
 } formula_node;
 
 /* NULL if the name is a source's. `pi` is known unless the model has one of its own. */
-static const nt_value *find_constant(const nt_node *node, const char *name) {
+static const nt_value *find_constant(const nt_node *node, const config *c, const char *name) {
     static const nt_value pi = {.number = M_PI};
     static const nt_value only_pi = {.items = &pi, .count = 1};
-    const nt_value *constants = &((const config *)node->config)->constants;
+    const nt_value *constants = &c->constants;
     for (size_t i = 0; i < constants->count; ++i) {
         if (strcmp(constants->items[i].name, name) == 0)
             return &((const constant_config *)constants->items[i].data)->values;
@@ -58,28 +59,21 @@ static const nt_value *find_constant(const nt_node *node, const char *name) {
     return is_pi ? &only_pi : NULL;
 }
 
-static bool take_constant(nt_node *node, const nt_formula_operand *given, const nt_value *list,
-                          operand *to, uint64_t *fingerprint, nt_failure *failure) {
+static bool take_constant(const nt_formula_operand *given, const nt_value *list, operand *to,
+                          nt_failure *failure) {
     if (!list->count || list->count > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &list->place, "a constant has between 1 and 2^24 values");
-    to->size = (uint32_t)list->count;
-    nt_signal whole = {.name = given->name.text, .live = &whole, .size = to->size};
-    if (given->channel.given &&
-        !nt_signal_find_channel(&whole, &given->channel, &to->first, failure))
-        return false;
-    to->size = given->channel.given ? 1 : to->size;
-    float *values = NT_ARENA_ADD(&node->arena, to->constant, to->size);
-    for (uint32_t i = 0; values && i < to->size; ++i)
-        values[i] = (float)list->items[to->first + i].number;
-    *fingerprint = nt_hash(*fingerprint, values, values ? to->size * sizeof *values : 0);
-    return true;
+    nt_signal whole = {.name = given->name.text, .live = &whole, .size = (uint32_t)list->count};
+    to->size = given->channel.given ? 1 : whole.size;
+    return !given->channel.given ||
+           nt_signal_find_channel(&whole, &given->channel, &to->first, failure);
 }
 
 static bool take_operand(nt_node *node, const nt_formula_operand *given, operand *to,
                          uint64_t *fingerprint, nt_failure *failure) {
-    const nt_value *list = find_constant(node, given->name.text);
+    const nt_value *list = find_constant(node, node->config, given->name.text);
     if (list)
-        return take_constant(node, given, list, to, fingerprint, failure);
+        return take_constant(given, list, to, failure);
     to->signal = nt_node_source(node, &given->name, failure);
     if (!to->signal || (given->channel.given &&
                         !nt_signal_find_channel(to->signal, &given->channel, &to->first, failure)))
@@ -132,6 +126,11 @@ static bool describe(nt_node *node, nt_failure *failure) {
     const nt_signal *named = NULL;
     if (!match_operands(node, &size, &named, failure))
         return false;
+    /* A live edit may turn one value into a list. */
+    for (size_t i = 0; i < formula->operand_count; ++i) {
+        if (!f->operands[i].signal && !formula->operands[i].channel.given)
+            f->operands[i].size = size;
+    }
     for (const nt_formula_step *s = formula->steps; s < formula->steps + formula->step_count; ++s) {
         f->has_rare |= s->kind == NT_FORMULA_UNARY && s->function >= NT_FIRST_RARE;
         const uint64_t code = s->kind | (uint64_t)s->function << 8 | (uint64_t)s->operand << 16;
@@ -143,6 +142,30 @@ static bool describe(nt_node *node, nt_failure *failure) {
         nt_node_output(node, "y", size, fingerprint);
     node->cost.tick_ns = 0.3 * size * formula->step_count;
     nt_node_summarise(node, "%u wide, in %u steps", size, formula->step_count);
+    return true;
+}
+
+static bool derive(const nt_node *node, const void *keys_given, nt_arena *arena,
+                   nt_failure *failure) {
+    const formula_node *f = node->data;
+    for (size_t k = 0; k < f->formula->operand_count; ++k) {
+        operand *o = &f->operands[k];
+        const nt_formula_operand *given = &f->formula->operands[k];
+        const nt_value *list = o->signal ? NULL : find_constant(node, keys_given, given->name.text);
+        operand now = {0};
+        if (!list)
+            continue;
+        if (!take_constant(given, list, &now, failure))
+            return false;
+        if (now.size != 1 && now.size != o->size)
+            return nt_fail_model(failure, &list->place,
+                                 "'%s' now has %u values, and the formula %u channels; to change "
+                                 "those while it runs, give the constant a new name",
+                                 given->name.text, now.size, o->size);
+        float *values = NT_ARENA_ADD(arena, o->constant, o->size);
+        for (uint32_t i = 0; values && i < o->size; ++i)
+            values[i] = (float)list->items[now.first + (now.size > 1 ? i : 0)].number;
+    }
     return true;
 }
 
@@ -197,6 +220,37 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_backward(node, emitter, (uint16_t)i);
 }
 
+static nt_slots lower_leaf(const formula_node *f, nt_rollout *r, const nt_formula_step *step) {
+    if (step->kind == NT_FORMULA_NUMBER)
+        return nt_rollout_number(r, step->number);
+    const operand *o = &f->operands[step->operand];
+    return o->signal ? nt_slots_part(nt_rollout_source(r, o->signal), o->first, o->size)
+                     : nt_rollout_floats(r, &o->constant, o->size);
+}
+
+/* All sources come first, so that its own instructions are neighbours, and can merge. */
+static void lower(const nt_node *node, nt_rollout *r) {
+    const formula_node *f = node->data;
+    const nt_formula *formula = f->formula;
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+        nt_rollout_source(r, edge->signal);
+    nt_slots stack[1 + NT_FORMULA_STACK] = {0};
+    nt_slots *top = stack;
+    for (const nt_formula_step *s = formula->steps; s < formula->steps + formula->step_count; ++s) {
+        if (s->kind <= NT_FORMULA_OPERAND) {
+            *++top = lower_leaf(f, r, s);
+        } else if (s->kind == NT_FORMULA_UNARY) {
+            *top = nt_rollout_unary(r, (nt_function)s->function, *top);
+        } else if (top > stack) {
+            const bool swapped = s->kind == NT_FORMULA_SWAPPED;
+            --top;
+            *top =
+                nt_rollout_binary(r, (nt_binary_function)s->function, top[swapped], top[!swapped]);
+        }
+    }
+    nt_rollout_set_port(r, node->main_port, *top);
+}
+
 const nt_op nt_formula_op = {
     .name = "formula",
     .help = "Arithmetic on signals and constants, channel by channel. A single value is broadcast.",
@@ -204,5 +258,7 @@ const nt_op nt_formula_op = {
     .data_size = sizeof(formula_node),
     .can = NT_OP_LAYER,
     .describe = describe,
+    .derive = derive,
     .emit = emit,
+    .lower = lower,
 };

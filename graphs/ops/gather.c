@@ -4,7 +4,7 @@
 
 #include "graphs/model/names.h"
 #include "graphs/model/suggest.h"
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/glue/shuffle.h"
 #include "kernels/support/random.h"
 
@@ -286,6 +286,22 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_backward(node, emitter);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const nt_source_channel *picks = node->traits.picks;
+    const uint32_t size = node->main_port->size;
+    for (uint32_t i = 0; i < size; ++i)
+        nt_rollout_source(r, picks[i].signal);
+    nt_slots y = {0};
+    for (uint32_t i = 0, length = 1; i < size; i += length, length = 1) {
+        while (i + length < size && picks[i + length].signal == picks[i].signal &&
+               picks[i + length].channel == picks[i].channel + length)
+            ++length;
+        y = nt_rollout_join(
+            r, y, nt_slots_part(nt_rollout_source(r, picks[i].signal), picks[i].channel, length));
+    }
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_gather_op = {
     .name = "gather",
     .help = "Chosen channels of some signals, in any order.",
@@ -295,4 +311,5 @@ const nt_op nt_gather_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

@@ -1,5 +1,6 @@
 /* op: concat, and op: add. Each joins several signals into one. */
 #include "graphs/ops/columns.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/support/random.h"
 
 extern const nt_op nt_add_op;
@@ -65,6 +66,19 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit_side_by_side(emitter, first);
 }
 
+/* All sources come first, so that what is being joined stays the newest. */
+static void lower(const nt_node *node, nt_rollout *r) {
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next)
+        nt_rollout_source(r, edge->signal);
+    nt_slots y = {0};
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
+        const nt_slots x = nt_rollout_source(r, edge->signal);
+        y = y.size && node->op == &nt_add_op ? nt_rollout_binary(r, NT_ADD, y, x)
+                                             : nt_rollout_join(r, y, x);
+    }
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_concat_op = {
     .name = "concat",
     .help = "Signals side by side.",
@@ -72,6 +86,7 @@ const nt_op nt_concat_op = {
     .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };
 
 const nt_op nt_add_op = {
@@ -81,4 +96,5 @@ const nt_op nt_add_op = {
     .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

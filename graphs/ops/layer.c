@@ -114,3 +114,11 @@ void nt_layer_emit_backward(nt_emitter *emitter, nt_products_arguments products)
         nt_emit(emitter, &nt_products_kernel, &tiled);
     nt_emit_side_by_side(emitter, first);
 }
+
+nt_slots nt_layer_lower(const nt_layer *layer, nt_rollout *r, nt_function activation, nt_slots x) {
+    return nt_rollout_product(r,
+                              (nt_rollout_layer){layer->weight, layer->bias,
+                                                 .outputs = layer->outputs,
+                                                 .activation = activation},
+                              x);
+}

@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LAYER_H
 #define NT_GRAPHS_OPS_LAYER_H
 
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/dense/product.h"
 
 #define NT_WEIGHT_NS 0.1 /* what using one costs a CPU */
@@ -38,6 +38,9 @@ void nt_layer_offer_units(nt_layer *layer, const nt_node *node, const nt_signal 
 
 /* Makes one wide layer of all its variants. */
 void nt_layer_stack(nt_layer *layer, nt_node *node);
+
+/* Its product with `x`, in a rollout. */
+nt_slots nt_layer_lower(const nt_layer *layer, nt_rollout *r, nt_function activation, nt_slots x);
 
 void nt_layer_lay_out(nt_layer *layer, nt_node *node);
 

@@ -2,6 +2,7 @@
 #include "kernels/norm/norm.h"
 
 #include "graphs/ops/axes.h"
+#include "graphs/plan/rollout/rollout.h"
 
 extern const nt_op nt_layer_norm_op;
 
@@ -82,6 +83,29 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     }
 }
 
+static nt_slots lower_mean(nt_rollout *r, nt_slots x) {
+    const nt_slots sum = nt_rollout_fold(r, NT_ADD, x, 1);
+    return nt_rollout_binary(r, NT_MUL, sum, nt_rollout_number(r, 1 / (float)x.size));
+}
+
+static void lower(const nt_node *node, nt_rollout *r) {
+    const config *c = node->config;
+    const norm_node *norm = node->data;
+    if (c->positions.integer > 1)
+        nt_rollout_refuse(r, "it has several 'positions'");
+    nt_slots y = nt_rollout_source(r, norm->x);
+    if (norm->bias)
+        y = nt_rollout_binary(r, NT_SUB, y, lower_mean(r, y));
+    nt_slots spread = lower_mean(r, nt_rollout_unary(r, NT_SQUARE, y));
+    spread = nt_rollout_binary(r, NT_ADD, spread, nt_rollout_number(r, (float)c->epsilon.number));
+    spread = nt_rollout_unary(r, NT_SQRT, spread);
+    y = nt_rollout_binary(r, NT_MUL, y, nt_rollout_unary(r, NT_RECIPROCAL, spread));
+    y = nt_rollout_binary(r, NT_MUL, y, nt_rollout_tensor(r, norm->gain));
+    if (norm->bias)
+        y = nt_rollout_binary(r, NT_ADD, y, nt_rollout_tensor(r, norm->bias));
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_layer_norm_op = {
     .name = "layer_norm",
     .help = "Takes the channels to mean 0 and variance 1, then applies a gain and a bias.",
@@ -91,6 +115,7 @@ const nt_op nt_layer_norm_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };
 
 const nt_op nt_rms_norm_op = {
@@ -102,4 +127,5 @@ const nt_op nt_rms_norm_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

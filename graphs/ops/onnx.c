@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/glue/map.h"
 #include "kernels/glue/previous.h"
 
@@ -51,6 +51,7 @@ const nt_op nt_onnx_state_op = {
     .can = NT_OP_BATCHES | NT_OP_RESETS_BY_CLOCK,
     .describe = describe_state,
     .emit = emit_state,
+    .lower = nt_rollout_repeat,
 };
 
 static const nt_onnx_wiring *wiring_of(const nt_node *node) {
@@ -85,7 +86,8 @@ static bool describe_parts(nt_node *node, nt_failure *failure) {
 static void keep_state(nt_node *node, nt_signal *port, const nt_onnx_state *state) {
     nt_node *part = nt_plan_find_node(node->plan, state->part, strlen(state->part));
     port->recurrent = true;
-    part->traits.fed_back_by = node;
+    part->traits.repeats = port;
+    part->traits.has_one_state = true;
     ((state_node *)part->data)->past = nt_node_past(node, state->tensor, port, 1);
 }
 
@@ -130,6 +132,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit_side_by_side(emitter, first);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const nt_signal *port = node->main_port;
+    for (const nt_edge *edge = node->edges; edge; edge = edge->next, port = port->next_port)
+        nt_rollout_set_port(r, port, nt_rollout_source(r, edge->signal));
+}
+
 const nt_op nt_onnx_op = {
     .name = "onnx",
     .help = "A graph from an ONNX file. Its ports are the graph's outputs, in order.",
@@ -137,4 +145,5 @@ const nt_op nt_onnx_op = {
     .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "graphs/model/suggest.h"
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/support/random.h"
 
 typedef struct config {
@@ -129,6 +129,7 @@ static bool close_loop(nt_node *node, nt_failure *failure) {
     const nt_signal *x = previous->x ? previous->x : connect(node, failure);
     if (!x)
         return false;
+    node->traits.repeats = x;
     if (x->size != node->main_port->size)
         return nt_fail_model(failure, &key->place, "'%s' has size %u, and node '%s' has size %u",
                              key->text, x->size, node->name, node->main_port->size);
@@ -158,4 +159,5 @@ const nt_op nt_previous_op = {
     .describe = describe,
     .close_loop = close_loop,
     .emit = emit,
+    .lower = nt_rollout_repeat,
 };

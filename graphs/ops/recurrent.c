@@ -241,6 +241,47 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_recurrence(node, emitter, 0);
 }
 
+static nt_slots gate_of(const cell_node *cell, nt_slots gates, uint32_t which) {
+    return nt_slots_part(gates, which * cell->units, cell->units);
+}
+
+static nt_slots lower_gate(const cell_node *cell, nt_rollout *r, nt_function function, nt_slots u,
+                           nt_slots v, uint32_t which) {
+    return nt_rollout_unary(
+        r, function,
+        nt_rollout_binary(r, NT_ADD, gate_of(cell, u, which), gate_of(cell, v, which)));
+}
+
+static nt_slots lower_gru(const cell_node *cell, nt_rollout *r, nt_slots u, nt_slots v,
+                          nt_slots h) {
+    const nt_slots reset = lower_gate(cell, r, NT_SIGMOID, u, v, 0);
+    const nt_slots update = lower_gate(cell, r, NT_SIGMOID, u, v, 1);
+    const nt_slots recalled = nt_rollout_binary(r, NT_MUL, reset, gate_of(cell, v, 2));
+    const nt_slots sum = nt_rollout_binary(r, NT_ADD, gate_of(cell, u, 2), recalled);
+    return nt_rollout_blend(r, nt_rollout_unary(r, NT_TANH, sum), h, update);
+}
+
+static nt_slots lower_lstm(const cell_node *cell, nt_rollout *r, nt_slots u, nt_slots v) {
+    nt_slots gates[NT_LSTM_GATES];
+    for (uint32_t i = 0; i < NT_LSTM_GATES; ++i)
+        gates[i] = lower_gate(cell, r, i == 2 ? NT_TANH : NT_SIGMOID, u, v, i);
+    nt_slots c =
+        nt_rollout_binary(r, NT_MUL, gates[1], nt_rollout_state(r, cell->c.past, cell->c.port));
+    c = nt_rollout_binary(r, NT_ADD, c, nt_rollout_binary(r, NT_MUL, gates[0], gates[2]));
+    nt_rollout_set_port(r, cell->c.port, c);
+    return nt_rollout_binary(r, NT_MUL, gates[3], nt_rollout_unary(r, NT_TANH, c));
+}
+
+static void lower(const nt_node *node, nt_rollout *r) {
+    const cell_node *cell = node->data;
+    const nt_slots h = nt_rollout_state(r, cell->h.past, cell->h.port);
+    const nt_slots u = nt_layer_lower(&cell->input, r, NT_LINEAR, nt_rollout_source(r, cell->x));
+    const nt_slots v = nt_layer_lower(&cell->recurrent, r, NT_LINEAR, h);
+    nt_rollout_set_port(r, cell->h.port,
+                        cell->kind->has_c ? lower_lstm(cell, r, u, v)
+                                          : lower_gru(cell, r, u, v, h));
+}
+
 const nt_op nt_lstm_op = {
     .name = "lstm",
     .help = "A long short-term memory cell, as PyTorch has it. Its ports are `h` and `c`.",
@@ -250,6 +291,7 @@ const nt_op nt_lstm_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };
 
 const nt_op nt_gru_op = {
@@ -261,4 +303,5 @@ const nt_op nt_gru_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

@@ -1,5 +1,5 @@
 /* op: reduce. One value for all of a signal's channels, or for each group of neighbouring ones. */
-#include "graphs/plan/declare.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/reduce/rows.h"
 
 typedef struct config {
@@ -50,6 +50,17 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_reduce_rows_back_kernel, &a);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    static const nt_binary_function pairs[] = {NT_ADD, NT_ADD, NT_MAX, NT_MIN, NT_MUL};
+    const int64_t function = ((const config *)node->config)->function.integer;
+    const nt_slots x = nt_rollout_source(r, node->edges->signal);
+    const uint32_t width = x.size / node->main_port->size;
+    nt_slots y = nt_rollout_fold(r, pairs[function], x, node->main_port->size);
+    if (function == NT_REDUCE_MEAN)
+        y = nt_rollout_binary(r, NT_DIV, y, nt_rollout_number(r, (float)width));
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_reduce_op = {
     .name = "reduce",
     .help = "The sum, mean, greatest, least or product of neighbouring channels.",
@@ -57,4 +68,5 @@ const nt_op nt_reduce_op = {
     .can = NT_OP_LAYER,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

@@ -1,6 +1,7 @@
 /* op: rls. A linear readout that fits itself by recursive least squares. */
 #include "graphs/ops/bank.h"
 #include "graphs/plan/leakage.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "graphs/plan/scoring.h"
 #include "graphs/plan/upstream.h"
 #include "kernels/rls/bank.h"
@@ -309,6 +310,27 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_samples(node, emitter);
 }
 
+/* Each member has a product of its own. */
+static nt_slots lower_bank(const rls_node *rls, nt_rollout *r, nt_slots x) {
+    nt_slots y = {0};
+    for (uint32_t member = 0; member < rls->members; ++member) {
+        nt_slots own = {0};
+        for (uint32_t i = 0; i < rls->size; ++i)
+            own = nt_rollout_join(r, own, nt_slots_part(x, i * rls->members + member, 1));
+        const nt_rollout_layer layer = {rls->weight, .first_row = member, .outputs = 1};
+        y = nt_rollout_join(r, y, nt_rollout_product(r, layer, own));
+    }
+    return y;
+}
+
+static void lower(const nt_node *node, nt_rollout *r) {
+    const rls_node *rls = node->data;
+    const nt_slots x = nt_rollout_source(r, rls->x);
+    const nt_rollout_layer layer = {rls->weight, .outputs = node->main_port->size};
+    const nt_slots y = rls->members > 1 ? lower_bank(rls, r, x) : nt_rollout_product(r, layer, x);
+    nt_rollout_set_port(r, node->main_port, nt_rollout_bound(r, rls->range, y));
+}
+
 const nt_op nt_rls_op = {
     .name = "rls",
     .help = "A linear readout that fits itself to each new label, by recursive least squares. It "
@@ -320,4 +342,5 @@ const nt_op nt_rls_op = {
     .derive = derive,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

@@ -1,5 +1,6 @@
 /* op: scale. A fixed change of units, or the inverse of a standardize node. */
 #include "graphs/ops/columns.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/support/random.h"
 
 typedef struct config {
@@ -125,6 +126,17 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     nt_columns_emit(emitter, map);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const scale_node *scale = node->data;
+    nt_slots y = nt_rollout_source(r, node->edges->signal);
+    const nt_tensor *const tensors[] = {scale->centre, scale->spread, scale->gain, scale->offset};
+    static const nt_binary_function functions[] = {NT_SUB, NT_DIV, NT_MUL, NT_ADD};
+    for (size_t i = 0; i < NT_COUNT(tensors); ++i)
+        y = tensors[i] ? nt_rollout_binary(r, functions[i], y, nt_rollout_tensor(r, tensors[i]))
+                       : y;
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_scale_op = {
     .name = "scale",
     .help = "y = (x - centre) / spread * by + offset, channel by channel.",
@@ -133,4 +145,5 @@ const nt_op nt_scale_op = {
     .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

@@ -1,5 +1,6 @@
 /* op: slice. Some neighbouring channels of a signal. */
 #include "graphs/ops/columns.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "kernels/support/random.h"
 
 typedef struct config {
@@ -46,6 +47,13 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     nt_columns_emit(emitter, map);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const nt_columns *columns = node->data;
+    nt_rollout_set_port(r, node->main_port,
+                        nt_slots_part(nt_rollout_source(r, node->edges->signal),
+                                      columns->source_start, columns->width));
+}
+
 const nt_op nt_slice_op = {
     .name = "slice",
     .help = "Some neighbouring channels of a signal.",
@@ -54,4 +62,5 @@ const nt_op nt_slice_op = {
     .can = NT_OP_LAYER | NT_OP_RELAYS,
     .describe = describe,
     .emit = emit,
+    .lower = lower,
 };

@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "graphs/ops/columns.h"
+#include "graphs/plan/rollout/rollout.h"
 #include "graphs/plan/scoring.h"
 #include "kernels/glue/moments.h"
 #include "kernels/support/random.h"
@@ -201,6 +202,19 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         emit_settle(node, emitter);
 }
 
+static void lower(const nt_node *node, nt_rollout *r) {
+    const standardize_node *s = node->data;
+    const float clip = (float)((const config *)node->config)->clip.number;
+    nt_slots y = nt_rollout_source(r, s->x);
+    y = nt_rollout_binary(r, NT_SUB, y, nt_rollout_tensor(r, s->mean));
+    y = nt_rollout_binary(r, NT_DIV, y, nt_rollout_tensor(r, s->spread));
+    if (clip > 0) {
+        y = nt_rollout_binary(r, NT_MAX, y, nt_rollout_number(r, -clip));
+        y = nt_rollout_binary(r, NT_MIN, y, nt_rollout_number(r, clip));
+    }
+    nt_rollout_set_port(r, node->main_port, y);
+}
+
 const nt_op nt_standardize_op = {
     .name = "standardize",
     .help = "y = (x - mean) / spread, channel by channel, and clipped.",
@@ -210,4 +224,5 @@ const nt_op nt_standardize_op = {
     .describe = describe,
     .lay_out = lay_out,
     .emit = emit,
+    .lower = lower,
 };

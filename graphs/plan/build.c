@@ -68,14 +68,26 @@ static bool start_nodes(nt_plan *plan) {
     return true;
 }
 
-/* Goes on from the node after `*closed`. Closing a copy's loop may add more copies. */
-static bool close_loops(nt_plan *plan, nt_node **closed, nt_failure *failure) {
-    for (nt_node *node = *closed ? (*closed)->next : plan->first; node; node = node->next) {
-        if (node->op->close_loop && !node->op->close_loop(node, failure))
+static nt_node *next_to_close(const nt_plan *plan) {
+    nt_node *last_kind = NULL;
+    for (nt_node *node = plan->first; node; node = node->next) {
+        if (!node->op->close_loop || node->stage == NT_NODE_CLOSED)
+            continue;
+        if (!(node->op->can & NT_OP_CLOSES_LAST))
+            return node;
+        last_kind = last_kind ? last_kind : node;
+    }
+    return last_kind;
+}
+
+/* Closing a copy's loop may add more copies. */
+static bool close_loops(nt_plan *plan, nt_failure *failure) {
+    for (nt_node *node = NULL; (node = next_to_close(plan));) {
+        node->stage = NT_NODE_CLOSED;
+        if (!node->op->close_loop(node, failure))
             return false;
         if (node->arena.exhausted)
             return nt_fail_memory(failure);
-        *closed = node;
     }
     return true;
 }
@@ -86,10 +98,9 @@ static bool describe_nodes(nt_plan *plan, nt_failure *failure) {
         if (!nt_plan_schedule_node(&plan->nodes[i], failure))
             return false;
     }
-    nt_node *closed = NULL;
     for (size_t i = 0; i < count; ++i) {
         if (!nt_plan_describe_node(&plan->nodes[i], failure) ||
-            (i + 1 >= plan->node_count && !close_loops(plan, &closed, failure)))
+            (i + 1 >= plan->node_count && !close_loops(plan, failure)))
             return false;
     }
     return nt_plan_schedule_updates(plan, failure);

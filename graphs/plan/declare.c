@@ -56,6 +56,10 @@ const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failur
                    node->op->can & NT_OP_HAS_BACKWARD, failure);
 }
 
+const nt_signal *nt_node_read(nt_node *node, const nt_signal *signal, nt_failure *failure) {
+    return connect(node, signal->live, false, failure);
+}
+
 const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure) {
     return connect(node, nt_plan_list_source(node->plan, source, failure), false, failure);
 }

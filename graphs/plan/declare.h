@@ -17,6 +17,9 @@ const nt_signal *nt_node_source(nt_node *node, const nt_value *source, nt_failur
 const nt_signal *nt_node_data(nt_node *node, const nt_value *source, uint32_t size,
                               nt_failure *failure);
 
+/* The same for a live signal that the node has found by other ways. */
+const nt_signal *nt_node_read(nt_node *node, const nt_signal *signal, nt_failure *failure);
+
 /* The same for a list of indices, or spikes. */
 const nt_signal *nt_node_list(nt_node *node, const nt_value *source, nt_failure *failure);
 

@@ -2,6 +2,7 @@
 #include "graphs/plan/describe.h"
 #include "graphs/model/suggest.h"
 #include "graphs/plan/channel_names.h"
+#include <stdlib.h>
 #include <string.h>
 
 bool nt_node_check_values(const nt_node *node, size_t per_row, const nt_place *place,
@@ -66,7 +67,7 @@ static bool apply_import(nt_node *node, nt_failure *failure) {
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
  * order in which they can run. */
 bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
-    if (node->stage == NT_NODE_DESCRIBED)
+    if (node->stage >= NT_NODE_DESCRIBED)
         return true;
     nt_plan *plan = node->plan;
     if (!(node->op->can & NT_OP_BATCHES) && node->pass->streams > 1)
@@ -174,6 +175,43 @@ void nt_plan_mark_learned(const nt_plan *plan) {
         for (const nt_node *node = plan->first; node; node = node->next)
             news |= mark_learned(node);
     }
+}
+
+static void mark_needed(const nt_node *reader, const nt_node *node, bool *needed) {
+    for (const nt_edge *edge = node->edges; edge && !node->traits.repeats; edge = edge->next) {
+        const nt_node *source = edge->signal->node;
+        if (source && source->position > reader->position && !needed[source->position]) {
+            needed[source->position] = true;
+            mark_needed(reader, source, needed);
+        }
+    }
+}
+
+static void move_before(nt_node *node, nt_node *later) {
+    nt_plan *plan = node->plan;
+    node->previous->next = node->next;
+    *(node->next ? &node->next->previous : &plan->last) = node->previous;
+    *(later->previous ? &later->previous->next : &plan->first) = node;
+    node->previous = later->previous;
+    node->next = later;
+    later->previous = node;
+}
+
+bool nt_plan_run_sources_before(nt_node *reader) {
+    nt_plan *plan = reader->plan;
+    bool *needed = nt_allocate(plan->last->position + 1, sizeof *needed);
+    if (!needed)
+        return false;
+    mark_needed(reader, reader, needed);
+    for (nt_node *node = reader->next, *next = NULL; node; node = next) {
+        next = node->next;
+        if (needed[node->position])
+            move_before(node, reader);
+    }
+    for (nt_node *node = plan->first; node; node = node->next)
+        node->position = node->previous ? node->previous->position + 1 : 0;
+    free(needed);
+    return true;
 }
 
 bool nt_pass_open(nt_pass *pass, nt_failure *failure) {

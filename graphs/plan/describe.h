@@ -27,6 +27,10 @@ bool nt_plan_check_node_memory(const nt_node *node, nt_failure *failure);
 /* Sets `learned` in each port that depends on a parameter which is claimed so far. */
 void nt_plan_mark_learned(const nt_plan *plan);
 
+/* For a node that has found more sources in `close_loop`: moves those that come after it, and what
+ * their acts read, to just before it. False when out of memory. */
+bool nt_plan_run_sources_before(nt_node *reader);
+
 /* For a learner's describe: adds a pass whose first fields it has set. `pass` must last as long as
  * the plan. */
 bool nt_pass_open(nt_pass *pass, nt_failure *failure);

@@ -54,8 +54,8 @@ typedef struct nt_node_traits {
     const nt_source_channel *picks; /* what each channel of its port copies, in any order */
     bool picks_by_name;             /* so the order of its sources' channels does not show in it */
     bool has_positions; /* it mixes channels position by position, so their order still shows */
-    const nt_node
-        *fed_back_by; /* the node whose past its port is, though that is no source of it */
+    const nt_signal *repeats; /* what its port had as its value at the tick before */
+    bool has_one_state;       /* and that is kept by the signal's own node, for all passes */
 } nt_node_traits;
 
 struct nt_node {
@@ -75,7 +75,8 @@ struct nt_node {
     enum {
         NT_NODE_NEW,
         NT_NODE_DESCRIBING,
-        NT_NODE_DESCRIBED
+        NT_NODE_DESCRIBED,
+        NT_NODE_CLOSED
     } stage;
 
     /* Set by the op, through declare.h. */

@@ -6,6 +6,7 @@
 #include "graphs/plan/node.h"
 
 typedef struct nt_emitter nt_emitter;
+typedef struct nt_rollout nt_rollout;
 typedef struct nt_learner_calls nt_learner_calls;
 
 /* What an op can do. */
@@ -31,6 +32,9 @@ enum {
     NT_OP_ACTS_IN_PLACE = 1 << 7,
     /* It is not COPYABLE, but a pass that acts at each tick may copy it, with state of its own. */
     NT_OP_RUNS_TWICE = 1 << 8,
+    /* Its `close_loop` looks at the whole model, so it comes after the others. It may move nodes.
+     */
+    NT_OP_CLOSES_LAST = 1 << 9,
 };
 
 /* What a layer of a neural network can do. */
@@ -62,8 +66,8 @@ struct nt_op {
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
     bool (*describe)(nt_node *node, nt_failure *failure);
-    /* Optional, once every node is described: finds the sources that only settle reads, which may
-     * therefore depend on the node. */
+    /* Optional, once every node is described: finds the sources that may depend on the node, since
+     * its act does not read them. */
     bool (*close_loop)(nt_node *node, nt_failure *failure);
     /* For an op with live keys. Checks those of `config`, and adds to `arena` the blocks that
      * follow from them. It runs after describe, and again, beside the ticks, when one changes. */
@@ -74,6 +78,8 @@ struct nt_op {
     /* Appends the steps of one phase. Act leaves the state as it was, but for
      * NT_OP_ACTS_IN_PLACE. */
     void (*emit)(const nt_node *node, nt_emitter *emitter);
+    /* Optional, for a planner's rollouts: sets its ports, with the calls of rollout/rollout.h. */
+    void (*lower)(const nt_node *node, nt_rollout *rollout);
     /* Optional. Gives the account of one value of the main port, counted over all streams. */
     bool (*explain)(const nt_node *node, size_t value, nt_memory_reader reader, nt_account *account,
                     nt_failure *failure);

@@ -166,7 +166,7 @@ static bool add_section(nt_plan *plan, const nt_learner *learner) {
 }
 
 static bool closes_a_loop(const nt_node *node) {
-    const nt_node *source = node->op->close_loop && node->edges ? node->edges->signal->node : NULL;
+    const nt_node *source = node->traits.repeats && node->edges ? node->edges->signal->node : NULL;
     return source && source->position >= node->position;
 }
 

@@ -32,6 +32,8 @@ struct nt_signal {
     struct {
         const nt_tensor *gain, *offset;
     } inverse; /* if its op has one: what takes it back to the units of the op's source */
+    const nt_signal
+        *path_of; /* if its channels are those of this signal at each of the next steps */
     /* If its op's scale can move: the total of those moves so far, in parts. See moments.h. */
     const nt_tensor *drift;
 

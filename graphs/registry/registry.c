@@ -25,6 +25,7 @@
     X(lif_exp) \
     X(low_pass) \
     X(lstm) \
+    X(mppi) \
     X(onnx) \
     X(phase) \
     X(previous) \

@@ -13,6 +13,7 @@ typedef struct nt_kernel nt_kernel;
 typedef struct nt_target {
     bool cuda;
     unsigned multiprocessors; /* CUDA */
+    unsigned shared_bytes;    /* CUDA: the most shared memory that a block can ask for */
     bool clusters;            /* CUDA: an act's chain can run on a cluster of blocks */
     nt_simd simd;             /* CPU */
     nt_executor *executor;    /* CPU; NULL means the calling thread alone */

@@ -138,6 +138,7 @@ static bool start_device(nt_device *device, nt_backend *backend, nt_failure *fai
         return false;
     backend->target = (nt_target){.cuda = true,
                                   .multiprocessors = (unsigned)properties.multiProcessorCount,
+                                  .shared_bytes = (unsigned)properties.sharedMemPerBlockOptin,
                                   .clusters = has_clusters(device)};
     return make_streams(device, failure);
 }

@@ -119,11 +119,29 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
     return error;
 }
 
+/* A kernel has to ask for more than the usual shared memory. It asks for all, since the limit is
+ * the function's and other programs may need more. */
+static bool reserve_shared_memory(const nt_program *program, const nt_target *target,
+                                  nt_failure *failure) {
+    for (const nt_cuda_call *call = program->calls; call < program->calls + program->call_count;
+         ++call) {
+        if (call->launch.shared_bytes && !call->chain &&
+            !nt_cuda_check(cudaFuncSetAttribute(call->launch.function,
+                                                cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                                (int)target->shared_bytes),
+                           "reserve shared memory", failure))
+            return false;
+    }
+    return true;
+}
+
 bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
                       nt_gate gate, nt_failure *failure) {
     program->done = gate.done;
     if (!make_calls(program, target, gate))
         return nt_fail_memory(failure);
+    if (!reserve_shared_memory(program, target, failure))
+        return false;
     if (!device->settings.graphs || !program->call_count)
         return true;
     cudaGraph_t graph = NULL;

@@ -1,0 +1,178 @@
+/* A layer for a warp's 16 rollouts, on tensor cores. In the terms of PTX's mma.m16n8k16, the
+ * rollouts are the rows of A, and the weights are B. A lane of quad `g` has rows g and g + 8, which
+ * here are the neighbouring rollouts 2 g and 2 g + 1. */
+#ifndef NT_KERNELS_MPPI_HALF_PRODUCT_CUH
+#define NT_KERNELS_MPPI_HALF_PRODUCT_CUH
+
+#include <cuda_fp16.h>
+
+#include "kernels/mppi/mppi.h"
+#include "kernels/support/block.cuh"
+
+constexpr unsigned NT_TILE = 16;
+constexpr unsigned NT_TILES = NT_HALF_WIDEST / NT_TILE;
+
+/* Up to 64 inputs, as fragments of A. A layer's sums, packed, have just this layout. */
+struct nt_fragments {
+    uint32_t tiles[NT_TILES][4];
+};
+
+static inline __device__ uint32_t nt_pack_halves(float low, float high) {
+    const __half2_raw pair = __floats2half2_rn(low, high);
+    return pair.x | uint32_t(pair.y) << 16;
+}
+
+/* After the f32 bias come tiles of 16 outputs by 16 inputs, along the inputs first. Each has four
+ * words for each lane: its two fragments of B for the first eight outputs, and for the last. */
+static inline __device__ float nt_packed_halves(const nt_packing &p, uint32_t index) {
+    if (index < nt_half_padded(p.outputs))
+        return nt_packing_bias(&p, index);
+    index -= nt_half_padded(p.outputs);
+    const uint32_t across = nt_half_padded(p.inputs) / NT_TILE;
+    const uint32_t word = index % 4;
+    const uint32_t lane = index / 4 % NT_WARP;
+    const uint32_t tile = index / 4 / NT_WARP;
+    const uint32_t out = tile / across * NT_TILE + word / 2 * 8 + lane / 4;
+    const uint32_t in = tile % across * NT_TILE + word % 2 * 8 + lane % 4 * 2;
+    return __uint_as_float(
+        nt_pack_halves(nt_packing_weight(&p, out, in), nt_packing_weight(&p, out, in + 1)));
+}
+
+static inline __device__ void nt_mma(float (&c)[4], const uint32_t (&a)[4], uint32_t b0,
+                                     uint32_t b1) {
+#if __CUDA_ARCH__ >= 800
+    asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, "
+        "{%8, %9}, {%0, %1, %2, %3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#else
+    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%4, %5}, {%8}, "
+        "{%0, %1, %2, %3};"
+        "mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0, %1, %2, %3}, {%6, %7}, {%9}, "
+        "{%0, %1, %2, %3};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1));
+#endif
+}
+
+/* It is about as exact as an f16. */
+static inline __device__ float nt_quick_tanh(float x) {
+    asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+    return x;
+}
+
+template <unsigned TILES, class Function>
+static inline __device__ void nt_for_sums(float (&sums)[2 * TILES][4], Function function) {
+#pragma unroll
+    for (unsigned i = 0; i < 8 * TILES; ++i)
+        sums[i / 4][i % 4] = function(sums[i / 4][i % 4]);
+}
+
+/* Those for which nt_half_fuses holds. */
+template <unsigned TILES>
+static inline __device__ void nt_activate_sums(nt_function function, float (&sums)[2 * TILES][4]) {
+    if (function == NT_TANH)
+        nt_for_sums<TILES>(sums, nt_quick_tanh);
+    else if (function == NT_RELU)
+        nt_for_sums<TILES>(sums, [](float x) { return x < 0 ? 0 : x; });
+    else if (function == NT_SILU)
+        nt_for_sums<TILES>(
+            sums, [](float x) { return fmaf(0.5F * x, nt_quick_tanh(0.5F * x), 0.5F * x); });
+    else if (function == NT_ELU)
+        nt_for_sums<TILES>(sums, [](float x) { return x < 0 ? __expf(x) - 1 : x; });
+}
+
+/* `x` is the calling lane's place in the first of the slots, of which `count` are left. */
+template <unsigned TILES>
+static inline __device__ void nt_load_fragments(nt_fragments &to, const float *x, int count) {
+#pragma unroll
+    for (unsigned i = 0; i < 2 * TILES; ++i) {
+        const int k = int(8 * i);
+        const auto *pairs = reinterpret_cast<const float2 *>(x + k * NT_MPPI_WARP_STRIDE);
+        const float2 even = k < count ? pairs[0] : float2{};
+        const float2 odd = k + 1 < count ? pairs[NT_MPPI_WARP_STRIDE / 2] : float2{};
+        to.tiles[i / 2][i % 2 * 2] = nt_pack_halves(even.x, odd.x);
+        to.tiles[i / 2][i % 2 * 2 + 1] = nt_pack_halves(even.y, odd.y);
+    }
+}
+
+template <unsigned TILES>
+static inline __device__ void nt_store_sums(const float (&sums)[2 * TILES][4], float *y,
+                                            int count) {
+#pragma unroll
+    for (unsigned i = 0; i < 4 * TILES; ++i) {
+        const int n = int(i / 2 * 8 + i % 2);
+        if (n < count)
+            *reinterpret_cast<float2 *>(y + n * NT_MPPI_WARP_STRIDE) = {sums[i / 2][i % 2],
+                                                                        sums[i / 2][2 + i % 2]};
+    }
+}
+
+/* It goes through the matrix in blocks of IN by OUT tiles. Only the widest have more than one. */
+template <unsigned IN, unsigned OUT>
+static inline __device__ void nt_half_product(const nt_instruction &in, const float *packed,
+                                              float *slots, nt_fragments &kept) {
+    const int column = int(nt_lane() % 4 * 2);
+    float *own = slots + (column * NT_MPPI_WARP_STRIDE + nt_lane() / 4 * 2);
+    const uint32_t inputs = IN < NT_TILES ? IN * NT_TILE : nt_half_padded(in.operands[1]);
+    const uint32_t outputs = OUT < NT_TILES ? OUT * NT_TILE : nt_half_padded(in.size);
+    const float *bias = packed + (in.weights + column);
+    const uint4 *tiles =
+        reinterpret_cast<const uint4 *>(packed + (in.weights + outputs)) + nt_lane();
+#pragma unroll 1
+    for (uint32_t n = 0; n < outputs; n += OUT * NT_TILE) {
+        float sums[2 * OUT][4];
+#pragma unroll
+        for (unsigned i = 0; i < 2 * OUT; ++i) {
+            const float2 pair = *reinterpret_cast<const float2 *>(bias + (n + 8 * i));
+            sums[i][0] = sums[i][2] = pair.x;
+            sums[i][1] = sums[i][3] = pair.y;
+        }
+#pragma unroll 1
+        for (uint32_t k = 0; k < inputs; k += IN * NT_TILE) {
+            if (!(in.flags & NT_PRODUCT_TAKES))
+                nt_load_fragments<IN>(kept, own + (in.operands[0] + k) * NT_MPPI_WARP_STRIDE,
+                                      int(in.operands[1] - k) - column);
+            const uint4 *block = tiles + (n / NT_TILE * inputs + k) * (NT_WARP / NT_TILE);
+#pragma unroll
+            for (unsigned i = 0; i < IN * OUT; ++i) {
+                const uint4 b = block[i % OUT * inputs * (NT_WARP / NT_TILE) + i / OUT * NT_WARP];
+                nt_mma(sums[i % OUT * 2], kept.tiles[i / OUT], b.x, b.y);
+                nt_mma(sums[i % OUT * 2 + 1], kept.tiles[i / OUT], b.z, b.w);
+            }
+        }
+        nt_activate_sums<OUT>(nt_function(in.function), sums);
+        if (!(in.flags & NT_PRODUCT_KEEPS)) {
+            nt_store_sums<OUT>(sums, own + (in.to + n) * NT_MPPI_WARP_STRIDE,
+                               int(in.size - n) - column);
+            continue;
+        }
+#pragma unroll
+        for (unsigned i = 0; i < 4 * OUT; ++i)
+            kept.tiles[i / 4][i % 4] =
+                nt_pack_halves(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
+    }
+}
+
+template <unsigned IN>
+static inline __device__ void nt_half_product_from(const nt_instruction &in, const float *packed,
+                                                   float *slots, nt_fragments &kept) {
+    if (in.size > 2 * NT_TILE)
+        nt_half_product<IN, NT_TILES>(in, packed, slots, kept);
+    else if (in.size > NT_TILE)
+        nt_half_product<IN, 2>(in, packed, slots, kept);
+    else
+        nt_half_product<IN, 1>(in, packed, slots, kept);
+}
+
+static inline __device__ void nt_run_half_product(const nt_instruction &in, const float *packed,
+                                                  float *slots, nt_fragments &kept) {
+    if (in.operands[1] > 2 * NT_TILE)
+        nt_half_product_from<NT_TILES>(in, packed, slots, kept);
+    else if (in.operands[1] > NT_TILE)
+        nt_half_product_from<2>(in, packed, slots, kept);
+    else
+        nt_half_product_from<1>(in, packed, slots, kept);
+}
+
+#endif
