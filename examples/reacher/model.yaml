@@ -9,7 +9,7 @@ inputs:
 
 nodes:
   state: {op: concat, from: [angles, speeds, phase], names: [q0, q1, w0, w1, phase]}
-  plan: {op: mppi, from: state, next: next, cost: cost, min: [-1, -1], max: 1}
+  plan: {op: mppi, from: state, next: next, cost: cost, min: [-1, -1], max: 1, horizon: 320ms}
 
   # A rollout varies `state`, so these read that, and not the inputs.
   q: {op: slice, from: state, size: 2}

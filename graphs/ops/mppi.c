@@ -38,7 +38,7 @@ static const nt_key keys[] = {
      .help = "The standard deviation of the boldest rollouts, as a share of the action's range."},
     {MPPI(smoothing, NT_KEY_TICKS), .flags = NT_KEY_ABOVE_MIN, .max = 1e7,
      .help = "The time from one draw of noise to the next. By default a twelfth of `horizon`."},
-    {MPPI(temperature, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.1", .min = 1e-6,
+    {MPPI(temperature, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "0.05", .min = 1e-6,
      .max = 1e6, .help = "As a share of the costs' spread. Higher averages more rollouts."},
     {MPPI(explore, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "1", .max = 10,
      .help = "How much of `noise` it adds to its action while a model that starts untrained knows "

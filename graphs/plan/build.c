@@ -68,21 +68,21 @@ static bool start_nodes(nt_plan *plan) {
     return true;
 }
 
-static nt_node *next_to_close(const nt_plan *plan) {
+static nt_node *next_to_close(const nt_plan *plan, bool all_described) {
     nt_node *last_kind = NULL;
     for (nt_node *node = plan->first; node; node = node->next) {
         if (!node->op->close_loop || node->stage == NT_NODE_CLOSED)
             continue;
         if (!(node->op->can & NT_OP_CLOSES_LAST))
             return node;
-        last_kind = last_kind ? last_kind : node;
+        last_kind = last_kind || !all_described ? last_kind : node;
     }
     return last_kind;
 }
 
 /* Closing a copy's loop may add more copies. */
-static bool close_loops(nt_plan *plan, nt_failure *failure) {
-    for (nt_node *node = NULL; (node = next_to_close(plan));) {
+static bool close_loops(nt_plan *plan, bool all_described, nt_failure *failure) {
+    for (nt_node *node = NULL; (node = next_to_close(plan, all_described));) {
         node->stage = NT_NODE_CLOSED;
         if (!node->op->close_loop(node, failure))
             return false;
@@ -100,7 +100,7 @@ static bool describe_nodes(nt_plan *plan, nt_failure *failure) {
     }
     for (size_t i = 0; i < count; ++i) {
         if (!nt_plan_describe_node(&plan->nodes[i], failure) ||
-            (i + 1 >= plan->node_count && !close_loops(plan, failure)))
+            (i + 1 >= plan->node_count && !close_loops(plan, i + 1 == count, failure)))
             return false;
     }
     return nt_plan_schedule_updates(plan, failure);

@@ -2,6 +2,7 @@
 #include "graphs/plan/describe.h"
 #include "graphs/model/suggest.h"
 #include "graphs/plan/channel_names.h"
+
 #include <stdlib.h>
 #include <string.h>
 

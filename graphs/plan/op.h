@@ -32,8 +32,8 @@ enum {
     NT_OP_ACTS_IN_PLACE = 1 << 7,
     /* It is not COPYABLE, but a pass that acts at each tick may copy it, with state of its own. */
     NT_OP_RUNS_TWICE = 1 << 8,
-    /* Its `close_loop` looks at the whole model, so it comes after the others. It may move nodes.
-     */
+    /* Its `close_loop` looks at the whole model, so it comes after the others, and after the
+     * learners are described. It may move nodes. */
     NT_OP_CLOSES_LAST = 1 << 9,
 };
 

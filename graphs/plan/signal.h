@@ -32,8 +32,8 @@ struct nt_signal {
     struct {
         const nt_tensor *gain, *offset;
     } inverse; /* if its op has one: what takes it back to the units of the op's source */
-    const nt_signal
-        *path_of; /* if its channels are those of this signal at each of the next steps */
+    /* If its channels are those of another signal at each of the next steps: that one. */
+    const nt_signal *path_of;
     /* If its op's scale can move: the total of those moves so far, in parts. See moments.h. */
     const nt_tensor *drift;
 
@@ -42,6 +42,7 @@ struct nt_signal {
     float *gradient;           /* once the plan is placed, if it has one */
     bool learned;              /* its values depend on a parameter that a learner trains */
     const nt_node *bounded_by; /* the learner that bounds it, and publishes it too; or NULL */
+    const nt_tensor *bounds;   /* that learner's, of nt_label_range */
 
     nt_reach *reach; /* from lay_out on; NULL if nothing learns from it */
 };

@@ -82,7 +82,8 @@ NT_SHARED float nt_mppi_normal(uint32_t key, uint32_t index) {
 typedef struct nt_mppi_draw {
     nt_mppi_channel channel;
     float planned;
-    float share; /* of the way from one knot to the next */
+    float widening; /* from 0 at the first step, to nearly 1 at the last */
+    float share;    /* of the way from one knot to the next */
     uint32_t key;
     uint32_t knot; /* the earlier one's part of an index */
 } nt_mppi_draw;
@@ -98,10 +99,13 @@ NT_SHARED const float *nt_mppi_plan(const nt_mppi_arguments *a) {
 }
 
 NT_SHARED nt_mppi_draw nt_mppi_draw_at(const nt_mppi_arguments *a, uint32_t step, uint32_t action) {
+    const float late = (float)step / (float)a->steps;
     const nt_mppi_draw draw = {
         a->channels[action],
         nt_clock_streams(a->clock)->age ? nt_mppi_plan(a)[step * a->actions + action] : 0,
-        (float)(step % a->knot_steps) / (float)a->knot_steps, nt_mppi_key(a->seed, a->clock->tick),
+        late * late * late,
+        (float)(step % a->knot_steps) / (float)a->knot_steps,
+        nt_mppi_key(a->seed, a->clock->tick),
         step / a->knot_steps * NT_MPPI_NEXT_KNOT + action * NT_MPPI_MAX_ROLLOUTS};
     return draw;
 }
@@ -111,12 +115,16 @@ NT_SHARED float nt_mppi_clamp(nt_mppi_channel c, float x) {
     return above < c.max ? above : c.max;
 }
 
-/* Rollout 0 follows the plan as it is. The others take turns at four sizes of noise, each half the
- * last, so that some search widely while others refine. */
+/* Rollout 0 follows the plan as it is. The others take turns at four sizes of noise, each about a
+ * third of the last, so that some search widely while others refine. Half of them widen towards the
+ * plan's end, which is new and rough, while they leave its start nearly as it is. */
 NT_SHARED float nt_mppi_action(nt_mppi_draw d, uint32_t rollout) {
+    const uint32_t sizes_in_32nds = 32 | 10 << 8 | 3 << 16 | 1 << 24;
+    const float early =
+        (float)(int32_t)(rollout ? sizes_in_32nds >> rollout % 4 * 8 & 0xff : 0) / 32;
+    const float size = d.channel.noise * (early + (rollout & 4 ? d.widening * (1 - early) : 0));
     const float before = nt_mppi_normal(d.key, d.knot + rollout);
     const float after = nt_mppi_normal(d.key, d.knot + NT_MPPI_NEXT_KNOT + rollout);
-    const float size = (float)(int32_t)(rollout ? 8U >> rollout % 4 : 0) * 0.125F * d.channel.noise;
     return nt_mppi_clamp(d.channel, d.planned + size * (before + d.share * (after - before)));
 }
 

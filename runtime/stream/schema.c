@@ -28,6 +28,13 @@ static void add_names(json_t *topic, const char *key, const char *const *names, 
     json_object_set_new(topic, key, list);
 }
 
+static json_t *describe_path(const nt_signal *path) {
+    json_t *all = json_pack("{sIsI}", "channels", (json_int_t)path->path_of->size, "step",
+                            (json_int_t)nt_beat_every(path->node->beat));
+    add_names(all, "names", path->path_of->names, path->path_of->size);
+    return all;
+}
+
 static json_t *describe_topic(const nt_topic *topic) {
     static const char *const types[] = {"f32", "f64", "u32", "i64", "spikes"};
     static const char *const loss_columns[] = {"latest", "recent", "mean"};
@@ -39,6 +46,8 @@ static json_t *describe_topic(const nt_topic *topic) {
         add_names(all, "columns", topic->columns, nt_port_channels(topic->info));
         add_names(all, "names", topic->info->names, nt_port_channels(topic->info));
     }
+    if (topic->path)
+        json_object_set_new(all, "path", describe_path(topic->path));
     if (topic->target) {
         json_object_set_new(all, "target", json_string(topic->target));
         json_object_set_new(all, "horizon", json_integer((json_int_t)topic->horizon));

@@ -44,6 +44,15 @@ static const char *name_of(lister *l, const char *family, const char *name) {
     return whole;
 }
 
+static const nt_signal *path_at(const nt_plan *plan, const nt_port_entry *port) {
+    for (const nt_export *export = plan->exports; export; export = export->next) {
+        if (port->info->kind != NT_PORT_INPUT && export->offset == port->offset && export->signal &&
+            export->signal->path_of)
+            return export->signal;
+    }
+    return NULL;
+}
+
 /* The first call for a port sets its time. */
 static nt_topic *add_port(lister *l, const nt_port_entry *port, uint64_t every) {
     static const char *const families[] = {"input", "output", "spikes", "tap"};
@@ -65,7 +74,8 @@ static nt_topic *add_port(lister *l, const nt_port_entry *port, uint64_t every) 
         .handle = handle,
         .info = info,
         .columns = info->kind == NT_PORT_INPUT ? port->guard.input->columns : info->columns,
-        .tensor = info->kind == NT_PORT_TAP ? nt_plan_find_tensor(l->plan, info->name) : NULL};
+        .tensor = info->kind == NT_PORT_TAP ? nt_plan_find_tensor(l->plan, info->name) : NULL,
+        .path = path_at(l->plan, port)};
     return topic;
 }
 

@@ -17,7 +17,8 @@ typedef struct nt_topic {
     nt_port handle;
     const nt_port_info *info;
     const char *const *columns; /* in the order of its values, or NULL */
-    const nt_tensor *tensor;    /* if it taps one; only while the stream is being made */
+    const nt_tensor *tensor;    /* if it taps one; these two only while the stream is being made */
+    const nt_signal *path;      /* if it is a planner's */
     uint32_t *step_bits;        /* if it is of spikes with their steps: room for [neurons, steps] */
 
     const char *target; /* of an output: the topic of its labels, or NULL */

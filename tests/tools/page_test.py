@@ -137,6 +137,21 @@ class PageTest(StreamingTest):
         made = "document.body.querySelectorAll('script, img').length"
         self.assertEqual(self.page.evaluate(f"[window.ran ?? 0, {made}]"), [0, 1])
 
+    def test_it_draws_a_planners_path(self):
+        Path("m.yaml").write_text(
+            "version: 1\nperiod: 10ms\ninputs: {x: {columns: [up, down]}}\nnodes:\n"
+            "  plan: {op: mppi, from: x, next: next, cost: next, min: [1, -2], max: [1, -2], horizon: 2s}\n"
+            "  next: {op: formula, of: x + plan}\n"
+            "outputs: {path: plan.path, samples: plan.samples}\n"
+        )
+        self.open(URL)
+        self.publish()
+        self.await_text(".path .note", "200 steps")
+        self.wait_for(lambda: "400" in self.page.text(".path .legend"))
+        self.assertRegex(self.page.text(".path .legend"), r"up\s*200\s*down\s*.400")
+        self.assertTrue(self.dots(".path canvas"))
+        self.await_text("main", "samples")
+
     def test_it_follows_an_edit_a_new_model_and_a_new_viewer(self):
         viewer, port = self.open()
         self.await_text("#status", "--publish auto")

@@ -61,6 +61,18 @@ export class Card {
     Object.assign(this.pen, {fillStyle}).fillRect(x, y, width, height);
   }
 
+  // Grid lines for values from `low` to `high`. Returns what gives a value's y.
+  paintScale(low, high, label) {
+    const margin = (high - low) * 0.06 || Math.abs(high) * 0.1 || 1;
+    [low, high] = low <= high ? [low - margin, high + margin] : [0, 1];
+    const y = (value) => (this.height * (high - value)) / (high - low);
+    for (const value of roundValues(low, high, 3.5)) {
+      this.fill(INK.grid, 0, Math.round(y(value)), this.width, 1);
+      this.write(label(value), -6, y(value), "right");
+    }
+    return y;
+  }
+
   // Where there are more than `most` items, a button turns to the next ones.
   pageOf(items, most) {
     if (this.#page * most >= items.length) this.#page = 0;

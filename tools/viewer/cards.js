@@ -4,11 +4,13 @@ import {Activity} from "./activity.js";
 import {Heat} from "./heat.js";
 import {Latency} from "./latency.js";
 import {Lines, MOST_LINES} from "./lines.js";
+import {Path} from "./path.js";
 import {Raster} from "./raster.js";
 
 function cardOfValues(parent, timeline, topic) {
   const {name, history, size, channels} = topic;
   const columns = topic.columns ?? topic.names;
+  if (topic.path) return new Path(parent, timeline, topic);
   if (topic.family === "loss") {
     const names = () => ["latest", "recent"];
     return new Lines(parent, `${name}: loss`, timeline, {history, names, logarithmic: true});

@@ -1,7 +1,7 @@
 // A few channels over time, each with its target if it has one.
 
 import {TimeCard} from "./card.js";
-import {INK, colour, roundValues, setText, short, whole} from "./look.js";
+import {colour, setText, short, whole} from "./look.js";
 
 export const MOST_LINES = 8;
 
@@ -39,18 +39,12 @@ export class Lines extends TimeCard {
     return points;
   }
 
-  #paintScale(lines) {
+  #paintRange(lines) {
     let [low, high] = [Infinity, -Infinity];
     for (const point of lines.flat())
       [low, high] = [Math.min(low, point.low), Math.max(high, point.high)];
-    const margin = (high - low) * 0.06 || Math.abs(high) * 0.1 || 1;
-    [low, high] = low <= high ? [low - margin, high + margin] : [0, 1];
-    const y = (value) => (this.height * (high - value)) / (high - low);
-    for (const value of roundValues(low, high, 3.5)) {
-      this.fill(INK.grid, 0, Math.round(y(value)), this.width, 1);
-      this.write(short(this.shown.logarithmic ? 10 ** value : value), -6, y(value), "right");
-    }
-    return y;
+    const label = (value) => short(this.shown.logarithmic ? 10 ** value : value);
+    return this.paintScale(low, high, label);
   }
 
   #stroke(points, y, strokeStyle, lineWidth) {
@@ -73,7 +67,7 @@ export class Lines extends TimeCard {
     const targets = target ?
         lines.map(({number}) => this.#outline(target.history, number, target.horizon)) :
         [];
-    const y = this.#paintScale([...values, ...targets]);
+    const y = this.#paintRange([...values, ...targets]);
     this.paintTime();
     targets.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number, 0.28), 5));
     values.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number), 1.3));

@@ -6,14 +6,15 @@ import {JSON_TEXT, SPIKES} from "./wire.js";
 
 const MOST_EVENTS = 200;
 
-// Of a wider tensor, evenly spaced values are kept.
+// Of a wider tensor, evenly spaced values are kept. A path is kept whole.
 const MOST_CHANNELS = 256;
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
 function newTopic(name, description) {
   const size = description.shape.reduce((a, b) => a * b, 1);
-  const count = description.type === "spikes" ? 0 : Math.min(size, MOST_CHANNELS);
+  const most = description.path ? size : MOST_CHANNELS;
+  const count = description.type === "spikes" ? 0 : Math.min(size, most);
   const channels = Array.from({length: count}, (_, i) => Math.floor((i * size) / count));
   const [family, ...rest] = name.split(".");
   const history = new History(description.every);

@@ -70,7 +70,8 @@ static void declare_labels(nt_node *node) {
                                   &s->bounds};
     s->labels = declare(node, survey, true);
     declare(node, limits, false);
-    nt_label_range *bounds = nt_node_initial_values(node, declare(node, range, true));
+    nt_tensor *ranges = declare(node, range, true);
+    nt_label_range *bounds = nt_node_initial_values(node, ranges);
     for (size_t i = 0; bounds && i < labels->size; ++i)
         bounds[i] = (nt_label_range)NT_UNKNOWN_RANGE;
     const size_t parts = nt_min_size(labels->size, NT_SURVEY_PARTS);
@@ -79,6 +80,7 @@ static void declare_labels(nt_node *node) {
     output->consumed = true;
     /* A cell's port is its state, and is bounded as it is. */
     output->bounded_by = output->recurrent ? NULL : node;
+    output->bounds = ranges;
     if (output->bounded_by && learner->output == output)
         nt_arena_scratch(&node->arena, &s->unbounded, output->bytes, 1);
 }

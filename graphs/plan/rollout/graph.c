@@ -17,11 +17,12 @@ static bool reads_what_varies(const nt_rollout *r, const nt_node *node) {
     return reads;
 }
 
-/* A loop takes another round. */
+/* It goes round until nothing is new. */
 static void mark_varying(nt_rollout *r) {
+    const nt_plan *plan = r->planner->plan;
     for (bool news = true; news;) {
         news = false;
-        for (const nt_node *node = r->planner->plan->first; node; node = node->next) {
+        for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
             if (!r->varies[index_of(node)] && reads_what_varies(r, node))
                 r->varies[index_of(node)] = news = true;
         }
@@ -51,6 +52,10 @@ static void lower_node(nt_rollout *r, const nt_node *node) {
         nt_rollout_refuse(r, "it needs the planner's 'every'");
     else
         node->op->lower(node, r);
+    for (const nt_signal *port = node->main_port; port && !r->failed; port = port->next_port) {
+        if (port->bounded_by)
+            r->signals[port->index] = nt_rollout_bound(r, port->bounds, r->signals[port->index]);
+    }
     r->lowering = reader;
 }
 

@@ -119,12 +119,18 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     return good;
 }
 
+/* The scalar twin would take minutes over a GPU's rollouts. */
+static bool has_vector_twin(const nt_engine *engine) {
+    return bench_has_planner(engine) && strcmp(nt_describe(engine)->backend, "cuda") == 0;
+}
+
 static void print_table(const timing *t, const nt_engine *engine, const char *name) {
     const nt_engine_info *info = nt_describe(engine);
     char title[64];
     snprintf(title, sizeof title, "at %g Hz, us", (double)NT_SECOND_NS / (double)info->period_ns);
     printf("%s on %s (%s)\n", name, info->backend, info->device);
-    printf("agrees with the scalar twin over %u ticks\n", bench_checked_ticks(engine));
+    printf("agrees with the %s over %u ticks\n", has_vector_twin(engine) ? "CPU" : "scalar twin",
+           bench_checked_ticks(engine));
     print_latency_header(stdout, title);
     print_latency_row(stdout, "inputs to outputs", &t->response);
     print_latency_row(stdout, "settle", &t->paced.settle);
@@ -179,7 +185,7 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
         return report_failure("out of memory");
     nt_options plain = request_engine_options(r);
     plain.backend = "cpu";
-    plain.simd = "scalar";
+    plain.simd = has_vector_twin(engine) ? NULL : "scalar";
     plain.threads = 1;
     plain.wait_for_updates = true;
     const bool learns = nt_loss_at(engine, 0, &loss, sizeof loss);

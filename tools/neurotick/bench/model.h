@@ -8,6 +8,8 @@
 /* Fewer for a model that learns by gradients, whose updates are slow on the scalar twin. */
 unsigned bench_checked_ticks(const nt_engine *engine);
 
+bool bench_has_planner(const nt_engine *engine);
+
 /* Runs the engines from their reset, singly and then in an open loop, and fails at the first
  * difference. A fit to few samples can magnify rounding. So `nudged`, unless it is NULL, is a
  * second twin whose inputs are off in their last bit, which shows how far that goes. */

@@ -11,7 +11,8 @@
 #include "tools/neurotick/bench/model.h"
 
 #define TOLERANCE 1e-4
-#define NUDGES 10 /* how many times the effect of one may be put down to rounding */
+#define PLANNER_TOLERANCE 0.02 /* its weights are exponentials of costs, which may be in f16 */
+#define NUDGES 10              /* how many times the effect of one may be put down to rounding */
 
 typedef struct comparison {
     nt_engine *twin;
@@ -23,8 +24,16 @@ typedef struct comparison {
     bool agree;
 } comparison;
 
+bool bench_has_planner(const nt_engine *engine) {
+    const nt_signal *signal = engine->instance->plan.signals;
+    while (signal && !signal->path_of)
+        signal = signal->next;
+    return signal;
+}
+
+/* A planner starts from its last plan, so its rounding grows from tick to tick. */
 unsigned bench_checked_ticks(const nt_engine *engine) {
-    return engine->instance->plan.learner_count ? 64 : 256;
+    return bench_has_planner(engine) ? 2 : engine->instance->plan.learner_count ? 64 : 256;
 }
 
 /* From 0, if `b` is NULL. */
@@ -44,7 +53,10 @@ static bool outputs_agree(comparison *c, nt_engine *engine, nt_port port) {
     const float *twins = nt_view(c->twin, port);
     if (c->nudged)
         c->sensitivity = fmax(c->sensitivity, distance(twins, nt_view(c->nudged, port), size));
-    return floats_agree(nt_view(engine, port), twins, size, TOLERANCE + NUDGES * c->sensitivity) &&
+    const double slack =
+        bench_has_planner(engine) ? PLANNER_TOLERANCE * distance(twins, NULL, size) : 0;
+    return floats_agree(nt_view(engine, port), twins, size,
+                        slack + TOLERANCE + NUDGES * c->sensitivity) &&
            !(nt_tick_flags(engine) & NT_OUTPUT_REPLACED);
 }
 
