@@ -13,11 +13,14 @@ NT_BEGIN_C
 #ifdef __CUDA_ARCH__
 #define NT_THREAD threadIdx.x
 #define NT_THREADS blockDim.x
+#define NT_UNROLLED _Pragma("unroll 4")
 #else
 #define NT_THREAD 0
 #define NT_THREADS 1
+#define NT_UNROLLED
 #endif
-#define NT_OVER_ROLLOUTS(k, a) for (uint32_t k = NT_THREAD; (k) < (a)->rollouts; (k) += NT_THREADS)
+#define NT_OVER_ROLLOUTS(k, a)                                                                     \
+    NT_UNROLLED for (uint32_t k = NT_THREAD; (k) < (a)->rollouts; (k) += NT_THREADS)
 
 /* Every thread gets the sum, or the least, over all of them, in a fixed order. */
 NT_SHARED nt_total nt_mppi_fold(nt_total value, bool least) {

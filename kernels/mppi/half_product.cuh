@@ -7,6 +7,7 @@
 #include <cuda_fp16.h>
 
 #include "kernels/mppi/mppi.h"
+#include "kernels/mppi/warp.cuh"
 #include "kernels/support/block.cuh"
 
 constexpr unsigned NT_TILE = 16;
@@ -108,71 +109,115 @@ static inline __device__ void nt_store_sums(const float (&sums)[2 * TILES][4], f
     }
 }
 
-/* It goes through the matrix in blocks of IN by OUT tiles. Only the widest have more than one. */
-template <unsigned IN, unsigned OUT>
-static inline __device__ void nt_half_product(const nt_instruction &in, const float *packed,
-                                              float *slots, nt_fragments &kept) {
-    const int column = int(nt_lane() % 4 * 2);
-    float *own = slots + (column * NT_MPPI_WARP_STRIDE + nt_lane() / 4 * 2);
-    const uint32_t inputs = IN < NT_TILES ? IN * NT_TILE : nt_half_padded(in.operands[1]);
-    const uint32_t outputs = OUT < NT_TILES ? OUT * NT_TILE : nt_half_padded(in.size);
-    const float *bias = packed + (in.weights + column);
-    const uint4 *tiles =
-        reinterpret_cast<const uint4 *>(packed + (in.weights + outputs)) + nt_lane();
-#pragma unroll 1
-    for (uint32_t n = 0; n < outputs; n += OUT * NT_TILE) {
-        float sums[2 * OUT][4];
+static inline __device__ int nt_own_column(nt_lane_view v) {
+    return int(v.lane % 4 * 2);
+}
+
+/* The calling lane's place in a tile that starts at a slot. */
+static inline __device__ float *nt_own_place(nt_lane_view v, uint32_t slot) {
+    return v.slots + ((slot + nt_own_column(v)) * NT_MPPI_WARP_STRIDE + v.lane / 4 * 2);
+}
+
+template <unsigned OUT>
+static inline __device__ void nt_load_biases(nt_lane_view v, float (&sums)[2 * OUT][4],
+                                             const float *biases) {
 #pragma unroll
-        for (unsigned i = 0; i < 2 * OUT; ++i) {
-            const float2 pair = *reinterpret_cast<const float2 *>(bias + (n + 8 * i));
-            sums[i][0] = sums[i][2] = pair.x;
-            sums[i][1] = sums[i][3] = pair.y;
-        }
-#pragma unroll 1
-        for (uint32_t k = 0; k < inputs; k += IN * NT_TILE) {
-            if (!(in.flags & NT_PRODUCT_TAKES))
-                nt_load_fragments<IN>(kept, own + (in.operands[0] + k) * NT_MPPI_WARP_STRIDE,
-                                      int(in.operands[1] - k) - column);
-            const uint4 *block = tiles + (n / NT_TILE * inputs + k) * (NT_WARP / NT_TILE);
-#pragma unroll
-            for (unsigned i = 0; i < IN * OUT; ++i) {
-                const uint4 b = block[i % OUT * inputs * (NT_WARP / NT_TILE) + i / OUT * NT_WARP];
-                nt_mma(sums[i % OUT * 2], kept.tiles[i / OUT], b.x, b.y);
-                nt_mma(sums[i % OUT * 2 + 1], kept.tiles[i / OUT], b.z, b.w);
-            }
-        }
-        nt_activate_sums<OUT>(nt_function(in.function), sums);
-        if (!(in.flags & NT_PRODUCT_KEEPS)) {
-            nt_store_sums<OUT>(sums, own + (in.to + n) * NT_MPPI_WARP_STRIDE,
-                               int(in.size - n) - column);
-            continue;
-        }
-#pragma unroll
-        for (unsigned i = 0; i < 4 * OUT; ++i)
-            kept.tiles[i / 4][i % 4] =
-                nt_pack_halves(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
+    for (unsigned i = 0; i < 2 * OUT; ++i) {
+        const float2 pair = *reinterpret_cast<const float2 *>(biases + nt_own_column(v) + 8 * i);
+        sums[i][0] = sums[i][2] = pair.x;
+        sums[i][1] = sums[i][3] = pair.y;
     }
 }
 
-template <unsigned IN>
-static inline __device__ void nt_half_product_from(const nt_instruction &in, const float *packed,
-                                                   float *slots, nt_fragments &kept) {
-    if (in.size > 2 * NT_TILE)
-        nt_half_product<IN, NT_TILES>(in, packed, slots, kept);
-    else if (in.size > NT_TILE)
-        nt_half_product<IN, 2>(in, packed, slots, kept);
-    else
-        nt_half_product<IN, 1>(in, packed, slots, kept);
+/* A block of IN by OUT tiles, of a matrix that has so many tiles `across` its inputs. */
+template <unsigned IN, unsigned OUT>
+static inline __device__ void nt_add_products(nt_lane_view v, float (&sums)[2 * OUT][4],
+                                              const nt_fragments &x, const float *block,
+                                              uint32_t across) {
+#pragma unroll
+    for (unsigned i = 0; i < IN * OUT; ++i) {
+        const uint4 b =
+            reinterpret_cast<const uint4 *>(block)[(i % OUT * across + i / OUT) * NT_WARP + v.lane];
+        nt_mma(sums[i % OUT * 2], x.tiles[i / OUT], b.x, b.y);
+        nt_mma(sums[i % OUT * 2 + 1], x.tiles[i / OUT], b.z, b.w);
+    }
 }
 
-static inline __device__ void nt_run_half_product(const nt_instruction &in, const float *packed,
-                                                  float *slots, nt_fragments &kept) {
-    if (in.operands[1] > 2 * NT_TILE)
-        nt_half_product_from<NT_TILES>(in, packed, slots, kept);
-    else if (in.operands[1] > NT_TILE)
-        nt_half_product_from<2>(in, packed, slots, kept);
+/* Any layer, from slots to slots. */
+static inline __device__ void nt_run_wide_half_product(const nt_instruction &in, nt_lane_view v) {
+    const uint32_t inputs = nt_half_padded(in.operands[1]);
+    const uint32_t outputs = nt_half_padded(in.size);
+    const float *tiles = v.packed + (in.weights + outputs);
+    for (uint32_t n = 0; n < in.size; n += NT_TILE) {
+        float sums[2][4];
+        nt_load_biases<1>(v, sums, v.packed + (in.weights + n));
+#pragma unroll 4
+        for (uint32_t k = 0; k < inputs; k += NT_TILE) {
+            nt_fragments x;
+            nt_load_fragments<1>(x, nt_own_place(v, in.operands[0] + k),
+                                 int(in.operands[1] - k) - nt_own_column(v));
+            nt_add_products<1, 1>(v, sums, x, tiles + (n * inputs + k * NT_TILE) / 2, 0);
+        }
+        nt_activate_sums<1>(nt_function(in.function), sums);
+        nt_store_sums<1>(sums, nt_own_place(v, in.to + n), int(in.size - n) - nt_own_column(v));
+    }
+}
+
+/* `kept` has its inputs, and gets its outputs if it keeps them. The commonest kinds of layer have
+ * no branch from their start to their end, so their parts overlap. */
+template <unsigned IN, unsigned OUT>
+static inline __device__ void nt_half_layer(const nt_instruction &in, nt_lane_view v,
+                                            nt_fragments &kept) {
+    const auto run = [&](nt_function function, bool keeps) {
+        float sums[2 * OUT][4];
+        nt_load_biases<OUT>(v, sums, v.packed + in.weights);
+        nt_add_products<IN, OUT>(v, sums, kept, v.packed + (in.weights + OUT * NT_TILE), IN);
+        nt_activate_sums<OUT>(function, sums);
+        if (!keeps)
+            nt_store_sums<OUT>(sums, nt_own_place(v, in.to), int(in.size) - nt_own_column(v));
+#pragma unroll
+        for (unsigned i = 0; keeps && i < 4 * OUT; ++i)
+            kept.tiles[i / 4][i % 4] =
+                nt_pack_halves(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
+    };
+    const bool keeps = in.flags & NT_PRODUCT_KEEPS;
+    if (OUT > 1 && keeps && in.function == NT_TANH)
+        run(NT_TANH, true);
+    else if (OUT < NT_TILES && !keeps && in.function == NT_LINEAR)
+        run(NT_LINEAR, false);
     else
-        nt_half_product_from<1>(in, packed, slots, kept);
+        run(nt_function(in.function), keeps);
+}
+
+template <unsigned IN>
+static inline __device__ void nt_half_layer_from(const nt_instruction &in, nt_lane_view v,
+                                                 nt_fragments &kept, bool loads) {
+    if (loads)
+        nt_load_fragments<IN>(kept, nt_own_place(v, in.operands[0]),
+                              int(in.operands[1]) - nt_own_column(v));
+    if (in.size > 2 * NT_TILE)
+        nt_half_layer<IN, NT_TILES>(in, v, kept);
+    else if (in.size <= NT_TILE)
+        nt_half_layer<IN, 1>(in, v, kept);
+    else
+        nt_half_layer<IN, 2>(in, v, kept);
+}
+
+/* A narrow layer, and those that it hands on to. */
+static inline __device__ void nt_run_half_layers(nt_instruction in, nt_reader &reader,
+                                                 nt_lane_view v) {
+    nt_fragments kept;
+#pragma unroll 1
+    for (bool loads = true;; loads = false, in = reader.advance()) {
+        if (in.operands[1] > 2 * NT_TILE)
+            nt_half_layer_from<NT_TILES>(in, v, kept, loads);
+        else if (in.operands[1] <= NT_TILE)
+            nt_half_layer_from<1>(in, v, kept, loads);
+        else
+            nt_half_layer_from<2>(in, v, kept, loads);
+        if (!(in.flags & NT_PRODUCT_KEEPS))
+            return;
+    }
 }
 
 #endif

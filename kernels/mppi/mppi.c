@@ -44,10 +44,10 @@ static float value_of(const nt_rollout_program *p, const float *slots, const nt_
 }
 
 /* Returns what it adds to the cost. */
-static double run_section(const nt_rollout_program *p, nt_section section, float *slots) {
+static double run(const nt_rollout_program *p, nt_stretch stretch, float *slots) {
     double cost = 0;
-    for (const nt_instruction *in = p->instructions + p->starts[section];
-         in < p->instructions + p->starts[section + 1]; ++in) {
+    for (const nt_instruction *in = p->instructions + stretch.begin;
+         in < p->instructions + stretch.end; ++in) {
         for (uint32_t i = 0; i < in->size; ++i) {
             if (in->kind == NT_DO_COST)
                 cost += value_of(p, slots, in, i);
@@ -64,12 +64,13 @@ static float roll_out(const nt_mppi_arguments *a, uint32_t rollout) {
     for (size_t i = 0; i < p->load_count; ++i)
         slots[p->loads[i].slot] = nt_slot_load_value(p->loads[i], a->clock);
     double cost = 0;
-    for (uint32_t part = 0; part <= 2 * a->steps; ++part) {
-        for (uint32_t i = 0; part % 2 && i < a->actions; ++i)
-            slots[a->action_slot + i] = nt_mppi_action(nt_mppi_draw_at(a, part / 2, i), rollout);
-        cost += run_section(p, nt_section_at(part, a->steps), slots);
-        for (size_t i = 0; part % 2 && !rollout && i < a->states; ++i)
-            a->path[(size_t)(part / 2) * a->states + i] = slots[a->next_slot + i];
+    for (uint32_t part = 0; part <= a->steps + 1; ++part) {
+        const bool is_step = part - 1 < a->steps;
+        for (uint32_t i = 0; is_step && i < a->actions; ++i)
+            slots[a->action_slot + i] = nt_mppi_action(nt_mppi_draw_at(a, part - 1, i), rollout);
+        cost += run(p, nt_stretch_at(p, part, a->steps), slots);
+        for (size_t i = 0; is_step && !rollout && i < a->states; ++i)
+            a->path[(size_t)(part - 1) * a->states + i] = slots[a->next_slot + i];
     }
     return (float)cost;
 }

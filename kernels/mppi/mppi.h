@@ -9,6 +9,7 @@ NT_BEGIN_C
 
 #define NT_MPPI_WARP_ROLLOUTS 16 /* that a warp carries */
 #define NT_MPPI_WARP_STRIDE 20   /* floats from one of its slots to the next, to spread the banks */
+#define NT_MPPI_SPARE_SLOTS 64   /* after those, for reads whose values are dropped */
 #define NT_MPPI_CPU_ROLLOUTS 32  /* that a thread carries, at most */
 
 typedef struct nt_mppi_channel {
@@ -79,7 +80,7 @@ NT_SHARED float nt_mppi_normal(uint32_t key, uint32_t index) {
 }
 
 /* One step of one action, as all rollouts share it. */
-typedef struct nt_mppi_draw {
+typedef struct __attribute__((aligned(16))) nt_mppi_draw {
     nt_mppi_channel channel;
     float planned;
     float widening; /* from 0 at the first step, to nearly 1 at the last */
@@ -132,11 +133,11 @@ NT_SHARED float nt_mppi_action(nt_mppi_draw d, uint32_t rollout) {
 NT_SHARED size_t nt_mppi_program_bytes(const nt_mppi_arguments *a) {
     return (a->program.starts[NT_SECTIONS] + 1) * sizeof(nt_instruction) +
            a->program.packed_floats * sizeof(float) +
-           nt_round_up((size_t)a->steps * a->actions * sizeof(nt_mppi_draw), 16);
+           (size_t)a->steps * a->actions * sizeof(nt_mppi_draw);
 }
 
 NT_SHARED size_t nt_mppi_warp_bytes(const nt_mppi_arguments *a) {
-    return (size_t)a->program.slots * NT_MPPI_WARP_STRIDE * sizeof(float);
+    return ((size_t)a->program.slots + NT_MPPI_SPARE_SLOTS) * NT_MPPI_WARP_STRIDE * sizeof(float);
 }
 
 static inline bool nt_mppi_fits_on_chip(const nt_mppi_arguments *a, const nt_target *target) {

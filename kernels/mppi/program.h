@@ -27,10 +27,10 @@ typedef enum nt_instruction_kind {
     NT_DO_HALF_PRODUCT, /* the same on tensor cores, with factors in f16 and sums in f32 */
 } nt_instruction_kind;
 
-/* For NT_DO_HALF_PRODUCT: a layer hands its outputs to the next in registers. */
+/* For NT_DO_HALF_PRODUCT. */
 enum {
-    NT_PRODUCT_KEEPS = 1,
-    NT_PRODUCT_TAKES = 2
+    NT_PRODUCT_IS_NARROW = 1, /* both its sides fit in registers, and nt_half_fuses holds */
+    NT_PRODUCT_KEEPS = 2      /* and it hands its outputs to the next such layer in registers */
 };
 
 #define NT_OPERANDS 4
@@ -72,13 +72,6 @@ typedef enum nt_section {
     NT_SECTION_FINAL,
     NT_SECTIONS
 } nt_section;
-
-/* The section that is run as number `part`, of 2 steps + 1. The odd ones are steps. */
-NT_SHARED nt_section nt_section_at(uint32_t part, uint32_t steps) {
-    if (part % 2)
-        return NT_SECTION_STEP;
-    return !part ? NT_SECTION_SETUP : part == 2 * steps ? NT_SECTION_FINAL : NT_SECTION_CARRY;
-}
 
 /* A layer's weights as they lie in the model, to be packed for the rollouts. */
 typedef struct nt_packing {
@@ -153,6 +146,19 @@ typedef struct nt_rollout_program {
     uint32_t packed_floats;
     uint32_t slots;
 } nt_rollout_program;
+
+typedef struct nt_stretch {
+    uint32_t begin, end;
+} nt_stretch;
+
+/* The instructions of one of a rollout's parts: SETUP, each of its steps, and FINAL. */
+NT_SHARED nt_stretch nt_stretch_at(const nt_rollout_program *p, uint32_t part, uint32_t steps) {
+    const nt_stretch setup = {0, p->starts[NT_SECTION_STEP]};
+    const nt_stretch step = {setup.end, part < steps ? p->starts[NT_SECTION_FINAL]
+                                                     : p->starts[NT_SECTION_CARRY]};
+    const nt_stretch last = {p->starts[NT_SECTION_FINAL], p->starts[NT_SECTIONS]};
+    return !part ? setup : part <= steps ? step : last;
+}
 
 NT_END_C
 

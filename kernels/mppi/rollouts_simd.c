@@ -86,9 +86,9 @@ static void run_product(const nt_instruction *in, const float *packed, slot *slo
     apply((nt_function)in->function, slots[in->to].v, slots[in->to].v, (size_t)in->size * WIDTH);
 }
 
-static void run_section(const nt_rollout_program *p, nt_section section, slot *slots, slot *cost) {
-    for (const nt_instruction *in = p->instructions + p->starts[section];
-         in < p->instructions + p->starts[section + 1]; ++in) {
+static void run(const nt_rollout_program *p, nt_stretch stretch, slot *slots, slot *cost) {
+    for (const nt_instruction *in = p->instructions + stretch.begin;
+         in < p->instructions + stretch.end; ++in) {
         if (in->kind == NT_DO_PRODUCT)
             run_product(in, p->packed, slots);
         else if (in->kind == NT_DO_UNARY)
@@ -120,12 +120,13 @@ static void roll_out(const nt_mppi_arguments *a, uint32_t first, slot *slots) {
             slots[load->slot].v[w] = nt_vec_splat(nt_slot_load_value(*load, a->clock));
     }
     slot cost = slots[NT_SLOT_ZERO];
-    for (uint32_t part = 0; part <= 2 * a->steps; ++part) {
-        if (part % 2)
-            take_actions(a, part / 2, first, slots);
-        run_section(p, nt_section_at(part, a->steps), slots, &cost);
-        for (size_t i = 0; part % 2 && !first && i < a->states; ++i)
-            a->path[(size_t)(part / 2) * a->states + i] = slots[a->next_slot + i].v[0][0];
+    for (uint32_t part = 0; part <= a->steps + 1; ++part) {
+        const bool is_step = part - 1 < a->steps;
+        if (is_step)
+            take_actions(a, part - 1, first, slots);
+        run(p, nt_stretch_at(p, part, a->steps), slots, &cost);
+        for (size_t i = 0; is_step && !first && i < a->states; ++i)
+            a->path[(size_t)(part - 1) * a->states + i] = slots[a->next_slot + i].v[0][0];
     }
     memcpy(a->costs + first, &cost, sizeof cost);
 }

@@ -147,6 +147,8 @@ static void lower_all(nt_rollout *r, const nt_rollout_request *request,
     r->next = nt_rollout_source(r, request->next);
     bool varies = add_costs(r, request->costs);
     lower_carried(r);
+    if (is_carried(r, r->next)) /* the path is read after the carries */
+        r->next = nt_rollout_binary(r, NT_MUL, r->next, (nt_slots){NT_SLOT_ONE, 1, false});
     r->section = NT_SECTION_FINAL;
     varies |= add_costs(r, request->final_costs);
     /* A state that is not finite spoils the cost, whether or not that looks at it. */

@@ -79,12 +79,14 @@ static bool merge_terms(const nt_instruction *earlier, nt_instruction *later) {
     return true;
 }
 
-static void chain_layers(nt_instruction *earlier, nt_instruction *later) {
-    if (later->operands[0] != earlier->to || later->operands[1] != earlier->size ||
-        earlier->size > NT_HALF_WIDEST || !nt_half_fuses((nt_function)earlier->function))
-        return;
-    earlier->flags |= NT_PRODUCT_KEEPS;
-    later->flags |= NT_PRODUCT_TAKES;
+static bool is_narrow(const nt_instruction *in) {
+    return in->kind == NT_DO_HALF_PRODUCT && in->size <= NT_HALF_WIDEST &&
+           in->operands[1] <= NT_HALF_WIDEST && nt_half_fuses((nt_function)in->function);
+}
+
+static bool hands_on(const nt_instruction *earlier, const nt_instruction *later) {
+    return is_narrow(earlier) && is_narrow(later) && later->operands[0] == earlier->to &&
+           later->operands[1] == earlier->size;
 }
 
 /* Returns the end of what it has written. Carries keep their order, and are not merged. */
@@ -98,9 +100,9 @@ static nt_instruction *list_section(const nt_rollout *r, nt_section section, con
         while (to > start && section != NT_SECTION_CARRY && to[-1].kind == NT_DO_TERM &&
                in.kind <= NT_DO_COST && is_read_once(&to[-1], reads) && merge_terms(&to[-1], &in))
             --to;
-        if (to > start && to[-1].kind == NT_DO_HALF_PRODUCT && in.kind == NT_DO_HALF_PRODUCT &&
-            is_read_once(&to[-1], reads))
-            chain_layers(&to[-1], &in);
+        in.flags = is_narrow(&in) ? NT_PRODUCT_IS_NARROW : 0;
+        if (to > start && hands_on(&to[-1], &in) && is_read_once(&to[-1], reads))
+            to[-1].flags |= NT_PRODUCT_KEEPS;
         *to++ = in;
     }
     return to;
