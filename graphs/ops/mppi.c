@@ -199,7 +199,7 @@ static bool lay_out(nt_node *node) {
     const bool halves =
         nt_rollout_lay_out(mppi->rollout, target->cuda && !c->precision.integer, &a->program);
     NT_ARENA_SCRATCH(&node->arena, a->costs, nt_round_up(a->rollouts, NT_MPPI_CPU_ROLLOUTS));
-    NT_ARENA_SCRATCH(&node->arena, a->weights, a->rollouts);
+    NT_ARENA_SCRATCH(&node->arena, a->weights, a->rollouts + 1);
     NT_ARENA_SCRATCH(&node->arena, a->workspace, workspace_floats(a, target));
     declare_doubts(node);
     const char *path = !target->cuda ? "across a CPU's vectors"
@@ -209,7 +209,9 @@ static bool lay_out(nt_node *node) {
     return nt_node_summarise(
         node, "%u rollouts of %u steps, each of %u instructions, %s, %s", a->rollouts, a->steps,
         a->program.starts[NT_SECTION_FINAL] - a->program.starts[NT_SECTION_STEP], path,
-        halves ? "on tensor cores" : "in f32");
+        a->program.network.tiles ? "on tensor cores, with a network in registers"
+        : halves                 ? "on tensor cores"
+                                 : "in f32");
 }
 
 static void emit(const nt_node *node, nt_emitter *emitter) {

@@ -7,10 +7,11 @@ namespace {
 
 constexpr unsigned THREADS = 1024;
 
+/* A block for each channel of the action. */
 __global__ void __launch_bounds__(THREADS)
     choose(const __grid_constant__ nt_mppi_arguments a, nt_gate gate) {
     nt_await_earlier();
-    nt_mppi_choose(&a);
+    nt_mppi_choose(&a, nt_mppi_scale_of(&a), blockIdx.x);
     nt_gate_leave(gate);
 }
 
@@ -30,7 +31,8 @@ __global__ void pack(const __grid_constant__ nt_mppi_arguments a, nt_gate gate) 
     for (uint32_t which = 0; which < a.program.packing_count; ++which) {
         const nt_packing p = a.program.packings[which];
         for (uint32_t i = team.thread; i < nt_packing_floats(&p); i += team.threads)
-            a.program.packed[p.to + i] = p.halves ? nt_packed_halves(p, i) : nt_packed_float(&p, i);
+            a.program.packed[p.to + i] =
+                p.input_tiles ? nt_packed_halves(p, i) : nt_packed_float(&p, i);
     }
     nt_gate_leave(gate);
 }
@@ -47,8 +49,8 @@ unsigned threads_for(const nt_mppi_arguments *a) {
 } // namespace
 
 nt_launch nt_mppi_choose_cuda(const void *arguments, const nt_target *) {
-    return gated(
-        nt_launch_early(choose, 1, threads_for(static_cast<const nt_mppi_arguments *>(arguments))));
+    const auto *a = static_cast<const nt_mppi_arguments *>(arguments);
+    return gated(nt_launch_early(choose, a->actions, threads_for(a)));
 }
 
 nt_launch nt_mppi_shift_cuda(const void *arguments, const nt_target *) {

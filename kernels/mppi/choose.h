@@ -11,10 +11,12 @@ NT_BEGIN_C
 #define NT_MPPI_EXPLORED_HORIZONS 10
 
 #ifdef __CUDA_ARCH__
+#define NT_QUICK(function) __##function
 #define NT_THREAD threadIdx.x
 #define NT_THREADS blockDim.x
 #define NT_UNROLLED _Pragma("unroll 4")
 #else
+#define NT_QUICK(function) function
 #define NT_THREAD 0
 #define NT_THREADS 1
 #define NT_UNROLLED
@@ -46,7 +48,7 @@ NT_SHARED float nt_mppi_spread(const nt_mppi_arguments *a, float least) {
     NT_OVER_ROLLOUTS(k, a) {
         const float excess = a->costs[k] - least;
         const bool counts = isfinite(excess) && excess > 0;
-        logs += counts ? logf(excess) : 0;
+        logs += counts ? NT_QUICK(logf)(excess) : 0;
         count += counts;
     }
     logs = nt_mppi_fold(logs, false);
@@ -54,15 +56,21 @@ NT_SHARED float nt_mppi_spread(const nt_mppi_arguments *a, float least) {
     return count > 0 ? expf((float)(logs / count)) : 1;
 }
 
-/* The weighted mean of one step of one action. */
-NT_SHARED float nt_mppi_mean(const nt_mppi_arguments *a, uint32_t step, uint32_t action) {
-    const nt_mppi_draw draw = nt_mppi_draw_at(a, step, action);
-    nt_total sum = 0;
+/* How costs become weights. */
+typedef struct nt_mppi_scale {
+    float least;
+    float coldness;
+} nt_mppi_scale;
+
+NT_SHARED nt_mppi_scale nt_mppi_scale_of(const nt_mppi_arguments *a) {
+    float least = INFINITY;
     NT_OVER_ROLLOUTS(k, a) {
-        if (a->weights[k] > 0)
-            sum += a->weights[k] * nt_mppi_action(draw, k);
+        least = isfinite(a->costs[k]) && a->costs[k] < least ? a->costs[k] : least;
     }
-    return nt_mppi_clamp(draw.channel, (float)nt_mppi_fold(sum, false));
+    least = (float)nt_mppi_fold(least, true);
+    const nt_mppi_scale scale = {
+        least, 1 / fmaxf(a->settings->temperature * nt_mppi_spread(a, least), 1e-37F)};
+    return scale;
 }
 
 /* Noise that runs on from tick to tick, as a rollout's does from step to step. */
@@ -77,47 +85,51 @@ NT_SHARED float nt_mppi_exploration(const nt_mppi_arguments *a, uint32_t action)
            (before + share * (after - before));
 }
 
-NT_SHARED void nt_mppi_choose(const nt_mppi_arguments *a) {
-    float least = INFINITY;
-    NT_OVER_ROLLOUTS(k, a) {
-        least = isfinite(a->costs[k]) && a->costs[k] < least ? a->costs[k] : least;
-    }
-    least = (float)nt_mppi_fold(least, true);
-    const float temperature = fmaxf(a->settings->temperature * nt_mppi_spread(a, least), 1e-37F);
+/* One channel of the action. The first also keeps the weights, and sets the other ports. */
+NT_SHARED void nt_mppi_choose(const nt_mppi_arguments *a, nt_mppi_scale scale, uint32_t action) {
+    const nt_mppi_draw draw = nt_mppi_draw_at(a, 0, action);
     nt_total sum = 0;
     nt_total squares = 0;
+    nt_total weighted = 0;
     NT_OVER_ROLLOUTS(k, a) {
-        const float weight = isfinite(a->costs[k]) ? expf((least - a->costs[k]) / temperature) : 0;
-        const float kept = a->weights[k] = weight > NT_MPPI_LEAST_WEIGHT ? weight : 0;
-        sum += kept;
-        squares += kept * kept;
+        const float cost = a->costs[k];
+        float weight = NT_QUICK(expf)((scale.least - cost) * scale.coldness);
+        weight = isfinite(cost) && weight > NT_MPPI_LEAST_WEIGHT ? weight : 0;
+        if (!action)
+            a->weights[k] = weight;
+        sum += weight;
+        squares += weight * weight;
+        weighted += weight > 0 ? weight * nt_mppi_action(draw, k) : 0;
     }
     sum = nt_mppi_fold(sum, false);
     squares = nt_mppi_fold(squares, false);
-    const bool usable = sum > 0;
-    const float share = usable ? (float)(1 / sum) : 0;
-    NT_OVER_ROLLOUTS(k, a) {
-        a->weights[k] *= share;
-    }
-    for (uint32_t action = 0; action < a->actions; ++action) {
-        const float mean = nt_mppi_mean(a, 0, action);
-        if (NT_THREAD == action % NT_THREADS)
-            a->y[action] =
-                usable ? nt_mppi_clamp(a->channels[action], mean + nt_mppi_exploration(a, action))
-                       : NAN;
-    }
+    weighted = nt_mppi_fold(weighted, false);
     if (NT_THREAD != 0)
         return;
+    a->y[action] = sum > 0 ? nt_mppi_clamp(draw.channel,
+                                           (float)(weighted / sum) + nt_mppi_exploration(a, action))
+                           : NAN;
+    if (action)
+        return;
+    a->weights[a->rollouts] = (float)sum;
     *a->cost = a->costs[0];
-    *a->samples = usable ? (float)(sum * sum / squares) : 0;
+    *a->samples = sum > 0 ? (float)(sum * sum / squares) : 0;
 }
 
 /* One value of the next tick's plan. Its last step repeats the one before. */
 NT_SHARED void nt_mppi_shift_one(const nt_mppi_arguments *a, uint32_t index) {
     const uint32_t step = index / a->actions;
-    const float mean = nt_mppi_mean(a, step + (step + 1 < a->steps), index % a->actions);
+    const nt_mppi_draw draw = nt_mppi_draw_at(a, step + (step + 1 < a->steps), index % a->actions);
+    nt_total weighted = 0;
+    NT_OVER_ROLLOUTS(k, a) {
+        if (a->weights[k] > 0)
+            weighted += a->weights[k] * nt_mppi_action(draw, k);
+    }
+    weighted = nt_mppi_fold(weighted, false);
+    const float sum = a->weights[a->rollouts];
     if (NT_THREAD == 0)
-        a->plans[(a->clock->tick + 1) % 2 * a->steps * a->actions + index] = mean;
+        a->plans[(a->clock->tick + 1) % 2 * a->steps * a->actions + index] =
+            nt_mppi_clamp(draw.channel, sum > 0 ? (float)(weighted / sum) : 0);
 }
 
 /* Ignorance follows the share of the state's change that the model leaves unexplained, in its worst

@@ -10,12 +10,9 @@
 #include "kernels/mppi/warp.cuh"
 #include "kernels/support/block.cuh"
 
-constexpr unsigned NT_TILE = 16;
-constexpr unsigned NT_TILES = NT_HALF_WIDEST / NT_TILE;
-
 /* Up to 64 inputs, as fragments of A. A layer's sums, packed, have just this layout. */
 struct nt_fragments {
-    uint32_t tiles[NT_TILES][4];
+    uint32_t tiles[NT_WIDEST_TILES][4];
 };
 
 static inline __device__ uint32_t nt_pack_halves(float low, float high) {
@@ -26,15 +23,14 @@ static inline __device__ uint32_t nt_pack_halves(float low, float high) {
 /* After the f32 bias come tiles of 16 outputs by 16 inputs, along the inputs first. Each has four
  * words for each lane: its two fragments of B for the first eight outputs, and for the last. */
 static inline __device__ float nt_packed_halves(const nt_packing &p, uint32_t index) {
-    if (index < nt_half_padded(p.outputs))
+    if (index < p.output_tiles * NT_TILE)
         return nt_packing_bias(&p, index);
-    index -= nt_half_padded(p.outputs);
-    const uint32_t across = nt_half_padded(p.inputs) / NT_TILE;
+    index -= p.output_tiles * NT_TILE;
     const uint32_t word = index % 4;
     const uint32_t lane = index / 4 % NT_WARP;
     const uint32_t tile = index / 4 / NT_WARP;
-    const uint32_t out = tile / across * NT_TILE + word / 2 * 8 + lane / 4;
-    const uint32_t in = tile % across * NT_TILE + word % 2 * 8 + lane % 4 * 2;
+    const uint32_t out = tile / p.input_tiles * NT_TILE + word / 2 * 8 + lane / 4;
+    const uint32_t in = tile % p.input_tiles * NT_TILE + word % 2 * 8 + lane % 4 * 2;
     return __uint_as_float(
         nt_pack_halves(nt_packing_weight(&p, out, in), nt_packing_weight(&p, out, in + 1)));
 }
@@ -143,81 +139,34 @@ static inline __device__ void nt_add_products(nt_lane_view v, float (&sums)[2 * 
     }
 }
 
+/* So many tiles of a layer's outputs, from tile `n` on. */
+template <unsigned OUT>
+static inline __device__ void nt_half_outputs(const nt_instruction &in, nt_lane_view v,
+                                              uint32_t n) {
+    const uint32_t across = (in.operands[1] + NT_TILE - 1) / NT_TILE;
+    const float *tiles = v.packed + (in.weights + (in.size + NT_TILE - 1) / NT_TILE * NT_TILE);
+    float sums[2 * OUT][4];
+    nt_load_biases<OUT>(v, sums, v.packed + (in.weights + n * NT_TILE));
+#pragma unroll 2
+    for (uint32_t k = 0; k < across; ++k) {
+        nt_fragments x;
+        nt_load_fragments<1>(x, nt_own_place(v, in.operands[0] + k * NT_TILE),
+                             int(in.operands[1] - k * NT_TILE) - nt_own_column(v));
+        nt_add_products<1, OUT>(v, sums, x, tiles + (n * across + k) * (NT_TILE * NT_TILE / 2),
+                                across);
+    }
+    nt_activate_sums<OUT>(nt_function(in.function), sums);
+    nt_store_sums<OUT>(sums, nt_own_place(v, in.to + n * NT_TILE),
+                       int(in.size - n * NT_TILE) - nt_own_column(v));
+}
+
 /* Any layer, from slots to slots. */
-static inline __device__ void nt_run_wide_half_product(const nt_instruction &in, nt_lane_view v) {
-    const uint32_t inputs = nt_half_padded(in.operands[1]);
-    const uint32_t outputs = nt_half_padded(in.size);
-    const float *tiles = v.packed + (in.weights + outputs);
-    for (uint32_t n = 0; n < in.size; n += NT_TILE) {
-        float sums[2][4];
-        nt_load_biases<1>(v, sums, v.packed + (in.weights + n));
-#pragma unroll 4
-        for (uint32_t k = 0; k < inputs; k += NT_TILE) {
-            nt_fragments x;
-            nt_load_fragments<1>(x, nt_own_place(v, in.operands[0] + k),
-                                 int(in.operands[1] - k) - nt_own_column(v));
-            nt_add_products<1, 1>(v, sums, x, tiles + (n * inputs + k * NT_TILE) / 2, 0);
-        }
-        nt_activate_sums<1>(nt_function(in.function), sums);
-        nt_store_sums<1>(sums, nt_own_place(v, in.to + n), int(in.size - n) - nt_own_column(v));
-    }
-}
-
-/* `kept` has its inputs, and gets its outputs if it keeps them. The commonest kinds of layer have
- * no branch from their start to their end, so their parts overlap. */
-template <unsigned IN, unsigned OUT>
-static inline __device__ void nt_half_layer(const nt_instruction &in, nt_lane_view v,
-                                            nt_fragments &kept) {
-    const auto run = [&](nt_function function, bool keeps) {
-        float sums[2 * OUT][4];
-        nt_load_biases<OUT>(v, sums, v.packed + in.weights);
-        nt_add_products<IN, OUT>(v, sums, kept, v.packed + (in.weights + OUT * NT_TILE), IN);
-        nt_activate_sums<OUT>(function, sums);
-        if (!keeps)
-            nt_store_sums<OUT>(sums, nt_own_place(v, in.to), int(in.size) - nt_own_column(v));
-#pragma unroll
-        for (unsigned i = 0; keeps && i < 4 * OUT; ++i)
-            kept.tiles[i / 4][i % 4] =
-                nt_pack_halves(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
-    };
-    const bool keeps = in.flags & NT_PRODUCT_KEEPS;
-    if (OUT > 1 && keeps && in.function == NT_TANH)
-        run(NT_TANH, true);
-    else if (OUT < NT_TILES && !keeps && in.function == NT_LINEAR)
-        run(NT_LINEAR, false);
-    else
-        run(nt_function(in.function), keeps);
-}
-
-template <unsigned IN>
-static inline __device__ void nt_half_layer_from(const nt_instruction &in, nt_lane_view v,
-                                                 nt_fragments &kept, bool loads) {
-    if (loads)
-        nt_load_fragments<IN>(kept, nt_own_place(v, in.operands[0]),
-                              int(in.operands[1]) - nt_own_column(v));
-    if (in.size > 2 * NT_TILE)
-        nt_half_layer<IN, NT_TILES>(in, v, kept);
-    else if (in.size <= NT_TILE)
-        nt_half_layer<IN, 1>(in, v, kept);
-    else
-        nt_half_layer<IN, 2>(in, v, kept);
-}
-
-/* A narrow layer, and those that it hands on to. */
-static inline __device__ void nt_run_half_layers(nt_instruction in, nt_reader &reader,
-                                                 nt_lane_view v) {
-    nt_fragments kept;
-#pragma unroll 1
-    for (bool loads = true;; loads = false, in = reader.advance()) {
-        if (in.operands[1] > 2 * NT_TILE)
-            nt_half_layer_from<NT_TILES>(in, v, kept, loads);
-        else if (in.operands[1] <= NT_TILE)
-            nt_half_layer_from<1>(in, v, kept, loads);
-        else
-            nt_half_layer_from<2>(in, v, kept, loads);
-        if (!(in.flags & NT_PRODUCT_KEEPS))
-            return;
-    }
+static inline __device__ void nt_run_half_product(const nt_instruction &in, nt_lane_view v) {
+    uint32_t n = 0;
+    for (; (n + NT_WIDEST_TILES - 1) * NT_TILE < in.size; n += NT_WIDEST_TILES)
+        nt_half_outputs<NT_WIDEST_TILES>(in, v, n);
+    for (; n * NT_TILE < in.size; ++n)
+        nt_half_outputs<1>(in, v, n);
 }
 
 #endif

@@ -84,7 +84,10 @@ void nt_mppi_rollouts_scalar(const void *arguments, const nt_target *target) {
 
 static void choose(const void *arguments, const nt_target *target) {
     (void)target;
-    nt_mppi_choose(arguments);
+    const nt_mppi_arguments *a = arguments;
+    const nt_mppi_scale scale = nt_mppi_scale_of(a);
+    for (uint32_t action = 0; action < a->actions; ++action)
+        nt_mppi_choose(a, scale, action);
 }
 
 static void shift(const void *arguments, const nt_target *target) {

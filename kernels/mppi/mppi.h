@@ -43,7 +43,7 @@ typedef struct nt_mppi_arguments {
     const nt_mppi_settings *settings;
     float *plans;     /* [2, steps, actions]: those of even and of odd ticks */
     float *costs;     /* [rollouts], and room for whole groups */
-    float *weights;   /* [rollouts], which add up to 1, or are all 0 */
+    float *weights;   /* [rollouts], and then their sum */
     float *workspace; /* the slots, where a GPU's shared memory does not have them */
     float *y;         /* [actions] */
     float *path;      /* [steps, states], of rollout 0 */

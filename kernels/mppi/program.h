@@ -27,19 +27,12 @@ typedef enum nt_instruction_kind {
     NT_DO_HALF_PRODUCT, /* the same on tensor cores, with factors in f16 and sums in f32 */
 } nt_instruction_kind;
 
-/* For NT_DO_HALF_PRODUCT. */
-enum {
-    NT_PRODUCT_IS_NARROW = 1, /* both its sides fit in registers, and nt_half_fuses holds */
-    NT_PRODUCT_KEEPS = 2      /* and it hands its outputs to the next such layer in registers */
-};
-
 #define NT_OPERANDS 4
 
 typedef struct nt_instruction {
     uint8_t kind;
     uint8_t function;
-    uint8_t broadcasts; /* a bit for each operand that is one slot for all */
-    uint8_t flags;
+    uint16_t broadcasts; /* a bit for each operand that is one slot for all */
     uint32_t to;
     uint32_t size;
     uint32_t weights; /* where a product's are among the packed floats */
@@ -82,7 +75,9 @@ typedef struct nt_packing {
     uint32_t inputs;
     uint32_t outputs;
     uint32_t to;
-    bool halves;
+    /* Not 0: it is for tensor cores, and padded to so many tiles. */
+    uint32_t input_tiles;
+    uint32_t output_tiles;
 } nt_packing;
 
 /* 0 beyond the matrix. */
@@ -105,11 +100,8 @@ NT_SHARED float nt_packing_bias(const nt_packing *p, uint32_t out) {
 /* In f32, outputs go in groups: [groups, 1 + inputs, NT_PACKED_GROUP], with the bias first. */
 #define NT_PACKED_GROUP 4
 
-/* For tensor cores, both sides of a matrix are padded to one of the widths that have code. */
-#define NT_HALF_WIDEST 64
-NT_SHARED uint32_t nt_half_padded(uint32_t count) {
-    return count <= 16 ? 16 : count <= 32 ? 32 : (uint32_t)nt_round_up(count, NT_HALF_WIDEST);
-}
+#define NT_TILE 16U /* a side of what tensor cores multiply at once */
+#define NT_WIDEST_TILES 4U
 
 /* Whether tensor cores apply it themselves, so that a layer's outputs can stay in registers. */
 NT_SHARED bool nt_half_fuses(nt_function f) {
@@ -119,8 +111,8 @@ NT_SHARED bool nt_half_fuses(nt_function f) {
 NT_SHARED size_t nt_packing_floats(const nt_packing *p) {
     if (p->ranges || !p->inputs)
         return nt_round_up(2 * (size_t)p->outputs, 4);
-    if (p->halves)
-        return (size_t)nt_half_padded(p->outputs) * (1 + nt_half_padded(p->inputs) / 2);
+    if (p->input_tiles)
+        return (size_t)p->output_tiles * NT_TILE * (1 + p->input_tiles * NT_TILE / 2);
     return nt_round_up(p->outputs, NT_PACKED_GROUP) * (1 + (size_t)p->inputs);
 }
 
@@ -135,6 +127,17 @@ NT_SHARED float nt_packed_float(const nt_packing *p, uint32_t index) {
     return row ? nt_packing_weight(p, out, row - 1) : nt_packing_bias(p, out);
 }
 
+/* Layers of a step that a warp takes through its registers: the `first` instruction and those after
+ * it. The hidden ones have one activation, and are padded to NT_WIDEST_TILES. */
+typedef struct nt_rollout_network {
+    uint32_t tiles; /* of its inputs, and of its outputs; 0 if there is no network */
+    uint32_t first;
+    uint32_t layers;
+    uint32_t end;        /* the first instruction that it leaves to be run */
+    nt_instruction term; /* of its outputs, which are the first operand */
+    uint32_t carried_to; /* where that is copied after CARRY, or 0 */
+} nt_rollout_network;
+
 typedef struct nt_rollout_program {
     const nt_instruction *instructions; /* with a spare one at the end */
     const nt_slot_load *loads;
@@ -145,6 +148,7 @@ typedef struct nt_rollout_program {
     uint32_t packing_count;
     uint32_t packed_floats;
     uint32_t slots;
+    nt_rollout_network network;
 } nt_rollout_program;
 
 typedef struct nt_stretch {

@@ -26,8 +26,7 @@ struct nt_reader {
     __device__ nt_instruction advance() {
         const nt_instruction held = {uint8_t(head.x),
                                      uint8_t(head.x >> 8),
-                                     uint8_t(head.x >> 16),
-                                     uint8_t(head.x >> 24),
+                                     uint16_t(head.x >> 16),
                                      head.y,
                                      head.z,
                                      head.w,

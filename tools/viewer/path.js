@@ -18,7 +18,8 @@ export class Path extends Card {
     const data = history.at(this.timeline.end)?.data ?? [];
     const steps = size / path.channels;
     const all = Array.from(
-        {length: path.channels}, (_, number) => ({name: path.names?.[number] ?? `${number}`, number}));
+        {length: path.channels},
+        (_, number) => ({name: path.names?.[number] ?? `${number}`, number}));
     const lines = this.pageOf(all, MOST_LINES).map((line) => {
       const values = Array.from({length: steps}, (_, i) => data[i * path.channels + line.number]);
       return {...line, values, value: short(values.at(-1))};

@@ -67,7 +67,7 @@ static nt_instruction with_operands(nt_instruction_kind kind, int function,
     nt_instruction in = {.kind = (uint8_t)kind, .function = (uint8_t)function};
     for (size_t i = 0; i < count; ++i) {
         in.operands[i] = operands[i].first;
-        in.broadcasts |= (uint8_t)((operands[i].size == 1) << i);
+        in.broadcasts |= (uint16_t)((operands[i].size == 1) << i);
     }
     return in;
 }

@@ -4,7 +4,6 @@
 #include "graphs/plan/rollout/parts.h"
 
 #define LEAST_HALF_WEIGHTS 64 /* a smaller layer is as quick in f32 */
-#define ADDEND 3
 
 static void count_reads(uint8_t *reads, uint32_t first, size_t count) {
     for (size_t i = first; i < first + count; ++i)
@@ -24,30 +23,12 @@ static void count_operands(const nt_instruction *in, uint8_t *reads) {
         count_reads(reads, in->operands[i], in->broadcasts >> i & 1 ? 1 : in->size);
 }
 
-static bool is_read_once(const nt_instruction *in, const uint8_t *reads) {
-    bool once = true;
-    for (size_t i = 0; i < in->size; ++i)
-        once &= reads[in->to + i] == 1;
-    return once;
-}
-
-static bool is_slot(const nt_instruction *in, unsigned operand, uint32_t slot) {
-    return in->operands[operand] == slot && in->broadcasts >> operand & 1;
-}
-
-static void take_operand(nt_instruction *to, unsigned place, const nt_instruction *from,
-                         unsigned operand) {
-    to->operands[place] = from->operands[operand];
-    to->broadcasts =
-        (uint8_t)((to->broadcasts & ~(1U << place)) | (from->broadcasts >> operand & 1U) << place);
-}
-
 /* Appends those that are not 1, and returns how many there then are. */
 static unsigned take_factors(nt_instruction *to, unsigned count, const nt_instruction *from,
                              unsigned but) {
-    for (unsigned i = 0; i < ADDEND; ++i) {
-        if (i != but && !is_slot(from, i, NT_SLOT_ONE) && count++ < ADDEND)
-            take_operand(to, count - 1, from, i);
+    for (unsigned i = 0; i < NT_ADDEND; ++i) {
+        if (i != but && !nt_is_slot(from, i, NT_SLOT_ONE) && count++ < NT_ADDEND)
+            nt_take_operand(to, count - 1, from, i);
     }
     return count;
 }
@@ -60,33 +41,22 @@ static bool merge_terms(const nt_instruction *earlier, nt_instruction *later) {
     if (place == NT_OPERANDS || earlier->size != later->size ||
         (earlier->size > 1 && later->broadcasts >> place & 1))
         return false;
-    nt_instruction merged = {
-        later->kind, 0,           0xf, 0,
-        later->to,   later->size, 0,   {NT_SLOT_ONE, NT_SLOT_ONE, NT_SLOT_ONE, NT_SLOT_ZERO}};
+    nt_instruction merged = nt_empty_term(later->kind, later->to, later->size);
     nt_instruction rest = merged;
     const unsigned others = take_factors(&rest, 0, later, place);
-    const unsigned factors = take_factors(&merged, 0, earlier, ADDEND);
-    const bool is_product = is_slot(earlier, ADDEND, NT_SLOT_ZERO);
-    if (place == ADDEND && is_product && others == 1)
-        take_operand(&merged, ADDEND, &rest, 0);
-    else if (place < ADDEND && is_product && take_factors(&merged, factors, later, place) <= ADDEND)
-        take_operand(&merged, ADDEND, later, ADDEND);
-    else if (place < ADDEND && !others && is_slot(later, ADDEND, NT_SLOT_ZERO))
-        take_operand(&merged, ADDEND, earlier, ADDEND);
+    const unsigned factors = take_factors(&merged, 0, earlier, NT_ADDEND);
+    const bool is_product = nt_is_slot(earlier, NT_ADDEND, NT_SLOT_ZERO);
+    if (place == NT_ADDEND && is_product && others == 1)
+        nt_take_operand(&merged, NT_ADDEND, &rest, 0);
+    else if (place < NT_ADDEND && is_product &&
+             take_factors(&merged, factors, later, place) <= NT_ADDEND)
+        nt_take_operand(&merged, NT_ADDEND, later, NT_ADDEND);
+    else if (place < NT_ADDEND && !others && nt_is_slot(later, NT_ADDEND, NT_SLOT_ZERO))
+        nt_take_operand(&merged, NT_ADDEND, earlier, NT_ADDEND);
     else
         return false;
     *later = merged;
     return true;
-}
-
-static bool is_narrow(const nt_instruction *in) {
-    return in->kind == NT_DO_HALF_PRODUCT && in->size <= NT_HALF_WIDEST &&
-           in->operands[1] <= NT_HALF_WIDEST && nt_half_fuses((nt_function)in->function);
-}
-
-static bool hands_on(const nt_instruction *earlier, const nt_instruction *later) {
-    return is_narrow(earlier) && is_narrow(later) && later->operands[0] == earlier->to &&
-           later->operands[1] == earlier->size;
 }
 
 /* Returns the end of what it has written. Carries keep their order, and are not merged. */
@@ -95,54 +65,65 @@ static nt_instruction *list_section(const nt_rollout *r, nt_section section, con
     const nt_instruction *start = to;
     for (const nt_listed_instruction *l = r->sections[section].first; l; l = l->next) {
         nt_instruction in = l->instruction;
-        in.kind = l->packing && l->packing->packing.halves ? NT_DO_HALF_PRODUCT : in.kind;
+        in.kind = l->packing && l->packing->packing.input_tiles ? NT_DO_HALF_PRODUCT : in.kind;
         in.weights = l->packing ? l->packing->packing.to : 0;
         while (to > start && section != NT_SECTION_CARRY && to[-1].kind == NT_DO_TERM &&
-               in.kind <= NT_DO_COST && is_read_once(&to[-1], reads) && merge_terms(&to[-1], &in))
+               in.kind <= NT_DO_COST && nt_is_read_once(&to[-1], reads) &&
+               merge_terms(&to[-1], &in))
             --to;
-        in.flags = is_narrow(&in) ? NT_PRODUCT_IS_NARROW : 0;
-        if (to > start && hands_on(&to[-1], &in) && is_read_once(&to[-1], reads))
-            to[-1].flags |= NT_PRODUCT_KEEPS;
         *to++ = in;
     }
     return to;
 }
 
-static void list_instructions(const nt_rollout *r, nt_rollout_program *program) {
-    nt_arena *arena = &r->planner->arena;
+/* How often each slot is read, or NULL. Adds the number of instructions to `*count`. */
+static uint8_t *count_all_reads(const nt_rollout *r, size_t *count) {
     uint8_t *reads = nt_allocate(r->slots, 1);
-    size_t count = 1;
     for (nt_section section = 0; reads && section < NT_SECTIONS; ++section) {
-        for (const nt_listed_instruction *l = r->sections[section].first; l; l = l->next, ++count)
+        for (const nt_listed_instruction *l = r->sections[section].first; l; l = l->next, ++*count)
             count_operands(&l->instruction, reads);
     }
-    nt_instruction *table = reads ? NT_ARENA_ADD(arena, program->instructions, count) : NULL;
-    arena->exhausted |= !table;
-    for (nt_section section = 0; table && section < NT_SECTIONS; ++section)
-        program->starts[section + 1] =
-            (uint32_t)(list_section(r, section, reads, table + program->starts[section]) - table);
-    free(reads);
+    return reads;
 }
 
 /* An rls's weights may be large and cancel, so they stay in f32. */
+static bool suits_halves(const nt_listed_packing *l) {
+    return !l->ranges && l->layer.weight->element == NT_ELEMENT_F32 &&
+           (size_t)l->packing.inputs * l->packing.outputs >= LEAST_HALF_WEIGHTS;
+}
+
 bool nt_rollout_lay_out(nt_rollout *r, bool halves, nt_rollout_program *program) {
+    nt_arena *arena = &r->planner->arena;
+    size_t count = 1;
+    uint8_t *reads = count_all_reads(r, &count);
     *program = (nt_rollout_program){.slots = r->slots};
+    const nt_listed_instruction *network =
+        reads && halves ? nt_rollout_find_network(r, reads, &program->network) : NULL;
     size_t floats = 0;
     bool any_halves = false;
     for (nt_listed_packing *l = r->packings; l; l = l->next, ++program->packing_count) {
         nt_packing *p = &l->packing;
-        p->halves = halves && !l->ranges && l->layer.weight->element == NT_ELEMENT_F32 &&
-                    (size_t)p->inputs * p->outputs >= LEAST_HALF_WEIGHTS;
+        if (halves && !p->input_tiles && suits_halves(l)) {
+            p->input_tiles = (uint32_t)nt_divide_up(p->inputs, NT_TILE);
+            p->output_tiles = (uint32_t)nt_divide_up(p->outputs, NT_TILE);
+        }
         p->to = (uint32_t)floats;
         floats += nt_packing_floats(p);
-        any_halves |= p->halves;
+        any_halves |= p->input_tiles > 0;
     }
     for (const nt_listed_load *load = r->loads; load; load = load->next)
         program->load_count += load->to.size;
-    r->planner->arena.exhausted |= floats > NT_MAX_VALUES;
+
     program->packed_floats = (uint32_t)floats;
-    NT_ARENA_SCRATCH(&r->planner->arena, program->packed, floats + 1);
-    list_instructions(r, program);
+    NT_ARENA_SCRATCH(arena, program->packed, floats + 1);
+    nt_instruction *table = reads ? NT_ARENA_ADD(arena, program->instructions, count) : NULL;
+    arena->exhausted |= !table || floats > NT_MAX_VALUES;
+    for (nt_section section = 0; table && section < NT_SECTIONS; ++section)
+        program->starts[section + 1] =
+            (uint32_t)(list_section(r, section, reads, table + program->starts[section]) - table);
+    if (table && network)
+        nt_rollout_fuse_network(network, reads, table, program);
+    free(reads);
     return any_halves;
 }
 

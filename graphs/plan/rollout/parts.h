@@ -68,4 +68,41 @@ nt_slots nt_rollout_load(nt_rollout *r, uint32_t size, nt_listed_load load);
 void nt_rollout_add_term(nt_rollout *r, nt_instruction_kind kind, nt_slots to, nt_slots x,
                          nt_slots y);
 
+/* ---- For laying out. `reads` has how often each slot is read. ---- */
+
+#define NT_ADDEND 3 /* a term's last operand */
+
+/* 1 * 1 * 1 + 0. */
+static inline nt_instruction nt_empty_term(uint8_t kind, uint32_t to, uint32_t size) {
+    return (nt_instruction){kind, .broadcasts = 0xf, .to = to, .size = size,
+                            .operands = {NT_SLOT_ONE, NT_SLOT_ONE, NT_SLOT_ONE, NT_SLOT_ZERO}};
+}
+
+static inline bool nt_is_read_once(const nt_instruction *in, const uint8_t *reads) {
+    bool once = true;
+    for (size_t i = 0; i < in->size; ++i)
+        once &= reads[in->to + i] == 1;
+    return once;
+}
+
+static inline bool nt_is_slot(const nt_instruction *in, unsigned operand, uint32_t slot) {
+    return in->operands[operand] == slot && in->broadcasts >> operand & 1;
+}
+
+static inline void nt_take_operand(nt_instruction *to, unsigned place, const nt_instruction *from,
+                                   unsigned operand) {
+    to->operands[place] = from->operands[operand];
+    to->broadcasts =
+        (uint16_t)((to->broadcasts & ~(1U << place)) | (from->broadcasts >> operand & 1U) << place);
+}
+
+/* Finds the longest run of a step's layers that can be its network, and pads their packings.
+ * Returns the first of them, or NULL. */
+const nt_listed_instruction *nt_rollout_find_network(const nt_rollout *r, const uint8_t *reads,
+                                                     nt_rollout_network *network);
+
+/* Once `table` is filled: has it take over the term that follows it, and that one's carry. */
+void nt_rollout_fuse_network(const nt_listed_instruction *first, const uint8_t *reads,
+                             nt_instruction *table, nt_rollout_program *program);
+
 #endif

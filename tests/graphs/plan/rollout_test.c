@@ -101,6 +101,30 @@ TEST(layers_of_any_width_follow_each_other) {
     }
 }
 
+/* A GPU takes these through its registers, along with the term after them, and its carry. */
+TEST(a_network_of_narrow_layers_ends_in_any_term) {
+    static const char *const terms[] = {"0.1 * rate + x",   "x + rate",        "rate + x",
+                                        "rate * goal * dt", "x * goal + rate", "x - rate[0]",
+                                        "rate * rate",      "tanh(rate)",      "rate"};
+    static const char *const activations[] = {"tanh", "relu", "silu", "elu"};
+    static const size_t extra_inputs[] = {1, 20, 30, 56};
+    for (size_t i = 0; i < 4 * NT_COUNT(terms); ++i) {
+        const char *f = activations[(i + i / 4) % 4];
+        const char *model = model_of(
+            text_of("more: {op: constant, size: %zu}, all: {op: concat, from: [both, more]},"
+                    "a: {op: dense, from: all, units: 64, activation: %s}, b: {op: dense, from: a, "
+                    "units: 50, activation: %s},"
+                    "c: {op: dense, from: b, units: 7, activation: %s}, rate: {op: dense, from: "
+                    "%c, units: 6}, it: {op: slice, from: x}",
+                    extra_inputs[i % 4], f, f, f, "abc"[i % 3]),
+            1, 1, "");
+        const double error = error_of(
+            open_text(edited(model, "0.5 * x + out", text_of("'%s'", terms[i / 4])), way_at(0)));
+        if (!(error < (testing_cuda() ? 5e-3 : 2e-5)))
+            fail_msg("case %zu, with %s, is off by %g", i, terms[i / 4], error);
+    }
+}
+
 TEST(delays_and_loops_are_carried) {
     FOR_EACH_WAY() {
         assert_rolls_out(
@@ -168,6 +192,7 @@ TEST(it_plans_with_what_was_learned_a_tick_before) {
 
 TEST_MAIN(cmocka_unit_test(each_op_is_rolled_out_rightly_or_refused),
           cmocka_unit_test(layers_of_any_width_follow_each_other),
+          cmocka_unit_test(a_network_of_narrow_layers_ends_in_any_term),
           cmocka_unit_test(delays_and_loops_are_carried),
           cmocka_unit_test(terms_that_merge_keep_their_meaning),
           cmocka_unit_test(an_onnx_graph_is_rolled_out_with_its_state),
