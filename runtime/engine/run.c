@@ -17,6 +17,8 @@ typedef struct run {
     nt_warming warming;
     uint64_t generation; /* of the model that `warming` is about */
     bool acts_cold;      /* this tick follows a sleep, with no warming */
+    nt_cue *cue;         /* of the plugin that is the clock, or NULL */
+    bool cued;           /* that started the latest tick */
 } run;
 
 static bool goes_on(run *r) {
@@ -53,51 +55,119 @@ static bool run_free(run *r) {
     return true;
 }
 
-/* Sleeps, warms the caches if there is time, and spins. Returns the time on arriving. */
+static int64_t wait_until(run *r, int64_t deadline, int64_t spin) {
+    const atomic_bool *stop = &r->engine->io.stop;
+    return r->cue ? nt_cue_wait(r->cue, deadline, spin, stop) : nt_wait_until(deadline, spin, stop);
+}
+
+static int64_t spin_of(const run *r) {
+    return r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
+}
+
+/* Sleeps, warms the caches if there is time, and spins. Returns the time on arriving, which a cue
+ * makes early. */
 static int64_t await_deadline(run *r, int64_t deadline) {
     nt_engine *engine = r->engine;
     if (r->generation != engine->info.generation)
         r->warming = (nt_warming){0};
     r->generation = engine->info.generation;
     const int64_t lead = nt_warming_lead_ns(&r->warming, engine->info.period_ns);
-    const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
+    const int64_t spin = spin_of(r);
     r->acts_cold = engine->backend->calls->warm && deadline - nt_now_ns() - lead > spin;
     if (!r->acts_cold)
-        return nt_wait_until(deadline, spin, &engine->io.stop);
-    const int64_t woke = nt_wait_until(deadline - spin - lead, 0, &engine->io.stop);
+        return wait_until(r, deadline, spin);
+    const int64_t woke = wait_until(r, deadline - spin - lead, 0);
+    if (r->cue && nt_cue_is_given(r->cue))
+        return woke;
     if (lead && nt_warming_fits(&r->warming, deadline - woke)) {
         nt_engine_warm(engine);
         nt_warming_note(&r->warming, nt_now_ns() - woke);
         r->acts_cold = false;
     }
-    return nt_wait_until(deadline, spin + lead, &engine->io.stop);
+    return wait_until(r, deadline, spin + lead);
+}
+
+static void count_overrun(nt_statistics *statistics, uint64_t missed) {
+    nt_counter_add(&statistics->overruns, missed > 0);
+    nt_counter_add(&statistics->skipped_periods, missed);
+}
+
+static bool finish_timed_tick(run *r, int64_t late) {
+    if (!finish_tick(r))
+        return false;
+    if (r->acts_cold)
+        nt_warming_note(&r->warming, r->engine->progress.act_ns);
+    nt_histogram_add(&r->engine->statistics.wake, late);
+    return true;
+}
+
+/* Each of the next two runs a tick that began to be due at `*deadline`, and moves that on. */
+static bool tick_on_time(run *r, int64_t *deadline, int64_t woke) {
+    nt_engine *engine = r->engine;
+    const int64_t period = engine->info.period_ns;
+    if (!begin_tick(r, engine->io.tick))
+        return true;
+    /* These inputs may have been read after the skipped periods, or before them. */
+    const int64_t missed_early = (nt_now_ns() - *deadline) / period;
+    if (missed_early > 0)
+        nt_engine_note_skip(engine, (uint64_t)missed_early);
+    if (!finish_timed_tick(r, woke - *deadline))
+        return false;
+    const int64_t missed = (nt_now_ns() - *deadline) / period;
+    count_overrun(&engine->statistics, (uint64_t)missed);
+    if (missed > 0)
+        nt_engine_note_skip(engine, (uint64_t)(missed - missed_early));
+    *deadline += (missed + 1) * period;
+    return true;
+}
+
+/* The cues are the model's time, so only one that got no tick of its own is a skipped period. */
+static bool tick_on_cue(run *r, int64_t *deadline) {
+    nt_engine *engine = r->engine;
+    const uint32_t cues = nt_cue_take(r->cue, deadline);
+    const int64_t late = nt_now_ns() - *deadline;
+    const uint32_t missed = r->cued ? cues - 1 : 0;
+    r->cued = true;
+    *deadline += engine->info.period_ns;
+    if (!begin_tick(r, engine->io.tick))
+        return true;
+    count_overrun(&engine->statistics, missed);
+    if (missed)
+        nt_engine_note_skip(engine, missed);
+    return finish_timed_tick(r, late);
+}
+
+/* Spins for as long after a cue was expected as before, and then sleeps. If it does not come, the
+ * next tick is due at once. */
+static int64_t await_late_cue(run *r, int64_t *deadline) {
+    const int64_t period = r->engine->info.period_ns;
+    wait_until(r, *deadline + spin_of(r), spin_of(r));
+    const int64_t woke = wait_until(r, *deadline - period + r->cue->patience_ns, 0);
+    r->cued = nt_cue_is_given(r->cue);
+    if (!r->cued && goes_on(r)) {
+        if (woke - *deadline >= period)
+            nt_engine_note_skip(r->engine, (uint64_t)((woke - *deadline) / period));
+        *deadline = woke;
+    }
+    return woke;
 }
 
 static bool run_real_time(run *r) {
-    nt_engine *engine = r->engine;
-    nt_statistics *statistics = &engine->statistics;
-    const int64_t period = engine->info.period_ns;
-    for (int64_t deadline = nt_now_ns(); goes_on(r);) {
-        int64_t late = await_deadline(r, deadline) - deadline;
-        if (!begin_tick(r, engine->io.tick))
-            break;
-        /* These inputs may have been read after the skipped periods, or before them. */
-        const int64_t missed_early = (nt_now_ns() - deadline) / period;
-        if (missed_early > 0)
-            nt_engine_note_skip(engine, (uint64_t)missed_early);
-        if (!finish_tick(r))
-            return false;
-        if (r->acts_cold)
-            nt_warming_note(&r->warming, engine->progress.act_ns);
-        nt_histogram_add(&statistics->wake, late);
-        int64_t missed = (nt_now_ns() - deadline) / period;
-        nt_counter_add(&statistics->overruns, missed > 0);
-        nt_counter_add(&statistics->skipped_periods, (uint64_t)missed);
-        if (missed > 0)
-            nt_engine_note_skip(engine, (uint64_t)(missed - missed_early));
-        deadline += (missed + 1) * period;
+    bool good = true;
+    for (int64_t deadline = nt_now_ns(); good && goes_on(r);) {
+        nt_cue *cue = nt_plugins_cue(r->engine->plugins);
+        /* What a clock has cued before this run, or before an edit brought it in, is past. */
+        if (cue && cue != r->cue)
+            nt_cue_take(cue, &(int64_t){0});
+        r->cued &= cue != NULL;
+        r->cue = cue;
+        int64_t woke = await_deadline(r, deadline);
+        if (r->cued)
+            woke = await_late_cue(r, &deadline);
+        good = cue && nt_cue_is_given(cue) ? tick_on_cue(r, &deadline)
+                                           : tick_on_time(r, &deadline, woke);
     }
-    return true;
+    return good;
 }
 
 /* Returns how many of the bank's frames got their inputs. */

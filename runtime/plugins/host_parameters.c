@@ -8,13 +8,26 @@
 #include "runtime/config/record.h"
 #include "runtime/plugins/plugin_instance.h"
 
+/* A key may have dots of its own, as the name of a port does. */
+static const nt_tree *follow(const nt_tree *map, const char *path) {
+    if (map->kind != NT_TREE_MAP)
+        return NULL;
+    const nt_tree *found = nt_tree_get(map, path);
+    for (size_t i = 0; !found && i < map->count; ++i) {
+        const size_t length = strlen(map->keys[i]->text);
+        if (strncmp(path, map->keys[i]->text, length) == 0 && path[length] == '.')
+            found = follow(map->items[i], path + length + 1);
+    }
+    return found;
+}
+
 /* NULL if it is left out. */
 static const nt_tree *ask(nt_plugin_instance *plugin, const char *key) {
     if (!nt_plugin_instance_may_set_up(plugin) || !key)
         return NULL;
     if (nt_names_add(&plugin->asked, key, strlen(key)) == NT_NO_NAME)
         (void)nt_fail_memory(&plugin->failure);
-    const nt_tree *tree = nt_tree_get(plugin->entry->data, key);
+    const nt_tree *tree = follow(plugin->entry->data, key);
     return tree && !nt_tree_is_null(tree) ? tree : NULL;
 }
 
@@ -34,6 +47,15 @@ static bool refused(const nt_plugin_host *host) {
 static size_t count(const nt_plugin_host *host, const char *key) {
     const nt_tree *tree = ask(nt_plugin_instance_of(host), key);
     return tree ? nt_tree_list_count(tree) : 0;
+}
+
+static const char *key_at(const nt_plugin_host *host, const char *mapping, size_t index) {
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    const nt_tree *tree = ask(plugin, mapping);
+    if (tree && tree->kind != NT_TREE_MAP)
+        nt_failure_set(&plugin->failure, NT_FAILED_MODEL, &tree->place,
+                       "'%s' takes a mapping, not %s", mapping, nt_tree_kind_name(tree));
+    return tree && !refused(host) && index < tree->count ? tree->keys[index]->text : NULL;
 }
 
 /* `tree` is NULL for a parameter that is left out. */
@@ -181,27 +203,57 @@ static const nt_plugin_cell *column(const nt_plugin_host *host, const char *key,
     return cells;
 }
 
-const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *plugin, const char *text) {
-    const nt_tree *map = plugin->entry->data;
-    for (size_t i = 0; text && i < map->count; ++i) {
-        for (size_t k = 0; k < nt_tree_list_count(map->items[i]); ++k) {
-            if (nt_tree_list_item(map->items[i], k)->text == text)
-                return &nt_tree_list_item(map->items[i], k)->place;
-        }
+static const nt_place *find_text(const nt_tree *tree, const char *text) {
+    if (tree->kind == NT_TREE_SCALAR)
+        return tree->text == text ? &tree->place : NULL;
+    const nt_place *place = NULL;
+    for (size_t i = 0; !place && i < tree->count; ++i) {
+        const bool is_key = tree->kind == NT_TREE_MAP && tree->keys[i]->text == text;
+        place = is_key ? &tree->keys[i]->place : find_text(tree->items[i], text);
     }
-    return &plugin->entry->name_place;
+    return place;
 }
 
-bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin) {
-    const nt_tree *map = plugin->entry->data;
+const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *plugin, const char *text) {
+    const nt_place *place = text ? find_text(plugin->entry->data, text) : NULL;
+    return place ? place : &plugin->entry->name_place;
+}
+
+/* Here and below, a `prefix` is empty or ends with a dot. */
+static bool asked_beneath(const nt_plugin_instance *plugin, const char *prefix) {
+    for (uint32_t k = 0; k < plugin->asked.count; ++k) {
+        if (strncmp(nt_names_text(&plugin->asked, k), prefix, strlen(prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void offer_asked(const nt_plugin_instance *plugin, const char *prefix,
+                        nt_suggestion *suggestion) {
+    const size_t length = strlen(prefix);
+    for (uint32_t k = 0; k < plugin->asked.count; ++k) {
+        const char *asked = nt_names_text(&plugin->asked, k);
+        if (strncmp(asked, prefix, length) == 0 && !strchr(asked + length, '.'))
+            nt_suggestion_offer(suggestion, asked + length);
+    }
+}
+
+static bool check_keys(nt_plugin_instance *plugin, const nt_tree *map, const char *prefix) {
     for (size_t i = 0; !plugin->failure.kind && i < map->count; ++i) {
         const nt_tree *key = map->keys[i];
-        if (nt_tree_is_null(map->items[i]) ||
-            nt_names_find(&plugin->asked, key->text, strlen(key->text)) != NT_NO_NAME)
+        if (nt_tree_is_null(map->items[i]))
+            continue;
+        const char *path = nt_pool_format(&plugin->pool, "%s%s.", prefix, key->text);
+        if (!path)
+            return nt_fail_memory(&plugin->failure);
+        if (map->items[i]->kind == NT_TREE_MAP && asked_beneath(plugin, path)) {
+            check_keys(plugin, map->items[i], path);
+            continue;
+        }
+        if (nt_names_find(&plugin->asked, path, strlen(path) - 1) != NT_NO_NAME)
             continue;
         nt_suggestion suggestion = {.unknown = key->text};
-        for (uint32_t k = 0; k < plugin->asked.count; ++k)
-            nt_suggestion_offer(&suggestion, nt_names_text(&plugin->asked, k));
+        offer_asked(plugin, prefix, &suggestion);
         return nt_fail_suggesting(&plugin->failure, NT_FAILED_MODEL, &key->place, &suggestion,
                                   "unknown key '%.80s' in plugin '%s'", key->text,
                                   plugin->host.name);
@@ -209,10 +261,15 @@ bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin) {
     return !plugin->failure.kind;
 }
 
+bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin) {
+    return check_keys(plugin, plugin->entry->data, "");
+}
+
 void nt_host_offer_parameters(nt_plugin_host *host) {
     host->refuse = refuse;
     host->refused = refused;
     host->count = count;
+    host->key = key_at;
     host->text = text;
     host->number = number;
     host->integer = integer;

@@ -1,10 +1,22 @@
 /* The calls that the host gives a plugin for the tick path. They do nothing until the plugin runs,
  * since its predecessor may be ticking on another thread. */
+#include <math.h>
+
 #include "runtime/plugins/inbox.h"
 #include "runtime/plugins/plugin_instance.h"
 #include "runtime/ports/spike_view.h"
 
 _Static_assert(+NT_PLUGIN_STAND_IN == +NT_WRITE_STAND_IN, "a plugin's kinds of write are ours");
+#define SAME_FLAG(name) _Static_assert(+NT_PLUGIN_##name == +NT_##name, "a plugin's flags are ours")
+SAME_FLAG(INPUT_REPLACED);
+SAME_FLAG(OUTPUT_LIMITED);
+SAME_FLAG(OUTPUT_REPLACED);
+SAME_FLAG(OUTPUT_FADING);
+SAME_FLAG(GRADIENT_SKIPPED);
+SAME_FLAG(ROLLED_BACK);
+SAME_FLAG(EDITED);
+SAME_FLAG(INPUT_STALE);
+SAME_FLAG(OUTPUT_UNSURE);
 
 /* NULL unless the plugin is running. */
 static nt_io *ticking(const nt_plugin_host *host) {
@@ -58,6 +70,39 @@ static uint32_t spike_steps(const nt_plugin_host *host, const nt_plugin_port *po
                 : 0;
 }
 
+static uint32_t flags(const nt_plugin_host *host) {
+    const nt_io *io = ticking(host);
+    return io && io->outputs ? io->flags : 0;
+}
+
+/* NULL unless the port is watched and there has been an act. A tap's guard is empty. */
+static nt_output_guard *guard_of(const nt_plugin_host *host, const nt_plugin_port *port) {
+    return read_port(host, port)
+               ? &ticking(host)->table->ports[((const nt_binding *)port)->handle].output_guard
+               : NULL;
+}
+
+static const float *fallback(const nt_plugin_host *host, const nt_plugin_port *port) {
+    const nt_output_guard *guard = guard_of(host, port);
+    if (!guard)
+        return NULL;
+    for (size_t stream = 0; guard->poses && stream < guard->streams; ++stream) {
+        if (guard->poses[stream] != NT_POSE_KNOWN)
+            return NULL;
+    }
+    return guard->poses || guard->has_fallback ? guard->fallback : NULL;
+}
+
+static void withhold(const nt_plugin_host *host, const nt_plugin_port *port) {
+    nt_output_guard *guard = guard_of(host, port);
+    if (!guard || !guard->ramp)
+        return;
+    for (size_t at = 0; at < guard->streams * guard->size; ++at)
+        guard->ramp[at] = NAN;
+    for (size_t stream = 0; guard->poses && stream < guard->streams; ++stream)
+        guard->poses[stream] = NT_POSE_AWAITED;
+}
+
 static const nt_plugin_parcel *latest(const nt_plugin_host *host, nt_inbox *inbox) {
     return ticking(host) && inbox
                ? nt_inbox_latest(inbox, nt_plugin_instance_of(host)->shared->acts)
@@ -91,6 +136,9 @@ void nt_host_offer_ticks(nt_plugin_host *host) {
     host->confine = confine;
     host->read = read_port;
     host->spike_steps = spike_steps;
+    host->flags = flags;
+    host->fallback = fallback;
+    host->withhold = withhold;
     host->latest = latest;
     host->stop = stop;
     host->log = log_line;

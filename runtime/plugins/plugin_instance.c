@@ -26,6 +26,7 @@ static bool start(nt_plugin_instance *plugin) {
     nt_host_offer_parameters(host);
     nt_host_offer_model(host);
     nt_host_offer_ticks(host);
+    nt_host_offer_engine(host);
     if (((const nt_tree *)entry->data)->kind != NT_TREE_MAP)
         return nt_fail_model(&plugin->failure, &entry->place,
                              "plugin '%s' must be a mapping of keys, such as {use: signal}",
@@ -93,8 +94,12 @@ static bool resolve(nt_plugin_instance *plugin, nt_binding *binding, const nt_po
                                   "plugin '%s' needs the %s '%.80s', which the model does not have",
                                   plugin->host.name, binding->feeds ? "input" : "port",
                                   binding->name);
-    const nt_port_info *info = table->ports[binding->handle].info;
-    binding->port = (nt_plugin_port){info->size, info->type, info->columns};
+    const nt_port_entry *entry = &table->ports[binding->handle];
+    const nt_port_info *info = entry->info;
+    binding->port =
+        (nt_plugin_port){info->size, info->type, info->columns,
+                         .kind = binding->feeds ? entry->guard.input->hold : 0,
+                         .has_fallback = entry->fallback || entry->output_guard.has_fallback};
     if (binding->indices > info->indices)
         return nt_fail_model(&plugin->failure, &binding->place,
                              "plugin '%s' needs '%s' to be a list with 'indices: %u' or more",

@@ -3,6 +3,7 @@
 #define NT_RUNTIME_PLUGINS_PLUGIN_INSTANCE_H
 
 #include "kernels/support/counter.h"
+#include "runtime/plugins/cue.h"
 #include "runtime/plugins/library.h"
 #include "runtime/ports/io.h"
 #include "runtime/stats/named_list.h"
@@ -63,6 +64,7 @@ typedef struct nt_plugin_instance {
     nt_plugin_times *times;
     int64_t timed_ns; /* of this tick's before_act */
     unsigned holders;
+    nt_cue cue;
 
     nt_model_file *file; /* that it was created from */
     const nt_value *entry;
@@ -119,6 +121,7 @@ const nt_place *nt_plugin_instance_place_of(const nt_plugin_instance *plugin, co
 void nt_host_offer_parameters(nt_plugin_host *host);
 void nt_host_offer_model(nt_plugin_host *host);
 void nt_host_offer_ticks(nt_plugin_host *host);
+void nt_host_offer_engine(nt_plugin_host *host);
 
 /* Fails for a parameter that the plugin never asked for. */
 bool nt_plugin_instance_check_parameters(nt_plugin_instance *plugin);

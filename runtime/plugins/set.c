@@ -13,6 +13,21 @@ static nt_plugin_instance *find(const nt_plugin_set *set, const char *name) {
     return NULL;
 }
 
+static bool has_one_clock(const nt_plugin_set *set, const nt_model_file *file,
+                          nt_failure *failure) {
+    const nt_plugin_instance *first = NULL;
+    for (size_t i = 0; i < set->count; ++i) {
+        if (!set->items[i]->cue.patience_ns)
+            continue;
+        if (first)
+            return nt_fail_model(failure, &file->plugins->items[i].name_place,
+                                 "plugins '%s' and '%s' both clock the ticks, and only one may",
+                                 first->host.name, set->items[i]->host.name);
+        first = set->items[i];
+    }
+    return true;
+}
+
 nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
                                  const nt_plugin_set *old, nt_failure *failure) {
     nt_plugin_set *set =
@@ -28,7 +43,7 @@ nt_plugin_set *nt_plugins_create(nt_plugin_shared *shared, nt_model_file *file,
         set->items[set->count++] = plugin;
         created = plugin && nt_plugin_instance_declare(plugin, file, failure);
     }
-    if (created)
+    if (created && has_one_clock(set, file, failure))
         return set;
     nt_plugins_free(set);
     return NULL;

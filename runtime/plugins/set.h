@@ -42,6 +42,9 @@ void nt_plugin_shared_release(nt_plugin_shared *shared);
 void nt_plugins_before_act(const nt_plugin_set *set, nt_plugin_shared *shared, uint64_t tick);
 void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shared, uint64_t tick);
 
+/* That of the plugin which is the clock, or NULL. It lasts until the next boundary. */
+nt_cue *nt_plugins_cue(const nt_plugin_set *set);
+
 /* Lists the times of these plugins, and no others. */
 void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared);
 void nt_plugins_clear_times(nt_plugin_shared *shared);

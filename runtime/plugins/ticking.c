@@ -38,6 +38,14 @@ void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shar
     }
 }
 
+nt_cue *nt_plugins_cue(const nt_plugin_set *set) {
+    for (size_t i = 0; i < set->count; ++i) {
+        if (set->items[i]->cue.patience_ns)
+            return &set->items[i]->cue;
+    }
+    return NULL;
+}
+
 void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared) {
     for (size_t i = 0; i < set->count; ++i)
         set->items[i]->times->entry.chosen = true;

@@ -12,7 +12,8 @@
  * Threads. [set-up] calls may block. They come from whichever thread opens, edits or closes the
  * engine, perhaps while an older instance ticks. [tick] calls come from the ticking thread, and
  * must not allocate, lock or do I/O. No two calls on one instance overlap, and an instance may call
- * its host only from within one. Keep no globals: two engines may run at once.
+ * its host only from within one, except as marked [any thread]. Keep no globals: two engines may
+ * run at once.
  *
  * Ownership. All that the host returns is the host's, and lasts until `destroy` has returned unless
  * the call says otherwise. The host copies all that it is given.
@@ -35,7 +36,7 @@ extern "C" {
 #endif
 
 #define NT_PLUGIN_ABI_MAJOR 1
-#define NT_PLUGIN_ABI_MINOR 1
+#define NT_PLUGIN_ABI_MINOR 2
 
 /* What an input is at a tick for which it was not written: its last value, 0, or "no label". */
 enum {
@@ -49,6 +50,19 @@ enum {
     NT_PLUGIN_READING,  /* a new one, as with `write` */
     NT_PLUGIN_REPEAT,   /* an earlier one, so that the guard can tell when a sensor has stopped */
     NT_PLUGIN_STAND_IN, /* made up: a level is stale, and not learned from, until the next write */
+};
+
+/* What the guards did for an act: the bits of nt_tick_flags. */
+enum {
+    NT_PLUGIN_INPUT_REPLACED = 1 << 0,
+    NT_PLUGIN_OUTPUT_LIMITED = 1 << 1,
+    NT_PLUGIN_OUTPUT_REPLACED = 1 << 2,
+    NT_PLUGIN_OUTPUT_FADING = 1 << 3,
+    NT_PLUGIN_GRADIENT_SKIPPED = 1 << 4,
+    NT_PLUGIN_ROLLED_BACK = 1 << 5,
+    NT_PLUGIN_EDITED = 1 << 6,
+    NT_PLUGIN_INPUT_STALE = 1 << 7,
+    NT_PLUGIN_OUTPUT_UNSURE = 1 << 8,
 };
 
 /* Spikes are bits: neuron i is bit i % 32 of the uint32_t i / 32. */
@@ -65,6 +79,9 @@ typedef struct nt_plugin_port {
     size_t size; /* its values, over all streams */
     uint32_t type;
     const char *const *columns; /* the channels' names, or NULL */
+    /* From minor version 2: */
+    uint32_t kind;     /* of an input: NT_PLUGIN_LEVEL, NT_PLUGIN_EVENT or NT_PLUGIN_TARGET */
+    bool has_fallback; /* it is an output that had a `fallback` at `activate` */
 } nt_plugin_port;
 
 typedef struct nt_plugin_group {
@@ -199,6 +216,32 @@ struct nt_plugin_host {
     /* [tick] From minor version 1. Like `write`, for values that may be no new reading. */
     void (*write_as)(const nt_plugin_host *host, const nt_plugin_port *port, const float *values,
                      uint32_t kind);
+
+    /* ---- From minor version 2 ---- */
+
+    /* [set-up] The name of one key of a parameter that is a mapping; NULL past the last, or if it
+     * is left out. Every call that takes a `key` reaches into mappings by a path: "arm.gain". */
+    const char *(*key)(const nt_plugin_host *host, const char *mapping, size_t index);
+
+    /* [create] Makes this plugin the clock of runs in real time, so that each `cue` starts a tick.
+     * After `patience_ns` with no cue, ticks come at the model's period until the next one. */
+    void (*take_clock)(const nt_plugin_host *host, int64_t patience_ns);
+    /* [any thread] It never waits. Cues that one tick answers together count as skipped periods. */
+    void (*cue)(const nt_plugin_host *host);
+
+    /* [tick] What the guards did for the latest act, as the bits above. */
+    uint32_t (*flags)(const nt_plugin_host *host);
+    /* [tick] What an output falls back to, until this call to the plugin returns. NULL if it has
+     * no `fallback`, or if that is an input which has had no reading. */
+    const float *(*fallback)(const nt_plugin_host *host, const nt_plugin_port *port);
+    /* [tick] Says that an output of the latest act did not reach its actuator. Its `max_rate` then
+     * starts again as at the first tick, and not from values that were never sent. */
+    void (*withhold)(const nt_plugin_host *host, const nt_plugin_port *port);
+
+    /* [any thread, but not in a tick] Gives `take` each figure of the engine: the counters of
+     * nt_stats by their names, "act_p50_us" and the like, and each recent loss as "loss.NAME". */
+    void (*statistics)(const nt_plugin_host *host,
+                       void (*take)(void *user, const char *name, double value), void *user);
 };
 
 typedef struct nt_plugin_class {
