@@ -58,13 +58,22 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, integer, 264);
     AT(nt_plugin_host, confine, 272);
     AT(nt_plugin_host, write_as, 280);
-    assert_int_equal(sizeof(nt_plugin_host), 288);
+    AT(nt_plugin_host, key, 288);
+    AT(nt_plugin_host, take_clock, 296);
+    AT(nt_plugin_host, cue, 304);
+    AT(nt_plugin_host, flags, 312);
+    AT(nt_plugin_host, fallback, 320);
+    AT(nt_plugin_host, withhold, 328);
+    AT(nt_plugin_host, statistics, 336);
+    assert_int_equal(sizeof(nt_plugin_host), 344);
 }
 
 TEST(what_passes_between_them) {
     AT(nt_plugin_port, type, 8);
     AT(nt_plugin_port, columns, 16);
-    assert_int_equal(sizeof(nt_plugin_port), 24);
+    AT(nt_plugin_port, kind, 24);
+    AT(nt_plugin_port, has_fallback, 28);
+    assert_int_equal(sizeof(nt_plugin_port), 32);
     AT(nt_plugin_group, count, 8);
     assert_int_equal(sizeof(nt_plugin_group), 16);
     AT(nt_plugin_cell, number, 8);
