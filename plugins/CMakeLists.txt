@@ -15,6 +15,7 @@ add_plugin(remote remote/remote.c remote/sub_socket.c)
 add_plugin(retina retina/retina.c retina/columns.c retina/image.c)
 add_plugin(signal signal.c)
 add_plugin(template template/template.c)
+add_subdirectory(ros2)
 
 target_compile_definitions(neurotick_plugin_remote PRIVATE _DEFAULT_SOURCE)
 target_link_libraries(neurotick_plugin_remote PRIVATE Threads::Threads)
