@@ -90,7 +90,8 @@ static const char *read_peers(const nt_plugin_host *host, bool from_environment)
     return xml;
 }
 
-/* A participant has a well-known port, so that peers find it with no multicast too. */
+/* A participant has a well-known port, so that peers find it with no multicast too. On
+ * localhost it cannot keep to the loopback interface, since Fast DDS gives its other address. */
 static const char *discovery_xml(const nt_plugin_host *host) {
     const bool only_localhost =
         !host->count(host, "discovery") && strcmp(variable("ROS_LOCALHOST_ONLY"), "1") == 0;
@@ -99,12 +100,11 @@ static const char *discovery_xml(const nt_plugin_host *host) {
     if (range == RANGE_SYSTEM_DEFAULT)
         return "";
     const bool off = range == RANGE_OFF;
-    const bool on_loopback = off || (range == RANGE_LOCALHOST && !*peers);
     return text_of(
         host,
         "<General>%s%s</General><Discovery><ParticipantIndex>%s</ParticipantIndex>"
         "<MaxAutoParticipantIndex>119</MaxAutoParticipantIndex>%s<Peers>%s%s</Peers></Discovery>",
-        on_loopback ? "<Interfaces><NetworkInterface address=\"127.0.0.1\"/></Interfaces>" : "",
+        off ? "<Interfaces><NetworkInterface address=\"127.0.0.1\"/></Interfaces>" : "",
         range == RANGE_SUBNET ? "" : "<AllowMulticast>false</AllowMulticast>",
         off ? "none" : "auto", off ? "<Tag>neurotick alone</Tag>" : "",
         range == RANGE_LOCALHOST ? "<Peer address=\"127.0.0.1\"/>" : "", off ? "" : peers);
