@@ -223,6 +223,8 @@ if(Python_FOUND)
     endif()
 endif()
 
+add_subdirectory(plugins/ros2)
+
 # The longest start first, so that no core is idle at the end.
 foreach(name wheel brian2 ncps contract lif_twin ops examples)
     if(TEST ${name})
