@@ -27,7 +27,7 @@ SIZE_OF_INPUT = (
 Times = list[list[float] | None]
 
 
-def write_model(policy: Path, observed: int, joints: int, rate: float) -> None:
+def write_model(policy: Path, observed: int, joints: int, rate: float, priority: int) -> None:
     """The observation is the angles, the speeds, and zeros."""
     state = {
         "topic": "joint_states",
@@ -38,6 +38,7 @@ def write_model(policy: Path, observed: int, joints: int, rate: float) -> None:
     robot = {
         "use": "ros2",
         "clock": "joint_states",
+        "priority": priority,
         "subscribe": {"state": state},
         "publish": {"action": {"topic": "commands", "type": "Float64MultiArray"}},
     }
@@ -99,6 +100,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--rate", type=float, default=200, help="states a second")
     parser.add_argument("--states", type=int, default=2000, help="in each round")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--priority", type=int, default=0, help="SCHED_FIFO, for every thread")
     parser.add_argument("--neurotick", type=Path, default=ROOT / "build/bin/neurotick")
     parser.add_argument("--python", type=Path, default=ROOT / "build-ros/jazzy/bin/python")
     arguments = parser.parse_args()
@@ -114,6 +116,8 @@ def main() -> None:
     observed = int(subprocess.check_output([python, "-c", SIZE_OF_INPUT, policy]))
     if observed <= 2 * arguments.joints:
         sys.exit(f"the policy observes {observed} values, which is too few for the joints")
+    if arguments.priority:
+        os.sched_setscheduler(0, os.SCHED_FIFO, os.sched_param(arguments.priority))
     shared = [str(policy), str(arguments.joints)]
     stopwatch = [python, str(PEERS / "ros_stopwatch.py"), *shared]
     stopwatch += [str(1 / arguments.rate), str(arguments.states)]
@@ -126,7 +130,7 @@ def main() -> None:
     pooled: dict[str, Times] = {name: [] for name in controllers}
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        write_model(policy, observed, arguments.joints, arguments.rate)
+        write_model(policy, observed, arguments.joints, arguments.rate, arguments.priority)
         for turn in range(1, arguments.rounds + 1):
             for name, controller in controllers.items():
                 times = time_one(controller, stopwatch)

@@ -55,13 +55,12 @@ static bool run_free(run *r) {
     return true;
 }
 
+/* It spins for a cue only if asked to, since the thread that brings the cue may need this core. */
 static int64_t wait_until(run *r, int64_t deadline, int64_t spin) {
     const atomic_bool *stop = &r->engine->io.stop;
-    return r->cue ? nt_cue_wait(r->cue, deadline, spin, stop) : nt_wait_until(deadline, spin, stop);
-}
-
-static int64_t spin_of(const run *r) {
-    return r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
+    if (r->cue)
+        return nt_cue_wait(r->cue, deadline, r->options.spin_ns > 0 || !r->cued ? spin : 0, stop);
+    return nt_wait_until(deadline, spin, stop);
 }
 
 /* Sleeps, warms the caches if there is time, and spins. Returns the time on arriving, which a cue
@@ -72,7 +71,7 @@ static int64_t await_deadline(run *r, int64_t deadline) {
         r->warming = (nt_warming){0};
     r->generation = engine->info.generation;
     const int64_t lead = nt_warming_lead_ns(&r->warming, engine->info.period_ns);
-    const int64_t spin = spin_of(r);
+    const int64_t spin = r->options.spin_ns > 0 ? r->options.spin_ns : DEFAULT_SPIN_NS;
     r->acts_cold = engine->backend->calls->warm && deadline - nt_now_ns() - lead > spin;
     if (!r->acts_cold)
         return wait_until(r, deadline, spin);
@@ -141,7 +140,8 @@ static bool tick_on_cue(run *r, int64_t *deadline) {
  * next tick is due at once. */
 static int64_t await_late_cue(run *r, int64_t *deadline) {
     const int64_t period = r->engine->info.period_ns;
-    wait_until(r, *deadline + spin_of(r), spin_of(r));
+    if (r->options.spin_ns > 0)
+        wait_until(r, *deadline + r->options.spin_ns, r->options.spin_ns);
     const int64_t woke = wait_until(r, *deadline - period + r->cue->patience_ns, 0);
     r->cued = nt_cue_is_given(r->cue);
     if (!r->cued && goes_on(r)) {
