@@ -115,6 +115,8 @@ class ManualTest(FolderTest):
         )
         for page, text in snippets("yaml"):
             with self.subTest(page, text=text):
+                if "use: ros2" in text and not (BUILD / "lib/neurotick/ros2.so").exists():
+                    self.skipTest("the ros2 plugin was not built")
                 model = completed(yaml.safe_load(text.replace("/run/robot", os.getcwd())))
                 self.schema.validate(model)
                 Path("m.yaml").write_text(json.dumps(model))
