@@ -12,6 +12,9 @@
 #define LAST_DOMAIN 232 /* the ports of any later one pass 65535 */
 #define HOST_CHARACTERS "0123456789.-_:abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
+/* Without these, Fast DDS does not see a node leave, and lists it until its lease runs out. */
+#define KEY_HASHES "<Internal><GenerateKeyhash>true</GenerateKeyhash></Internal>"
+
 enum {
     RANGE_SUBNET,
     RANGE_LOCALHOST,
@@ -83,9 +86,9 @@ static const char *read_peers(const nt_plugin_host *host, bool from_environment)
         xml = add_peer(host, xml, name, strlen(name));
     }
     for (const char *at = given || !from_environment ? "" : variable("ROS_STATIC_PEERS"); *at;) {
-        const size_t length = strcspn(at, ";");
-        xml = add_peer(host, xml, at, length);
-        at += length + (at[length] == ';');
+        const char *end = strchr(at, ';');
+        xml = add_peer(host, xml, at, end ? (size_t)(end - at) : strlen(at));
+        at = end ? end + 1 : "";
     }
     return xml;
 }
@@ -115,8 +118,9 @@ domain domain_read(const nt_plugin_host *host) {
         strcmp(variable("ROS_SECURITY_STRATEGY"), "Enforce") == 0)
         host->refuse(host, NULL, "ROS_SECURITY_STRATEGY is Enforce, and it has no ROS security");
     const uint32_t id = read_id(host);
-    return (domain){id, text_of(host, "<CycloneDDS><Domain>%s</Domain></CycloneDDS>,%s",
-                                discovery_xml(host), variable("CYCLONEDDS_URI"))};
+    return (domain){id,
+                    text_of(host, "<CycloneDDS><Domain>" KEY_HASHES "%s</Domain></CycloneDDS>,%s",
+                            discovery_xml(host), variable("CYCLONEDDS_URI"))};
 }
 
 /* Cyclone would print these. The first since a join began says best why that failed. */

@@ -14,6 +14,11 @@ if(NOT NEUROTICK_SANITIZE)
     set_target_properties(ros2_counting_host PROPERTIES ENABLE_EXPORTS ON)
 endif()
 
+if(TARGET neurotick_ros2_messages)
+    add_executable(ros2_old_node old_node.c)
+    target_link_libraries(ros2_old_node PRIVATE neurotick_ros2_messages)
+endif()
+
 set(NEUROTICK_TEST_ROS ${PROJECT_SOURCE_DIR}/build-ros CACHE PATH
     "A folder with a Python environment for each release of ROS, for the tests")
 
@@ -23,7 +28,7 @@ function(add_ros_test name script release)
     set_property(TEST ros2_${name} APPEND PROPERTY ENVIRONMENT
         PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/support:${PROJECT_SOURCE_DIR}/tests/tools:${PROJECT_SOURCE_DIR}/tools
         ROS_PYTHON=${NEUROTICK_TEST_ROS}/${release}/bin/python)
-    set_tests_properties(ros2_${name} PROPERTIES LABELS ros)
+    set_tests_properties(ros2_${name} PROPERTIES LABELS ros COST 50)
 endfunction()
 
 add_ros_test(keys keys jazzy)

@@ -1,9 +1,10 @@
 """Domains, keeping to localhost, and static peers, as ROS's variables and the model's keys say."""
 
 import subprocess
+from pathlib import Path
 
-from peers.private_network import ADDRESSES
-from ros_support import NUMBER, RosTest, main, model
+from peers.private_network import ADDRESSES, environment
+from ros_support import NEUROTICK, NUMBER, PATIENCE, RosTest, main, model
 
 LOCALHOST = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST"}
 
@@ -71,6 +72,21 @@ class DiscoveryTest(RosTest):
         self.assertEqual(self.udp_arrivals(self.network.controller), 0)
         self.start(echo(discovery="localhost")).expect("joined domain 0 as /neurotick")
         self.wait_for(lambda: self.udp_arrivals(self.network.controller))
+
+    def test_with_publish_left_out_it_only_listens(self):
+        far = self.talker(2.0)
+        self.start(echo(), "--set", "plugins.robot.publish=null")
+        self.wait_for(lambda: ["neurotick", "/"] in far.nodes())
+        topics = far.topics_of("neurotick", "/")
+        self.assertEqual(
+            ([*topics["subscribes"]], [*topics["publishes"]]), (["/x"], ["/diagnostics"])
+        )
+
+    def test_a_node_as_of_humble_is_told_in_its_own_layout(self):
+        self.start(echo(namespace="a"))
+        line = self.network.robot.line(Path(NEUROTICK).parent / "ros2_old_node")
+        told = subprocess.check_output(line, text=True, timeout=PATIENCE, env=environment())
+        self.assertEqual(told, "/a neurotick, readers: 1, writers: 2\n")
 
     def test_it_joins_once_its_interface_is_there(self):
         far = self.talker(2.0)

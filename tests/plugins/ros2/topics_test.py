@@ -165,7 +165,10 @@ class TopicsTest(RosTest):
         peer.publish("/label", NUMBER, {"data": 7.0})
         peer.subscribe("/left/arm/brain/y", NUMBER)
         peer.subscribe("/diagnostics", DIAGNOSTICS)
-        run = self.start(model(plugin, None, {"y": {"from": "fit", "max": 5}}, nodes=nodes))
+        # With this lease, the node leaves the graph only by saying so.
+        lease = "<Discovery><LeaseDuration>600s</LeaseDuration></Discovery>"
+        outputs = {"y": {"from": "fit", "max": 5}}
+        run = self.start(model(plugin, None, outputs, nodes=nodes), CYCLONEDDS_URI=lease)
         self.wait_for_data(peer, "/left/arm/brain/y", 5)
         self.wait_for(lambda: ["brain", "/left/arm"] in peer.nodes())
         float64 = ["std_msgs/msg/Float64"]
@@ -198,6 +201,7 @@ class TopicsTest(RosTest):
         self.assertGreater(int(label["received"]), 0)
         run.stop()
         self.wait_for(lambda: ["brain", "/left/arm"] not in peer.nodes())
+        self.wait_for(lambda: not peer.count_publishers("/diagnostics"))
 
     def test_a_topic_clocks_the_ticks(self):
         peer = self.peer()
