@@ -1,6 +1,6 @@
 """Gymnasium's Pendulum-v1, swung up by a planner that learns the dynamics as it goes.
 
-It prints the mean return of episodes 3 to 10, beside that of the same planner on the true equations.
+It prints the mean return of episodes 3 to 10, beside the same planner's on the true equations.
 """
 
 import argparse
@@ -17,7 +17,6 @@ EPISODES = 10
 UNSCORED = 2
 
 LEARNED = {
-    "sine": {"op": "formula", "of": "sin(state[angle])"},
     "cosine": {"op": "formula", "of": "cos(state[angle])"},
     "situation": {"op": "concat", "from": ["sine", "cosine", "speed", "plan"]},
     "scaled": {"op": "scale", "from": "situation", "spread": [1, 1, 8, 2]},
@@ -30,15 +29,23 @@ LEARNED = {
 }
 
 KNOWN = {
-    "new_speed": {"op": "formula", "of": "clamp(speed + 0.05 * (15 * sin(state[angle]) + 3 * plan), -8, 8)"}
+    "new_speed": {"op": "formula", "of": "clamp(speed + 0.05 * (15 * sine + 3 * plan), -8, 8)"}
 }
 
 
 def model_with(dynamics: dict[str, Any], seed: int) -> dict[str, Any]:
     cost = "atan2(sin(state[angle]), cos(state[angle]))^2 + 0.1 * speed^2 + 0.001 * plan^2"
     nodes = {
-        "plan": {"op": "mppi", "from": "state", "next": "next", "cost": "cost", "min": -2, "max": 2},
+        "plan": {
+            "op": "mppi",
+            "from": "state",
+            "next": "next",
+            "cost": "cost",
+            "min": -2,
+            "max": 2,
+        },
         "speed": {"op": "slice", "from": "state", "start": 1},
+        "sine": {"op": "formula", "of": "sin(state[angle])"},
         **dynamics,
         "new_angle": {"op": "formula", "of": "state[angle] + 0.05 * new_speed"},
         "next": {"op": "concat", "from": ["new_angle", "new_speed"], "names": ["angle", "speed"]},

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a tick of configs/rollouts.yaml beside pytorch-mppi with the same network, on one core.
 
-They take turns, so that both see the same machine. It needs the neurotick package, and pytorch-mppi.
+They take turns, so that both see the same machine. It needs neurotick and pytorch-mppi.
 """
 
 import argparse
@@ -21,7 +21,9 @@ ACTIONS = 4
 
 
 def peer_of(engine: neurotick.Engine, rollouts: int, steps: int) -> MPPI:
-    network = nn.Sequential(nn.Linear(16, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, STATES))
+    network = nn.Sequential(
+        nn.Linear(16, 64), nn.Tanh(), nn.Linear(64, 64), nn.Tanh(), nn.Linear(64, STATES)
+    )
     layers = {"0": "first", "2": "second", "4": "rate"}
     network.load_state_dict(
         {
@@ -39,7 +41,16 @@ def peer_of(engine: neurotick.Engine, rollouts: int, steps: int) -> MPPI:
         return state.square().sum(1) + 0.1 * action.square().sum(1)
 
     bound = torch.full([ACTIONS], 2.0)
-    return MPPI(dynamics, cost, STATES, torch.eye(ACTIONS), num_samples=rollouts, horizon=steps, u_min=-bound, u_max=bound)
+    return MPPI(
+        dynamics,
+        cost,
+        STATES,
+        torch.eye(ACTIONS),
+        num_samples=rollouts,
+        horizon=steps,
+        u_min=-bound,
+        u_max=bound,
+    )
 
 
 def microseconds(tick: Callable[[], object]) -> float:
@@ -55,15 +66,23 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=300)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
-    overrides = {"nodes.plan.rollouts": arguments.rollouts, "nodes.plan.horizon": f"{arguments.steps}ms"}
+    overrides = {
+        "nodes.plan.rollouts": arguments.rollouts,
+        "nodes.plan.horizon": f"{arguments.steps}ms",
+    }
     state = np.random.default_rng(1).normal(size=STATES).astype(np.float32)
     model = neurotick.CONFIGS / "rollouts.yaml"
-    with neurotick.Engine(model, overrides=overrides, backend="cpu", threads=1) as engine, torch.no_grad():
+    with (
+        neurotick.Engine(model, overrides=overrides, backend="cpu", threads=1) as engine,
+        torch.no_grad(),
+    ):
         peer = peer_of(engine, arguments.rollouts, arguments.steps)
         ticks = [lambda: engine.step(state), lambda: peer.command(torch.from_numpy(state))]
         rounds = [[microseconds(tick) for tick in ticks] for _ in range(arguments.rounds)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-    print(f"neurotick     {ours:.0f} us\npytorch-mppi  {theirs:.0f} us\nratio         {theirs / ours:.2f}")
+    print(
+        f"neurotick     {ours:.0f} us\npytorch-mppi  {theirs:.0f} us\nratio         {theirs / ours:.2f}"
+    )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 /* A MuJoCo arm learns its own dynamics and plans through them. Halfway, it picks up a payload, and
- * its elbow's motor is wired backwards. Arguments are the model's overrides, as KEY=VALUE. */
+ * its elbow's motor is wired backwards. Its argument is the number of seeds. */
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,17 +7,16 @@
 #include <mujoco/mujoco.h>
 #include <neurotick/neurotick.h>
 
-#define SEEDS 5
+#define SEEDS 10
 #define PERIOD 0.02
 #define LAP_TICKS 200
 #define LAPS 30
 #define SCORED_LAPS 5 /* at the end of each half */
-#define MOST_OVERRIDES 32
 
 static void change_plant(mjModel *arm) {
     mjData *scratch = mj_makeData(arm);
     arm->body_mass[mj_name2id(arm, mjOBJ_BODY, "payload")] = 0.5;
-    arm->actuator_gear[6] *= -1;
+    arm->actuator_gear[6] *= -1; /* each motor has six */
     mj_setConst(arm, scratch);
     mj_deleteData(scratch);
 }
@@ -87,12 +86,11 @@ static bool run_trial(const nt_options *options, unsigned seed, bool freezes, do
 
 int main(int count, char **arguments) {
     char seeding[32];
-    const char *overrides[MOST_OVERRIDES] = {seeding};
-    nt_options options = {sizeof options, .overrides = overrides, .override_count = 1};
-    for (int i = 1; i < count && i < MOST_OVERRIDES; ++i)
-        overrides[options.override_count++] = arguments[i];
+    const long seeds = count > 1 ? strtol(arguments[1], NULL, 10) : SEEDS;
+    const char *overrides[] = {seeding};
+    const nt_options options = {sizeof options, .overrides = overrides, .override_count = 1};
     printf("The hand's mean distance from its goal, in mm\nseed  before  learning  frozen\n");
-    for (unsigned seed = 1; seed <= SEEDS; ++seed) {
+    for (unsigned seed = 1; seed <= seeds; ++seed) {
         double learning[2];
         double frozen[2];
         snprintf(seeding, sizeof seeding, "seed=%u", seed);

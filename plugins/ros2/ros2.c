@@ -48,13 +48,15 @@ static void read_clock(node *self) {
 }
 
 static void *create(const nt_plugin_host *host) {
-    if (host->size < offsetof(nt_plugin_host, statistics) + sizeof host->statistics)
+    if (host->size < offsetof(nt_plugin_host, need_real_time) + sizeof host->need_real_time)
         host->refuse(host, NULL, "it needs a neurotick with plugin ABI 1.2 or later");
     if (host->streams != 1)
         host->refuse(host, NULL, "it needs a 'batch' of 1");
     ros2 *plugin = host->allocate(host, 1, sizeof *plugin);
     if (!plugin)
         return NULL;
+    if (!host->refused(host) && host->key(host, "publish", 0))
+        host->need_real_time(host);
     node *self = &plugin->node;
     self->host = host;
     self->name = node_name_read(host);

@@ -21,8 +21,14 @@ typedef struct run {
     bool cued;           /* that started the latest tick */
 } run;
 
+static bool pace_is_allowed(const run *r) {
+    return r->options.pace == NT_PACE_REAL_TIME ||
+           nt_plugins_allow_any_pace(r->engine->plugins, &r->engine->failure);
+}
+
+/* An edit may bring in a plugin that forbids the pace. */
 static bool goes_on(run *r) {
-    r->ended = r->ended || !r->remaining ||
+    r->ended = r->ended || !r->remaining || !pace_is_allowed(r) ||
                atomic_load_explicit(&r->engine->io.stop, memory_order_relaxed);
     return !r->ended;
 }
@@ -276,7 +282,8 @@ nt_status nt_run(nt_engine *engine, const nt_run_options *options) {
                             .workers = engine->hardware.workers};
     engine->io.driver =
         r.options.pace == NT_PACE_REAL_TIME ? NT_DRIVEN_IN_REAL_TIME : NT_DRIVEN_FREE;
-    bool ran = nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r);
+    bool ran =
+        nt_realtime_enter(&realtime, &engine->failure) && run_paced(&r) && pace_is_allowed(&r);
     nt_realtime_leave(&realtime);
     engine->io.driver = NT_DRIVEN_BY_HOST;
     atomic_store(&engine->io.stop, false);

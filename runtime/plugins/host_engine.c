@@ -1,4 +1,4 @@
-/* The host's calls for a plugin's own threads: clocking the ticks, and the engine's statistics. */
+/* The host's calls about the whole engine: the pace and clock of its ticks, and its statistics. */
 #include <stdio.h>
 
 #include "kernels/support/processor.h"
@@ -55,8 +55,13 @@ static void statistics(const nt_plugin_host *host, take_figure *take, void *user
 #undef GIVE
 }
 
+static void need_real_time(const nt_plugin_host *host) {
+    nt_plugin_instance_of(host)->needs_real_time = true;
+}
+
 void nt_host_offer_engine(nt_plugin_host *host) {
     host->take_clock = take_clock;
     host->cue = cue;
     host->statistics = statistics;
+    host->need_real_time = need_real_time;
 }

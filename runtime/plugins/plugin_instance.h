@@ -65,6 +65,7 @@ typedef struct nt_plugin_instance {
     int64_t timed_ns; /* of this tick's before_act */
     unsigned holders;
     nt_cue cue;
+    bool needs_real_time;
 
     nt_model_file *file; /* that it was created from */
     const nt_value *entry;

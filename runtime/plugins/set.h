@@ -45,6 +45,9 @@ void nt_plugins_after_act(const nt_plugin_set *set, const nt_plugin_shared *shar
 /* That of the plugin which is the clock, or NULL. It lasts until the next boundary. */
 nt_cue *nt_plugins_cue(const nt_plugin_set *set);
 
+/* Fails if one of them commands something real. */
+bool nt_plugins_allow_any_pace(const nt_plugin_set *set, nt_failure *failure);
+
 /* Lists the times of these plugins, and no others. */
 void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared);
 void nt_plugins_clear_times(nt_plugin_shared *shared);

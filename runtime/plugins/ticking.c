@@ -46,6 +46,17 @@ nt_cue *nt_plugins_cue(const nt_plugin_set *set) {
     return NULL;
 }
 
+bool nt_plugins_allow_any_pace(const nt_plugin_set *set, nt_failure *failure) {
+    for (size_t i = 0; i < set->count; ++i) {
+        if (set->items[i]->needs_real_time)
+            return nt_fail(failure, NT_FAILED_MODEL,
+                           "plugin '%s' sends commands to a robot, so this model runs only in real "
+                           "time; for a benchmark or a free run, leave out what it sends",
+                           set->items[i]->host.name);
+    }
+    return true;
+}
+
 void nt_plugins_show(const nt_plugin_set *set, nt_plugin_shared *shared) {
     for (size_t i = 0; i < set->count; ++i)
         set->items[i]->times->entry.chosen = true;

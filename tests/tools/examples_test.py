@@ -42,6 +42,24 @@ class ExamplesTest(unittest.TestCase):
         for fixed in rows[5:]:
             self.assertAlmostEqual(sum(fixed) / len(fixed), 50, delta=10)
 
+    @unittest.skipIf(os.environ["SANITIZED"], "slow")
+    def test_the_cart_pole_swings_up_and_only_if_it_can_push(self):
+        def seconds(*words):
+            return json.loads(self.example("cartpole", "--json", *words)[0])["seconds"]
+
+        trials = sorted(seconds("--seed", str(seed)) for seed in range(1, 8))
+        self.assertLessEqual(trials[3], 15)
+        self.assertLessEqual(trials[-1], 40)
+        weak = ["outputs.force.min=-0.1", "outputs.force.max=0.1", "nodes.plan.rollouts=2"]
+        self.assertIsNone(seconds(*weak))
+
+    @unittest.skipIf(os.environ["SANITIZED"], "slow")
+    def test_the_reacher_recovers_and_only_by_learning(self):
+        before, learning, frozen = numbers(self.example("reacher", "1")[-1])[1:]
+        self.assertLess(before, 10)
+        self.assertLess(learning, 1.5 * before)
+        self.assertGreater(frozen, 10 * before)
+
     def bars(self, *words):
         return numbers(self.example("bars", *words)[0])[1]
 

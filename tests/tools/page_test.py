@@ -140,7 +140,8 @@ class PageTest(StreamingTest):
     def test_it_draws_a_planners_path(self):
         Path("m.yaml").write_text(
             "version: 1\nperiod: 10ms\ninputs: {x: {columns: [up, down]}}\nnodes:\n"
-            "  plan: {op: mppi, from: x, next: next, cost: next, min: [1, -2], max: [1, -2], horizon: 2s}\n"
+            "  plan: {op: mppi, from: x, next: next, cost: next, horizon: 2s,\n"
+            "         min: [1, -2], max: [1, -2]}\n"
             "  next: {op: formula, of: x + plan}\n"
             "outputs: {path: plan.path, samples: plan.samples}\n"
         )

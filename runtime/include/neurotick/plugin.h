@@ -242,6 +242,10 @@ struct nt_plugin_host {
      * nt_stats by their names, "act_p50_us" and the like, and each recent loss as "loss.NAME". */
     void (*statistics)(const nt_plugin_host *host,
                        void (*take)(void *user, const char *name, double value), void *user);
+
+    /* [create] Says that it commands something real, so that nt_run refuses any pace but real time.
+     */
+    void (*need_real_time)(const nt_plugin_host *host);
 };
 
 typedef struct nt_plugin_class {

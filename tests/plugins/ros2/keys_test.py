@@ -85,6 +85,12 @@ class KeysTest(RosTest):
         ):
             self.assertIn([*variables][0], self.call("check", "m.yaml", status=1, **variables))
 
+    def test_commands_go_out_only_in_real_time(self):
+        self.write(MODEL % f"publish: {{torque: {{{ARRAY}}}}}")
+        for words in ["bench", "m.yaml"], ["run", "m.yaml", "--free-run"]:
+            self.assertIn("only in real time", self.call(*words, "--ticks", "5", status=1))
+            self.call(*words, "--ticks", "5", "--set", "plugins.robot.publish=null")
+
     def test_a_batch(self):
         self.write(MODEL % "node: a" + "batch: 2\n")
         self.assertIn("'batch' of 1", self.call("check", "m.yaml", status=1))

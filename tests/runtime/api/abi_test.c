@@ -65,7 +65,8 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, fallback, 320);
     AT(nt_plugin_host, withhold, 328);
     AT(nt_plugin_host, statistics, 336);
-    assert_int_equal(sizeof(nt_plugin_host), 344);
+    AT(nt_plugin_host, need_real_time, 344);
+    assert_int_equal(sizeof(nt_plugin_host), 352);
 }
 
 TEST(what_passes_between_them) {

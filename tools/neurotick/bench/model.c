@@ -7,6 +7,7 @@
 
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
 #include "runtime/stats/histogram.h"
 #include "tools/neurotick/bench/timing.h"
 #include "tools/neurotick/console.h"
@@ -172,6 +173,8 @@ static void print_json(const timing *t, const nt_engine *engine, const char *nam
 static int check_and_time(timing *t, nt_engine *engine, const request *r, const char *text) {
     nt_failure failure;
     nt_loss loss;
+    if (!nt_plugins_allow_any_pace(engine->plugins, &failure))
+        return report_failure(failure.message);
     if (!(r->ticking.input ? read_input(&t->inputs, r, engine, &failure)
           : nt_loss_at(engine, 0, &loss, sizeof loss)
               ? bench_make_waves(&t->inputs, engine, WAVE_TICKS, &failure)
