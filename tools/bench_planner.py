@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a tick of configs/rollouts.yaml beside pytorch-mppi with the same network, on one core.
+"""Times a tick of tools/rollouts.yaml beside pytorch-mppi with the same network, on one core.
 
 They take turns, so that both see the same machine. It needs neurotick and pytorch-mppi.
 """
@@ -8,6 +8,7 @@ import argparse
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -71,7 +72,7 @@ def main() -> None:
         "nodes.plan.horizon": f"{arguments.steps}ms",
     }
     state = np.random.default_rng(1).normal(size=STATES).astype(np.float32)
-    model = neurotick.CONFIGS / "rollouts.yaml"
+    model = Path(__file__).with_name("rollouts.yaml")
     with (
         neurotick.Engine(model, overrides=overrides, backend="cpu", threads=1) as engine,
         torch.no_grad(),
@@ -80,9 +81,9 @@ def main() -> None:
         ticks = [lambda: engine.step(state), lambda: peer.command(torch.from_numpy(state))]
         rounds = [[microseconds(tick) for tick in ticks] for _ in range(arguments.rounds)]
     ours, theirs = (statistics.median(times) for times in zip(*rounds, strict=True))
-    print(
-        f"neurotick     {ours:.0f} us\npytorch-mppi  {theirs:.0f} us\nratio         {theirs / ours:.2f}"
-    )
+    print(f"neurotick     {ours:.0f} us")
+    print(f"pytorch-mppi  {theirs:.0f} us")
+    print(f"ratio         {theirs / ours:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Runs examples/pendulum.py, which drives Gymnasium's pendulum through the package."""
 
 import importlib.util
-import os
 import subprocess
 import sys
 import unittest
@@ -18,6 +17,6 @@ class PendulumTest(unittest.TestCase):
 
 
 if __name__ == "__main__":
-    if os.environ["SANITIZED"] or not importlib.util.find_spec("gymnasium"):
+    if not importlib.util.find_spec("gymnasium"):
         sys.exit(77)
     unittest.main()

@@ -174,16 +174,21 @@ TEST(nor_do_those_of_an_onnx_policy) {
     }
 }
 
-/* The fuzz corpus has a model with loops, slow nodes, a bank and two learners. */
-TEST(nor_do_those_of_a_whole_controller) {
+static void assert_no_allocation_in(const char *path) {
     FOR_EACH_WAY() {
-        nt_engine *engine = nt_open(CONFIGS "/../tests/fuzz/corpus/model/controller", way, NULL);
+        nt_engine *engine = nt_open(path, way, NULL);
         assert_non_null(engine);
         allocations = 0;
         step(engine, 200);
         assert_int_equal(allocations, 0);
         nt_close(engine);
     }
+}
+
+/* The first of these has loops, slow nodes, a bank and two learners. */
+TEST(nor_do_those_of_a_whole_controller) {
+    assert_no_allocation_in(CONFIGS "/../tests/fuzz/corpus/model/controller");
+    assert_no_allocation_in(CONFIGS "/../tests/fuzz/corpus/model/planner");
 }
 
 TEST(nor_do_ticks_that_learn) {
