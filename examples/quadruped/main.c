@@ -24,7 +24,7 @@ static const char usage[] =
     "  --model FILE      another model\n"
     "  --robot FILE      another robot, with the same names\n";
 
-#define AIM(correction) "nodes.aim.of='angle + wanted" correction "'"
+#define AIM(correction) ("nodes.aim.of='angle + wanted" correction "'")
 #define INTEGRATOR                                                                                 \
     "nodes.measured={op: gather, from: [velocity, gyro], channels: [0, 1, 5]}",                    \
         "nodes.lag={op: formula, of: command - measured}",                                         \
