@@ -98,7 +98,7 @@ static bool find_channel(nt_node *node, const directory *d, size_t index, nt_fai
     gather_node *gather = node->data;
     const uint32_t number = nt_names_find(&d->names, item->text, strlen(item->text));
     node->traits.picks_by_name &= number != NT_NO_NAME;
-    if (number != NT_NO_NAME) {
+    if (d->channels && number != NT_NO_NAME) {
         gather->channels[index] = d->channels[number];
         return d->channels[number] != SEVERAL ||
                nt_fail_model(failure, &item->place,

@@ -37,18 +37,16 @@ const nt_listed_instruction *nt_rollout_find_network(const nt_rollout *r, const 
     }
     if (!first)
         return NULL;
-    nt_packing *last = NULL;
+    nt_packing *last = &first->packing->packing;
     const nt_listed_instruction *l = first;
-    for (uint32_t i = 0; i < network->layers; ++i, l = l->next) {
+    for (uint32_t i = 0; l && i < network->layers; ++i, l = l->next) {
         last = &l->packing->packing;
         last->input_tiles = last->output_tiles = NT_WIDEST_TILES;
-        if (i + 1 < network->layers)
-            continue;
-        const size_t tiles =
-            nt_divide_up(nt_max_size(first->instruction.operands[1], last->outputs), NT_TILE);
-        network->tiles = tiles > 2 ? NT_WIDEST_TILES : (uint32_t)tiles;
-        first->packing->packing.input_tiles = last->output_tiles = network->tiles;
     }
+    const size_t tiles =
+        nt_divide_up(nt_max_size(first->instruction.operands[1], last->outputs), NT_TILE);
+    network->tiles = tiles > 2 ? NT_WIDEST_TILES : (uint32_t)tiles;
+    first->packing->packing.input_tiles = last->output_tiles = network->tiles;
     return first;
 }
 

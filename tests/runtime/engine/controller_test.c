@@ -7,7 +7,7 @@
 /* With `slow`, the policy runs at 50 Hz inside a loop at 200 Hz. */
 static nt_engine *open_controller(const nt_options *way, bool slow) {
     const char *overrides[] = {
-        *TEST_DATA && *ONNX_FILES
+        strlen(TEST_DATA) * strlen(ONNX_FILES) > 0
             ? "nodes.policy.file=" TEST_DATA "/data/policies/go1_joystick.onnx"
             : "nodes.policy={op: dense, from: observation, units: 12, activation: tanh, names: "
               "[FR_hip, FR_thigh, FR_calf, FL_hip, FL_thigh, FL_calf, RR_hip, RR_thigh, RR_calf, "
