@@ -49,7 +49,7 @@ NT_SHARED float nt_mppi_spread(const nt_mppi_arguments *a, float least) {
         const float excess = a->costs[k] - least;
         const bool counts = isfinite(excess) && excess > 0;
         logs += counts ? NT_QUICK(logf)(excess) : 0;
-        count += counts;
+        count += counts ? 1.0F : 0.0F;
     }
     logs = nt_mppi_fold(logs, false);
     count = nt_mppi_fold(count, false);

@@ -83,9 +83,10 @@ static inline __device__ void nt_activate_sums(nt_function function, float (&sum
 template <unsigned TILES>
 static inline __device__ void nt_load_fragments(nt_fragments &to, const float *x, int count) {
 #pragma unroll
-    for (unsigned i = 0; i < 2 * TILES; ++i) {
+    for (size_t i = 0; i < size_t(2) * TILES; ++i) {
         const int k = int(8 * i);
-        const auto *pairs = reinterpret_cast<const float2 *>(x + k * NT_MPPI_WARP_STRIDE);
+        const auto *pairs =
+            reinterpret_cast<const float2 *>(x + ptrdiff_t(k) * NT_MPPI_WARP_STRIDE);
         const float2 even = k < count ? pairs[0] : float2{};
         const float2 odd = k + 1 < count ? pairs[NT_MPPI_WARP_STRIDE / 2] : float2{};
         to.tiles[i / 2][i % 2 * 2] = nt_pack_halves(even.x, odd.x);
@@ -100,8 +101,8 @@ static inline __device__ void nt_store_sums(const float (&sums)[2 * TILES][4], f
     for (unsigned i = 0; i < 4 * TILES; ++i) {
         const int n = int(i / 2 * 8 + i % 2);
         if (n < count)
-            *reinterpret_cast<float2 *>(y + n * NT_MPPI_WARP_STRIDE) = {sums[i / 2][i % 2],
-                                                                        sums[i / 2][2 + i % 2]};
+            *reinterpret_cast<float2 *>(y + ptrdiff_t(n) * NT_MPPI_WARP_STRIDE) = {
+                sums[i / 2][i % 2], sums[i / 2][2 + i % 2]};
     }
 }
 
@@ -118,7 +119,7 @@ template <unsigned OUT>
 static inline __device__ void nt_load_biases(nt_lane_view v, float (&sums)[2 * OUT][4],
                                              const float *biases) {
 #pragma unroll
-    for (unsigned i = 0; i < 2 * OUT; ++i) {
+    for (size_t i = 0; i < size_t(2) * OUT; ++i) {
         const float2 pair = *reinterpret_cast<const float2 *>(biases + nt_own_column(v) + 8 * i);
         sums[i][0] = sums[i][2] = pair.x;
         sums[i][1] = sums[i][3] = pair.y;
@@ -152,8 +153,8 @@ static inline __device__ void nt_half_outputs(const nt_instruction &in, nt_lane_
         nt_fragments x;
         nt_load_fragments<1>(x, nt_own_place(v, in.operands[0] + k * NT_TILE),
                              int(in.operands[1] - k * NT_TILE) - nt_own_column(v));
-        nt_add_products<1, OUT>(v, sums, x, tiles + (n * across + k) * (NT_TILE * NT_TILE / 2),
-                                across);
+        nt_add_products<1, OUT>(v, sums, x,
+                                tiles + size_t(n * across + k) * (NT_TILE * NT_TILE / 2), across);
     }
     nt_activate_sums<OUT>(nt_function(in.function), sums);
     nt_store_sums<OUT>(sums, nt_own_place(v, in.to + n * NT_TILE),

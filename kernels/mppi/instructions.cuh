@@ -110,7 +110,7 @@ __device__ void run_product(const nt_instruction &in, nt_lane_view v) {
     for (uint32_t group = splits ? 0 : quad; group * NT_PACKED_GROUP < in.size;
          group += splits ? 1 : QUADS) {
         const float4 *weights =
-            reinterpret_cast<const float4 *>(v.packed + in.weights) + group * (1 + depth);
+            reinterpret_cast<const float4 *>(v.packed + in.weights) + size_t(group) * (1 + depth);
         float4 sums[NT_PACKED_GROUP] = {};
 #pragma unroll 4
         for (uint32_t k = splits ? quad : 0; k < depth; k += splits ? QUADS : 1) {
@@ -155,7 +155,7 @@ __device__ __noinline__ void run_other(nt_instruction in, nt_lane_view v) {
 __device__ void run(const uint4 *instructions, nt_stretch stretch, nt_lane_view v, float4 &cost) {
     if (stretch.begin == stretch.end)
         return;
-    nt_reader reader = {instructions + 2 * stretch.begin};
+    nt_reader reader = {instructions + 2 * size_t(stretch.begin)};
     reader.advance();
 #pragma unroll 1
     do {
@@ -165,7 +165,7 @@ __device__ void run(const uint4 *instructions, nt_stretch stretch, nt_lane_view 
         else
             run_other(in, v);
         __syncwarp();
-    } while (reader.place <= instructions + 2 * stretch.end);
+    } while (reader.place <= instructions + 2 * size_t(stretch.end));
 }
 
 } // namespace

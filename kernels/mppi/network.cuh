@@ -19,7 +19,7 @@ static inline __device__ void nt_hidden_layer(nt_lane_view v, uint32_t weights,
     nt_network_sums<IN, NT_WIDEST_TILES>(v, weights, x, sums);
     nt_activate_sums<NT_WIDEST_TILES>(function, sums);
 #pragma unroll
-    for (unsigned i = 0; i < 4 * NT_WIDEST_TILES; ++i)
+    for (size_t i = 0; i < size_t(4) * NT_WIDEST_TILES; ++i)
         x.tiles[i / 4][i % 4] = nt_pack_halves(sums[i / 2][i % 2 * 2], sums[i / 2][i % 2 * 2 + 1]);
 }
 

@@ -56,7 +56,7 @@ __device__ void take_actions(const job &j, uint32_t step, actions drawn) {
 __device__ void keep_path(const job &j, uint32_t step) {
 #pragma unroll 1
     for (uint32_t i = j.v.lane; i < j.a.states; i += NT_WARP)
-        j.a.path[step * j.a.states + i] = j.v.slots[(j.a.next_slot + i) * STRIDE];
+        j.a.path[step * j.a.states + i] = j.v.slots[size_t(j.a.next_slot + i) * STRIDE];
     __syncwarp();
 }
 
@@ -95,7 +95,7 @@ __device__ void take_steps(const job &j, nt_function activation, float4 &cost) {
 template <bool ON_CHIP, unsigned TILES>
 __device__ void take_steps(const job &j, float4 &cost) {
     const auto activation =
-        nt_function(j.instructions[2 * j.a.program.network.first].x >> 8 & 0xff);
+        nt_function(j.instructions[2 * size_t(j.a.program.network.first)].x >> 8 & 0xff);
     if (ON_CHIP && activation == NT_TANH)
         take_steps<ON_CHIP, TILES>(j, NT_TANH, cost);
     else
@@ -127,8 +127,8 @@ __device__ void load_slots(const nt_mppi_arguments &a, float *slots, uint32_t wa
         const nt_slot_load load = a.program.loads[i];
         const float value = nt_slot_load_value(load, a.clock);
         for (uint32_t warp = 0; warp < warps; ++warp) {
-            float *to =
-                slots + warp * (nt_mppi_warp_bytes(&a) / sizeof(float)) + load.slot * STRIDE;
+            float *to = slots + warp * (nt_mppi_warp_bytes(&a) / sizeof(float)) +
+                        size_t(load.slot) * STRIDE;
             for (unsigned k = 0; k < ROLLOUTS / 4; ++k)
                 reinterpret_cast<float4 *>(to)[k] = {value, value, value, value};
         }
@@ -153,12 +153,12 @@ __global__ void __launch_bounds__(MOST_WARPS *NT_WARP)
     auto *draws = reinterpret_cast<nt_mppi_draw *>(stage(packed, p.packed, p.packed_floats / 4));
     for (uint32_t i = threadIdx.x; i < a.steps * a.actions; i += blockDim.x)
         draws[i] = nt_mppi_draw_at(&a, i / a.actions, i % a.actions);
-    float *slots = reinterpret_cast<float *>(draws + a.steps * a.actions);
+    float *slots = reinterpret_cast<float *>(draws + size_t(a.steps) * a.actions);
     load_slots(a, slots, (a.rollouts + gridDim.x * ROLLOUTS - 1) / (gridDim.x * ROLLOUTS));
     __syncthreads();
     const uint32_t warp = threadIdx.x / NT_WARP;
     const uint32_t first = (warp * gridDim.x + blockIdx.x) * ROLLOUTS;
-    slots += warp * uint32_t(nt_mppi_warp_bytes(&a) / sizeof(float));
+    slots += warp * (nt_mppi_warp_bytes(&a) / sizeof(float));
     if (first < a.rollouts)
         roll_out<true>(
             {a, shared, draws, nt_view_of(reinterpret_cast<float *>(packed), slots), first});
