@@ -44,29 +44,33 @@ __device__ float4 sum_over_quads(float4 v) {
     return v;
 }
 
-/* A lane loads for two slots before it stores, so that their waits overlap. It may read past an
- * operand's end, into the spare slots. */
+/* NT_TILE slots of a term, from `first` on. A lane loads for two before it stores, so that their
+ * waits overlap. It may read past an operand's end, into the spare slots. */
+__device__ void run_tile(const nt_instruction &in, uint32_t first, nt_lane_view v, float4 &cost) {
+    float4 terms[2];
+#pragma unroll
+    for (unsigned k = 0; k < 2; ++k) {
+        const uint32_t i = first + k * QUADS + v.lane / 4;
+        terms[k] =
+            term_of(four(v, nt_operand_slot(&in, 0, i)), four(v, nt_operand_slot(&in, 1, i)),
+                    four(v, nt_operand_slot(&in, 2, i)), four(v, nt_operand_slot(&in, 3, i)));
+    }
+#pragma unroll
+    for (unsigned k = 0; k < 2; ++k) {
+        const uint32_t i = first + k * QUADS + v.lane / 4;
+        if (i < in.size && in.kind == NT_DO_COST)
+            cost = cost + terms[k];
+        if (i < in.size && in.kind != NT_DO_COST)
+            four(v, in.to + i) = terms[k];
+    }
+}
+
 __device__ void run_term(const nt_instruction &in, nt_lane_view v, float4 &cost) {
     uint32_t first = 0;
 #pragma unroll 1
     do {
-        float4 terms[2];
-#pragma unroll
-        for (unsigned k = 0; k < 2; ++k) {
-            const uint32_t i = first + k * QUADS + v.lane / 4;
-            terms[k] =
-                term_of(four(v, nt_operand_slot(&in, 0, i)), four(v, nt_operand_slot(&in, 1, i)),
-                        four(v, nt_operand_slot(&in, 2, i)), four(v, nt_operand_slot(&in, 3, i)));
-        }
-#pragma unroll
-        for (unsigned k = 0; k < 2; ++k) {
-            const uint32_t i = first + k * QUADS + v.lane / 4;
-            if (i < in.size && in.kind == NT_DO_COST)
-                cost = cost + terms[k];
-            if (i < in.size && in.kind != NT_DO_COST)
-                four(v, in.to + i) = terms[k];
-        }
-        first += 2 * QUADS;
+        run_tile(in, first, v, cost);
+        first += NT_TILE;
     } while (first < in.size);
 }
 
@@ -135,7 +139,12 @@ __device__ void run_product(const nt_instruction &in, nt_lane_view v) {
 }
 
 /* It is out of line, so that the rest of a step lies close together in the instruction cache. */
+template <bool ON_CHIP>
 __device__ __noinline__ void run_other(nt_instruction in, nt_lane_view v) {
+    if constexpr (ON_CHIP) {
+        __builtin_assume(__isShared(v.packed));
+        __builtin_assume(__isShared(v.slots));
+    }
     const auto function = nt_function(in.function);
     bool applies = false;
     if (in.kind == NT_DO_HALF_PRODUCT) {
@@ -152,6 +161,7 @@ __device__ __noinline__ void run_other(nt_instruction in, nt_lane_view v) {
         apply(function, v, applies ? in.to : in.operands[0], in.to, in.size);
 }
 
+template <bool ON_CHIP>
 __device__ void run(const uint4 *instructions, nt_stretch stretch, nt_lane_view v, float4 &cost) {
     if (stretch.begin == stretch.end)
         return;
@@ -163,7 +173,7 @@ __device__ void run(const uint4 *instructions, nt_stretch stretch, nt_lane_view 
         if (in.kind <= NT_DO_COST)
             run_term(in, v, cost);
         else
-            run_other(in, v);
+            run_other<ON_CHIP>(in, v);
         __syncwarp();
     } while (reader.place <= instructions + 2 * size_t(stretch.end));
 }

@@ -133,9 +133,10 @@ typedef struct nt_rollout_network {
     uint32_t tiles; /* of its inputs, and of its outputs; 0 if there is no network */
     uint32_t first;
     uint32_t layers;
-    uint32_t end;        /* the first instruction that it leaves to be run */
-    nt_instruction term; /* of its outputs, which are the first operand */
-    uint32_t carried_to; /* where that is copied after CARRY, or 0 */
+    uint32_t end;                /* the first instruction that it leaves to be run */
+    nt_instruction term;         /* of its outputs, which are the first operand */
+    nt_instruction followers[2]; /* the next terms, if they are within a tile; or else empty */
+    uint32_t carried_to;         /* where that is copied after CARRY, or 0 */
 } nt_rollout_network;
 
 typedef struct nt_rollout_program {

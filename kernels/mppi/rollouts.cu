@@ -53,10 +53,16 @@ __device__ void take_actions(const job &j, uint32_t step, actions drawn) {
     __syncwarp();
 }
 
+/* The warp that does this would be the last to finish, so for most models it takes no branch. */
 __device__ void keep_path(const job &j, uint32_t step) {
+    const uint32_t count = j.first ? 0 : j.a.states;
+    float *to = j.a.path + size_t(step) * j.a.states;
+    const float *from = j.v.slots + size_t(j.a.next_slot) * STRIDE;
+    if (j.v.lane < count)
+        to[j.v.lane] = from[size_t(j.v.lane) * STRIDE];
 #pragma unroll 1
-    for (uint32_t i = j.v.lane; i < j.a.states; i += NT_WARP)
-        j.a.path[step * j.a.states + i] = j.v.slots[size_t(j.a.next_slot + i) * STRIDE];
+    for (uint32_t i = NT_WARP + j.v.lane; i < count; i += NT_WARP)
+        to[i] = from[size_t(i) * STRIDE];
     __syncwarp();
 }
 
@@ -75,15 +81,19 @@ __device__ void take_steps(const job &j, nt_function activation, float4 &cost) {
         [[maybe_unused]] float y[TILES ? 2 * TILES : 1][4];
         take_actions<ON_CHIP>(j, step, drawn);
         if constexpr (TILES > 0)
-            run(j.instructions, {rest.begin, network.first}, j.v, cost);
+            run<ON_CHIP>(j.instructions, {rest.begin, network.first}, j.v, cost);
         drawn = draw<ON_CHIP>(j, step + !is_last, 0);
         if constexpr (TILES > 0) {
             nt_run_network<TILES>(network, layers, activation, j.v, y);
+#pragma unroll
+            for (const nt_instruction &term : network.followers) {
+                run_tile(term, 0, j.v, cost);
+                __syncwarp();
+            }
             rest.begin = network.end;
         }
-        run(j.instructions, rest, j.v, cost);
-        if (!j.first)
-            keep_path(j, step);
+        run<ON_CHIP>(j.instructions, rest, j.v, cost);
+        keep_path(j, step);
         if constexpr (TILES > 0)
             nt_store_sums<TILES>(
                 y, nt_own_place(j.v, network.carried_to),
@@ -106,7 +116,7 @@ template <bool ON_CHIP>
 __device__ void roll_out(const job &j) {
     const nt_rollout_program &p = j.a.program;
     float4 cost = {};
-    run(j.instructions, nt_stretch_at(&p, 0, j.a.steps), j.v, cost);
+    run<ON_CHIP>(j.instructions, nt_stretch_at(&p, 0, j.a.steps), j.v, cost);
     if (!p.network.tiles)
         take_steps<ON_CHIP, 0>(j, NT_LINEAR, cost);
     else if (p.network.tiles == 1)
@@ -115,7 +125,7 @@ __device__ void roll_out(const job &j) {
         take_steps<ON_CHIP, 2>(j, cost);
     else
         take_steps<ON_CHIP, NT_WIDEST_TILES>(j, cost);
-    run(j.instructions, nt_stretch_at(&p, j.a.steps + 1, j.a.steps), j.v, cost);
+    run<ON_CHIP>(j.instructions, nt_stretch_at(&p, j.a.steps + 1, j.a.steps), j.v, cost);
     cost = sum_over_quads(cost);
     if (j.v.lane < 4)
         reinterpret_cast<float4 *>(j.a.costs + j.first)[j.v.lane] = cost;

@@ -91,5 +91,10 @@ void nt_rollout_fuse_network(const nt_listed_instruction *first, const uint8_t *
     if (network->end < program->starts[NT_SECTION_CARRY] && nt_is_read_once(last, reads) &&
         take_term(last, last + 1, &network->term))
         ++network->end;
+    for (size_t i = 0;
+         i < NT_COUNT(network->followers) && network->end < program->starts[NT_SECTION_CARRY] &&
+         table[network->end].kind <= NT_DO_COST && table[network->end].size <= NT_TILE;
+         ++i)
+        network->followers[i] = table[network->end++];
     take_carry(table, program);
 }

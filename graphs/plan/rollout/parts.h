@@ -101,7 +101,7 @@ static inline void nt_take_operand(nt_instruction *to, unsigned place, const nt_
 const nt_listed_instruction *nt_rollout_find_network(const nt_rollout *r, const uint8_t *reads,
                                                      nt_rollout_network *network);
 
-/* Once `table` is filled: has it take over the term that follows it, and that one's carry. */
+/* Once `table` is filled: has it take over the terms that follow it, and the first one's carry. */
 void nt_rollout_fuse_network(const nt_listed_instruction *first, const uint8_t *reads,
                              nt_instruction *table, nt_rollout_program *program);
 
