@@ -46,8 +46,8 @@ static void lower_node(nt_rollout *r, const nt_node *node) {
     if (node == r->planner)
         nt_rollout_refuse(r, "only its action can be part of its own model and costs");
     else if (!node->op->lower)
-        nt_rollout_refuse(r, "that op cannot depend on the state or the action; for a value of the "
-                             "step before, use 'previous'");
+        nt_rollout_refuse(r, "it depends on the state or the action, and a rollout holds only "
+                             "layers, cells, formulas, 'rls' and 'previous'");
     else if (node->beat != r->planner->beat)
         nt_rollout_refuse(r, "it needs the planner's 'every'");
     else
@@ -134,15 +134,29 @@ static bool add_costs(nt_rollout *r, const nt_value *costs) {
     return varies;
 }
 
+static bool any_varies(nt_rollout *r, const nt_value *costs) {
+    bool varies = false;
+    for (size_t i = 0; !r->failed && i < costs->count; ++i) {
+        const nt_signal *signal = nt_plan_source(r->planner->plan, &costs->items[i], r->failure);
+        r->failed = !signal;
+        varies |= signal && signal_varies(r, signal);
+    }
+    return varies;
+}
+
+/* A planner whose action changed nothing would send noise. */
 static void lower_all(nt_rollout *r, const nt_rollout_request *request,
                       nt_rollout_summary *summary) {
     const nt_node *planner = r->planner;
     const nt_slots zero = nt_rollout_number(r, 0);
     nt_rollout_number(r, 1);
-    r->signals[request->state->index] =
-        add_carry(r, nt_rollout_live(r, request->state), request->next);
+    const nt_slots state = add_carry(r, nt_rollout_live(r, request->state), request->next);
     const nt_slots action = r->signals[planner->main_port->index] =
         nt_rollout_new_slots(r, planner->main_port->size, true);
+    mark_varying(r);
+    const bool acts = signal_varies(r, request->next) || any_varies(r, request->costs) ||
+                      any_varies(r, request->final_costs);
+    r->signals[request->state->index] = state;
     mark_varying(r);
     r->next = nt_rollout_source(r, request->next);
     bool varies = add_costs(r, request->costs);
@@ -158,6 +172,11 @@ static void lower_all(nt_rollout *r, const nt_rollout_request *request,
         r->failed = !nt_fail_model(r->failure, &request->costs->place,
                                    "no cost of planner '%s' depends on its state or its action",
                                    planner->name);
+    if (!r->failed && !acts)
+        r->failed = !nt_fail_model(r->failure, &planner->place,
+                                   "neither 'next' nor a cost depends on the action of planner "
+                                   "'%s'; its model must read '%s'",
+                                   planner->name, planner->name);
     *summary = (nt_rollout_summary){action.first, r->next.first, 0};
     for (const nt_listed_instruction *l = r->sections[NT_SECTION_STEP].first; l; l = l->next)
         summary->operations +=

@@ -267,6 +267,8 @@ TEST(what_it_cannot_plan_with_is_refused) {
         assert_refused(edited(arm, cases[i][0], cases[i][1]), way_at(0), NT_ERROR_MODEL,
                        cases[i][2]);
     assert_refused(TOY("edge", ""), way_at(0), NT_ERROR_MODEL, "no cost of planner 'plan' depends");
+    assert_refused(edited(TOY("next^2", ""), "0.1 * plan", "0.1 * edge"), way_at(0), NT_ERROR_MODEL,
+                   "its model must read 'plan'");
 }
 
 TEST_MAIN(cmocka_unit_test(it_equals_a_reference_in_f64),
