@@ -68,26 +68,19 @@ static bool start_nodes(nt_plan *plan) {
     return true;
 }
 
-static nt_node *next_to_close(const nt_plan *plan, bool all_described) {
-    nt_node *last_kind = NULL;
-    for (nt_node *node = plan->first; node; node = node->next) {
-        if (!node->op->close_loop || node->stage == NT_NODE_CLOSED)
-            continue;
-        if (!(node->op->can & NT_OP_CLOSES_LAST))
-            return node;
-        last_kind = last_kind || !all_described ? last_kind : node;
-    }
-    return last_kind;
+static bool close_loop(nt_node *node, bool last, nt_failure *failure) {
+    if (!node->op->close_loop || last != (bool)(node->op->can & NT_OP_CLOSES_LAST))
+        return true;
+    return node->op->close_loop(node, failure) &&
+           (!node->arena.exhausted || nt_fail_memory(failure));
 }
 
-/* Closing a copy's loop may add more copies. */
-static bool close_loops(nt_plan *plan, bool all_described, nt_failure *failure) {
-    for (nt_node *node = NULL; (node = next_to_close(plan, all_described));) {
-        node->stage = NT_NODE_CLOSED;
-        if (!node->op->close_loop(node, failure))
+/* Goes on from the node after `*closed`. Closing a copy's loop may add more copies. */
+static bool close_loops(nt_plan *plan, nt_node **closed, nt_failure *failure) {
+    for (nt_node *node = *closed ? (*closed)->next : plan->first; node; node = node->next) {
+        if (!close_loop(node, false, failure))
             return false;
-        if (node->arena.exhausted)
-            return nt_fail_memory(failure);
+        *closed = node;
     }
     return true;
 }
@@ -98,9 +91,14 @@ static bool describe_nodes(nt_plan *plan, nt_failure *failure) {
         if (!nt_plan_schedule_node(&plan->nodes[i], failure))
             return false;
     }
+    nt_node *closed = NULL;
     for (size_t i = 0; i < count; ++i) {
         if (!nt_plan_describe_node(&plan->nodes[i], failure) ||
-            (i + 1 >= plan->node_count && !close_loops(plan, i + 1 == count, failure)))
+            (i + 1 >= plan->node_count && !close_loops(plan, &closed, failure)))
+            return false;
+    }
+    for (size_t i = 0; i < plan->node_count; ++i) {
+        if (!close_loop(&plan->nodes[i], true, failure))
             return false;
     }
     return nt_plan_schedule_updates(plan, failure);

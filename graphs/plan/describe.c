@@ -68,7 +68,7 @@ static bool apply_import(nt_node *node, nt_failure *failure) {
 /* An op's describe asks for its sources, which describes them in turn. So nodes finish in an
  * order in which they can run. */
 bool nt_plan_describe_node(nt_node *node, nt_failure *failure) {
-    if (node->stage >= NT_NODE_DESCRIBED)
+    if (node->stage == NT_NODE_DESCRIBED)
         return true;
     nt_plan *plan = node->plan;
     if (!(node->op->can & NT_OP_BATCHES) && node->pass->streams > 1)

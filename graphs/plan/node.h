@@ -75,8 +75,7 @@ struct nt_node {
     enum {
         NT_NODE_NEW,
         NT_NODE_DESCRIBING,
-        NT_NODE_DESCRIBED,
-        NT_NODE_CLOSED
+        NT_NODE_DESCRIBED
     } stage;
 
     /* Set by the op, through declare.h. */

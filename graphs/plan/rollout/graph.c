@@ -1,6 +1,8 @@
 /* Finds the nodes that vary in a rollout, and has their ops lower those that the costs need. */
 #include "graphs/plan/rollout/parts.h"
 
+static const nt_slots one = {NT_SLOT_ONE, 1, false};
+
 static size_t index_of(const nt_node *node) {
     return (size_t)(node - node->plan->nodes);
 }
@@ -109,12 +111,11 @@ static bool is_carried(const nt_rollout *r, nt_slots x) {
 
 /* All take their values at once, so one that another is about to replace is set aside first. */
 static void add_carries(nt_rollout *r) {
-    static const nt_slots one = {NT_SLOT_ONE, 1, false};
     r->section = NT_SECTION_CARRY;
     for (const nt_listed_carry *carry = r->carries; !r->failed && carry; carry = carry->next) {
         nt_slots *from = &r->signals[carry->from->index];
         if (is_carried(r, *from))
-            *from = nt_rollout_binary(r, NT_MUL, (nt_slots){from->first, from->size, true}, one);
+            *from = nt_rollout_copy(r, (nt_slots){from->first, from->size, true});
     }
     for (const nt_listed_carry *carry = r->carries; !r->failed && carry; carry = carry->next)
         nt_rollout_add_term(r, NT_DO_TERM, carry->to, r->signals[carry->from->index], one);
@@ -127,8 +128,7 @@ static bool add_costs(nt_rollout *r, const nt_value *costs) {
         const nt_signal *signal = nt_plan_source(r->planner->plan, &costs->items[i], r->failure);
         r->failed = !signal;
         const nt_slots x = signal ? nt_rollout_source(r, signal) : (nt_slots){0};
-        nt_rollout_add_term(r, NT_DO_COST, (nt_slots){0, x.size, true}, x,
-                            (nt_slots){NT_SLOT_ONE, 1, false});
+        nt_rollout_add_term(r, NT_DO_COST, (nt_slots){0, x.size, true}, x, one);
         varies |= x.varies;
     }
     return varies;
@@ -144,7 +144,6 @@ static bool any_varies(nt_rollout *r, const nt_value *costs) {
     return varies;
 }
 
-/* A planner whose action changed nothing would send noise. */
 static void lower_all(nt_rollout *r, const nt_rollout_request *request,
                       nt_rollout_summary *summary) {
     const nt_node *planner = r->planner;
@@ -162,7 +161,7 @@ static void lower_all(nt_rollout *r, const nt_rollout_request *request,
     bool varies = add_costs(r, request->costs);
     lower_carried(r);
     if (is_carried(r, r->next)) /* the path is read after the carries */
-        r->next = nt_rollout_binary(r, NT_MUL, r->next, (nt_slots){NT_SLOT_ONE, 1, false});
+        r->next = nt_rollout_copy(r, r->next);
     r->section = NT_SECTION_FINAL;
     varies |= add_costs(r, request->final_costs);
     /* A state that is not finite spoils the cost, whether or not that looks at it. */
@@ -172,7 +171,7 @@ static void lower_all(nt_rollout *r, const nt_rollout_request *request,
         r->failed = !nt_fail_model(r->failure, &request->costs->place,
                                    "no cost of planner '%s' depends on its state or its action",
                                    planner->name);
-    if (!r->failed && !acts)
+    if (!r->failed && !acts) /* it would send noise */
         r->failed = !nt_fail_model(r->failure, &planner->place,
                                    "neither 'next' nor a cost depends on the action of planner "
                                    "'%s'; its model must read '%s'",

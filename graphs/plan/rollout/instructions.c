@@ -124,7 +124,7 @@ nt_slots nt_rollout_fold(nt_rollout *r, nt_binary_function function, nt_slots x,
     return to;
 }
 
-static nt_slots copy(nt_rollout *r, nt_slots x) {
+nt_slots nt_rollout_copy(nt_rollout *r, nt_slots x) {
     return term(r, x, one, zero);
 }
 
@@ -133,8 +133,8 @@ nt_slots nt_rollout_join(nt_rollout *r, nt_slots before, nt_slots more) {
     if (!before.size)
         return more;
     if (before.first + before.size != more.first) {
-        before = before.first + before.size == r->slots ? before : copy(r, before);
-        copy(r, more);
+        before = before.first + before.size == r->slots ? before : nt_rollout_copy(r, before);
+        nt_rollout_copy(r, more);
     }
     return (nt_slots){before.first, before.size + more.size, before.varies || more.varies};
 }

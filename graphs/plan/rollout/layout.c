@@ -35,11 +35,8 @@ static unsigned take_factors(nt_instruction *to, unsigned count, const nt_instru
 
 /* Has `later` do the work of the term before it too, if one term can hold both. */
 static bool merge_terms(const nt_instruction *earlier, nt_instruction *later) {
-    unsigned place = 0;
-    while (place < NT_OPERANDS && later->operands[place] != earlier->to)
-        ++place;
-    if (place == NT_OPERANDS || earlier->size != later->size ||
-        (earlier->size > 1 && later->broadcasts >> place & 1))
+    const unsigned place = nt_operand_from(earlier, later);
+    if (place == NT_OPERANDS)
         return false;
     nt_instruction merged = nt_empty_term(later->kind, later->to, later->size);
     nt_instruction rest = merged;
@@ -113,7 +110,6 @@ bool nt_rollout_lay_out(nt_rollout *r, bool halves, nt_rollout_program *program)
     }
     for (const nt_listed_load *load = r->loads; load; load = load->next)
         program->load_count += load->to.size;
-
     program->packed_floats = (uint32_t)floats;
     NT_ARENA_SCRATCH(arena, program->packed, floats + 1);
     nt_instruction *table = reads ? NT_ARENA_ADD(arena, program->instructions, count) : NULL;

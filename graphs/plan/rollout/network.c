@@ -52,12 +52,9 @@ const nt_listed_instruction *nt_rollout_find_network(const nt_rollout *r, const 
 
 /* Returns whether `term` is of the layer's outputs, and can have them as its first operand. */
 static bool take_term(const nt_instruction *layer, const nt_instruction *term, nt_instruction *to) {
-    unsigned place = 0;
-    while (place < NT_OPERANDS && term->operands[place] != layer->to)
-        ++place;
+    const unsigned place = nt_operand_from(layer, term);
     const bool is_sum = nt_is_slot(term, 1, NT_SLOT_ONE) && nt_is_slot(term, 2, NT_SLOT_ONE);
-    if (term->kind != NT_DO_TERM || term->size != layer->size || place == NT_OPERANDS ||
-        (place == NT_ADDEND && !is_sum) || (layer->size > 1 && term->broadcasts >> place & 1))
+    if (term->kind != NT_DO_TERM || place == NT_OPERANDS || (place == NT_ADDEND && !is_sum))
         return false;
     *to = *term;
     nt_take_operand(to, place, term, 0);

@@ -64,6 +64,8 @@ void *nt_rollout_take(nt_rollout *r, size_t count, size_t size);
 nt_slots nt_rollout_new_slots(nt_rollout *r, size_t size, bool varies);
 nt_slots nt_rollout_load(nt_rollout *r, uint32_t size, nt_listed_load load);
 
+nt_slots nt_rollout_copy(nt_rollout *r, nt_slots x);
+
 /* Adds an NT_DO_TERM or an NT_DO_COST of `x` times `y`. */
 void nt_rollout_add_term(nt_rollout *r, nt_instruction_kind kind, nt_slots to, nt_slots x,
                          nt_slots y);
@@ -83,6 +85,16 @@ static inline bool nt_is_read_once(const nt_instruction *in, const uint8_t *read
     for (size_t i = 0; i < in->size; ++i)
         once &= reads[in->to + i] == 1;
     return once;
+}
+
+/* Which operand of `term` is all that `earlier` wrote, slot for slot; or NT_OPERANDS. */
+static inline unsigned nt_operand_from(const nt_instruction *earlier, const nt_instruction *term) {
+    unsigned place = 0;
+    while (place < NT_OPERANDS && term->operands[place] != earlier->to)
+        ++place;
+    const bool fits =
+        term->size == earlier->size && (term->size == 1 || !(term->broadcasts >> place & 1));
+    return fits ? place : NT_OPERANDS;
 }
 
 static inline bool nt_is_slot(const nt_instruction *in, unsigned operand, uint32_t slot) {
