@@ -15,6 +15,7 @@ nodes:
     max: 2
     rollouts: 4096
     horizon: 64ms
+    precision: f16 # on a GPU's tensor cores
   situation: {op: concat, from: [state, plan]}
   first: {op: dense, from: situation, units: 64, activation: tanh}
   second: {op: dense, from: first, units: 64, activation: tanh}

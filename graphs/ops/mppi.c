@@ -43,8 +43,9 @@ static const nt_key keys[] = {
     {MPPI(explore, NT_KEY_NUMBER), .flags = NT_KEY_LIVE, .default_text = "1", .max = 10,
      .help = "How much of `noise` it adds to its action while a model that starts untrained knows "
              "nothing."},
-    {MPPI(precision, NT_KEY_CHOICE), .default_text = "f16", .choices = precisions,
-     .help = "Of the factors in a GPU's layers. `f16` uses tensor cores. All else is in f32."},
+    {MPPI(precision, NT_KEY_CHOICE), .default_text = "f32", .choices = precisions,
+     .help = "Of the factors in a GPU's layers. `f16` uses tensor cores, and suits values near "
+             "unit size."},
 };
 
 typedef struct mppi_node {

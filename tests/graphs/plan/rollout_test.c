@@ -117,12 +117,20 @@ TEST(a_network_of_narrow_layers_ends_in_any_term) {
                     "c: {op: dense, from: b, units: 7, activation: %s}, rate: {op: dense, from: "
                     "%c, units: 6}, it: {op: slice, from: x}",
                     extra_inputs[i % 4], f, f, f, "abc"[i % 3]),
-            1, 1, "");
+            1, 1, "precision: f16");
         const double error = error_of(
             open_text(edited(model, "0.5 * x + out", text_of("'%s'", terms[i / 4])), way_at(0)));
         if (!(error < (testing_cuda() ? 5e-3 : 2e-5)))
             fail_msg("case %zu, with %s, is off by %g", i, terms[i / 4], error);
     }
+}
+
+/* Such as a pressure in pascals, which an f16 cannot hold. */
+TEST(by_default_a_layer_takes_inputs_of_any_size) {
+    const char *model = model_of("vast: {op: scale, from: pre, by: 1e7}, a: {op: dense, from: "
+                                 "vast, units: 16}, it: {op: scale, from: a, by: 1e-7}",
+                                 16, 16, "");
+    assert_below(error_of(open_text(model, way_at(0))), 2e-5);
 }
 
 TEST(delays_and_loops_are_carried) {
@@ -193,6 +201,7 @@ TEST(it_plans_with_what_was_learned_a_tick_before) {
 TEST_MAIN(cmocka_unit_test(each_op_is_rolled_out_rightly_or_refused),
           cmocka_unit_test(layers_of_any_width_follow_each_other),
           cmocka_unit_test(a_network_of_narrow_layers_ends_in_any_term),
+          cmocka_unit_test(by_default_a_layer_takes_inputs_of_any_size),
           cmocka_unit_test(delays_and_loops_are_carried),
           cmocka_unit_test(terms_that_merge_keep_their_meaning),
           cmocka_unit_test(an_onnx_graph_is_rolled_out_with_its_state),
