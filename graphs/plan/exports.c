@@ -25,13 +25,14 @@ static nt_export *export_signal(nt_plan *plan, const char *name, nt_export_kind 
     nt_export *export = add_export(plan, name, kind, failure);
     if (!export)
         return NULL;
+    export->count = (size_t)signal->size * plan->model->batch;
     if (!signal->published)
         signal->output_offset = nt_plan_frame_space(
-            plan, signal->steps ? nt_steps_end(signal->size) * sizeof(uint32_t) : signal->bytes);
+            plan, signal->steps ? nt_steps_end(export->count, signal->steps) * sizeof(uint32_t)
+                                : signal->bytes);
     signal->published = true;
     export->signal = signal;
     export->element = signal->element;
-    export->count = (size_t)signal->size * plan->model->batch;
     export->offset = signal->output_offset;
     return export;
 }

@@ -62,7 +62,7 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
 
 uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal) {
     return (uint32_t *)(emitter->frame.outputs + signal->output_offset) +
-           nt_steps_start(signal->size);
+           nt_steps_start((size_t)signal->size * emitter->plan->model->batch);
 }
 
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #include "kernels/support/kernel.h"
+#include "kernels/support/random.h"
 
 /* Neurons are grouped in tiles: a CUDA block's share, and the unit that CPU threads split. */
 #define NT_LIF_TILE 512
@@ -37,6 +38,17 @@ typedef struct nt_lif_members {
 /* A source's value as a network takes it. A node that has overflowed gives no input. */
 NT_SHARED float nt_lif_input(float value) {
     return fabsf(value) <= FLT_MAX ? value : 0;
+}
+
+/* A batch's trials are numbered from `first + *past` on, and their noise follows from that. */
+typedef struct nt_lif_trials {
+    int64_t first;
+    const int64_t *past;
+} nt_lif_trials;
+
+/* What the key of some random numbers is xored with, in one stream. It is 0 in trial 0. */
+NT_SHARED uint64_t nt_lif_trial_salt(nt_lif_trials trials, uint32_t stream) {
+    return nt_mix((uint64_t)(trials.first + *trials.past) + stream);
 }
 
 NT_SHARED bool nt_lif_fired(const uint32_t *spikes, uint32_t neuron) {

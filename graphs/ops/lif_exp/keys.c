@@ -25,6 +25,10 @@ static const nt_key silence_keys[] = {
      .help = "Only while this is above 0: a value for each neuron, or one for them all."},
 };
 
+static const nt_key voltages_keys[] = {NEURON_KEYS};
+
+static const nt_key_table voltages = {NT_KEY_TABLE(nt_lif_exp_entry_config, voltages_keys),
+                                      .short_form = true};
 static const nt_key_table activate = {NT_KEY_TABLE(nt_lif_exp_entry_config, activate_keys)};
 static const nt_key_table silence = {NT_KEY_TABLE(nt_lif_exp_entry_config, silence_keys),
                                      .short_form = true};
@@ -56,6 +60,10 @@ static const nt_key keys[] = {
     {OWN(silence, NT_KEY_RECORD), .flags = NT_KEY_LIST, .table = &silence,
      .help = "Neurons whose spikes reach no target."},
     NT_RATES_KEY(nt_lif_exp_config),
+    {OWN(voltages, NT_KEY_RECORD), .table = &voltages,
+     .help = "Neurons whose voltages, as each tick ends, make the port `voltages`."},
+    {OWN(trial, NT_KEY_INTEGER), .default_text = "0", .max = 1e15,
+     .help = "Each trial has noise of its own. A batch runs this one and those that follow."},
 };
 
 const nt_op nt_lif_exp_op = {
@@ -64,7 +72,7 @@ const nt_op nt_lif_exp_op = {
             "synapses and a delay.",
     .keys = {NT_KEY_TABLE(nt_lif_exp_config, keys)},
     .data_size = sizeof(nt_lif_exp_node),
-    .can = NT_OP_OWN_CHANNELS | NT_OP_ACTS_IN_PLACE,
+    .can = NT_OP_BATCHES | NT_OP_OWN_CHANNELS | NT_OP_ACTS_IN_PLACE,
     .describe = nt_lif_exp_describe,
     .derive = nt_lif_exp_derive,
     .lay_out = nt_lif_exp_node_lay_out,

@@ -2,33 +2,9 @@
 #include "graphs/ops/lif_exp/node.h"
 #include "kernels/support/random.h"
 
-static bool list_ids(nt_node *node, const nt_value *ids, nt_neuron_group *group,
-                     nt_failure *failure) {
-    uint32_t *members = nt_pool_take(&node->plan->pool, ids->count, sizeof *members);
-    if (!members)
-        return nt_fail_memory(failure);
-    for (size_t k = 0; k < ids->count; ++k) {
-        const nt_value *id = &ids->items[k];
-        members[k] = nt_connectome_neuron(node->traits.connectome, id->text);
-        if (members[k] == NT_NO_NAME)
-            return nt_fail_model(failure, &id->place, "there is no neuron with the id '%s'",
-                                 id->text);
-    }
-    *group = (nt_neuron_group){.name = "ids", .members = members, .count = (uint32_t)ids->count};
-    return true;
-}
-
 static bool wire_entry(nt_node *node, size_t index, nt_neuron_group *group, nt_failure *failure) {
-    const nt_value *value = nt_lif_exp_entry_at(node->config, index);
-    const nt_lif_exp_entry_config *entry = value->data;
-    if (entry->group.given == entry->ids.given)
-        return nt_fail_model(failure, &value->place,
-                             "give the neurons as one of 'group' and 'ids'");
-    const nt_neuron_group *named =
-        entry->group.given ? nt_spiking_group(node, &entry->group, failure) : NULL;
-    if (named)
-        *group = *named;
-    else if (entry->group.given || !list_ids(node, &entry->ids, group, failure))
+    const nt_lif_exp_entry_config *entry = nt_lif_exp_entry_at(node->config, index)->data;
+    if (!nt_spiking_choose(node, &entry->group, &entry->ids, group, failure))
         return false;
     const nt_value *key = entry->train.given ? &entry->train : &entry->from;
     const nt_signal **source = &((nt_lif_exp_node *)node->data)->sources[index];

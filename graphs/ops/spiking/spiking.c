@@ -30,6 +30,34 @@ const nt_neuron_group *nt_spiking_group(const nt_node *node, const nt_value *nam
                                failure);
 }
 
+static bool list_ids(nt_node *node, const nt_value *ids, nt_neuron_group *group,
+                     nt_failure *failure) {
+    uint32_t *members = nt_pool_take(&node->plan->pool, ids->count, sizeof *members);
+    if (!members)
+        return nt_fail_memory(failure);
+    for (size_t k = 0; k < ids->count; ++k) {
+        const nt_value *id = &ids->items[k];
+        members[k] = nt_connectome_neuron(node->traits.connectome, id->text);
+        if (members[k] == NT_NO_NAME)
+            return nt_fail_model(failure, &id->place, "there is no neuron with the id '%s'",
+                                 id->text);
+    }
+    *group = (nt_neuron_group){.name = "ids", .members = members, .count = (uint32_t)ids->count};
+    return true;
+}
+
+bool nt_spiking_choose(nt_node *node, const nt_value *name, const nt_value *ids,
+                       nt_neuron_group *group, nt_failure *failure) {
+    if (name->given == ids->given)
+        return nt_fail_model(failure, &name->place, "give the neurons as one of 'group' and 'ids'");
+    if (ids->given)
+        return list_ids(node, ids, group, failure);
+    const nt_neuron_group *named = nt_spiking_group(node, name, failure);
+    if (named)
+        *group = *named;
+    return named;
+}
+
 bool nt_spiking_check_width(const nt_value *key, const nt_signal *source,
                             const nt_neuron_group *group, nt_failure *failure) {
     return source->size == 1 || source->size == group->count ||
@@ -53,21 +81,39 @@ void *nt_spiking_state(nt_node *node, const char *name, nt_element element, size
                                                  .binding = binding});
 }
 
-/* The members of each listed group, and in `total` their number. */
+/* Writes the numbers that a group's members have in one trial, and returns their end. */
+static uint32_t *number_in_trial(const nt_node *node, const nt_neuron_group *group, uint32_t trial,
+                                 uint32_t *to) {
+    for (uint32_t k = 0; k < group->distinct_count; ++k)
+        *to++ = trial * node->traits.connectome->neurons + group->distinct[k];
+    return to;
+}
+
+/* The members of each listed group in each trial, which lie end to end; in `total` their number. */
 static nt_lif_members *list_members(nt_spiking *spiking, nt_node *node, const nt_value *names,
                                     size_t *total, nt_failure *failure) {
-    nt_lif_members *members = nt_pool_take(&node->plan->pool, names->count, sizeof *members);
-    if (!members)
-        (void)nt_fail_memory(failure);
+    const uint32_t trials = node->pass->streams;
     spiking->rate_fingerprint = nt_mix(spiking->rate_fingerprint + names->count);
     *total = 0;
-    for (size_t i = 0; members && i < names->count; ++i) {
+    for (size_t i = 0; i < names->count; ++i) {
         const nt_neuron_group *group = nt_spiking_group(node, &names->items[i], failure);
         if (!group)
             return NULL;
-        members[i] = (nt_lif_members){group->distinct, group->distinct_count};
-        *total += group->distinct_count;
+        *total += (size_t)trials * group->distinct_count;
         spiking->rate_fingerprint = nt_spiking_hash_group(spiking->rate_fingerprint, group);
+    }
+    nt_pool *pool = &node->plan->pool;
+    nt_lif_members *members = nt_pool_take(pool, trials * names->count + 1, sizeof *members);
+    uint32_t *next = nt_pool_take(pool, *total, sizeof *next);
+    if (!members || !next) {
+        (void)nt_fail_memory(failure);
+        return NULL;
+    }
+    for (size_t i = 0; i < trials * names->count; ++i) {
+        const nt_neuron_group *group =
+            nt_spiking_group(node, &names->items[i % names->count], failure);
+        members[i] = (nt_lif_members){next, group->distinct_count};
+        next = number_in_trial(node, group, (uint32_t)(i / names->count), next);
     }
     return members;
 }
@@ -87,13 +133,8 @@ static bool wire_rates(nt_spiking *spiking, nt_node *node, const nt_value *value
     if (total > NT_MAX_CHANNELS)
         return nt_fail_model(failure, &rates->neurons.place,
                              "more than 2^24 neurons are listed for rates");
-    uint32_t *watched = nt_pool_take(&node->plan->pool, total, sizeof *watched);
-    if (!watched)
-        return nt_fail_memory(failure);
-    spiking->rated.watched = watched;
-    for (size_t i = 0; i < rates->neurons.count; watched += lists[i++].count)
-        memcpy(watched, lists[i].neurons, lists[i].count * sizeof *watched);
-    sizes->groups = (uint32_t)rates->groups.count;
+    spiking->rated.watched = lists->neurons;
+    sizes->groups = (uint32_t)rates->groups.count * node->pass->streams;
     sizes->watches = (uint32_t)total;
     return true;
 }
@@ -123,23 +164,64 @@ static bool pass_on_warnings(nt_node *node, nt_failure *failure) {
 bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome *connectome,
                          const nt_value *key, nt_lif_rates *rates, nt_failure *failure) {
     const uint32_t neurons = connectome->neurons;
+    const uint32_t trials = node->pass->streams;
     node->traits.connectome = connectome;
+    if ((uint64_t)trials * neurons > NT_MAX_NEURONS)
+        return nt_fail_model(failure, &node->plan->model->batch_place,
+                             "%u trials of the %u neurons of '%s' are more than 2^28 neurons",
+                             trials, neurons, node->name);
     if (!pass_on_warnings(node, failure))
         return false;
-    spiking->rated.tiles = (uint32_t)nt_divide_up(neurons, NT_LIF_TILE);
+    spiking->rated.tiles = (uint32_t)nt_divide_up((size_t)trials * neurons, NT_LIF_TILE);
     spiking->fingerprint = spiking->rate_fingerprint =
         nt_hash(0, connectome->ids.text, connectome->ids.start[neurons]);
     if (key->given && !wire_rates(spiking, node, key, rates, failure))
         return false;
     if (rates->groups)
         spiking->group_rates =
-            nt_node_output(node, "rates", rates->groups, spiking->rate_fingerprint);
+            nt_node_output(node, "rates", rates->groups / trials, spiking->rate_fingerprint);
     if (rates->watches)
-        spiking->neuron_rates =
-            nt_node_output(node, "neuron_rates", rates->watches, spiking->rate_fingerprint);
+        spiking->neuron_rates = nt_node_output(node, "neuron_rates", rates->watches / trials,
+                                               spiking->rate_fingerprint);
     spiking->spikes = nt_node_port(node, "spikes", NT_ELEMENT_BIT, neurons,
                                    nt_round_up(neurons, NT_LIF_TILE), spiking->fingerprint);
-    return spiking->spikes || nt_fail_memory(failure);
+    if (!spiking->spikes)
+        return nt_fail_memory(failure);
+    spiking->spikes->bytes = (size_t)spiking->rated.tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t);
+    return true;
+}
+
+bool nt_spiking_describe_voltages(nt_spiking *spiking, nt_node *node, const nt_value *name,
+                                  const nt_value *ids, nt_failure *failure) {
+    nt_neuron_group group;
+    if (!nt_spiking_choose(node, name, ids, &group, failure) ||
+        !nt_node_check_values(node, group.count, &name->place, failure))
+        return false;
+    if (!group.count)
+        return nt_fail_model(failure, &ids->place, "'voltages' lists no neurons");
+    const size_t bytes = group.count * sizeof *group.members;
+    nt_signal *port = nt_node_output(node, "voltages", group.count,
+                                     nt_hash(spiking->fingerprint, group.members, bytes));
+    const char **names = nt_pool_take(&node->plan->pool, group.count, sizeof *names);
+    if (!port || !names)
+        return nt_fail_memory(failure);
+    for (uint32_t k = 0; k < group.count; ++k)
+        names[k] = nt_names_text(&node->traits.connectome->ids, group.members[k]);
+    port->names = names;
+    spiking->voltages = port;
+    spiking->probed = group.members;
+    return true;
+}
+
+void nt_spiking_declare_trials(nt_node *node, const nt_value *first, nt_lif_trials *trials) {
+    trials->first = first->integer;
+    nt_tensor *tensor = nt_node_declare(node, (nt_tensor_spec){.name = "past_trials",
+                                                               .element = NT_ELEMENT_I64,
+                                                               .role = NT_TENSOR_STATE,
+                                                               .shape = {1},
+                                                               .binding = (void *)&trials->past});
+    if (tensor)
+        tensor->flags |= NT_TENSOR_OPTIONAL | NT_TENSOR_COUNTS_TRIALS;
 }
 
 void nt_spiking_declare_rates(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {

@@ -19,13 +19,24 @@ typedef struct nt_spiking {
     nt_signal *spikes;
     const nt_signal *group_rates;
     const nt_signal *neuron_rates;
-    uint64_t fingerprint; /* a fingerprint of the neurons */
+    const nt_signal *voltages;
+    const uint32_t *probed; /* the neuron of each channel of that */
+    uint64_t fingerprint;   /* a fingerprint of the neurons */
     uint64_t rate_fingerprint;
 } nt_spiking;
 
-/* Gives the node its connectome and ports, and sizes `rates` from the key of that name. */
+/* Gives the node its connectome and ports, and sizes `rates` from the key of that name. The trials
+ * of a batch lie end to end, so that spikes and rates know neuron i of trial t as t * neurons + i.
+ */
 bool nt_spiking_describe(nt_spiking *spiking, nt_node *node, const nt_connectome *connectome,
                          const nt_value *key, nt_lif_rates *rates, nt_failure *failure);
+
+/* Declares the port `voltages`, of the neurons that a group's `name` or a list of `ids` gives. */
+bool nt_spiking_describe_voltages(nt_spiking *spiking, nt_node *node, const nt_value *name,
+                                  const nt_value *ids, nt_failure *failure);
+
+/* Declares the tensor `past_trials`, and numbers the trials from the key `first`. */
+void nt_spiking_declare_trials(nt_node *node, const nt_value *first, nt_lif_trials *trials);
 
 /* Adds a line about the node to the plan's warnings. It fails only when out of memory. */
 bool nt_spiking_warn(nt_node *node, nt_failure *failure, const char *format, ...) NT_PRINTF(3);
@@ -57,6 +68,10 @@ static inline nt_lif_rows nt_spiking_rows(const nt_connectome *connectome) {
 /* The group that a key names, or NULL with a failure. */
 const nt_neuron_group *nt_spiking_group(const nt_node *node, const nt_value *name,
                                         nt_failure *failure);
+
+/* The neurons that one of two keys gives: a group's `name`, or a list of `ids`. */
+bool nt_spiking_choose(nt_node *node, const nt_value *name, const nt_value *ids,
+                       nt_neuron_group *group, nt_failure *failure);
 
 /* Fails unless the source has a value for each member, or one for them all. */
 bool nt_spiking_check_width(const nt_value *key, const nt_signal *source,
