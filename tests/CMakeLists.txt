@@ -103,6 +103,7 @@ target_link_options(auto_backend_test PRIVATE LINKER:--wrap=nt_cuda_backend_open
 add_c_test(runtime/instance/cuda_host GPU_ONLY)
 target_link_libraries(cuda_host_test PRIVATE $<$<BOOL:${NT_WITH_CUDA}>:CUDA::cudart_static>)
 target_link_options(cuda_host_test PRIVATE LINKER:--wrap=cudaMalloc,--wrap=cudaFuncGetAttributes)
+add_c_test(runtime/ports/spike_view)
 add_c_test(runtime/ports/input_guard BOTH_BACKENDS)
 add_c_test(runtime/ports/sensor BOTH_BACKENDS)
 add_c_test(runtime/ports/output_guard BOTH_BACKENDS)

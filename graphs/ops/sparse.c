@@ -74,6 +74,11 @@ static bool wire(nt_node *node, nt_failure *failure) {
         const nt_signal *view = sparse->views[i] = nt_node_list(node, &c->from.items[i], failure);
         if (!view)
             return false;
+        if (!view->indices && node->plan->model->batch > 1)
+            return nt_fail_model(failure, &c->from.items[i].place,
+                                 "'%s' cannot read the spikes '%s' in a batch; give the network "
+                                 "`rates: {neurons: GROUP}`, and read its port 'neuron_rates'",
+                                 node->name, view->name);
         a->table.rows = (uint32_t)nt_max_size(a->table.rows, features_of(view));
         a->lists.max = (uint32_t)nt_max_size(a->lists.max, view->size);
         sparse->table_fingerprint += nt_mix(view->fingerprint);

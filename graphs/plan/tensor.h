@@ -41,6 +41,7 @@ enum {
     NT_TENSOR_OPTIONAL = 1 << 8, /* its first values will do, where a file has none */
     NT_TENSOR_HELD = 1 << 9, /* it is a slow node's port, which lasts from one run to the next */
     NT_TENSOR_COUNTS_TRIALS = 1 << 10, /* a reset that draws new noise adds the batch to it */
+    NT_TENSOR_GENERATOR = 1 << 11, /* it is the state of random numbers, which such a reset keeps */
 };
 
 #define NT_MAX_RANK 4

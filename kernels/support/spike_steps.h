@@ -6,7 +6,10 @@
  * few cache lines. The other words are not written.
  *
  * A tick of more than 32 steps has a plane of such words for each 32, and every neuron that fired
- * has its word in each plane. */
+ * has its word in each plane.
+ *
+ * Last comes a bit for each tile, which is set if the tile is known to be silent, so that a reader
+ * can pass over it. No op writes these; see kernels/copy/ship_spikes.h. */
 #ifndef NT_KERNELS_SUPPORT_SPIKE_STEPS_H
 #define NT_KERNELS_SUPPORT_SPIKE_STEPS_H
 
@@ -27,13 +30,17 @@ NT_SHARED size_t nt_steps_plane_words(size_t neurons) {
     return nt_steps_tiles(neurons) * NT_STEPS_TILE;
 }
 
-/* The words from the start of the bits to the steps, and to the end of those. */
+/* The words from the start of the bits to the steps, to the silent tiles, and to the end. */
 NT_SHARED size_t nt_steps_start(size_t neurons) {
     return nt_steps_tiles(neurons) * (NT_STEPS_TILE / 32);
 }
 
-NT_SHARED size_t nt_steps_end(size_t neurons, size_t steps) {
+NT_SHARED size_t nt_steps_silent_tiles(size_t neurons, size_t steps) {
     return nt_steps_start(neurons) + nt_steps_planes(steps) * nt_steps_plane_words(neurons);
+}
+
+NT_SHARED size_t nt_steps_end(size_t neurons, size_t steps) {
+    return nt_steps_silent_tiles(neurons, steps) + nt_divide_up(nt_steps_tiles(neurons), 32);
 }
 
 /* Within a plane, those of a tile's spike number `rank`. */

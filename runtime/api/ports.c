@@ -147,20 +147,44 @@ static const void *view_spikes(nt_engine *engine, nt_port port) {
                : NULL;
 }
 
+static bool check_one_word(nt_engine *engine, const nt_port_info *info) {
+    return nt_spike_view_planes(info) == 1 ||
+           nt_engine_refuse(engine,
+                            "port '%s' has %zu steps in a tick, and a word holds 32; use "
+                            "nt_read_spike_times",
+                            info->name, info->steps);
+}
+
+static bool check_room(nt_engine *engine, const uint32_t *list, size_t capacity,
+                       const size_t *count) {
+    return (count && (list || !capacity)) ||
+           nt_engine_refuse(engine, "the spikes cannot be read into a NULL pointer");
+}
+
 uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron) {
     const uint32_t *bits = view_spikes(engine, port);
-    return bits ? nt_spike_view_steps(nt_port_at(engine, port), bits, neuron) : 0;
+    const nt_port_info *info = nt_port_at(engine, port);
+    return bits && check_one_word(engine, info) ? nt_spike_view_steps(info, bits, neuron) : 0;
 }
 
 nt_status nt_read_spike_steps(nt_engine *engine, nt_port port, uint32_t *neurons, uint32_t *steps,
                               size_t capacity, size_t *count) {
     const uint32_t *bits = view_spikes(engine, port);
-    if (!bits)
+    const nt_port_info *info = nt_port_at(engine, port);
+    if (!bits || !check_room(engine, neurons, capacity, count) ||
+        (steps && !check_one_word(engine, info)))
         return nt_engine_status(engine, false);
-    if (!count || (capacity && !neurons))
-        return nt_engine_status(
-            engine, nt_engine_refuse(engine, "the spikes cannot be read into a NULL pointer"));
-    *count = nt_spike_view_list(nt_port_at(engine, port), bits, neurons, steps, capacity);
+    *count = nt_spike_view_list(info, bits, neurons, steps, capacity);
+    return NT_OK;
+}
+
+nt_status nt_read_spike_times(nt_engine *engine, nt_port port, uint32_t *neurons, uint32_t *steps,
+                              size_t capacity, size_t *count) {
+    const uint32_t *bits = view_spikes(engine, port);
+    if (!bits || !check_room(engine, neurons, capacity, count) ||
+        !check_room(engine, steps, capacity, count))
+        return nt_engine_status(engine, false);
+    *count = nt_spike_view_list_times(nt_port_at(engine, port), bits, neurons, steps, capacity);
     return NT_OK;
 }
 

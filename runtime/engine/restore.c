@@ -142,14 +142,31 @@ bool nt_engine_restore(nt_engine *engine, const nt_snapshot *snapshot) {
     return restored;
 }
 
+static bool count_trials(nt_engine *engine, const nt_tensor *tensor) {
+    int64_t past = 0;
+    if (!nt_engine_checked(engine,
+                           nt_instance_read(engine->instance, tensor, &past, &engine->failure)))
+        return false;
+    past += engine->instance->plan.model->batch;
+    return write_tensor(engine, tensor, &past);
+}
+
+static bool reset_tensor(nt_engine *engine, const nt_instance_tensor *entry, nt_reset_scope scope) {
+    const nt_tensor *tensor = entry->tensor;
+    if (scope == NT_RESET_NEXT_TRIALS && tensor->flags & NT_TENSOR_COUNTS_TRIALS)
+        return count_trials(engine, tensor);
+    if (scope == NT_RESET_NEXT_TRIALS && tensor->flags & NT_TENSOR_GENERATOR)
+        return true;
+    if (!entry->first || (scope != NT_RESET_ALL && tensor->role != NT_TENSOR_STATE))
+        return true;
+    return write_tensor(engine, tensor, entry->first);
+}
+
 bool nt_engine_reset(nt_engine *engine, nt_reset_scope scope) {
     const nt_instance *instance = engine->instance;
     bool reset = nt_engine_reach_boundary(engine);
-    for (size_t i = 0; reset && i < instance->tensor_count; ++i) {
-        const nt_instance_tensor *entry = &instance->tensors[i];
-        if (entry->first && (scope == NT_RESET_ALL || entry->tensor->role == NT_TENSOR_STATE))
-            reset = write_tensor(engine, entry->tensor, entry->first);
-    }
+    for (size_t i = 0; reset && i < instance->tensor_count; ++i)
+        reset = reset_tensor(engine, &instance->tensors[i], scope);
     if (!reset)
         return false;
     nt_port_table_reset(engine->io.table);

@@ -61,12 +61,34 @@ static const void *read_port(const nt_plugin_host *host, const nt_plugin_port *p
                : NULL;
 }
 
+/* NULL unless the port holds spikes and there has been an act. */
+static const nt_port_info *spikes_of(const nt_plugin_host *host, const nt_plugin_port *port) {
+    return read_port(host, port) && port->type == NT_PLUGIN_BIT
+               ? nt_io_port_info(ticking(host), ((const nt_binding *)port)->handle)
+               : NULL;
+}
+
 static uint32_t spike_steps(const nt_plugin_host *host, const nt_plugin_port *port,
                             uint32_t neuron) {
-    const uint32_t *bits = read_port(host, port);
-    return bits ? nt_spike_view_steps(
-                      nt_io_port_info(ticking(host), ((const nt_binding *)port)->handle), bits,
-                      neuron)
+    const nt_port_info *info = spikes_of(host, port);
+    if (!info)
+        return 0;
+    if (nt_spike_view_planes(info) == 1)
+        return nt_spike_view_steps(info, read_port(host, port), neuron);
+    nt_plugin_instance *plugin = nt_plugin_instance_of(host);
+    if (!plugin->told_of_steps)
+        host->log(host, "`spike_steps` cannot read a port of more than 32 steps in a tick; use "
+                        "`spike_times`, or a shorter period");
+    plugin->told_of_steps = true;
+    host->stop(host);
+    return 0;
+}
+
+static size_t spike_times(const nt_plugin_host *host, const nt_plugin_port *port, uint32_t *neurons,
+                          uint32_t *steps, size_t capacity) {
+    const nt_port_info *info = spikes_of(host, port);
+    return info ? nt_spike_view_list_times(info, read_port(host, port), neurons, steps,
+                                           neurons && steps ? capacity : 0)
                 : 0;
 }
 
@@ -136,6 +158,7 @@ void nt_host_offer_ticks(nt_plugin_host *host) {
     host->confine = confine;
     host->read = read_port;
     host->spike_steps = spike_steps;
+    host->spike_times = spike_times;
     host->flags = flags;
     host->fallback = fallback;
     host->withhold = withhold;

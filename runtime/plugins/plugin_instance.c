@@ -97,9 +97,12 @@ static bool resolve(nt_plugin_instance *plugin, nt_binding *binding, const nt_po
     const nt_port_entry *entry = &table->ports[binding->handle];
     const nt_port_info *info = entry->info;
     binding->port =
-        (nt_plugin_port){info->size, info->type, info->columns,
+        (nt_plugin_port){info->size,
+                         info->type,
+                         info->columns,
                          .kind = binding->feeds ? entry->guard.input->hold : 0,
-                         .has_fallback = entry->fallback || entry->output_guard.has_fallback};
+                         .has_fallback = entry->fallback || entry->output_guard.has_fallback,
+                         .steps = entry->info->steps};
     if (binding->indices > info->indices)
         return nt_fail_model(&plugin->failure, &binding->place,
                              "plugin '%s' needs '%s' to be a list with 'indices: %u' or more",

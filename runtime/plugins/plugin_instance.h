@@ -66,6 +66,7 @@ typedef struct nt_plugin_instance {
     unsigned holders;
     nt_cue cue;
     bool needs_real_time;
+    bool told_of_steps; /* that a port has too many for `spike_steps` */
 
     nt_model_file *file; /* that it was created from */
     const nt_value *entry;

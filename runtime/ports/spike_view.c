@@ -4,6 +4,7 @@
 #include <string.h>
 
 #define TILE_WORDS (NT_STEPS_TILE / 64)
+#define MAX_PREFETCHED_TILES 256
 
 /* A port fills whole cache lines of the frame, and its spare bits are 0. */
 static uint64_t word_at(const uint32_t *bits, size_t index) {
@@ -31,30 +32,99 @@ uint32_t nt_spike_view_steps(const nt_port_info *info, const uint32_t *bits, siz
     return info->steps ? bits[steps_of(info, bits, neuron)] : 1;
 }
 
+/* Only a batch's frames know of silent tiles. */
+static bool knows_silent_tiles(const nt_port_info *info) {
+    return info->steps && info->streams > 1;
+}
+
+/* The first tile from `tile` on that is not known to be silent, or one past the last. */
+static size_t pass_silent_tiles(const nt_port_info *info, const uint32_t *bits, size_t tile) {
+    const uint32_t *silent = bits + nt_steps_silent_tiles(info->size, info->steps);
+    const size_t tiles = nt_steps_tiles(info->size);
+    for (; tile < tiles; tile = nt_round_up(tile + 1, 32)) {
+        const uint32_t others = ~silent[tile / 32] >> tile % 32;
+        if (others)
+            return nt_min_size(tile + nt_lowest_bit(others), tiles);
+    }
+    return tiles;
+}
+
+/* A GPU's writes leave the frame in no cache. */
+static void prefetch_tiles(const nt_port_info *info, const uint32_t *bits) {
+    size_t tile = pass_silent_tiles(info, bits, 0);
+    for (unsigned i = 0; i < MAX_PREFETCHED_TILES && tile < nt_steps_tiles(info->size); ++i) {
+        __builtin_prefetch(bits + 2 * tile * TILE_WORDS);
+        __builtin_prefetch(bits + steps_at(info, tile, 0));
+        tile = pass_silent_tiles(info, bits, tile + 1);
+    }
+}
+
+static bool find_filled_pair(nt_spike_walk *walk) {
+    const nt_port_info *info = walk->info;
+    const size_t pairs = nt_divide_up(info->size, 64);
+    const bool passes = knows_silent_tiles(info);
+    if (passes && !walk->next_pair)
+        prefetch_tiles(info, walk->bits);
+    for (size_t pair = walk->next_pair;; ++pair) {
+        if (passes && pair % TILE_WORDS == 0)
+            pair = TILE_WORDS * pass_silent_tiles(info, walk->bits, pair / TILE_WORDS);
+        if (pair >= pairs)
+            return false;
+        if (word_at(walk->bits, pair)) {
+            walk->left = word_at(walk->bits, pair);
+            walk->next_pair = pair + 1;
+            return true;
+        }
+    }
+}
+
 bool nt_spike_walk_next(nt_spike_walk *walk) {
-    const size_t words = nt_divide_up(walk->info->size, 32);
-    size_t next = walk->next_word;
-    uint32_t left = walk->left;
-    while (!left && next < words)
-        left = walk->bits[next++];
-    if (!left)
+    if (!walk->left && !find_filled_pair(walk))
         return false;
-    const size_t neuron = 32 * (next - 1) + nt_lowest_bit(left);
+    const size_t neuron = 64 * (walk->next_pair - 1) + (size_t)__builtin_ctzll(walk->left);
     const size_t tile = neuron / NT_STEPS_TILE;
     const size_t rank = tile == walk->neuron / NT_STEPS_TILE ? walk->rank : 0;
     walk->neuron = (uint32_t)neuron;
     walk->steps_at = steps_at(walk->info, tile, rank);
-    walk->steps = walk->info->steps ? walk->bits[walk->steps_at] : 1;
-    walk->next_word = next;
-    walk->left = left & (left - 1);
+    walk->left &= walk->left - 1;
     walk->rank = rank + 1;
     return true;
 }
 
 void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint32_t *bits) {
     NT_FOR_EACH_SPIKE(spike, info, bits) {
-        to[spike.steps_at] = spike.steps;
+        for (size_t plane = 0; plane < nt_steps_planes(info->steps); ++plane)
+            to[spike.steps_at + plane * nt_steps_plane_words(info->size)] =
+                nt_spike_walk_steps(&spike, plane);
     }
+}
+
+size_t nt_spike_view_list_times(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                                uint32_t *steps, size_t capacity) {
+    const size_t planes = nt_spike_view_planes(info);
+    size_t found = 0;
+    NT_FOR_EACH_SPIKE(spike, info, bits) {
+        for (size_t plane = 0; plane < planes; ++plane) {
+            uint32_t left = nt_spike_walk_steps(&spike, plane);
+            for (; left && found < capacity; left &= left - 1, ++found) {
+                neurons[found] = spike.neuron;
+                steps[found] = (uint32_t)(32 * plane) + nt_lowest_bit(left);
+            }
+            found += left ? nt_count_bits(left) : 0;
+        }
+    }
+    return found;
+}
+
+static size_t list_by_walking(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                              size_t capacity) {
+    size_t found = 0;
+    NT_FOR_EACH_SPIKE(spike, info, bits) {
+        if (found < capacity)
+            neurons[found] = spike.neuron;
+        ++found;
+    }
+    return found;
 }
 
 static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
@@ -85,7 +155,8 @@ static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint3
 
 size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                           uint32_t *steps, size_t capacity) {
-    const size_t found = list_neurons(info, bits, neurons, capacity);
+    const size_t found =
+        (knows_silent_tiles(info) ? list_by_walking : list_neurons)(info, bits, neurons, capacity);
     for (size_t i = 0, rank = 0, last_tile = 0; steps && i < nt_min_size(found, capacity); ++i) {
         const size_t tile = neurons[i] / NT_STEPS_TILE;
         rank &= -(size_t)(tile == last_tile);

@@ -130,9 +130,12 @@ static void note_guards(nt_stream *stream, const nt_io *io, nt_ring_entry entry)
 static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
     memset(topic->step_bits, 0, topic->bytes);
     NT_FOR_EACH_SPIKE(spike, topic->info, bits) {
-        for (uint32_t left = spike.steps; left; left &= left - 1) {
-            const size_t index = (size_t)spike.neuron * topic->info->steps + nt_lowest_bit(left);
-            topic->step_bits[index / 32] |= 1U << index % 32;
+        const size_t first = (size_t)spike.neuron * topic->info->steps;
+        for (size_t plane = 0; plane < nt_spike_view_planes(topic->info); ++plane) {
+            for (uint32_t left = nt_spike_walk_steps(&spike, plane); left; left &= left - 1) {
+                const size_t index = first + 32 * plane + nt_lowest_bit(left);
+                topic->step_bits[index / 32] |= 1U << index % 32;
+            }
         }
     }
     return topic->step_bits;

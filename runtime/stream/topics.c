@@ -88,6 +88,8 @@ static void add_steps(lister *l, const nt_topic *spikes, uint64_t every) {
     topic->name = name_of(l, "steps", info->node);
     topic->every = every;
     topic->bytes = nt_element_bytes(NT_ELEMENT_BIT, info->size * info->steps);
+    if (topic->bytes > NT_MAX_RECORD_BYTES)
+        return;
     topic->step_bits = nt_pool_take(l->pool, topic->bytes, 1);
     l->exhausted |= !topic->step_bits;
 }

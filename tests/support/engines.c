@@ -74,6 +74,16 @@ uint32_t spike_crc(nt_engine *engine, size_t *count) {
     return crc;
 }
 
+static uLong add_spike_times(uLong crc, nt_engine *engine, nt_port port) {
+    size_t count = 0;
+    check(engine, nt_read_spike_times(engine, port, NULL, NULL, 0, &count));
+    uint32_t *lists = malloc((2 * count + 1) * sizeof *lists);
+    check(engine, nt_read_spike_times(engine, port, lists, lists + count, count, &count));
+    crc = crc32_z(crc, (const Bytef *)lists, 2 * count * sizeof *lists);
+    free(lists);
+    return crc;
+}
+
 uint32_t frame_crc(nt_engine *engine) {
     uLong crc = 0;
     const nt_port_info *info = NULL;
@@ -85,10 +95,8 @@ uint32_t frame_crc(nt_engine *engine) {
             continue;
         assert_non_null(nt_view(engine, port));
         crc = crc32_z(crc, nt_view(engine, port), bytes);
-        for (uint32_t neuron = 0; info->steps && neuron < info->size; ++neuron) {
-            const uint32_t steps = nt_spike_steps(engine, port, neuron);
-            crc = steps ? crc32_z(crc, (const void *)&steps, sizeof steps) : crc;
-        }
+        if (info->steps)
+            crc = add_spike_times(crc, engine, port);
     }
     return (uint32_t)crc;
 }

@@ -8,6 +8,7 @@
 typedef struct rate_table {
     csv_file csv;
     nt_port port;
+    int64_t first_trial;
     uint64_t ticks;
     uint64_t *counts;
 } rate_table;

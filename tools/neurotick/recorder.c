@@ -11,27 +11,22 @@
 #include "runtime/system/nap.h"
 #include "runtime/system/thread.h"
 #include "tools/neurotick/console.h"
+#include "tools/neurotick/first_trial.h"
 #include "tools/neurotick/log/channel_name.h"
 
 #define RING_BYTES ((size_t)32 << 20)
 #define MAX_RECORDS 16384
 #define RECORDS_AT_ONCE 64
 
-typedef struct spike {
-    uint32_t neuron;
-    uint32_t steps;
-} spike;
-
 /* Its spikes are followed by the outputs. */
 typedef struct record {
     uint64_t tick;
-    size_t spike_count;
-    spike spikes[];
+    size_t spike_words;
+    uint32_t spikes[];
 } record;
 
-static size_t record_bytes(const recorder *self, size_t spikes) {
-    return sizeof(record) + spikes * sizeof(spike) +
-           nt_round_up(self->value_count, 2) * sizeof(float);
+static size_t record_bytes(const recorder *self, size_t spike_words) {
+    return sizeof(record) + nt_round_up(spike_words + self->value_count, 2) * sizeof(uint32_t);
 }
 
 static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
@@ -57,13 +52,21 @@ static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
     if (!spikes)
         return nt_fail(failure, NT_FAILED_ARGUMENT, "--spikes, --spikes-from: %s",
                        nt_last_error(self->engine));
-    for (uint32_t neuron = 0; neuron < spikes->size; ++neuron) {
+    for (uint32_t neuron = 0; neuron < spikes->size / spikes->streams; ++neuron) {
         const char *id = nt_neuron_id(self->engine, spikes->node, neuron);
         if (nt_names_add(&self->ids, id, strlen(id)) == NT_NO_NAME)
             return nt_fail_memory(failure);
     }
     self->spike_info = spikes;
+    self->spike_words = 1 + nt_spike_view_planes(spikes);
+    self->first_trial = first_trial(self->engine, spikes->node);
     return true;
+}
+
+static const char *spike_header(const nt_port_info *spikes) {
+    if (!spikes || !spikes->steps)
+        return "tick,neuron\n";
+    return spikes->streams > 1 ? "tick,trial,neuron,step\n" : "tick,neuron,step\n";
 }
 
 static bool make_output_header(recorder *self) {
@@ -92,16 +95,16 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
         return true;
     if (!find_ports(self, r, failure))
         return false;
-    self->max_record_bytes = record_bytes(self, self->spike_info ? self->spike_info->size : 0);
+    self->max_record_bytes =
+        record_bytes(self, self->spike_info ? self->spike_info->size * self->spike_words : 0);
     self->capacity = nt_max_size(4 * self->max_record_bytes,
                                  nt_min_size(MAX_RECORDS * self->max_record_bytes, RING_BYTES));
     self->ring = nt_allocate(self->capacity + self->max_record_bytes, 1);
     if (!self->ring || !make_output_header(self))
         return nt_fail_memory(failure);
-    const char *spike_header =
-        self->spike_info && self->spike_info->steps ? "tick,neuron,step\n" : "tick,neuron\n";
     return csv_file_open(&self->outputs, &r->run.output, self->output_header, r, engine, failure) &&
-           csv_file_open(&self->spikes, &r->run.spikes, spike_header, r, engine, failure);
+           csv_file_open(&self->spikes, &r->run.spikes, spike_header(self->spike_info), r, engine,
+                         failure);
 }
 
 static record *record_at(const recorder *self, uint64_t position) {
@@ -125,39 +128,50 @@ void recorder_take(recorder *self, uint64_t tick) {
     if (self->spike_info) {
         const uint32_t *bits = nt_view(self->engine, self->spike_port);
         NT_FOR_EACH_SPIKE(found, self->spike_info, bits) {
-            own->spikes[own->spike_count++] = (spike){found.neuron, found.steps};
+            own->spikes[own->spike_words++] = found.neuron;
+            for (size_t plane = 0; plane + 1 < self->spike_words; ++plane)
+                own->spikes[own->spike_words++] = nt_spike_walk_steps(&found, plane);
         }
     }
-    float *values = (float *)(own->spikes + own->spike_count);
+    float *values = (float *)(own->spikes + own->spike_words);
     for (nt_port port = self->first_output; port < self->output_end;
          values += self->output_ports[port++]->size)
         nt_read(self->engine, port, values, self->output_ports[port]->size);
-    atomic_store_explicit(&self->taken, taken + record_bytes(self, own->spike_count),
+    atomic_store_explicit(&self->taken, taken + record_bytes(self, own->spike_words),
                           memory_order_release);
 }
 
-static void write_spike(const recorder *self, const char *tick, spike own) {
+static void write_spike(const recorder *self, const char *tick, uint32_t neuron, size_t step) {
     FILE *file = self->spikes.file;
-    for (; own.steps; own.steps &= own.steps - 1) {
-        fputs_unlocked(tick, file);
-        fputc_unlocked(',', file);
-        csv_put_text(file, nt_names_text(&self->ids, own.neuron));
-        if (self->spike_info->steps)
-            fprintf(file, ",%" PRIu32, nt_lowest_bit(own.steps));
-        fputc_unlocked('\n', file);
+    fputs_unlocked(tick, file);
+    fputc_unlocked(',', file);
+    if (self->spike_info->streams > 1)
+        fprintf(file, "%" PRId64 ",", self->first_trial + neuron / self->ids.count);
+    csv_put_text(file, nt_names_text(&self->ids, neuron % self->ids.count));
+    if (self->spike_info->steps)
+        fprintf(file, ",%zu", step);
+    fputc_unlocked('\n', file);
+}
+
+/* `words` are a neuron and its steps. */
+static void write_neuron(const recorder *self, const char *tick, const uint32_t *words) {
+    for (size_t plane = 0; plane + 1 < self->spike_words; ++plane) {
+        for (uint32_t left = words[1 + plane]; left; left &= left - 1)
+            write_spike(self, tick, words[0], 32 * plane + nt_lowest_bit(left));
     }
 }
 
 static void write_record(const recorder *self, const record *own) {
     char tick[24];
     snprintf(tick, sizeof tick, "%" PRIu64, own->tick);
-    for (size_t i = 0; i < own->spike_count && csv_file_is_recording(&self->spikes); ++i)
-        write_spike(self, tick, own->spikes[i]);
+    for (size_t i = 0; i < own->spike_words && csv_file_is_recording(&self->spikes);
+         i += self->spike_words)
+        write_neuron(self, tick, own->spikes + i);
     FILE *file = self->outputs.file;
     if (!csv_file_is_recording(&self->outputs))
         return;
     fputs(tick, file);
-    const float *values = (const float *)(own->spikes + own->spike_count);
+    const float *values = (const float *)(own->spikes + own->spike_words);
     for (size_t i = 0; i < self->value_count; ++i)
         fprintf(file, ",%.9g", (double)values[i]);
     fputc('\n', file);
@@ -178,7 +192,7 @@ static bool write_some(recorder *self) {
         begin_files(self);
     for (unsigned i = 0; at < end && i < RECORDS_AT_ONCE; ++i) {
         write_record(self, record_at(self, at));
-        at += record_bytes(self, record_at(self, at)->spike_count);
+        at += record_bytes(self, record_at(self, at)->spike_words);
         atomic_store_explicit(&self->written, at, memory_order_release);
     }
     if (!waiting && self->outputs.file)

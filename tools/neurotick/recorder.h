@@ -19,6 +19,8 @@ typedef struct recorder {
     nt_port spike_port;
     nt_names ids; /* a copy, since the engine's are not for another thread */
     const nt_port_info *spike_info;
+    size_t spike_words; /* for each neuron that fired: itself, and its steps */
+    int64_t first_trial;
     const nt_port_info **output_ports;
     bool lossless;       /* wait for room, where real time would drop the tick */
     bool is_only_result; /* of an endless free run, which has no reason to outlast it */

@@ -71,9 +71,12 @@ export class Model extends EventTarget {
     this.tick = Math.max(this.tick, tick);
     if (kind === SPIKES) this.spikes += data.length;
     if (this.paused) return;
+    // Of a batch, the plots show the first trial.
+    const network = kind === SPIKES ? this.networks.get(topic.name) : null;
+    if (network && topic.size > network.size) data = data.filter((neuron) => neuron < network.size);
     const whole = kind === SPIKES || topic.size === topic.channels.length;
     topic.history.add(tick, whole ? data : Float32Array.from(topic.channels, (i) => data[i]));
-    if (kind === SPIKES) this.networks.get(topic.name)?.takeSpikes(tick, data);
+    network?.takeSpikes(tick, data);
   }
 
   #startAgain() {

@@ -77,6 +77,8 @@ static void declare_neurons(nt_node *node) {
     nt_spiking_state(node, "tick", NT_ELEMENT_I64, 1, fingerprint, &a->state.tick);
     uint32_t *random =
         nt_spiking_state(node, "random", NT_ELEMENT_U32, 1, fingerprint, &a->state.random);
+    if (random)
+        node->tensors.last->flags |= NT_TENSOR_GENERATOR;
     nt_spiking_state(node, "remaining", NT_ELEMENT_I64, a->stimuli, lif->stimulus_fingerprint,
                      &a->state.remaining);
     nt_spiking_declare_rates(&lif->spiking, node, &a->rates);

@@ -157,7 +157,7 @@ typedef struct nt_port_info {
     const char *name;
     nt_port_kind kind;
     nt_type type;
-    size_t size;                /* channels times streams, or neurons */
+    size_t size;                /* channels or neurons, times streams */
     const char *const *columns; /* the channels' names, or NULL */
     const char *node;           /* whose values these are; NULL for an input's */
     nt_input_kind input_kind;
@@ -173,7 +173,8 @@ typedef struct nt_port_info {
 NT_API nt_port nt_input(nt_engine *engine, const char *name);
 NT_API nt_port nt_output(nt_engine *engine, const char *name);
 
-/* A spiking node's spikes. `node` may be NULL if the model has just one. */
+/* A spiking node's spikes. `node` may be NULL if the model has just one. In a batch, the port knows
+ * neuron i of stream t as t * neurons + i. */
 NT_API nt_port nt_spikes(nt_engine *engine, const char *node);
 
 /* A tensor or node port, such as "brain.v", to read every tick, as act leaves it. A new tap
@@ -208,11 +209,19 @@ NT_API nt_status nt_read_spikes(nt_engine *engine, nt_port port, uint32_t *neuro
                                 size_t *count);
 
 /* [tick] When a neuron fired in the latest act, as a bit for each of the port's `steps`; or 1 if
- * the port has none. It is 0 if the neuron did not fire, and if the call fails. */
+ * the port has none. It is 0 if the neuron did not fire, and if the call fails, as it does for
+ * a port of more than 32 steps. */
 NT_API uint32_t nt_spike_steps(nt_engine *engine, nt_port port, uint32_t neuron);
 
-/* [tick] nt_read_spikes, with each one's nt_spike_steps in `steps`, unless that is NULL. */
+/* [tick] nt_read_spikes, with each one's nt_spike_steps in `steps`, unless that is NULL. With
+ * `steps`, it fails for a port of more than 32. */
 NT_API nt_status nt_read_spike_steps(nt_engine *engine, nt_port port, uint32_t *neurons,
+                                     uint32_t *steps, size_t capacity, size_t *count);
+
+/* [tick] Lists the first `capacity` spikes of the latest act, by neuron and then by step, for any
+ * number of steps. A neuron is there as often as it fired, and its step is 0 if the port has none.
+ * `*count` is the number of all of them, which can be more than the port's size. */
+NT_API nt_status nt_read_spike_times(nt_engine *engine, nt_port port, uint32_t *neurons,
                                      uint32_t *steps, size_t capacity, size_t *count);
 
 /* ---- Ticking ---- */
@@ -511,6 +520,9 @@ NT_API nt_status nt_tensor_write(nt_engine *engine, const char *name, const void
 typedef enum nt_reset_scope {
     NT_RESET_STATE, /* keeps what was learned, but not what was recorded for replay */
     NT_RESET_ALL,   /* as just opened, but for nt_set_learning and the statistics */
+    /* NT_RESET_STATE, but that spiking networks go on to the trials after those of this batch, and
+     * so have new noise. The other two go back to the first trials. */
+    NT_RESET_NEXT_TRIALS,
 } nt_reset_scope;
 
 /* [blocks] Also returns the tick and the inputs to their first values. Here and after a load, an

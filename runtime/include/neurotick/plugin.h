@@ -36,7 +36,7 @@ extern "C" {
 #endif
 
 #define NT_PLUGIN_ABI_MAJOR 1
-#define NT_PLUGIN_ABI_MINOR 2
+#define NT_PLUGIN_ABI_MINOR 3
 
 /* What an input is at a tick for which it was not written: its last value, 0, or "no label". */
 enum {
@@ -82,6 +82,8 @@ typedef struct nt_plugin_port {
     /* From minor version 2: */
     uint32_t kind;     /* of an input: NT_PLUGIN_LEVEL, NT_PLUGIN_EVENT or NT_PLUGIN_TARGET */
     bool has_fallback; /* it is an output that had a `fallback` at `activate` */
+    /* From minor version 3: */
+    size_t steps; /* not 0: spikes that each fall in one of so many steps of their tick */
 } nt_plugin_port;
 
 typedef struct nt_plugin_group {
@@ -202,7 +204,8 @@ struct nt_plugin_host {
                           const uint32_t *indices, size_t count);
 
     /* [tick] Like `read`, for one neuron of a spike port: a bit for each step of the tick at which
-     * it fired. In a network that has no steps, that is 1 or 0. */
+     * it fired. In a network that has no steps, that is 1 or 0. A port of more than 32 steps needs
+     * `spike_times`: here it gives 0, logs why, and ends nt_run. */
     uint32_t (*spike_steps)(const nt_plugin_host *host, const nt_plugin_port *port,
                             uint32_t neuron);
 
@@ -246,6 +249,13 @@ struct nt_plugin_host {
     /* [create] Says that it commands something real, so that nt_run refuses any pace but real time.
      */
     void (*need_real_time)(const nt_plugin_host *host);
+
+    /* ---- From minor version 3 ---- */
+
+    /* [tick] Like `read`: lists a port's first `capacity` spikes, by neuron and then by step, for
+     * any number of steps. Returns the number of all of them. */
+    size_t (*spike_times)(const nt_plugin_host *host, const nt_plugin_port *port, uint32_t *neurons,
+                          uint32_t *steps, size_t capacity);
 };
 
 typedef struct nt_plugin_class {

@@ -66,7 +66,8 @@ TEST(the_hosts_table) {
     AT(nt_plugin_host, withhold, 328);
     AT(nt_plugin_host, statistics, 336);
     AT(nt_plugin_host, need_real_time, 344);
-    assert_int_equal(sizeof(nt_plugin_host), 352);
+    AT(nt_plugin_host, spike_times, 352);
+    assert_int_equal(sizeof(nt_plugin_host), 360);
 }
 
 TEST(what_passes_between_them) {
@@ -74,7 +75,8 @@ TEST(what_passes_between_them) {
     AT(nt_plugin_port, columns, 16);
     AT(nt_plugin_port, kind, 24);
     AT(nt_plugin_port, has_fallback, 28);
-    assert_int_equal(sizeof(nt_plugin_port), 32);
+    AT(nt_plugin_port, steps, 32);
+    assert_int_equal(sizeof(nt_plugin_port), 40);
     AT(nt_plugin_group, count, 8);
     assert_int_equal(sizeof(nt_plugin_group), 16);
     AT(nt_plugin_cell, number, 8);

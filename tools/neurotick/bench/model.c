@@ -47,18 +47,31 @@ static bool start_clock(nt_engine *engine, uint64_t tick, void *user) {
     return feed(engine, tick, user);
 }
 
+/* Returns the number of spikes. */
+static size_t read_port(timing *t, nt_engine *engine, nt_port port) {
+    const nt_port_info *info = nt_port_at(engine, port);
+    uint32_t *steps = t->fired + info->size;
+    size_t count = 0;
+    if (info->steps > 32) {
+        nt_read_spike_times(engine, port, t->fired, steps, info->size, &count);
+        return count;
+    }
+    nt_read_spike_steps(engine, port, t->fired, steps, info->size, &count);
+    size_t spikes = 0;
+    for (size_t i = 0; i < count; ++i) {
+        for (uint32_t left = steps[i]; left; left &= left - 1)
+            ++spikes;
+    }
+    return spikes;
+}
+
 static bool read_spikes(nt_engine *engine, uint64_t tick, void *user) {
     (void)tick;
     timing *t = user;
     const nt_port_info *info = NULL;
     for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
-        size_t count = 0;
         if (info->kind == NT_PORT_SPIKES)
-            nt_read_spike_steps(engine, port, t->fired, t->fired + info->size, info->size, &count);
-        for (size_t i = 0; i < count; ++i) {
-            for (uint32_t left = t->fired[info->size + i]; left; left &= left - 1)
-                ++t->spikes;
-        }
+            t->spikes += read_port(t, engine, port);
     }
     return true;
 }

@@ -62,10 +62,13 @@ static bool outputs_agree(comparison *c, nt_engine *engine, nt_port port) {
 
 static bool spikes_agree(const nt_port_info *info, const uint32_t *ours, const uint32_t *twins) {
     bool agree = memcmp(ours, twins, nt_divide_up(info->size, 32) * sizeof *ours) == 0;
+    nt_spike_walk twin = {.info = info, .bits = twins};
     NT_FOR_EACH_SPIKE(spike, info, ours) {
-        agree &= spike.steps == nt_spike_view_steps(info, twins, spike.neuron);
+        agree = agree && nt_spike_walk_next(&twin) && twin.neuron == spike.neuron;
+        for (size_t plane = 0; agree && plane < nt_spike_view_planes(info); ++plane)
+            agree = nt_spike_walk_steps(&spike, plane) == nt_spike_walk_steps(&twin, plane);
     }
-    return agree;
+    return agree && !nt_spike_walk_next(&twin);
 }
 
 static bool feed(nt_engine *engine, uint64_t tick, void *user) {

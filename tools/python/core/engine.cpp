@@ -180,5 +180,7 @@ void bind_stepping(nb::class_<engine> &type) {
                     e, nt_spikes(e.get(), node.is_none() ? nullptr : nb::str(node).c_str()));
             },
             nb::arg("node").none() = nb::none(),
-            "The neurons that fired at the latest tick, ascending.");
+            "The neurons that fired at the latest tick, ascending. In a batch, neuron i of stream "
+            "t "
+            "is t * neurons + i.");
 }

@@ -111,6 +111,13 @@ nb::list neuron_ids(engine &e, const maybe_text &node) {
     return ids;
 }
 
+void reset(engine &e, bool learned, bool next_trials) {
+    if (learned && next_trials)
+        raise_error(NT_ERROR_ARGUMENT, "give `learned` or `next_trials`, not both");
+    const nt_reset_scope state = next_trials ? NT_RESET_NEXT_TRIALS : NT_RESET_STATE;
+    e.check(nt_reset(e.get(), learned ? NT_RESET_ALL : state));
+}
+
 std::string command(engine &e, int which, const maybe_text &argument) {
     e.check(e.without_gil(
         [&](nt_engine *raw) { return nt_command_run(raw, nt_command(which), c_text(argument)); }));
@@ -204,12 +211,9 @@ NB_MODULE(_core, module) {
         .def_prop_ro("stream_address", [](engine &e) { return nt_stream_address(e.get()); })
         .def(
             "set_learning", [](engine &e, bool on) { nt_set_learning(e.get(), on); }, "on"_a)
-        .def(
-            "reset",
-            [](engine &e, bool all) {
-                e.check(nt_reset(e.get(), all ? NT_RESET_ALL : NT_RESET_STATE));
-            },
-            "learned"_a = false)
+        .def("reset", reset, "learned"_a = false, nb::kw_only(), "next_trials"_a = false,
+             "Resets the state, and with `learned` all else. With `next_trials`, spiking networks "
+             "go on to new noise.")
         .def(
             "reset_stream",
             [](engine &e, size_t stream) { e.check(nt_reset_stream(e.get(), stream)); }, "stream"_a)

@@ -18,8 +18,8 @@ struct track {
     track(nt_port own, nb::handle array, nt_type type) : port(own), values(array, type) {}
 };
 
-/* For each spike its tick and neuron, and its step if it has one. A deque never has to move them.
- */
+/* For each spike its tick and neuron, its step if it has one, and in a batch its stream. A deque
+ * never has to move them. */
 struct spike_track {
     nt_port port;
     std::vector<uint32_t> fired, steps;
@@ -68,18 +68,28 @@ bool feed(nt_engine *raw, uint64_t tick, void *user) {
     return true;
 }
 
+size_t read_spikes(spike_track &t, nt_engine *raw) {
+    size_t count = 0;
+    nt_read_spike_times(raw, t.port, t.fired.data(), t.steps.data(), t.fired.size(), &count);
+    if (count <= t.fired.size())
+        return count;
+    t.steps.resize(2 * count);
+    t.fired.resize(2 * count);
+    nt_read_spike_times(raw, t.port, t.fired.data(), t.steps.data(), t.fired.size(), &count);
+    return count;
+}
+
 void note_spikes(recording &r, nt_engine *raw, uint64_t tick) try {
     for (spike_track &t : r.spikes) {
-        size_t count = 0;
-        nt_read_spike_steps(raw, t.port, t.fired.data(), t.steps.data(), t.fired.size(), &count);
-        const bool has_steps = nt_port_at(raw, t.port)->steps;
-        for (size_t i = 0; i < count; ++i) {
-            for (uint32_t steps = t.steps[i]; steps; steps &= steps - 1) {
-                t.rows.push_back(int64_t(tick));
-                t.rows.push_back(t.fired[i]);
-                if (has_steps)
-                    t.rows.push_back(__builtin_ctz(steps));
-            }
+        const nt_port_info *info = nt_port_at(raw, t.port);
+        const auto neurons = uint32_t(info->size / info->streams);
+        for (size_t i = 0, count = read_spikes(t, raw); i < count; ++i) {
+            t.rows.push_back(int64_t(tick));
+            t.rows.push_back(t.fired[i] % neurons);
+            if (info->steps)
+                t.rows.push_back(t.steps[i]);
+            if (info->streams > 1)
+                t.rows.push_back(t.fired[i] / neurons);
         }
     }
 } catch (const std::bad_alloc &) {
@@ -130,8 +140,7 @@ nb::dict add_outputs(recording &r, bool spikes) {
     nb::dict arrays;
     for (nt_port port = 0; const nt_port_info *info = nt_port_at(r.owner.get(), port); ++port) {
         if (info->type == NT_BIT && spikes)
-            r.spikes.push_back(
-                {port, std::vector<uint32_t>(info->size), std::vector<uint32_t>(info->size), {}});
+            r.spikes.push_back({port, {}, {}, {}});
         if (info->type == NT_BIT || (info->kind != NT_PORT_OUTPUT && info->kind != NT_PORT_TAP))
             continue;
         const nb::object array = empty_array(
@@ -162,7 +171,7 @@ nb::dict list_spikes(recording &r) {
     nb::dict arrays;
     for (spike_track &t : r.spikes) {
         const nt_port_info *info = nt_port_at(r.owner.get(), t.port);
-        const size_t width = info->steps ? 3 : 2;
+        const size_t width = 2 + (info->steps != 0) + (info->streams > 1);
         try {
             const nb::object array = empty_array(nb::make_tuple(t.whole / width, width), NT_I64);
             std::copy_n(t.rows.begin(), t.whole,

@@ -60,7 +60,8 @@ class Recording:
 
     outputs: Arrays
     spikes: Arrays
-    """For each spiking node, a row for each spike: tick, neuron, and step if it has steps."""
+    """For each spiking node, a row for each spike: tick, neuron, step if it has steps, and in a
+    batch its stream."""
     losses: Arrays
     """For `learn` and each rls node, the loss of each tick's label, or NaN if it had none."""
     ticks: range
