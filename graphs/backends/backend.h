@@ -73,7 +73,8 @@ typedef struct nt_backend_calls {
     bool (*write)(nt_backend *backend, void *to, const void *from, size_t bytes,
                   nt_failure *failure);
 
-    /* For benchmarks: runs `steps` `count` times, and gives how long each took on the device. */
+    /* Not on the tick path: runs `steps` `count` times, and gives how long each took on the device.
+     */
     bool (*time)(nt_backend *backend, const nt_steps *steps, int64_t *times_ns, size_t count,
                  nt_failure *failure);
 

@@ -20,7 +20,9 @@ typedef struct nt_connectome {
     uint32_t *row_start; /* [neurons + 1]; edges are ordered by source, then target */
     uint32_t *targets;
     float *weights;
-    float *positions; /* [neurons, 2], with NaN where one is not known; or NULL */
+    double *exact_weights; /* the same, where an f32 does not hold them all; or NULL */
+    float *delays;         /* in ms; or NULL. With them, a pair can have several edges. */
+    float *positions;      /* [neurons, 2], with NaN where one is not known; or NULL */
     nt_neuron_group *groups;
     size_t group_count;
     nt_names group_names; /* numbered as the groups are */

@@ -4,6 +4,7 @@
 #define NT_GRAPHS_PLAN_OP_H
 
 #include "graphs/plan/node.h"
+#include "kernels/support/memory.h"
 
 typedef struct nt_emitter nt_emitter;
 typedef struct nt_rollout nt_rollout;
@@ -63,6 +64,9 @@ struct nt_op {
     unsigned can;                    /* NT_OP_* */
     const nt_learner_calls *learner; /* if it is one; see learner.h */
 
+    /* Optional, for an op with a connectome, before that is loaded: gives `sizes` a named item for
+     * each group of neurons that its own keys make, with its size in `integer`. */
+    bool (*populate)(const void *config, nt_pool *pool, nt_value *sizes, nt_failure *failure);
     /* Finds the node's sources, and declares its ports and tensors with their first values. If
      * memory runs out it may return true early: the plan sees the exhausted arena. */
     bool (*describe)(nt_node *node, nt_failure *failure);

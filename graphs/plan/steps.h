@@ -11,6 +11,7 @@ typedef enum nt_phase {
     NT_PHASE_SETTLE,   /* the rest of the tick */
     NT_PHASE_PREPARE,  /* what the next act needs that is known before its inputs */
     NT_PHASE_REFRESH,  /* derives scratch from tensors that were written from outside */
+    NT_PHASE_BUILD,    /* once, before all others: makes tables too large to bring from the host */
     NT_PHASE_UNPACK,   /* on a CPU: brings tensors up to date that ticks keep in another form */
 } nt_phase;
 

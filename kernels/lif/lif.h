@@ -11,28 +11,9 @@
 #define NT_KERNELS_LIF_LIF_H
 
 #include "kernels/lif/rates.h"
+#include "kernels/lif/stdp.h"
 
 NT_BEGIN_C
-
-#define NT_LIF_TABULATED_TICKS 2048
-
-/* exp(-ticks / time_constant), with the commonest gaps worked out beforehand. */
-typedef struct nt_lif_fading {
-    double time_constant;
-    double after[NT_LIF_TABULATED_TICKS];
-} nt_lif_fading;
-
-typedef struct nt_lif_plasticity {
-    int64_t window_ticks;
-    double potentiation;
-    double depression;
-    double learning_rate;
-    double restoring;
-    double min_gain;
-    double max_gain;
-    nt_lif_fading trace;
-    nt_lif_fading pair;
-} nt_lif_plasticity;
 
 typedef struct nt_lif_constants {
     double decay; /* holds an f32 value */

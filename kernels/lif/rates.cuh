@@ -49,9 +49,9 @@ static inline __device__ void nt_lif_count_group(const nt_lif_rates &r,
                                                  nt_lif_spikes spikes,
                                                  const nt_lif_tally_job &job) {
     constexpr uint64_t ONE_TILE = 1ULL << 40;
-    const uint32_t count = nt_warp_sum(nt_lane() < NT_LIF_TILE_WORDS
-                                           ? nt_lif_count(spikes, nt_lane(), job.members[nt_lane()])
-                                           : 0);
+    const uint32_t count = nt_warp_sum(
+        nt_lane() < NT_LIF_TILE_WORDS ? nt_lif_count(&r, spikes, nt_lane(), job.members[nt_lane()])
+                                      : 0);
     if (nt_lane() != 0)
         return;
     auto *counter = reinterpret_cast<unsigned long long *>(&r.counts[job.group]);

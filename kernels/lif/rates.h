@@ -31,6 +31,7 @@ typedef struct nt_lif_watch {
 typedef struct nt_lif_rates {
     uint32_t groups;
     uint32_t watches;
+    bool counted; /* the `steps` of its spikes are counts, since a tick has too many for a word */
     const nt_lif_tally *tallies; /* by tile */
     const uint32_t *tally_start; /* [tiles + 1] */
     const nt_lif_rate_group *group;
@@ -50,11 +51,14 @@ typedef struct nt_lif_spikes {
 } nt_lif_spikes;
 
 /* Counts the spikes of `members`, a mask of the 32 neurons of one word. */
-NT_SHARED uint32_t nt_lif_count(nt_lif_spikes spikes, size_t word, uint32_t members) {
+NT_SHARED uint32_t nt_lif_count(const nt_lif_rates *r, nt_lif_spikes spikes, size_t word,
+                                uint32_t members) {
     uint32_t left = spikes.bits[word] & members;
     uint32_t count = spikes.steps ? 0 : nt_count_bits(left);
-    for (; spikes.steps && left; left &= left - 1)
-        count += nt_count_bits(spikes.steps[32 * word + nt_lowest_bit(left)]);
+    for (; spikes.steps && left; left &= left - 1) {
+        const uint32_t steps = spikes.steps[32 * word + nt_lowest_bit(left)];
+        count += r->counted ? steps : nt_count_bits(steps);
+    }
     return count;
 }
 
@@ -67,7 +71,7 @@ NT_SHARED double nt_lif_next_rate(const nt_lif_smoothing *s, double rate, uint64
 NT_SHARED void nt_lif_rate_neuron(const nt_lif_rates *r, const nt_lif_smoothing *s,
                                   nt_lif_spikes spikes, uint32_t neuron, uint32_t channel) {
     const size_t index = (size_t)r->groups + channel;
-    const uint32_t count = nt_lif_count(spikes, neuron / 32, 1U << neuron % 32);
+    const uint32_t count = nt_lif_count(r, spikes, neuron / 32, 1U << neuron % 32);
     const double rate = nt_lif_next_rate(s, r->means[index], count, 1);
     r->pending[index] = rate;
     r->neurons_out[channel] = (float)rate;
@@ -80,7 +84,7 @@ static inline void nt_lif_rate_all(const nt_lif_rates *r, const nt_lif_smoothing
          ++tally) {
         uint32_t count = 0;
         for (unsigned word = 0; word < NT_LIF_TILE_WORDS; ++word)
-            count += nt_lif_count(spikes, (size_t)tally->tile * NT_LIF_TILE_WORDS + word,
+            count += nt_lif_count(r, spikes, (size_t)tally->tile * NT_LIF_TILE_WORDS + word,
                                   tally->members[word]);
         r->counts[tally->group] += count;
     }

@@ -103,39 +103,19 @@ NT_SHARED void nt_lif_end_tick(const nt_lif_arguments *a, int64_t tick) {
     *a->state.tick = tick + 1;
 }
 
-NT_SHARED double nt_lif_clamp(double x, double low, double high) {
-    return x < low ? low : x > high ? high : x;
-}
-
-NT_SHARED double nt_lif_fade_exactly(const nt_lif_fading *fading, int64_t ticks) {
-    return nt_exact_exp(-(double)ticks / fading->time_constant);
-}
-
-NT_SHARED double nt_lif_fade(const nt_lif_fading *fading, int64_t ticks) {
-    return (uint64_t)ticks < NT_LIF_TABULATED_TICKS ? fading->after[ticks]
-                                                    : nt_lif_fade_exactly(fading, ticks);
-}
-
-NT_SHARED void nt_lif_touch(const nt_lif_arguments *a, uint32_t slot, int64_t tick, double change) {
-    double trace = a->state.trace[slot];
-    int64_t ticks = tick - a->state.touched[slot];
-    if (trace != 0)
-        trace *= nt_lif_fade(&a->plasticity->trace, ticks);
-    a->state.trace[slot] = (float)nt_lif_clamp(trace + change, -1, 1);
-    a->state.touched[slot] = tick;
+NT_SHARED nt_stdp_synapse nt_lif_synapse(const nt_lif_arguments *a, uint32_t slot) {
+    nt_stdp_synapse synapse = {a->state.gain + slot, a->state.trace + slot,
+                               a->state.touched + slot};
+    return synapse;
 }
 
 /* `neuron`, one end of `slot`, spikes at `tick`. */
 NT_SHARED void nt_lif_observe_end(const nt_lif_arguments *a, uint32_t slot, uint32_t neuron,
                                   int64_t tick) {
-    const nt_lif_plasticity *p = a->plasticity;
     nt_lif_slot ends = a->tables.slots[slot];
     bool is_target = neuron == ends.target;
-    int64_t other = a->state.last_spike[is_target ? ends.source : ends.target];
-    if (other < tick - p->window_ticks)
-        return;
-    double size = is_target ? p->potentiation : -p->depression;
-    nt_lif_touch(a, slot, tick, size * nt_lif_fade(&p->pair, tick - other));
+    nt_stdp_pair(a->plasticity, nt_lif_synapse(a, slot), is_target, tick,
+                 a->state.last_spike[is_target ? ends.source : ends.target]);
 }
 
 NT_SHARED void nt_lif_observe(const nt_lif_arguments *a, uint32_t slot, int64_t tick) {
@@ -158,11 +138,7 @@ NT_SHARED float nt_lif_reward(const nt_lif_arguments *a) {
 /* `squashed` is the tanh of the reward. */
 NT_SHARED void nt_lif_reinforce(const nt_lif_arguments *a, uint32_t slot, int64_t tick,
                                 double squashed) {
-    const nt_lif_plasticity *p = a->plasticity;
-    double gain = a->state.gain[slot];
-    nt_lif_touch(a, slot, tick, 0);
-    gain = gain + p->learning_rate * squashed * a->state.trace[slot] - p->restoring * (gain - 1);
-    a->state.gain[slot] = (float)nt_lif_clamp(gain, p->min_gain, p->max_gain);
+    nt_stdp_reinforce(a->plasticity, nt_lif_synapse(a, slot), tick, squashed);
 }
 
 #endif

@@ -1,5 +1,5 @@
-/* exp and tanh in f64, good to 1 ulp, with the same bits on every processor and on the GPU.
- * They use IEEE operations alone, so the compiler must not contract them into FMAs. */
+/* exp, tanh and log in f64, good to 1 ulp (log to 2), with the same bits on every processor and on
+ * the GPU. They use IEEE operations alone, so the compiler must not contract them into FMAs. */
 #ifndef NT_KERNELS_SUPPORT_EXACT_MATH_H
 #define NT_KERNELS_SUPPORT_EXACT_MATH_H
 
@@ -56,6 +56,30 @@ NT_SHARED double nt_exact_exp(double x) {
     nt_double_pair rest = nt_exact_exp_parts(x, &power);
     nt_double_pair sum = nt_exact_sum(1, rest.high);
     return (sum.high + (sum.low + rest.low)) * power;
+}
+
+/* For a positive, normal and finite x. */
+NT_SHARED double nt_exact_log(double x) {
+    uint64_t bits = 0;
+    memcpy(&bits, &x, sizeof bits);
+    /* x is 2^whole times a number between sqrt(1/2) and sqrt(2), whose log is 2 atanh(s). */
+    const int64_t whole = (int64_t)((bits + UINT64_C(0x00095f619980c433)) >> 52) - 1023;
+    bits -= (uint64_t)whole << 52;
+    memcpy(&x, &bits, sizeof x);
+    const double s = (x - 1) / (x + 1);
+    const double square = s * s;
+    double rest = 1.0 / 21;
+    rest = rest * square + 1.0 / 19;
+    rest = rest * square + 1.0 / 17;
+    rest = rest * square + 1.0 / 15;
+    rest = rest * square + 1.0 / 13;
+    rest = rest * square + 1.0 / 11;
+    rest = rest * square + 1.0 / 9;
+    rest = rest * square + 1.0 / 7;
+    rest = rest * square + 1.0 / 5;
+    rest = rest * square + 1.0 / 3;
+    const double small = s * (2 * square * rest - (x - 1)) + (double)whole * 0x1.a39ef35793c76p-33;
+    return (double)whole * 0x1.62e42feep-1 + ((x - 1) + small);
 }
 
 /* NaN gives 0. */

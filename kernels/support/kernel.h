@@ -49,8 +49,9 @@ typedef struct nt_launch {
     unsigned blocks;
     unsigned threads;
     unsigned shared_bytes;
-    bool gated; /* the function ends with nt_gate_leave */
-    bool early; /* it begins with nt_await_earlier */
+    bool gated;       /* the function ends with nt_gate_leave */
+    bool early;       /* it begins with nt_await_earlier */
+    bool cooperative; /* its blocks wait for each other, so all must be resident at once */
     /* An nt_link_kind, if the work is small enough to join a chain. */
     int link;
     nt_cluster_use cluster_use;

@@ -152,9 +152,14 @@ static bool find_weights(nt_model_file *file, const nt_model_request *request,
 
 static bool load_network(nt_model_file *file, const nt_model_request *request, size_t node,
                          nt_value *source, const nt_loader *loader) {
-    nt_network *earlier = nt_model_file_network(request->earlier, file->model.nodes[node].name);
+    const nt_model_node *given = &file->model.nodes[node];
+    nt_loader own = *loader;
+    if (given->op->populate &&
+        !given->op->populate(given->config, &file->pool, &own.populations, own.failure))
+        return false;
+    nt_network *earlier = nt_model_file_network(request->earlier, given->name);
     nt_network *network = file->networks[node] =
-        nt_network_get(earlier, request->trusts_files, source, *loader);
+        nt_network_get(earlier, request->trusts_files, source, own);
     if (!network)
         return false;
     /* A network's baselines follow from the seed, and stay with it. */
@@ -177,7 +182,8 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
     if (request->data_directory && !file->data_directory)
         return nt_fail_memory(failure);
     const nt_search_path search = {path, file->data_directory, &file->data_files};
-    const nt_loader loader = {search, request->progress, model->seed, NULL, failure};
+    const nt_loader loader = {
+        .search = search, .progress = request->progress, .seed = model->seed, .failure = failure};
     const nt_import_request imports = {.model = &file->model,
                                        .entries = &file->entries,
                                        .pool = &file->pool,

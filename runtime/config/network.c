@@ -7,12 +7,18 @@
 #include "kernels/support/random.h"
 #include "runtime/config/entries.h"
 
-static bool digest_keys(const nt_connectome_config *config, uint32_t seed, uint64_t *digest) {
+static bool digest_keys(const nt_connectome_config *config, const nt_loader *loader,
+                        uint64_t *digest) {
     const nt_generate_config *generate = config->generate.data;
     nt_entries entries = {0};
     nt_entries_add_record(&entries, "", &nt_connectome_keys, config);
     const bool listed = !entries.exhausted;
-    *digest = nt_entries_structure(&entries) + (generate && !generate->seed.given ? seed : 0);
+    *digest =
+        nt_entries_structure(&entries) + (generate && !generate->seed.given ? loader->seed : 0);
+    for (size_t i = 0; i < loader->populations.count; ++i) {
+        const nt_value *size = &loader->populations.items[i];
+        *digest = nt_hash_text(*digest + (uint64_t)size->integer, size->name);
+    }
     nt_entries_release(&entries);
     return listed;
 }
@@ -47,6 +53,10 @@ static bool same_content(const nt_connectome *a, const nt_connectome *b) {
         same_bytes(a->row_start, b->row_start, (size_t)a->neurons + 1, sizeof(uint32_t)) &&
         same_bytes(a->targets, b->targets, a->edges, sizeof(uint32_t)) &&
         same_bytes(a->weights, b->weights, a->edges, sizeof(float)) &&
+        !a->exact_weights == !b->exact_weights &&
+        same_bytes(a->exact_weights, b->exact_weights, a->exact_weights ? a->edges : 0,
+                   sizeof(double)) &&
+        same_bytes(a->delays, b->delays, a->delays ? a->edges : 0, sizeof(float)) &&
         !a->positions == !b->positions &&
         same_bytes(a->positions, b->positions, a->positions ? a->neurons : 0, 2 * sizeof(float));
     for (size_t i = 0; same && i < a->group_count; ++i)
@@ -65,7 +75,7 @@ static nt_network *take_instead(nt_network *earlier, nt_network *network) {
 nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_value *source,
                            nt_loader loader) {
     nt_network *network = nt_allocate(1, sizeof *network);
-    if (!network || !digest_keys(source->data, loader.seed, &network->keys)) {
+    if (!network || !digest_keys(source->data, &loader, &network->keys)) {
         free(network);
         (void)nt_fail_memory(loader.failure);
         return NULL;

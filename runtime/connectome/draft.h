@@ -76,6 +76,8 @@ typedef struct nt_draft {
     size_t edge_capacity;
     uint32_t *edge_transmitters; /* until the edges have their signs */
     size_t edge_transmitter_capacity;
+    float *edge_delays; /* or NULL */
+    size_t edge_delay_capacity;
 
     uint32_t *order; /* the draft number of each final neuron */
 } nt_draft;
@@ -91,6 +93,7 @@ bool nt_draft_mirror_gap_junctions(nt_draft *draft);
 
 /* In place of those that read files. */
 bool nt_draft_generate(nt_draft *draft);
+bool nt_draft_populate(nt_draft *draft); /* makes the populations' neurons, with no edges */
 
 /* Numbers the neurons by id, sorts the edges and sums repeated pairs. */
 bool nt_draft_finish(nt_draft *draft, nt_connectome *connectome);

@@ -1,4 +1,5 @@
 /* Reads an edge list into a draft. */
+#include <float.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,6 +22,8 @@ static const nt_column_role weight_role = {
           "synapse_count", "n_synapses", "num_synapses", "n_syn", "count", "strength")};
 static const nt_column_role type_role = {"type", NAMES("type", "synapse_type"),
                                          NAMES("syn_type", "connection_type", "edge_type")};
+
+static const nt_column_role delay_role = {"delay", NAMES(NULL), NAMES(NULL)};
 
 typedef enum synapse_type {
     CHEMICAL,
@@ -45,7 +48,7 @@ typedef struct type_tally {
 typedef struct reader {
     nt_draft *draft;
     nt_table table;
-    size_t pre, post, weight, type;
+    size_t pre, post, weight, type, delay;
     nt_transmitter_columns transmitters;
     nt_names types; /* numbered as `tallies` */
     type_tally *tallies;
@@ -102,6 +105,24 @@ static bool find_ends(reader *r) {
     return true;
 }
 
+/* For the edge that is about to be added. */
+static bool read_delay(reader *r) {
+    nt_draft *draft = r->draft;
+    nt_csv *csv = &r->table.csv;
+    double delay = 0;
+    if (!nt_csv_number(csv, r->delay, &delay, r->table.failure))
+        return false;
+    if (!(delay > 0 && delay <= FLT_MAX))
+        return nt_fail_field(r->table.failure, csv, r->delay,
+                             "the delay '%.80s' in column '%s' is not a number of ms above 0",
+                             csv->fields[r->delay].text, csv->header[r->delay]);
+    if (!nt_reserve(&draft->edge_delays, &draft->edge_delay_capacity, draft->edge_count + 1,
+                    sizeof *draft->edge_delays))
+        return nt_fail_memory(r->table.failure);
+    draft->edge_delays[draft->edge_count] = (float)delay;
+    return true;
+}
+
 static bool read_row(reader *r) {
     const nt_csv *csv = &r->table.csv;
     synapse_type type = CHEMICAL;
@@ -115,6 +136,8 @@ static bool read_row(reader *r) {
         !nt_id_batch_add_cell(&r->batch, r->draft, csv, r->post))
         return false;
     if (r->weight != NT_NO_COLUMN && !nt_read_weight(&r->table, r->weight, &edge.weight))
+        return false;
+    if (r->delay != NT_NO_COLUMN && !read_delay(r))
         return false;
     if (!read_transmitter(r, type, &transmitter) ||
         !nt_draft_add_edge(r->draft, csv, edge, transmitter))
@@ -168,11 +191,12 @@ static void warn_of_columns(const reader *r) {
                      csv->path, csv->header[r->weight], csv->header[rival], csv->header[r->weight],
                      csv->header[rival]);
     for (size_t i = 0; i < csv->columns; ++i) {
-        if (!r->table.uses[i] && strcasestr(csv->header[i], "delay"))
+        if (!r->table.uses[i] && r->delay == NT_NO_COLUMN && strcasestr(csv->header[i], "delay"))
             nt_notes_add(warnings,
                          "%s: column '%.80s' has no effect, since all of a node's edges have the "
-                         "same delay",
-                         csv->path, csv->header[i]);
+                         "same delay; if it has each one's in ms, give `op: lif_exp` and `columns: "
+                         "{delay: %.80s}`",
+                         csv->path, csv->header[i], csv->header[i]);
     }
 }
 
@@ -204,7 +228,8 @@ static bool read_list(reader *r) {
     nt_table *table = &r->table;
     const nt_columns_config *named = nt_draft_named_columns(draft);
     if (!nt_transmitter_columns_take(&r->transmitters, draft, table) ||
-        !nt_table_take(table, &type_role, &named->type, &r->type))
+        !nt_table_take(table, &type_role, &named->type, &r->type) ||
+        !nt_table_take(table, &delay_role, &named->delay, &r->delay))
         return false;
     draft->edges_have_transmitters = r->transmitters.count;
     draft->is_fly_download =
@@ -307,6 +332,11 @@ bool nt_draft_read_edges(nt_draft *draft) {
         return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                        "%s: lists no edges, and there is no neuron table, so there are no neurons",
                        draft->edges_path);
+    const nt_value *delay = &nt_draft_named_columns(draft)->delay;
+    if (delay->given && draft->edge_count && !draft->edge_delays &&
+        strcmp(delay->text, "none") != 0)
+        return nt_fail_model(draft->loader->failure, &delay->place,
+                             "%s is a matrix, and delays need an edge list", draft->edges_path);
     warn_of_missing_ids(draft);
     if (!draft->edge_count)
         nt_notes_add(&draft->warnings, "%s: lists no edges, so no neuron reaches another",

@@ -118,22 +118,74 @@ static bool sort_edges(nt_draft *draft) {
     return true;
 }
 
+/* Edges with delays are sorted by their numbers, and this returns their weights. */
+static double *number_edges(nt_draft *draft) {
+    double *weights = nt_allocate(draft->edge_count, sizeof *weights);
+    for (size_t i = 0; weights && i < draft->edge_count; ++i) {
+        weights[i] = draft->edges[i].weight;
+        draft->edges[i].number = (uint32_t)i;
+    }
+    return weights;
+}
+
+static bool add_edge(const nt_draft *draft, nt_draft_edge edge, nt_connectome *c) {
+    if (!c->exact_weights && (float)edge.weight != edge.weight) {
+        c->exact_weights = nt_allocate(draft->edge_count, sizeof *c->exact_weights);
+        if (!c->exact_weights)
+            return nt_fail_memory(draft->loader->failure);
+        for (uint32_t i = 0; i < c->edges; ++i)
+            c->exact_weights[i] = c->weights[i];
+    }
+    if (c->exact_weights)
+        c->exact_weights[c->edges] = edge.weight;
+    ++c->row_start[nt_edge_source(edge)];
+    c->targets[c->edges] = nt_edge_target(edge);
+    c->weights[c->edges++] = (float)edge.weight;
+    return true;
+}
+
 static bool merge_pairs(const nt_draft *draft, nt_connectome *c) {
     for (size_t i = 0; i < draft->edge_count;) {
-        const nt_draft_edge first = draft->edges[i];
-        double sum = first.weight;
-        for (++i; i < draft->edge_count && draft->edges[i].key == first.key; ++i)
-            sum += draft->edges[i].weight;
-        if (fabs(sum) > FLT_MAX) {
+        nt_draft_edge sum = draft->edges[i];
+        for (++i; i < draft->edge_count && draft->edges[i].key == sum.key; ++i)
+            sum.weight += draft->edges[i].weight;
+        if (fabs(sum.weight) > FLT_MAX) {
             return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                            "%s: the weights from '%s' to '%s' add up to more than an f32 holds",
-                           draft->edges_path, nt_names_text(&c->ids, nt_edge_source(first)),
-                           nt_names_text(&c->ids, nt_edge_target(first)));
+                           draft->edges_path, nt_names_text(&c->ids, nt_edge_source(sum)),
+                           nt_names_text(&c->ids, nt_edge_target(sum)));
         }
-        ++c->row_start[nt_edge_source(first)];
-        c->targets[c->edges] = nt_edge_target(first);
-        c->weights[c->edges++] = (float)sum;
+        if (!add_edge(draft, sum, c))
+            return false;
     }
+    return true;
+}
+
+/* Each row stays an edge of its own. */
+static bool add_delayed(const nt_draft *draft, const double *weights, nt_connectome *c) {
+    c->delays = nt_allocate(draft->edge_count, sizeof *c->delays);
+    if (!c->delays)
+        return nt_fail_memory(draft->loader->failure);
+    for (size_t i = 0; i < draft->edge_count; ++i) {
+        const nt_draft_edge edge = draft->edges[i];
+        c->delays[i] = draft->edge_delays[edge.number];
+        if (!add_edge(draft, (nt_draft_edge){.key = edge.key, .weight = weights[edge.number]}, c))
+            return false;
+    }
+    return true;
+}
+
+/* `weights` are those of number_edges, or NULL. */
+static bool make_rows(nt_draft *draft, const double *weights, nt_connectome *c) {
+    if (!sort_edges(draft))
+        return nt_fail_memory(draft->loader->failure);
+    c->row_start = nt_allocate((size_t)c->neurons + 1, sizeof(uint32_t));
+    c->targets = nt_allocate(draft->edge_count, sizeof(uint32_t));
+    c->weights = nt_allocate(draft->edge_count, sizeof(float));
+    if (!c->row_start || !c->targets || !c->weights)
+        return nt_fail_memory(draft->loader->failure);
+    if (!(weights ? add_delayed(draft, weights, c) : merge_pairs(draft, c)))
+        return false;
     nt_buckets_open(c->row_start, c->neurons);
     return true;
 }
@@ -155,19 +207,19 @@ static void report_inhibition(nt_draft *draft, const nt_connectome *c) {
 bool nt_draft_finish(nt_draft *draft, nt_connectome *c) {
     nt_failure *failure = draft->loader->failure;
     nt_draft_progress(draft, STAGE, 0, draft->edge_count);
-    if (!number_neurons(draft, c) || !sort_edges(draft))
+    if (!number_neurons(draft, c))
         return nt_fail_memory(failure);
-    c->row_start = nt_allocate((size_t)c->neurons + 1, sizeof(uint32_t));
-    c->targets = nt_allocate(draft->edge_count, sizeof(uint32_t));
-    c->weights = nt_allocate(draft->edge_count, sizeof(float));
-    if (!c->row_start || !c->targets || !c->weights)
-        return nt_fail_memory(failure);
-    if (!merge_pairs(draft, c))
+    double *weights = draft->edge_delays ? number_edges(draft) : NULL;
+    const bool made =
+        !weights == !draft->edge_delays ? make_rows(draft, weights, c) : nt_fail_memory(failure);
+    free(weights);
+    if (!made)
         return false;
     if (c->edges < draft->edge_count && !draft->config->generate.given)
         nt_notes_add(&draft->report, "%-11s %zu rows into other rows of the same two neurons",
                      "summed", draft->edge_count - c->edges);
-    report_inhibition(draft, c);
+    if (!draft->loader->populations.count)
+        report_inhibition(draft, c);
     nt_draft_progress(draft, STAGE, draft->edge_count, draft->edge_count);
     return true;
 }

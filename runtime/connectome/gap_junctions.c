@@ -48,6 +48,11 @@ bool nt_draft_mirror_gap_junctions(nt_draft *draft) {
         count += draft->edge_transmitters[i] == NT_GAP_JUNCTION;
     if (!count)
         return true;
+    if (draft->edge_delays)
+        return nt_fail(draft->loader->failure, NT_FAILED_DATA,
+                       "%s: has gap junctions, which cannot have delays; to take every row as a "
+                       "chemical synapse, give `columns: {type: none}`",
+                       draft->edges_path);
     if ((double)(draft->edge_count + count) > NT_MAX_EDGES)
         return nt_fail(draft->loader->failure, NT_FAILED_DATA,
                        "%s: a network can have at most 4,000,000,000 edges", draft->edges_path);

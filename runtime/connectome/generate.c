@@ -131,3 +131,18 @@ bool nt_draft_generate(nt_draft *draft) {
     return room || nt_fail_at(failure, NT_FAILED_MEMORY, &config->neurons.place,
                               "out of memory for a network of this size");
 }
+
+bool nt_draft_populate(nt_draft *draft) {
+    const nt_value *sizes = &draft->loader->populations;
+    nt_failure *failure = draft->loader->failure;
+    double count = 0;
+    for (size_t i = 0; i < sizes->count; ++i)
+        count += (double)sizes->items[i].integer;
+    if (count > NT_MAX_NEURONS)
+        return nt_fail_model(failure, &sizes->place,
+                             "the populations have %.0f neurons, and a network can have 2^28",
+                             count);
+    return nt_check_memory(BYTES_PER_NEURON * count, NT_FAILED_MODEL, &sizes->place, "this network",
+                           failure) &&
+           (add_ids(draft, (uint32_t)count) || nt_fail_memory(failure));
+}

@@ -73,7 +73,7 @@ typedef struct maker {
     nt_connectome *connectome;
     nt_pool *pool;
     nt_failure *failure;
-    size_t generated; /* the groups of `generate`, which come first */
+    size_t generated; /* the groups of `generate`, or the populations, which come first */
     nt_number_set chosen;
 } maker;
 
@@ -173,7 +173,8 @@ static bool add_names(maker *m, const nt_value *groups) {
             return nt_fail_memory(m->failure);
         if (number != next)
             return nt_fail_model(m->failure, &group->name_place,
-                                 "group '%s' is also named under 'generate'", group->name);
+                                 "group '%s' is also named under 'generate' or 'populations'",
+                                 group->name);
     }
     return true;
 }
@@ -195,9 +196,8 @@ static bool make_groups(maker *m, const nt_value *sizes) {
 }
 
 bool nt_draft_make_groups(nt_draft *draft, nt_connectome *connectome) {
-    static const nt_value none;
     const nt_generate_config *generate = draft->config->generate.data;
-    const nt_value *sizes = generate ? &generate->groups : &none;
+    const nt_value *sizes = generate ? &generate->groups : &draft->loader->populations;
     maker m = {.written = &draft->config->groups,
                .connectome = connectome,
                .pool = draft->loader->pool,

@@ -7,7 +7,7 @@
 #include "runtime/system/files.h"
 
 typedef struct nt_columns_config {
-    nt_value pre, post, weight, transmitter, type, id;
+    nt_value pre, post, weight, transmitter, type, id, delay;
 } nt_columns_config;
 
 typedef struct nt_generate_config {
@@ -42,6 +42,7 @@ typedef struct nt_loader {
     uint32_t seed;
     nt_pool *pool; /* outlives the connectome, and holds its groups and notes */
     nt_failure *failure;
+    nt_value populations; /* as an op's `populate` gives them */
 } nt_loader;
 
 #endif

@@ -17,6 +17,9 @@ static const nt_key column_keys[] = {
      .help = "Whether an edge is chemical or electrical. With `none`, all are chemical."},
     {NT_KEY(nt_columns_config, id, NT_KEY_TEXT), .flags = NT_KEY_LIST,
      .help = "The id in the neuron tables."},
+    {NT_KEY(nt_columns_config, delay, NT_KEY_TEXT),
+     .help =
+         "An edge's delay in ms, for `lif_exp`. No column is taken for that unless it is named."},
 };
 
 #define GENERATE(field, type) NT_KEY(nt_generate_config, field, type)
@@ -72,7 +75,7 @@ static const nt_key keys[] = {
 
 const nt_key_table nt_connectome_keys = {NT_KEY_TABLE(nt_connectome_config, keys)};
 
-static bool check_generated(const nt_draft *draft) {
+static bool check_fileless(const nt_draft *draft, const char *instead) {
     const nt_connectome_config *c = draft->config;
     const nt_value *for_files[] = {&c->edges,      &c->neurons, &c->columns,  &c->matrix,
                                    &c->inhibitory, &c->signs,   &c->unlisted, &c->exact_ids};
@@ -80,7 +83,7 @@ static bool check_generated(const nt_draft *draft) {
         if (for_files[i]->given)
             return nt_fail_model(
                 draft->loader->failure, &for_files[i]->place,
-                "this key is for a network read from files, and the node also has 'generate'");
+                "this key is for a network read from files, and the node also has %s", instead);
     }
     return true;
 }
@@ -103,11 +106,20 @@ static bool read_files(nt_draft *draft) {
 }
 
 static bool make_draft(nt_draft *draft, const nt_place *place) {
-    if (draft->config->generate.given)
-        return check_generated(draft) && nt_draft_plan_groups(draft) && nt_draft_generate(draft);
+    const nt_value *random = &draft->config->generate;
+    if (draft->loader->populations.count && random->given)
+        return nt_fail_model(draft->loader->failure, &random->place,
+                             "give 'generate' or populations with sizes, and not both");
+    if (draft->loader->populations.count)
+        return check_fileless(draft, "populations with sizes") && nt_draft_plan_groups(draft) &&
+               nt_draft_populate(draft);
+    if (random->given)
+        return check_fileless(draft, "'generate'") && nt_draft_plan_groups(draft) &&
+               nt_draft_generate(draft);
     if (!draft->config->edges.given)
         return nt_fail_model(draft->loader->failure, place,
-                             "this node needs a network: an 'edges' file, or 'generate'");
+                             "this node needs a network: an 'edges' file, or 'generate', or with "
+                             "`op: lif_exp` 'populations' that have sizes");
     return read_files(draft);
 }
 
@@ -131,6 +143,7 @@ static void release_draft(nt_draft *draft) {
     free(draft->columns);
     free(draft->unlisted_places);
     free(draft->edges);
+    free(draft->edge_delays);
     free(draft->order);
 }
 
@@ -151,6 +164,8 @@ void nt_connectome_release(nt_connectome *connectome) {
     free(connectome->row_start);
     free(connectome->targets);
     free(connectome->weights);
+    free(connectome->exact_weights);
+    free(connectome->delays);
     free(connectome->positions);
     *connectome = (nt_connectome){0};
 }

@@ -116,6 +116,8 @@ static void renumber_edges(nt_draft *draft, const uint32_t *neurons) {
             continue;
         draft->edges[kept].weight = draft->edges[i].weight;
         draft->edges[kept].key = nt_edge_key(source, target);
+        if (draft->edge_delays)
+            draft->edge_delays[kept] = draft->edge_delays[i];
         draft->edge_transmitters[kept++] = draft->edge_transmitters[i];
     }
     draft->edge_count = kept;

@@ -53,6 +53,21 @@ static bool place_plan(nt_instance *instance, nt_failure *failure) {
     return placed;
 }
 
+/* Each step runs alone, since a GPU has only so long to answer. */
+static bool build_tables(nt_instance *instance, nt_failure *failure) {
+    nt_backend *backend = instance->backend;
+    nt_steps steps = {0};
+    nt_arena tables = {0};
+    nt_emitter emitter = {.plan = &instance->plan, .steps = &steps, .tables = &tables};
+    nt_emit_pass(&emitter, &instance->plan.live_pass, NT_PHASE_BUILD);
+    bool built = !tables.exhausted || nt_fail_memory(failure);
+    for (size_t i = 0; built && i < steps.count; ++i)
+        built = backend->calls->time(backend, &(nt_steps){.items = steps.items + i, .count = 1},
+                                     &(int64_t){0}, 1, failure);
+    nt_steps_release(&steps);
+    return built;
+}
+
 /* Each slot gets a plain settle, and then one that starts an update. The last also applies the
  * update before it. */
 static bool warm_up_set(nt_backend *backend, const nt_plan *plan, nt_failure *failure) {
@@ -123,7 +138,8 @@ static bool read_tensors(nt_instance *instance, nt_instance_tensor *tensors, nt_
 
 bool nt_instance_build(nt_instance *instance, nt_named_list *losses, nt_failure *failure) {
     if (!nt_plan_lay_out(&instance->plan, &instance->backend->target, failure) ||
-        !place_plan(instance, failure) || !nt_instance_list_contents(instance, failure))
+        !place_plan(instance, failure) || !build_tables(instance, failure) ||
+        !nt_instance_list_contents(instance, failure))
         return false;
     instance->losses = nt_losses_find(losses, &instance->plan, &instance->pool);
     instance->tallied = nt_pool_take(&instance->pool, instance->plan.tally_count, sizeof(uint64_t));

@@ -112,6 +112,9 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
                                             .kernelParams = parameters};
         cudaGraphNode_t added = NULL;
         error = cudaGraphAddKernelNode(&added, graph, NULL, 0, &node);
+        if (error == cudaSuccess && call->launch.cooperative)
+            error = cudaGraphKernelNodeSetAttribute(added, cudaLaunchAttributeCooperative,
+                                                    &(cudaLaunchAttributeValue){.cooperative = 1});
         if (error == cudaSuccess && before)
             error = add_edge(graph, before, added, call->launch.early && device->starts_early);
         before = added;
@@ -163,9 +166,9 @@ bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failur
     for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
         nt_cuda_call *call = &program->calls[i];
         void *parameters[] = {call->arguments, &call->gate};
-        error = cudaLaunchKernel(call->launch.function, (dim3){call->launch.blocks, 1, 1},
-                                 (dim3){call->launch.threads, 1, 1}, parameters,
-                                 call->launch.shared_bytes, stream);
+        error = (call->launch.cooperative ? cudaLaunchCooperativeKernel : cudaLaunchKernel)(
+            call->launch.function, (dim3){call->launch.blocks, 1, 1},
+            (dim3){call->launch.threads, 1, 1}, parameters, call->launch.shared_bytes, stream);
     }
     return nt_cuda_check(error, "launch a kernel", failure);
 }

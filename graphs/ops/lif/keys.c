@@ -32,39 +32,19 @@ static const nt_key stimulate_keys[] = {
      .help = "The longest stimulation that the input can ask for."},
 };
 
-#define PLASTIC(field, type) NT_KEY(nt_lif_plasticity_config, field, type)
-
 static const nt_key plasticity_keys[] = {
-    {PLASTIC(pre, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that plastic edges leave."},
-    {PLASTIC(post, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that they reach."},
-    {PLASTIC(budget, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_EDGES,
+    {NT_PLASTIC(pre, NT_KEY_TEXT), .flags = REQUIRED,
+     .help = "The group that plastic edges leave."},
+    {NT_PLASTIC(post, NT_KEY_TEXT), .flags = REQUIRED, .help = "The group that they reach."},
+    {NT_PLASTIC(budget, NT_KEY_INTEGER), .min = 1, .max = NT_MAX_EDGES,
      .help = "Keep only this many, the heaviest. Without it, all are kept."},
-    {PLASTIC(reward, NT_KEY_SOURCE), .flags = REQUIRED,
-     .help = "One value; gains change at ticks where it is not 0."},
-    {PLASTIC(trace, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_MIN, .default_text = "5s", POSITIVE,
-     .help = "Time constant of the eligibility trace."},
-    {PLASTIC(pair, NT_KEY_TICKS), .flags = LIVE | NT_KEY_ABOVE_MIN, .default_text = "20ms",
-     POSITIVE, .help = "Time constant of a spike pair's effect."},
-    {PLASTIC(window, NT_KEY_TICKS), .flags = LIVE, .default_text = "100ms",
-     .help = "Spikes further apart do not pair."},
-    {PLASTIC(potentiation, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.1",
-     .help = "Added to the trace when the target follows the source."},
-    {PLASTIC(depression, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.05",
-     .help = "Taken from it when the source follows the target."},
-    {PLASTIC(learning_rate, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.002", POSITIVE,
-     .help = "Scales tanh(reward) times the trace."},
-    {PLASTIC(restoring, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.0001", .max = 1,
-     .help = "How far each reward tick pulls a gain back to 1."},
-    {PLASTIC(min_gain, NT_KEY_NUMBER), .flags = LIVE, .default_text = "0.9",
-     .help = "The least gain."},
-    {PLASTIC(max_gain, NT_KEY_NUMBER), .flags = LIVE, .default_text = "1.1",
-     .help = "The greatest gain."},
+    NT_PLASTICITY_KEYS(NT_KEY_TICKS, LIVE),
 };
 
 static const nt_key_table noise = {NT_KEY_TABLE(nt_lif_noise_config, noise_keys)};
 static const nt_key_table drive = {NT_KEY_TABLE(nt_lif_feed_config, drive_keys)};
 static const nt_key_table stimulate = {NT_KEY_TABLE(nt_lif_feed_config, stimulate_keys)};
-static const nt_key_table plasticity = {NT_KEY_TABLE(nt_lif_plasticity_config, plasticity_keys)};
+static const nt_key_table plasticity = {NT_KEY_TABLE(nt_plasticity_config, plasticity_keys)};
 
 #define LIF(field, type) NT_KEY(nt_lif_config, field, type)
 

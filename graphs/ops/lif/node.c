@@ -8,24 +8,6 @@
 #define DRIVE_LIMIT_THRESHOLDS 0x1p20
 #define MAX_DRIVE_LIMIT 0x1p100
 
-static void tabulate(nt_lif_fading *fading, int64_t time_constant) {
-    fading->time_constant = (double)time_constant;
-    for (int64_t ticks = 0; ticks < NT_LIF_TABULATED_TICKS; ++ticks)
-        fading->after[ticks] = nt_lif_fade_exactly(fading, ticks);
-}
-
-static void derive_plasticity(const nt_lif_plasticity_config *c, nt_lif_plasticity *p) {
-    p->window_ticks = c->window.integer;
-    p->potentiation = c->potentiation.number;
-    p->depression = c->depression.number;
-    p->learning_rate = c->learning_rate.number;
-    p->restoring = c->restoring.number;
-    p->min_gain = c->min_gain.number;
-    p->max_gain = c->max_gain.number;
-    tabulate(&p->trace, c->trace.integer);
-    tabulate(&p->pair, c->pair.integer);
-}
-
 static void derive_constants(const nt_node *node, const nt_lif_config *c,
                              nt_lif_constants *constants) {
     const nt_lif_noise_config *noise = c->noise.data;
@@ -46,11 +28,6 @@ static void derive_constants(const nt_node *node, const nt_lif_config *c,
 
 bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure) {
     const nt_lif_config *c = config;
-    const nt_lif_plasticity_config *plastic = c->plasticity.data;
-    if (plastic && plastic->min_gain.number > plastic->max_gain.number)
-        return nt_fail_model(
-            failure, plastic->min_gain.given ? &plastic->min_gain.place : &plastic->max_gain.place,
-            "'min_gain' is above 'max_gain'");
     nt_lif_arguments *a = &((nt_lif_node *)node->data)->arguments;
     nt_lif_constants *constants = NT_ARENA_ADD(arena, a->constants, 1);
     nt_lif_stimulus *stimuli = NT_ARENA_ADD(arena, a->stimulus, a->stimuli);
@@ -58,13 +35,12 @@ bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_
     if (!constants || !stimuli || !plasticity)
         return true;
     derive_constants(node, c, constants);
-    if (plastic)
-        derive_plasticity(plastic, plasticity);
     for (size_t i = 0; i < c->stimulate.count; ++i) {
         const nt_lif_feed_config *stimulus = c->stimulate.items[i].data;
         stimuli[i] = (nt_lif_stimulus){stimulus->amount.number, stimulus->cap.integer};
     }
-    return true;
+    return !c->plasticity.data ||
+           nt_plasticity_derive(c->plasticity.data, 1, a->slots ? plasticity : NULL, failure);
 }
 
 static void declare_neurons(nt_node *node) {
@@ -113,6 +89,9 @@ static void declare_slots(nt_node *node) {
 }
 
 bool nt_lif_describe(nt_node *node, nt_failure *failure) {
+    if (((const nt_connectome *)((const nt_lif_config *)node->config)->connectome.data)->delays)
+        return nt_fail_model(failure, &node->place,
+                             "the edges of '%s' have delays, which need `op: lif_exp`", node->name);
     if (!nt_lif_wire(node, failure))
         return false;
     nt_lif_arguments *a = &((nt_lif_node *)node->data)->arguments;

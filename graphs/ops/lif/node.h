@@ -2,6 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LIF_NODE_H
 #define NT_GRAPHS_OPS_LIF_NODE_H
 
+#include "graphs/ops/spiking/plasticity.h"
 #include "graphs/ops/spiking/spiking.h"
 #include "kernels/lif/layout.h"
 
@@ -13,11 +14,6 @@ typedef struct nt_lif_noise_config {
 typedef struct nt_lif_feed_config {
     nt_value from, group, amount, cap;
 } nt_lif_feed_config;
-
-typedef struct nt_lif_plasticity_config {
-    nt_value pre, post, budget, reward, trace, pair, window, potentiation, depression,
-        learning_rate, restoring, min_gain, max_gain;
-} nt_lif_plasticity_config;
 
 typedef struct nt_lif_config {
     nt_value connectome, tau, threshold, refractory, floor, synapse_scale, baseline_max, noise,

@@ -125,7 +125,7 @@ static bool keep_heaviest(nt_node *node, candidate *candidates, size_t count,
 }
 
 static bool wire_plasticity(nt_node *node, const nt_value *value, nt_failure *failure) {
-    const nt_lif_plasticity_config *config = value->data;
+    const nt_plasticity_config *config = value->data;
     nt_lif_node *lif = node->data;
     const nt_neuron_group *pre = nt_spiking_group(node, &config->pre, failure);
     const nt_neuron_group *post = pre ? nt_spiking_group(node, &config->post, failure) : NULL;

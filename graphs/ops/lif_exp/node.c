@@ -8,31 +8,13 @@
 #define MAX_DELAY_STEPS 4096
 #define MAX_REFRACTORY_STEPS (1 << 30)
 
-static double milliseconds(int64_t ns) {
-    return (double)ns / NT_MILLISECOND_NS;
-}
-
-static bool check_steps(const nt_lif_exp_config *c, const char *name, int64_t ns,
-                        const nt_place *place, int max, nt_failure *failure) {
-    return (ns % c->step.integer == 0 && ns / c->step.integer <= max) ||
-           nt_fail_model(
-               failure, place,
-               "'%s' is %g ms, and must be a whole number of steps of %g ms, up to %d of them",
-               name, milliseconds(ns), milliseconds(c->step.integer), max);
-}
-
 static bool check_live_keys(const nt_lif_exp_config *c, nt_failure *failure) {
     if (c->threshold.number <= c->rest.number)
         return nt_fail_model(failure, c->threshold.given ? &c->threshold.place : &c->rest.place,
                              "'threshold' must be above 'rest'");
-    for (size_t i = 0; i < c->activate.count; ++i) {
-        const nt_lif_exp_entry_config *entry = c->activate.items[i].data;
-        if (entry->train.given == (entry->rate.given || entry->from.given))
-            return nt_fail_model(failure, &c->activate.items[i].place,
-                                 "give 'rate' or 'from' for Poisson kicks, or else 'train'");
-    }
-    return check_steps(c, "refractory", c->refractory.integer, &c->refractory.place,
-                       MAX_REFRACTORY_STEPS, failure);
+    return nt_lif_exp_check_activations(c, failure) &&
+           nt_lif_exp_check_steps(c, "refractory", c->refractory.integer, &c->refractory.place,
+                                  MAX_REFRACTORY_STEPS, failure);
 }
 
 static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_config *c) {
@@ -42,19 +24,18 @@ static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_c
     const double a = nt_exact_exp(-step / tau);
     const double b = nt_exact_exp(-step / synapse_tau);
     const int64_t refractory = c->refractory.integer / c->step.integer;
-    return (nt_lif_exp_constants){
-        .v_decay = a,
-        .g_decay = b,
-        .coupling =
-            tau == synapse_tau ? a * step / tau : fabs((a - b) * synapse_tau / (tau - synapse_tau)),
-        .threshold = c->threshold.number - c->rest.number,
-        .reset = c->reset.number - c->rest.number,
-        .kick = c->kick.number,
-        .weight_unit =
-            c->synapse_scale.number * ((const nt_lif_exp_node *)node->data)->network.quantum,
-        .step_seconds = step / NT_SECOND_NS,
-        .smoothing = nt_spiking_smoothing(node, &c->rates),
-        .refractory_steps = refractory ? (uint32_t)refractory : 1};
+    return (nt_lif_exp_constants){.v_decay = a,
+                                  .g_decay = b,
+                                  .coupling = nt_lif_exp_coupling(step, tau, synapse_tau),
+                                  .threshold = c->threshold.number - c->rest.number,
+                                  .reset = c->reset.number - c->rest.number,
+                                  .kick = c->kick.number,
+                                  .weight_unit =
+                                      nt_lif_exp_synapse_scale(c) *
+                                      ((const nt_lif_exp_node *)node->data)->network.quantum,
+                                  .step_seconds = step / NT_SECOND_NS,
+                                  .smoothing = nt_spiking_smoothing(node, &c->rates),
+                                  .refractory_steps = refractory ? (uint32_t)refractory : 1};
 }
 
 bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
@@ -85,12 +66,10 @@ static bool count_steps(nt_node *node, nt_failure *failure) {
     const nt_lif_exp_config *c = node->config;
     nt_lif_exp_arguments *a = &((nt_lif_exp_node *)node->data)->arguments;
     const int64_t period_ns = node->plan->model->period_ns;
-    if (c->delay.integer < period_ns)
-        return nt_fail_model(failure, &c->delay.place,
-                             "'delay' is %g ms, so the period can be no longer, and it is %g ms",
-                             milliseconds(c->delay.integer), milliseconds(period_ns));
-    if (!check_steps(c, "period", period_ns, &c->step.place, NT_LIF_EXP_MAX_STEPS, failure) ||
-        !check_steps(c, "delay", c->delay.integer, &c->delay.place, MAX_DELAY_STEPS, failure))
+    if (!nt_lif_exp_check_steps(c, "period", period_ns, &c->step.place, NT_LIF_EXP_MAX_STEPS,
+                                failure) ||
+        !nt_lif_exp_check_steps(c, "delay", c->delay.integer, &c->delay.place, MAX_DELAY_STEPS,
+                                failure))
         return false;
     a->steps = (uint32_t)(period_ns / c->step.integer);
     a->delay = (uint32_t)(c->delay.integer / c->step.integer);

@@ -244,7 +244,7 @@ void nt_spiking_set_fading(nt_node *node, double neuron_seconds, const nt_value 
 
 /* An input has passed its guard, but a node may overflow. */
 static bool may_overflow(const nt_edge *edge) {
-    return edge->signal->node;
+    return edge->signal->node && edge->signal->element == NT_ELEMENT_F32;
 }
 
 bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {
