@@ -12,6 +12,8 @@ bool nt_output_words_list(nt_output_words *words, const nt_plan *plan) {
     for (const nt_export *export = plan->exports; export; export = export->next)
         ++exports;
     words->ranges = nt_allocate(exports, sizeof *words->ranges);
+    if (nt_plan_ships_any(plan))
+        return words->ranges;
     /* Spikes go first: they are written early, and take the longest to look through. */
     for (int spikes = 1; words->ranges && spikes >= 0; --spikes) {
         for (const nt_export *export = plan->exports; export; export = export->next) {

@@ -27,7 +27,8 @@ typedef struct nt_arrival {
     size_t word;
 } nt_arrival;
 
-/* False when out of memory. Release `ranges` with free. */
+/* False when out of memory. Release `ranges` with free. A plan that ships spikes does not write
+ * every word, so it lists none, and the host waits for `done`. */
 bool nt_output_words_list(nt_output_words *words, const nt_plan *plan);
 
 void nt_output_words_mark(const nt_output_words *words, char *outputs);

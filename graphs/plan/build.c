@@ -129,6 +129,12 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
     plan->target = *target;
     if (target->cuda)
         NT_ARENA_SCRATCH(&plan->arena, plan->staged_inputs, plan->input_bytes);
+    for (nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (nt_plan_ships(plan, signal))
+            NT_ARENA_SCRATCH(
+                &plan->arena, signal->staged,
+                nt_steps_end((size_t)signal->size * plan->model->batch, signal->steps));
+    }
     for (nt_node *node = plan->first; node; node = node->next) {
         if ((node->op->lay_out && !node->op->lay_out(node)) || node->arena.exhausted)
             return nt_fail_at(failure, NT_FAILED_MEMORY, &node->place,

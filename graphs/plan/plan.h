@@ -139,6 +139,18 @@ static inline bool nt_plan_runs_ahead(const nt_plan *plan) {
     return !plan->updater && !plan->beats.count && !plan->sent_outputs;
 }
 
+/* Whether its spikes reach the frame as kernels/copy/ship_spikes.h says. */
+static inline bool nt_plan_ships(const nt_plan *plan, const nt_signal *signal) {
+    return plan->target.cuda && plan->model->batch > 1 && signal->steps;
+}
+
+static inline bool nt_plan_ships_any(const nt_plan *plan) {
+    const nt_signal *signal = plan->signals;
+    while (signal && !nt_plan_ships(plan, signal))
+        signal = signal->next;
+    return signal;
+}
+
 /* These return NULL if there is none. A node's name stands for its first port. */
 nt_node *nt_plan_find_node(const nt_plan *plan, const char *name, size_t length);
 nt_signal *nt_plan_find_signal(const nt_plan *plan, const char *name);

@@ -22,7 +22,8 @@ struct nt_signal {
     uint64_t fingerprint;     /* of what its channels are */
     const char *const *names; /* of its channels, or NULL */
 
-    void *storage; /* a port's memory, unless it lives in the frame alone */
+    void *storage;    /* a port's memory, unless it lives in the frame alone */
+    uint32_t *staged; /* if it is shipped: its bits and steps, in place of that and the frame's */
     size_t input_offset;
     size_t output_offset;
     bool consumed;  /* a kernel reads it, so it cannot live in the frame alone */

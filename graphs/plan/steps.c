@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "kernels/copy/copy.h"
+#include "kernels/copy/ship_spikes.h"
 #include "kernels/replay/replay.h"
 
 void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *arguments) {
@@ -48,6 +49,8 @@ const float *nt_emit_sent(const nt_emitter *emitter, const nt_sent_output *sent)
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {
     if (!signal)
         return NULL;
+    if (nt_plan_ships(emitter->plan, signal))
+        return signal->staged;
     if (signal->node)
         return lives_in_frame(signal) ? emitter->frame.outputs + signal->output_offset
                                       : signal->storage;
@@ -61,8 +64,10 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal) {
 }
 
 uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal) {
-    return (uint32_t *)(emitter->frame.outputs + signal->output_offset) +
-           nt_steps_start((size_t)signal->size * emitter->plan->model->batch);
+    uint32_t *bits = nt_plan_ships(emitter->plan, signal)
+                         ? signal->staged
+                         : (uint32_t *)(emitter->frame.outputs + signal->output_offset);
+    return bits + nt_steps_start((size_t)signal->size * emitter->plan->model->batch);
 }
 
 void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes) {
@@ -87,7 +92,8 @@ static void publish(nt_emitter *emitter) {
     const size_t first = emitter->steps->count;
     for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
         const bool written = lives_in_frame(signal) || signal->echoed || signal->bounded_by;
-        if (signal->published && (!written || rests(emitter, signal->node)))
+        if (signal->published && !nt_plan_ships(emitter->plan, signal) &&
+            (!written || rests(emitter, signal->node)))
             nt_emit_copy(emitter, outputs + signal->output_offset, nt_emit_address(emitter, signal),
                          signal->bytes);
     }
@@ -100,6 +106,19 @@ static void publish(nt_emitter *emitter) {
                          tensor->bytes);
     }
     nt_emit_side_by_side(emitter, first);
+}
+
+static void ship_spikes(nt_emitter *emitter) {
+    const nt_plan *plan = emitter->plan;
+    for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (nt_plan_ships(plan, signal))
+            nt_emit(emitter, &nt_ship_spikes_kernel,
+                    &(nt_ship_spikes_arguments){
+                        .neurons = signal->size * plan->model->batch,
+                        .steps = signal->steps,
+                        .from = signal->staged,
+                        .to = (uint32_t *)(emitter->frame.outputs + signal->output_offset)});
+    }
 }
 
 static void emit_stage(nt_emitter *emitter, const nt_node *learner, nt_learner_stage stage) {
@@ -132,6 +151,7 @@ void nt_emit_pass(nt_emitter *emitter, const nt_pass *pass, nt_phase phase) {
 void nt_emit_answer(nt_emitter *emitter) {
     nt_emit_pass(emitter, &emitter->plan->live_pass, NT_PHASE_ACT);
     publish(emitter);
+    ship_spikes(emitter);
 }
 
 /* Each pass from `first` on that runs at every tick. */

@@ -1,7 +1,9 @@
-/* The copy kernel on the CPU. */
+/* The copy kernels, as the back ends see them. */
 #include "kernels/copy/copy.h"
 
 #include <string.h>
+
+#include "kernels/copy/ship_spikes.h"
 
 static void copy(const void *arguments, const nt_target *target) {
     (void)target;
@@ -10,3 +12,4 @@ static void copy(const void *arguments, const nt_target *target) {
 }
 
 NT_KERNEL(copy, NT_SAME_BUILDS(copy));
+NT_KERNEL(ship_spikes, {NULL});

@@ -3,7 +3,10 @@
  * Most neurons are never reached. So each gets a slot only when something first happens to it, and
  * the slots lie side by side in that order, which also keeps the targets of one source together.
  * Vectors step a slot as if it were free and stayed below the threshold. Where that is not so, the
- * scalar rule does it again. */
+ * scalar rule does it again.
+ *
+ * A neuron has the same slot in each trial, so that trials share their edges. What is kept for each
+ * slot is kept for one trial after another. */
 #ifndef NT_KERNELS_LIF_EXP_CPU_H
 #define NT_KERNELS_LIF_EXP_CPU_H
 
@@ -27,11 +30,12 @@ typedef struct nt_lif_exp_spike {
 
 struct nt_lif_exp_cpu {
     uint32_t slots;
+    uint32_t trial_slots; /* from one trial's first slot to the next's */
     uint32_t spike_count;
     uint32_t *slot_of;    /* for each neuron: one more than its slot, or 0 */
     uint32_t *translated; /* a bit for each neuron whose edges now have slots as their targets */
-    uint32_t *neuron_of;  /* these five for each slot */
-    double *v;
+    uint32_t *neuron_of;  /* for each slot */
+    double *v;            /* these four for each slot of each trial */
     double *g;
     int64_t *last_spike;
     uint32_t *influences;
@@ -75,10 +79,12 @@ static inline void nt_lif_exp_publish(const nt_lif_exp_arguments *a) {
 }
 
 /* Returns the neuron's slot, old or new. */
-static inline uint32_t nt_lif_exp_enlist(nt_lif_exp_cpu *cpu, uint32_t neuron) {
+static inline uint32_t nt_lif_exp_enlist(const nt_lif_exp_arguments *a, uint32_t neuron) {
+    nt_lif_exp_cpu *cpu = a->cpu;
     if (!cpu->slot_of[neuron]) {
         cpu->neuron_of[cpu->slots] = neuron;
-        cpu->last_spike[cpu->slots] = NT_LIF_NEVER;
+        for (size_t trial = 0; trial < a->trials; ++trial)
+            cpu->last_spike[trial * cpu->trial_slots + cpu->slots] = NT_LIF_NEVER;
         cpu->slot_of[neuron] = ++cpu->slots;
     }
     return cpu->slot_of[neuron] - 1;

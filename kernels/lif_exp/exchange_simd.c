@@ -6,6 +6,7 @@
 #define ROWS_AHEAD 4
 #define MAX_PREFETCHED 1024 /* bytes of a row; the processor follows a longer one by itself */
 
+/* Lists them by their numbers among all trials. Only the first trial's rows are prefetched. */
 static uint32_t list_spikes(const nt_lif_exp_arguments *a, const uint32_t *bits) {
     uint32_t count = 0;
     for (size_t first = 0; first < (size_t)a->tiles * NT_LIF_TILE_WORDS; first += NT_LANES) {
@@ -15,7 +16,7 @@ static uint32_t list_spikes(const nt_lif_exp_arguments *a, const uint32_t *bits)
             for (uint64_t left = bits[word] | (uint64_t)bits[word + 1] << 32; left;
                  left &= left - 1) {
                 const uint32_t neuron = (uint32_t)(32 * word) + (uint32_t)__builtin_ctzll(left);
-                __builtin_prefetch(a->row_start + neuron);
+                __builtin_prefetch(a->row_start + nt_min_size(neuron, a->trial_neurons));
                 a->cpu->list[count++] = neuron;
             }
         }
@@ -25,7 +26,7 @@ static uint32_t list_spikes(const nt_lif_exp_arguments *a, const uint32_t *bits)
 
 static void translate(const nt_lif_exp_arguments *a, uint32_t neuron) {
     for (uint32_t e = a->row_start[neuron]; e < a->row_start[neuron + 1]; ++e)
-        a->edges[e].target = nt_lif_exp_enlist(a->cpu, a->edges[e].target);
+        a->edges[e].target = nt_lif_exp_enlist(a, a->edges[e].target);
     a->cpu->translated[neuron / 32] |= 1U << neuron % 32;
 }
 
@@ -37,22 +38,37 @@ static void prefetch_row(const nt_lif_exp_arguments *a, uint32_t neuron) {
         __builtin_prefetch(row + at);
 }
 
-static void deliver(const nt_lif_exp_arguments *a, uint32_t k) {
-    const uint32_t count = list_spikes(a, nt_lif_exp_row(a, *a->state.step + k));
+/* The listed neurons' spikes land at step `k` of one trial. */
+static void deliver(const nt_lif_exp_arguments *a, uint32_t k, uint32_t trial, const uint32_t *list,
+                    uint32_t count) {
     const nt_lif_exp_cpu cpu = *a->cpu;
-    int32_t *inboxes = cpu.inboxes + k * cpu.stride;
+    const size_t first_slot = (size_t)trial * cpu.trial_slots;
+    int32_t *inboxes = cpu.inboxes + k * cpu.stride + first_slot;
+    nt_lif_exp_batch *batches = cpu.batches + first_slot / BATCH;
     for (uint32_t spike = 0, fetched = 0; spike < count; ++spike) {
         for (; fetched < count && fetched < spike + ROWS_AHEAD; ++fetched)
-            prefetch_row(a, cpu.list[fetched]);
-        if (!nt_lif_fired(cpu.translated, cpu.list[spike]))
-            translate(a, cpu.list[spike]);
-        const uint32_t *row = a->row_start + cpu.list[spike];
+            prefetch_row(a, list[fetched]);
+        if (!nt_lif_fired(cpu.translated, list[spike]))
+            translate(a, list[spike]);
+        const uint32_t *row = a->row_start + list[spike];
         for (const nt_lif_exp_edge *edge = a->edges + row[0], *end = a->edges + row[1]; edge < end;
              ++edge) {
             const nt_lif_exp_edge own = *edge;
             inboxes[own.target] += own.weight;
-            cpu.batches[own.target / BATCH].awake = 1;
+            batches[own.target / BATCH].awake = 1;
         }
+    }
+}
+
+static void deliver_step(const nt_lif_exp_arguments *a, uint32_t k) {
+    const uint32_t count = list_spikes(a, nt_lif_exp_row(a, *a->state.step + k));
+    uint32_t *list = a->cpu->list;
+    const uint32_t neurons = a->trial_neurons;
+    for (uint32_t first = 0, end = 0; first < count && list[first] < a->neurons; first = end) {
+        const uint32_t trial = list[first] / neurons;
+        for (; end < count && list[end] < (trial + 1) * neurons; ++end)
+            list[end] -= trial * neurons;
+        deliver(a, k, trial, list + first, end - first);
     }
 }
 
@@ -60,7 +76,7 @@ void NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(const void *arguments, const nt_targe
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     for (uint32_t k = 0; k < a->steps; ++k)
-        deliver(a, k);
+        deliver_step(a, k);
 }
 
 void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *target) {
@@ -77,26 +93,36 @@ void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *t
     NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(a, target);
 }
 
-/* Neurons keep their slots, so that no edge has to be translated back. */
-void NT_SIMD_NAME(nt_lif_exp_clear_inboxes)(const void *arguments, const nt_target *target) {
-    (void)target;
-    const nt_lif_exp_arguments *a = arguments;
-    nt_lif_exp_cpu *cpu = a->cpu;
-    for (uint32_t k = 0; k < a->steps; ++k)
-        memset(cpu->inboxes + k * cpu->stride, 0, cpu->slots * sizeof *cpu->inboxes);
-    for (uint32_t feed = 0; feed < a->feed_start[a->neurons]; ++feed)
-        nt_lif_exp_enlist(cpu, a->feeds[feed].neuron);
-    for (uint32_t i = 0; i < a->neurons; ++i) {
+/* Fills a trial's slots from its state. */
+static void pack(const nt_lif_exp_arguments *a, uint32_t trial) {
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    for (uint32_t neuron = 0; neuron < a->trial_neurons; ++neuron) {
+        const uint32_t i = trial * a->trial_neurons + neuron;
         const bool frozen = nt_lif_exp_frozen(a->constants->refractory_steps,
                                               a->state.last_spike[i], *a->state.step);
-        if (!cpu->slot_of[i] && !frozen && a->state.v[i] == 0 && a->state.g[i] == 0)
+        if (!cpu->slot_of[neuron] && !frozen && a->state.v[i] == 0 && a->state.g[i] == 0)
             continue;
-        const uint32_t slot = nt_lif_exp_enlist(cpu, i);
+        const uint32_t slot = trial * cpu->trial_slots + nt_lif_exp_enlist(a, neuron);
         cpu->v[slot] = a->state.v[i];
         cpu->g[slot] = a->state.g[i];
         cpu->last_spike[slot] = a->state.last_spike[i];
         cpu->batches[slot / BATCH].awake = 1;
         if (frozen)
             nt_lif_exp_single_out(cpu, slot);
+    }
+}
+
+/* Neurons keep their slots, so that no edge has to be translated back. */
+void NT_SIMD_NAME(nt_lif_exp_clear_inboxes)(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_exp_arguments *a = arguments;
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    for (uint32_t feed = 0; feed < a->feed_start[a->trial_neurons]; ++feed)
+        nt_lif_exp_enlist(a, a->feeds[feed].neuron);
+    for (uint32_t trial = 0; trial < a->trials; ++trial) {
+        int32_t *inboxes = cpu->inboxes + (size_t)trial * cpu->trial_slots;
+        for (uint32_t k = 0; k < a->steps; ++k)
+            memset(inboxes + k * cpu->stride, 0, cpu->slots * sizeof *inboxes);
+        pack(a, trial);
     }
 }

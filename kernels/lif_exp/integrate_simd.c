@@ -11,15 +11,15 @@ static nt_wide flush(nt_wide value) {
 }
 
 /* `clear_inboxes` has given these neurons the first slots, in their order. */
-static void apply_feeds(const nt_lif_exp_arguments *a) {
+static void apply_feeds(const nt_lif_exp_arguments *a, uint32_t trial) {
     const nt_lif_exp_cpu cpu = *a->cpu;
-    const nt_lif_exp_feed *end = a->feeds + a->feed_start[a->neurons];
-    uint32_t slot = 0;
+    const nt_lif_exp_feed *end = a->feeds + a->feed_start[a->trial_neurons];
+    uint32_t slot = trial * cpu.trial_slots;
     for (const nt_lif_exp_feed *feed = a->feeds; feed < end; ++slot) {
         const uint32_t neuron = feed->neuron;
         uint32_t influences = 0;
         for (; feed < end && feed->neuron == neuron; ++feed)
-            influences |= nt_lif_exp_influence(a, *feed, *a->state.step);
+            influences |= nt_lif_exp_influence(a, *feed, *a->state.step, trial);
         cpu.influences[slot] = influences;
         cpu.batches[slot / BATCH].special |= (uint32_t)((influences & NT_LIF_EXP_STEP_BITS) != 0)
                                              << slot % BATCH;
@@ -81,8 +81,10 @@ static void step_alone(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
     cpu->v[slot] = n.v;
     cpu->g[slot] = n.g;
     if (fired) {
+        const uint32_t neuron =
+            slot / cpu->trial_slots * a->trial_neurons + cpu->neuron_of[slot % cpu->trial_slots];
         cpu->spikes[cpu->spike_count++] =
-            (nt_lif_exp_spike){cpu->neuron_of[slot], fired | (n.influences & NT_LIF_EXP_SILENCED)};
+            (nt_lif_exp_spike){neuron, fired | (n.influences & NT_LIF_EXP_SILENCED)};
         cpu->last_spike[slot] = nt_lif_exp_last(step, fired);
     }
     if (!(n.influences & NT_LIF_EXP_RESTLESS) &&
@@ -134,11 +136,14 @@ void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *
     const nt_lif_exp_arguments *a = arguments;
     const nt_lif_exp_constants constants = *a->constants;
     nt_lif_exp_cpu *cpu = a->cpu;
-    apply_feeds(a);
     cpu->spike_count = 0;
-    for (uint32_t first = 0; first < cpu->slots; first += BATCH) {
-        if (cpu->batches[first / BATCH].awake | cpu->batches[first / BATCH].special)
-            step_batch(a, &constants, first);
+    for (uint32_t trial = 0; trial < a->trials; ++trial) {
+        apply_feeds(a, trial);
+        const uint32_t start = trial * cpu->trial_slots;
+        for (uint32_t first = start; first < start + cpu->slots; first += BATCH) {
+            if (cpu->batches[first / BATCH].awake | cpu->batches[first / BATCH].special)
+                step_batch(a, &constants, first);
+        }
     }
     publish(a);
 }

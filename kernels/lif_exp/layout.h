@@ -20,7 +20,7 @@ static inline bool nt_lif_exp_is_dense(const nt_target *target) {
 /* Sets `quantum` to the finest power of two that fits. Both return false when out of memory. */
 bool nt_lif_exp_find_quantum(nt_lif_exp_network *network, uint32_t neurons);
 
-/* Binds every table and scratch pointer of `a`, but for the rates. */
+/* Binds every table and scratch pointer of `a`, but for the rates and the probes. */
 bool nt_lif_exp_lay_out(nt_lif_exp_arguments *a, const nt_lif_exp_network *network,
                         const nt_target *target, nt_arena *arena);
 

@@ -10,11 +10,39 @@ static void unpack(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     const nt_lif_exp_cpu cpu = *a->cpu;
-    for (uint32_t slot = 0; slot < cpu.slots; ++slot) {
-        a->state.v[cpu.neuron_of[slot]] = cpu.v[slot];
-        a->state.g[cpu.neuron_of[slot]] = cpu.g[slot];
+    for (size_t trial = 0; trial < a->trials; ++trial) {
+        for (uint32_t slot = 0; slot < cpu.slots; ++slot) {
+            const size_t i = trial * a->trial_neurons + cpu.neuron_of[slot];
+            a->state.v[i] = cpu.v[trial * cpu.trial_slots + slot];
+            a->state.g[i] = cpu.g[trial * cpu.trial_slots + slot];
+        }
     }
 }
 
 const nt_kernel nt_lif_exp_unpack_kernel = {sizeof(nt_lif_exp_arguments), NT_SAME_BUILDS(unpack),
                                             NULL, true};
+
+static void probe_slots(const nt_lif_exp_arguments *a) {
+    float *out = a->probes.out;
+    for (size_t trial = 0; trial < a->trials; ++trial) {
+        const double *v = a->cpu->v + trial * a->cpu->trial_slots;
+        for (uint32_t k = 0; k < a->probes.count; ++k) {
+            const uint32_t slot = a->cpu->slot_of[a->probes.neurons[k]];
+            *out++ = (float)(a->constants->rest + (slot ? v[slot - 1] : 0));
+        }
+    }
+}
+
+static void probe(const void *arguments, const nt_target *target) {
+    (void)target;
+    const nt_lif_exp_arguments *a = arguments;
+    if (a->cpu) {
+        probe_slots(a);
+        return;
+    }
+    for (size_t value = 0; value < (size_t)a->trials * a->probes.count; ++value)
+        nt_lif_exp_probe_one(a, value);
+}
+
+const nt_kernel nt_lif_exp_probe_kernel = {sizeof(nt_lif_exp_arguments), NT_SAME_BUILDS(probe),
+                                           NT_CUDA(nt_lif_exp_probe_cuda), true};

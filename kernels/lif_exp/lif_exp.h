@@ -4,10 +4,13 @@
  * The delay is at least a tick, so all that reaches a neuron in a tick is known before it starts:
  *
  *   integrate      (act)      takes each neuron through all the tick's steps, on its own
+ *   probe          (act)      writes the port `voltages`
  *   exchange       (settle)   commits, and adds up the weights that land in the next tick
  *   clear_inboxes  (refresh)  drops those sums
  *   fill_inboxes   (refresh)  makes them anew from the spikes in flight
- *   unpack                    writes v and g, which the vector builds keep in another order */
+ *   unpack                    writes v and g, which the vector builds keep in another order
+ *
+ * The trials of a batch lie end to end in the state and the scratch, and share the tables. */
 #ifndef NT_KERNELS_LIF_EXP_LIF_EXP_H
 #define NT_KERNELS_LIF_EXP_LIF_EXP_H
 
@@ -23,8 +26,9 @@ NT_BEGIN_C
 #define NT_LIF_EXP_RESTLESS (1U << 29) /* it has no refractory period */
 #define NT_LIF_EXP_SILENCED (1U << 30)
 
-/* Voltages are relative to rest. */
+/* The other voltages are relative to `rest`. */
 typedef struct nt_lif_exp_constants {
+    double rest;
     double v_decay;
     double g_decay;
     double coupling;
@@ -48,6 +52,7 @@ typedef struct nt_lif_exp_entry {
     double offset; /* added to its source's value */
     nt_lif_exp_kind kind;
     uint32_t always; /* influences */
+    uint32_t width;  /* of its source, in one trial */
 } nt_lif_exp_entry;
 
 /* One of an entry's neurons. */
@@ -84,18 +89,35 @@ typedef struct nt_lif_exp_dense {
     uint64_t *pending_step;
 } nt_lif_exp_dense;
 
+/* What a GPU also keeps for a batch; see batch.cu. */
+typedef struct nt_lif_exp_activity {
+    uint32_t *awake; /* [2, words]: bits, for odd and even ticks */
+    uint32_t
+        *flight_steps; /* [tiles]: in so many steps, all that a tile has sent will have landed */
+} nt_lif_exp_activity;
+
+/* The neurons of the port `voltages`. */
+typedef struct nt_lif_exp_probes {
+    uint32_t count; /* in one trial */
+    const uint32_t *neurons;
+    float *out;
+} nt_lif_exp_probes;
+
 typedef struct nt_lif_exp_cpu nt_lif_exp_cpu;
 
 typedef struct nt_lif_exp_arguments {
-    uint32_t neurons;
+    uint32_t neurons; /* these two are of all trials together */
     uint32_t tiles;
+    uint32_t trials;
+    uint32_t trial_neurons;
     uint32_t steps; /* in a tick */
     uint32_t delay; /* in steps */
+    nt_lif_trials numbering;
     const nt_lif_exp_constants *constants;
     const nt_lif_exp_entry *entries;
     const float *const *sources;  /* each entry's values, or NULL */
     const nt_lif_exp_feed *feeds; /* by neuron */
-    const uint32_t *feed_start;   /* these two cover whole tiles, and one more */
+    const uint32_t *feed_start;   /* these two cover one trial's whole tiles, and one more */
     const uint32_t *row_start;
     nt_lif_exp_edge *edges; /* the vector builds change them; see cpu.h */
 
@@ -105,7 +127,9 @@ typedef struct nt_lif_exp_arguments {
 
     nt_lif_exp_state state;
     nt_lif_rates rates;
+    nt_lif_exp_probes probes;
     nt_lif_exp_dense dense;
+    nt_lif_exp_activity batch;
     nt_lif_exp_cpu *cpu;
     uint32_t *steps_of; /* a CPU's [neurons]: valid for those that fired */
 } nt_lif_exp_arguments;
@@ -119,6 +143,7 @@ NT_LIF_EXP_DECLARE(integrate);
 NT_LIF_EXP_DECLARE(exchange);
 NT_LIF_EXP_DECLARE(clear_inboxes);
 NT_LIF_EXP_DECLARE(fill_inboxes);
+NT_KERNEL_DECLARE(lif_exp_probe);
 extern const nt_kernel nt_lif_exp_unpack_kernel;
 
 NT_END_C

@@ -31,16 +31,18 @@ NT_SHARED uint32_t nt_lif_exp_poisson(uint64_t key, uint64_t step, uint32_t step
 }
 
 NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
-                                        uint64_t step) {
+                                        uint64_t step, uint32_t trial) {
     const nt_lif_exp_entry entry = a->entries[feed.entry];
     const float *source = a->sources[feed.entry];
-    const double value = entry.offset + (source ? nt_lif_input(source[feed.element]) : 0);
+    const uint64_t key = feed.key ^ nt_lif_trial_salt(a->numbering, trial);
+    const size_t element = (size_t)trial * entry.width + feed.element;
+    const double value = entry.offset + (source ? nt_lif_input(source[element]) : 0);
     if (entry.kind == NT_LIF_EXP_SILENCE)
         return value > 0 ? NT_LIF_EXP_SILENCED : 0;
     if (entry.kind == NT_LIF_EXP_TRAIN)
         return entry.always | (value >= 1 && value <= NT_LIF_EXP_STEP_BITS ? (uint32_t)value : 0);
     return entry.always |
-           nt_lif_exp_poisson(feed.key, step, a->steps, value * a->constants->step_seconds);
+           nt_lif_exp_poisson(key, step, a->steps, value * a->constants->step_seconds);
 }
 
 /* How many steps from `step` on a neuron stays frozen. */
@@ -123,6 +125,13 @@ NT_SHARED uint32_t nt_lif_exp_integrate_one(const nt_lif_exp_arguments *a,
     a->dense.pending_g[i] = n.g;
     a->dense.fired[i] = fired ? fired | (n.influences & NT_LIF_EXP_SILENCED) : 0;
     return fired;
+}
+
+/* One value of the port `voltages`, over all trials. */
+NT_SHARED void nt_lif_exp_probe_one(const nt_lif_exp_arguments *a, size_t value) {
+    const size_t trial = value / a->probes.count;
+    const size_t i = trial * a->trial_neurons + a->probes.neurons[value % a->probes.count];
+    a->probes.out[value] = (float)(a->constants->rest + a->dense.pending_v[i]);
 }
 
 /* Returns the steps at which it sends. */

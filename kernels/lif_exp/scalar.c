@@ -11,27 +11,34 @@ void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target)
         nt_lif_exp_neuron neuron = {a->state.v[i], a->state.g[i], a->state.last_spike[i], 0,
                                     a->dense.has_mail[box] ? a->dense.inboxes + box * a->steps
                                                            : NULL};
-        for (uint32_t feed = a->feed_start[i]; feed < a->feed_start[i + 1]; ++feed)
-            neuron.influences |= nt_lif_exp_influence(a, a->feeds[feed], step);
+        const uint32_t *feeds = a->feed_start + i % a->trial_neurons;
+        for (uint32_t feed = feeds[0]; feed < feeds[1]; ++feed)
+            neuron.influences |=
+                nt_lif_exp_influence(a, a->feeds[feed], step, i / a->trial_neurons);
         a->steps_of[i] = nt_lif_exp_integrate_one(a, a->constants, step, i, neuron);
         a->spikes_out[i / 32] |= (uint32_t)(a->steps_of[i] != 0) << i % 32;
     }
     nt_lif_exp_publish(a);
 }
 
+/* Neuron i's spike lands at step `k` of the tick. */
+static void deliver(const nt_lif_exp_arguments *a, uint32_t k, uint32_t i) {
+    const uint32_t neuron = i % a->trial_neurons;
+    for (uint32_t e = a->row_start[neuron]; e < a->row_start[neuron + 1]; ++e) {
+        const size_t box = nt_lif_exp_box(a, *a->state.step, i - neuron + a->edges[e].target);
+        a->dense.has_mail[box] = 1;
+        a->dense.inboxes[box * a->steps + k] += a->edges[e].weight;
+    }
+}
+
 void nt_lif_exp_fill_inboxes_scalar(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
-    const uint64_t step = *a->state.step;
     for (uint32_t k = 0; k < a->steps; ++k) {
-        const uint32_t *landing = nt_lif_exp_row(a, step + k);
+        const uint32_t *landing = nt_lif_exp_row(a, *a->state.step + k);
         for (uint32_t i = 0; i < a->neurons; ++i) {
-            for (uint32_t e = a->row_start[i]; nt_lif_fired(landing, i) && e < a->row_start[i + 1];
-                 ++e) {
-                const size_t box = nt_lif_exp_box(a, step, a->edges[e].target);
-                a->dense.has_mail[box] = 1;
-                a->dense.inboxes[box * a->steps + k] += a->edges[e].weight;
-            }
+            if (nt_lif_fired(landing, i))
+                deliver(a, k, i);
         }
     }
 }

@@ -1,41 +1,14 @@
-/* The lif_exp kernels on a GPU. A block owns a tile, and a thread a neuron. */
+/* The lif_exp kernels on a GPU. For one trial, a block owns a tile, and a thread a neuron. */
 #include "kernels/lif/rates.cuh"
 #include "kernels/lif/rows.cuh"
-#include "kernels/lif_exp/rules.h"
-#include "kernels/support/gate.cuh"
+#include "kernels/lif_exp/dense.cuh"
 
 namespace {
 
 #define TILE_KERNEL __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 
-constexpr unsigned SECTOR_WORDS = 8;
-
 __device__ uint32_t own_neuron() {
     return blockIdx.x * NT_LIF_TILE + threadIdx.x;
-}
-
-/* Fetches all of an inbox at once, so that no step has to wait for its word. */
-__device__ const int32_t *open_inbox(const nt_lif_exp_arguments &a, size_t box) {
-    const int32_t *inbox = a.dense.inboxes + box * a.steps;
-    uint32_t words = 0;
-#pragma unroll
-    for (unsigned k = 0; k <= NT_LIF_EXP_MAX_STEPS; k += SECTOR_WORDS)
-        words ^= uint32_t(inbox[min(k, a.steps - 1)]);
-    nt_keep(words);
-    return inbox;
-}
-
-/* For one warp. The host takes the bits to mean that the steps are there. */
-__device__ void publish(const nt_lif_exp_arguments &a, nt_lif_spikes spikes) {
-    const uint32_t word = nt_lane() < NT_LIF_TILE_WORDS ? spikes.bits[nt_lane()] : 0;
-    uint32_t rank = nt_warp_inclusive_scan(nt_count_bits(word)) - nt_count_bits(word);
-    for (uint32_t left = word; left; left &= left - 1)
-        a.steps_out[nt_steps_index(a.tiles, blockIdx.x, rank++)] =
-            spikes.steps[NT_WARP * nt_lane() + nt_lowest_bit(left)];
-    if (__any_sync(NT_ALL_LANES, int(word)) && a.across_bus)
-        __threadfence_system();
-    if (nt_lane() < NT_LIF_TILE_WORDS)
-        a.spikes_out[blockIdx.x * NT_LIF_TILE_WORDS + nt_lane()] = word;
 }
 
 TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate gate) {
@@ -58,13 +31,9 @@ TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate ga
     uint32_t fired = 0;
     if (i < a.neurons) {
         const uint64_t step = *a.state.step;
-        const uint8_t has_mail[] = {a.dense.has_mail[i], a.dense.has_mail[size_t(a.neurons) + i]};
-        nt_lif_exp_neuron neuron = {a.state.v[i], a.state.g[i], a.state.last_spike[i], 0, nullptr};
-        /* The other tick's inbox is empty, so neither load has to wait for the step. */
-        if (has_mail[0] | has_mail[1])
-            neuron.inbox = open_inbox(a, has_mail[0] ? i : size_t(a.neurons) + i);
+        nt_lif_exp_neuron neuron = nt_lif_exp_load(a, i);
         for (uint32_t feed = first_feed; feed < feed_end; ++feed)
-            neuron.influences |= nt_lif_exp_influence(&a, a.feeds[feed], step);
+            neuron.influences |= nt_lif_exp_influence(&a, a.feeds[feed], step, 0);
         fired = nt_lif_exp_integrate_one(&a, &constants, step, i, neuron);
         if (i == 0)
             *a.dense.pending_step = step;
@@ -75,7 +44,7 @@ TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate ga
         bits[threadIdx.x / NT_WARP] = word;
     __syncthreads();
     if (threadIdx.x < NT_WARP)
-        publish(a, {bits, steps});
+        nt_lif_exp_publish_tile(a, blockIdx.x, {bits, steps});
     nt_lif_rate_tile(a.rates, constants.smoothing, {bits, steps}, tallies, jobs);
     nt_gate_leave(gate);
 }
@@ -143,27 +112,52 @@ TILE_KERNEL clear_inboxes(const __grid_constant__ nt_lif_exp_arguments a, nt_gat
         nt_lif_exp_empty_box(&a, box);
 }
 
-nt_launch launch_tiles(void (*function)(nt_lif_exp_arguments, nt_gate), const void *arguments) {
-    return nt_launch_early(function, static_cast<const nt_lif_exp_arguments *>(arguments)->tiles,
-                           NT_LIF_TILE);
+__global__ void probe(const __grid_constant__ nt_lif_exp_arguments a, nt_gate gate) {
+    nt_await_earlier();
+    const nt_team grid = nt_whole_grid();
+    for (size_t value = grid.thread; value < size_t(a.trials) * a.probes.count;
+         value += grid.threads)
+        nt_lif_exp_probe_one(&a, value);
+    nt_gate_leave(gate);
+}
+
+const nt_lif_exp_arguments &typed(const void *arguments) {
+    return *static_cast<const nt_lif_exp_arguments *>(arguments);
+}
+
+nt_launch launch_tiles(void (*function)(nt_lif_exp_arguments, nt_gate), uint32_t tiles) {
+    return nt_launch_early(function, tiles, NT_LIF_TILE);
 }
 
 } // namespace
 
 nt_launch nt_lif_exp_integrate_cuda(const void *arguments, const nt_target *) {
-    nt_launch launch = launch_tiles(integrate, arguments);
+    const nt_lif_exp_arguments &a = typed(arguments);
+    if (a.trials > 1)
+        return nt_lif_exp_integrate_batch(a);
+    nt_launch launch = launch_tiles(integrate, a.tiles);
     launch.gated = true;
     return launch;
 }
 
+nt_launch nt_lif_exp_probe_cuda(const void *arguments, const nt_target *target) {
+    const nt_lif_exp_arguments &a = typed(arguments);
+    nt_launch launch = nt_launch_over(probe, size_t(a.trials) * a.probes.count, target);
+    launch.early = launch.gated = true;
+    return launch;
+}
+
 nt_launch nt_lif_exp_exchange_cuda(const void *arguments, const nt_target *) {
-    return launch_tiles(exchange<true>, arguments);
+    const nt_lif_exp_arguments &a = typed(arguments);
+    return a.trials > 1 ? nt_lif_exp_exchange_batch(a) : launch_tiles(exchange<true>, a.tiles);
 }
 
 nt_launch nt_lif_exp_clear_inboxes_cuda(const void *arguments, const nt_target *) {
-    return launch_tiles(clear_inboxes, arguments);
+    const nt_lif_exp_arguments &a = typed(arguments);
+    return a.trials > 1 ? nt_lif_exp_clear_batch(a) : launch_tiles(clear_inboxes, a.tiles);
 }
 
 nt_launch nt_lif_exp_fill_inboxes_cuda(const void *arguments, const nt_target *) {
-    return launch_tiles(exchange<false>, arguments);
+    const nt_lif_exp_arguments &a = typed(arguments);
+    return a.trials > 1 ? nt_lif_exp_fill_batch(a) : launch_tiles(exchange<false>, a.tiles);
 }

@@ -8,12 +8,15 @@
 
 #define SPAN_MAX_TICKS 32
 #define SPAN_MAX_BYTES ((size_t)8 << 20)
+/* Little of a frame with shipped spikes is ever touched, so only the memory limits these. */
+#define IN_PLACE_SPAN_MAX_BYTES ((size_t)72 << 20)
 
 static size_t span_ticks(const nt_plan *plan) {
     if (!nt_plan_runs_ahead(plan))
         return 0;
     nt_frames one = nt_frames_for(plan, 1);
-    return nt_max_size(1, nt_min_size(SPAN_MAX_TICKS, SPAN_MAX_BYTES / nt_frames_bytes(&one)));
+    const size_t max_bytes = nt_plan_ships_any(plan) ? IN_PLACE_SPAN_MAX_BYTES : SPAN_MAX_BYTES;
+    return nt_max_size(1, nt_min_size(SPAN_MAX_TICKS, max_bytes / nt_frames_bytes(&one)));
 }
 
 static void *carve(char **memory, size_t bytes) {
@@ -39,6 +42,7 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     *frames = nt_frames_for(plan, NT_SLOTS);
     frames->across_bus = true;
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
+    bank.across_bus = nt_plan_ships_any(plan);
     const size_t bank_bytes = nt_frames_bytes(&bank);
     const size_t mail_bytes = frames->input_stride + NT_CACHE_LINE;
     const size_t word_bytes = (size_t)(1 + 4 * NT_SLOTS) * NT_CACHE_LINE;
@@ -56,7 +60,10 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         span->host = span->device = bank;
         span->host.memory = carve(&memory, bank_bytes);
-        NT_ARENA_SCRATCH(&s->scratch, span->device.memory, bank_bytes);
+        if (bank.across_bus)
+            span->device = span->host;
+        else
+            NT_ARENA_SCRATCH(&s->scratch, span->device.memory, bank_bytes);
         if (!nt_cuda_check(cudaStreamCreateWithFlags(&span->copies, cudaStreamNonBlocking),
                            "create a stream", failure) ||
             !nt_cuda_make_event(&span->handed_over, failure))

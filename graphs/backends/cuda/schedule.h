@@ -19,7 +19,8 @@ typedef struct nt_program_set {
 } nt_program_set;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
- * copies go on a stream of their own, while the other bank's ticks run. */
+ * copies go on a stream of their own, while the other bank's ticks run. A plan that ships its
+ * spikes would copy far more than it writes, so there `device` is `host`, and is `across_bus`. */
 typedef struct nt_span {
     nt_frames host;
     nt_frames device;

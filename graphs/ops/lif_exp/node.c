@@ -43,6 +43,7 @@ static nt_lif_exp_constants constants_of(const nt_node *node, const nt_lif_exp_c
     const double b = nt_exact_exp(-step / synapse_tau);
     const int64_t refractory = c->refractory.integer / c->step.integer;
     return (nt_lif_exp_constants){
+        .rest = c->rest.number,
         .v_decay = a,
         .g_decay = b,
         .coupling =
@@ -62,7 +63,8 @@ bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
     const nt_lif_exp_config *c = config;
     if (!check_live_keys(c, failure) || !nt_lif_exp_check_edited_rates(node, c, failure))
         return false;
-    nt_lif_exp_arguments *a = &((nt_lif_exp_node *)node->data)->arguments;
+    nt_lif_exp_node *own = node->data;
+    nt_lif_exp_arguments *a = &own->arguments;
     nt_lif_exp_constants *constants = NT_ARENA_ADD(arena, a->constants, 1);
     nt_lif_exp_entry *entries = NT_ARENA_ADD(arena, a->entries, nt_lif_exp_entries(c));
     nt_lif_exp_derive_ranges(node, c, arena);
@@ -71,12 +73,13 @@ bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
     *constants = constants_of(node, c);
     for (size_t i = 0; i < nt_lif_exp_entries(c); ++i) {
         const nt_lif_exp_entry_config *entry = nt_lif_exp_entry_at(c, i)->data;
+        const uint32_t width = own->sources[i] ? own->sources[i]->size : 0;
         entries[i] =
             i >= c->activate.count
-                ? (nt_lif_exp_entry){!entry->from.given, NT_LIF_EXP_SILENCE, 0}
+                ? (nt_lif_exp_entry){!entry->from.given, NT_LIF_EXP_SILENCE, 0, width}
                 : (nt_lif_exp_entry){entry->rate.number,
                                      entry->train.given ? NT_LIF_EXP_TRAIN : NT_LIF_EXP_POISSON,
-                                     entry->refractory.integer ? 0 : NT_LIF_EXP_RESTLESS};
+                                     entry->refractory.integer ? 0 : NT_LIF_EXP_RESTLESS, width};
     }
     return true;
 }
@@ -97,16 +100,31 @@ static bool count_steps(nt_node *node, nt_failure *failure) {
     return true;
 }
 
+/* A value for each neuron. A batch has a row of them for each trial. */
+static void *declare_by_neuron(nt_node *node, const char *name, nt_element element,
+                               uint64_t fingerprint, void *binding) {
+    const nt_lif_exp_arguments *a = &((const nt_lif_exp_node *)node->data)->arguments;
+    if (a->trials == 1)
+        return nt_spiking_state(node, name, element, a->neurons, fingerprint, binding);
+    return nt_node_tensor(node, (nt_tensor_spec){.name = name,
+                                                 .element = element,
+                                                 .role = NT_TENSOR_STATE,
+                                                 .shape = {a->trials, a->trial_neurons},
+                                                 .fingerprint = fingerprint,
+                                                 .binding = binding});
+}
+
 static void declare_state(nt_node *node) {
+    const nt_lif_exp_config *c = node->config;
     nt_lif_exp_node *own = node->data;
     nt_lif_exp_arguments *a = &own->arguments;
-    const uint64_t neurons = own->spiking.fingerprint;
-    const uint64_t timed =
-        nt_mix(neurons + (uint64_t)((const nt_lif_exp_config *)node->config)->step.integer);
-    nt_spiking_state(node, "v", NT_ELEMENT_F64, a->neurons, neurons, &a->state.v);
-    nt_spiking_state(node, "g", NT_ELEMENT_F64, a->neurons, neurons, &a->state.g);
-    int64_t *last_spike = nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, a->neurons, timed,
-                                           &a->state.last_spike);
+    /* Another batch starts wholly afresh, also where its spikes in flight have the same shape. */
+    const uint64_t neurons = own->spiking.fingerprint + nt_mix(a->trials - 1);
+    const uint64_t timed = nt_mix(neurons + (uint64_t)c->step.integer);
+    declare_by_neuron(node, "v", NT_ELEMENT_F64, neurons, &a->state.v);
+    declare_by_neuron(node, "g", NT_ELEMENT_F64, neurons, &a->state.g);
+    int64_t *last_spike =
+        declare_by_neuron(node, "last_spike", NT_ELEMENT_I64, timed, &a->state.last_spike);
     for (uint32_t i = 0; last_spike && i < a->neurons; ++i)
         last_spike[i] = NT_LIF_NEVER;
     nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, &a->state.step);
@@ -118,6 +136,19 @@ static void declare_state(nt_node *node) {
                                      .fingerprint = timed,
                                      .binding = &a->state.in_flight});
     nt_spiking_declare_rates(&own->spiking, node, &a->rates);
+    nt_spiking_declare_trials(node, &c->trial, &a->numbering);
+}
+
+static bool describe_voltages(nt_node *node, nt_failure *failure) {
+    const nt_value *key = &((const nt_lif_exp_config *)node->config)->voltages;
+    nt_lif_exp_node *own = node->data;
+    if (!key->given)
+        return true;
+    const nt_lif_exp_entry_config *entry = key->data;
+    if (!nt_spiking_describe_voltages(&own->spiking, node, &entry->group, &entry->ids, failure))
+        return false;
+    own->arguments.probes.count = own->spiking.voltages->size;
+    return true;
 }
 
 bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
@@ -127,20 +158,22 @@ bool nt_lif_exp_describe(nt_node *node, nt_failure *failure) {
     nt_lif_exp_arguments *a = &own->arguments;
     if (!count_steps(node, failure) ||
         !nt_spiking_describe(&own->spiking, node, connectome, &c->rates, &a->rates, failure) ||
-        !nt_lif_exp_wire(node, failure))
+        !describe_voltages(node, failure) || !nt_lif_exp_wire(node, failure))
         return false;
-    a->neurons = connectome->neurons;
+    a->trials = node->pass->streams;
+    a->trial_neurons = connectome->neurons;
+    a->neurons = a->trials * a->trial_neurons;
     a->tiles = own->spiking.rated.tiles;
     own->spiking.spikes->steps = a->steps;
     own->network.rows = nt_spiking_rows(connectome);
-    if (!nt_lif_exp_find_quantum(&own->network, a->neurons))
+    if (!nt_lif_exp_find_quantum(&own->network, a->trial_neurons))
         return nt_fail_memory(failure);
     declare_state(node);
     /* With a quarter of the neurons awake, and one in two hundred firing each tick. */
     node->cost.settle_ns = 0.04 * connectome->edges;
-    node->cost.tick_ns = 0.12 * a->neurons * a->steps + node->cost.settle_ns;
-    nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->neurons, connectome->edges,
-                      a->steps);
+    node->cost.tick_ns = 0.12 * a->trial_neurons * a->steps + node->cost.settle_ns;
+    nt_node_summarise(node, "%u neurons, %u edges, %u steps a tick", a->trial_neurons,
+                      connectome->edges, a->steps);
     return nt_lif_exp_warn_of_limits(node, failure);
 }
 
@@ -151,6 +184,8 @@ bool nt_lif_exp_node_lay_out(nt_node *node) {
         nt_node_pending(node, &a->state.v, &a->dense.pending_v);
         nt_node_pending(node, &a->state.g, &a->dense.pending_g);
     }
+    if (a->probes.count)
+        NT_ARENA_COPY(&node->arena, a->probes.neurons, own->spiking.probed, a->probes.count);
     return nt_spiking_lay_out(&own->spiking, node, &a->rates) && nt_lif_exp_declare_tallies(node) &&
            nt_lif_exp_lay_out(a, &own->network, &node->plan->target, &node->arena);
 }
@@ -163,8 +198,11 @@ static void emit_act(const nt_node *node, nt_emitter *emitter) {
     nt_spiking_emit_sources(emitter, own->sources, nt_lif_exp_entries(node->config), &a->sources);
     a->spikes_out = nt_emit_address(emitter, own->spiking.spikes);
     a->steps_out = nt_emit_steps(emitter, own->spiking.spikes);
-    a->across_bus = emitter->frame.across_bus;
+    a->across_bus = emitter->frame.across_bus && !nt_plan_ships(node->plan, own->spiking.spikes);
     nt_spiking_emit(&own->spiking, emitter, &a->rates);
+    a = a->probes.count ? nt_emit(emitter, &nt_lif_exp_probe_kernel, &own->arguments) : NULL;
+    if (a)
+        a->probes.out = nt_emit_address(emitter, own->spiking.voltages);
 }
 
 void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {

@@ -250,7 +250,8 @@ static bool may_overflow(const nt_edge *edge) {
 bool nt_spiking_lay_out(const nt_spiking *spiking, nt_node *node, nt_lif_rates *rates) {
     for (const nt_edge *edge = node->edges; edge; edge = edge->next) {
         if (may_overflow(edge))
-            nt_tally_declare(node, NT_TALLY_NOT_FINITE, nt_count_parts(edge->signal->size));
+            nt_tally_declare(node, NT_TALLY_NOT_FINITE,
+                             nt_count_parts((size_t)node->pass->streams * edge->signal->size));
     }
     nt_node_pending(node, &rates->means, &rates->pending);
     return nt_lif_lay_out_rates(rates, &spiking->rated, &node->arena);

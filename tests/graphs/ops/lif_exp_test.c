@@ -198,6 +198,7 @@ TEST(they_do_not_depend_on_the_period) {
 
 static const nt_plugin_port *watched;
 static uint32_t seen;
+static uint32_t listed; /* the same, by `spike_times` */
 
 static void *create(const nt_plugin_host *host) {
     watched = host->watch(host, "net.spikes", 0);
@@ -208,6 +209,11 @@ static void after_act(void *plugin, uint64_t tick) {
     (void)tick;
     const nt_plugin_host *host = plugin;
     seen = host->spike_steps(host, watched, 0) | host->spike_steps(host, watched, 2);
+    uint32_t neurons[2];
+    uint32_t steps[2];
+    listed = 0;
+    for (size_t i = nt_min_size(2, host->spike_times(host, watched, neurons, steps, 2)); i--;)
+        listed |= (uint32_t)(neurons[i] == 0) << steps[i];
 }
 
 TEST(plugins_and_subscribers_get_the_steps) {
@@ -226,6 +232,7 @@ TEST(plugins_and_subscribers_get_the_steps) {
     for (int round = 0; round < 1000 && record.count < 3; ++round) {
         SPIKES_UNDER(engine, 1 << 1 | 1 << 6);
         assert_int_equal(seen, 1 << 2 | 1 << 7);
+        assert_true(listed == seen && watched->steps == STEPS);
         nt_subscriber_next(subscriber, &record, sizeof record, 20000000);
     }
     assert_int_equal(record.count, 3);

@@ -191,6 +191,14 @@ TEST(nor_do_those_of_a_whole_controller) {
     assert_no_allocation_in(CONFIGS "/../tests/fuzz/corpus/model/planner");
 }
 
+TEST(nor_do_those_of_a_batch_of_trials) {
+    write_file("trials.yaml",
+               HEAD "batch: 3\nnodes:\n  net: {op: lif_exp, generate: {neurons: 900, "
+                    "groups: {in: 90}}, activate: {group: in, rate: 150}, voltages: in}\n"
+                    "stream: {address: ipc://trials, steps: 1ms}\n");
+    assert_no_allocation_in("trials.yaml");
+}
+
 TEST(nor_do_ticks_that_learn) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
@@ -326,6 +334,7 @@ TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_g
           cmocka_unit_test(ten_thousand_ticks_allocate_nothing),
           cmocka_unit_test(nor_do_those_of_an_onnx_policy),
           cmocka_unit_test(nor_do_those_of_a_whole_controller),
+          cmocka_unit_test(nor_do_those_of_a_batch_of_trials),
           cmocka_unit_test(nor_do_ticks_that_learn),
           cmocka_unit_test(nor_does_an_output_that_its_spread_holds),
           cmocka_unit_test(nor_does_a_sparse_layer), cmocka_unit_test(nor_do_the_shipped_plugins),

@@ -133,9 +133,19 @@ static bool measure(timing *t, nt_engine *engine, const request *r, nt_failure *
     return good;
 }
 
-/* The scalar twin would take minutes over a GPU's rollouts. */
+static bool runs_trials(const nt_engine *engine) {
+    const nt_port_info *info = NULL;
+    for (nt_port port = 0; (info = nt_port_at(engine, port)); ++port) {
+        if (info->kind == NT_PORT_SPIKES && info->streams > 1)
+            return true;
+    }
+    return false;
+}
+
+/* The scalar twin would take minutes over a GPU's rollouts or trials. */
 static bool has_vector_twin(const nt_engine *engine) {
-    return bench_has_planner(engine) && strcmp(nt_describe(engine)->backend, "cuda") == 0;
+    return (bench_has_planner(engine) || runs_trials(engine)) &&
+           strcmp(nt_describe(engine)->backend, "cuda") == 0;
 }
 
 static void print_table(const timing *t, const nt_engine *engine, const char *name) {
