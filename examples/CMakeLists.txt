@@ -11,6 +11,7 @@ add_example(least least.c)
 add_example(cartpole cartpole.c)
 add_example(two_choice two_choice/main.c)
 add_example(bars bars/main.c)
+add_example(rate_clamp rate_clamp.c)
 add_example(adapt adapt/main.c)
 
 include(CheckLanguage)

@@ -193,7 +193,7 @@ if(Python_FOUND)
     # The peers are too large for a sanitizer, and C tests run the same code.
     if(TARGET neurotick_python AND NOT NEUROTICK_SANITIZE)
         list(APPEND scripts python/tables python/processes python/export python/ncps python/autograd
-            python/layers python/adapt python/brian2 python/manual python/wheel
+            python/layers python/adapt python/brian2 python/nest python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog python/forecaster
             python/pendulum)
     endif()

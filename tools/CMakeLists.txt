@@ -48,3 +48,6 @@ add_executable(neurotick_command neurotick/main.c)
 target_link_libraries(neurotick_command PRIVATE neurotick_command_parts)
 set_target_properties(neurotick_command PROPERTIES OUTPUT_NAME neurotick)
 add_dependencies(neurotick_command neurotick_plugins)
+
+add_executable(bench_circuit bench_circuit.c)
+target_link_libraries(bench_circuit PRIVATE neurotick_internal neurotick::neurotick)

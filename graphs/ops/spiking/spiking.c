@@ -58,6 +58,14 @@ bool nt_spiking_choose(nt_node *node, const nt_value *name, const nt_value *ids,
     return named;
 }
 
+const uint32_t *nt_spiking_mask(nt_node *node, nt_lif_members members) {
+    uint32_t *mask = nt_pool_take(&node->plan->pool,
+                                  nt_divide_up(node->traits.connectome->neurons, 32), sizeof *mask);
+    for (uint32_t k = 0; mask && k < members.count; ++k)
+        mask[members.neurons[k] / 32] |= 1U << members.neurons[k] % 32;
+    return mask;
+}
+
 bool nt_spiking_check_width(const nt_value *key, const nt_signal *source,
                             const nt_neuron_group *group, nt_failure *failure) {
     return source->size == 1 || source->size == group->count ||

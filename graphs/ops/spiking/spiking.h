@@ -73,6 +73,9 @@ const nt_neuron_group *nt_spiking_group(const nt_node *node, const nt_value *nam
 bool nt_spiking_choose(nt_node *node, const nt_value *name, const nt_value *ids,
                        nt_neuron_group *group, nt_failure *failure);
 
+/* A bit for each of the node's neurons, set for these. NULL when out of memory. */
+const uint32_t *nt_spiking_mask(nt_node *node, nt_lif_members members);
+
 /* Fails unless the source has a value for each member, or one for them all. */
 bool nt_spiking_check_width(const nt_value *key, const nt_signal *source,
                             const nt_neuron_group *group, nt_failure *failure);

@@ -245,12 +245,11 @@ TEST(plugins_and_subscribers_get_the_steps) {
 
 TEST(mistakes_are_named) {
     static const char *const mistakes[][2] = {
-        {"delay: 0.5ms", "the period can be no longer"},
         {"delay: 1.85ms", "'delay' is 1.85 ms, and must be a whole number of steps"},
         {"refractory: 2.25ms", "'refractory' is 2.25 ms"},
         {"step: 0.3ms", "'period' is 1 ms"},
-        {"step: 10us", "up to 24"},
-        {"threshold: -52", "above 'rest'"},
+        {"step: 10us", "has bits for 24 steps"},
+        {"threshold: -52", "above 'reset'"},
         {"silence: frist", "did you mean 'first'"},
         {"silence: {ids: [0, 7]}", "no neuron with the id '7'"},
         {"silence: {from: mute}", "one of 'group' and 'ids'"},

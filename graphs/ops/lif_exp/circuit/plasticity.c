@@ -3,21 +3,12 @@
 #include "graphs/ops/lif_exp/circuit/node.h"
 #include "kernels/support/buckets.h"
 
-/* A bit for each neuron, or NULL when out of memory. */
-static const uint32_t *mask_of(nt_node *node, nt_lif_members members) {
-    uint32_t *mask = nt_pool_take(&node->plan->pool,
-                                  nt_divide_up(node->traits.connectome->neurons, 32), sizeof *mask);
-    for (uint32_t k = 0; mask && k < members.count; ++k)
-        mask[members.neurons[k] / 32] |= 1U << members.neurons[k] % 32;
-    return mask;
-}
-
 /* Takes the edges between its groups that no earlier projection has; `list` may be NULL. */
 static bool take_edges(nt_node *node, nt_circuit_projection *p, nt_connection *list) {
     const nt_connectome *connectome = node->traits.connectome;
     uint32_t *taken = ((nt_circuit_node *)node->data)->plastic_edges;
-    const uint32_t *sources = mask_of(node, p->rule.sources);
-    const uint32_t *targets = mask_of(node, p->rule.targets);
+    const uint32_t *sources = nt_spiking_mask(node, p->rule.sources);
+    const uint32_t *targets = nt_spiking_mask(node, p->rule.targets);
     p->synapses = 0;
     for (uint32_t source = 0; sources && targets && source < connectome->neurons; ++source) {
         for (uint32_t e = connectome->row_start[source];

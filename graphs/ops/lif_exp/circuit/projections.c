@@ -26,9 +26,6 @@ static const nt_circuit_guest *find_guest(const reading *r) {
                         : other == r->node          ? "that is this node; leave the key out"
                         : !other->traits.connectome ? "that node is no spiking network"
                                                     : NULL;
-    if (!fault && other->op == r->node->op &&
-        ((const nt_lif_exp_config *)other->config)->silence.count)
-        fault = "that node has 'silence', and its port would bring those neurons' spikes too";
     if (fault) {
         nt_failure_set(r->failure, NT_FAILED_MODEL, &name->place, "'network' is '%.80s', but %s",
                        name->text, fault);
@@ -52,6 +49,31 @@ static const nt_circuit_guest *find_guest(const reading *r) {
     return NULL;
 }
 
+/* A silenced neuron's spikes are in its network's port, and yet must reach no target. */
+static bool check_unsilenced(const reading *r, nt_node *other) {
+    const nt_lif_exp_config *c = other->config;
+    if (other->op != r->node->op || !c->silence.count)
+        return true;
+    const uint32_t *sources = nt_spiking_mask(other, r->p->rule.sources);
+    if (!sources)
+        return nt_fail_memory(r->failure);
+    for (size_t i = 0; i < c->silence.count; ++i) {
+        const nt_lif_exp_entry_config *entry = c->silence.items[i].data;
+        nt_neuron_group group;
+        if (!nt_spiking_choose(other, &entry->group, &entry->ids, &group, r->failure))
+            return false;
+        for (uint32_t k = 0; k < group.count; ++k) {
+            if (nt_lif_fired(sources, group.members[k]))
+                return nt_fail_model(
+                    r->failure, &r->c->from.place,
+                    "'%s' can silence its neuron '%.80s', so that cannot be a "
+                    "source for another network",
+                    other->name, nt_names_text(&other->traits.connectome->ids, group.members[k]));
+        }
+    }
+    return true;
+}
+
 static bool read_ends(reading *r) {
     const nt_circuit_guest *guest = r->c->network.given ? find_guest(r) : NULL;
     if (r->c->network.given && !guest)
@@ -65,7 +87,7 @@ static bool read_ends(reading *r) {
     rule->targets = (nt_lif_members){r->to->members, r->to->count};
     rule->first_sender = guest ? guest->first_sender : 0;
     rule->autapses = r->c->autapses.integer || guest;
-    return true;
+    return !guest || check_unsilenced(r, guest->spikes->node);
 }
 
 /* The population that a group is, in a network that can be scaled; or NULL. */

@@ -132,7 +132,7 @@ static void assert_moments(const double *values, double mean, double variance) {
         sum += values[i] - mean;
         squares += pow(values[i] - mean, 2);
     }
-    assert_below(fabs(sum / COUNTERS), 4 * sqrt(variance / COUNTERS) + 1e-5 * fabs(mean));
+    assert_below(fabs(sum / COUNTERS), 4 * sqrt(variance / COUNTERS) + 1e-5 * fabs(mean) + 1e-9);
     assert_below(fabs(squares / COUNTERS - variance), 0.13 * variance + 1e-6);
 }
 

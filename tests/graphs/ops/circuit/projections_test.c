@@ -245,7 +245,7 @@ TEST(bad_projections_are_refused) {
          "this one can be 0.1 ms"},
         {"weight: 1, total: 1, network: net", "that is this node"},
         {"weight: 1, total: 1, network: x", "no node of that name"},
-        {"weight: 1, total: 1, network: hushed", "has 'silence'"},
+        {"weight: 1, total: 1, network: hushed", "can silence its neuron '0'"},
         {"rule: edges", "and no other key"},
         {"rule: edges, plasticity: {reward: x}", "no edge joins"},
         {"weight: 1, total: 1}, scale: 2, groups: {", "needs its 'full_scale_rate'"},

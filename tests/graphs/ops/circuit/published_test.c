@@ -1,6 +1,5 @@
 /* The shipped Brunel network and microcircuit, against the rates and irregularity that NEST gives.
- * The rows for full scale are from a plain C program whose rates agree with NEST's. Each allowance
- * is about half as much again as the furthest of ten seeds. */
+ * The rows for full scale are from a plain C program whose rates agree with NEST's. */
 #include "tests/support/harness.h"
 
 #define POPULATIONS 8

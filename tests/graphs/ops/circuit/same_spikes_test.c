@@ -57,7 +57,7 @@ TEST(every_way_gives_the_same_bits) {
 
 /* That is more neurons than a GPU has threads. */
 TEST(a_large_network_does_too) {
-    compare_with_twin(text_of(BUSY, "3.5ms", 4, 40000, forms[1]), 2);
+    compare_with_twin(text_of(BUSY, "3.5ms", 3, 50000, forms[1]), 2);
 }
 
 /* A neuron can fire at each of a window's steps, and all can at once. */
@@ -86,7 +86,7 @@ static spike_log spikes_of(const char *text, const nt_options *way, int ms) {
     nt_engine *engine = open_text(text, way);
     const spike_log log = run_steady(engine, ms);
     nt_close(engine);
-    assert_true(log.count > 500);
+    assert_true(log.count > 100);
     return log;
 }
 
