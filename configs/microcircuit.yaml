@@ -5,8 +5,8 @@ version: 1
 period: 1ms
 
 # A weight of 87.8 pA raises a resting neuron by 0.15 mV at the peak.
-excitatory: &E {weight: {mean: &J 87.80849352920843, sd: 8.780849352920843}, delay: {mean: 1.5ms, sd: 0.75ms}}
-inhibitory: &I {weight: {mean: -351.23397411683372, sd: 35.123397411683372}, delay: {mean: 0.75ms, sd: 0.375ms}}
+x-excitatory: &E {weight: {mean: &J 87.80849352920843, sd: 8.780849352920843}, delay: {mean: 1.5ms, sd: 0.75ms}}
+x-inhibitory: &I {weight: {mean: -351.23397411683372, sd: 35.123397411683372}, delay: {mean: 0.75ms, sd: 0.375ms}}
 
 nodes:
   cortex:
