@@ -35,6 +35,8 @@ enum {
     NT_KEY_LIMIT = 1 << 10,    /* a guard's: it can be infinite, and cannot be left empty */
     NT_KEY_IMPORTS = 1 << 11,  /* a file whose graph the runtime lowers; see ops/onnx.h */
     NT_KEY_PLANNED = 1 << 12,  /* with LIVE: to add or remove it needs a new plan */
+    /* A count of spiking neurons. `data` is an nt_connectome of so many, with no edges. */
+    NT_KEY_NEURONS = 1 << 13,
 };
 
 typedef struct nt_key_table nt_key_table;

@@ -44,7 +44,8 @@ enum {
     NT_TENSOR_GENERATOR = 1 << 11, /* it is the state of random numbers, which such a reset keeps */
 };
 
-#define NT_MAX_RANK 4
+/* A parameter can have one axis fewer, since an optimizer stacks copies of it. */
+#define NT_MAX_RANK 5
 
 /* Values that are uniform within `bound` of `centre`. */
 typedef struct nt_random_init {

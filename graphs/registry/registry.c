@@ -11,6 +11,7 @@
     X(concat) \
     X(constant) \
     X(conv1d) \
+    X(conv2d) \
     X(dense) \
     X(derivative) \
     X(forecast) \
@@ -35,7 +36,9 @@
     X(scale) \
     X(slice) \
     X(sparse) \
-    X(standardize)
+    X(spiking_layer) \
+    X(standardize) \
+    X(voltage_layer)
 
 #define LEARNERS(X) \
     X(gradient_learner)

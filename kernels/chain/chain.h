@@ -29,6 +29,7 @@
 #include "kernels/glue/shuffle.h"
 #include "kernels/loss/bound.h"
 #include "kernels/loss/loss.h"
+#include "kernels/neurons/neurons.h"
 #include "kernels/norm/norm.h"
 #include "kernels/optim/decide.h"
 #include "kernels/optim/rows.h"
@@ -53,7 +54,7 @@ NT_BEGIN_C
 #define NT_ACT_TASKS(X)                                                                            \
     X(elementwise) X(bound) X(cell) X(gated) X(gated_join) X(history) X(list) X(map) X(mask_out)   \
     X(pairwise) X(quantize) X(rls) X(combine) X(reduce_rows) X(shuffle) X(conv) X(gru) X(lstm)  \
-    X(filter) X(formula) X(gravity) X(phase) X(previous)
+    X(filter) X(formula) X(gravity) X(phase) X(previous) X(neurons)
 #define NT_SETTLE_TASKS(X)                                                                         \
     X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \
     X(measure) X(moments) X(out_of_units) X(pairwise_back) X(pick) X(record) X(rls_back)           \

@@ -23,30 +23,30 @@ typedef nt_patches_arguments nt_unfold_arguments, nt_fold_arguments;
 
 /* The dense layers' row for position 0 of `block`, which counts the groups of all rows. */
 NT_SHARED size_t nt_patches_row(const nt_conv_shape *s, uint32_t block) {
-    return ((size_t)(block % s->groups) * s->rows + block / s->groups) * s->positions;
+    return ((size_t)(block % s->groups) * s->rows + block / s->groups) * nt_conv_positions(s);
 }
 
 NT_SHARED size_t nt_unfold_tasks(const nt_patches_arguments *a) {
-    return (size_t)a->shape.rows * a->shape.groups * a->shape.positions;
+    return (size_t)a->shape.rows * a->shape.groups * nt_conv_positions(&a->shape);
 }
 
 /* Fills one row of `by_position`, and of `patches` unless `x` is NULL. */
 NT_SHARED void nt_unfold_task(const nt_patches_arguments *a, size_t index) {
     const nt_conv_shape *s = &a->shape;
-    const uint32_t block = (uint32_t)index / s->positions;
-    const uint32_t position = (uint32_t)index % s->positions;
+    const uint32_t block = (uint32_t)index / nt_conv_positions(s);
+    const uint32_t position = (uint32_t)index % nt_conv_positions(s);
     const size_t row = nt_patches_row(s, block) + position;
     NT_ACROSS(filter, 0, s->filters) {
         a->by_position[row * s->filters + filter] =
-            a->gradient[((size_t)block * s->filters + filter) * s->positions + position];
+            a->gradient[((size_t)block * s->filters + filter) * nt_conv_positions(s) + position];
     }
-    for (uint32_t tap = 0; a->x && tap < s->taps; ++tap) {
+    for (uint32_t tap = 0; a->x && tap < nt_conv_taps(s); ++tap) {
         const uint32_t place = nt_conv_place(s, position, tap);
-        const float *x = a->x + (size_t)block * s->channels * s->length;
+        const float *x = a->x + (size_t)block * s->channels * nt_conv_area(s);
         float *patch = a->patches + row * nt_conv_depth(s) + tap;
         NT_ACROSS(channel, 0, s->channels) {
-            patch[(size_t)channel * s->taps] =
-                place < s->length ? x[(size_t)channel * s->length + place] : 0;
+            patch[(size_t)channel * nt_conv_taps(s)] =
+                place < nt_conv_area(s) ? x[(size_t)channel * nt_conv_area(s) + place] : 0;
         }
     }
 }
@@ -60,17 +60,17 @@ NT_SHARED void nt_fold_task(const nt_patches_arguments *a, size_t index) {
     const nt_conv_shape *s = &a->shape;
     const size_t depth = nt_conv_depth(s);
     const size_t channel = (uint32_t)index % s->channels;
-    const float *patches =
-        a->patches + nt_patches_row(s, (uint32_t)index / s->channels) * depth + channel * s->taps;
-    float *sums = a->x_gradient.values + index * s->length;
-    NT_ACROSS(place, 0, a->x_gradient.adds ? 0 : s->length) {
+    const float *patches = a->patches + nt_patches_row(s, (uint32_t)index / s->channels) * depth +
+                           channel * nt_conv_taps(s);
+    float *sums = a->x_gradient.values + index * nt_conv_area(s);
+    NT_ACROSS(place, 0, a->x_gradient.adds ? 0 : nt_conv_area(s)) {
         sums[place] = 0;
     }
-    for (uint32_t tap = 0; tap < s->taps; ++tap) {
+    for (uint32_t tap = 0; tap < nt_conv_taps(s); ++tap) {
         NT_SYNC_LANES();
-        NT_ACROSS(position, 0, s->positions) {
+        NT_ACROSS(position, 0, nt_conv_positions(s)) {
             const uint32_t place = nt_conv_place(s, position, tap);
-            if (place < s->length)
+            if (place < nt_conv_area(s))
                 sums[place] += patches[position * depth + tap];
         }
     }

@@ -172,6 +172,15 @@ static bool load_network(nt_model_file *file, const nt_model_request *request, s
     return true;
 }
 
+static bool number_neurons(nt_model_file *file, const nt_model_request *request, size_t node,
+                           nt_value *count, nt_failure *failure) {
+    nt_network *earlier = nt_model_file_network(request->earlier, file->model.nodes[node].name);
+    nt_network *network = file->networks[node] =
+        nt_network_get_unwired(earlier, (uint32_t)count->integer, failure);
+    count->data = network ? &network->connectome : NULL;
+    return network;
+}
+
 /* Data comes last, so that a slip in any key is reported before a long load. */
 static bool load_data(nt_model_file *file, const nt_model_request *request, const char *path,
                       nt_failure *failure) {
@@ -200,9 +209,10 @@ static bool load_data(nt_model_file *file, const nt_model_request *request, cons
     for (size_t i = 0; i < model->node_count; ++i) {
         const nt_key_table *table = &model->nodes[i].op->keys;
         for (const nt_key *key = table->keys; key < table->keys + table->count; ++key) {
-            if (key->type == NT_KEY_CONNECTOME &&
-                !load_network(file, request, i,
-                              nt_record_value((void *)model->nodes[i].config, key), &loader))
+            nt_value *value = nt_record_value((void *)model->nodes[i].config, key);
+            if (key->type == NT_KEY_CONNECTOME && !load_network(file, request, i, value, &loader))
+                return false;
+            if (key->flags & NT_KEY_NEURONS && !number_neurons(file, request, i, value, failure))
                 return false;
         }
     }

@@ -1,6 +1,7 @@
 /* Decides whether a connectome must be loaded again, and counts its holders. */
 #include "runtime/config/network.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,6 +97,32 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
         return network;
     earlier->stamp = network->stamp;
     return take_instead(earlier, network);
+}
+
+static bool number_neurons(nt_connectome *connectome, uint32_t neurons) {
+    connectome->neurons = neurons;
+    connectome->row_start = nt_allocate((size_t)neurons + 1, sizeof *connectome->row_start);
+    bool room = connectome->row_start && nt_names_reserve(&connectome->ids, neurons);
+    for (uint32_t i = 0; room && i < neurons; ++i) {
+        char id[16];
+        const size_t length = (size_t)snprintf(id, sizeof id, "%u", i);
+        room = nt_names_add(&connectome->ids, id, length) != NT_NO_NAME;
+    }
+    return room;
+}
+
+nt_network *nt_network_get_unwired(nt_network *earlier, uint32_t neurons, nt_failure *failure) {
+    const uint64_t keys = nt_mix(neurons);
+    if (earlier && earlier->keys == keys)
+        return take_instead(earlier, NULL);
+    nt_network *network = nt_allocate(1, sizeof *network);
+    if (network)
+        *network = (nt_network){.holders = 1, .keys = keys, .digest = keys};
+    if (network && number_neurons(&network->connectome, neurons))
+        return network;
+    nt_network_drop(network);
+    (void)nt_fail_memory(failure);
+    return NULL;
 }
 
 void nt_network_drop(nt_network *network) {

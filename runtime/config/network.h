@@ -20,6 +20,9 @@ typedef struct nt_network {
 nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_value *source,
                            nt_loader loader);
 
+/* The same for so many neurons with no edges, whose ids count from 0. */
+nt_network *nt_network_get_unwired(nt_network *earlier, uint32_t neurons, nt_failure *failure);
+
 /* Accepts NULL. */
 void nt_network_drop(nt_network *network);
 

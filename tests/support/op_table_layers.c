@@ -77,6 +77,45 @@ size_t op_convolve(const op_convolution *c, const double *x, const double *weigh
     return size;
 }
 
+static size_t last_start(const op_convolution *axis) {
+    return axis->padding[0] + axis->length + axis->padding[1] - 1 -
+           (axis->kernel - 1) * axis->dilation;
+}
+
+/* One filter on one channel, with its corner at `top` and `left` of the padded image. */
+static double window_sum(const op_convolution axes[2], const double *image, const double *taps,
+                         size_t top, size_t left) {
+    double sum = 0;
+    for (size_t k = 0; k < axes[0].kernel * axes[1].kernel; ++k) {
+        const size_t line = top + k / axes[1].kernel * axes[0].dilation - axes[0].padding[0];
+        const size_t column = left + k % axes[1].kernel * axes[1].dilation - axes[1].padding[0];
+        if (line < axes[0].length && column < axes[1].length)
+            sum += taps[k] * image[line * axes[1].length + column];
+    }
+    return sum;
+}
+
+size_t op_convolve_2d(const op_convolution *axes, const double *x, const double *weight,
+                      const double *bias, double *y) {
+    const size_t channels = axes->channels / axes->groups;
+    const size_t area = axes[0].length * axes[1].length;
+    const size_t taps = axes[0].kernel * axes[1].kernel;
+    size_t size = 0;
+    for (size_t filter = 0; filter < axes->filters; ++filter) {
+        const double *own = x + filter / (axes->filters / axes->groups) * channels * area;
+        for (size_t top = 0; top <= last_start(&axes[0]); top += axes[0].stride) {
+            for (size_t left = 0; left <= last_start(&axes[1]); left += axes[1].stride) {
+                double sum = bias ? bias[filter] : 0;
+                for (size_t c = 0; c < channels; ++c)
+                    sum += window_sum(axes, own + c * area, weight + (filter * channels + c) * taps,
+                                      top, left);
+                y[size++] = op_function(axes->activation, sum);
+            }
+        }
+    }
+    return size;
+}
+
 /* The output of the layer `wide`, whose tensors are the first two of `p`. The caller frees it. */
 static double *widen(const op_tick *t, size_t size) {
     double *wide = calloc(size, sizeof *wide);
@@ -94,6 +133,14 @@ static size_t conv1d(const op_tick *t, const void *argument, double *y) {
     }
     double *x = widen(t, c.channels * c.length);
     const size_t size = x ? op_convolve(&c, x, t->p[2], t->p[3], y) : 0;
+    free(x);
+    return size;
+}
+
+static size_t conv2d(const op_tick *t, const void *argument, double *y) {
+    const op_convolution *axes = argument;
+    double *x = widen(t, axes->channels * axes[0].length * axes[1].length);
+    const size_t size = x ? op_convolve_2d(axes, x, t->p[2], t->p[3], y) : 0;
     free(x);
     return size;
 }
@@ -159,6 +206,13 @@ const op_row op_table_layers[] = {
               "[5, 2], groups: 3, activation: silu"),
      conv1d,
      &(const op_convolution){6, 11, 15, 3, 2, 3, {5, 2}, 3, "silu"},
+     {WIDE_TENSORS, "it.weight", "it.bias"}},
+    {"conv2d",
+     WIDE(80, "op: conv2d, channels: 4, height: 4, filters: 6, kernel: [2, 3], stride: [1, 2], "
+              "dilation: [2, 1], padding: [1, 0, 2, 1], groups: 2, activation: tanh"),
+     conv2d,
+     (const op_convolution[]){{4, 4, 6, 2, 1, 2, {1, 0}, 2, "tanh"},
+                              {4, 5, 6, 3, 2, 1, {2, 1}, 2, "tanh"}},
      {WIDE_TENSORS, "it.weight", "it.bias"}},
     {"dense at positions",
      WIDE(15, "op: dense, positions: 3, units: UNITS, activation: tanh"),

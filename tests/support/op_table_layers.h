@@ -24,4 +24,8 @@ typedef struct op_convolution {
 size_t op_convolve(const op_convolution *c, const double *x, const double *weight,
                    const double *bias, double *y);
 
+/* `axes` has one down and one across. Channels, filters, groups and activation are of the first. */
+size_t op_convolve_2d(const op_convolution *axes, const double *x, const double *weight,
+                      const double *bias, double *y);
+
 #endif

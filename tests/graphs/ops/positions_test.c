@@ -1,5 +1,5 @@
-/* Layers that share their weights among positions: conv1d in many shapes, and the key `positions`.
- * Their gradients are checked by the op table. */
+/* Layers that share their weights among positions: convolutions of many shapes, and the key
+ * `positions`. Their gradients are checked by the op table. */
 #include "kernels/support/random.h"
 #include "tests/support/editing.h"
 #include "tests/support/op_table_layers.h"
@@ -38,17 +38,29 @@ static const double *wide_tensor(nt_engine *engine, const char *name) {
     return widened(tensor(engine, name), nt_tensor_find(engine, name)->count);
 }
 
-/* The second tick would show what the first left in the padding. */
-static void check_convolution(const op_convolution *c, size_t batch, const nt_options *way) {
-    const size_t inputs = c->channels * c->length;
-    const char *model =
-        text_of(HEAD "batch: %zu\ninputs: {x: %zu}\nnodes: {it: {op: conv1d, from: x, channels: "
-                     "%zu, filters: %zu, "
-                     "kernel: %zu, stride: %zu, dilation: %zu, padding: [%zu, %zu], groups: %zu, "
-                     "activation: %s}}\n"
-                     "outputs: {y: it}",
-                batch, inputs, c->channels, c->filters, c->kernel, c->stride, c->dilation,
-                c->padding[0], c->padding[1], c->groups, c->activation);
+static size_t padded_length(const op_convolution *c) {
+    return c->padding[0] + c->length + c->padding[1];
+}
+
+static const char *axis_keys(const op_convolution *c, size_t axes) {
+    if (axes == 1)
+        return text_of("op: conv1d, kernel: %zu, stride: %zu, dilation: %zu, padding: [%zu, %zu]",
+                       c->kernel, c->stride, c->dilation, c->padding[0], c->padding[1]);
+    return text_of("op: conv2d, height: %zu, kernel: [%zu, %zu], stride: [%zu, %zu], "
+                   "dilation: [%zu, %zu], padding: [%zu, %zu, %zu, %zu]",
+                   c[0].length, c[0].kernel, c[1].kernel, c[0].stride, c[1].stride, c[0].dilation,
+                   c[1].dilation, c[0].padding[0], c[0].padding[1], c[1].padding[0],
+                   c[1].padding[1]);
+}
+
+/* `c` has one for each axis. The second tick would show what the first left in the padding. */
+static void check_convolution(const op_convolution *c, size_t axes, size_t batch,
+                              const nt_options *way) {
+    const size_t inputs = c->channels * c->length * (axes == 2 ? c[1].length : 1);
+    const char *model = text_of(
+        HEAD "batch: %zu\ninputs: {x: %zu}\noutputs: {y: it}\nnodes: {it: {%s, from: x, "
+             "channels: %zu, filters: %zu, groups: %zu, activation: %s}}",
+        batch, inputs, axis_keys(c, axes), c->channels, c->filters, c->groups, c->activation);
     nt_engine *engine = open_text(model, way);
     float *x = scratch(batch * inputs, sizeof *x);
     for (uint64_t tick = 0; tick < 2; ++tick) {
@@ -59,11 +71,12 @@ static void check_convolution(const op_convolution *c, size_t batch, const nt_op
     }
     const double *weight = wide_tensor(engine, "it.weight");
     const double *bias = wide_tensor(engine, "it.bias");
-    double *y =
-        scratch(batch * c->filters * (c->padding[0] + c->length + c->padding[1]), sizeof *y);
+    const size_t area = padded_length(c) * (axes == 2 ? padded_length(c + 1) : 1);
+    double *y = scratch(batch * c->filters * area, sizeof *y);
     size_t size = 0;
     for (size_t row = 0; row < batch; ++row)
-        size += op_convolve(c, widened(x + row * inputs, inputs), weight, bias, y + size);
+        size += (axes == 2 ? op_convolve_2d : op_convolve)(c, widened(x + row * inputs, inputs),
+                                                           weight, bias, y + size);
     assert_int_equal(nt_port_at(engine, nt_output(engine, "y"))->size, size);
     const double error = relative_error(output(engine, "y"), y, size);
     if (!(error < 2e-6))
@@ -75,13 +88,22 @@ TEST(convolutions_of_random_shapes_follow_the_equation) {
     for (uint64_t seed = 0; seed < SHAPES; seed += testing_cuda() ? 7 : 1) {
         const op_convolution c = random_convolution(seed);
         FOR_EACH_WAY()
-            check_convolution(&c, 1 + seed % 4, way);
+            check_convolution(&c, 1, 1 + seed % 4, way);
+    }
+}
+
+TEST(so_do_those_in_two_dimensions) {
+    for (uint64_t seed = 0; seed < SHAPES / 3; seed += testing_cuda() ? 3 : 1) {
+        const op_convolution axes[] = {random_convolution(3 * seed + 1),
+                                       random_convolution(3 * (SHAPES + seed) + 2)};
+        FOR_EACH_WAY()
+            check_convolution(axes, 2, 1 + seed % 2, way);
     }
 }
 
 TEST(so_does_one_that_is_worth_threads) {
     FOR_EACH_WAY()
-        check_convolution(&(op_convolution){66, 47, 32, 6, 3, 1, {0, 0}, 1, "relu"}, 7, way);
+        check_convolution(&(op_convolution){66, 47, 32, 6, 3, 1, {0, 0}, 1, "relu"}, 1, 7, way);
 }
 
 static const char *layer_model(const char *keys) {
@@ -143,6 +165,7 @@ TEST(shared_weights_learn_from_every_position) {
 }
 
 #define CONV "op: conv1d, channels: 2, "
+#define CONV2D "op: conv2d, channels: 1, filters: 1, "
 
 TEST(bad_keys_are_refused_with_their_place) {
     static const char *const cases[][2] = {
@@ -165,6 +188,15 @@ TEST(bad_keys_are_refused_with_their_place) {
         {CONV "filters: 1, kernel: 1, padding: []", "'padding' has 0 numbers"},
         {CONV "filters: 1, kernel: 1, padding: -1", "'padding'"},
         {CONV "filters: 1, kernel: 1, stride: 0", "'stride'"},
+        {CONV2D "height: 4, kernel: 1", "'height' (4) must divide the 6 values"},
+        {CONV2D "height: 2, kernel: 3", "a column of 'x' has only 2"},
+        {CONV2D "height: 2, kernel: [2, 4]", "a line of 'x' has only 3"},
+        {CONV2D "height: 2, kernel: []", "this has 0 numbers"},
+        {CONV2D "height: 2, kernel: 1, stride: [1, 1, 1]", "this has 3 numbers"},
+        {CONV2D "height: 2, kernel: 1, padding: [1, 1, 1]", "'padding' has 3 numbers"},
+        {CONV2D "height: 2, kernel: 1, padding: 16777216", "more than the 2^24 channels"},
+        {CONV2D "height: 2, kernel: 65536, padding: 32768", "more than the 2^31 weights"},
+        {CONV2D "height: 2, kernel: 1, padding: 99999, stride: 99999", "more than 2^30 values"},
         {CONV "filters: 2, kernel: 1, padding: 9000000", "2 filters at 18000003 positions"},
         {CONV "filters: 1000, kernel: 2000003, padding: 1000000", "more than the 2^31 weights"},
         {CONV "filters: 1, kernel: 100000, padding: 100000", "more than 2^30 values"},
@@ -174,6 +206,7 @@ TEST(bad_keys_are_refused_with_their_place) {
 }
 
 TEST_MAIN(cmocka_unit_test(convolutions_of_random_shapes_follow_the_equation),
+          cmocka_unit_test(so_do_those_in_two_dimensions),
           cmocka_unit_test(so_does_one_that_is_worth_threads),
           cmocka_unit_test(a_filter_is_kept_where_it_moves_and_what_reads_it_is_not),
           cmocka_unit_test(the_order_of_columns_shows_through_positions),

@@ -60,6 +60,10 @@ static const char *const models[] = {
     "  c: {op: conv1d, from: x, channels: 2, filters: 2, kernel: 2, activation: tanh}\n"
     "  l: {op: lstm, from: c, units: 2}\n  g: {op: gru, from: l.c, units: 2}\n"
     "  d: {op: dense, from: g, units: 1, positions: 2}\n",
+    HEAD "inputs: {x: 12}\noutputs: {y: v}\nnodes:\n"
+         "  c: {op: conv2d, from: x, channels: 2, height: 2, filters: 1, kernel: 3, padding: 1}\n"
+         "  s: {op: spiking_layer, from: c, size: 6, model: cuba_lif}\n"
+         "  v: {op: voltage_layer, from: s}\n",
     HEAD "nodes:\n  a: {op: lif, edges: typed.csv, neurons: [n.csv, more.csv], unlisted: add,\n"
          "      groups: {g: {class: [in, on], nt: {prefix: G}}, h: {class: [out, in]}}}\n"
          "  b: {op: lif_exp, edges: matrix.csv, activate: {ids: 1, rate: 1e5}}\n",
