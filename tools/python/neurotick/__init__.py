@@ -15,6 +15,7 @@ from .errors import (
 )
 from .frames import Forecast, forecast
 from .logs.reading import read_log
+from .nir.importing import import_nir
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
 
@@ -50,6 +51,7 @@ __all__ = [
     "__version__",
     "export",
     "forecast",
+    "import_nir",
     "import_weights",
     "read_log",
 ]

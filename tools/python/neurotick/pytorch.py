@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,8 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import _core
-from .engine import Arrays, Engine, File, as_yaml
+from .engine import Arrays, Engine, File
 from .errors import DataError, ModelError
+from .model_text import model_text
 
 if TYPE_CHECKING:
     from torch import nn
@@ -21,25 +21,6 @@ if TYPE_CHECKING:
 
 TRACE_TICKS = 32
 TOLERANCE = 1e-4
-
-
-def _flow(value: object) -> str:
-    """YAML on one line, with quotes only where they matter."""
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{key}: {_flow(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, list):
-        return "[" + ", ".join(map(_flow, value)) + "]"
-    return value if isinstance(value, str) and re.fullmatch(r"[\w.]+", value) else as_yaml(value)
-
-
-def _model_text(model: Mapping[str, object]) -> str:
-    lines = []
-    for key, value in model.items():
-        if isinstance(value, Mapping):
-            lines += ["", f"{key}:", *(f"  {name}: {_flow(item)}" for name, item in value.items())]
-        else:
-            lines.append(f"{key}: {_flow(value)}")
-    return "\n".join(lines) + "\n"
 
 
 def _frozen(lowered: Lowered, asked: object) -> list[str]:
@@ -117,7 +98,7 @@ def export(
 
     check_modules(modules, learn is not None)
     lowered = lower(modules)
-    text = _model_text(_model(lowered, period, timespans, learn))
+    text = model_text(_model(lowered, period, timespans, learn))
     weights = {name: parameter.values().numpy() for name, parameter in lowered.parameters.items()}
     random = np.random.default_rng(0)
     inputs = {"x": random.standard_normal((TRACE_TICKS, lowered.inputs)).astype(np.float32)}
