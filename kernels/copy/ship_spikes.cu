@@ -32,13 +32,14 @@ __global__ void __launch_bounds__(THREADS)
     __shared__ uint32_t was_silent;
     __shared__ bool is_silent[NT_WARP];
 
-    nt_await_earlier();
     uint32_t *silent = a.to + nt_steps_silent_tiles(a.neurons, a.steps) + blockIdx.x;
+    /* Only this step writes it, so the trip across the bus need not wait for the step before. */
+    if (threadIdx.x == 0)
+        was_silent = *static_cast<volatile uint32_t *>(silent);
+    nt_await_earlier();
     const size_t at = size_t(blockIdx.x) * THREADS + threadIdx.x;
     const bool exists = at < nt_steps_start(a.neurons);
     const uint32_t word = exists ? a.from[at] : 0;
-    if (threadIdx.x == 0)
-        was_silent = *static_cast<volatile uint32_t *>(silent);
     const uint32_t spikes = sum_over_tile(nt_count_bits(word));
     if (threadIdx.x % TILE_WORDS == 0)
         is_silent[threadIdx.x / TILE_WORDS] = !spikes;

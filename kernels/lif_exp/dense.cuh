@@ -30,20 +30,6 @@ static inline __device__ nt_lif_exp_neuron nt_lif_exp_load(const nt_lif_exp_argu
     return neuron;
 }
 
-/* For one warp. The host takes the bits to mean that the steps are there. */
-static inline __device__ void nt_lif_exp_publish_tile(const nt_lif_exp_arguments &a, uint32_t tile,
-                                                      nt_lif_spikes spikes) {
-    const uint32_t word = nt_lane() < NT_LIF_TILE_WORDS ? spikes.bits[nt_lane()] : 0;
-    uint32_t rank = nt_warp_inclusive_scan(nt_count_bits(word)) - nt_count_bits(word);
-    for (uint32_t left = word; left; left &= left - 1)
-        a.steps_out[nt_steps_index(a.tiles, tile, rank++)] =
-            spikes.steps[NT_WARP * nt_lane() + nt_lowest_bit(left)];
-    if (__any_sync(NT_ALL_LANES, int(word)) && a.across_bus)
-        __threadfence_system();
-    if (nt_lane() < NT_LIF_TILE_WORDS)
-        a.spikes_out[tile * NT_LIF_TILE_WORDS + nt_lane()] = word;
-}
-
 /* The launches of batch.cu. */
 nt_launch nt_lif_exp_integrate_batch(const nt_lif_exp_arguments &a);
 nt_launch nt_lif_exp_exchange_batch(const nt_lif_exp_arguments &a);

@@ -85,7 +85,7 @@ static void lay_out_slots(nt_lif_exp_arguments *a, nt_arena *arena) {
 bool nt_lif_exp_lay_out(nt_lif_exp_arguments *a, const nt_lif_exp_network *network,
                         const nt_target *target, nt_arena *arena) {
     lay_out_tables(a, network, arena);
-    NT_ARENA_SCRATCH(arena, a->steps_of, target->cuda ? 0 : a->neurons);
+    NT_ARENA_SCRATCH(arena, a->steps_of, target->cuda && a->trials == 1 ? 0 : a->neurons);
     (nt_lif_exp_is_dense(target) ? lay_out_dense : lay_out_slots)(a, arena);
     if (target->cuda && a->trials > 1) {
         NT_ARENA_SCRATCH(arena, a->batch.awake, 2 * (size_t)a->tiles * NT_LIF_TILE_WORDS);

@@ -6,6 +6,9 @@ NT_EXACT_KERNEL(lif_exp_exchange, nt_lif_exp_arguments);
 NT_EXACT_KERNEL(lif_exp_clear_inboxes, nt_lif_exp_arguments);
 NT_EXACT_KERNEL(lif_exp_fill_inboxes, nt_lif_exp_arguments);
 
+const nt_kernel nt_lif_exp_rate_kernel = {
+    sizeof(nt_lif_exp_arguments), {NULL}, NT_CUDA(nt_lif_exp_rate_cuda), true};
+
 static void unpack(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;

@@ -4,6 +4,7 @@
  * The delay is at least a tick, so all that reaches a neuron in a tick is known before it starts:
  *
  *   integrate      (act)      takes each neuron through all the tick's steps, on its own
+ *   rate           (act)      works out the rates of a batch on a GPU; elsewhere integrate does
  *   probe          (act)      writes the port `voltages`
  *   exchange       (settle)   commits, and adds up the weights that land in the next tick
  *   clear_inboxes  (refresh)  drops those sums
@@ -131,7 +132,7 @@ typedef struct nt_lif_exp_arguments {
     nt_lif_exp_dense dense;
     nt_lif_exp_activity batch;
     nt_lif_exp_cpu *cpu;
-    uint32_t *steps_of; /* a CPU's [neurons]: valid for those that fired */
+    uint32_t *steps_of; /* [neurons], for a CPU or a batch: valid for those that fired */
 } nt_lif_exp_arguments;
 
 #define NT_LIF_EXP_DECLARE(name)                                                                   \
@@ -143,6 +144,7 @@ NT_LIF_EXP_DECLARE(integrate);
 NT_LIF_EXP_DECLARE(exchange);
 NT_LIF_EXP_DECLARE(clear_inboxes);
 NT_LIF_EXP_DECLARE(fill_inboxes);
+NT_KERNEL_DECLARE(lif_exp_rate);
 NT_KERNEL_DECLARE(lif_exp_probe);
 extern const nt_kernel nt_lif_exp_unpack_kernel;
 

@@ -11,6 +11,19 @@ __device__ uint32_t own_neuron() {
     return blockIdx.x * NT_LIF_TILE + threadIdx.x;
 }
 
+/* For one warp. The host takes the bits to mean that the steps are there. */
+__device__ void publish(const nt_lif_exp_arguments &a, nt_lif_spikes spikes) {
+    const uint32_t word = nt_lane() < NT_LIF_TILE_WORDS ? spikes.bits[nt_lane()] : 0;
+    uint32_t rank = nt_warp_inclusive_scan(nt_count_bits(word)) - nt_count_bits(word);
+    for (uint32_t left = word; left; left &= left - 1)
+        a.steps_out[nt_steps_index(a.tiles, blockIdx.x, rank++)] =
+            spikes.steps[NT_WARP * nt_lane() + nt_lowest_bit(left)];
+    if (__any_sync(NT_ALL_LANES, int(word)) && a.across_bus)
+        __threadfence_system();
+    if (nt_lane() < NT_LIF_TILE_WORDS)
+        a.spikes_out[blockIdx.x * NT_LIF_TILE_WORDS + nt_lane()] = word;
+}
+
 TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate gate) {
     __shared__ uint32_t bits[NT_LIF_TILE_WORDS];
     __shared__ uint32_t steps[NT_LIF_TILE];
@@ -44,7 +57,7 @@ TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate ga
         bits[threadIdx.x / NT_WARP] = word;
     __syncthreads();
     if (threadIdx.x < NT_WARP)
-        nt_lif_exp_publish_tile(a, blockIdx.x, {bits, steps});
+        publish(a, {bits, steps});
     nt_lif_rate_tile(a.rates, constants.smoothing, {bits, steps}, tallies, jobs);
     nt_gate_leave(gate);
 }

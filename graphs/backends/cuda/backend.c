@@ -179,36 +179,27 @@ static bool finish(nt_backend *backend, nt_failure *failure) {
     return disarm(cuda, failure) && nt_device_await(&cuda->device, is_idle, cuda, failure);
 }
 
-static bool run_span_on_copy(const nt_span *span, cudaStream_t ticks, nt_failure *failure) {
-    nt_frame mapped = nt_frames_at(&span->host, 0);
-    nt_frame device = nt_frames_at(&span->device, 0);
-    size_t count = span->host.count;
-    return nt_cuda_check(cudaMemcpyAsync(device.inputs, mapped.inputs,
-                                         count * span->host.input_stride, cudaMemcpyHostToDevice,
-                                         span->copies),
-                         "copy inputs", failure) &&
-           nt_cuda_hand_over(span->handed_over, span->copies, ticks, failure) &&
-           nt_program_launch(&span->ticks, ticks, failure) &&
-           nt_cuda_hand_over(span->handed_over, ticks, span->copies, failure) &&
-           nt_cuda_check(cudaMemcpyAsync(mapped.outputs, device.outputs,
-                                         count * span->host.output_stride, cudaMemcpyDeviceToHost,
-                                         span->copies),
-                         "copy outputs", failure);
-}
-
-/* The stream of copies has nothing to do but to end when the ticks do. */
-static bool run_span_in_place(const nt_span *span, cudaStream_t ticks, nt_failure *failure) {
-    return nt_program_launch(&span->ticks, ticks, failure) &&
-           nt_cuda_hand_over(span->handed_over, ticks, span->copies, failure);
-}
-
 static bool span_start(nt_backend *backend, unsigned bank, nt_failure *failure) {
     cuda_backend *cuda = (cuda_backend *)backend;
     const nt_span *span = &cuda->schedule->spans[bank];
     cuda->idle = NULL;
+    cudaStream_t ticks = cuda->device.stream;
+    nt_frame mapped = nt_frames_at(&span->host, 0);
+    nt_frame device = nt_frames_at(&span->device, 0);
+    size_t count = span->host.count;
     nt_thread_state host = nt_device_enter(&cuda->device);
-    bool started = (span->device.across_bus ? run_span_in_place
-                                            : run_span_on_copy)(span, cuda->device.stream, failure);
+    bool started =
+        nt_cuda_check(cudaMemcpyAsync(device.inputs, mapped.inputs, count * span->host.input_stride,
+                                      cudaMemcpyHostToDevice, span->copies),
+                      "copy inputs", failure) &&
+        nt_cuda_hand_over(span->handed_over, span->copies, ticks, failure) &&
+        nt_program_launch(&span->ticks, ticks, failure) &&
+        nt_cuda_hand_over(span->handed_over, ticks, span->copies, failure) &&
+        (span->outputs_in_place ||
+         nt_cuda_check(cudaMemcpyAsync(mapped.outputs, device.outputs,
+                                       count * span->host.output_stride, cudaMemcpyDeviceToHost,
+                                       span->copies),
+                       "copy outputs", failure));
     nt_device_leave(&cuda->device, host);
     return started;
 }

@@ -42,7 +42,6 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     *frames = nt_frames_for(plan, NT_SLOTS);
     frames->across_bus = true;
     nt_frames bank = nt_frames_for(plan, span_ticks(plan));
-    bank.across_bus = nt_plan_ships_any(plan);
     const size_t bank_bytes = nt_frames_bytes(&bank);
     const size_t mail_bytes = frames->input_stride + NT_CACHE_LINE;
     const size_t word_bytes = (size_t)(1 + 4 * NT_SLOTS) * NT_CACHE_LINE;
@@ -60,10 +59,9 @@ static bool make_frames(nt_schedule *s, nt_device *device, const nt_plan *plan,
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         span->host = span->device = bank;
         span->host.memory = carve(&memory, bank_bytes);
-        if (bank.across_bus)
-            span->device = span->host;
-        else
-            NT_ARENA_SCRATCH(&s->scratch, span->device.memory, bank_bytes);
+        span->outputs_in_place = nt_plan_ships_any(plan);
+        NT_ARENA_SCRATCH(&s->scratch, span->device.memory,
+                         span->outputs_in_place ? bank.count * bank.input_stride : bank_bytes);
         if (!nt_cuda_check(cudaStreamCreateWithFlags(&span->copies, cudaStreamNonBlocking),
                            "create a stream", failure) ||
             !nt_cuda_make_event(&span->handed_over, failure))
@@ -80,6 +78,8 @@ static void emit_spans(nt_schedule *s, const nt_plan *plan) {
     for (nt_span *span = s->spans; span < s->spans + NT_BANKS; ++span) {
         for (size_t tick = 0; tick < span->device.count; ++tick) {
             nt_frame frame = nt_frames_at(&span->device, tick);
+            if (span->outputs_in_place)
+                frame.outputs = nt_frames_at(&span->host, tick).outputs;
             nt_plan_emit(plan, NT_ROUTINE_ACT, frame, &span->ticks.steps, &s->tables);
             nt_plan_emit(plan, NT_ROUTINE_SETTLE, frame, &span->ticks.steps, &s->tables);
         }

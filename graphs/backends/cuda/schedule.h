@@ -19,11 +19,12 @@ typedef struct nt_program_set {
 } nt_program_set;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
- * copies go on a stream of their own, while the other bank's ticks run. A plan that ships its
- * spikes would copy far more than it writes, so there `device` is `host`, and is `across_bus`. */
+ * copies go on a stream of their own, while the other bank's ticks run. */
 typedef struct nt_span {
     nt_frames host;
     nt_frames device;
+    bool outputs_in_place; /* `device` has only inputs, since a copy would be far more than is
+                              written */
     nt_program ticks;
     cudaStream_t copies;
     cudaEvent_t handed_over; /* between the two streams */

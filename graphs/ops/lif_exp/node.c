@@ -190,19 +190,27 @@ bool nt_lif_exp_node_lay_out(nt_node *node) {
            nt_lif_exp_lay_out(a, &own->network, &node->plan->target, &node->arena);
 }
 
-static void emit_act(const nt_node *node, nt_emitter *emitter) {
+/* Adds a step of act, with the addresses of this frame. */
+static void emit_act_step(const nt_node *node, nt_emitter *emitter, const nt_kernel *kernel) {
     const nt_lif_exp_node *own = node->data;
-    nt_lif_exp_arguments *a = nt_emit(emitter, &nt_lif_exp_integrate_kernel, &own->arguments);
+    nt_lif_exp_arguments *a = nt_emit(emitter, kernel, &own->arguments);
     if (!a)
         return;
     nt_spiking_emit_sources(emitter, own->sources, nt_lif_exp_entries(node->config), &a->sources);
     a->spikes_out = nt_emit_address(emitter, own->spiking.spikes);
     a->steps_out = nt_emit_steps(emitter, own->spiking.spikes);
-    a->across_bus = emitter->frame.across_bus && !nt_plan_ships(node->plan, own->spiking.spikes);
+    a->across_bus = emitter->frame.across_bus;
+    a->probes.out = nt_emit_address(emitter, own->spiking.voltages);
     nt_spiking_emit(&own->spiking, emitter, &a->rates);
-    a = a->probes.count ? nt_emit(emitter, &nt_lif_exp_probe_kernel, &own->arguments) : NULL;
-    if (a)
-        a->probes.out = nt_emit_address(emitter, own->spiking.voltages);
+}
+
+static void emit_act(const nt_node *node, nt_emitter *emitter) {
+    const nt_lif_exp_arguments *a = &((const nt_lif_exp_node *)node->data)->arguments;
+    emit_act_step(node, emitter, &nt_lif_exp_integrate_kernel);
+    if (node->plan->target.cuda && a->trials > 1 && (a->rates.groups || a->rates.watches))
+        emit_act_step(node, emitter, &nt_lif_exp_rate_kernel);
+    if (a->probes.count)
+        emit_act_step(node, emitter, &nt_lif_exp_probe_kernel);
 }
 
 void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
