@@ -189,7 +189,7 @@ if(Python_FOUND)
         list(APPEND scripts python/tables python/processes python/export python/ncps python/autograd
             python/layers python/adapt python/brian2 python/manual python/wheel
             python/bags python/convert python/parquet python/placing python/ulog python/forecaster
-            python/pendulum)
+            python/pendulum python/trials)
     endif()
     if(TARGET neurotick_python AND NT_WITH_ONNX AND NOT NEUROTICK_SANITIZE)
         # These take the back end as their argument.

@@ -13,6 +13,12 @@ typedef struct nt_neuron_group {
     uint32_t distinct_count;
 } nt_neuron_group;
 
+/* A neuron table, as it was found. */
+typedef struct nt_neuron_file {
+    const char *path;
+    const char *id_column; /* as the key `columns` would name it */
+} nt_neuron_file;
+
 typedef struct nt_connectome {
     uint32_t neurons;
     uint32_t edges;
@@ -26,6 +32,8 @@ typedef struct nt_connectome {
     nt_names group_names; /* numbered as the groups are */
     const char *report;   /* whole lines, on how it was read */
     const char *warnings; /* whole lines, on what was left out or is in doubt; or NULL */
+    const nt_neuron_file *neuron_files;
+    size_t neuron_file_count;
 } nt_connectome;
 
 /* The length of an id without the fraction of zeros that pandas gives a whole number: 101.0. */

@@ -52,6 +52,7 @@ typedef struct nt_draft {
     nt_notes warnings;
 
     nt_name_list table_paths;
+    nt_neuron_file *neuron_files; /* one for each table, in the loader's pool */
     nt_draft_neuron *listed;
     uint32_t listed_count;
     size_t listed_capacity;

@@ -241,12 +241,20 @@ static void report_table(reader *r, uint32_t earlier) {
     nt_name_list_add(&draft->table_paths, "%s", path);
 }
 
+/* For annotations.h, which reads it again. */
+static bool note_file(const reader *r, const char *path) {
+    const char *header = r->table.csv.header[r->id];
+    const char *id = *header ? nt_pool_text(r->draft->loader->pool, header, strlen(header)) : "1";
+    r->draft->neuron_files[r->number - 1] = (nt_neuron_file){path, id};
+    return id || nt_fail_memory(r->table.failure);
+}
+
 static bool read_table(reader *r, const char *path, nt_names *headers) {
     const uint32_t earlier = r->draft->listed_count;
     if (!open_table(r, path) || !nt_transmitter_columns_take(&r->transmitters, r->draft, &r->table))
         return false;
     take_positions(r);
-    if (!take_matched(r))
+    if (!take_matched(r) || !note_file(r, path))
         return false;
     for (size_t i = 0; i < r->table.csv.columns; ++i) {
         const char *name = r->table.csv.header[i];
@@ -288,7 +296,8 @@ bool nt_draft_read_neurons(nt_draft *draft) {
     const nt_loader *loader = draft->loader;
     const nt_value *names = &draft->config->neurons;
     nt_names headers = {0};
-    bool good = true;
+    draft->neuron_files = nt_pool_take(loader->pool, names->count, sizeof *draft->neuron_files);
+    bool good = draft->neuron_files || nt_fail_memory(loader->failure);
     for (uint32_t i = 0; good && i < names->count; ++i) {
         const nt_value *name = &names->items[i];
         const char *path =

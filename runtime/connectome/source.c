@@ -141,6 +141,8 @@ bool nt_connectome_load(nt_connectome *connectome, const nt_value *source,
                         nt_draft_make_groups(&draft, connectome) &&
                         keep_notes(&draft.report, loader, &connectome->report) &&
                         keep_notes(&draft.warnings, loader, &connectome->warnings);
+    connectome->neuron_files = draft.neuron_files;
+    connectome->neuron_file_count = draft.neuron_files ? draft.config->neurons.count : 0;
     release_draft(&draft);
     return loaded;
 }

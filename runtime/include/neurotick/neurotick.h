@@ -434,6 +434,27 @@ NT_API const char *nt_neuron_id(const nt_engine *engine, const char *node, uint3
 NT_API nt_status nt_neuron_index(nt_engine *engine, const char *node, const char *id,
                                  uint32_t *neuron);
 
+/* The columns of a network's neuron tables, such as cell types, but for the ids. It is yours, and
+ * outlives its engine and every edit. */
+typedef struct nt_neuron_table nt_neuron_table;
+
+typedef struct nt_column_info {
+    const char *name;
+    const char *const *values; /* each text that it has, once; the first is the empty one */
+    size_t value_count;
+    const uint32_t *cells; /* for each neuron, the index of its value */
+    size_t cell_count;
+} nt_column_info;
+
+/* Reads the tables' files again, as they are now. A network that has none gives no columns. */
+NT_API nt_neuron_table *nt_neuron_table_read(nt_engine *engine, const char *node);
+
+/* [any thread] It lasts as long as the table. NULL past the last. */
+NT_API const nt_column_info *nt_neuron_column_at(const nt_neuron_table *table, size_t index);
+
+/* [any thread] Accepts NULL. */
+NT_API void nt_neuron_table_free(nt_neuron_table *table);
+
 /* ---- Streaming. stream.h has the other end. ---- */
 
 /* Where the model's `stream` publishes, or NULL. It lasts until the next edit. */

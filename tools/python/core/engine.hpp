@@ -5,9 +5,17 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <string>
 
 #include "tools/python/core/arrays.hpp"
 #include "tools/python/core/forks.hpp"
+
+using maybe_text = std::optional<std::string>;
+
+inline const char *c_text(const maybe_text &text) {
+    return text ? text->c_str() : nullptr;
+}
 
 /* The exception of neurotick.errors that stands for the status. */
 nb::object make_error(nt_status status, const char *message);
@@ -64,6 +72,7 @@ void for_each_input(const engine &e, nb::handle inputs, Visit visit) {
 
 void bind_stepping(nb::class_<engine> &type);
 void bind_run(nb::class_<engine> &type);
+void bind_networks(nb::class_<engine> &type);
 void bind_subscriber(nb::module_ &module);
 
 #endif

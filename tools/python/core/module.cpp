@@ -10,12 +10,6 @@
 
 namespace {
 
-using maybe_text = std::optional<std::string>;
-
-const char *c_text(const maybe_text &text) {
-    return text ? text->c_str() : nullptr;
-}
-
 void open_engine(engine *self, const std::string &path, const maybe_text &text,
                  const maybe_text &data, const maybe_text &backend,
                  const std::vector<std::string> &overrides, unsigned threads, int device,
@@ -96,19 +90,16 @@ nb::dict list_ports(engine &e, int kind) {
     return sizes;
 }
 
-nb::object group(engine &e, const char *name, const maybe_text &node) {
-    const nt_group_info *info = nt_group(e.get(), c_text(node), name);
-    if (!info)
-        raise_error(NT_ERROR_ARGUMENT, nt_last_error(e.get()));
-    return array_of(nb::int_(info->count), NT_U32, info->neurons);
+nb::dict list_ops(engine &e) {
+    nb::dict ops;
+    for (size_t i = 0; const nt_node_info *info = nt_node_at(e.get(), i); ++i)
+        ops[info->name] = info->op;
+    return ops;
 }
 
-nb::list neuron_ids(engine &e, const maybe_text &node) {
-    e.check(nt_spikes(e.get(), c_text(node)) == NT_NO_PORT ? NT_ERROR_ARGUMENT : NT_OK);
-    nb::list ids;
-    for (uint32_t i = 0; const char *id = nt_neuron_id(e.get(), c_text(node), i); ++i)
-        ids.append(id);
-    return ids;
+bool has_plugins(engine &e) {
+    nt_plugin_stats first;
+    return nt_plugin_at(e.get(), 0, &first, sizeof first);
 }
 
 void reset(engine &e, bool learned, bool next_trials) {
@@ -221,12 +212,12 @@ NB_MODULE(_core, module) {
             "skip_periods", [](engine &e, uint64_t count) { nt_skip_periods(e.get(), count); },
             "count"_a, "Tells that so many periods have passed with no tick since the latest one.")
         .def("input_stats", input_stats, "What has gone wrong with each input.")
-        .def("group", group, "name"_a, "node"_a.none() = nb::none())
-        .def("neuron_ids", neuron_ids, "node"_a.none() = nb::none())
         .def("__getitem__", read_tensor)
         .def("__setitem__", write_tensor)
         .def("_tensors", list_tensors)
         .def("_ports", list_ports)
+        .def("_ops", list_ops)
+        .def("_has_plugins", has_plugins)
         .def("_command", command, "which"_a, "argument"_a.none())
         .def("_explain", explain)
         .def("_stats", stats)
@@ -236,5 +227,6 @@ NB_MODULE(_core, module) {
         .def("_save_integers", with_file<nt_save_integers>);
     bind_stepping(type);
     bind_run(type);
+    bind_networks(type);
     bind_subscriber(module);
 }

@@ -17,6 +17,7 @@ from .frames import Forecast, forecast
 from .logs.reading import read_log
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
+from .trials import run_trials
 
 if TYPE_CHECKING:
     from .forecaster import Forecaster
@@ -52,4 +53,5 @@ __all__ = [
     "forecast",
     "import_weights",
     "read_log",
+    "run_trials",
 ]

@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,10 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from .arrays import doubt_of_time
 from .errors import ArgumentError
+from .neurons import neuron_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 CONFIGS = Path(__file__).parent / "configs"
 PLUGINS = Path(__file__).parent / "lib/neurotick"
@@ -30,6 +34,7 @@ Arrays = dict[str, NDArray[Any]]
 _INPUT, _OUTPUT = range(2)
 _PARAMETER, _STATE = range(1, 3)
 _RELOAD, _SET, _UNSET, _REVERT = range(4)
+_GET = 7
 
 
 def _plain(value: object) -> object:
@@ -221,6 +226,11 @@ class Engine(_core.Engine):
     def state(self) -> Arrays:
         return {name: self[name] for name in self._tensors(_STATE)}
 
+    def neuron_table(self, node: str | None = None) -> pd.DataFrame:
+        """A row for each neuron, in order: its id as `neuron`, and the columns of the network's
+        neuron tables, or else the `groups` that it is in. All are categories of text."""
+        return neuron_table(self, node)
+
     def stats(self) -> dict[str, Any]:
         """What `neurotick ctl stats` gives."""
         return dict(json.loads(self._stats()))
@@ -252,6 +262,9 @@ class Engine(_core.Engine):
     def set(self, path: str, value: object) -> str:
         """Overrides one key, such as "learn.learning_rate"."""
         return self._command(_SET, f"{path}={as_yaml(value)}")
+
+    def _get(self, path: str) -> str:
+        return self._command(_GET, path)
 
     def unset(self, path: str) -> str:
         return self._command(_UNSET, path)
