@@ -18,6 +18,7 @@ from .logs.reading import read_log
 from .nir.importing import import_nir
 from .pytorch import export, import_weights
 from .stream import Record, Subscriber
+from .trials import run_trials
 
 if TYPE_CHECKING:
     from .forecaster import Forecaster
@@ -54,4 +55,5 @@ __all__ = [
     "import_nir",
     "import_weights",
     "read_log",
+    "run_trials",
 ]
