@@ -90,7 +90,7 @@ __device__ void publish(const nt_lif_exp_arguments &a, uint32_t word) {
 __device__ void count_spikes(const nt_lif_exp_arguments &a) {
     const nt_lif_rates &r = a.rates;
     for (uint32_t k = r.tally_start[own_tile()]; k < r.tally_start[own_tile() + 1]; ++k) {
-        const uint32_t count = nt_lif_count({a.spikes_out, a.steps_of}, own_word(),
+        const uint32_t count = nt_lif_count(&r, {a.spikes_out, a.steps_of}, own_word(),
                                             r.tallies[k].members[threadIdx.x % NT_LIF_TILE_WORDS]);
         if (count)
             atomicAdd(reinterpret_cast<unsigned long long *>(&r.counts[r.tallies[k].group]), count);
