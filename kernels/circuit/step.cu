@@ -14,7 +14,8 @@
 
 namespace {
 
-constexpr unsigned THREADS = 1024;
+/* That leaves each the registers that it needs. */
+constexpr unsigned THREADS = 640;
 constexpr unsigned NEAR_CELLS = 32;
 constexpr unsigned NEAR_ENTRIES = 32;
 
