@@ -99,7 +99,7 @@ typedef struct nt_circuit_shape {
     uint32_t longest_lag;
     uint32_t slots;
     uint32_t parts;
-    uint32_t grain; /* the targets, or lags, in each part but the last */
+    uint32_t grain; /* the targets, or lags, in each part but the last; of lags, a power of two */
     bool parts_by_lag;
     uint32_t extra_lag; /* a synapse's, over its delay */
     double quantum;     /* the weight that an integer of 1 stands for */
@@ -118,12 +118,24 @@ typedef struct nt_circuit_spikes {
     uint32_t *steps; /* [planes, all senders]: a bit for each step */
 } nt_circuit_spikes;
 
+/* A sender's spikes in one window or plane, and the synapses of the first table that they need. */
+typedef struct __attribute__((aligned(16))) nt_circuit_volley {
+    uint32_t sender;
+    uint32_t steps;
+    uint32_t first;
+    uint32_t end;
+} nt_circuit_volley;
+
 /* A GPU's act leaves the state alone. What lands within the tick goes into a ring of its own, which
- * each step empties as it reads. */
+ * starts at the tick's first step, and which each step empties as it reads. */
 typedef struct nt_circuit_gpu {
     nt_circuit_neurons pending; /* but `step` is not yet advanced */
     int32_t *early;
-    uint32_t *sending; /* the senders that fired */
+    uint32_t early_slots;
+    uint32_t share_bits;        /* 2 to this many warps share a row */
+    nt_circuit_volley *waiting; /* [2, all neurons]: the spikes of the even and the odd windows */
+    uint32_t *waiting_counts;   /* they rise through the tick, and publish returns them to 0 */
+    nt_circuit_volley *sending; /* for each sender that fired, its last plane */
     uint32_t *sending_count;
 } nt_circuit_gpu;
 
@@ -215,7 +227,9 @@ NT_SHARED uint32_t *nt_circuit_bound(const nt_circuit_shape *s, const nt_synapse
 /* Where a tick's steps that start at `first` end, before the next exchange of spikes. A window lies
  * within one plane. */
 NT_SHARED uint32_t nt_circuit_window_end(const nt_circuit_shape *s, uint32_t first) {
-    return (uint32_t)nt_min_size(nt_min_size(first + s->window, (first | 31) + 1), s->steps);
+    const uint32_t plane_end = (first | 31) + 1;
+    const uint32_t end = first + s->window < plane_end ? first + s->window : plane_end;
+    return end < s->steps ? end : s->steps;
 }
 
 /* The word of the ring for a synapse's `place`, from the start of the sending step's slot. */

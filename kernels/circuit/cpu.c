@@ -74,9 +74,9 @@ bool nt_circuit_step_singly(const nt_circuit_stint *stint, uint32_t first) {
             const int64_t step = stint->tick_step + at;
             if (stimulus.has_events)
                 nt_circuit_add_events(a, &site, step, at, &input);
-            stint->fired[k] |=
-                (uint32_t)nt_circuit_advance(a, site.cell, &stimulus, &input, step, &n)
-                << (at - stint->first);
+            stint->fired[k] |= (uint32_t)nt_circuit_advance(a->nest, s->channels, site.cell,
+                                                            &stimulus, &input, step, &n)
+                               << (at - stint->first);
             slot = slot + 1 == s->slots ? 0 : slot + 1;
         }
         nt_circuit_store(s, &a->state, index, &n);

@@ -6,6 +6,9 @@
 /* The parts of a GPU's row that can land within a tick. One more has the rest. */
 #define MAX_URGENT_PARTS 16
 
+/* The synapses of a row that repay a warp. */
+#define WORTH_A_WARP 128
+
 /* The neurons that repay a thread, over all trials. */
 #define WORTH_A_THREAD 1024
 
@@ -79,20 +82,25 @@ static void lay_out_cpu(nt_circuit_arguments *a, const nt_circuit_network *netwo
     NT_ARENA_SCRATCH(arena, cpu->sent[1], all);
 }
 
-static void lay_out_gpu(nt_circuit_arguments *a, nt_arena *arena) {
+static void lay_out_gpu(nt_circuit_arguments *a, uint64_t synapses, nt_arena *arena) {
     nt_circuit_shape *s = &a->shape;
     const size_t all = nt_circuit_all_neurons(s);
     const bool exchanges = nt_circuit_window_end(s, 0) < s->steps;
     const size_t urgent = nt_min_size(s->steps, (size_t)s->longest_lag + 1);
     s->parts_by_lag = true;
-    s->grain = (uint32_t)nt_divide_up(urgent, exchanges ? MAX_URGENT_PARTS : 1);
+    for (s->grain = 1; nt_divide_up(urgent, s->grain) > MAX_URGENT_PARTS;)
+        s->grain *= 2;
     s->parts = exchanges ? (uint32_t)nt_divide_up(urgent, s->grain) + 1 : 1;
     NT_ARENA_SCRATCH(arena, a->gpu.pending.v, all);
     NT_ARENA_SCRATCH(arena, a->gpu.pending.g, s->channels * all);
     NT_ARENA_SCRATCH(arena, a->gpu.pending.last_spike, all);
     NT_ARENA_SCRATCH(arena, a->gpu.pending.step, 1);
-    NT_ARENA_SCRATCH(arena, a->gpu.early,
-                     exchanges ? (size_t)s->trials * nt_circuit_ring_words(s) : 0);
+    a->gpu.early_slots = exchanges ? (uint32_t)nt_min_size(s->steps, s->slots) : 0;
+    a->gpu.share_bits = nt_highest_bit(
+        (uint32_t)nt_min_size(synapses / nt_circuit_senders(s) / WORTH_A_WARP, 32) | 1);
+    NT_ARENA_SCRATCH(arena, a->gpu.early, all * s->channels * a->gpu.early_slots);
+    NT_ARENA_SCRATCH(arena, a->gpu.waiting, exchanges ? 2 * all : 0);
+    NT_ARENA_SCRATCH(arena, a->gpu.waiting_counts, 2);
     NT_ARENA_SCRATCH(arena, a->gpu.sending, nt_circuit_all_senders(s));
     NT_ARENA_SCRATCH(arena, a->gpu.sending_count, 1);
 }
@@ -103,7 +111,7 @@ bool nt_circuit_lay_out_neurons(nt_circuit_arguments *a, const nt_circuit_networ
     NT_ARENA_SCRATCH(arena, a->spikes.counts, senders);
     NT_ARENA_SCRATCH(arena, a->spikes.steps, nt_steps_planes(a->shape.steps) * senders);
     if (target->cuda)
-        lay_out_gpu(a, arena);
+        lay_out_gpu(a, network->synapses, arena);
     else
         lay_out_cpu(a, network, nt_target_threads(target), arena);
     return !arena->exhausted;

@@ -4,8 +4,9 @@
 
 #include "kernels/circuit/circuit.h"
 
-/* The host's view of the arguments of the same names. */
+/* Its pointers are the host's view of the arguments of the same names. */
 typedef struct nt_circuit_network {
+    uint64_t synapses;
     const uint32_t *cell_of;
     const uint32_t *feed_start;
     const nt_circuit_feed *feeds;

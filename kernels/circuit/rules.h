@@ -158,37 +158,35 @@ NT_SHARED bool nt_circuit_flushes_at(int64_t step) {
 }
 
 /* Returns whether it fires. */
-NT_SHARED bool nt_circuit_advance(const nt_circuit_arguments *a, const nt_cell *c,
+NT_SHARED bool nt_circuit_advance(bool nest, uint32_t channels, const nt_cell *c,
                                   const nt_circuit_stimulus *stimulus,
                                   const nt_circuit_input *input, int64_t step,
                                   nt_circuit_neuron *n) {
-    const bool two = a->shape.channels > 1;
     const nt_circuit_gates gates =
-        nt_circuit_gates_at(a->nest, stimulus->restless ? 0 : c->refractory_steps, step);
+        nt_circuit_gates_at(nest, stimulus->restless ? 0 : c->refractory_steps, step);
     const bool is_free = n->last_spike < gates.free_before;
     const bool hears = n->last_spike < gates.hears_before;
     if (nt_circuit_flushes_at(step)) {
         n->v = nt_lif_exp_flush(n->v);
-        n->g[0] = nt_lif_exp_flush(n->g[0]);
-        n->g[1] = nt_lif_exp_flush(n->g[1]);
+        for (uint32_t k = 0; k < channels; ++k)
+            n->g[k] = nt_lif_exp_flush(n->g[k]);
     }
-    n->g[0] += hears ? input->weights[0] : 0;
-    n->g[1] += hears ? input->weights[1] : 0;
-    double v = c->v_decay * n->v + c->coupling[0] * n->g[0];
-    v = (two ? v + c->coupling[1] * n->g[1] : v) + stimulus->drive;
-    if (is_free || a->nest) {
-        n->g[0] *= c->g_decay[0];
-        n->g[1] *= c->g_decay[1];
+    double v = c->v_decay * n->v;
+    for (uint32_t k = 0; k < channels; ++k) {
+        const double g = n->g[k] + (hears ? input->weights[k] : 0);
+        v += c->coupling[k] * g;
+        n->g[k] = is_free || nest ? g * c->g_decay[k] : g;
     }
+    v += stimulus->drive;
     if (!is_free)
         return false;
-    if (!(a->nest ? v >= c->threshold : v > c->threshold)) {
+    if (!(nest ? v >= c->threshold : v > c->threshold)) {
         n->v = input->kicked ? v + c->kick : v;
         return false;
     }
     n->v = c->reset;
     n->last_spike = step;
-    if (!a->nest)
+    if (!nest)
         n->g[0] = n->g[1] = 0;
     return true;
 }

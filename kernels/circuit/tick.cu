@@ -52,6 +52,8 @@ __global__ void __launch_bounds__(NT_LIF_TILE)
     nt_lif_rate_tile(p.rates, smoothing, {bits, counts}, tallies, jobs);
     for (uint32_t index = grid.thread; index < p.probes * a.shape.trials; index += grid.threads)
         nt_circuit_probe(&p, a.gpu.pending.v, index);
+    if (grid.thread < 2)
+        a.gpu.waiting_counts[grid.thread] = 0;
     nt_gate_leave(gate);
 }
 
@@ -74,6 +76,24 @@ __device__ bool commit_neuron(const nt_circuit_arguments &a, uint32_t index, int
     return !nt_circuit_stimulus_of(&a, &site).silenced;
 }
 
+__device__ nt_landing after_tick(const nt_circuit_arguments &a, int64_t tick_step) {
+    return {a.shape.steps, UINT32_MAX, a.ring, a.shape.slots,
+            nt_circuit_slot_of(&a.shape, tick_step)};
+}
+
+__device__ uint32_t last_plane_start(const nt_circuit_shape &s) {
+    return (s.steps - 1) / 32 * 32;
+}
+
+/* The sender's spikes in the plane that starts at step `first`; there may be none. */
+__device__ nt_circuit_volley volley_in_plane(const nt_circuit_arguments &a, uint32_t index,
+                                             uint32_t first, const nt_landing &landing) {
+    const uint32_t steps =
+        a.spikes.steps[size_t(first / 32) * nt_circuit_all_senders(&a.shape) + index];
+    return steps ? nt_volley_of(a, index, steps, first, landing)
+                 : nt_circuit_volley{index, 0, 0, 0};
+}
+
 __global__ void commit(const __grid_constant__ arguments p, nt_gate) {
     const nt_circuit_arguments &a = p.circuit;
     nt_touch_arguments(p);
@@ -83,38 +103,38 @@ __global__ void commit(const __grid_constant__ arguments p, nt_gate) {
     for (uint32_t index = grid.thread; index < nt_circuit_all_senders(&a.shape);
          index += grid.threads) {
         const bool fired = a.spikes.counts[index];
-        if (index < nt_circuit_all_neurons(&a.shape) ? commit_neuron(a, index, tick_step, fired)
-                                                     : fired)
-            a.gpu.sending[atomicAdd(a.gpu.sending_count, 1U)] = index;
+        const bool sends = index < nt_circuit_all_neurons(&a.shape)
+                               ? commit_neuron(a, index, tick_step, fired)
+                               : fired;
+        if (sends && a.table_count)
+            a.gpu.sending[atomicAdd(a.gpu.sending_count, 1U)] =
+                volley_in_plane(a, index, last_plane_start(a.shape), after_tick(a, tick_step));
     }
     nt_lif_commit_rates(&p.rates, grid.thread, grid.threads);
     if (grid.thread == 0)
         *a.state.step = tick_step + a.shape.steps;
 }
 
+/* Consecutive items go to different blocks. */
 __global__ void deliver(const __grid_constant__ arguments p, nt_gate) {
     const nt_circuit_arguments &a = p.circuit;
-    const nt_circuit_shape &s = a.shape;
+    const uint32_t last = last_plane_start(a.shape);
+    const uint32_t earliest =
+        (max(a.shape.steps, a.shape.longest_lag) - a.shape.longest_lag) / 32 * 32;
     nt_touch_arguments(p);
     nt_await_earlier();
-    const uint32_t tick_slot = nt_circuit_slot_of(&s, *a.gpu.pending.step);
-    nt_share_spikes(*a.gpu.sending_count, nt_whole_grid(), [&](uint32_t k, nt_team team) {
-        const uint32_t index = a.gpu.sending[k];
-        const nt_sender sender = nt_circuit_sender_at(&s, index);
-        for (uint32_t first = 0; first < s.steps; first += 32) {
-            const uint32_t steps =
-                a.spikes.steps[size_t(first / 32) * nt_circuit_all_senders(&s) + index];
-            const uint32_t left = steps ? s.steps - first - nt_highest_bit(steps) : 0;
-            const uint32_t part = min(left / s.grain, s.parts - 1);
-            for (uint32_t t = 0; steps && t < a.table_count; ++t) {
-                const nt_synapse_table &table = a.tables[t];
-                const nt_volley volley = {sender, first, steps,
-                                          *nt_circuit_bound(&s, &table, part, sender.row),
-                                          *nt_circuit_bound(&s, &table, s.parts, sender.row)};
-                nt_spread<false>(s, table, volley, team, a.ring, tick_slot);
-            }
+    const uint64_t items = uint64_t(*a.gpu.sending_count) << a.gpu.share_bits;
+    const nt_landing landing = after_tick(a, *a.gpu.pending.step);
+    for (uint64_t item = threadIdx.x / NT_WARP * gridDim.x + blockIdx.x; item < items;
+         item += nt_whole_grid().warps()) {
+        const nt_circuit_volley listed = a.gpu.sending[item >> a.gpu.share_bits];
+        for (uint32_t first = earliest; first <= last; first += 32) {
+            const nt_circuit_volley volley =
+                first == last ? listed : volley_in_plane(a, listed.sender, first, landing);
+            if (volley.steps)
+                nt_spread(a, volley, first, landing, nt_share_of(item, a.gpu.share_bits));
         }
-    });
+    }
 }
 
 const nt_circuit_shape *shape_of(const void *given) {

@@ -93,7 +93,8 @@ bool nt_circuit_close_loop(nt_node *node, nt_failure *failure) {
                           "with the delays of '%s' the model" NT_NEEDS_MEMORY, node->name,
                           ring_bytes / 1e9, (double)node->plan->max_bytes / 1e9);
     declare_ring(node);
-    const uint64_t synapses = own->generated + own->listed + own->plastic.count;
+    const uint64_t synapses = own->network.synapses =
+        own->generated + own->listed + own->plastic.count;
     /* With neurons that fire at about 5 Hz. A GPU pays a few microseconds for each window. */
     const double seconds = (double)node->plan->model->period_ns / 1e9;
     node->cost.tick_ns = 0.8 * shape->neurons * shape->steps + 1.5 * 5 * seconds * (double)synapses;
