@@ -38,7 +38,7 @@ def write_tables():
     a, b, c = range(FIRST_ID, FIRST_ID + 3)
     Path("edges.csv").write_text(f"pre,post,weight\n{a},{b},300\n{b},{c},1\n")
     Path("types.csv").write_text(f'root_id,cell_type,trial\n{c},,x\n{a},"L1, left",y\n{b},T4,z\n')
-    Path("more.csv").write_text(f",side,cell_type\n{b}.0,left,T5\n{c},right,Mi1\n{a},,\n")
+    Path("more.csv").write_text(f",side,cell_type\n{b},left,T5\n{c},right,Mi1\n{a},,\n")
     node = {"op": "lif_exp", "edges": "edges.csv", "neurons": ["types.csv", "more.csv"]}
     node["activate"] = {"ids": [str(a)], "rate": 300}
     return {"version": 1, "period": "1ms", "nodes": {"net": node}}
@@ -137,20 +137,35 @@ class BatchTest(FolderTest):
             self.assertGreater(len(expected), 100)
             np.testing.assert_array_equal(spikes[spikes[:, 3] == stream, :3], expected)
 
-    def test_the_commands_tables_have_each_trials_number(self):
-        Path("model.yaml").write_text(neurotick.engine.as_yaml(network(trial=7)))
-        line = [os.environ["NEUROTICK"], "run", "model.yaml", "--free-run", "--ticks", "30"]
-        line += ["--set", "batch=2", "--rates", "rates.csv", "--spikes", "spikes.csv"]
+    def test_the_commands_tables_have_each_trials_number_and_every_step(self):
+        for period, ticks in ("1ms", 30), ("10ms", 3):
+            model = network(trial=7) | {"period": period}
+            Path("model.yaml").write_text(neurotick.engine.as_yaml(model))
+            line = [os.environ["NEUROTICK"], "run", "model.yaml", "--free-run", "--ticks", ticks]
+            line += ["--set", "batch=2", "--rates", "rates.csv", "--spikes", "spikes.csv"]
+            subprocess.run([*map(str, line)], check=True, capture_output=True)
+            table = run_trials("model.yaml", duration="30ms", trials=2)
+            rates, spikes = pd.read_csv("rates.csv"), pd.read_csv("spikes.csv")
+            self.assertEqual(list(rates), ["trial", "neuron", "spikes", "rate_hz"])
+            np.testing.assert_allclose(rates, table[list(rates)].astype(float))
+            self.assertEqual(spikes.step.max() + 1, 300 // ticks)
+            with Engine(model, overrides={"nodes.net.trial": 8}) as single:
+                np.testing.assert_array_equal(
+                    spikes[spikes.trial == 8][["tick", "neuron", "step"]],
+                    single.run(ticks=ticks).spikes["net"],
+                )
+
+    def test_spikes_with_no_steps_have_their_stream_too(self):
+        layer = {"op": "spiking_layer", "from": "x", "size": 3, "model": "if", "r": 1000}
+        model = {"version": 1, "period": "1ms", "batch": 2, "inputs": {"x": 3}}
+        Path("model.yaml").write_text(neurotick.engine.as_yaml(model | {"nodes": {"net": layer}}))
+        with Engine("model.yaml") as engine:
+            spikes = engine.run(np.array([[[0, 0, 0], [0, 0, 9]]])).spikes["net"]
+            self.assertEqual(spikes.tolist(), [[0, 2, 1]])
+            self.assertTrue(engine.neuron_table().groups.isna().all())
+        line = [os.environ["NEUROTICK"], "run", "model.yaml", "--ticks", "1", "--spikes", "s.csv"]
         subprocess.run(line, check=True, capture_output=True)
-        table = run_trials("model.yaml", duration="30ms", trials=2)
-        rates, spikes = pd.read_csv("rates.csv"), pd.read_csv("spikes.csv")
-        self.assertEqual(list(rates), ["trial", "neuron", "spikes", "rate_hz"])
-        np.testing.assert_allclose(rates, table[list(rates)].astype(float))
-        with Engine(network(trial=8)) as single:
-            np.testing.assert_array_equal(
-                spikes[spikes.trial == 8][["tick", "neuron", "step"]],
-                single.run(ticks=30).spikes["net"],
-            )
+        self.assertEqual(Path("s.csv").read_text(), "tick,trial,neuron\n")
 
 
 if __name__ == "__main__":

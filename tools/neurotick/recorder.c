@@ -64,9 +64,11 @@ static bool find_ports(recorder *self, const request *r, nt_failure *failure) {
 }
 
 static const char *spike_header(const nt_port_info *spikes) {
-    if (!spikes || !spikes->steps)
-        return "tick,neuron\n";
-    return spikes->streams > 1 ? "tick,trial,neuron,step\n" : "tick,neuron,step\n";
+    if (!spikes)
+        return "";
+    if (spikes->streams > 1)
+        return spikes->steps ? "tick,trial,neuron,step\n" : "tick,trial,neuron\n";
+    return spikes->steps ? "tick,neuron,step\n" : "tick,neuron\n";
 }
 
 static bool make_output_header(recorder *self) {
