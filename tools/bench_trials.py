@@ -37,13 +37,17 @@ def check(model: list[object], trials: int, backend: str) -> None:
         return record(*model, "--backend", "cpu", "--set", f"nodes.brain.trial={trial}")
 
     batch: list[list[list[str]]] = [[] for _ in range(trials)]
-    for tick, trial, neuron, step in record(*model, "--backend", backend, "--set", f"batch={trials}"):
+    for tick, trial, neuron, step in record(
+        *model, "--backend", backend, "--set", f"batch={trials}"
+    ):
         batch[int(trial)].append([tick, neuron, step])
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         for number, spikes in enumerate(pool.map(single, range(trials))):
             if not spikes or spikes != batch[number]:
                 raise SystemExit(f"trial {number} is silent, or differs from its single run")
-    print(f"each of {trials} trials equals its single run, with {sum(map(len, batch))} spikes in all")
+    print(
+        f"each of {trials} trials equals its single run, with {sum(map(len, batch))} spikes in all"
+    )
 
 
 def bench(*words: object) -> list[dict[str, Any]]:
@@ -70,7 +74,9 @@ def main() -> None:
     if not arguments.no_check:
         check(model, arguments.trials, arguments.backend)
     model += ["--backend", arguments.backend, *options]
-    for one, all_ in zip(bench(*model), bench(*model, "--set", f"batch={arguments.trials}"), strict=True):
+    for one, all_ in zip(
+        bench(*model), bench(*model, "--set", f"batch={arguments.trials}"), strict=True
+    ):
         print(one["device"])
         for way, field in WAYS.items():
             print(

@@ -1,4 +1,6 @@
-/* A block ships the 32 tiles of one word of silent tiles, and half a warp each of them. */
+/* In each of its rounds a block ships the 32 tiles of one word of silent tiles, and half a warp
+ * each of them. Reads across the bus queue up if they share a line, so a block takes a line of
+ * words. */
 #include "kernels/copy/ship_spikes.h"
 #include "kernels/support/block.cuh"
 #include "kernels/support/gate.cuh"
@@ -8,6 +10,7 @@ namespace {
 
 constexpr unsigned TILE_WORDS = NT_STEPS_TILE / 32;
 constexpr unsigned THREADS = 32 * TILE_WORDS;
+constexpr unsigned ROUNDS = NT_CACHE_LINE / sizeof(uint32_t);
 
 __device__ uint32_t sum_over_tile(uint32_t value) {
 #pragma unroll
@@ -29,28 +32,40 @@ __device__ void ship_steps(const nt_ship_spikes_arguments &a, size_t tile, uint3
 
 __global__ void __launch_bounds__(THREADS)
     ship(const __grid_constant__ nt_ship_spikes_arguments a, nt_gate gate) {
-    __shared__ uint32_t was_silent;
-    __shared__ bool is_silent[NT_WARP];
+    __shared__ uint32_t was_silent[ROUNDS];
+    __shared__ uint32_t is_silent[ROUNDS];
 
-    uint32_t *silent = a.to + nt_steps_silent_tiles(a.neurons, a.steps) + blockIdx.x;
-    /* Only this step writes it, so the trip across the bus need not wait for the step before. */
-    if (threadIdx.x == 0)
-        was_silent = *static_cast<volatile uint32_t *>(silent);
+    const size_t words = nt_steps_start(a.neurons);
+    const size_t own_round = size_t(blockIdx.x) * ROUNDS + threadIdx.x;
+    const bool keeps_silent = threadIdx.x < ROUNDS && own_round * THREADS < words;
+    uint32_t *silent = a.to + nt_steps_silent_tiles(a.neurons, a.steps);
+    /* Only this step writes them, so the trip across the bus need not wait for the step before. */
+    if (keeps_silent) {
+        was_silent[threadIdx.x] = static_cast<volatile uint32_t *>(silent)[own_round];
+        is_silent[threadIdx.x] = ~0U;
+    }
     nt_await_earlier();
-    const size_t at = size_t(blockIdx.x) * THREADS + threadIdx.x;
-    const bool exists = at < nt_steps_start(a.neurons);
-    const uint32_t word = exists ? a.from[at] : 0;
-    const uint32_t spikes = sum_over_tile(nt_count_bits(word));
-    if (threadIdx.x % TILE_WORDS == 0)
-        is_silent[threadIdx.x / TILE_WORDS] = !spikes;
-    ship_steps(a, at / TILE_WORDS, spikes);
+    const size_t first = size_t(blockIdx.x) * ROUNDS * THREADS + threadIdx.x;
+    uint32_t bits[ROUNDS];
+#pragma unroll
+    for (size_t round = 0; round < ROUNDS; ++round)
+        bits[round] = first + round * THREADS < words ? a.from[first + round * THREADS] : 0;
     __syncthreads();
 
-    if (exists && (spikes || !(was_silent >> threadIdx.x / TILE_WORDS & 1)))
-        a.to[at] = word;
-    const uint32_t now = __ballot_sync(NT_ALL_LANES, is_silent[nt_lane()]);
-    if (threadIdx.x == 0 && now != was_silent)
-        *silent = now;
+    const uint32_t tile_bit = 1U << threadIdx.x / TILE_WORDS;
+#pragma unroll
+    for (size_t round = 0; round < ROUNDS; ++round) {
+        const size_t at = first + round * THREADS;
+        const uint32_t spikes = sum_over_tile(nt_count_bits(bits[round]));
+        if (at < words && (spikes || !(was_silent[round] & tile_bit)))
+            a.to[at] = bits[round];
+        if (spikes && threadIdx.x % TILE_WORDS == 0)
+            atomicAnd(&is_silent[round], ~tile_bit);
+        ship_steps(a, at / TILE_WORDS, spikes);
+    }
+    __syncthreads();
+    if (keeps_silent)
+        silent[own_round] = is_silent[threadIdx.x];
     nt_gate_leave(gate);
 }
 
@@ -58,8 +73,8 @@ __global__ void __launch_bounds__(THREADS)
 
 nt_launch nt_ship_spikes_cuda(const void *arguments, const nt_target *) {
     const auto *a = static_cast<const nt_ship_spikes_arguments *>(arguments);
-    nt_launch launch =
-        nt_launch_early(ship, nt_divide_up(nt_steps_start(a->neurons), THREADS), THREADS);
+    nt_launch launch = nt_launch_early(
+        ship, nt_divide_up(nt_steps_start(a->neurons), size_t(ROUNDS) * THREADS), THREADS);
     launch.gated = true;
     return launch;
 }

@@ -53,7 +53,9 @@ class TrialsTest(FolderTest):
         self.assertEqual(len({tuple(rows.spikes) for _, rows in runs}), 8)
         for (rate, silence, trial), rows in runs:
             activate = {"group": "driven", "rate": int(rate)}
-            model = network(activate=activate, silence=["few"] * (silence != "[]"), trial=int(trial))
+            model = network(
+                activate=activate, silence=["few"] * (silence != "[]"), trial=int(trial)
+            )
             np.testing.assert_array_equal(rows.spikes, counted(model, 200, 50))
             np.testing.assert_allclose(rows.rate_hz, rows.spikes / 0.15)
 

@@ -166,6 +166,19 @@ TEST(an_open_loop_gives_the_same) {
     }
 }
 
+/* A GPU ships its spikes in several blocks. */
+TEST(so_does_a_large_batch) {
+    const char *model = network(70001, "degree: 1.2, weight: 150", 8, 0);
+    nt_engine *engine = open_text(model, way_at(0));
+    nt_engine *twin = open_text(model, &scalar_twin);
+    for (int tick = 0; tick < 12; ++tick) {
+        advance(engine, 1, 0);
+        compare_with_twin(engine, 0, twin);
+    }
+    nt_close(twin);
+    nt_close(engine);
+}
+
 TEST(a_reset_goes_on_to_the_next_trials_or_back_to_the_first) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(busy(3, 2), way);
@@ -280,7 +293,7 @@ TEST(what_cannot_take_a_batch_is_refused_by_name) {
 }
 
 TEST_MAIN(cmocka_unit_test(each_trial_of_a_batch_equals_its_single_run),
-          cmocka_unit_test(an_open_loop_gives_the_same),
+          cmocka_unit_test(an_open_loop_gives_the_same), cmocka_unit_test(so_does_a_large_batch),
           cmocka_unit_test(a_reset_goes_on_to_the_next_trials_or_back_to_the_first),
           cmocka_unit_test(such_a_reset_also_gives_a_lif_new_noise),
           cmocka_unit_test(trials_outlast_a_checkpoint_and_a_rebuild),

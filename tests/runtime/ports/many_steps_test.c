@@ -4,7 +4,7 @@
 
 #include "tests/support/editing.h"
 
-#define NEURONS 40
+#define NEURONS ((size_t)40)
 #define STEPS 100
 #define ROOM (2 * NEURONS * STEPS)
 

@@ -61,7 +61,9 @@ def _ticks(engine: Engine, length_ns: float, what: str) -> int:
     ticks = length_ns / (engine.period * 1e9)
     if not math.isclose(ticks, round(ticks), rel_tol=1e-6):
         period = in_words(engine.period * 1e9)
-        raise ArgumentError(f"{what} is {in_words(length_ns)}, which is no whole number of ticks of {period}")
+        raise ArgumentError(
+            f"{what} is {in_words(length_ns)}, which is no whole number of ticks of {period}"
+        )
     return round(ticks)
 
 
@@ -85,7 +87,9 @@ def _rows_of(engine: Engine, inputs: Mapping[str, Array], ticks: int) -> dict[st
             raise ArgumentError(f"the model has no input '{name}'; it has {known}")
         shape = (ticks, engine.inputs[name])
         try:
-            rows[name] = np.broadcast_to(values[:, None] if values.shape == (ticks,) and shape[1] == 1 else values, shape)
+            rows[name] = np.broadcast_to(
+                values[:, None] if values.shape == (ticks,) and shape[1] == 1 else values, shape
+            )
         except ValueError:
             raise ArgumentError(
                 f"input '{name}' needs {shape[1]} values, or a row of them for each of the "
@@ -131,7 +135,9 @@ def _begin(engine: Engine, trial: int) -> None:
             engine[f"{node}.random"] = np.array([1 + drawn % (2**32 - 1)], np.uint32)
 
 
-def _count(engine: Engine, node: str, rows: Mapping[str, Array], ticks: range, counts: Array) -> None:
+def _count(
+    engine: Engine, node: str, rows: Mapping[str, Array], ticks: range, counts: Array
+) -> None:
     """Runs until `ticks` end, and adds the spikes within them to `counts`, by stream and neuron."""
     batch = len(counts)
     values = batch * sum([1, *engine.inputs.values(), *engine.outputs.values()])
@@ -144,7 +150,8 @@ def _count(engine: Engine, node: str, rows: Mapping[str, Array], ticks: range, c
         recording = engine.run(dict(inputs), ticks=end - start, spikes=counted)
         if counted:
             spikes = recording.spikes[node]
-            np.add.at(counts, (spikes[:, -1] if batch > 1 else 0, spikes[:, 1]), 1)
+            starts = spikes[:, -1] * counts.shape[1] if batch > 1 else 0
+            np.add.at(counts.reshape(-1), starts + spikes[:, 1], 1)
             held = 1 + sum(map(len, recording.spikes.values()))
             length = max(1, min(longest, 4 * length, _PIECE_SPIKES * (end - start) // held))
 

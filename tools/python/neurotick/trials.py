@@ -49,7 +49,9 @@ def _as_cell(value: object) -> object:
     return value if isinstance(value, str | Real | np.generic) else as_yaml(value)
 
 
-def _tabulate(point: Point, jobs: Sequence[Counts], trials: int, seconds: float, silent: bool) -> pd.DataFrame:
+def _tabulate(
+    point: Point, jobs: Sequence[Counts], trials: int, seconds: float, silent: bool
+) -> pd.DataFrame:
     import pandas as pd
 
     neurons = jobs[0].neurons
