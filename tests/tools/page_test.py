@@ -50,6 +50,20 @@ class PageTest(StreamingTest):
             return dots;
         }})()""")
 
+    def test_a_batch_counts_every_spike_and_plots_its_first_trial(self):
+        node = {"op": "lif_exp", "generate": {"neurons": 300, "groups": {"in": 2, "rest": 200}}}
+        node["activate"] = {"group": "rest", "rate": 100}
+        model = {"version": 1, "period": "10ms", "batch": 3, "nodes": {"net": node}}
+        Path("m.yaml").write_text(json.dumps(model))
+        self.open(URL)
+        run = self.publish("--spikes=s.csv", "--set=stream.steps=10ms")
+        self.await_tick(50)
+        self.wait_for(self.dots)
+        run.stop()
+        self.await_text("#status", "not streaming")
+        fired = {tuple(row[:3]) for row in rows("s.csv")}
+        self.assertEqual(self.page.number("#spikes"), len(fired))
+
     def test_the_raster_moves_and_the_numbers_are_the_engines(self):
         self.open(URL)
         run = self.publish("--output=o.csv", "--spikes=s.csv")
