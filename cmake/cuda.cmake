@@ -8,6 +8,13 @@ if(NEUROTICK_CUDA AND CMAKE_CUDA_COMPILER)
     if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
         # Turing, Ampere and Ada, Jetson Orin, Hopper, and PTX for anything newer.
         set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90)
+        # Blackwell for servers, Jetson Thor, and Blackwell for desktops, where the toolkit has them.
+        execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+        foreach(architecture 100 110 120)
+            if(known MATCHES "sm_${architecture}\n")
+                list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
+            endif()
+        endforeach()
     endif()
     enable_language(CUDA)
     if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)

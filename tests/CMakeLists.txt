@@ -19,6 +19,10 @@ target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}
     CONFIGS="${PROJECT_SOURCE_DIR}/configs" ODD_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}/odd"
     ONNX_FILES="$<$<BOOL:${NT_WITH_ONNX}>:${CMAKE_CURRENT_SOURCE_DIR}/files/onnx>")
 add_dependencies(test_support neurotick_plugins)
+if(NT_WITH_CUDA)
+    target_link_options(test_support PUBLIC
+        LINKER:--wrap=__cudaRegisterFunction,--wrap=cudaGraphAddKernelNode,--wrap=nt_chain_stage,--wrap=nt_device_open)
+endif()
 
 function(add_odd_plugin name)
     add_library(${name} MODULE files/odd_plugin.c)
@@ -36,7 +40,8 @@ foreach(label exact threads data)
 endforeach()
 
 # add_c_test(folder/name [BOTH_BACKENDS | GPU_ONLY] [EMULATED pattern] [LABELS ...]) builds
-# folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`. With
+# folder/name_test.c. With either of the first words it runs on the GPU, under the label `gpu`, and a test
+# of graphs/ also as if that were small. With
 # NEUROTICK_QUICK_EMULATION, a slow one runs just the cases that match the pattern.
 function(add_c_test path)
     cmake_parse_arguments(TEST "BOTH_BACKENDS;GPU_ONLY" "EMULATED" "LABELS" ${ARGN})
@@ -57,6 +62,11 @@ function(add_c_test path)
         list(APPEND TEST_LABELS gpu)
         add_test(NAME ${name}_cuda COMMAND ${name}_test cuda)
         set_tests_properties(${name}_cuda PROPERTIES
+            SKIP_RETURN_CODE 77 TIMEOUT ${patience} LABELS "${TEST_LABELS}" RESOURCE_LOCK gpu)
+    endif()
+    if(TEST_BOTH_BACKENDS AND path MATCHES "^graphs/")
+        add_test(NAME ${name}_small_cuda COMMAND ${name}_test cuda-small)
+        set_tests_properties(${name}_small_cuda PROPERTIES
             SKIP_RETURN_CODE 77 TIMEOUT ${patience} LABELS "${TEST_LABELS}" RESOURCE_LOCK gpu)
     endif()
 endfunction()

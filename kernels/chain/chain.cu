@@ -55,6 +55,23 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
 }
 
 #if __CUDA_ARCH__ >= 900
+/* Runs the layers from link `first` on that each read the one before, and returns the next link. */
+__device__ __forceinline__ uint32_t run_layers(const nt_chain_arguments &a, uint32_t first,
+                                               float *shared) {
+    nt_arrivals *arrivals = reinterpret_cast<nt_cluster_head *>(shared)->arrivals;
+    uint32_t end = first;
+    uint32_t taken = 0;
+    do {
+        nt_cluster_run_layer(a.links[end].arguments.product, a.shared[end], shared, arrivals + end,
+                             taken);
+        ++end;
+    } while (end < a.count && a.shared[end].share && !a.shared[end].takes_inputs);
+    for (uint32_t i = first; i < end; ++i)
+        nt_cluster_finish_layer(a.links[i].arguments.product, a.shared[i], shared, arrivals + i);
+    __syncthreads();
+    return end;
+}
+
 /* A cluster's blocks are resident together, so they may wait for each other. */
 __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CHAIN_THREADS)
     wide_chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
@@ -69,12 +86,14 @@ __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CH
     nt_await_earlier();
     if (blockIdx.x == 0)
         warm_cache(a);
-    for (uint32_t i = 0; i < a.count; ++i) {
-        if (a.shared[i].share)
-            nt_cluster_run_layer(a.links[i].arguments.product, a.shared[i], shared,
-                                 &head->arrivals[i], head->sums);
-        else if (blockIdx.x == 0)
+    for (uint32_t i = 0; i < a.count;) {
+        if (a.shared[i].share) {
+            i = run_layers(a, i, shared);
+            continue;
+        }
+        if (blockIdx.x == 0)
             run_link<true>(a.links[i]);
+        ++i;
     }
     if (blockIdx.x == 0)
         nt_gate_leave_last(gate);

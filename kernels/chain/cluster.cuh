@@ -1,5 +1,9 @@
 /* Dense layers on a cluster of blocks. Each block keeps the weights of a share of the outputs in
- * shared memory, and sends those outputs to all. The first block writes them to global memory. */
+ * shared memory, and sends those outputs to all. The first block writes them to global memory.
+ *
+ * A layer has little arithmetic, and its time is that of one warp's instructions in a row. So
+ * consecutive layers go to different warps, which get ready while earlier layers run, and then wait
+ * only for their inputs. */
 #ifndef NT_KERNELS_CHAIN_CLUSTER_CUH
 #define NT_KERNELS_CHAIN_CLUSTER_CUH
 
@@ -17,7 +21,6 @@ struct nt_arrivals {
 /* How a block's shared memory begins. */
 struct nt_cluster_head {
     nt_arrivals arrivals[NT_CHAIN_LINKS];
-    float sums[NT_CHAIN_THREADS / NT_CHAIN_CLUSTER];
 };
 
 #if __CUDA_ARCH__ >= 900
@@ -33,26 +36,16 @@ static inline __device__ void nt_cluster_expect(uint64_t *counter, uint32_t byte
         : "memory");
 }
 
-/* Every lane of a warp calls this with a value. Those that say so store it to `to` in every block,
- * and count it on that block's `counter`. Four neighbours decide as one, and go in one message. */
-static inline __device__ void nt_cluster_send(bool sends, float value, float *to,
-                                              uint64_t *counter) {
-    static_assert(NT_CHAIN_CLUSTER % 4 == 0);
-    const unsigned place = threadIdx.x % 4;
-    uint32_t quad[4];
-#pragma unroll
-    for (int i = 0; i < 4; ++i)
-        quad[i] = __float_as_uint(__shfl_sync(NT_ALL_LANES, value, i, 4));
-#pragma unroll
-    for (unsigned first = 0; sends && first < NT_CHAIN_CLUSTER; first += 4)
-        asm volatile("{ .reg .b32 to, counter;"
-                     "mapa.shared::cluster.u32 to, %0, %2;"
-                     "mapa.shared::cluster.u32 counter, %1, %2;"
-                     "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 "
-                     "[to], {%3, %4, %5, %6}, [counter]; }" ::"r"(nt_shared_address(to - place)),
-                     "r"(nt_shared_address(counter)), "r"(first + place), "r"(quad[0]),
-                     "r"(quad[1]), "r"(quad[2]), "r"(quad[3])
-                     : "memory");
+/* Stores four values to `to` in one block, and counts them on that block's `counter`. */
+static inline __device__ void nt_cluster_send(const float (&quad)[4], uint32_t to, uint32_t counter,
+                                              uint32_t block) {
+    asm volatile("{ .reg .b32 to, counter;"
+                 "mapa.shared::cluster.u32 to, %0, %2;"
+                 "mapa.shared::cluster.u32 counter, %1, %2;"
+                 "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 "
+                 "[to], {%3, %4, %5, %6}, [counter]; }" ::"r"(to),
+                 "r"(counter), "r"(block), "f"(quad[0]), "f"(quad[1]), "f"(quad[2]), "f"(quad[3])
+                 : "memory");
 }
 
 static inline __device__ void nt_cluster_await(uint64_t *counter) {
@@ -89,72 +82,123 @@ static inline __device__ void nt_cluster_prepare(const nt_product_arguments &a,
                      : "memory");
 }
 
-/* Each lane sums the same terms as in nt_share_sums, so the bits are the same. */
-template <unsigned LANES>
-static inline __device__ void nt_cluster_sum(const float *inputs, const float *weights,
-                                             uint32_t depth, uint32_t outputs, float *sums) {
-    constexpr unsigned TERMS = 4;
-    const unsigned lane = threadIdx.x % LANES;
-#pragma unroll 1
-    for (uint32_t item = threadIdx.x / LANES; item - nt_lane() / LANES < outputs;
-         item += NT_CHAIN_THREADS / LANES) {
-        const float *x = inputs + lane;
-        const float *w = weights + (min(item, outputs - 1) * depth + lane);
-        float sum = 0;
-#pragma unroll 1
-        for (int left = int(depth - lane); left > 0; left -= LANES * TERMS) {
+/* The first block sends a layer's inputs to all, four values to one block for each thread. */
+static inline __device__ void nt_cluster_share_inputs(const nt_product_arguments &a,
+                                                      const nt_shared_layer &layer, float *shared,
+                                                      nt_arrivals *arrivals) {
+    for (uint32_t first = threadIdx.x / NT_CHAIN_CLUSTER * 4; first < a.depth;
+         first += NT_CHAIN_THREADS / NT_CHAIN_CLUSTER * 4) {
+        float quad[4];
 #pragma unroll
-            for (unsigned i = 0; i < TERMS * LANES; i += LANES)
-                sum = fmaf(int(i) < left ? x[i] : 0, int(i) < left ? w[i] : 0, sum);
-            x += size_t(LANES) * TERMS;
-            w += size_t(LANES) * TERMS;
-        }
-#pragma unroll
-        for (int distance = LANES / 2; distance; distance /= 2)
-            sum += __shfl_xor_sync(NT_ALL_LANES, sum, distance);
-        if (lane == 0 && item < outputs)
-            sums[item] = sum;
+        for (uint32_t k = 0; k < 4; ++k)
+            quad[k] = first + k < a.depth ? a.left[first + k] : 0;
+        nt_cluster_send(quad, nt_shared_address(shared + layer.inputs + first),
+                        nt_shared_address(&arrivals->inputs), threadIdx.x % NT_CHAIN_CLUSTER);
     }
 }
 
-/* Leaves all of the layer's outputs in every block. */
+/* LANES lanes share four outputs. Each sums the same terms as in nt_share_sums, so the bits are the
+ * same. `inputs` is the counter that tells when those have come. */
+template <unsigned LANES>
+static inline __device__ void
+nt_cluster_run_quads(const nt_product_arguments &a, const nt_shared_layer &layer, float *shared,
+                     nt_arrivals *arrivals, uint64_t *inputs, uint32_t thread) {
+    constexpr unsigned TERMS = 8;
+    const unsigned lane = thread % LANES;
+    const uint32_t first = thread / LANES * 4;
+    const uint32_t own = nt_own_outputs(a, layer);
+    const uint32_t column = blockIdx.x * layer.share + first + lane % 4;
+    const bool is_real = first + lane % 4 < own;
+    const float bias = is_real && a.bias ? a.bias[column] : 0;
+    const uint32_t to =
+        nt_shared_address(shared + layer.outputs + blockIdx.x * layer.share + first);
+    const uint32_t depth = a.depth;
+    const float *x = shared + layer.inputs + lane;
+    const float *w = shared + layer.weights + first * depth + lane;
+    float weights[4][TERMS];
+    const auto load_weights = [&](int left) {
+#pragma unroll
+        for (unsigned n = 0; n < 4 * TERMS; ++n)
+            weights[n % 4][n / 4] = int(n / 4 * LANES) < left && first + n % 4 < own
+                                        ? w[n % 4 * depth + n / 4 * LANES]
+                                        : 0;
+    };
+    int left = int(depth) - int(lane);
+    nt_cluster_await(&arrivals->weights);
+    load_weights(left);
+    nt_cluster_await(inputs);
+
+    float sums[4] = {};
+    for (;;) {
+#pragma unroll
+        for (unsigned k = 0; k < TERMS; ++k) {
+            const float input = int(k * LANES) < left ? x[size_t(k) * LANES] : 0;
+#pragma unroll
+            for (unsigned i = 0; i < 4; ++i)
+                sums[i] = fmaf(input, weights[i][k], sums[i]);
+        }
+        left -= int(TERMS * LANES);
+        if (left + int(lane) <= 0)
+            break;
+        x += size_t(TERMS) * LANES;
+        w += size_t(TERMS) * LANES;
+        load_weights(left);
+    }
+#pragma unroll
+    for (int distance = LANES / 2; distance; distance /= 2) {
+#pragma unroll
+        for (float &sum : sums)
+            sum += __shfl_xor_sync(NT_ALL_LANES, sum, distance);
+    }
+    const float sum = lane & 2 ? (lane & 1 ? sums[3] : sums[2]) : (lane & 1 ? sums[1] : sums[0]);
+    const float linear = is_real ? sum + bias : 0;
+    const float value = a.activation == NT_LINEAR ? linear : nt_unary(a.activation, linear);
+#pragma unroll
+    for (int i = 0; i < 4; ++i)
+        sums[i] = __shfl_sync(NT_ALL_LANES, value, i, 4);
+    for (unsigned block = lane; first < layer.share && block < NT_CHAIN_CLUSTER; block += LANES)
+        nt_cluster_send(sums, to, nt_shared_address(&arrivals->outputs), block);
+    if (a.linear && is_real && lane < 4)
+        a.linear[column] = linear;
+}
+
+/* Sends all of a layer's outputs to every block. It takes warps from the last one down, after the
+ * `taken` threads of the layers before, and adds its own to those. */
 static inline __device__ void nt_cluster_run_layer(const nt_product_arguments &a,
                                                    const nt_shared_layer &layer, float *shared,
-                                                   nt_arrivals *arrivals, float *sums) {
-    const uint32_t thread = threadIdx.x;
-    const uint32_t own = nt_own_outputs(a, layer);
-    const uint32_t column = blockIdx.x * layer.share + thread;
-    const float bias = thread < own && a.bias ? a.bias[column] : 0;
-    float *x = shared + layer.inputs;
-    float *y = shared + layer.outputs;
-    if (layer.takes_inputs) {
-        if (blockIdx.x == 0 && thread - nt_lane() < a.depth)
-            nt_cluster_send(thread / 4 * 4 < a.depth, thread < a.depth ? a.left[thread] : 0,
-                            x + thread, &arrivals->inputs);
-        nt_cluster_await(&arrivals->inputs);
-    }
-    nt_cluster_await(&arrivals->weights);
-    const float *w = shared + layer.weights;
-    layer.lanes == 32  ? nt_cluster_sum<32>(x, w, a.depth, own, sums)
-    : layer.lanes == 8 ? nt_cluster_sum<8>(x, w, a.depth, own, sums)
-                       : nt_cluster_sum<4>(x, w, a.depth, own, sums);
-    __syncthreads();
-    if (thread - nt_lane() < layer.share) {
-        const float linear = thread < own ? sums[thread] + bias : 0;
-        const float value = a.activation == NT_LINEAR ? linear : nt_unary(a.activation, linear);
-        nt_cluster_send(thread < layer.share, value, y + column, &arrivals->outputs);
-        if (a.linear && thread < own)
-            a.linear[column] = linear;
-    }
-    if (thread - nt_lane() < a.columns)
-        nt_cluster_await(&arrivals->outputs);
-    if (blockIdx.x == 0 && thread < a.columns) {
-        if (a.echo)
-            a.echo[thread] = y[thread];
-        a.out[thread] = y[thread];
-    }
-    __syncthreads();
+                                                   nt_arrivals *arrivals, uint32_t &taken) {
+    if (layer.takes_inputs && blockIdx.x == 0)
+        nt_cluster_share_inputs(a, layer, shared, arrivals);
+    const uint32_t threads = (layer.share / 4 * layer.lanes + NT_WARP - 1) / NT_WARP * NT_WARP;
+    taken += threads;
+    const uint32_t thread = (threadIdx.x + taken) % NT_CHAIN_THREADS;
+    if (thread >= threads)
+        return;
+    uint64_t *inputs = layer.takes_inputs ? &arrivals->inputs : &arrivals[-1].outputs;
+    layer.lanes == 32  ? nt_cluster_run_quads<32>(a, layer, shared, arrivals, inputs, thread)
+    : layer.lanes == 8 ? nt_cluster_run_quads<8>(a, layer, shared, arrivals, inputs, thread)
+                       : nt_cluster_run_quads<4>(a, layer, shared, arrivals, inputs, thread);
 }
+
+/* Waits for a layer's outputs, since no block may end while they are on their way to it. The first
+ * block then writes them out. */
+static inline __device__ void nt_cluster_finish_layer(const nt_product_arguments &a,
+                                                      const nt_shared_layer &layer,
+                                                      const float *shared, nt_arrivals *arrivals) {
+    const uint32_t thread = threadIdx.x;
+    if (thread >= (blockIdx.x ? 1 : a.columns))
+        return;
+    const float *y = shared + layer.outputs + thread;
+    float *out = a.out + thread;
+    float *echo = a.echo;
+    nt_cluster_await(&arrivals->outputs);
+    if (blockIdx.x)
+        return;
+    if (echo)
+        echo[thread] = *y;
+    *out = *y;
+}
+
 #endif
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#define TILES_AHEAD 16
 #define TILE_WORDS (NT_STEPS_TILE / 64)
 #define MAX_PREFETCHED_TILES 256
 
@@ -127,28 +128,43 @@ static size_t list_by_walking(const nt_port_info *info, const uint32_t *bits, ui
     return found;
 }
 
+/* Few pairs have over two spikes. So this writes two whether or not there are as many, and then has
+ * a branch that the processor can predict. It needs room for all 64. */
+static uint32_t *list_pair(uint32_t *to, uint32_t first, uint64_t word) {
+    const uint64_t rest = word & (word - 1);
+    to[0] = first + (uint32_t)__builtin_ctzll(word | UINT64_C(1) << 63);
+    to[1] = first + (uint32_t)__builtin_ctzll(rest | UINT64_C(1) << 63);
+    to += (word != 0) + (rest != 0);
+    for (word = rest & (rest - 1); word; word &= word - 1)
+        *to++ = first + (uint32_t)__builtin_ctzll(word);
+    return to;
+}
+
 static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                            size_t capacity) {
-    const size_t words = nt_divide_up(info->size, 64);
+    const size_t tiles = nt_steps_tiles(info->size);
+    const bool has_steps = info->steps;
     size_t found = 0;
-    for (size_t first = 0; first < words; first += 64) {
+    for (size_t tile = 0; tile < tiles; ++tile) {
         /* A GPU's writes leave the frame in no cache. Each line of bits has half a line of first
          * steps. */
-        for (size_t ahead = first + 128; ahead < nt_min_size(first + 192, words);
-             ahead += TILE_WORDS) {
-            __builtin_prefetch(bits + 2 * ahead);
-            __builtin_prefetch(bits + (info->steps ? steps_at(info, ahead / TILE_WORDS, 0) : 0));
-        }
-        uint64_t filled = 0;
-        for (size_t i = 0; i < nt_min_size(64, words - first); ++i)
-            filled |= (uint64_t)(word_at(bits, first + i) != 0) << i;
-        for (; filled; filled &= filled - 1) {
-            const size_t index = first + (size_t)__builtin_ctzll(filled);
-            for (uint64_t word = word_at(bits, index); word; word &= word - 1, ++found) {
-                if (found < capacity)
-                    neurons[found] = (uint32_t)(64 * index) + (uint32_t)__builtin_ctzll(word);
-            }
-        }
+        const size_t ahead = nt_min_size(tile + TILES_AHEAD, tiles - 1);
+        __builtin_prefetch(bits + 2 * TILE_WORDS * ahead);
+        __builtin_prefetch(bits + (has_steps ? steps_at(info, ahead, 0) : 0));
+        uint64_t any = 0;
+        for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)
+            any |= word_at(bits, index);
+        if (!any)
+            continue;
+        uint32_t spare[NT_STEPS_TILE];
+        uint32_t *first = found + NT_STEPS_TILE <= capacity ? neurons + found : spare;
+        uint32_t *end = first;
+#pragma GCC unroll 8
+        for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)
+            end = list_pair(end, (uint32_t)(64 * index), word_at(bits, index));
+        if (first == spare && found < capacity)
+            memcpy(neurons + found, spare, nt_min_size((size_t)(end - first), capacity - found) * sizeof *spare);
+        found += (size_t)(end - first);
     }
     return found;
 }
@@ -157,11 +173,16 @@ size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32
                           uint32_t *steps, size_t capacity) {
     const size_t found =
         (knows_silent_tiles(info) ? list_by_walking : list_neurons)(info, bits, neurons, capacity);
-    for (size_t i = 0, rank = 0, last_tile = 0; steps && i < nt_min_size(found, capacity); ++i) {
+    const size_t listed = steps ? nt_min_size(found, capacity) : 0;
+    /* A copy, since the compiler must assume that each store could change the original. */
+    const nt_port_info own = *info;
+    for (size_t i = 0; !own.steps && i < listed; ++i)
+        steps[i] = 1;
+    for (size_t i = 0, rank = 0, last_tile = 0; own.steps && i < listed; ++i) {
         const size_t tile = neurons[i] / NT_STEPS_TILE;
         rank &= -(size_t)(tile == last_tile);
         last_tile = tile;
-        steps[i] = info->steps ? bits[steps_at(info, tile, rank++)] : 1;
+        steps[i] = bits[steps_at(&own, tile, rank++)];
     }
     return found;
 }

@@ -7,6 +7,7 @@
 #include "kernels/support/memory.h"
 #include "kernels/support/processor.h"
 #include "kernels/support/simd.h"
+#include "tests/support/gpu_hooks.h"
 
 #define SKIPPED 77
 
@@ -75,8 +76,10 @@ void harness_start(int count, char **arguments) {
         list_cuda_ways();
     else
         list_cpu_ways();
-    if (count > 1 && strcmp(arguments[1], "cuda-once") == 0)
+    if (count > 1 && strncmp(arguments[1], "cuda-", 5) == 0)
         way_count = 1;
+    if (count > 1 && strcmp(arguments[1], "cuda-small") == 0)
+        pretend_small_gpu();
     if (count > 2)
         cmocka_set_test_filter(arguments[2]);
 }
