@@ -14,12 +14,13 @@ static nt_wide flush(nt_wide value) {
 static void apply_feeds(const nt_lif_exp_arguments *a, uint32_t trial) {
     const nt_lif_exp_cpu cpu = *a->cpu;
     const nt_lif_exp_feed *end = a->feeds + a->feed_start[a->trial_neurons];
+    const uint64_t salt = nt_lif_trial_salt(a->numbering, trial);
     uint32_t slot = trial * cpu.trial_slots;
     for (const nt_lif_exp_feed *feed = a->feeds; feed < end; ++slot) {
         const uint32_t neuron = feed->neuron;
         uint32_t influences = 0;
         for (; feed < end && feed->neuron == neuron; ++feed)
-            influences |= nt_lif_exp_influence(a, *feed, *a->state.step, trial);
+            influences |= nt_lif_exp_salted_influence(a, *feed, *a->state.step, trial, salt);
         cpu.influences[slot] = influences;
         cpu.batches[slot / BATCH].special |= (uint32_t)((influences & NT_LIF_EXP_STEP_BITS) != 0)
                                              << slot % BATCH;
@@ -81,10 +82,8 @@ static void step_alone(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
     cpu->v[slot] = n.v;
     cpu->g[slot] = n.g;
     if (fired) {
-        const uint32_t neuron =
-            slot / cpu->trial_slots * a->trial_neurons + cpu->neuron_of[slot % cpu->trial_slots];
         cpu->spikes[cpu->spike_count++] =
-            (nt_lif_exp_spike){neuron, fired | (n.influences & NT_LIF_EXP_SILENCED)};
+            (nt_lif_exp_spike){slot, fired | (n.influences & NT_LIF_EXP_SILENCED)};
         cpu->last_spike[slot] = nt_lif_exp_last(step, fired);
     }
     if (!(n.influences & NT_LIF_EXP_RESTLESS) &&
@@ -121,6 +120,21 @@ static void step_batch(const nt_lif_exp_arguments *a, const nt_lif_exp_constants
     }
 }
 
+/* A spike is noted with its slot, and gets its neuron as the trial ends. */
+static void step_trial(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c,
+                       uint32_t trial) {
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    const uint32_t start = trial * cpu->trial_slots;
+    nt_lif_exp_spike *spike = cpu->spikes + cpu->spike_count;
+    apply_feeds(a, trial);
+    for (uint32_t first = start, end = start + cpu->slots; first < end; first += BATCH) {
+        if (cpu->batches[first / BATCH].awake | cpu->batches[first / BATCH].special)
+            step_batch(a, c, first);
+    }
+    for (; spike < cpu->spikes + cpu->spike_count; ++spike)
+        spike->neuron = trial * a->trial_neurons + cpu->neuron_of[spike->neuron - start];
+}
+
 static void publish(const nt_lif_exp_arguments *a) {
     memset(a->spikes_out, 0, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof *a->spikes_out);
     for (const nt_lif_exp_spike *spike = a->cpu->spikes;
@@ -135,15 +149,8 @@ void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     const nt_lif_exp_constants constants = *a->constants;
-    nt_lif_exp_cpu *cpu = a->cpu;
-    cpu->spike_count = 0;
-    for (uint32_t trial = 0; trial < a->trials; ++trial) {
-        apply_feeds(a, trial);
-        const uint32_t start = trial * cpu->trial_slots;
-        for (uint32_t first = start; first < start + cpu->slots; first += BATCH) {
-            if (cpu->batches[first / BATCH].awake | cpu->batches[first / BATCH].special)
-                step_batch(a, &constants, first);
-        }
-    }
+    a->cpu->spike_count = 0;
+    for (uint32_t trial = 0; trial < a->trials; ++trial)
+        step_trial(a, &constants, trial);
     publish(a);
 }

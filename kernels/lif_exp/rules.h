@@ -30,11 +30,11 @@ NT_SHARED uint32_t nt_lif_exp_poisson(uint64_t key, uint64_t step, uint32_t step
     return kicks;
 }
 
-NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
-                                        uint64_t step, uint32_t trial) {
+/* For a caller that has the trial's salt at hand. */
+NT_SHARED uint32_t nt_lif_exp_salted_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
+                                               uint64_t step, uint32_t trial, uint64_t salt) {
     const nt_lif_exp_entry entry = a->entries[feed.entry];
     const float *source = a->sources[feed.entry];
-    const uint64_t key = feed.key ^ nt_lif_trial_salt(a->numbering, trial);
     const size_t element = (size_t)trial * entry.width + feed.element;
     const double value = entry.offset + (source ? nt_lif_input(source[element]) : 0);
     if (entry.kind == NT_LIF_EXP_SILENCE)
@@ -42,7 +42,13 @@ NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_ex
     if (entry.kind == NT_LIF_EXP_TRAIN)
         return entry.always | (value >= 1 && value <= NT_LIF_EXP_STEP_BITS ? (uint32_t)value : 0);
     return entry.always |
-           nt_lif_exp_poisson(key, step, a->steps, value * a->constants->step_seconds);
+           nt_lif_exp_poisson(feed.key ^ salt, step, a->steps, value * a->constants->step_seconds);
+}
+
+NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
+                                        uint64_t step, uint32_t trial) {
+    return nt_lif_exp_salted_influence(a, feed, step, trial,
+                                       nt_lif_trial_salt(a->numbering, trial));
 }
 
 /* How many steps from `step` on a neuron stays frozen. */
