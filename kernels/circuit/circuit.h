@@ -4,10 +4,10 @@
  * Input on its way waits in a ring, with a slot for each coming step. It is summed as integers, so
  * no order of delivery changes a bit. A step takes its slot first, and then integrates. Input that
  * cannot move a voltage in the step at which it lands is just taken a step later, so its `lag` is
- * its delay plus one. Neurons then run a `window` of steps, the least lag, without hearing from
+ * its delay plus one. Neurons then run an `epoch` of steps, the least lag, without hearing from
  * each other.
  *
- *   step     (act)     runs the tick's windows, and delivers spikes between them
+ *   step     (act)     runs the tick's epochs, and delivers spikes between them
  *   publish  (act)     writes the ports
  *   commit   (settle)  a GPU's: makes the pending state the real one
  *   deliver  (settle)  delivers the rest of the tick's spikes
@@ -28,7 +28,7 @@ NT_BEGIN_C
 /* Generated synapses, those of a file, and plastic ones. */
 #define NT_CIRCUIT_TABLES 3
 
-#define NT_CIRCUIT_MAX_WINDOW 32
+#define NT_CIRCUIT_MAX_EPOCH 32
 
 /* The constants of a population. Voltages are relative to its rest. */
 typedef struct nt_cell {
@@ -95,7 +95,7 @@ typedef struct nt_circuit_shape {
     uint32_t trials;
     uint32_t channels;
     uint32_t steps; /* in a tick */
-    uint32_t window;
+    uint32_t epoch;
     uint32_t longest_lag;
     uint32_t slots;
     uint32_t parts;
@@ -118,7 +118,7 @@ typedef struct nt_circuit_spikes {
     uint32_t *steps; /* [planes, all senders]: a bit for each step */
 } nt_circuit_spikes;
 
-/* A sender's spikes in one window or plane, and the synapses of the first table that they need. */
+/* A sender's spikes in one epoch or plane, and the synapses of the first table that they need. */
 typedef struct __attribute__((aligned(16))) nt_circuit_volley {
     uint32_t sender;
     uint32_t steps;
@@ -133,7 +133,7 @@ typedef struct nt_circuit_gpu {
     int32_t *early;
     uint32_t early_slots;
     uint32_t share_bits;        /* 2 to this many warps share a row */
-    nt_circuit_volley *waiting; /* [2, all neurons]: the spikes of the even and the odd windows */
+    nt_circuit_volley *waiting; /* [2, all neurons]: the spikes of the even and the odd epochs */
     uint32_t *waiting_counts;   /* they rise through the tick, and publish returns them to 0 */
     nt_circuit_volley *sending; /* for each sender that fired, its last plane */
     uint32_t *sending_count;
@@ -224,11 +224,11 @@ NT_SHARED uint32_t *nt_circuit_bound(const nt_circuit_shape *s, const nt_synapse
     return table->bounds + (size_t)part * nt_circuit_senders(s) + row;
 }
 
-/* Where a tick's steps that start at `first` end, before the next exchange of spikes. A window lies
+/* Where a tick's steps that start at `first` end, before the next exchange of spikes. An epoch lies
  * within one plane. */
-NT_SHARED uint32_t nt_circuit_window_end(const nt_circuit_shape *s, uint32_t first) {
+NT_SHARED uint32_t nt_circuit_epoch_end(const nt_circuit_shape *s, uint32_t first) {
     const uint32_t plane_end = (first | 31) + 1;
-    const uint32_t end = first + s->window < plane_end ? first + s->window : plane_end;
+    const uint32_t end = first + s->epoch < plane_end ? first + s->epoch : plane_end;
     return end < s->steps ? end : s->steps;
 }
 

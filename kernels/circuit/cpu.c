@@ -5,12 +5,12 @@
 
 #define SYNAPSES_AHEAD 96
 
-typedef struct window {
+typedef struct epoch {
     const nt_circuit_arguments *a;
     nt_circuit_stepper *stepper;
     uint32_t first;
     uint32_t parity;
-} window;
+} epoch;
 
 static void fetch_row(const nt_circuit_arguments *a, uint32_t part, uint32_t row) {
     const nt_synapse *first =
@@ -40,7 +40,7 @@ static void send_steps(const nt_circuit_arguments *a, uint32_t part, nt_sender s
         send(a, part, sender, *a->state.step + first + nt_lowest_bit(steps));
 }
 
-static void deliver_last_window(const nt_circuit_arguments *a, uint32_t part) {
+static void deliver_last_epoch(const nt_circuit_arguments *a, uint32_t part) {
     const nt_circuit_cpu *cpu = a->cpu;
     for (const nt_circuit_part *from = cpu->parts;
          a->table_count && from < cpu->parts + a->shape.parts; ++from) {
@@ -48,7 +48,7 @@ static void deliver_last_window(const nt_circuit_arguments *a, uint32_t part) {
         for (uint32_t k = 0, count = from->sent[cpu->last_parity]; k < count; ++k) {
             if (k + 1 < count)
                 fetch_row(a, part, sent[k + 1].sender.row);
-            send_steps(a, part, sent[k].sender, cpu->last_window, sent[k].steps);
+            send_steps(a, part, sent[k].sender, cpu->last_epoch, sent[k].steps);
         }
     }
 }
@@ -85,19 +85,19 @@ bool nt_circuit_step_singly(const nt_circuit_stint *stint, uint32_t first) {
     return any;
 }
 
-static void note_spikes(const window *w, uint32_t part, nt_sender sender, uint32_t steps) {
-    const nt_circuit_arguments *a = w->a;
+static void note_spikes(const epoch *e, uint32_t part, nt_sender sender, uint32_t steps) {
+    const nt_circuit_arguments *a = e->a;
     nt_circuit_part *own = &a->cpu->parts[part];
     const uint32_t index = nt_circuit_sender_index(&a->shape, sender);
     if (!a->spikes.counts[index])
         a->cpu->spikers[own->first_item + own->spikers++] = index;
     a->spikes.counts[index] += nt_count_bits(steps);
-    a->spikes.steps[(size_t)(w->first / 32) * nt_circuit_all_senders(&a->shape) + index] |=
-        steps << w->first % 32;
+    a->spikes.steps[(size_t)(e->first / 32) * nt_circuit_all_senders(&a->shape) + index] |=
+        steps << e->first % 32;
     const nt_circuit_site site = nt_circuit_site_of(a, sender.trial, sender.row);
     if (!a->table_count || nt_circuit_stimulus_of(a, &site).silenced)
         return;
-    a->cpu->sent[w->parity][own->first_item + own->sent[w->parity]++] =
+    a->cpu->sent[e->parity][own->first_item + own->sent[e->parity]++] =
         (nt_circuit_sent){sender, steps};
     __builtin_prefetch(nt_circuit_bound(&a->shape, a->tables, part, sender.row));
     __builtin_prefetch(nt_circuit_bound(&a->shape, a->tables, part + 1, sender.row));
@@ -113,43 +113,43 @@ static void forget_spikes(const nt_circuit_arguments *a, nt_circuit_part *own) {
 }
 
 /* Most groups of eight have no spike. */
-static void note_run(const window *w, uint32_t part, const nt_circuit_stint *stint) {
+static void note_run(const epoch *e, uint32_t part, const nt_circuit_stint *stint) {
     for (uint32_t first = 0; first < stint->run.count; first += 8) {
         uint32_t any = 0;
         for (size_t k = 0; k < 8; ++k)
             any |= stint->fired[first + k];
         for (uint32_t k = first; any && k < first + 8; ++k) {
             if (stint->fired[k])
-                note_spikes(w, part, (nt_sender){stint->trial, stint->run.first + k},
+                note_spikes(e, part, (nt_sender){stint->trial, stint->run.first + k},
                             stint->fired[k]);
             stint->fired[k] = 0;
         }
     }
 }
 
-static void run_window(const void *context, unsigned part) {
-    const window *w = context;
-    const nt_circuit_arguments *a = w->a;
+static void run_epoch(const void *context, unsigned part) {
+    const epoch *e = context;
+    const nt_circuit_arguments *a = e->a;
     if (part >= a->shape.parts)
         return;
     nt_circuit_part *own = &a->cpu->parts[part];
-    if (w->first)
-        deliver_last_window(a, part);
+    if (e->first)
+        deliver_last_epoch(a, part);
     else
         forget_spikes(a, own);
-    own->sent[w->parity] = 0;
+    own->sent[e->parity] = 0;
     uint32_t fired[NT_CIRCUIT_RUN] = {0};
     nt_circuit_stint stint = {.a = a,
                               .tick_step = *a->state.step,
-                              .first = w->first,
-                              .end = nt_circuit_window_end(&a->shape, w->first),
-                              .slot = nt_circuit_slot_of(&a->shape, *a->state.step + w->first),
+                              .first = e->first,
+                              .end = nt_circuit_epoch_end(&a->shape, e->first),
+                              .slot = nt_circuit_slot_of(&a->shape, *a->state.step + e->first),
                               .fired = fired};
     for (; stint.trial < a->shape.trials; ++stint.trial) {
         for (uint32_t run = own->first_run; run < own->run_end; ++run) {
             stint.run = a->cpu->runs[run];
-            if (w->stepper(&stint))
-                note_run(w, part, &stint);
+            if (e->stepper(&stint))
+                note_run(e, part, &stint);
         }
     }
 }
@@ -164,11 +164,11 @@ static void share(const nt_circuit_arguments *a, const nt_target *target, nt_tas
 
 void nt_circuit_run_tick(const nt_circuit_arguments *a, const nt_target *target,
                          nt_circuit_stepper *stepper) {
-    for (window w = {a, stepper, 0, 0}; w.first < a->shape.steps; w.parity ^= 1) {
-        share(a, target, run_window, &w);
-        a->cpu->last_window = w.first;
-        a->cpu->last_parity = w.parity;
-        w.first = nt_circuit_window_end(&a->shape, w.first);
+    for (epoch e = {a, stepper, 0, 0}; e.first < a->shape.steps; e.parity ^= 1) {
+        share(a, target, run_epoch, &e);
+        a->cpu->last_epoch = e.first;
+        a->cpu->last_parity = e.parity;
+        e.first = nt_circuit_epoch_end(&a->shape, e.first);
     }
 }
 
@@ -219,7 +219,7 @@ static void deliver_rest(const void *context, unsigned part) {
     const nt_circuit_shape *s = &a->shape;
     if (part >= s->parts)
         return;
-    deliver_last_window(a, part);
+    deliver_last_epoch(a, part);
     for (uint32_t index = nt_circuit_all_neurons(s); index < nt_circuit_all_senders(s); ++index) {
         for (uint32_t first = 0; a->spikes.counts[index] && first < s->steps; first += 32)
             send_steps(a, part, nt_circuit_sender_at(s, index), first,

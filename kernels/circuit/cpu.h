@@ -1,12 +1,12 @@
 /* A circuit on a CPU. Each thread owns a range of neurons, in every trial, and the synapses that
- * end there. In each window it delivers all threads' spikes of the window before to its own
- * neurons, and then steps those. So threads meet once a window. */
+ * end there. In each epoch it delivers all threads' spikes of the epoch before to its own
+ * neurons, and then steps those. So threads meet once an epoch. */
 #ifndef NT_KERNELS_CIRCUIT_CPU_H
 #define NT_KERNELS_CIRCUIT_CPU_H
 
 #include "kernels/circuit/rules.h"
 
-/* The most neurons in a run. They stay in the first cache through a window. */
+/* The most neurons in a run. They stay in the first cache through an epoch. */
 #define NT_CIRCUIT_RUN 256
 
 /* Consecutive neurons of one thread. */
@@ -21,7 +21,7 @@ typedef struct nt_circuit_run {
 
 typedef struct nt_circuit_sent {
     nt_sender sender;
-    uint32_t steps; /* a bit for each, from the window's first */
+    uint32_t steps; /* a bit for each, from the epoch's first */
 } nt_circuit_sent;
 
 /* One thread's. Its lists begin at `first_item`. */
@@ -37,8 +37,8 @@ struct nt_circuit_cpu {
     const nt_circuit_run *runs;
     nt_circuit_part *parts;
     uint32_t *spikers;        /* the neurons that have fired in this tick */
-    nt_circuit_sent *sent[2]; /* by the even and the odd windows */
-    uint32_t last_window;     /* the first step of the latest, and which it was */
+    nt_circuit_sent *sent[2]; /* by the even and the odd epochs */
+    uint32_t last_epoch;      /* the first step of the latest, and which it was */
     uint32_t last_parity;
 };
 

@@ -85,7 +85,7 @@ static void lay_out_cpu(nt_circuit_arguments *a, const nt_circuit_network *netwo
 static void lay_out_gpu(nt_circuit_arguments *a, uint64_t synapses, nt_arena *arena) {
     nt_circuit_shape *s = &a->shape;
     const size_t all = nt_circuit_all_neurons(s);
-    const bool exchanges = nt_circuit_window_end(s, 0) < s->steps;
+    const bool exchanges = nt_circuit_epoch_end(s, 0) < s->steps;
     const size_t urgent = nt_min_size(s->steps, (size_t)s->longest_lag + 1);
     s->parts_by_lag = true;
     for (s->grain = 1; nt_divide_up(urgent, s->grain) > MAX_URGENT_PARTS;)

@@ -16,19 +16,39 @@ judge = importlib.import_module("peers.nest_circuit")
 
 SIZE, MS = 120, 1000
 POPULATIONS = {
-    "regular": {"rest": -65, "reset": -65, "threshold": -50, "capacitance": 250, "tau": 10, "refractory": 2},
-    "quick": {"rest": -60, "reset": -68, "threshold": -52, "capacitance": 140, "tau": 6, "refractory": 0.3},
+    "regular": {
+        "rest": -65,
+        "reset": -65,
+        "threshold": -50,
+        "capacitance": 250,
+        "tau": 10,
+        "refractory": 2,
+    },
+    "quick": {
+        "rest": -60,
+        "reset": -68,
+        "threshold": -52,
+        "capacitance": 140,
+        "tau": 6,
+        "refractory": 0.3,
+    },
 }
 NEST_NAMES = {
-    "rest": "E_L", "reset": "V_reset", "threshold": "V_th", "capacitance": "C_m", "tau": "tau_m",
-    "refractory": "t_ref", "synapse_tau": "tau_syn_ex", "inhibitory_tau": "tau_syn_in",
+    "rest": "E_L",
+    "reset": "V_reset",
+    "threshold": "V_th",
+    "capacitance": "C_m",
+    "tau": "tau_m",
+    "refractory": "t_ref",
+    "synapse_tau": "tau_syn_ex",
+    "inhibitory_tau": "tau_syn_in",
 }
 DURATIONS = "tau", "refractory", "synapse_tau", "inhibitory_tau"
 
 
 class NestTest(FolderTest):
     def compare(self, model, synapse, weight, shared):
-        """Each neuron's current is near its threshold, so that its synapses decide when it fires."""
+        """Each neuron's current is near its threshold, so its synapses decide when it fires."""
         random = np.random.default_rng(1)
         names = [list(POPULATIONS)[i % 3 == 0] for i in range(SIZE)]
         currents = np.where(np.equal(names, "regular"), 375, 187) * random.uniform(0.97, 1.3, SIZE)
@@ -46,20 +66,41 @@ class NestTest(FolderTest):
         self.assertGreater(len(theirs), 2000)
         self.assertLess(len(set(map(tuple, theirs)) & set(map(tuple, alone))), len(theirs) / 10)
 
-        np.savetxt("synapses.csv", synapses, "%d,%d,%.17g,%.1f", header="pre,post,weight,delay", comments="")
+        np.savetxt(
+            "synapses.csv",
+            synapses,
+            "%d,%d,%.17g,%.1f",
+            header="pre,post,weight,delay",
+            comments="",
+        )
         node = {
-            "op": "lif_exp", "refractory_rule": "nest", "synapse": synapse, "edges": "synapses.csv",
-            "columns": {"delay": "delay"}, "synapse_scale": 1, "drive": "current",
+            "op": "lif_exp",
+            "refractory_rule": "nest",
+            "synapse": synapse,
+            "edges": "synapses.csv",
+            "columns": {"delay": "delay"},
+            "synapse_scale": 1,
+            "drive": "current",
             "groups": {name: np.flatnonzero(np.equal(names, name)) for name in POPULATIONS},
             "populations": {
-                name: {key: f"{value}ms" if key in DURATIONS else value for key, value in (own | shared).items()}
+                name: {
+                    key: f"{value}ms" if key in DURATIONS else value
+                    for key, value in (own | shared).items()
+                }
                 for name, own in POPULATIONS.items()
             },
         }
         for period in 1, 20:
-            text = {"version": 1, "period": f"{period}ms", "inputs": {"current": SIZE}, "nodes": {"net": node}}
+            text = {
+                "version": 1,
+                "period": f"{period}ms",
+                "inputs": {"current": SIZE},
+                "nodes": {"net": node},
+            }
             with neurotick.Engine(text, backend="cpu") as engine:
-                tick, neuron, step = engine.run(np.tile(currents, (MS // period, 1))).spikes["net"].T
+                tick, neuron, step = (
+                    engine.run(np.tile(currents, (MS // period, 1))).spikes["net"].T
+                )
             ours = np.stack([tick * 10 * period + step, neuron], 1)
             np.testing.assert_array_equal(ours[np.lexsort(ours.T[::-1])], theirs)
         print(f"{len(theirs)} spikes are equal")

@@ -43,6 +43,13 @@ class ExamplesTest(unittest.TestCase):
             self.assertAlmostEqual(sum(fixed) / len(fixed), 50, delta=10)
 
     @unittest.skipIf(os.environ["SANITIZED"], "slow")
+    def test_the_clamp_holds_the_microcircuit_at_each_rate(self):
+        rows = [numbers(line) for line in self.example("rate_clamp")[1:]]
+        self.assertEqual(len({row[0] for row in rows}), 5)
+        for target, rate, _ in rows:
+            self.assertAlmostEqual(rate, target, delta=0.6)
+
+    @unittest.skipIf(os.environ["SANITIZED"], "slow")
     def test_the_cart_pole_swings_up_and_only_if_it_can_push(self):
         def seconds(*words):
             return json.loads(self.example("cartpole", "--json", *words)[0])["seconds"]

@@ -1,6 +1,6 @@
 """Circuits in NEST: one from a table of synapses, and configs/microcircuit.yaml for timing.
 
-python tools/peers/nest_circuit.py SCALE prints NEST's wall seconds for a model second, on one thread.
+Given a scale as its argument, it prints NEST's seconds for a model second, on one thread.
 """
 
 import json
@@ -16,7 +16,7 @@ os.environ.setdefault("PYNEST_QUIET", "1")
 
 import nest
 import numpy as np
-import yaml
+import yaml  # type: ignore[import-untyped]
 from numpy.typing import NDArray
 
 STEP = 0.1
@@ -44,25 +44,34 @@ def simulate(
     # NEST gives a spike the time at which its step ends.
     steps = np.rint(np.asarray(recorder.events["times"]) / STEP) - 1
     spikes = np.stack([steps, np.asarray(recorder.events["senders"]) - 1], 1).astype(np.int64)
-    return spikes[np.lexsort(spikes.T[::-1])]
+    return np.asarray(spikes[np.lexsort(spikes.T[::-1])], np.int64)
 
 
 def milliseconds(text: str) -> float:
     return float(text.removesuffix("ms"))
 
 
-def build_microcircuit(node: Mapping[str, Any], scale: float) -> Any:
-    """With Poisson input, and as many of its inputs as of its neurons. Returns all the neurons."""
+def build_microcircuit(node: Mapping[str, Any], scale: float) -> int:
+    """With Poisson input, and as many of its inputs as of its neurons. Returns its size."""
     root, full = math.sqrt(scale), node["populations"]
     synapse_tau = milliseconds(node["synapse_tau"])
     constants = {
-        "E_L": node["rest"], "V_reset": node["reset"], "V_th": node["threshold"],
-        "C_m": node["capacitance"], "tau_m": milliseconds(node["tau"]),
-        "t_ref": milliseconds(node["refractory"]), "tau_syn_ex": synapse_tau, "tau_syn_in": synapse_tau,
+        "E_L": node["rest"],
+        "V_reset": node["reset"],
+        "V_th": node["threshold"],
+        "C_m": node["capacitance"],
+        "tau_m": milliseconds(node["tau"]),
+        "t_ref": milliseconds(node["refractory"]),
+        "tau_syn_ex": synapse_tau,
+        "tau_syn_in": synapse_tau,
     }
     cells, mean_input = {}, dict.fromkeys(full, 0.0)
     for name, population in full.items():
-        cells[name] = nest.Create("iaf_psc_exp", round(scale * population["size"]), {key: float(value) for key, value in constants.items()})
+        cells[name] = nest.Create(
+            "iaf_psc_exp",
+            round(scale * population["size"]),
+            {key: float(value) for key, value in constants.items()},
+        )
         cells[name].V_m = nest.random.normal(*population["first_voltage"].values())
     for p in node["projections"]:
         source, target = full[p["from"]], full[p["to"]]
@@ -74,28 +83,32 @@ def build_microcircuit(node: Mapping[str, Any], scale: float) -> Any:
             cells[p["from"]],
             cells[p["to"]],
             {"rule": "fixed_total_number", "N": round(scale * scale * total)},
-            {"weight": nest.random.normal(mean / root, sd / root),
-             "delay": nest.math.redraw(delay, min=STEP / 2, max=math.inf)},
+            {
+                "weight": nest.random.normal(mean / root, sd / root),
+                "delay": nest.math.redraw(delay, min=STEP / 2, max=math.inf),
+            },
         )
     for entry in node["poisson"]:
         name, rate = entry["group"], float(entry["rate"])
-        trains = nest.Create("poisson_generator", params={"rate": rate * round(scale * entry["sources"])})
+        trains = nest.Create(
+            "poisson_generator", params={"rate": rate * round(scale * entry["sources"])}
+        )
         nest.Connect(trains, cells[name], syn_spec={"weight": entry["weight"] / root, "delay": 1.5})
         mean_input[name] += rate * entry["sources"] * entry["weight"]
         cells[name].I_e = 0.001 * synapse_tau * (1 - root) * mean_input[name]
-    return nest.GetNodes({"model": "iaf_psc_exp"})
+    return sum(map(len, cells.values()))
 
 
 def time_microcircuit(scale: float, seconds: float = 1) -> dict[str, float]:
     start()
-    cells = build_microcircuit(yaml.safe_load(MICROCIRCUIT.read_text())["nodes"]["cortex"], scale)
+    size = build_microcircuit(yaml.safe_load(MICROCIRCUIT.read_text())["nodes"]["cortex"], scale)
     nest.Simulate(500.0)
     began, processor = time.perf_counter(), time.process_time()
     nest.Simulate(1000.0 * seconds)
     return {
         "factor": (time.perf_counter() - began) / seconds,
         "processor_factor": (time.process_time() - processor) / seconds,
-        "rate_hz": nest.local_spike_counter / len(cells) / seconds,
+        "rate_hz": nest.local_spike_counter / size / seconds,
     }
 
 

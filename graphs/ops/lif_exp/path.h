@@ -1,6 +1,6 @@
 /* op: lif_exp. It has two paths, which give the same spikes where both can run.
  *
- * The sparse path, in this folder, steps only the neurons that something has reached, each through
+ * The sparse path steps only the neurons that something has reached, each through
  * a whole tick on its own. That needs one kind of neuron, which rests when left alone, and one
  * delay of at least a tick. Any other network is a circuit. */
 #ifndef NT_GRAPHS_OPS_LIF_EXP_PATH_H

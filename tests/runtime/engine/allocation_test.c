@@ -199,6 +199,10 @@ TEST(nor_do_those_of_a_batch_of_trials) {
     assert_no_allocation_in("trials.yaml");
 }
 
+TEST(nor_do_those_of_coupled_and_plastic_circuits) {
+    assert_no_allocation_in(CONFIGS "/../tests/fuzz/corpus/model/circuit");
+}
+
 TEST(nor_do_ticks_that_learn) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(LEARNING_MODEL, way);
@@ -335,6 +339,7 @@ TEST_MAIN(cmocka_unit_test(a_rebuild_pins_and_unpins_nothing_unless_its_frames_g
           cmocka_unit_test(nor_do_those_of_an_onnx_policy),
           cmocka_unit_test(nor_do_those_of_a_whole_controller),
           cmocka_unit_test(nor_do_those_of_a_batch_of_trials),
+          cmocka_unit_test(nor_do_those_of_coupled_and_plastic_circuits),
           cmocka_unit_test(nor_do_ticks_that_learn),
           cmocka_unit_test(nor_does_an_output_that_its_spread_holds),
           cmocka_unit_test(nor_does_a_sparse_layer), cmocka_unit_test(nor_do_the_shipped_plugins),

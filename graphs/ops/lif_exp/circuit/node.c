@@ -95,10 +95,10 @@ bool nt_circuit_close_loop(nt_node *node, nt_failure *failure) {
     declare_ring(node);
     const uint64_t synapses = own->network.synapses =
         own->generated + own->listed + own->plastic.count;
-    /* With neurons that fire at about 5 Hz. A GPU pays a few microseconds for each window. */
+    /* With neurons that fire at about 5 Hz. A GPU pays a few microseconds for each epoch. */
     const double seconds = (double)node->plan->model->period_ns / 1e9;
     node->cost.tick_ns = 0.8 * shape->neurons * shape->steps + 1.5 * 5 * seconds * (double)synapses;
-    node->cost.gpu_act_ns = 3000.0 * (double)nt_divide_up(shape->steps, shape->window);
+    node->cost.gpu_act_ns = 3000.0 * (double)nt_divide_up(shape->steps, shape->epoch);
     nt_node_summarise(node, "%u neurons, %llu synapses, %u plastic, %u steps a tick",
                       shape->neurons, (unsigned long long)synapses, own->plastic.count,
                       shape->steps);

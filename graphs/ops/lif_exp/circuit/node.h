@@ -2,7 +2,7 @@
 #ifndef NT_GRAPHS_OPS_LIF_EXP_CIRCUIT_NODE_H
 #define NT_GRAPHS_OPS_LIF_EXP_CIRCUIT_NODE_H
 
-#include "graphs/ops/lif_exp/node.h"
+#include "graphs/ops/lif_exp/sparse/node.h"
 #include "graphs/ops/spiking/plasticity.h"
 #include "kernels/circuit/layout.h"
 #include "kernels/circuit/plastic.h"

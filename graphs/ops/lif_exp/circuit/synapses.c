@@ -140,10 +140,10 @@ static bool size_ring(nt_node *node, const survey *s, nt_failure *failure) {
     int exponent = 0;
     frexp(fmax(greatest, FLT_MIN), &exponent);
     shape->quantum = ldexp(1, exponent - SUM_BITS);
-    shape->window =
-        (uint32_t)nt_min_size((size_t)s->least_delay + shape->extra_lag, NT_CIRCUIT_MAX_WINDOW);
+    shape->epoch =
+        (uint32_t)nt_min_size((size_t)s->least_delay + shape->extra_lag, NT_CIRCUIT_MAX_EPOCH);
     shape->longest_lag = s->longest_delay + shape->extra_lag;
-    shape->slots = shape->longest_lag + shape->window;
+    shape->slots = shape->longest_lag + shape->epoch;
     return (uint64_t)shape->slots * nt_circuit_slot_words(shape) <= INT32_MAX ||
            nt_fail_model(
                failure, &node->place,

@@ -60,7 +60,7 @@ TEST(a_large_network_does_too) {
     compare_with_twin(text_of(BUSY, "3.5ms", 3, 50000, forms[1]), 2);
 }
 
-/* A neuron can fire at each of a window's steps, and all can at once. */
+/* A neuron can fire at each of an epoch's steps, and all can at once. */
 TEST(so_does_one_in_which_all_fire_all_the_time) {
     compare_with_twin("version: 1\nperiod: 4ms\nnodes: {net: {op: lif_exp, populations: {a: 2100}, "
                       "refractory: 0ms,\n"

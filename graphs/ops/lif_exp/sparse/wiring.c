@@ -1,5 +1,5 @@
 /* op: lif_exp. Turns the entries of `activate` and `silence` into sources and feeds. */
-#include "graphs/ops/lif_exp/node.h"
+#include "graphs/ops/lif_exp/sparse/node.h"
 #include "kernels/support/random.h"
 
 static bool wire_entry(nt_node *node, size_t index, nt_neuron_group *group, nt_failure *failure) {

@@ -1,8 +1,8 @@
 /* op: lif_exp. What the files of its sparse path share: a node's own data. */
-#ifndef NT_GRAPHS_OPS_LIF_EXP_NODE_H
-#define NT_GRAPHS_OPS_LIF_EXP_NODE_H
+#ifndef NT_GRAPHS_OPS_LIF_EXP_SPARSE_NODE_H
+#define NT_GRAPHS_OPS_LIF_EXP_SPARSE_NODE_H
 
-#include "graphs/ops/lif_exp/config.h"
+#include "graphs/ops/lif_exp/config/config.h"
 #include "graphs/ops/spiking/spiking.h"
 #include "kernels/glue/count.h"
 #include "kernels/lif_exp/layout.h"

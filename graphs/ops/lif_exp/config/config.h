@@ -1,6 +1,6 @@
 /* op: lif_exp. The records of its keys, and what both its paths make of them. */
-#ifndef NT_GRAPHS_OPS_LIF_EXP_CONFIG_H
-#define NT_GRAPHS_OPS_LIF_EXP_CONFIG_H
+#ifndef NT_GRAPHS_OPS_LIF_EXP_CONFIG_CONFIG_H
+#define NT_GRAPHS_OPS_LIF_EXP_CONFIG_CONFIG_H
 
 #include "graphs/model/keys.h"
 

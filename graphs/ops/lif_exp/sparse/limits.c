@@ -1,7 +1,7 @@
 /* op: lif_exp. Tells of the kicks and weights that its arithmetic cannot give. */
 #include <stdlib.h>
 
-#include "graphs/ops/lif_exp/node.h"
+#include "graphs/ops/lif_exp/sparse/node.h"
 #include "graphs/plan/scoring.h"
 #include "kernels/support/processor.h"
 

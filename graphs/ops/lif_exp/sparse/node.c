@@ -1,5 +1,5 @@
 /* op: lif_exp. A node's tensors, constants and steps. */
-#include "graphs/ops/lif_exp/node.h"
+#include "graphs/ops/lif_exp/sparse/node.h"
 
 #include "kernels/support/exact_math.h"
 #include "kernels/support/processor.h"

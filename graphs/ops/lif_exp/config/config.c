@@ -1,5 +1,5 @@
 /* op: lif_exp. What both its paths make of its keys. */
-#include "graphs/ops/lif_exp/config.h"
+#include "graphs/ops/lif_exp/config/config.h"
 
 #include "kernels/support/exact_math.h"
 #include "kernels/support/processor.h"
