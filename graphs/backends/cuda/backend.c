@@ -12,7 +12,6 @@ typedef struct cuda_backend {
     nt_schedule *schedule;
     nt_staging staging;
     size_t placed_bytes;
-    bool joins;           /* the act that is being launched takes its settle along */
     const uint32_t *idle; /* set once the latest launch on the ticks' stream is over; or NULL */
 } cuda_backend;
 
@@ -92,9 +91,6 @@ static bool launch_act(nt_act_protocol_device *device, unsigned slot, bool armed
     const nt_program_set *set = &cuda->schedule->sets[cuda->base.due];
     const nt_program *program =
         armed ? &set->armed_acts[slot] : &set->routines[NT_ROUTINE_ACT][slot];
-    program = cuda->joins ? &set->whole_ticks[slot] : program;
-    if (cuda->joins && program->done)
-        __atomic_store_n(program->done, 0, __ATOMIC_RELEASE);
     cuda->idle = program->done;
     nt_thread_state host = nt_device_enter(&cuda->device);
     bool launched = nt_program_launch(program, cuda->device.stream, failure);
@@ -153,13 +149,8 @@ static bool step(nt_backend *backend, unsigned slot, nt_routine routine, nt_fail
     nt_act_protocol *protocol = &cuda->schedule->protocol;
     if (protocol->armed)
         return act(backend, slot, failure) && settle(backend, slot, routine, failure);
-    const bool joins = routine == cuda->schedule->usual_settle &&
-                       cuda->schedule->sets[backend->due].whole_ticks[slot].graph &&
-                       !getenv("NOJOIN");
-    cuda->joins = joins;
-    const bool started = nt_act_protocol_start(protocol, slot, failure);
-    cuda->joins = false;
-    if (!started || (!joins && !queue_settle(cuda, slot, routine, failure)) ||
+    if (!nt_act_protocol_start(protocol, slot, failure) ||
+        !queue_settle(cuda, slot, routine, failure) ||
         !nt_act_protocol_await(protocol, slot, failure))
         return false;
     nt_act_protocol_mark(protocol, (slot + 1) % NT_SLOTS);

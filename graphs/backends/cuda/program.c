@@ -98,9 +98,9 @@ static cudaError_t add_edge(cudaGraph_t graph, cudaGraphNode_t from, cudaGraphNo
 #endif
 }
 
-/* They follow `*last`, unless that is NULL. */
-static cudaError_t add_nodes(const nt_program *program, const nt_device *device, cudaGraph_t graph,
-                             cudaGraphNode_t *last) {
+static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
+                             cudaGraph_t graph) {
+    cudaGraphNode_t before = NULL;
     cudaError_t error = cudaSuccess;
     for (size_t i = 0; error == cudaSuccess && i < program->call_count; ++i) {
         nt_cuda_call *call = &program->calls[i];
@@ -115,9 +115,9 @@ static cudaError_t add_nodes(const nt_program *program, const nt_device *device,
         if (error == cudaSuccess && call->launch.cooperative)
             error = cudaGraphKernelNodeSetAttribute(added, cudaLaunchAttributeCooperative,
                                                     &(cudaLaunchAttributeValue){.cooperative = 1});
-        if (error == cudaSuccess && *last)
-            error = add_edge(graph, *last, added, call->launch.early && device->starts_early);
-        *last = added;
+        if (error == cudaSuccess && before)
+            error = add_edge(graph, before, added, call->launch.early && device->starts_early);
+        before = added;
     }
     return error;
 }
@@ -138,24 +138,6 @@ static bool reserve_shared_memory(const nt_program *program, const nt_target *ta
     return true;
 }
 
-/* `second` may be NULL. */
-static bool make_graph(cudaGraphExec_t *made, const nt_program *first, const nt_program *second,
-                       const nt_device *device, nt_failure *failure) {
-    cudaGraph_t graph = NULL;
-    cudaGraphNode_t last = NULL;
-    if (!nt_cuda_check(cudaGraphCreate(&graph, 0), "create a graph", failure))
-        return false;
-    cudaError_t error = add_nodes(first, device, graph, &last);
-    if (error == cudaSuccess && second)
-        error = add_nodes(second, device, graph, &last);
-    bool built = nt_cuda_check(error, "add a kernel to a graph", failure) &&
-                 nt_cuda_check(cudaGraphInstantiateWithFlags(made, graph, 0), "instantiate a graph",
-                               failure) &&
-                 nt_cuda_check(cudaGraphUpload(*made, device->stream), "upload a graph", failure);
-    cudaGraphDestroy(graph);
-    return built;
-}
-
 bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
                       nt_gate gate, nt_failure *failure) {
     program->done = gate.done;
@@ -163,15 +145,18 @@ bool nt_program_build(nt_program *program, const nt_device *device, const nt_tar
         return nt_fail_memory(failure);
     if (!reserve_shared_memory(program, target, failure))
         return false;
-    return !device->settings.graphs || !program->call_count ||
-           make_graph(&program->graph, program, NULL, device, failure);
-}
-
-bool nt_program_join(nt_program *both, const nt_program *first, const nt_program *second,
-                     const nt_device *device, nt_failure *failure) {
-    both->done = second->done;
-    return !first->graph || !second->graph ||
-           make_graph(&both->graph, first, second, device, failure);
+    if (!device->settings.graphs || !program->call_count)
+        return true;
+    cudaGraph_t graph = NULL;
+    if (!nt_cuda_check(cudaGraphCreate(&graph, 0), "create a graph", failure))
+        return false;
+    bool built =
+        nt_cuda_check(add_nodes(program, device, graph), "add a kernel to a graph", failure) &&
+        nt_cuda_check(cudaGraphInstantiateWithFlags(&program->graph, graph, 0),
+                      "instantiate a graph", failure) &&
+        nt_cuda_check(cudaGraphUpload(program->graph, device->stream), "upload a graph", failure);
+    cudaGraphDestroy(graph);
+    return built;
 }
 
 bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failure *failure) {

@@ -24,10 +24,6 @@ typedef struct nt_program {
 bool nt_program_build(nt_program *program, const nt_device *device, const nt_target *target,
                       nt_gate gate, nt_failure *failure);
 
-/* Gives `both` one graph that does what two built programs do, if each has a graph. */
-bool nt_program_join(nt_program *both, const nt_program *first, const nt_program *second,
-                     const nt_device *device, nt_failure *failure);
-
 bool nt_program_launch(const nt_program *program, cudaStream_t stream, nt_failure *failure);
 void nt_program_release(nt_program *program);
 

@@ -156,10 +156,6 @@ static bool build_set(nt_schedule *s, nt_device *device, const nt_plan *plan, nt
                                      gate_of(s, plan, program, routine, slot), failure);
         }
     }
-    /* A job needs calls of its own between the two. */
-    for (unsigned slot = 0; built && !plan->update_delay && slot < NT_SLOTS; ++slot)
-        built = nt_program_join(&set->whole_ticks[slot], &set->routines[NT_ROUTINE_ACT][slot],
-                                &set->routines[s->usual_settle][slot], device, failure);
     return built;
 }
 
@@ -169,7 +165,6 @@ static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan
     if (!s->sets)
         return nt_fail_memory(failure);
     s->set_count = nt_beats_sets(&plan->beats);
-    s->usual_settle = nt_usual_settle(plan);
     for (nt_due due = 0; due < s->set_count; ++due) {
         if (nt_beats_can_be_due(&plan->beats, due))
             emit_set(s, plan, due, device->settings.armed_wait_ns);
@@ -206,10 +201,8 @@ void nt_schedule_free(nt_schedule *schedule, const nt_device *device) {
         nt_program_set *set = &schedule->sets[due];
         for (unsigned i = 0; i < NT_ROUTINES * NT_SLOTS; ++i)
             nt_program_release(&set->routines[i / NT_SLOTS][i % NT_SLOTS]);
-        for (unsigned slot = 0; slot < NT_SLOTS; ++slot) {
+        for (unsigned slot = 0; slot < NT_SLOTS; ++slot)
             nt_program_release(&set->armed_acts[slot]);
-            nt_program_release(&set->whole_ticks[slot]);
-        }
     }
     free(schedule->sets);
     if (schedule->job_may_start)

@@ -16,7 +16,6 @@ typedef struct nt_slot {
 typedef struct nt_program_set {
     nt_program routines[NT_ROUTINES][NT_SLOTS];
     nt_program armed_acts[NT_SLOTS];
-    nt_program whole_ticks[NT_SLOTS]; /* act and `usual_settle` as one graph; or no graph */
 } nt_program_set;
 
 /* A span works on a copy of its bank in device memory, so that no tick waits for the bus. The
@@ -45,7 +44,6 @@ typedef struct nt_schedule {
     nt_span spans[NT_BANKS];
     nt_program_set *sets;
     nt_due set_count;
-    nt_routine usual_settle;
 } nt_schedule;
 
 /* Both need the device to be current. */
