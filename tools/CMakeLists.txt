@@ -1,4 +1,4 @@
-# The `neurotick` command. The configs that `bench` runs and the page of `view` are compiled in.
+# The `neurotick` command. The configs that `bench` runs and the pages of `view` and `--report` are compiled in.
 function(read_as_c_string path result)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
     file(READ ${path} hex HEX)
@@ -23,6 +23,15 @@ foreach(path ${paths})
     string(APPEND viewer_files "{\"/${name}\", ${text}},\n")
 endforeach()
 file(CONFIGURE OUTPUT viewer_files.inc CONTENT "${viewer_files}" @ONLY)
+
+set(report_files "")
+foreach(name page.css page.js plot.js)
+    read_as_c_string(${CMAKE_CURRENT_SOURCE_DIR}/neurotick/report/${name} text)
+    string(TOUPPER ${name} macro)
+    string(REPLACE . _ macro ${macro})
+    string(APPEND report_files "#define ${macro} ${text}\n")
+endforeach()
+file(CONFIGURE OUTPUT report_files.inc CONTENT "${report_files}" @ONLY)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS neurotick/*.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")

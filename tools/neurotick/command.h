@@ -24,6 +24,7 @@ bool passed(const nt_engine *engine, nt_status status, nt_failure *failure);
 int report_failure(const char *message);
 int report_wrong_call(const char *message, const char *command);
 
+int command_init(const request *r);
 int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);

@@ -1,4 +1,5 @@
-/* A CSV file that a run writes. It replaces only an earlier recording with the same header. */
+/* A file that a run writes: CSV, or its report. It replaces only an earlier one with the same
+ * header. */
 #ifndef NT_TOOLS_NEUROTICK_CSV_FILE_H
 #define NT_TOOLS_NEUROTICK_CSV_FILE_H
 

@@ -18,6 +18,8 @@ typedef struct subcommand {
 } subcommand;
 
 static const subcommand subcommands[] = {
+    {"init", "FILE", "Print a model to start from, for a log, an ONNX file or an edge list.",
+     FOR_INIT, command_init},
     {"run", "MODEL", "Run a model at its cadence.", FOR_RUN, command_run},
     {"check", "MODEL", "Check a model, and show its nodes, shapes, memory and back end.", FOR_CHECK,
      command_check},

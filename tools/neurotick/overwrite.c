@@ -6,9 +6,9 @@
 
 bool check_overwrite(const request *r, const char *const *written, const nt_engine *engine,
                      nt_failure *failure) {
-    const char *const *const others[] = {&r->model,      &r->ticking.input,    &r->run.output,
-                                         &r->run.spikes, &r->run.rates,        &r->run.save,
-                                         &r->run.load,   &r->exporting.output, &r->exporting.load};
+    const char *const *const others[] = {
+        &r->model,    &r->ticking.input, &r->run.output, &r->run.spikes,       &r->run.rates,
+        &r->run.save, &r->run.report,    &r->run.load,   &r->exporting.output, &r->exporting.load};
     const bool saves = written == &r->run.save;
     bool used = false;
     for (size_t i = 0; i < NT_COUNT(others); ++i)

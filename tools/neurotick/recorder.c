@@ -90,7 +90,8 @@ bool recorder_open(recorder *self, nt_engine *engine, const request *r, nt_failu
     self->engine = engine;
     self->lossless = r->run.free_run;
     self->is_only_result = r->run.free_run && r->ticking.ticks == NOT_GIVEN && !r->ticking.input &&
-                           !r->run.save && !r->run.rates && !nt_stream_address(engine);
+                           !r->run.save && !r->run.rates && !r->run.report &&
+                           !nt_stream_address(engine);
     if (!r->run.output && !r->run.spikes)
         return true;
     if (!find_ports(self, r, failure))

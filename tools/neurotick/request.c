@@ -13,6 +13,7 @@
 typedef enum option_type {
     FLAG,
     TEXT,
+    WORDS,
     COUNT,
     DURATION,
     OVERRIDE,
@@ -36,7 +37,31 @@ typedef struct option {
 #define READING (FOR_LISTEN | FOR_RECORD | FOR_RELAY)
 #define AT(field) offsetof(request, field)
 
+static const char *const file_kinds[] = {"log", "onnx", "edges", NULL};
+
 static const option options[] = {
+    {"--as", "KIND", TEXT, FOR_INIT, AT(init.kind),
+     "log, onnx or edges, if the file is taken for the wrong one", .choices = file_kinds},
+    {"--period", "TIME", DURATION, FOR_INIT, AT(init.period_ns),
+     .help = "the model's, such as 10ms or 50Hz (default: a log's own)"},
+    {"--target", "COLUMNS", WORDS, FOR_INIT, AT(init.targets),
+     .help = "log: what to forecast, with commas between (default: every column)"},
+    {"--horizon", "TIME", TEXT, FOR_INIT, AT(init.horizon),
+     .help = "log: how far ahead (default 10ticks); 0 estimates it from the rest"},
+    {"--from", "COLUMNS", WORDS, FOR_INIT, AT(init.sources),
+     .help = "log: what to forecast from (default: every column)"},
+    {"--time", "COLUMN", TEXT, FOR_INIT, AT(ticking.time_column),
+     .help = "log: its time column, or `none` for a row at each tick"},
+    {"--time-unit", "UNIT", TEXT, FOR_INIT, AT(ticking.time_unit),
+     "log: that column's: s, ms, us or ns", .choices = time_unit_names},
+    {"--state", "IN=OUT", WORDS, FOR_INIT, AT(init.states),
+     .help = "onnx: an input that is state, and the output that feeds it"},
+    {"--neurons", "FILE", WORDS, FOR_INIT, AT(init.neurons),
+     .help = "edges: a neuron table; repeat it for several"},
+    {"--stimulate", "WHO", WORDS, FOR_INIT, AT(init.stimulated),
+     .help = "edges: ids with commas between, or COLUMN=VALUE of a neuron table"},
+    {"--key", "'KEY: VALUE'", WORDS, FOR_INIT, AT(init.keys),
+     .help = "edges: a key for the node, as in 'columns: {weight: contacts}'"},
     {"--data", "DIR", TEXT, ALL | FOR_EXPORT, AT(open.data),
      .help = "look for data files here, then beside the model"},
     {"--set", "PATH=VALUE", OVERRIDE, ALL | FOR_EXPORT, 0,
@@ -69,6 +94,8 @@ static const option options[] = {
     {"--spikes", "SPIKES.csv", TEXT, FOR_RUN, AT(run.spikes), .help = "record the spikes"},
     {"--rates", "RATES.csv", TEXT, FOR_RUN, AT(run.rates),
      .help = "write each neuron's firing rate at the end"},
+    {"--report", "FILE.html", TEXT, FOR_RUN, AT(run.report),
+     .help = "write a page with the run's plots and figures at the end"},
     {"--spikes-from", "NODE", TEXT, FOR_RUN, AT(run.spikes_from),
      .help = "whose spikes, if several nodes have them"},
     {"--load", "FILE", TEXT, FOR_RUN, AT(run.load), .help = "go on from a checkpoint"},
@@ -154,6 +181,17 @@ static bool store_address(request *r, const char *address, nt_failure *failure) 
     return true;
 }
 
+static bool store_in_list(request *r, word_list *list, const char *word, nt_failure *failure) {
+    const char **items = nt_pool_take(&r->pool, list->count + 1, sizeof *items);
+    if (!items)
+        return nt_fail_memory(failure);
+    for (size_t i = 0; i < list->count; ++i)
+        items[i] = list->items[i];
+    items[list->count++] = word;
+    list->items = items;
+    return true;
+}
+
 static bool store(request *r, const option *o, const char *value, nt_failure *failure) {
     void *field = (char *)r + o->offset;
     int64_t *number = field;
@@ -164,6 +202,8 @@ static bool store(request *r, const option *o, const char *value, nt_failure *fa
     case TEXT:
         *(const char **)field = value;
         return !o->choices || check_choice(o, value, failure);
+    case WORDS:
+        return store_in_list(r, field, value, failure);
     case COUNT:
         if (!nt_parse_integer(value, number) || *number < o->min)
             return refuse(failure, "%s needs a whole number from %lld up, not '%s'", o->name,
@@ -213,11 +253,14 @@ static bool store_word(request *r, unsigned command, const char *word, nt_failur
     return true;
 }
 
-static bool check_together(const request *r, nt_failure *failure) {
+static bool check_together(const request *r, unsigned command, nt_failure *failure) {
     if (r->run.autosave_ns != NOT_GIVEN && (!r->run.save || r->run.autosave_ns <= 0))
         return refuse(failure, "--autosave needs %s",
                       r->run.save ? "a time above 0" : "--save FILE");
-    if ((r->ticking.time_column || r->ticking.time_unit) && !r->ticking.input)
+    if (r->init.period_ns != NOT_GIVEN && r->init.period_ns <= 0)
+        return refuse(failure, "--period needs a time above 0");
+    if ((r->ticking.time_column || r->ticking.time_unit) && !r->ticking.input &&
+        command != FOR_INIT)
         return refuse(failure, "%s needs --input",
                       r->ticking.time_column ? "--time" : "--time-unit");
     return !(r->run.socket && r->run.no_socket) ||
@@ -226,7 +269,7 @@ static bool check_together(const request *r, nt_failure *failure) {
 
 bool request_parse(request *r, unsigned command, int count, char **arguments, nt_failure *failure) {
     r->ticking.ticks = r->ticking.cpu = r->ticking.spin_ns = r->run.autosave_ns = r->view.port =
-        r->reading.count = r->run.subscribers = NOT_GIVEN;
+        r->reading.count = r->run.subscribers = r->init.period_ns = NOT_GIVEN;
     for (int i = 0; i < count; ++i) {
         const char *argument = arguments[i];
         if (argument[0] != '-') {
@@ -245,7 +288,7 @@ bool request_parse(request *r, unsigned command, int count, char **arguments, nt
         if (!store(r, o, joined ? joined + 1 : o->value ? arguments[++i] : "", failure))
             return false;
     }
-    return check_together(r, failure);
+    return check_together(r, command, failure);
 }
 
 void request_print_options(FILE *to, unsigned command) {

@@ -43,6 +43,7 @@ typedef struct run_request {
     const char *output;
     const char *spikes;
     const char *rates;
+    const char *report;
     const char *spikes_from;
     const char *load;
     const char *save;
@@ -53,6 +54,25 @@ typedef struct run_request {
     bool watch;
     bool no_socket;
 } run_request;
+
+/* The values of an option that can be repeated. */
+typedef struct word_list {
+    const char **items;
+    size_t count;
+} word_list;
+
+/* init takes a log's --time and --time-unit as run does. */
+typedef struct init_request {
+    const char *kind;
+    int64_t period_ns;
+    word_list targets;
+    word_list sources;
+    const char *horizon;
+    word_list states;
+    word_list neurons;
+    word_list stimulated;
+    word_list keys;
+} init_request;
 
 typedef struct export_request {
     const char *load;
@@ -86,11 +106,12 @@ typedef struct request {
     open_request open;
     ticking_request ticking;
     run_request run;
+    init_request init;
     export_request exporting;
     ctl_request ctl;
     reading_request reading;
     view_request view;
-    nt_pool pool; /* holds the overrides that an option stands for */
+    nt_pool pool; /* holds the lists, and the overrides that an option stands for */
 } request;
 
 /* Bits that say which subcommands take an option. */
@@ -103,7 +124,8 @@ enum {
     FOR_RECORD = 32,
     FOR_RELAY = 64,
     FOR_VIEW = 128,
-    FOR_EXPORT = 256
+    FOR_EXPORT = 256,
+    FOR_INIT = 512
 };
 
 /* `r` starts zeroed but for `open.overrides`. */

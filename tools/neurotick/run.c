@@ -13,6 +13,7 @@
 #include "tools/neurotick/overwrite.h"
 #include "tools/neurotick/rate_table.h"
 #include "tools/neurotick/recorder.h"
+#include "tools/neurotick/report/report.h"
 #include "tools/neurotick/services.h"
 #include "tools/neurotick/signals.h"
 #include "tools/neurotick/summary.h"
@@ -26,6 +27,7 @@ typedef struct session {
     input_log inputs;
     recorder recorder;
     rate_table rates;
+    run_report report;
     loss_curves curves;
     atomic_bool finished;
     double seconds;
@@ -45,6 +47,7 @@ static bool after_tick(nt_engine *engine, uint64_t tick, void *user) {
     session *s = user;
     recorder_take(&s->recorder, tick);
     rate_table_count(&s->rates, engine);
+    report_take(&s->report);
     loss_curves_note(&s->curves, engine);
     const nt_port_info *shown = nt_port_at(engine, s->shown_port);
     const float *values = shown && shown->size ? nt_view(engine, s->shown_port) : NULL;
@@ -115,6 +118,7 @@ static bool open_files(session *s, const request *r, nt_failure *failure) {
     return (!r->run.save || nt_file_check_replaceable(r->run.save, failure)) &&
            recorder_open(&s->recorder, s->engine, r, failure) &&
            rate_table_open(&s->rates, s->engine, r, failure) &&
+           report_open(&s->report, s->engine, r, failure) &&
            check_overwrite(r, &r->run.save, s->engine, failure);
 }
 
@@ -142,8 +146,10 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
     return passed(s->engine, status, failure);
 }
 
-/* The checkpoint comes first and the summary last, since a pipe or a terminal can block. */
-static int finish(session *s, const request *r, bool ran) {
+/* The checkpoint comes first and the summary last, since a pipe or a terminal can block. `cause`
+ * is why the run failed, or NULL. */
+static int finish(session *s, const request *r, const char *cause) {
+    const bool ran = !cause;
     nt_failure failure;
     int status = ran ? EXIT_DONE : EXIT_FAILED;
     if (ran && r->run.save && !save_at_end(s->engine, r->run.save, &failure))
@@ -153,8 +159,11 @@ static int finish(session *s, const request *r, bool ran) {
         status = report_failure(failure.message);
     if (!rate_table_close(&s->rates, s->engine, ran, &failure))
         status = report_failure(failure.message);
+    const run_outcome outcome = {r, &s->curves, s->seconds, s->inputs.notes, cause};
+    if (!report_close(&s->report, &outcome, &failure))
+        status = report_failure(failure.message);
     if (ran && !r->ticking.json)
-        print_summary(s->engine, &s->curves, s->seconds);
+        print_summary(s->engine, &s->curves, s->seconds, stderr);
     else if (ran && !print_summary_json(s->engine, &s->curves, s->seconds, &failure))
         status = report_failure(failure.message);
     return status;
@@ -176,7 +185,7 @@ static int open_and_run(const request *r) {
     const bool ran = run_session(&s, r, &failure);
     if (!ran)
         report_failure(failure.message);
-    const int status = finish(&s, r, ran);
+    const int status = finish(&s, r, ran ? NULL : failure.message);
     signals_route(NULL, false);
     input_log_release(&s.inputs);
     loss_curves_release(&s.curves);

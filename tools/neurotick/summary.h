@@ -4,7 +4,7 @@
 
 #include "tools/neurotick/loss_curves.h"
 
-void print_summary(nt_engine *engine, const loss_curves *curves, double seconds);
+void print_summary(nt_engine *engine, const loss_curves *curves, double seconds, FILE *to);
 bool print_summary_json(nt_engine *engine, const loss_curves *curves, double seconds,
                         nt_failure *failure);
 

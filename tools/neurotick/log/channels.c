@@ -41,7 +41,7 @@ static bool find_column(const nt_csv *csv, const nt_port_info *input, size_t ind
 }
 
 /* pandas heads the columns of an unnamed array with 0, 1, 2 and so on. */
-static bool header_counts_columns(const nt_csv *csv) {
+bool log_header_counts_columns(const nt_csv *csv) {
     for (size_t i = 0; i < csv->columns; ++i) {
         char number[24];
         snprintf(number, sizeof number, "%zu", i);
@@ -51,9 +51,18 @@ static bool header_counts_columns(const nt_csv *csv) {
     return csv->columns > 1;
 }
 
-static bool header_is_numbers(const nt_csv *csv) {
+bool log_header_is_numbers(const nt_csv *csv) {
     for (size_t i = 0; i < csv->columns; ++i) {
         if (!nt_csv_looks_numeric(csv->header[i]) && !nt_csv_is_missing(csv->header[i]))
+            return false;
+    }
+    return true;
+}
+
+bool log_number_columns(nt_csv *csv) {
+    for (size_t i = 0; i < csv->columns; ++i) {
+        csv->header[i] = nt_pool_format(&csv->pool, "%zu", i + 1);
+        if (!csv->header[i])
             return false;
     }
     return true;
@@ -66,18 +75,13 @@ static bool take_in_order(log_reader *reader) {
                               "there is no header, and the %zu columns cannot be read in order, "
                               "since the inputs have %zu; add a first row that names them",
                               csv->columns, reader->channel_count);
-    const bool counted = header_counts_columns(csv);
+    const bool counted = log_header_counts_columns(csv);
     log_say(reader, csv->header_line, "%s, so the columns are read in the order of the inputs",
             counted ? "this row is taken for a header that only numbers the columns"
                     : "there is no header");
     if (!counted)
         nt_csv_unread_header(csv);
-    for (size_t i = 0; i < csv->columns; ++i) {
-        csv->header[i] = nt_pool_format(&csv->pool, "%zu", i + 1);
-        if (!csv->header[i])
-            return nt_fail_memory(reader->failure);
-    }
-    return true;
+    return log_number_columns(csv) || nt_fail_memory(reader->failure);
 }
 
 static bool open_table(log_reader *reader, bool *in_order) {
@@ -92,7 +96,7 @@ static bool open_table(log_reader *reader, bool *in_order) {
         !nt_csv_find(csv, first.names, &column, reader->failure))
         return false;
     csv->may_be_cut = true;
-    *in_order = log->port_count && column == NT_NO_COLUMN && header_is_numbers(csv);
+    *in_order = log->port_count && column == NT_NO_COLUMN && log_header_is_numbers(csv);
     return !*in_order || take_in_order(reader);
 }
 

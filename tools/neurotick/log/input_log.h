@@ -31,6 +31,7 @@ typedef struct input_log {
     size_t gap_capacity;
     size_t reached;     /* rows at or before the tick last fed */
     size_t gaps_passed; /* those that ended before it */
+    char notes[4096];   /* whole lines: what the user was told of it, as far as there is room */
 } input_log;
 
 typedef struct log_request {

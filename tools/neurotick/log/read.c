@@ -21,6 +21,9 @@ void log_say(const log_reader *reader, size_t line, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     nt_failure_set(&note, NT_FAILED_DATA, &(nt_place){reader->asked->path, line, 0}, "%s", text);
+    char *notes = reader->log->notes;
+    if (strlen(notes) + strlen(note.message) + 2 <= sizeof reader->log->notes)
+        stpcpy(stpcpy(notes + strlen(notes), note.message), "\n");
     if (reader->asked->say)
         reader->asked->say(note.message);
 }
@@ -59,16 +62,20 @@ static bool is_units(const log_reader *reader) {
     return false;
 }
 
-/* A spreadsheet's sums stand below the log, with a word in its time column. */
-static bool is_total(log_reader *reader, row_context *context) {
+bool log_row_is_total(log_reader *reader, size_t rows_above) {
     time_column *time = reader->times;
-    if (!reader->time_count || time->standing == TIME_MAYBE || !reader->log->rows ||
-        isnan(time->times[reader->log->rows - 1]))
+    if (!reader->time_count || time->standing == TIME_MAYBE || !rows_above ||
+        isnan(time->times[rows_above - 1]))
         return false;
     const char *text = reader->csv.fields[time->column].text;
-    if (!isalpha((unsigned char)*text) || nt_csv_is_missing(text) || nt_csv_looks_numeric(text) ||
-        !isnan(log_read_time(reader, time)))
+    return isalpha((unsigned char)*text) && !nt_csv_is_missing(text) &&
+           !nt_csv_looks_numeric(text) && isnan(log_read_time(reader, time));
+}
+
+static bool is_total(log_reader *reader, row_context *context) {
+    if (!log_row_is_total(reader, reader->log->rows))
         return false;
+    const char *text = reader->csv.fields[reader->times->column].text;
     if (!context->told_of_totals)
         log_say(reader, reader->csv.line,
                 "this row has '%.40s' for its time, and is left out, as are others like it", text);

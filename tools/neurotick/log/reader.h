@@ -61,6 +61,14 @@ void log_say(const log_reader *reader, size_t line, const char *format, ...) NT_
 /* Opens the table, and finds the columns of the inputs. */
 bool log_open_channels(log_reader *reader);
 
+/* Whether what was taken for the header is all numbers, and whether those only count the columns.
+ */
+bool log_header_is_numbers(const nt_csv *csv);
+bool log_header_counts_columns(const nt_csv *csv);
+
+/* Names the columns 1, 2, 3 and so on. False when out of memory. */
+bool log_number_columns(nt_csv *csv);
+
 /* Reads the inputs' values from the current row. */
 bool log_read_values(log_reader *reader, float *values);
 
@@ -70,11 +78,17 @@ void log_check_precision(const log_reader *reader);
 /* Lists the columns that may be the clock, by the header and the current row. */
 bool log_find_time_columns(log_reader *reader);
 
+/* Adds those that have a clock's name or hold dates, as far as there is room. */
+void log_list_time_names(log_reader *reader);
+
 /* Takes their units from the current row, which has those in place of values. */
 void log_read_time_units(log_reader *reader);
 
 /* The current row's time in that column, or NaN. */
 double log_read_time(log_reader *reader, time_column *time);
+
+/* A spreadsheet's sums stand below the log, with a word in its time column. */
+bool log_row_is_total(log_reader *reader, size_t rows_above);
 
 /* Gives each row its tick, joins the rows that share one, and lists the gaps. */
 bool log_place_rows(log_reader *reader);

@@ -166,7 +166,7 @@ static time_column describe_column(const nt_csv *csv, size_t column, bool *may_b
 }
 
 /* Those with a sure name come first, each kind from the left. */
-static void list_by_name(log_reader *reader) {
+void log_list_time_names(log_reader *reader) {
     const nt_csv *csv = &reader->csv;
     for (int pass = 0; pass < 2; ++pass) {
         for (size_t i = 0; i < csv->columns && reader->time_count < MAX_TIME_COLUMNS; ++i) {
@@ -190,7 +190,7 @@ bool log_find_time_columns(log_reader *reader) {
               : !nt_csv_find(csv, (const char *[]){"tick", NULL}, &column, reader->failure))
         return false;
     if (column == NT_NO_COLUMN) {
-        list_by_name(reader);
+        log_list_time_names(reader);
         return true;
     }
     reader->time_count = 1;
