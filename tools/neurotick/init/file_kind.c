@@ -108,59 +108,83 @@ static bool has_name(const nt_names *names, const char *text) {
 }
 
 /* The ends of edges share ids, and so do a matrix's first row and column. */
-static bool rows_are_edges(nt_csv *csv) {
-    sample s = {.all_whole = true, .all_words = true};
-    take_sample(csv, &s);
+static bool rows_are_edges(const nt_csv *csv, const sample *s) {
     size_t in_header = 0;
     for (size_t i = 1; i < csv->columns; ++i)
-        in_header += has_name(&s.first, csv->header[i]);
+        in_header += has_name(&s->first, csv->header[i]);
     size_t in_both = 0;
-    for (uint32_t i = 0; i < s.second.count; ++i)
-        in_both += has_name(&s.first, nt_names_text(&s.second, i));
+    for (uint32_t i = 0; i < s->second.count; ++i)
+        in_both += has_name(&s->first, nt_names_text(&s->second, i));
     const bool bare = log_header_is_numbers(csv);
-    const bool square = s.rows + 1 == csv->columns;
+    const bool square = s->rows + 1 == csv->columns;
     const bool matrix = bare ? square && csv->columns > 2
-                             : 2 * in_header >= csv->columns && s.rows < 2 * csv->columns;
-    const bool numbered = bare && csv->columns <= 3 && s.all_whole && s.first.count < s.rows;
+                             : 2 * in_header >= csv->columns && s->rows < 2 * csv->columns;
+    const bool numbered = bare && csv->columns <= 3 && s->all_whole && s->first.count < s->rows;
+    return matrix || (in_both && (s->all_words || numbered));
+}
+
+typedef enum table_kind {
+    OTHER_TABLE,
+    EDGE_TABLE,
+    NEURON_TABLE
+} table_kind;
+
+static table_kind kind_by_rows(nt_csv *csv) {
+    const char *const ids[] = {"root_id", "pt_root_id", "bodyId", "neuron_id", NULL};
+    const char *const names[] = {"id", "name", "neuron", "cell", NULL};
+    sample s = {.all_whole = true, .all_words = true};
+    take_sample(csv, &s);
+    const bool has_ids =
+        nt_is_among(csv->header[0], ids) ||
+        (nt_is_among(csv->header[0], names) && s.all_words && s.first.count == s.rows);
+    const table_kind otherwise = has_ids ? NEURON_TABLE : OTHER_TABLE;
+    const bool edges = rows_are_edges(csv, &s);
     nt_names_release(&s.first);
     nt_names_release(&s.second);
-    return matrix || (in_both && (s.all_words || numbered));
+    return edges ? EDGE_TABLE : otherwise;
 }
 
 /* A table that cannot be read is left to the reader of logs, which says why. */
-static bool holds_edges(const char *path) {
+static table_kind kind_of_table(const char *path) {
     const nt_value unnamed = {0};
     nt_failure ignored;
     nt_table table;
     size_t pre = NT_NO_COLUMN;
     size_t post = NT_NO_COLUMN;
-    const bool read =
-        nt_table_open(&table, path, &nt_pre_role, &unnamed, (nt_progress){0}, &ignored) &&
+    table_kind kind = OTHER_TABLE;
+    if (nt_table_open(&table, path, &nt_pre_role, &unnamed, (nt_progress){0}, &ignored) &&
         nt_table_take(&table, &nt_pre_role, &unnamed, &pre) &&
-        nt_table_take(&table, &nt_post_role, &unnamed, &post);
-    const bool named = pre != NT_NO_COLUMN && post != NT_NO_COLUMN;
-    const bool edges = read && (named || (table.csv.columns > 1 && rows_are_edges(&table.csv)));
+        nt_table_take(&table, &nt_post_role, &unnamed, &post) && table.csv.columns > 1)
+        kind = pre != NT_NO_COLUMN && post != NT_NO_COLUMN ? EDGE_TABLE : kind_by_rows(&table.csv);
     nt_table_close(&table);
-    return edges;
+    return kind;
 }
 
-static file_kind choose(const request *r, bool is_onnx) {
-    for (file_kind kind = 0; r->init.kind && kind < NT_COUNT(kind_names); ++kind) {
-        if (strcmp(r->init.kind, kind_names[kind]) == 0)
-            return kind;
+/* False if neither the options nor the file's first bytes tell. */
+static bool is_evident(const request *r, bool is_onnx, file_kind *kind) {
+    for (*kind = 0; r->init.kind && *kind < NT_COUNT(kind_names); ++*kind) {
+        if (strcmp(r->init.kind, kind_names[*kind]) == 0)
+            return true;
     }
-    if (is_onnx)
-        return FILE_ONNX;
-    if (option_for(r, FILE_LOG))
-        return FILE_LOG;
-    return option_for(r, FILE_EDGES) || holds_edges(r->model) ? FILE_EDGES : FILE_LOG;
+    *kind = is_onnx ? FILE_ONNX : FILE_LOG;
+    if (is_onnx || option_for(r, FILE_LOG))
+        return true;
+    *kind = FILE_EDGES;
+    return option_for(r, FILE_EDGES);
 }
 
 bool find_file_kind(const request *r, file_kind *kind, nt_failure *failure) {
     bool is_onnx = false;
     if (!check_usable(r, &is_onnx, failure))
         return false;
-    *kind = choose(r, is_onnx);
+    if (!is_evident(r, is_onnx, kind)) {
+        const table_kind table = kind_of_table(r->model);
+        if (table == NEURON_TABLE)
+            return nt_fail_at(failure, NT_FAILED_DATA, &(nt_place){.file = r->model},
+                              "looks like a table of neurons; name the edge list, and give this "
+                              "file to --neurons. If it is a log, give --as log");
+        *kind = table == EDGE_TABLE ? FILE_EDGES : FILE_LOG;
+    }
     for (file_kind other = 0; other < NT_COUNT(kind_names); ++other) {
         if (other != *kind && option_for(r, other))
             return nt_fail(failure, NT_FAILED_ARGUMENT, "%s is for %s, and %s is taken for %s",

@@ -20,7 +20,7 @@ typedef struct draft {
     word_list tables;      /* as the model names them */
     bool tables_are_found; /* beside the edges, and not given */
     const char *misfit;    /* one that was found, but does not go with them; or NULL */
-    bool adds_unlisted;
+    const char *unlisted;  /* that key, or NULL */
     bool is_worm;
     char classes[MAX_CLASSES][NAME_BYTES]; /* the names of their groups */
     size_t class_count;
@@ -47,23 +47,20 @@ static void write_files(const draft *d) {
     put_scalar(s->to, d->edges);
     fputc('\n', s->to);
     if (d->misfit)
-        starter_doubt(s, 4,
-                      "%s lies beside the edges, but does not list all their neurons. To use "
-                      "it anyway, give --neurons.",
-                      d->misfit);
+        starter_doubt(s, 4, "%s is not used, since it does not fit the edges.", d->misfit);
     if (d->tables_are_found)
-        starter_doubt(s, 4, "%s lies beside the edges and lists all their neurons, so it is used.",
+        starter_doubt(s, 4, "The table beside the edges fits them, and is used: %s",
                       *d->tables.items);
     if (d->tables.count) {
         fputs("    neurons: ", s->to);
         put_list(s->to, d->tables.items, d->tables.count, 6);
         fputc('\n', s->to);
     }
-    if (d->adds_unlisted) {
+    if (d->unlisted) {
         starter_doubt(s, 4,
-                      "Some cells are in no neuron table. They are added; `unlisted: drop` "
+                      "Some cells are in no neuron table, and are added. `unlisted: drop` "
                       "would leave their edges out.");
-        fputs("    unlisted: add\n", s->to);
+        fprintf(s->to, "    unlisted: %s\n", d->unlisted);
     }
     if (d->is_worm && !is_given(d, "inhibitory"))
         fputs("    inhibitory: [GABA] # as is usual for C. elegans\n", s->to);
@@ -90,6 +87,25 @@ static const char *table_beside(starter *s) {
     return NULL;
 }
 
+static const nt_connectome *network_of(const nt_engine *engine) {
+    return engine->instance->nodes->connectome;
+}
+
+/* Whether the tables have at least half of the ids in the edges. */
+static bool lists_most(const draft *d) {
+    nt_engine *ends = load(&(draft){.s = d->s, .edges = d->edges});
+    nt_engine *listed =
+        load(&(draft){.s = d->s, .edges = d->edges, .tables = d->tables, .unlisted = "drop"});
+    const uint32_t count = ends && listed ? network_of(ends)->neurons : 0;
+    size_t shared = 0;
+    for (uint32_t i = 0; i < count; ++i)
+        shared +=
+            nt_connectome_neuron(network_of(listed), nt_neuron_id(ends, NULL, i)) != NT_NO_NAME;
+    nt_close(ends);
+    nt_close(listed);
+    return count && 2 * shared >= count;
+}
+
 static nt_engine *load_with_tables(draft *d) {
     starter *s = d->s;
     const word_list *given = &s->r->init.neurons;
@@ -109,13 +125,24 @@ static nt_engine *load_with_tables(draft *d) {
         d->tables.count = d->tables_are_found;
     }
     nt_engine *engine = load(d);
-    if (engine || !d->tables.count || (given->count && is_given(d, "unlisted")))
+    if (engine || !d->tables.count)
         return engine;
-    d->adds_unlisted = !d->tables_are_found;
-    d->misfit = d->tables_are_found ? *d->tables.items : NULL;
-    d->tables.count = given->count;
-    d->tables_are_found = false;
+    if (d->tables_are_found && !lists_most(d)) {
+        d->misfit = *d->tables.items;
+        d->tables.count = 0;
+        d->tables_are_found = false;
+    }
+    d->unlisted = d->tables.count && !is_given(d, "unlisted") ? "add" : NULL;
     return load(d);
+}
+
+/* With no transmitters, the key `inhibitory` is refused. */
+static bool takes_worm_signs(draft d) {
+    d.is_worm = true;
+    nt_engine *engine = load(&d);
+    const bool takes = engine;
+    nt_close(engine);
+    return takes;
 }
 
 static bool write_matches(starter *s, const word_list *asked) {
@@ -211,8 +238,8 @@ static void write_scale(const draft *d, const nt_connectome *network) {
 
 static bool write_whole(draft *d, nt_engine *engine) {
     starter *s = d->s;
-    const nt_connectome *network = engine->instance->nodes->connectome;
-    d->is_worm = network_is_worm(network);
+    const nt_connectome *network = network_of(engine);
+    d->is_worm = network_is_worm(network) && takes_worm_signs(*d);
     starter_rewind(s);
     starter_comment(s, 0, "Stimulates some of the %u neurons of %s, and counts who answers.",
                     network->neurons, s->source);
