@@ -204,7 +204,7 @@ class ManualTest(FolderTest):
                 call("./a.out")
 
     def test_each_link_leads_somewhere(self):
-        for page in PAGES:
+        for page in [*PAGES, *ROOT.glob("docs/tutorials/*.md")]:
             for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
                 target = page.parent / path if path else page
                 self.assertTrue(

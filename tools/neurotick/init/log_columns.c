@@ -5,6 +5,8 @@
 
 #include "runtime/formats/number.h"
 
+#define MAX_SOURCES 1024 /* of a `forecast` */
+
 typedef struct chooser {
     starter *s;
     const log_survey *survey;
@@ -144,6 +146,11 @@ bool choose_log_columns(starter *s, const log_survey *survey, bool looks_ahead,
         return false;
     if (!asked->targets.count)
         chosen->targets = chosen->sources;
+    if (chosen->sources.count > MAX_SOURCES)
+        return nt_fail_header(
+            &s->failure, csv,
+            "there are %zu columns, and a forecast takes at most %d; choose some with --from",
+            chosen->sources.count, MAX_SOURCES);
     if (chosen->sources.count)
         return true;
     return nt_fail_header(&s->failure, csv, "there is no column to forecast from. %s",

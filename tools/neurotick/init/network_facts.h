@@ -13,8 +13,8 @@
 /* Whether it has the command neurons of C. elegans. */
 bool network_is_worm(const nt_connectome *network);
 
-/* The `synapse_scale` at which a stimulated neuron fires the target of a strong edge. It is the
- * published one if that comes near. */
+/* The `synapse_scale` at which a stimulated neuron brings a strong edge's target to threshold. It
+ * is the published one if that comes near. */
 double network_synapse_scale(const nt_connectome *network);
 
 /* Lists the ids of the few neurons that excite others most, and returns how many. They last as long

@@ -230,9 +230,10 @@ static void write_scale(const draft *d, const nt_connectome *network) {
         return;
     starter_comment(d->s, 4, "In mV for each unit of weight. With more, activity spreads further.");
     if (scale != PUBLISHED_SCALE)
-        starter_comment(d->s, 4,
-                        "It is not fitted to data: it lets a stimulated neuron fire the targets of "
-                        "the strongest 5 %% of edges.");
+        fputs("    # It is only a start, fitted to no data: one stimulated neuron brings a target "
+              "to\n"
+              "    # its threshold through any of the strongest 5 % of edges.\n",
+              d->s->to);
     fprintf(d->s->to, "    synapse_scale: %.3g\n", scale);
 }
 

@@ -3,6 +3,7 @@
 const run = JSON.parse(document.getElementById('data').textContent);
 const [INK, BLUE, ORANGE, RED] = ['#1b2029', '#1565d8', '#c2570a', '#b3261e'];
 const PERIOD = run.period_ns / 1e9;
+const [RASTER_ROWS, RATE_BINS] = [300, 100];
 const LATEST = run.health.act_us.latest.length;
 
 const count = number => number.toLocaleString('en-US');
@@ -146,19 +147,35 @@ function losses(span) {
              grid(run.losses.map(plot)));
 }
 
-// Only neurons that fired get a row, in the order of their first spikes.
+// Only neurons that fired get a row. Their first spikes give an order only if none was dropped.
 function raster({ticks, neurons, whole}) {
-  const rows = new Map();
-  for (const neuron of neurons) rows.set(neuron, rows.get(neuron) ?? rows.size + 1);
-  const y = neurons.map(neuron => rows.get(neuron));
+  const fired = [...new Set(neurons)];
+  if (!whole) fired.sort((a, b) => a - b);
+  const stride = Math.ceil(fired.length / RASTER_ROWS);
+  const rows =
+      new Map(fired.filter((_, i) => i % stride === 0).map((neuron, i) => [neuron, i + 1]));
+  const drawn = (_, i) => rows.has(neurons[i]);
+  const [x, y] = [ticks.filter(drawn).map(timeOf), neurons.filter(drawn).map(n => rows.get(n))];
+  const who =
+      `${stride > 1 ? `one in ${stride} of ` : ''}the ${count(fired.length)} neurons that fired`;
   return figure({
-    title: `${whole ? 'All' : 'The last'} ${count(ticks.length)} spikes, of ${count(rows.size)} ` +
-        'neurons in the order in which they first fired',
-    layers: [{kind: 'dots', x: ticks.map(timeOf), y, color: INK}],
+    title: whole ? `Spikes of ${who}, in the order of their first` :
+                   `The last spikes, of ${who} then`,
+    layers: [{kind: 'dots', x, y, color: INK}],
     xRange: [timeOf(whole ? 0 : ticks[0]), timeOf(run.ticks - 1)],
     xUnit: 's',
-    height: 300,
+    height: 320,
   });
+}
+
+// Means over equal times, since a single tick has too few spikes to show a rate.
+function inBins(x, y) {
+  const width = Math.max((x.at(-1) - x[0] + PERIOD) / RATE_BINS, PERIOD);
+  const bins = [];
+  x.forEach((time, i) => (bins[Math.floor((time - x[0] + PERIOD / 2) / width)] ??= []).push(i));
+  const means = values =>
+      bins.filter(Boolean).map(bin => bin.reduce((sum, i) => sum + values[i], 0) / bin.length);
+  return {x: means(x), y: means(y)};
 }
 
 function responders({whole, groups, responders: {columns, rows}}) {
@@ -188,7 +205,7 @@ function responders({whole, groups, responders: {columns, rows}}) {
   choice.onchange = search.oninput = show;
   show();
   const part = `These are ${count(rows.length)} of the ${count(whole.fired)} that fired: the ` +
-      'quickest of each set of groups. --rates writes them all.';
+      'most active of each set of groups. --rates writes them all.';
   return [
     element('h3', {}, 'Who fired most'), ...(rows.length < whole.fired ? [note(part)] : []), choice,
     search, holder
@@ -200,7 +217,7 @@ function network(span, n, index) {
   const meanRate = group => shortNumber(group.spikes / group.size / (run.ticks * PERIOD));
   const plot = (title, group) => timePlot(
       span, `${title}, Hz`,
-      [{kind: 'line', x: span.x, y: span.of(group.rate_hz), color: BLUE, name: 'rate'}]);
+      [{kind: 'line', ...inBins(span.x, span.of(group.rate_hz)), color: BLUE, name: 'rate'}]);
   const active = groups.filter(group => group.fired && group.size < whole.size);
   const rows =
       groups.map(g => [g.name, count(g.size), count(g.fired), count(g.spikes), meanRate(g)]);
