@@ -131,6 +131,11 @@ class LogTest(StartingTest):
         self.assertEqual(chosen("--target", "a,b", "--horizon", "0"), ["drive, force", '"a,b"'])
         self.assertEqual(chosen("--target", "force", "--from", "drive"), ["drive", "force"])
 
+    def test_a_log_is_not_taken_for_edges(self):
+        modes = log("mode,wanted,drive,force", lambda row: f"m{row % 2},m{row % 3}")
+        for text in log("time,source,target"), modes:
+            self.assertEqual(key(self.start(text), "op"), "forecast")
+
     def test_a_log_with_no_header_goes_by_numbers(self):
         model = self.start(log(count=1000).split("\n", 1)[1], "--target", "3", "--horizon", "100ms")
         self.assertEqual(key(model, "period"), "10ms")

@@ -2,6 +2,7 @@
 #include "tools/neurotick/init/file_kind.h"
 
 #include <errno.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -120,7 +121,8 @@ static bool rows_are_edges(const nt_csv *csv, const sample *s) {
     const bool matrix = bare ? square && csv->columns > 2
                              : 2 * in_header >= csv->columns && s->rows < 2 * csv->columns;
     const bool numbered = bare && csv->columns <= 3 && s->all_whole && s->first.count < s->rows;
-    return matrix || (in_both && (s->all_words || numbered));
+    const bool pairs_vary = 2 * (size_t)s->first.count * s->second.count >= s->rows;
+    return matrix || (in_both && pairs_vary && (s->all_words || numbered));
 }
 
 typedef enum table_kind {
@@ -144,6 +146,17 @@ static table_kind kind_by_rows(nt_csv *csv) {
     return edges ? EDGE_TABLE : otherwise;
 }
 
+/* A log can have a `source` and a `target` too, but an id is never a fraction. */
+static bool has_fractions(nt_csv *csv, size_t column) {
+    nt_failure ignored;
+    double value = 0;
+    for (size_t row = 0; row < SAMPLED_ROWS && nt_csv_next(csv, &ignored) == NT_ROW_READ; ++row) {
+        if (nt_csv_number(csv, column, &value, &ignored) && fabs(value - round(value)) > 0)
+            return true;
+    }
+    return false;
+}
+
 /* A table that cannot be read is left to the reader of logs, which says why. */
 static table_kind kind_of_table(const char *path) {
     const nt_value unnamed = {0};
@@ -151,11 +164,15 @@ static table_kind kind_of_table(const char *path) {
     nt_table table;
     size_t pre = NT_NO_COLUMN;
     size_t post = NT_NO_COLUMN;
-    table_kind kind = OTHER_TABLE;
-    if (nt_table_open(&table, path, &nt_pre_role, &unnamed, (nt_progress){0}, &ignored) &&
+    const bool read =
+        nt_table_open(&table, path, &nt_pre_role, &unnamed, (nt_progress){0}, &ignored) &&
         nt_table_take(&table, &nt_pre_role, &unnamed, &pre) &&
-        nt_table_take(&table, &nt_post_role, &unnamed, &post) && table.csv.columns > 1)
-        kind = pre != NT_NO_COLUMN && post != NT_NO_COLUMN ? EDGE_TABLE : kind_by_rows(&table.csv);
+        nt_table_take(&table, &nt_post_role, &unnamed, &post);
+    table_kind kind = OTHER_TABLE;
+    if (read && pre != NT_NO_COLUMN && post != NT_NO_COLUMN)
+        kind = has_fractions(&table.csv, post) ? OTHER_TABLE : EDGE_TABLE;
+    else if (read && table.csv.columns > 1)
+        kind = kind_by_rows(&table.csv);
     nt_table_close(&table);
     return kind;
 }

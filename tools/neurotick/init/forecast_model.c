@@ -86,8 +86,8 @@ static bool write_heading(const forecast *f) {
     if (!what || !log)
         return nt_fail_memory(&s->failure);
     if (f->horizon)
-        starter_comment(s, 0, "Forecasts %s of %s, %g ms ahead, and learns as it goes.", what,
-                        s->source, (double)(f->horizon * f->period_ns) / 1e6);
+        starter_comment(s, 0, "Forecasts %s of %s, %g s ahead, and learns as it goes.", what,
+                        s->source, (double)(f->horizon * f->period_ns) / 1e9);
     else
         starter_comment(s, 0, "Estimates %s of %s from the others, and learns as it goes.", what,
                         s->source);

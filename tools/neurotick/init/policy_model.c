@@ -72,7 +72,9 @@ static bool take_state(policy *p, const char *pair) {
 
 /* Sizes alone do not show state, and a wrong guess would feed a robot nonsense. */
 static void doubt_state(const policy *p, const nt_engine *engine, size_t input) {
-    for (size_t i = 1; input && i < p->model->output_count; ++i) {
+    if (!input || p->model->inputs[input].size == 1 || p->config->state.count)
+        return;
+    for (size_t i = 1; i < p->model->output_count; ++i) {
         if (p->feeds[i] || output_size(p, engine, i) != p->model->inputs[input].size)
             continue;
         starter_doubt(p->s, 2,
