@@ -161,7 +161,11 @@ class LogTest(StartingTest):
         days = log(stamp=lambda row: f"{1900 + row}-01-01 00:00")
         cases = [
             (log(), ("--target", "forse"), r"log.csv:1:1: .*'forse' \(did you mean 'force'"),
-            (log().replace(lines[7], "0.06,1,ERR\n"), TARGET, "log.csv:8: column 'force' has 'ERR'"),
+            (
+                log().replace(lines[7], "0.06,1,ERR\n"),
+                TARGET,
+                "log.csv:8: column 'force' has 'ERR'",
+            ),
             (log().replace(lines[7], "0.06,1,2,3\n"), TARGET, "log.csv:8:.* 4 fields"),
             (lines[0], TARGET, "log.csv:1:1: .*no rows"),
             ("", TARGET, "log.csv.*empty"),
@@ -263,7 +267,9 @@ class NetworkTest(StartingTest):
         for folder in "project/data", "elsewhere":
             os.makedirs(folder)
         Path("project/data/e.csv").write_text(edges())
-        self.assertEqual(key(self.init("project/data/e.csv", to="project/m"), "edges"), "data/e.csv")
+        self.assertEqual(
+            key(self.init("project/data/e.csv", to="project/m"), "edges"), "data/e.csv"
+        )
         self.assertEqual(self.fired(), set("abc"))
         self.init("project/data/e.csv", to="elsewhere/redirected")
         Path("elsewhere/piped").write_text(self.call("init", "project/data/e.csv").stdout)

@@ -50,7 +50,9 @@ class ReportTest(StartingTest):
             self.assertEqual(len(data["stretches"]), min(ticks, 512))
             for i, length in enumerate(data["stretches"]):
                 part, values = values[:length], values[length:]
-                self.assertEqual((series["least"][i], series["greatest"][i]), (min(part), max(part)))
+                self.assertEqual(
+                    (series["least"][i], series["greatest"][i]), (min(part), max(part))
+                )
                 self.assertAlmostEqual(series["mean"][i], statistics.mean(part), 4)
             self.assertEqual(values, [])
 
@@ -88,7 +90,7 @@ class ReportTest(StartingTest):
                 self.assertAlmostEqual(p["answer"]["latest"][tick], given[column], 5)
                 if column < 2:
                     self.assertAlmostEqual(p["spread"]["latest"][tick], given[4 + column], 5)
-        for p, forecast in zip(predictions, told["forecasts"]):
+        for p, forecast in zip(predictions[:2], told["forecasts"], strict=True):
             self.assertAlmostEqual(p["rms_error"] ** 2 / forecast["error"], 1, delta=0.1)
             self.assertAlmostEqual(p["coverage"], forecast["coverage"], delta=0.02)
         self.assertEqual({loss["name"] for loss in data["losses"]}, {"line", "learn"})
@@ -96,26 +98,34 @@ class ReportTest(StartingTest):
             mean = statistics.mean(v for v in loss["values"]["latest"] if v is not None)
             self.assertAlmostEqual(mean / told["loss"][loss["name"]]["mean"], 1, delta=0.05)
 
+    def test_answers_to_other_inputs_are_marked_and_logits_left_out(self):
+        def marks(*changes):
+            self.play(LEARNERS, [0, 1], *REPORT, *(f"--set={change}" for change in changes))
+            return [p["on_other_inputs"] for p in report_data()["predictions"]["channels"]]
+
+        other = "nodes.twice={op: scale, from: label, by: 2}", "learn.inputs={x: twice}"
+        self.assertEqual(marks(*other), [True] * 4)
+        self.assertEqual(marks("learn.loss=sigmoid_mse"), [False] * 3)
+
     def test_the_spikes_are_those_that_were_recorded(self):
         model = ROOT / "configs/demo.yaml"
         self.call("run", model, *REPORT, "--ticks", "60", "--rates", "r.csv", "--spikes", "s.csv")
-        data = report_data()
-        (network,) = data["networks"]
+        (network,) = report_data()["networks"]
         counts = {row[0]: int(row[1]) for row in rows("r.csv")}
         spikes = [(int(tick), int(neuron)) for tick, neuron in rows("s.csv")]
         self.assertEqual(network["whole"]["spikes"], len(spikes))
         self.assertEqual(sum(group["spikes"] for group in network["groups"]), len(spikes))
         self.assertAlmostEqual(sum(network["whole"]["rate_hz"]["latest"]) * 20, len(spikes), 1)
         raster = network["raster"]
-        self.assertEqual(list(zip(raster["ticks"], raster["neurons"])), spikes[-32768:])
+        self.assertEqual(
+            list(zip(raster["ticks"], raster["neurons"], strict=True)), spikes[-32768:]
+        )
         responders = network["responders"]["rows"]
         self.assertEqual(responders[0]["spikes"], max(counts.values()))
         firsts = {neuron: tick for tick, neuron in reversed(spikes)}
         for row in responders:
             self.assertEqual(row["spikes"], counts[row["id"]])
             self.assertEqual(row["first_tick"], firsts[int(row["id"])])
-        # Under `learn.inputs`, its answers are not about its labels.
-        self.assertEqual(data["predictions"]["channels"], [])
 
     def test_guards_and_troubles_are_there(self):
         self.play(ECHO, [1, 2, "inf", 60, 70, 3], *REPORT)

@@ -14,7 +14,7 @@ ODD_NAMES = [
     "null",
     "*star",
     "[x], {y}",
-    "it's \"so\" \\",
+    'it\'s "so" \\',
     "$(touch owned) `touch owned`",
     "</script><img src=x onerror=window.owned=1>",
     "two\nlines: 1",
@@ -38,6 +38,7 @@ class StartingTest(ScratchTest):
             [NEUROTICK, *words], capture_output=True, errors="replace", timeout=5 * PATIENCE
         )
         self.assertEqual(done.returncode, status, done.stderr)
+        self.assertNotRegex(done.stderr, "Sanitizer|runtime error")
         return done
 
     def refusal(self, *words, status=1):

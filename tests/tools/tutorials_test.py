@@ -22,7 +22,10 @@ def shows(line, output):
     pattern = f"({NUMBER})".join(map(re.escape, re.split(NUMBER, line)))
     wanted = [float(number) for number in re.findall(NUMBER, line)]
     return any(
-        all(math.isclose(float(a), b, rel_tol=TOLERANCE) for a, b in zip(found.groups(), wanted))
+        all(
+            math.isclose(float(a), b, rel_tol=TOLERANCE)
+            for a, b in zip(found.groups(), wanted, strict=True)
+        )
         for found in re.finditer(f"^{pattern}", output, re.MULTILINE)
     )
 

@@ -19,7 +19,7 @@ typedef struct chooser {
 static const char *name_of(const chooser *c, size_t column) {
     const char *title = c->csv->header[column];
     if (c->survey->has_no_header)
-        return title;
+        return nt_pool_format(&c->s->pool, "%zu", column + 1);
     size_t length = is_utf8(title) ? strlen(title) : strcspn(title, "([");
     while (length && title[length] && title[length - 1] == ' ')
         --length;

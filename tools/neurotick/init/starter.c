@@ -55,8 +55,8 @@ void starter_release(starter *s) {
 }
 
 void starter_rewind(starter *s) {
-    rewind(s->to);
-    rewind(s->notes);
+    fseek(s->to, 0, SEEK_SET);
+    fseek(s->notes, 0, SEEK_SET);
 }
 
 /* The file itself may be a link, such as `latest.onnx`, which the model should go on following. */

@@ -99,6 +99,8 @@ function prediction(span, p) {
       '' :
       `, and ${shortNumber(100 * p.coverage)} % of them lay within two spreads`;
   const error = {kind: 'line', x: span.x, y: span.of(p.error), color: ORANGE, name: 'error'};
+  const caveat = 'Under learn.inputs, the labels belong to other inputs than these answers do. ' +
+      'So this error includes the difference between those, and the loss does not.';
   const close = span.whole ? [predictionPlot(latestSpan(), `Last ${count(LATEST)} ticks`, p)] : [];
   return element(
       'div', {className: 'prediction'}, element('h3', {}, `${p.target}${ahead}, by ${p.learner}`),
@@ -106,6 +108,7 @@ function prediction(span, p) {
           p.labels ? `The rms error over ${count(p.labels)} labels was ` +
                   `${shortNumber(p.rms_error)}${coverage}.` :
                      'It got no label.'),
+      ...(p.on_other_inputs ? [note(caveat)] : []),
       predictionPlot(span, span.whole ? 'Means over the whole run' : 'Each tick', p),
       grid([...close, timePlot(span, 'Size of the error', [error], {height: 200})]));
 }

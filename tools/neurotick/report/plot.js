@@ -98,7 +98,7 @@ const PAINTERS = {
   },
   bars(pen, layer, across, up, bottom) {
     layer.y.forEach((y, i) => {
-      const top = Math.min(up(y), bottom - 4);
+      const top = Math.min(up(y), bottom - 8);
       if (y) pen.fillRect(across(layer.x[i]) - 1, top, 2.5, bottom - top);
     });
   },

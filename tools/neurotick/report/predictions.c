@@ -38,6 +38,7 @@ typedef struct prediction {
     answer *given;  /* [horizon + 1], a ring */
     size_t first_series;
     double squared_error;
+    bool on_other_inputs;
 } prediction;
 
 typedef struct predictions {
@@ -53,6 +54,7 @@ typedef struct lesson {
     const nt_signal *labels;
     const nt_value *horizons;
     size_t horizon_count;
+    bool on_other_inputs; /* than those that it answers, by `learn.inputs` */
 } lesson;
 
 /* A loss on logits compares no values. */
@@ -66,18 +68,22 @@ static bool compares_values(const nt_node *node) {
     return true;
 }
 
-/* False if it has no labels, or under `learn.inputs` answers another question than they do. */
+/* False if it has no labels that are like its answers. */
 static bool find_lesson(const nt_node *node, lesson *l) {
     const nt_value *labels = nt_flagged_value(&node->op->keys, node->config, NT_KEY_LABELS);
     const nt_value *horizon = nt_flagged_value(&node->op->keys, node->config, NT_KEY_HORIZON);
     if (!labels || !labels->given || !horizon || !compares_values(node))
         return false;
     const bool is_learner = nt_node_is_learner(node);
-    *l = (lesson){node, is_learner ? nt_node_learner(node)->output : node->main_port,
-                  nt_plan_find_signal(node->plan, labels->text),
-                  horizon->items ? horizon->items : horizon, horizon->items ? horizon->count : 1};
-    return l->answers && l->labels && l->answers->size == l->labels->size * l->horizon_count &&
-           (is_learner ? l->answers->live == l->answers : nt_node_adapts_here(node));
+    const nt_signal *taught = is_learner ? nt_node_learner(node)->output : node->main_port;
+    *l = (lesson){.node = node,
+                  .answers = taught->live,
+                  .labels = nt_plan_find_signal(node->plan, labels->text),
+                  .horizons = horizon->items ? horizon->items : horizon,
+                  .horizon_count = horizon->items ? horizon->count : 1,
+                  .on_other_inputs =
+                      is_learner ? taught != taught->live : !nt_node_adapts_here(node)};
+    return l->labels && l->answers->size == l->labels->size * l->horizon_count;
 }
 
 static const nt_signal *spread_of(const lesson *l) {
@@ -104,6 +110,7 @@ static bool add_prediction(predictions *self, const lesson *l, size_t channel,
     p->spreads = spread ? nt_tap(context->engine, spread->name) : NT_NO_PORT;
     if (p->answers == NT_NO_PORT || p->labels == NT_NO_PORT || (spread && p->spreads == NT_NO_PORT))
         return nt_fail(failure, NT_FAILED_MODEL, "--report: %s", nt_last_error(context->engine));
+    p->on_other_inputs = l->on_other_inputs;
     p->answer_channel = channel;
     p->label_channel = channel % l->labels->size;
     p->horizon =
@@ -166,9 +173,9 @@ static void take_predictions(void *state, report_context *context) {
 static json_t *prediction_json(const prediction *p, const timeline *t) {
     const double labels = (double)timeline_total(t, p->first_series + ERROR).count;
     const tally within = timeline_total(t, p->first_series + WITHIN);
-    return json_pack("{sssosIsIsosososososo}", "learner", p->learner, "target",
-                     nt_json_text(p->target), "horizon", (json_int_t)p->horizon, "labels",
-                     (json_int_t)labels, "rms_error",
+    return json_pack("{sssbsosIsIsosososososo}", "learner", p->learner, "on_other_inputs",
+                     p->on_other_inputs, "target", nt_json_text(p->target), "horizon",
+                     (json_int_t)p->horizon, "labels", (json_int_t)labels, "rms_error",
                      nt_json_number(sqrt(p->squared_error / labels)), "coverage",
                      nt_json_number(within.sum / (double)within.count), "truth",
                      timeline_series_json(t, p->first_series + TRUTH), "answer",
