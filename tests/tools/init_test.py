@@ -94,6 +94,7 @@ class LogTest(StartingTest):
             ("TimeUS", lambda row: 5_000_000 + 2500 * row, "2500us"),
             ("stamp", lambda row: 17 * 10**17 + 4_000_000 * row, "4ms"),
             ("when", lambda row: f"2024-05-01T10:{row // 60:02}:{row % 60:02}", "1s"),
+            ("when", lambda row: f"2024-05-{1 + row // 24:02} {row % 24:02}:00", "3600s"),
             ("sec,nanosec", lambda row: f"{50 + row // 20},{row % 20 * 50_000_000}", "50ms"),
             ("tick,time", lambda row: f"{row},{row / 200}", "5ms"),
         ]

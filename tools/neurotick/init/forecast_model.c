@@ -60,8 +60,11 @@ static bool choose_times(forecast *f) {
     const double rows_ticks =
         has_clock && !survey->has_no_header ? 1e9 * survey->period / (double)f->period_ns : 1;
     const double ticks = survey->ticks > 0 ? survey->ticks + 1 : (double)survey->rows * rows_ticks;
-    if (!asked->horizon && 4 * (double)f->horizon > ticks)
-        f->asked_horizon_ns = (f->horizon = 1) * f->period_ns;
+    const bool is_far = 4 * (double)f->horizon > ticks || f->asked_horizon_ns > LONGEST_HORIZON_NS;
+    if (!asked->horizon && is_far) {
+        f->horizon = 1;
+        f->asked_horizon_ns = f->period_ns;
+    }
     const nt_place place = {.file = f->asked.path};
     if (asked->horizon && (double)f->horizon >= ticks)
         return nt_fail_at(&f->s->failure, NT_FAILED_DATA, &place,
