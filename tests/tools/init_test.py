@@ -196,6 +196,7 @@ class LogTest(StartingTest):
             self.assertIn(cause, self.refusal("log.csv", *words, status=2))
 
     @unittest.skipUnless((DATA / "suite").is_dir(), "there is no real data")
+    @unittest.skipIf(os.environ.get("SANITIZED"), "it is slow, and the other cases run that code")
     def test_the_real_logs(self):
         timed = [DATA / "emps/joint.csv", DATA / "crazyflie/flight.csv"]
         for path in *timed, *DATA.glob("suite/*.csv.gz"):
