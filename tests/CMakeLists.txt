@@ -115,6 +115,7 @@ add_c_test(graphs/backends/act_protocol LABELS threads)
 # Its two threads spin on each other, which crawls on busy cores.
 set_tests_properties(act_protocol PROPERTIES RUN_SERIAL ON)
 add_c_test(graphs/backends/chain GPU_ONLY)
+add_c_test(graphs/backends/shapes BOTH_BACKENDS)
 add_c_test(runtime/engine/armed GPU_ONLY)
 add_c_test(runtime/instance/auto_backend)
 target_link_options(auto_backend_test PRIVATE LINKER:--wrap=nt_cuda_backend_open)
