@@ -3,8 +3,7 @@
 #ifndef NT_KERNELS_ELEMENTWISE_COMBINE_H
 #define NT_KERNELS_ELEMENTWISE_COMBINE_H
 
-#include "kernels/elementwise/functions.h"
-#include "kernels/support/tasks.h"
+#include "kernels/elementwise/back_tasks.h"
 
 NT_BEGIN_C
 
@@ -48,33 +47,19 @@ NT_SHARED bool nt_combine_sums(const nt_combine_arguments *a) {
     return a->to_y ? a->y.broadcast : a->x.broadcast;
 }
 
-NT_SHARED size_t nt_combine_back_tasks(const nt_combine_arguments *a) {
-    return nt_combine_sums(a) ? a->rows : nt_combine_tasks(a);
+NT_SHARED size_t nt_combine_sum_at(const nt_combine_arguments *a, size_t row) {
+    (void)a;
+    return row;
 }
 
-NT_SHARED void nt_combine_back_task(const nt_combine_arguments *a, size_t index) {
-    const bool sums = nt_combine_sums(a);
-    const nt_piece whole_row = {index, 0, a->width};
-    const nt_piece piece = sums ? whole_row : nt_piece_at(index, a->width);
-    nt_total sum = 0;
-    NT_ACROSS(i, piece.begin, piece.end) {
-        const size_t at = piece.row * a->width + i;
-        const float x = nt_operand_at(a->x, piece.row, at);
-        const float y = nt_operand_at(a->y, piece.row, at);
-        const float slope =
-            a->to_y ? nt_binary_y_slope(a->function, x, y) : nt_binary_x_slope(a->function, x, y);
-        const float passed = nt_pass_gradient(a->gradient[at], slope);
-        if (sums)
-            sum += passed;
-        else
-            nt_sink_put(a->to, at, passed);
-    }
-    if (!sums)
-        return;
-    NT_SUM_LANES(sum);
-    if (NT_LANE == 0)
-        nt_sink_put(a->to, piece.row, (float)sum);
+NT_SHARED float nt_combine_slope(const nt_combine_arguments *a, size_t row, uint32_t channel) {
+    const size_t at = row * a->width + channel;
+    const float x = nt_operand_at(a->x, row, at);
+    const float y = nt_operand_at(a->y, row, at);
+    return a->to_y ? nt_binary_y_slope(a->function, x, y) : nt_binary_x_slope(a->function, x, y);
 }
+
+NT_BACK_TASKS(combine)
 
 NT_KERNEL_DECLARE(combine);
 NT_KERNEL_DECLARE(combine_back);

@@ -3,8 +3,7 @@
 #ifndef NT_KERNELS_ELEMENTWISE_FORMULA_H
 #define NT_KERNELS_ELEMENTWISE_FORMULA_H
 
-#include "kernels/elementwise/functions.h"
-#include "kernels/support/tasks.h"
+#include "kernels/elementwise/back_tasks.h"
 
 NT_BEGIN_C
 
@@ -153,30 +152,15 @@ NT_SHARED float nt_formula_slope(const nt_formula_arguments *a, size_t row, uint
     return slopes.values[0];
 }
 
-/* The gradient of a broadcast operand is a sum over its row. */
-NT_SHARED size_t nt_formula_back_tasks(const nt_formula_arguments *a) {
-    return a->operand.channel_stride ? nt_formula_tasks(a) : a->rows;
+NT_SHARED bool nt_formula_sums(const nt_formula_arguments *a) {
+    return !a->operand.channel_stride;
 }
 
-NT_SHARED void nt_formula_back_task(const nt_formula_arguments *a, size_t index) {
-    const bool sums = !a->operand.channel_stride;
-    const nt_piece whole_row = {index, 0, a->width};
-    const nt_piece piece = sums ? whole_row : nt_piece_at(index, a->width);
-    nt_total sum = 0;
-    NT_ACROSS(i, piece.begin, piece.end) {
-        const size_t at = piece.row * a->width + i;
-        const float passed = nt_pass_gradient(a->gradient[at], nt_formula_slope(a, piece.row, i));
-        if (sums)
-            sum += passed;
-        else
-            nt_sink_put(a->to, at, passed);
-    }
-    if (!sums)
-        return;
-    NT_SUM_LANES(sum);
-    if (NT_LANE == 0)
-        nt_sink_put(a->to, piece.row * a->operand.row_stride, (float)sum);
+NT_SHARED size_t nt_formula_sum_at(const nt_formula_arguments *a, size_t row) {
+    return row * a->operand.row_stride;
 }
+
+NT_BACK_TASKS(formula)
 
 NT_KERNEL_DECLARE(formula);
 NT_KERNEL_DECLARE(formula_rare);

@@ -108,8 +108,9 @@ NT_SHARED bool nt_half_fuses(nt_function f) {
     return f == NT_LINEAR || f == NT_RELU || f == NT_TANH || f == NT_SILU || f == NT_ELU;
 }
 
+/* Bounds are told by their lack of inputs, since this is also asked before `ranges` is set. */
 NT_SHARED size_t nt_packing_floats(const nt_packing *p) {
-    if (p->ranges || !p->inputs)
+    if (!p->inputs)
         return nt_round_up(2 * (size_t)p->outputs, 4);
     if (p->input_tiles)
         return (size_t)p->output_tiles * NT_TILE * (1 + p->input_tiles * NT_TILE / 2);
