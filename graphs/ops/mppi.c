@@ -51,6 +51,7 @@ static const nt_key keys[] = {
 typedef struct mppi_node {
     const nt_signal *state;
     const nt_signal *next;
+    const nt_action *action;
     nt_rollout *rollout;
     nt_mppi_arguments arguments;
 } mppi_node;
@@ -145,10 +146,13 @@ static bool close_loop(nt_node *node, nt_failure *failure) {
                              next->size, c->from.text, a->states);
     next->consumed = true;
     mppi->next = next;
+    mppi->action = nt_node_action(node);
+    if (!mppi->action)
+        return nt_fail_memory(failure);
     nt_rollout_summary summary;
-    mppi->rollout =
-        nt_rollout_lower(&(nt_rollout_request){node, mppi->state, next, &c->cost, &c->final_cost},
-                         &summary, failure);
+    mppi->rollout = nt_rollout_lower(
+        &(nt_rollout_request){node, mppi->action, mppi->state, next, &c->cost, &c->final_cost},
+        &summary, failure);
     if (!mppi->rollout)
         return false;
     a->action_slot = summary.action_slot;
@@ -208,7 +212,8 @@ static bool lay_out(nt_node *node) {
                            ? "fused in shared memory"
                            : "too large for shared memory, so in global memory";
     return nt_node_summarise(
-        node, "%u rollouts of %u steps, each of %u instructions, %s, %s", a->rollouts, a->steps,
+        node, "%u rollouts of %u steps%s, each of %u instructions, %s, %s", a->rollouts, a->steps,
+        mppi->action->has_rate ? " within 'max_rate'" : "",
         a->program.starts[NT_SECTION_FINAL] - a->program.starts[NT_SECTION_STEP], path,
         a->program.network.tiles ? "on tensor cores, with a network in registers"
         : halves                 ? "on tensor cores"
@@ -220,6 +225,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     const nt_signal *y = node->main_port;
     nt_mppi_arguments a = mppi->arguments;
     a.clock = nt_emit_clock(emitter);
+    a.limits = nt_emit_input(emitter, mppi->action->limits_offset);
     a.y = nt_emit_address(emitter, y);
     a.path = nt_emit_address(emitter, y->next_port);
     a.cost = nt_emit_address(emitter, y->next_port->next_port);

@@ -140,11 +140,12 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     const previous_node *previous = node->data;
     const nt_signal *y = node->main_port;
     if (emitter->phase == NT_PHASE_ACT)
-        nt_emit(emitter, &nt_previous_kernel,
-                &(nt_previous_arguments){
-                    node->pass->streams, y->size, nt_emit_clock(emitter), previous->start,
-                    previous->sent ? nt_emit_sent(emitter, previous->sent) : previous->before,
-                    nt_emit_address(emitter, y)});
+        nt_emit(
+            emitter, &nt_previous_kernel,
+            &(nt_previous_arguments){
+                node->pass->streams, y->size, nt_emit_clock(emitter), previous->start,
+                previous->sent ? nt_emit_input(emitter, previous->sent->offset) : previous->before,
+                nt_emit_address(emitter, y)});
     else if (emitter->phase == NT_PHASE_SETTLE && previous->x)
         nt_emit_copy(emitter, previous->before, nt_emit_address(emitter, previous->x), y->bytes);
 }

@@ -1,5 +1,6 @@
 /* The stages of making a plan. */
 #include "graphs/plan/build.h"
+#include "graphs/plan/actions.h"
 #include "graphs/plan/describe.h"
 #include "graphs/plan/exports.h"
 #include "graphs/plan/reach.h"
@@ -143,7 +144,7 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
             return false;
     }
     return nt_plan_check_memory(plan->last, failure) &&
-           (nt_plan_find_reach(plan) || nt_fail_memory(failure));
+           ((nt_plan_find_reach(plan) && nt_plan_follow_actions(plan)) || nt_fail_memory(failure));
 }
 
 bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,

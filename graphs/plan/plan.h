@@ -51,6 +51,8 @@ struct nt_sent_output {
     size_t offset;
 };
 
+typedef struct nt_action nt_action; /* see actions.h */
+
 typedef enum nt_export_kind {
     NT_EXPORT_OUTPUT,
     NT_EXPORT_SPIKES,
@@ -92,6 +94,8 @@ struct nt_plan {
     nt_loss_slot *loss_slots;
     nt_tally *tallies;
     nt_sent_output *sent_outputs;
+    nt_action *actions;
+    bool awaits_guards; /* a tick depends on what the guards made of an action at the one before */
     nt_beats beats;
     struct {
         nt_signal *signal;
@@ -136,7 +140,7 @@ size_t nt_plan_input_space(nt_plan *plan, size_t bytes);
 
 /* Whether many ticks can be queued at once, with no decision of the host's between them. */
 static inline bool nt_plan_runs_ahead(const nt_plan *plan) {
-    return !plan->updater && !plan->beats.count && !plan->sent_outputs;
+    return !plan->updater && !plan->beats.count && !plan->sent_outputs && !plan->awaits_guards;
 }
 
 /* Whether its spikes reach the frame as kernels/copy/ship_spikes.h says. */

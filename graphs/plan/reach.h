@@ -13,6 +13,17 @@ struct nt_reach {
     bool *channels; /* of an input: those that are seen */
 };
 
+/* Whatever its time constant, a state keeps less than 1 / (e k), or 2.3 %, of a stand-in of n ticks
+ * once k n more have passed. So a short dropout costs less than the state's whole memory. */
+#define NT_LINGERING_PER_TICK 16
+
+/* For how many ticks a wrong value is seen after this one, which had it too. `left` is that count
+ * before it, and `least` the part of both that owes nothing to a cell's memory. */
+static inline uint32_t nt_reach_linger(const nt_reach *reach, uint32_t left, uint32_t least) {
+    const size_t fading = nt_max_size(left, least) - least;
+    return least + (uint32_t)nt_min_size(fading + NT_LINGERING_PER_TICK, reach->fading);
+}
+
 /* Sets `reach` in each input that something learns from, once the nodes are laid out. False when
  * out of memory. */
 bool nt_plan_find_reach(nt_plan *plan);

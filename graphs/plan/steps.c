@@ -42,8 +42,8 @@ const nt_clock *nt_emit_clock(const nt_emitter *emitter) {
                               (node && node->beat ? node->beat->clock_offset : 0));
 }
 
-const float *nt_emit_sent(const nt_emitter *emitter, const nt_sent_output *sent) {
-    return (const float *)(inputs_of(emitter) + sent->offset);
+const float *nt_emit_input(const nt_emitter *emitter, size_t offset) {
+    return (const float *)(inputs_of(emitter) + offset);
 }
 
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal) {

@@ -96,8 +96,8 @@ void *nt_emit_echo(const nt_emitter *emitter, const nt_signal *signal);
 /* Where the steps of a port's spikes go. */
 uint32_t *nt_emit_steps(const nt_emitter *emitter, const nt_signal *signal);
 
-/* Where the frame's inputs have an output as it was sent. */
-const float *nt_emit_sent(const nt_emitter *emitter, const nt_sent_output *sent);
+/* What the host writes at that place among the frame's inputs. */
+const float *nt_emit_input(const nt_emitter *emitter, size_t offset);
 
 /* The clock of the emitter's node. */
 const nt_clock *nt_emit_clock(const nt_emitter *emitter);

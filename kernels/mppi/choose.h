@@ -14,15 +14,13 @@ NT_BEGIN_C
 #define NT_QUICK(function) __##function
 #define NT_THREAD threadIdx.x
 #define NT_THREADS blockDim.x
-#define NT_UNROLLED _Pragma("unroll 4")
 #else
 #define NT_QUICK(function) function
 #define NT_THREAD 0
 #define NT_THREADS 1
-#define NT_UNROLLED
 #endif
 #define NT_OVER_ROLLOUTS(k, a)                                                                     \
-    NT_UNROLLED for (uint32_t k = NT_THREAD; (k) < (a)->rollouts; (k) += NT_THREADS)
+    NT_UNROLL for (uint32_t k = NT_THREAD; (k) < (a)->rollouts; (k) += NT_THREADS)
 
 /* Every thread gets the sum, or the least, over all of them, in a fixed order. */
 NT_SHARED nt_total nt_mppi_fold(nt_total value, bool least) {
@@ -106,9 +104,11 @@ NT_SHARED void nt_mppi_choose(const nt_mppi_arguments *a, nt_mppi_scale scale, u
     weighted = nt_mppi_fold(weighted, false);
     if (NT_THREAD != 0)
         return;
-    a->y[action] = sum > 0 ? nt_mppi_clamp(draw.channel,
-                                           (float)(weighted / sum) + nt_mppi_exploration(a, action))
-                           : NAN;
+    const nt_mppi_channel range = nt_mppi_narrow(a, draw.channel, NT_ACTION_MIN, action);
+    const nt_mppi_channel sendable = nt_mppi_narrow(a, range, NT_ACTION_LOW, action);
+    a->y[action] =
+        sum > 0 ? nt_mppi_clamp(sendable, (float)(weighted / sum) + nt_mppi_exploration(a, action))
+                : NAN;
     if (action)
         return;
     a->weights[a->rollouts] = (float)sum;

@@ -67,7 +67,8 @@ static float roll_out(const nt_mppi_arguments *a, uint32_t rollout) {
     for (uint32_t part = 0; part <= a->steps + 1; ++part) {
         const bool is_step = part - 1 < a->steps;
         for (uint32_t i = 0; is_step && i < a->actions; ++i)
-            slots[a->action_slot + i] = nt_mppi_action(nt_mppi_draw_at(a, part - 1, i), rollout);
+            slots[a->action_slot + i] =
+                nt_mppi_action(nt_mppi_limited_draw_at(a, part - 1, i), rollout);
         cost += run(p, nt_stretch_at(p, part, a->steps), slots);
         for (size_t i = 0; is_step && !rollout && i < a->states; ++i)
             a->path[(size_t)(part - 1) * a->states + i] = slots[a->next_slot + i];

@@ -3,6 +3,7 @@
 #ifndef NT_KERNELS_MPPI_MPPI_H
 #define NT_KERNELS_MPPI_MPPI_H
 
+#include "kernels/mppi/action_limits.h"
 #include "kernels/mppi/program.h"
 
 NT_BEGIN_C
@@ -40,6 +41,7 @@ typedef struct nt_mppi_arguments {
     uint32_t seed;
     const nt_clock *clock;
     const nt_mppi_channel *channels; /* [actions] */
+    const float *limits;             /* [NT_ACTION_LIMITS, actions] */
     const nt_mppi_settings *settings;
     float *plans;     /* [2, steps, actions]: those of even and of odd ticks */
     float *costs;     /* [rollouts], and room for whole groups */
@@ -99,6 +101,21 @@ NT_SHARED const float *nt_mppi_plan(const nt_mppi_arguments *a) {
     return a->plans + a->clock->tick % 2 * a->steps * a->actions;
 }
 
+NT_SHARED float nt_mppi_clamp(nt_mppi_channel c, float x) {
+    const float above = x > c.min ? x : c.min;
+    return above < c.max ? above : c.max;
+}
+
+/* Brings a channel's range between the limit `lower` and the one after it. */
+NT_SHARED nt_mppi_channel nt_mppi_narrow(const nt_mppi_arguments *a, nt_mppi_channel c,
+                                         nt_action_limit lower, uint32_t action) {
+    const uint32_t at = lower * a->actions + action;
+    const nt_mppi_channel limits = {a->limits[at], a->limits[at + a->actions], 0};
+    const nt_mppi_channel narrowed = {nt_mppi_clamp(limits, c.min), nt_mppi_clamp(limits, c.max),
+                                      c.noise};
+    return narrowed;
+}
+
 NT_SHARED nt_mppi_draw nt_mppi_draw_at(const nt_mppi_arguments *a, uint32_t step, uint32_t action) {
     const float late = (float)step / (float)a->steps;
     const nt_mppi_draw draw = {
@@ -111,9 +128,13 @@ NT_SHARED nt_mppi_draw nt_mppi_draw_at(const nt_mppi_arguments *a, uint32_t step
     return draw;
 }
 
-NT_SHARED float nt_mppi_clamp(nt_mppi_channel c, float x) {
-    const float above = x > c.min ? x : c.min;
-    return above < c.max ? above : c.max;
+/* The same for a rollout, whose model gets what the outputs' `min` and `max` leave of a draw. The
+ * plan keeps the draws themselves, so that it can hold an action hard against those limits. */
+NT_SHARED nt_mppi_draw nt_mppi_limited_draw_at(const nt_mppi_arguments *a, uint32_t step,
+                                               uint32_t action) {
+    nt_mppi_draw draw = nt_mppi_draw_at(a, step, action);
+    draw.channel = nt_mppi_narrow(a, draw.channel, NT_ACTION_MIN, action);
+    return draw;
 }
 
 /* Rollout 0 follows the plan as it is. The others take turns at four sizes of noise, each about a

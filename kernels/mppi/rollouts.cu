@@ -30,7 +30,7 @@ __device__ actions draw(const job &j, uint32_t step, uint32_t first) {
     for (unsigned k = 0; k < 2; ++k) {
         const uint32_t i = min(first + 2 * k + j.v.lane / ROLLOUTS, j.a.actions - 1);
         drawn.values[k] = nt_mppi_action(ON_CHIP ? j.draws[step * j.a.actions + i]
-                                                 : nt_mppi_draw_at(&j.a, step, i),
+                                                 : nt_mppi_limited_draw_at(&j.a, step, i),
                                          j.first + j.v.lane % ROLLOUTS);
     }
     return drawn;
@@ -162,7 +162,7 @@ __global__ void __launch_bounds__(MOST_WARPS *NT_WARP)
     nt_await_earlier();
     auto *draws = reinterpret_cast<nt_mppi_draw *>(stage(packed, p.packed, p.packed_floats / 4));
     for (uint32_t i = threadIdx.x; i < a.steps * a.actions; i += blockDim.x)
-        draws[i] = nt_mppi_draw_at(&a, i / a.actions, i % a.actions);
+        draws[i] = nt_mppi_limited_draw_at(&a, i / a.actions, i % a.actions);
     float *slots = reinterpret_cast<float *>(draws + size_t(a.steps) * a.actions);
     load_slots(a, slots, (a.rollouts + gridDim.x * ROLLOUTS - 1) / (gridDim.x * ROLLOUTS));
     __syncthreads();

@@ -105,7 +105,7 @@ static void run(const nt_rollout_program *p, nt_stretch stretch, slot *slots, sl
 
 static void take_actions(const nt_mppi_arguments *a, uint32_t step, uint32_t first, slot *slots) {
     for (uint32_t i = 0; i < a->actions; ++i) {
-        const nt_mppi_draw draw = nt_mppi_draw_at(a, step, i);
+        const nt_mppi_draw draw = nt_mppi_limited_draw_at(a, step, i);
         float actions[ROLLOUTS];
         for (uint32_t lane = 0; lane < ROLLOUTS; ++lane)
             actions[lane] = nt_mppi_action(draw, first + lane);

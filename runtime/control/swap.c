@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "graphs/plan/actions.h"
 #include "graphs/plan/build.h"
 #include "graphs/plan/exports.h"
 #include "graphs/plan/reload.h"
@@ -162,8 +163,9 @@ static bool prepare(nt_swap *swap, nt_capture *capture) {
         nt_plugins_create(&engine->plugin_shared, swap->file, engine->plugins, call->failure);
     if (!change->plugins || !nt_topics_declare(swap->file, call->failure))
         return false;
-    const bool live =
-        !swap->learned && nt_model_file_same_structure(call->control->versions.file, swap->file);
+    const bool live = !swap->learned &&
+                      nt_model_file_same_structure(call->control->versions.file, swap->file) &&
+                      nt_plan_has_rates_of(&engine->instance->plan, &swap->file->model);
     if (!(live ? prepare_live : prepare_rebuild)(swap, capture))
         return false;
     if (!change->table)

@@ -6,6 +6,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/engine/settle.h"
+#include "runtime/engine/withhold.h"
 
 /* A core copies some bytes in a nanosecond, so this takes about a tenth of the period. */
 #define BYTES_PER_PERIOD_NS 0.5
@@ -50,6 +51,8 @@ static void swap(nt_engine *engine, nt_change *change) {
     if (change->instance)
         nt_updates_resume(&engine->updates, &engine->instance->plan);
     engine->io.outputs = engine->io.outputs ? engine->io.table->shown : NULL;
+    if (engine->io.outputs) /* the host may yet read them, within the new limits */
+        nt_engine_note_sent(engine);
     engine->guards.flags |= NT_EDITED | (change->catches_up ? NT_CATCHES_UP : 0U);
     if (change->spoiled_ticks > engine->guards.spoiled_ticks)
         engine->guards.spoiled_ticks = change->spoiled_ticks;

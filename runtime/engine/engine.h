@@ -55,6 +55,7 @@ struct nt_engine {
     nt_updates updates;
     nt_guard_state guards;
     nt_skips skips;
+    uint32_t unsent_ticks; /* for how many more a learner would see an action that was not sent */
     nt_pending_results pending;
     nt_handover handover;
     nt_io io;

@@ -109,6 +109,7 @@ static bool resume_updates(nt_engine *engine) {
 static bool put_back(nt_engine *engine, const nt_saved_state *all, const nt_snapshot *snapshot) {
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
+    engine->unsent_ticks = 0;
     nt_port_table_begin_load(engine->io.table);
     for (const nt_saved_item *to = all->items; to < all->items + all->count; ++to) {
         const nt_stored_tensor *saved = NULL;
@@ -176,5 +177,6 @@ bool nt_engine_reset(nt_engine *engine, nt_reset_scope scope) {
     nt_updates_reset(&engine->updates, &instance->plan);
     engine->guards = (nt_guard_state){0};
     engine->skips = (nt_skips){0};
+    engine->unsent_ticks = 0;
     return refresh(engine);
 }

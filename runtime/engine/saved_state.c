@@ -14,12 +14,13 @@
 /* Whether an input is learned from may change too. */
 #define SENSOR "sensor:"
 #define MARKS "stand_ins:"
+#define UNSENT "unsent:"
 
 #define WORDS(thing) (sizeof(thing) / sizeof(uint32_t))
 
 bool nt_saved_item_may_be_extra(const char *name) {
-    static const char *const prefixes[] = {RAMP, ORIGINS, FADE_LEFT, TRUST,
-                                           SENT, PLUGIN,  SENSOR,    MARKS};
+    static const char *const prefixes[] = {RAMP,   ORIGINS, FADE_LEFT, TRUST, SENT,
+                                           PLUGIN, SENSOR,  MARKS,     UNSENT};
     bool extra = false;
     for (size_t i = 0; i < NT_COUNT(prefixes); ++i)
         extra |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
@@ -107,7 +108,7 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
     *all = (nt_saved_state){0};
     all->items = nt_pool_take(&all->pool,
                               instance->tensor_count + 5 * engine->io.table->count +
-                                  engine->plugins->count + 4,
+                                  engine->plugins->count + 5,
                               sizeof *all->items);
     if (!all->items)
         return nt_fail_memory(failure);
@@ -134,6 +135,8 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
         ->optional = true;
     add_own(all, "engine:", "skips", matrix(NT_ELEMENT_U32, 1, WORDS(nt_skips), &engine->skips))
         ->optional = true;
+    if (instance->plan.actions)
+        add_own(all, UNSENT, "ticks", matrix(NT_ELEMENT_U32, 1, 1, &engine->unsent_ticks));
     for (size_t i = 0; i < all->count; ++i) {
         if (!all->items[i].stored.name)
             return nt_fail_memory(failure);

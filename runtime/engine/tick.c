@@ -8,6 +8,7 @@
 #include "runtime/engine/change.h"
 #include "runtime/engine/settle.h"
 #include "runtime/engine/withhold.h"
+#include "runtime/ports/action_limits.h"
 
 /* Inputs this large are written past the caches, since only the GPU reads them. */
 #define UNCACHED_INPUT_BYTES 65536
@@ -28,6 +29,8 @@ static nt_due due_to_act(const nt_engine *engine) {
 
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->instance->plan;
+    if (plan->actions)
+        nt_port_table_limit_actions(engine->io.table, plan->actions);
     copy_inputs(plan, frame, engine->io.table->held);
     nt_engine_withhold(engine, (nt_clock *)frame.inputs);
     if (plan->beats.count) {
@@ -72,6 +75,8 @@ void nt_engine_show_frame(nt_engine *engine, nt_frame frame) {
         (changes.unsure ? NT_OUTPUT_UNSURE : 0U) | (changes.faded ? NT_OUTPUT_FADING : 0U);
     engine->guards.flags = 0;
     engine->io.outputs = frame.outputs;
+    if (engine->instance->plan.actions)
+        nt_engine_note_sent(engine);
     engine->io.has_ticked = true;
     ++engine->io.tick;
 }

@@ -2,6 +2,7 @@
  * inputs has only the causes that outlast a tick: edits and skipped periods. */
 #include "runtime/engine/withhold.h"
 
+#include "graphs/plan/actions.h"
 #include "kernels/support/processor.h"
 
 /* How long after the first input the others may start, before they are taken for set-points. */
@@ -101,7 +102,12 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
     const nt_port_table *table = engine->io.table;
     nt_statistics *statistics = &engine->statistics;
     const bool after_break = is_after_break(engine);
-    bool withheld = after_break;
+    const bool unsent = engine->unsent_ticks;
+    if (unsent) {
+        --engine->unsent_ticks;
+        nt_clock_streams(clock)->clean = 0;
+    }
+    bool withheld = after_break || unsent;
     for (size_t i = 0; i < table->file->model.input_count; ++i) {
         nt_sensor *sensor = &table->inputs[i]->guard.sensor;
         if (sensor->input->hold == NT_HOLD_TARGET)
@@ -119,6 +125,36 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
     nt_counter_add(&statistics->unlearned_ticks, 1);
     nt_counter_add(&statistics->unlearned_after_skips, after_break && after_skip);
     nt_counter_add(&statistics->unlearned_after_edits, after_break && !after_skip);
+    nt_counter_add(&statistics->unlearned_after_guards, unsent);
+}
+
+static bool was_changed(const nt_port_entry *output, const char *outputs) {
+    const float *wanted = (const float *)(outputs + output->offset);
+    bool changed = false;
+    for (size_t i = 0; output->sent && output->sent != wanted && i < output->info->size; ++i)
+        changed |= output->sent[i] != wanted[i];
+    return changed;
+}
+
+static bool was_sent(const nt_io *io, const nt_action *action) {
+    for (size_t i = 0; i < io->table->file->model.output_count; ++i) {
+        if (action->drives[i] && was_changed(io->table->outputs[i], io->outputs))
+            return false;
+    }
+    return true;
+}
+
+/* What was sent shows in the plant from the next tick on, so all ticks up to the longest delay are
+ * withheld, and not only those at each delay. */
+void nt_engine_note_sent(nt_engine *engine) {
+    for (const nt_action *action = engine->instance->plan.actions; action; action = action->next) {
+        if (!action->drives || was_sent(&engine->io, action))
+            continue;
+        const nt_reach *reach = action->port->reach;
+        const uint32_t least = reach->delays[reach->delay_count - 1] + reach->span;
+        const uint32_t left = engine->unsent_ticks;
+        engine->unsent_ticks = (uint32_t)nt_max_size(left, nt_reach_linger(reach, left, least));
+    }
 }
 
 /* A `clean` of 1 lets a label through only if its output came after the skip. */

@@ -5,8 +5,12 @@
 #include "runtime/engine/engine.h"
 
 /* Flags stale inputs in the `clock` of a frame that was just filled, and keeps from learning each
- * stream in which a learner would see a stand-in. */
+ * stream in which a learner would see a stand-in, or an action that was not sent. */
 void nt_engine_withhold(nt_engine *engine, nt_clock *clock);
+
+/* Looks at the latest outputs. If a guard has changed one that depends on an action, the coming
+ * ticks at which a learner would see that action are withheld. */
+void nt_engine_note_sent(nt_engine *engine);
 
 /* Periods were skipped before the next act. `periods` counts those that no earlier call has. */
 void nt_engine_note_skip(nt_engine *engine, uint64_t periods);

@@ -247,6 +247,15 @@ static void start_ramp(nt_output_guard *g, size_t at, size_t i, float answer) {
     set_origins(g, at, (float)g->ramp[at]);
 }
 
+double nt_output_guard_rate_start(const nt_output_guard *guard, size_t at) {
+    const size_t i = at % guard->size;
+    if (!guard->ramp)
+        return NAN;
+    if (!isfinite(guard->ramp[at]))
+        return guard->has_fallback ? guard->fallback[at] : NAN;
+    return guard->has_sent ? guard->ramp[at] : clamp(guard->ramp[at], guard->min[i], guard->max[i]);
+}
+
 /* The rate comes last, so that limits which an edit has narrowed are reached without a jump. An
  * answer is limited before a blend too, since a small share of a wild one is still wild. */
 static void guard_each(nt_output_guard *g, const float *values, nt_output_changes *changes) {

@@ -76,6 +76,10 @@ void nt_output_guard_fade(nt_output_guard *guard, const float *values);
 /* For a guard with a `max_spread`, before each apply. `spreads` is [streams, spread_size]. */
 void nt_output_guard_weigh(nt_output_guard *guard, const float *spreads);
 
+/* What the rate will count from at the next apply, for one value. NaN if there is no rate, or it
+ * has yet to get its start from a pose or from the model's answer. */
+double nt_output_guard_rate_start(const nt_output_guard *guard, size_t at);
+
 /* How many values a guard changed. */
 typedef struct nt_output_changes {
     size_t limited;

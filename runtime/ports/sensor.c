@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-/* Whatever its time constant, a state keeps less than 1 / (e k), or 2.3 %, of a stand-in of n ticks
- * once k n more have passed. So a short dropout costs less than the state's whole memory. */
-#define LINGERING_PER_TICK 16
-
 static size_t mark_count(const nt_sensor *sensor) {
     return 32 * sensor->mark_words;
 }
@@ -93,12 +89,6 @@ static void start_stream(nt_sensor *sensor, size_t stream, bool stand_in) {
     state->lingering = 0;
 }
 
-static void linger(nt_sensor_state *state, const nt_reach *reach) {
-    const size_t fading = nt_max_size(state->lingering, reach->span) - reach->span;
-    state->lingering =
-        reach->span + (uint32_t)nt_min_size(fading + LINGERING_PER_TICK, reach->fading);
-}
-
 bool nt_sensor_spoils(nt_sensor *sensor, size_t stream, uint64_t tick, uint32_t age,
                       bool stand_in) {
     nt_sensor_state *state = &sensor->states[stream];
@@ -109,7 +99,7 @@ bool nt_sensor_spoils(nt_sensor *sensor, size_t stream, uint64_t tick, uint32_t 
     if (!carried && !state->marked)
         return false;
     if (stand_in)
-        linger(state, reach);
+        state->lingering = nt_reach_linger(reach, state->lingering, reach->span);
     else
         state->lingering -= state->lingering > 0;
     set_mark(sensor, stream, tick, carried);

@@ -13,7 +13,8 @@
     X(skipped_gradients) X(skipped_indices) X(rollbacks) X(reloads) X(reload_errors) X(saves)      \
     X(save_errors) X(stream_drops) X(saturated_inputs) X(stale_inputs) X(unlearned_ticks)          \
     X(unlearned_after_skips) X(unlearned_after_edits) X(clipped_values) X(outliers)                \
-    X(dropped_labels) X(clipped_gradients) X(resting_updates) X(unsure_outputs)
+    X(dropped_labels) X(clipped_gradients) X(resting_updates) X(unsure_outputs)                    \
+    X(unlearned_after_guards)
 // clang-format on
 
 #define NT_COUNTER_FIELD(name) nt_counter name;

@@ -18,6 +18,9 @@ static const run_trouble run_troubles[] = {
      "log lacks"},
     {offsetof(nt_stats, unlearned_after_edits),
      "ticks were not learned from, while pasts filled after an edit, a load or a gap in a log"},
+    {offsetof(nt_stats, unlearned_after_guards),
+     "ticks were not learned from, since a guard changed an output that depends on a planner's "
+     "action; a planner keeps to the limits and the rate of an output that shows it directly"},
     {offsetof(nt_stats, skipped_indices), "indices or variants were out of range, and skipped"},
     {offsetof(nt_stats, unsure_outputs),
      "output values were wholly or partly their 'fallback', because of 'max_spread'"},

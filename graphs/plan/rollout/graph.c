@@ -144,14 +144,30 @@ static bool any_varies(nt_rollout *r, const nt_value *costs) {
     return varies;
 }
 
+static nt_slots load_limit(nt_rollout *r, const nt_action *action, nt_action_limit which) {
+    const uint32_t size = action->port->size;
+    const size_t offset = action->limits_offset + which * sizeof(float) * size;
+    return nt_rollout_load(r, size, (nt_listed_load){.input_offset = offset});
+}
+
+/* What the outputs' rates make of the `drawn` action, step after step. */
+static nt_slots limit_rate(nt_rollout *r, const nt_action *action, nt_slots drawn) {
+    const nt_slots sent = add_carry(r, load_limit(r, action, NT_ACTION_SENT), action->port);
+    const nt_slots step = load_limit(r, action, NT_ACTION_MAX_STEP);
+    const nt_slots low = nt_rollout_binary(r, NT_SUB, sent, step);
+    const nt_slots high = nt_rollout_binary(r, NT_ADD, sent, step);
+    return nt_rollout_binary(r, NT_MIN, nt_rollout_binary(r, NT_MAX, drawn, low), high);
+}
+
 static void lower_all(nt_rollout *r, const nt_rollout_request *request,
                       nt_rollout_summary *summary) {
     const nt_node *planner = r->planner;
     const nt_slots zero = nt_rollout_number(r, 0);
     nt_rollout_number(r, 1);
     const nt_slots state = add_carry(r, nt_rollout_live(r, request->state), request->next);
-    const nt_slots action = r->signals[planner->main_port->index] =
-        nt_rollout_new_slots(r, planner->main_port->size, true);
+    const nt_slots action = nt_rollout_new_slots(r, planner->main_port->size, true);
+    r->signals[planner->main_port->index] =
+        request->action->has_rate ? limit_rate(r, request->action, action) : action;
     mark_varying(r);
     const bool acts = signal_varies(r, request->next) || any_varies(r, request->costs) ||
                       any_varies(r, request->final_costs);

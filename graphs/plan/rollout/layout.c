@@ -127,6 +127,8 @@ static const float *address_of(const nt_listed_load *load, const nt_emitter *emi
                                const float *packed) {
     if (load->signal)
         return nt_emit_address(emitter, load->signal);
+    if (load->input_offset)
+        return nt_emit_input(emitter, load->input_offset);
     if (load->packing)
         return packed + load->packing->packing.to;
     return load->binding ? nt_bound_address(load->binding) : NULL;

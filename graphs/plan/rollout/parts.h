@@ -15,11 +15,12 @@ struct nt_listed_instruction {
     nt_listed_packing *packing; /* of a product */
 };
 
-/* It is from one of `signal`, `binding` and `packing`, or else it is `number`. */
+/* It is from one of `signal`, `input_offset`, `binding` and `packing`, or else it is `number`. */
 struct nt_listed_load {
     nt_listed_load *next;
     nt_slots to;
     const nt_signal *signal;
+    size_t input_offset; /* among a frame's inputs, where 0 is the clock's */
     const void *binding;
     const nt_listed_packing *packing;
     float number;

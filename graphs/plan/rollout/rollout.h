@@ -4,6 +4,7 @@
 #ifndef NT_GRAPHS_PLAN_ROLLOUT_ROLLOUT_H
 #define NT_GRAPHS_PLAN_ROLLOUT_ROLLOUT_H
 
+#include "graphs/plan/actions.h"
 #include "graphs/plan/declare.h"
 #include "kernels/mppi/program.h"
 
@@ -75,7 +76,8 @@ void nt_rollout_refuse(nt_rollout *r, const char *what);
 /* ---- For a planner ---- */
 
 typedef struct nt_rollout_request {
-    nt_node *planner; /* its main port is the action */
+    nt_node *planner;
+    const nt_action *action; /* its main port */
     const nt_signal *state;
     const nt_signal *next;
     const nt_value *costs; /* these two are lists of sources */
@@ -83,7 +85,7 @@ typedef struct nt_rollout_request {
 } nt_rollout_request;
 
 typedef struct nt_rollout_summary {
-    uint32_t action_slot;
+    uint32_t action_slot; /* of the action as it is drawn, before any rate */
     uint32_t next_slot;
     double operations; /* of one step */
 } nt_rollout_summary;

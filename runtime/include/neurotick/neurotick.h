@@ -351,7 +351,7 @@ typedef struct nt_stats {
     uint64_t saturated_inputs; /* those of `replaced_inputs` that became the end of their range */
     uint64_t stale_inputs;     /* one for each input at each tick */
     /* Ticks at which learning was on, and some stream was kept from it. nt_input_stats has those
-     * that are due to each input, and the next two have the rest. */
+     * that are due to each input, and the three `unlearned_after` counts have the rest. */
     uint64_t unlearned_ticks;
     uint64_t unlearned_after_skips; /* their labels spanned skipped periods */
     uint64_t unlearned_after_edits; /* new pasts were filling */
@@ -363,6 +363,7 @@ typedef struct nt_stats {
     uint64_t clipped_gradients; /* updates whose gradient was that wild */
     uint64_t resting_updates; /* those that took no step, since the labels stood still and fitted */
     uint64_t unsure_outputs;  /* values that a spread held at their fallback, wholly or in part */
+    uint64_t unlearned_after_guards; /* an output's guard had changed a planner's action */
 } nt_stats;
 
 /* [any thread] `size` is sizeof(nt_stats). */

@@ -107,6 +107,7 @@ TEST(what_a_host_reads) {
     AT(nt_stats, unlearned_after_edits, 392);
     AT(nt_stats, resting_updates, 432);
     AT(nt_stats, unsure_outputs, 440);
+    AT(nt_stats, unlearned_after_guards, 448);
     AT(nt_input_stats, unlearned_ticks, 48);
 }
 
