@@ -61,6 +61,17 @@ class ExamplesTest(unittest.TestCase):
         self.assertIsNone(seconds(*weak))
 
     @unittest.skipIf(os.environ["SANITIZED"], "slow")
+    def test_the_cart_pole_swings_up_behind_a_guard(self):
+        slow = ["outputs.force.max_rate=50", "outputs.force.fallback=0"]
+        weak = ["outputs.force.min=-4", "outputs.force.max=4", "nodes.plan.horizon=1400ms"]
+        for guard in slow, weak:
+            shown = [
+                self.example("cartpole", "--json", f"--seed={n}", *guard)[0] for n in (2, 3, 4)
+            ]
+            trials = sorted(json.loads(text)["seconds"] or 60 for text in shown)
+            self.assertLessEqual(trials[1], 25, guard)
+
+    @unittest.skipIf(os.environ["SANITIZED"], "slow")
     def test_the_reacher_recovers_and_only_by_learning(self):
         before, learning, frozen = numbers(self.example("reacher", "1")[-1])[1:]
         self.assertLess(before, 10)
