@@ -183,7 +183,7 @@ if(Python_FOUND)
                     WORLD_READ WORLD_EXECUTE)
         endforeach()
     endif()
-    set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
+    set(scripts tools/autosave tools/command tools/compare tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
         tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly)
     if(NT_WITH_ONNX)
         list(APPEND scripts tools/onnx_command)

@@ -27,6 +27,7 @@ int report_wrong_call(const char *message, const char *command);
 int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);
+int command_compare(const request *r);
 int command_keys(const request *r);
 int command_schema(const request *r);
 int command_inspect(const request *r);

@@ -24,6 +24,8 @@ static const subcommand subcommands[] = {
     {"bench", "[MODEL]",
      "Check a model's results, then time it. Without one, time the built-in cases.", FOR_BENCH,
      command_bench},
+    {"compare", "OLD NEW", "Show what changed between two files of `bench --json`.", FOR_COMPARE,
+     command_compare},
     {"ctl", "REQUEST",
      "Ask a running model: stats, get [PATH], set PATH=VALUE, unset PATH, freeze, unfreeze, save "
      "[FILE], reload or revert.",

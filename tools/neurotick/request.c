@@ -206,6 +206,8 @@ static bool store_word(request *r, unsigned command, const char *word, nt_failur
         r->model = word;
     else if (command == FOR_CTL && !r->ctl.argument)
         r->ctl.argument = word;
+    else if (command == FOR_COMPARE && !r->compare.after)
+        r->compare.after = word;
     else if (!(command & ALL))
         return refuse(failure, "'%s' is one argument too many", word);
     else

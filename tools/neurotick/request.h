@@ -60,6 +60,10 @@ typedef struct export_request {
     const char *node;
 } export_request;
 
+typedef struct compare_request {
+    const char *after; /* the second word */
+} compare_request;
+
 typedef struct ctl_request {
     const char *argument; /* the second word */
     const char *socket;
@@ -87,6 +91,7 @@ typedef struct request {
     ticking_request ticking;
     run_request run;
     export_request exporting;
+    compare_request compare;
     ctl_request ctl;
     reading_request reading;
     view_request view;
@@ -98,6 +103,7 @@ enum {
     FOR_CHECK = 1,
     FOR_RUN = 2,
     FOR_BENCH = 4,
+    FOR_COMPARE = 1024,
     FOR_CTL = 8,
     FOR_LISTEN = 16,
     FOR_RECORD = 32,

@@ -148,11 +148,11 @@ static bool has_vector_twin(const nt_engine *engine) {
            strcmp(nt_describe(engine)->backend, "cuda") == 0;
 }
 
-static void print_table(const timing *t, const nt_engine *engine, const char *name) {
+static void print_table(const timing *t, const nt_engine *engine, const request *r) {
     const nt_engine_info *info = nt_describe(engine);
     char title[64];
     snprintf(title, sizeof title, "at %g Hz, us", (double)NT_SECOND_NS / (double)info->period_ns);
-    printf("%s on %s (%s)\n", name, info->backend, info->device);
+    printf("%s on %s (%s)\n", r->model, info->backend, info->device);
     printf("agrees with the %s over %u ticks\n", has_vector_twin(engine) ? "CPU" : "scalar twin",
            bench_checked_ticks(engine));
     print_latency_header(stdout, title);
@@ -173,8 +173,8 @@ static void print_table(const timing *t, const nt_engine *engine, const char *na
     printf("\n");
 }
 
-static void print_json(const timing *t, const nt_engine *engine, const char *name) {
-    bench_print_json_head(name, engine);
+static void print_json(const timing *t, const nt_engine *engine, const request *r) {
+    bench_print_json_head(r, engine);
     print_latency_json(stdout, "response_us", &t->response);
     printf(", ");
     print_latency_json(stdout, "settle_us", &t->paced.settle);
@@ -225,7 +225,7 @@ static int check_and_time(timing *t, nt_engine *engine, const request *r, const 
         return EXIT_FAILED;
     if (!agree || !measure(t, engine, r, &failure))
         return report_failure(failure.message);
-    (r->ticking.json ? print_json : print_table)(t, engine, r->model);
+    (r->ticking.json ? print_json : print_table)(t, engine, r);
     return EXIT_DONE;
 }
 

@@ -49,7 +49,7 @@ static void print_result(const request *r, const node_case *c, const nt_engine *
                c->keys, c->windows, STEPS, c->width, info->backend, info->device, us);
         return;
     }
-    bench_print_json_head(r->model, engine);
+    bench_print_json_head(r, engine);
     print_text_json(stdout, "node", c->keys);
     printf(", \"windows\": %u, \"steps\": %d, \"width\": %u, \"forward_backward_us\": %.3f}\n",
            c->windows, STEPS, c->width, us);

@@ -40,7 +40,7 @@ static int compare(const request *r, nt_engine *without, nt_engine *with) {
         return report_failure(failure.message);
     const double us = bench_median_us(more_ns, ROUNDS) / TICKS;
     if (r->ticking.json)
-        bench_print_json_head(r->model, with);
+        bench_print_json_head(r, with);
     printf(r->ticking.json ? "\"plugin_us\": %.4f}\n" : "an idle plugin adds %.4f us a tick\n\n",
            us);
     return EXIT_DONE;

@@ -106,7 +106,7 @@ static void print_result(timing *t, const request *r, const nt_engine *engine, s
         printf("; writing the inputs first: %.1f us\n\n", write);
         return;
     }
-    bench_print_json_head(r->model, engine);
+    bench_print_json_head(r, engine);
     if (t->batch == 1)
         printf("\"act_us\": %.3f, ", act);
     else

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "runtime/engine/engine.h"
-#include "tools/neurotick/console.h"
+#include "runtime/formats/json.h"
 
 #define WARM_LAUNCHES 3
 #define TIMED_LAUNCHES 31
@@ -45,12 +45,28 @@ bool bench_time_steps(nt_engine *engine, nt_steps *steps, nt_arena *tables, doub
     return timed;
 }
 
-void bench_print_json_head(const char *name, const nt_engine *engine) {
+/* Takes over `value`. */
+static void print_field(const char *name, json_t *value) {
+    printf("\"%s\": ", name);
+    json_dumpf(value, stdout, JSON_ENCODE_ANY);
+    printf(", ");
+    json_decref(value);
+}
+
+void bench_print_json_head(const request *r, const nt_engine *engine) {
+    const nt_hardware *hardware = &engine->hardware;
+    const char *launch = engine->backend->arms ? "armed" : "on_time";
+    json_t *overrides = json_array();
+    for (size_t i = 0; i < r->open.override_count; ++i)
+        json_array_append_new(overrides, nt_json_text(r->open.overrides[i]));
     printf("{");
-    print_text_json(stdout, "case", name);
-    printf(", ");
-    print_text_json(stdout, "backend", nt_describe(engine)->backend);
-    printf(", ");
-    print_text_json(stdout, "device", nt_describe(engine)->device);
-    printf(", ");
+    print_field("case", nt_json_text(r->model));
+    print_field("overrides", overrides);
+    print_field("backend", nt_json_text(nt_describe(engine)->backend));
+    print_field("device", nt_json_text(nt_describe(engine)->device));
+    print_field("launch", hardware->cuda ? json_string(launch) : json_null());
+    print_field("graphs", hardware->cuda ? json_boolean(hardware->gpu.graphs) : json_null());
+    print_field("threads", json_integer(nt_target_threads(&engine->backend->target)));
+    print_field("learning", json_boolean(!r->ticking.no_learning));
+    print_field("input", r->ticking.input ? nt_json_text(r->ticking.input) : json_null());
 }

@@ -18,7 +18,8 @@ double bench_median_us(int64_t *times_ns, size_t count);
 bool bench_time_steps(nt_engine *engine, nt_steps *steps, nt_arena *tables, double *median_us,
                       nt_failure *failure);
 
-/* Opens a JSON object, up to the comma after the fields that every case has. */
-void bench_print_json_head(const char *name, const nt_engine *engine);
+/* Opens a JSON object, up to the comma after the fields that every case has. Those say which row it
+ * is; see results.c. */
+void bench_print_json_head(const request *r, const nt_engine *engine);
 
 #endif
