@@ -44,8 +44,9 @@ nodes:
 outputs: {y: head}
 """
 
-# These need a second process, a robot's folders or the fly. tests/tools has their like.
-NOT_RUN = re.compile(r"neurotick (ctl|view)|&$|fly\.yaml")
+# These need a second process, earlier results, a robot's folders or the fly. tests/tools has their
+# like.
+NOT_RUN = re.compile(r"neurotick (compare|ctl|view)|&$|fly\.yaml")
 
 
 def snippets(language):
