@@ -185,7 +185,7 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
-        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/init tools/report)
+        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/init tools/report tools/compare)
     if(NT_WITH_ONNX)
         list(APPEND scripts tools/onnx_command tools/init_onnx)
     endif()

@@ -28,6 +28,7 @@ int command_init(const request *r);
 int command_check(const request *r);
 int command_run(const request *r);
 int command_bench(const request *r);
+int command_compare(const request *r);
 int command_keys(const request *r);
 int command_schema(const request *r);
 int command_inspect(const request *r);
