@@ -31,12 +31,11 @@ nt_labels nt_model_labels(const nt_model *model, const char *source) {
     const nt_value *labels = flagged(learning, NT_KEY_LABELS);
     const nt_value *horizon = flagged(learning, NT_KEY_HORIZON);
     const char *port = strchr(source, '.');
-    /* Labels go with a node's answer `y`, for one horizon. */
-    if (horizon && horizon->items)
-        horizon = horizon->count == 1 ? horizon->items : (labels = NULL);
+    /* Labels go with a node's answer `y`. */
     if (port && strcmp(port, ".y") != 0 && !flagged(learning, NT_KEY_TAUGHT))
         labels = NULL;
     const int64_t every = learning && learning->every ? learning->every->integer : 1;
-    return (nt_labels){labels ? labels->text : NULL,
-                       horizon ? (uint64_t)(horizon->integer * every) : 0};
+    const bool listed = horizon && horizon->items;
+    return (nt_labels){labels ? labels->text : NULL, listed ? horizon->items : horizon,
+                       listed ? horizon->count : 1, (uint64_t)every};
 }

@@ -6,9 +6,17 @@
 
 typedef struct nt_labels {
     const char *labels; /* their source, or NULL if it has none */
-    uint64_t horizon;   /* in ticks */
+    /* With several, the signal has its answers for one horizon after another. */
+    const nt_value *horizons; /* in runs of the node; or NULL */
+    size_t horizon_count;
+    uint64_t every; /* the ticks of a run */
 } nt_labels;
 
 nt_labels nt_model_labels(const nt_model *model, const char *source);
+
+/* In ticks. */
+static inline uint64_t nt_labels_horizon(const nt_labels *labels, size_t index) {
+    return labels->horizons ? (uint64_t)labels->horizons[index].integer * labels->every : 0;
+}
 
 #endif

@@ -125,9 +125,24 @@ nt_network *nt_network_get_unwired(nt_network *earlier, uint32_t neurons, nt_fai
     return NULL;
 }
 
+bool nt_network_annotate(nt_network *network) {
+    nt_failure failure = {0};
+    if (network->annotated)
+        return true;
+    network->annotated = nt_annotations_read(&network->annotations, &network->connectome, &failure);
+    if (network->annotated)
+        return true;
+    nt_annotations_release(&network->annotations);
+    if (failure.kind != NT_FAILED_MEMORY)
+        network->annotations_error = nt_pool_format(&network->pool, "%s", failure.message);
+    network->annotated = network->annotations_error;
+    return network->annotated;
+}
+
 void nt_network_drop(nt_network *network) {
     if (!network || --network->holders)
         return;
+    nt_annotations_release(&network->annotations);
     nt_connectome_release(&network->connectome);
     nt_pool_release(&network->pool);
     free(network);

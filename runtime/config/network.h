@@ -2,6 +2,7 @@
 #ifndef NT_RUNTIME_CONFIG_NETWORK_H
 #define NT_RUNTIME_CONFIG_NETWORK_H
 
+#include "runtime/connectome/annotations.h"
 #include "runtime/connectome/source.h"
 
 typedef struct nt_network {
@@ -11,6 +12,9 @@ typedef struct nt_network {
     uint64_t stamp;  /* and of its files, as they were just before */
     uint64_t digest; /* of both, as they were at first */
     nt_found_file *files;
+    bool annotated; /* the next two are set; see nt_network_annotate */
+    nt_annotations annotations;
+    const char *annotations_error; /* why there are none, or NULL */
     nt_pool pool;
 } nt_network;
 
@@ -22,6 +26,10 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
 
 /* The same for so many neurons with no edges, whose ids count from 0. */
 nt_network *nt_network_get_unwired(nt_network *earlier, uint32_t neurons, nt_failure *failure);
+
+/* Reads the columns of its neuron tables, unless it has. They are only for show, so this is false
+ * only when out of memory. */
+bool nt_network_annotate(nt_network *network);
 
 /* Accepts NULL. */
 void nt_network_drop(nt_network *network);

@@ -5,7 +5,7 @@
 #include "graphs/model/keys.h"
 
 typedef struct nt_stream_config {
-    nt_value address, spikes, steps, outputs, loss, stats, events, topics;
+    nt_value address, spikes, steps, outputs, loss, preview, stats, events, topics;
 } nt_stream_config;
 
 extern const nt_key_table nt_stream_keys;

@@ -44,6 +44,8 @@ void nt_stats_clear(nt_engine *engine) {
     NT_COUNTERS(CLEAR)
     for (size_t i = 0; i < engine->io.table->file->model.input_count; ++i)
         engine->io.table->inputs[i]->guard.stats = (nt_input_stats){0};
+    for (size_t i = 0; i < engine->io.table->file->model.output_count; ++i)
+        engine->io.table->outputs[i]->output_guard.stats = (nt_output_stats){0};
     memset(engine->instance->tallied, 0, engine->instance->plan.tally_count * sizeof(uint64_t));
     nt_losses_clear(&engine->statistics.losses);
     nt_plugins_clear_times(&engine->plugin_shared);

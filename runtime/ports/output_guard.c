@@ -165,6 +165,7 @@ static void carry_poses(nt_output_guard *guard, const nt_output_guard *old, bool
 /* An output that had no guard may have sent a NaN. */
 void nt_output_guard_carry(nt_output_guard *guard, const nt_output_guard *old, const float *sent) {
     guard->has_sent = old->has_sent;
+    guard->stats = old->stats;
     sent = old->has_sent ? sent : NULL;
     for (size_t at = 0; guard->ramp && at < count_of(guard); ++at)
         guard->ramp[at] = old->ramp ? old->ramp[at] : sent ? sent[at] : NAN;
@@ -247,6 +248,11 @@ static void start_ramp(nt_output_guard *g, size_t at, size_t i, float answer) {
     set_origins(g, at, (float)g->ramp[at]);
 }
 
+static void note_change(uint64_t *values, uint64_t *latest_channel, size_t channel) {
+    ++*values;
+    *latest_channel = channel;
+}
+
 /* The rate comes last, so that limits which an edit has narrowed are reached without a jump. An
  * answer is limited before a blend too, since a small share of a wild one is still wild. */
 static void guard_each(nt_output_guard *g, const float *values, nt_output_changes *changes) {
@@ -266,6 +272,8 @@ static void guard_each(nt_output_guard *g, const float *values, nt_output_change
                 clipped = trust > 0 && answer != value;
                 value = trust * answer + (1 - trust) * stand_in;
                 changes->unsure += trust < 1;
+                if (trust < 1)
+                    note_change(&g->stats.unsure_values, &g->stats.unsure_channel, i);
             }
             if (g->fade_left)
                 value += old_share * (g->origins[at] - value);
@@ -276,7 +284,14 @@ static void guard_each(nt_output_guard *g, const float *values, nt_output_change
                     clamp(value, g->ramp[at] - g->max_step[i], g->ramp[at] + g->max_step[i]);
             g->sent[at] = (float)value;
             changes->replaced += !finite;
-            changes->limited += clipped || (finite && g->sent[at] != wanted);
+            const bool limited = clipped || (finite && g->sent[at] != wanted);
+            changes->limited += limited;
+            if (!finite)
+                note_change(&g->stats.replaced_values, &g->stats.replaced_channel, i);
+            else if (clipped || wanted < g->min[i] || wanted > g->max[i])
+                note_change(&g->stats.clipped_values, &g->stats.clipped_channel, i);
+            else if (limited)
+                note_change(&g->stats.slowed_values, &g->stats.slowed_channel, i);
         }
     }
 }

@@ -20,6 +20,14 @@ typedef enum nt_pose {
     NT_POSE_KNOWN,
 } nt_pose;
 
+/* What a guard has changed so far. Each channel is the latest that it happened to. */
+typedef struct nt_output_stats {
+    uint64_t clipped_values, clipped_channel; /* by `min` or `max` */
+    uint64_t slowed_values, slowed_channel;   /* by `max_rate` alone */
+    uint64_t replaced_values, replaced_channel;
+    uint64_t unsure_values, unsure_channel;
+} nt_output_stats;
+
 typedef struct nt_output_guard {
     size_t size; /* 0 for an output that has no guard */
     size_t streams;
@@ -45,6 +53,7 @@ typedef struct nt_output_guard {
     uint32_t fade_ticks;
     uint32_t fade_left;
     bool learned; /* a rollback changes the output */
+    nt_output_stats stats;
 } nt_output_guard;
 
 /* Its memory comes from `pool`. */

@@ -6,7 +6,7 @@
 
 #include "kernels/support/processor.h"
 #include "runtime/formats/json.h"
-#include "runtime/stream/schema.h"
+#include "runtime/stream/pages.h"
 #include "runtime/stream/sender.h"
 #include "runtime/stream/transport.h"
 #include "runtime/system/local_socket.h"
@@ -16,9 +16,6 @@
 #define ROUND_NS (5 * NT_MILLISECOND_NS)
 #define LONGEST_ROUND_NS (20 * NT_MILLISECOND_NS) /* since commands wait for its lock */
 #define SCHEMA_NS NT_SECOND_NS
-
-/* A newcomer gets a page of neurons each round. They repeat slowly, for those behind a relay. */
-#define PAGE_NS (200 * NT_MILLISECOND_NS)
 
 struct nt_publisher {
     nt_stats_source stats;
@@ -39,10 +36,9 @@ struct nt_publisher {
     bool behind;
     int64_t next_schema_ns;
     int64_t next_stats_ns;
-    int64_t next_page_ns;
-    size_t page_node; /* where the next page is */
-    uint32_t page_first;
-    bool hurries; /* until the last page */
+    nt_pages pages;
+    bool has_health; /* the stream's `read_health` is yet to be sent */
+    uint64_t health_tick;
 };
 
 /* Frees `text`. */
@@ -83,6 +79,25 @@ static void send_flags(nt_publisher *p, uint64_t tick, unsigned flags) {
     }
 }
 
+/* A free run has many counts of its health in a round, of which the last is enough. */
+static void take_entry(nt_publisher *p, const nt_ring_entry *entry) {
+    const nt_topics *topics = &p->stream->topics;
+    if (entry->topic == topics->count + NT_ENTRY_FLAGS) {
+        send_flags(p, entry->tick, *(const unsigned *)(entry + 1));
+    } else if (entry->topic == topics->count + NT_ENTRY_HEALTH) {
+        memcpy(p->stream->read_health, entry + 1, entry->bytes);
+        p->has_health = true;
+        p->health_tick = entry->tick;
+    } else {
+        const nt_topic *topic = &topics->items[entry->topic];
+        p->lost += !nt_sender_add(&p->sender,
+                                  &(nt_record){topic->name, topic->kind, topic->type, entry + 1,
+                                               .tick = entry->tick,
+                                               .time_ns = entry->time_ns + p->to_wall_ns},
+                                  entry->bytes);
+    }
+}
+
 /* Returns whether it ran out of time. A free run may fill the ring as fast as it empties. */
 static bool empty_ring(nt_publisher *p, bool heard, int64_t deadline_ns) {
     nt_stream *stream = p->stream;
@@ -92,47 +107,16 @@ static bool empty_ring(nt_publisher *p, bool heard, int64_t deadline_ns) {
          nt_ring_pop(&stream->ring, entry)) {
         if (nt_now_ns() > deadline_ns)
             return true;
-        const nt_topic *topic =
-            entry->topic < stream->topics.count ? &stream->topics.items[entry->topic] : NULL;
-        if (heard && topic)
-            p->lost += !nt_sender_add(&p->sender,
-                                      &(nt_record){topic->name, topic->kind, topic->type, entry + 1,
-                                                   .tick = entry->tick,
-                                                   .time_ns = entry->time_ns + p->to_wall_ns},
-                                      entry->bytes);
-        else if (heard)
-            send_flags(p, entry->tick, *(const unsigned *)(entry + 1));
+        if (heard)
+            take_entry(p, entry);
     }
     return false;
 }
 
 static void send_page(nt_publisher *p, int64_t now) {
-    const nt_model_file *file = p->stream->file;
-    const size_t nodes = file->model.node_count;
-    while (p->page_node < nodes &&
-           (!file->networks[p->page_node] ||
-            p->page_first >= file->networks[p->page_node]->connectome.neurons)) {
-        ++p->page_node;
-        p->page_first = 0;
-    }
-    if (p->page_node >= nodes) {
-        p->page_node = p->page_first = 0;
-        p->hurries = false;
-        p->next_page_ns = now + SCHEMA_NS;
-        return;
-    }
     char topic[NT_MAX_TOPIC_BYTES];
-    snprintf(topic, sizeof topic, "neurons.%s", file->model.nodes[p->page_node].name);
-    send_json(p, topic, nt_counter_get(&p->tick),
-              nt_schema_page(&file->networks[p->page_node]->connectome, p->page_first));
-    p->page_first += NT_PAGE_NEURONS;
-    p->next_page_ns = p->hurries ? now : now + PAGE_NS;
-}
-
-static void start_pages(nt_publisher *p) {
-    p->page_node = p->page_first = 0;
-    p->next_page_ns = 0;
-    p->hurries = true;
+    char *page = nt_pages_next(&p->pages, p->stream->file, now, topic);
+    send_json(p, topic, nt_counter_get(&p->tick), page);
 }
 
 /* The schema goes ahead of what it describes. The `last` round of a stream has its final counts. */
@@ -147,7 +131,7 @@ static void do_round(nt_publisher *p, bool last) {
     if (p->arrivals != nt_pub_arrivals(p->sender.socket)) {
         p->arrivals = nt_pub_arrivals(p->sender.socket);
         p->next_schema_ns = 0;
-        start_pages(p);
+        nt_pages_start(&p->pages);
     }
     if (heard && now >= p->next_schema_ns) {
         send_json(p, "schema", nt_counter_get(&p->tick), strdup(p->stream->schema));
@@ -155,12 +139,16 @@ static void do_round(nt_publisher *p, bool last) {
         p->next_schema_ns = now + SCHEMA_NS;
     }
     p->behind = empty_ring(p, heard, last ? INT64_MAX : now + LONGEST_ROUND_NS);
+    if (p->has_health)
+        send_json(p, "health", p->health_tick,
+                  nt_health_describe(p->stream->read_health, &file->model));
+    p->has_health = false;
     if (heard && file->stream->stats.integer && (last || now >= p->next_stats_ns)) {
         send_json(p, "stats", nt_counter_get(&p->tick), p->stats.json(p->stats.user));
         p->next_stats_ns = now + file->stream->stats.integer * file->model.period_ns;
     }
     nt_sender_flush(&p->sender);
-    if (heard && !last && now >= p->next_page_ns)
+    if (heard && !last)
         send_page(p, now);
     nt_sender_flush(&p->sender);
 }
@@ -200,7 +188,7 @@ void nt_publisher_turn_to(nt_publisher *p, nt_stream *stream) {
     if (p->stream)
         do_round(p, true);
     if (!p->stream || !stream || !shows_same_neurons(p->stream, stream))
-        start_pages(p);
+        nt_pages_start(&p->pages);
     p->stream = stream;
     p->sender.generation = stream ? stream->generation : 0;
     p->next_schema_ns = 0;

@@ -2,13 +2,20 @@
 #ifndef NT_RUNTIME_STREAM_STATE_H
 #define NT_RUNTIME_STREAM_STATE_H
 
+#include "runtime/stream/health.h"
 #include "runtime/stream/ring.h"
 #include "runtime/stream/topics.h"
 
 typedef struct nt_publisher nt_publisher;
 
+/* The ring's entries that are of no topic in the list, counted from its end. */
+enum {
+    NT_ENTRY_FLAGS, /* a tick's */
+    NT_ENTRY_HEALTH
+};
+
 typedef struct nt_stream {
-    nt_record_ring ring; /* an entry past the last topic holds a tick's flags */
+    nt_record_ring ring;
     nt_topics topics;
     nt_model_file *file;
     nt_publisher *publisher;
@@ -18,6 +25,8 @@ typedef struct nt_stream {
 
     unsigned flags; /* these two are the ticks': what the next event of the guards will tell */
     uint64_t quiet_ticks;
+    nt_health *taken_health; /* the ticks' */
+    nt_health *read_health;  /* the publisher's */
 } nt_stream;
 
 /* Where a publisher gets its statistics. It reads both on its own thread. */

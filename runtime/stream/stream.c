@@ -24,7 +24,7 @@
 
 static bool make_ring(nt_stream *stream) {
     double per_tick = 0;
-    size_t all = 0;
+    size_t all = nt_ring_room_for(nt_health_bytes(&stream->file->model));
     for (const nt_topic *topic = stream->topics.items;
          topic < stream->topics.items + stream->topics.count; ++topic) {
         per_tick += (double)nt_ring_room_for(topic->bytes) / (double)topic->every;
@@ -37,6 +37,21 @@ static bool make_ring(nt_stream *stream) {
     stream->ring.capacity = nt_round_up(bytes, sizeof(nt_ring_entry));
     stream->ring.memory = nt_pool_take(&stream->pool, stream->ring.capacity, 1);
     return stream->ring.memory;
+}
+
+static bool make_health(nt_stream *stream) {
+    const size_t bytes = nt_health_bytes(&stream->file->model);
+    stream->taken_health = nt_pool_take(&stream->pool, bytes, 1);
+    stream->read_health = nt_pool_take(&stream->pool, bytes, 1);
+    return stream->taken_health && stream->read_health;
+}
+
+static bool annotate_networks(const nt_model_file *file, nt_failure *failure) {
+    for (size_t i = 0; i < file->model.node_count; ++i) {
+        if (file->networks[i] && !nt_network_annotate(file->networks[i]))
+            return nt_fail_memory(failure);
+    }
+    return true;
 }
 
 static bool has_address(const nt_stream *stream, const char *address) {
@@ -69,11 +84,13 @@ bool nt_stream_make(nt_stream **made, nt_stream_shared *shared, const nt_instanc
         return nt_fail_memory(failure);
     stream->file = nt_model_file_hold(table->file);
     stream->generation = shared->versions_made++;
-    bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure);
+    bool good = nt_topics_list(&stream->topics, instance, table, &stream->pool, failure) &&
+                (shared->disabled || annotate_networks(stream->file, failure));
     errno = 0; /* jansson leaves out what it has no memory for */
     stream->schema = good ? nt_schema_describe(stream, instance) : NULL;
     good = good &&
-           ((stream->schema && errno != ENOMEM && make_ring(stream)) || nt_fail_memory(failure)) &&
+           ((stream->schema && errno != ENOMEM && make_ring(stream) && make_health(stream)) ||
+            nt_fail_memory(failure)) &&
            find_publisher(stream, shared, old, failure);
     if (stream->publisher)
         *made = stream;
@@ -120,11 +137,31 @@ static void note_guards(nt_stream *stream, const nt_io *io, nt_ring_entry entry)
     stream->quiet_ticks -= stream->quiet_ticks > 0;
     if (!spacing || !stream->flags || (stream->quiet_ticks && !(stream->flags & NT_ROLLED_BACK)))
         return;
-    entry.topic = stream->topics.count;
+    entry.topic = stream->topics.count + NT_ENTRY_FLAGS;
     entry.bytes = sizeof stream->flags;
     push(stream, io, entry, &stream->flags);
     stream->flags = 0;
     stream->quiet_ticks = spacing;
+}
+
+static void note_health(nt_stream *stream, const nt_io *io, nt_ring_entry entry,
+                        const char *inputs) {
+    const uint64_t every = (uint64_t)stream->file->stream->stats.integer;
+    if (!every || entry.tick % every)
+        return;
+    nt_health_take(stream->taken_health, io, (const nt_clock *)inputs);
+    entry.topic = stream->topics.count + NT_ENTRY_HEALTH;
+    entry.bytes = nt_health_bytes(&stream->file->model);
+    push(stream, io, entry, stream->taken_health);
+}
+
+static const void *gather(const nt_topic *topic, const char *inputs, const char *outputs) {
+    float *to = topic->gathered;
+    for (const nt_peek *peek = topic->peeks; peek < topic->peeks + topic->peek_count; ++peek) {
+        memcpy(to, nt_peek_values(peek, inputs, outputs), peek->count * sizeof *to);
+        to += peek->count;
+    }
+    return topic->gathered;
 }
 
 static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
@@ -142,6 +179,8 @@ static const void *spread_steps(const nt_topic *topic, const uint32_t *bits) {
 }
 
 static const void *values_of(const nt_io *io, const nt_topic *topic, const char *inputs) {
+    if (topic->peeks)
+        return gather(topic, inputs, io->outputs);
     const nt_port_entry *port = &io->table->ports[topic->handle];
     if (port->kind == NT_PORT_INPUT)
         return inputs + port->offset;
@@ -166,4 +205,5 @@ void nt_stream_note_tick(nt_stream *stream, const nt_io *io, const char *inputs)
             push(stream, io, entry, (double[]){loss->latest, loss->recent, loss->mean});
     }
     note_guards(stream, io, entry);
+    note_health(stream, io, entry, inputs);
 }

@@ -2,8 +2,10 @@
 #ifndef NT_RUNTIME_STREAM_TOPICS_H
 #define NT_RUNTIME_STREAM_TOPICS_H
 
+#include "graphs/plan/labels.h"
 #include "runtime/instance/instance.h"
 #include "runtime/ports/port_table.h"
+#include "runtime/stream/peek.h"
 #include "runtime/stream/wire.h"
 
 typedef struct nt_topic {
@@ -13,16 +15,23 @@ typedef struct nt_topic {
     nt_type type;
     size_t bytes; /* as the ticks copy it */
 
-    const nt_running_loss *loss; /* or else it is of this port: */
+    /* It is of a loss, of peeks, or else of a port. */
+    const nt_running_loss *loss;
+    const nt_peek *peeks;
+    size_t peek_count;
+    float *gathered; /* room for the peeks' values */
     nt_port handle;
     const nt_port_info *info;
     const char *const *columns; /* in the order of its values, or NULL */
     const nt_tensor *tensor;    /* if it taps one; these two only while the stream is being made */
-    const nt_signal *path;      /* if it is a planner's */
+    const nt_signal *signal;    /* if it is the whole of one */
     uint32_t *step_bits;        /* if it is of spikes with their steps: room for [neurons, steps] */
 
-    const char *target; /* of an output: the topic of its labels, or NULL */
-    uint64_t horizon;
+    /* The topics that go with it, or NULL. */
+    const char *target; /* of its `labels` */
+    const char *spread;
+    const char *state; /* that it is the path of */
+    nt_labels labels;
 } nt_topic;
 
 typedef struct nt_topics {

@@ -1,29 +1,32 @@
-// A titled canvas, and the kind that has time along it. A subclass has paint(), and may have
-// explain(x, y), which gives the text for the pointer.
+// A panel with a canvas, and the kind that has time along it. A subclass has paint(). It may have
+// explain(x, y), which gives the text for the pointer, and click(x, y).
 
-import {colour, element, FONT, INK, roundValues, setText} from "./look.js";
+import {colour, element, FONT, INK, roundValues, setText, short} from "./look.js";
+import {Panel, PICTURE_SCALE} from "./panel.js";
 
-export class Card {
+// A press that moves further is a drag.
+const CLICK_PIXELS = 3;
+
+export class Card extends Panel {
   margins = {left: 0, right: 0, top: 0, bottom: 0};
   pointer = null;
   #image = null;
-  #legend = [];
-  #pager = null;
-  #page = 0;
+  #legend = {key: "[]", entries: [], items: []};
+  #isolated = null;
 
   constructor(parent, title, className = "") {
-    this.section = element(parent, "section", className);
-    const heading = element(this.section, "div", "heading");
-    element(heading, "h2", "", title);
-    this.note = element(heading, "span", "note");
-    this.#pager = Object.assign(element(heading, "button", "pager"), {hidden: true});
-    this.#pager.onclick = () => this.#page++;
+    super(parent, title, className);
     this.legend = element(this.section, "div", "legend");
     this.canvas = element(this.section, "canvas");
     this.canvas.setAttribute("aria-label", title);
     this.pen = this.canvas.getContext("2d");
     this.canvas.onpointermove = (event) => (this.pointer = event);
     this.canvas.onpointerleave = () => (this.pointer = null);
+    let pressedAt = 0;
+    this.canvas.onpointerdown = (event) => (pressedAt = event.clientX);
+    this.canvas.onclick = (event) => {
+      if (Math.abs(event.clientX - pressedAt) <= CLICK_PIXELS) this.click?.(...this.place(event));
+    };
   }
 
   // Within the margins, as paint() and explain() count.
@@ -38,12 +41,27 @@ export class Card {
   }
 
   draw() {
+    if (this.isInView) this.#render(devicePixelRatio);
+  }
+
+  get pictureLegend() {
+    return this.isolate(this.#legend.entries);
+  }
+
+  picture() {
+    this.#render(PICTURE_SCALE);
+    const [width, height] = [this.canvas.clientWidth, this.canvas.clientHeight];
+    const pen = this.startPicture(width, height, this.pictureLegend);
+    if (width && height) pen.drawImage(this.canvas, 0, 0, width, height);
+    return pen.canvas;
+  }
+
+  #render(scale) {
     const {canvas, pen, margins} = this;
     const box = canvas.getBoundingClientRect();
     this.width = Math.floor(box.width - margins.left - margins.right);
     this.height = Math.floor(box.height - margins.top - margins.bottom);
-    if (box.bottom < 0 || box.top > innerHeight || this.width < 8 || this.height < 8) return;
-    const scale = devicePixelRatio;
+    if (this.width < 8 || this.height < 8) return;
     const [width, height] = [Math.round(box.width * scale), Math.round(box.height * scale)];
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, {width, height});
     pen.resetTransform();
@@ -57,44 +75,69 @@ export class Card {
     Object.assign(this.pen, {textAlign, fillStyle}).fillText(text, x, y);
   }
 
+  say(text) {
+    this.write(text, this.width / 2, this.height / 2, "center");
+  }
+
+  // As much of a text as fits in a width.
+  fit(text, width) {
+    const share = width / this.pen.measureText(text).width;
+    return share >= 1 ? text :
+                        `${text.slice(0, Math.max(1, Math.floor(text.length * share) - 2))}…`;
+  }
+
   fill(fillStyle, x, y, width, height) {
     Object.assign(this.pen, {fillStyle}).fillRect(x, y, width, height);
   }
 
   // Grid lines for values from `low` to `high`. Returns what gives a value's y.
-  paintScale(low, high, label) {
+  paintScale(low, high, label, marks = roundValues) {
     const margin = (high - low) * 0.06 || Math.abs(high) * 0.1 || 1;
     [low, high] = low <= high ? [low - margin, high + margin] : [0, 1];
     const y = (value) => (this.height * (high - value)) / (high - low);
-    for (const value of roundValues(low, high, 3.5)) {
+    for (const value of marks(low, high, 3.5)) {
       this.fill(INK.grid, 0, Math.round(y(value)), this.width, 1);
       this.write(label(value), -6, y(value), "right");
     }
     return y;
   }
 
-  // Where there are more than `most` items, a button turns to the next ones.
-  pageOf(items, most) {
-    if (this.#page * most >= items.length) this.#page = 0;
-    const first = this.#page * most;
-    const shown = items.slice(first, first + most);
-    this.#pager.hidden = items.length <= most;
-    setText(this.#pager, `${first + 1} to ${first + shown.length} of ${items.length} ›`);
-    return shown;
+  // The same for logarithms. The lines are at powers of ten, where the range has two of those.
+  paintDecades(low, high) {
+    const marks = (from, to, count) => {
+      const powers = roundValues(from, to, Math.min(count, to - from)).filter(Number.isInteger);
+      if (powers.length > 1) return powers;
+      return roundValues(10 ** from, 10 ** to, count).filter((value) => value > 0).map(Math.log10);
+    };
+    return this.paintScale(low, high, (power) => short(10 ** power), marks);
   }
 
-  // Each entry has a name, a number for its colour, and a value.
+  // Those of the legend's entries to draw: all, or the one that was clicked.
+  isolate(entries) {
+    const isolated = entries.filter(({name}) => name === this.#isolated);
+    return isolated.length ? isolated : entries;
+  }
+
+  // Each entry has a name, an ink and a value.
   showLegend(entries) {
-    if (entries[0]?.number !== this.#legend[0]?.number) {
+    const key = JSON.stringify(entries.map(({name, ink}) => [name, ink]));
+    if (key !== this.#legend.key) {
       this.legend.replaceChildren();
-      this.#legend = entries.map(({name, number}) => {
-        const entry = element(this.legend, "span");
-        element(entry, "i").style.background = colour(number);
-        entry.append(name);
-        return {number, value: element(entry, "b")};
+      const items = entries.map(({name, ink}) => {
+        const item = Object.assign(element(this.legend, "span"), {title: "Show it alone, or all"});
+        item.onclick = () => (this.#isolated = this.#isolated === name ? null : name);
+        element(item, "i").style.background = colour(ink);
+        item.append(name);
+        element(item, "b");
+        return item;
       });
+      this.#legend = {key, entries, items};
     }
-    entries.forEach(({value}, i) => setText(this.#legend[i].value, value));
+    const drawn = this.isolate(entries);
+    this.#legend.items.forEach((item, i) => {
+      setText(item.lastChild, entries[i].value);
+      item.classList.toggle("faint", !drawn.includes(entries[i]));
+    });
   }
 
   // Stretches over `box` the pixels that `plot` sets in an array of words.

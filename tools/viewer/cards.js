@@ -1,52 +1,118 @@
 // Which cards a model gets.
 
-import {Activity} from "./activity.js";
+import {Anatomy} from "./anatomy.js";
+import {Diagram} from "./diagram.js";
+import {inkOfGroup} from "./grouping.js";
+import {Guards} from "./guards.js";
 import {Heat} from "./heat.js";
 import {Latency} from "./latency.js";
 import {Lines, MOST_LINES} from "./lines.js";
+import {Neuron} from "./neuron.js";
 import {Path} from "./path.js";
 import {Raster} from "./raster.js";
+import {Rates} from "./rates.js";
+import {Responders} from "./responders.js";
+import {Selection} from "./selection.js";
+import {Toolbar} from "./toolbar.js";
+
+// More bands than this would hide each other.
+const MOST_BANDS = 3;
+const LEAST_RATE_HZ = 0.01;
+
+// A search and a chosen neuron outlast the edits that keep their network.
+const selections = new WeakMap();
+
+function cardsOfNetwork(parent, timeline, topic) {
+  const network = timeline.model.networks.get(topic.name);
+  if (!selections.has(network)) selections.set(network, new Selection(network, timeline));
+  const selection = Object.assign(selections.get(network), {history: topic.history});
+  return [Toolbar, Raster, Anatomy, Responders, Neuron, Rates].map(
+      (Kind) => new Kind(parent, selection));
+}
+
+function linesOf({name, history, size, channels, shape, columns, names}) {
+  const known = columns ?? names;
+  const stream = (i) => (size > known.length ? `@${Math.floor(i / known.length)}` : "");
+  const nameOf = (i) => known ? known[i % known.length] + stream(i) :
+      size > 1                ? `${name}.${i}` :
+                                name;
+  return channels.map((i, channel) => ({name: nameOf(i), ink: channel, history, channel}));
+}
+
+// Returns the topic of the truth, if the lines can be paired with it. With several horizons, each
+// stream has all of its channels for one horizon after another.
+function addTruths(lines, topic, timeline) {
+  const truth = timeline.model.topics.get(topic.target ?? topic.truth);
+  const horizons = topic.horizons ?? [topic.horizon];
+  if (truth?.size * horizons.length !== topic.size) return null;
+  const width = topic.shape.at(-1) / horizons.length;
+  const names = topic.columns ?? topic.names ? [] : linesOf(truth);
+  lines.forEach((line, i) => {
+    const run = Math.floor(topic.channels[i] / width);
+    const index = Math.floor(run / horizons.length) * width + (topic.channels[i] % width);
+    const [channel, horizon] = [truth.channels.indexOf(index), horizons[run % horizons.length]];
+    line.truth = {history: truth.history, channel, horizon};
+    if (topic.horizons && names[channel])
+      line.name = `${names[channel].name} +${timeline.duration(horizon)}`;
+  });
+  return truth;
+}
+
+function cardOfPrediction(parent, timeline, topic, lines, truth) {
+  const spread = timeline.model.topics.get(topic.spread);
+  const banded = spread?.size === topic.size;
+  for (const line of banded ? lines : [])
+    line.spread = {history: spread.history, channel: line.channel};
+  const ahead = topic.horizon ? `, ${timeline.duration(topic.horizon)} later` : "";
+  const notes = [`pale: its target, ${truth.name}${ahead}`];
+  const port = `${topic.source?.split(".")[0]}.spread`;
+  if (!spread && timeline.model.nodeOf(topic.source)?.ports.includes(port))
+    notes.push(`for its band, add ${port} to stream.topics`);
+  if (lines.length < topic.size) notes.push(`${lines.length} of ${topic.size} values`);
+  const most = banded ? MOST_BANDS : MOST_LINES;
+  return new Lines(
+      parent, topic.name, timeline,
+      {lines, most, note: notes.join("; "), className: "wide prediction"});
+}
 
 function cardOfValues(parent, timeline, topic) {
-  const {name, history, size, channels} = topic;
-  const columns = topic.columns ?? topic.names;
+  const {model} = timeline;
   if (topic.path) return new Path(parent, timeline, topic);
-  if (topic.family === "loss") {
-    const names = () => ["latest", "recent"];
-    return new Lines(parent, `${name}: loss`, timeline, {history, names, logarithmic: true});
+  const lines = linesOf(topic);
+  if (topic.family === "loss")
+    return new Lines(
+        parent, `${topic.name}: loss`, timeline, {lines: lines.slice(0, 2), logarithmic: true});
+  const truth = addTruths(lines, topic, timeline);
+  if (truth) return cardOfPrediction(parent, timeline, topic, lines, truth);
+  const node = model.nodeOf(topic.source);
+  const network = model.networks.get(node?.name);
+  if (network && node.rates && topic.source === `${node.name}.rates`) {
+    lines.forEach((line, i) => {
+      line.ink = inkOfGroup(network, node.rates[topic.channels[i] % node.rates.length]);
+    });
+    return new Lines(
+        parent, topic.name, timeline, {lines, logarithmic: false, floor: LEAST_RATE_HZ});
   }
-  const labels = timeline.model.topics.get(topic.target);
-  const target = labels?.size === size ? {history: labels.history, horizon: topic.horizon} : null;
-  if (size > MOST_LINES && !target) return new Heat(parent, timeline, topic);
-  const stream = (i) => (size > columns.length ? `@${Math.floor(i / columns.length)}` : "");
-  const names = channels.map(
-      (i) => columns ? columns[i % columns.length] + stream(i) :
-          size > 1   ? `${name}.${i}` :
-                       name);
-  const part = channels.length < size ? `${channels.length} of ${size} values; ` : "";
-  const note = target ? `${part}pale: its target, ${labels.name}` : "";
-  return new Lines(parent, name, timeline, {history, target, note, names: () => names});
+  if (topic.size > MOST_LINES) return new Heat(parent, timeline, topic);
+  return new Lines(parent, topic.name, timeline, {lines});
 }
 
 export function makeCards(parent, timeline) {
   const {model} = timeline;
   const topics = [...model.topics.values()];
   const of = (family) => topics.filter((topic) => topic.family === family);
-  const targets = new Set(topics.map((topic) => model.topics.get(topic.target)));
-  const cards = [];
-  for (const topic of of ("spikes")) {
-    const network = model.networks.get(topic.name);
-    cards.push(
-        new Raster(parent, timeline, topic, network),
-        new Activity(parent, timeline, topic, network));
-  }
-  for (const [name, network] of model.networks) {
-    const names = () => (network.ready ? network.groups.map((group) => group.name) : []);
-    cards.push(
-        new Lines(parent, `${name}: group rates, Hz`, timeline, {history: network.rates, names}));
-  }
-  const others = [...of("tap"), ...of("input")].filter((topic) => !targets.has(topic));
+  const cards = of("spikes").flatMap((topic) => cardsOfNetwork(parent, timeline, topic));
+  const diagram = () => (model.schema.graph ? [new Diagram(parent, timeline)] : []);
+  if (!cards.length) cards.push(...diagram());
+  cards.push(new Guards(parent, timeline));
+  // A prediction's card has its truth and its spread.
+  const companions = new Set(topics.flatMap(
+      ({target, truth, spread}) => target ?? truth ? [target ?? truth, spread] : []));
+  const others = [...of("tap"), ...of("input")].filter(
+      ({family, name}) => !companions.has(`${family}.${name}`));
   for (const topic of [...of("output"), ...of("loss"), ...others])
     cards.push(cardOfValues(parent, timeline, topic));
-  return [...cards, new Latency(parent, model)];
+  cards.push(new Latency(parent, model));
+  if (of("spikes").length) cards.push(...diagram());
+  return cards;
 }

@@ -17,14 +17,14 @@ export class Events {
   }
 
   addCard(parent) {
-    const section = element(parent, "section", "wide events");
+    const section = element(parent, "section", "events");
     element(section, "h2", "", "events");
     section.append(this.list);
   }
 
   #show() {
     const {banner, list, timeline} = this;
-    const {events} = timeline.model;
+    const {events, health} = timeline.model;
     const words = ({type, text}) => `${type}: ${text}`.trim();
     list.replaceChildren();
     for (const event of [...events].reverse()) {
@@ -32,8 +32,10 @@ export class Events {
       element(item, "time", "", timeline.moment(event.tick));
       item.append(words(event));
     }
-    banner.hidden = !events.length;
-    if (banner.hidden) return;
+    if (!events.length) banner.hidden = true;
+    // The header and the list of guards tell of those, and by name.
+    if (!events.length || (events.at(-1).type === "guard" && health.known)) return;
+    banner.hidden = false;
     banner.className = list.firstChild.className;
     banner.textContent = words(events.at(-1));
     clearTimeout(this.#timer);

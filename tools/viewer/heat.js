@@ -1,7 +1,8 @@
 // Many channels over time, such as a hidden state: blue below 0, and orange above.
 
 import {TimeCard} from "./card.js";
-import {pixel, setText, short, whole} from "./look.js";
+import {pixel, short, whole} from "./look.js";
+import {exact} from "./save.js";
 
 const BELOW = [92, 148, 255];
 const ABOVE = [255, 164, 72];
@@ -40,14 +41,25 @@ export class Heat extends TimeCard {
     this.write(whole(channels.at(-1)), -6, this.height - 4, "right");
     this.paintTime();
     const part = channels.length < size ? `${channels.length} of ` : "";
-    setText(this.note, `${part}${whole(size)} values, within ±${short(most)}`);
+    this.setNote(`${part}${whole(size)} values, within ±${short(most)}`);
+  }
+
+  #nameOf(row) {
+    const {channels, columns, names} = this.topic;
+    return (columns ?? names)?.[channels[row]] ?? channels[row];
   }
 
   explain(x, y) {
-    const {history, channels, columns, names} = this.topic;
+    const {history, channels} = this.topic;
     const record = history.at(this.tickAt(x));
     const row = Math.floor((y * channels.length) / this.height);
-    const name = (columns ?? names)?.[channels[row]] ?? channels[row];
-    return record && `tick ${whole(record.tick)}\n${name}  ${short(record.data[row])}`;
+    return record && `tick ${whole(record.tick)}\n${this.#nameOf(row)}  ${short(record.data[row])}`;
+  }
+
+  * rows() {
+    const {history, channels} = this.topic;
+    yield ["tick", "time_s", ...channels.map((_, row) => this.#nameOf(row))];
+    for (const {tick, data} of history.between(this.timeline.start + 1, this.timeline.end))
+      yield [tick, this.timeline.seconds(tick), ...channels.map((_, row) => exact(data, row))];
   }
 }

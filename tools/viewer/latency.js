@@ -1,7 +1,7 @@
 // How long act took, since the model started. Both axes are logarithmic, so that the tail shows.
 
 import {Card} from "./card.js";
-import {INK, colour, setText, short, whole} from "./look.js";
+import {INK, colour, short, whole} from "./look.js";
 
 const BARS = 64;
 
@@ -49,7 +49,7 @@ export class Latency extends Card {
       this.fill(ink, Math.round(x(at)), -4, 1, height + 4);
       this.write(name, x(at) - 4, name === "p99" ? -9 : 2, "right", ink);
     }
-    setText(this.note, `at most ${short(stats.act_us.max)}; ${whole(stats.overruns)} overruns`);
+    this.setNote(`at most ${short(stats.act_us.max)}; ${whole(stats.overruns)} overruns`);
   }
 
   explain(x) {
@@ -57,5 +57,10 @@ export class Latency extends Card {
     const {counts, edge} = this.#bars;
     const bar = Math.floor((BARS * x) / this.width);
     return `${short(edge(bar))} to ${short(edge(bar + 1))} µs\n${whole(counts[bar])} ticks`;
+  }
+
+  * rows() {
+    yield ["up_to_us", "ticks"];
+    yield* this.model.stats?.act_histogram ?? [];
   }
 }

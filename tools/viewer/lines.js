@@ -1,50 +1,80 @@
-// A few channels over time, each with its target if it has one.
+// A few channels over time. A prediction also has its truth, and a band of two spreads.
 
 import {TimeCard} from "./card.js";
-import {colour, setText, short, whole} from "./look.js";
+import {colour, pale, short, toggle, whole} from "./look.js";
+import {exact} from "./save.js";
 
 export const MOST_LINES = 8;
 
 // A longer gap than this many records breaks a line.
 const GAP_RECORDS = 20;
 
+// A spread is 1e30 until it is known.
+const UNKNOWN = 1e29;
+
+const valueAt = ({history, channel}, tick) => history.at(tick)?.data[channel];
+
+// Only a record of that very tick will do.
+function dataOf(history, tick) {
+  const record = history.at(tick);
+  return record?.tick === tick ? record.data : null;
+}
+
 export class Lines extends TimeCard {
   #lines = [];
 
-  // `shown` has a `history`, and a function `names`. It may have a `target` with a `history` and a
-  // `horizon`, a `note`, and `logarithmic`.
+  // A line has a `name`, an `ink`, a `history` and a `channel`. It may have a `truth` and a
+  // `spread`, each with those last two, and the truth with a `horizon`. `shown` has the `lines`,
+  // unless a subclass gives them. It may have a `className`, a `note`, the `most` lines of a page,
+  // and `logarithmic`, which can then be switched. On that scale, less than `floor` is drawn as
+  // that.
   constructor(parent, title, timeline, shown) {
-    super(parent, title, "lines", timeline);
+    super(parent, title, `lines ${shown.className ?? ""}`, timeline);
     this.shown = shown;
+    if ("logarithmic" in shown)
+      toggle(this.controls, "log", "log", shown.logarithmic, (on) => (shown.logarithmic = on));
+  }
+
+  linesInView() {
+    return this.pageOf(this.shown.lines, this.shown.most ?? MOST_LINES);
   }
 
   // For each pixel across: where it is, its least and greatest value, and whether a gap is before.
-  #outline(history, channel, horizon) {
+  #outline({history, channel, horizon = 0}, spread = null) {
     const {start, end} = this.timeline;
+    const {logarithmic, floor = 0} = this.shown;
     const points = [];
     let last = -Infinity;
     for (const {tick, data} of history.between(start + horizon, end + horizon)) {
-      const value = this.shown.logarithmic ? Math.log10(data[channel]) : data[channel];
-      if (!Number.isFinite(value)) continue;
+      const value = logarithmic ? Math.log10(Math.max(floor, data[channel])) : data[channel];
+      const reach = spread ? 2 * Math.abs(valueAt(spread, tick)) : 0;
+      if (!(Math.abs(value) + reach < UNKNOWN)) continue;
       const x = this.x(tick - horizon);
       const point = points.at(-1);
       if (point && x - point.x < 1) {
-        point.low = Math.min(point.low, value);
-        point.high = Math.max(point.high, value);
+        point.low = Math.min(point.low, value - reach);
+        point.high = Math.max(point.high, value + reach);
       } else {
-        points.push({x, low: value, high: value, gap: tick - last > GAP_RECORDS * history.every});
+        const gap = tick - last > GAP_RECORDS * history.every;
+        points.push({x, low: value - reach, high: value + reach, gap});
       }
       last = tick;
     }
     return points;
   }
 
-  #paintRange(lines) {
-    let [low, high] = [Infinity, -Infinity];
-    for (const point of lines.flat())
-      [low, high] = [Math.min(low, point.low), Math.max(high, point.high)];
-    const label = (value) => short(this.shown.logarithmic ? 10 ** value : value);
-    return this.paintScale(low, high, label);
+  // Bands widen the scale by at most half, since a young model's are very wide.
+  #paintRange(lines, bands) {
+    const range = (points) => points.reduce(
+        ([low, high], point) => [Math.min(low, point.low), Math.max(high, point.high)],
+        [Infinity, -Infinity]);
+    const [low, high] = range(lines.flat());
+    if (this.shown.logarithmic) return this.paintDecades(low, high);
+    const [least, most] = range(bands.flat());
+    const room = low < high ? (high - low) / 4 : 0;
+    return this.paintScale(
+        Math.min(low, Math.max(least, low - room)), Math.max(high, Math.min(most, high + room)),
+        short);
   }
 
   #stroke(points, y, strokeStyle, lineWidth) {
@@ -59,32 +89,85 @@ export class Lines extends TimeCard {
     pen.stroke();
   }
 
+  #shade(points, y, fillStyle) {
+    const pen = Object.assign(this.pen, {fillStyle});
+    const within = (value) => Math.max(0, Math.min(this.height, y(value)));
+    for (let first = 0, end = 1; first < points.length; first = end++) {
+      while (end < points.length && !points[end].gap) end++;
+      pen.beginPath();
+      for (let i = first; i < end; i++) pen.lineTo(points[i].x, within(points[i].high));
+      for (let i = end - 1; i >= first; i--) pen.lineTo(points[i].x, within(points[i].low));
+      pen.fill();
+    }
+  }
+
   paint() {
-    const {history, target, note} = this.shown;
-    const all = this.shown.names().map((name, number) => ({name, number}));
-    const lines = this.#lines = this.pageOf(all, MOST_LINES);
-    const values = lines.map(({number}) => this.#outline(history, number, 0));
-    const targets = target ?
-        lines.map(({number}) => this.#outline(target.history, number, target.horizon)) :
-        [];
-    const y = this.#paintRange([...values, ...targets]);
+    const all = this.linesInView();
+    const lines = this.#lines = this.isolate(all);
+    const values = lines.map((line) => this.#outline(line));
+    const truths = lines.map(({truth}) => (truth ? this.#outline(truth) : []));
+    const bands = lines.map((line) => (line.spread ? this.#outline(line, line.spread) : []));
+    const y = this.#paintRange([...values, ...truths], bands);
     this.paintTime();
-    targets.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number, 0.28), 5));
-    values.forEach((points, i) => this.#stroke(points, y, colour(lines[i].number), 1.3));
-    const latest = history.at(this.timeline.end);
-    this.showLegend(lines.map((line) => ({...line, value: short(latest?.data[line.number])})));
-    setText(this.note, note ?? "");
+    lines.forEach(({ink}, i) => this.#shade(bands[i], y, colour(ink, 0.22)));
+    lines.forEach(({ink}, i) => this.#stroke(values[i], y, colour(ink), 1.3));
+    lines.forEach(({ink}, i) => this.#stroke(truths[i], y, pale(ink), 0.9));
+    const latest = (line) => {
+      const value = valueAt(line, this.timeline.end);
+      return short(value >= 0 && value < this.shown.floor / 1000 ? 0 : value);
+    };
+    this.showLegend(all.map((line) => ({...line, value: latest(line)})));
+    this.setNote([...this.#score(lines), this.shown.note].filter(Boolean).join("; "));
+  }
+
+  // How the predictions in view have fared.
+  #score(lines) {
+    let [count, squares, judged, inside] = [0, 0, 0, 0];
+    for (const {history, channel, truth, spread} of lines) {
+      for (const {tick, data} of truth ?
+               history.between(this.timeline.start + 1, this.timeline.end) :
+               []) {
+        const error = dataOf(truth.history, tick + truth.horizon)?.[truth.channel] - data[channel];
+        if (!Number.isFinite(error)) continue;
+        count++;
+        squares += error ** 2;
+        const reach = spread ? 2 * Math.abs(valueAt(spread, tick)) : NaN;
+        judged += reach < UNKNOWN;
+        inside += reach < UNKNOWN && Math.abs(error) <= reach;
+      }
+    }
+    return [
+      count && `rms error ${short(Math.sqrt(squares / count))}`,
+      judged && `${Math.round((100 * inside) / judged)} % within the band of two spreads`
+    ];
   }
 
   explain(x) {
-    const {history, target} = this.shown;
-    const record = history.at(this.tickAt(x));
-    if (!record) return null;
-    const label = target?.history.at(record.tick + target.horizon);
-    const rows = this.#lines.map(({name, number}) => {
-      const wanted = label ? `, target ${short(label.data[number])}` : "";
-      return `${name}  ${short(record.data[number])}${wanted}`;
+    const tick = this.#lines[0]?.history.at(this.tickAt(x))?.tick;
+    if (tick === undefined) return null;
+    const rows = this.#lines.map((line) => {
+      const {name, spread, truth} = line;
+      const label = truth && dataOf(truth.history, tick + truth.horizon)?.[truth.channel];
+      return `${name}  ${short(valueAt(line, tick))}` +
+          (spread ? `, spread ${short(valueAt(spread, tick))}` : "") +
+          (truth ? `, truth ${short(label)}` : "");
     });
-    return [`tick ${whole(record.tick)}`, ...rows].join("\n");
+    return [`tick ${whole(tick)}`, ...rows].join("\n");
+  }
+
+  // The lines of every page. A truth is in the row of the prediction that it is for.
+  * rows() {
+    const fields = (this.shown.lines ?? this.linesInView())
+                       .flatMap(
+                           ({truth, spread, ...line}) =>
+                               [line, ...(spread ? [{...spread, name: `${line.name} spread`}] : []),
+                                ...(truth ? [{...truth, name: `${line.name} truth`}] : [])]);
+    yield ["tick", "time_s", ...fields.map(({name}) => name)];
+    const {start, end} = this.timeline;
+    for (const {tick} of fields[0]?.history.between(start + 1, end) ?? []) {
+      const values = fields.map(
+          ({history, channel, horizon = 0}) => exact(dataOf(history, tick + horizon), channel));
+      yield [tick, this.timeline.seconds(tick), ...values];
+    }
   }
 }

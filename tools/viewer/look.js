@@ -1,9 +1,14 @@
 // Colours, and how numbers and elements are written.
 
 export const INK = {
+  card: "#111623",
+  text: "#e3e8f4",
   quiet: "#8f9ab3",
+  wire: "#5a6684",
+  chosen: "#ffffff40",
   grid: "#ffffff12",
   good: "#4fd6c4",
+  warn: "#ffc15e",
   bad: "#ff7085"
 };
 export const FONT = "11px system-ui, sans-serif";
@@ -19,8 +24,20 @@ const PALETTE = [
   [110, 212, 255],
 ];
 
-export const rgb = (number) => PALETTE[number % PALETTE.length];
-export const colour = (number, alpha = 1) => `rgb(${rgb(number).join(" ")} / ${alpha})`;
+// An ink is the number of a colour. This one is for what is in no group.
+export const GREY = -1;
+
+// Past the palette, hues go round by the golden angle, so that neighbours differ.
+export function rgb(ink) {
+  if (ink === GREY) return [170, 180, 204];
+  if (ink < PALETTE.length) return PALETTE[ink];
+  const [hue, middle] = [ink * 2.39996, 165 + 12 * (ink % 3)];
+  return [0, 2.094, 4.189].map(
+      (phase) => Math.round(middle + (255 - middle) * Math.cos(hue - phase)));
+}
+
+export const colour = (ink, alpha = 1) => `rgb(${rgb(ink).join(" ")} / ${alpha})`;
+export const pale = (ink) => `rgb(${rgb(ink).map((part) => 190 + part / 4).join(" ")} / 0.85)`;
 
 // As a word of an ImageData.
 export const pixel = ([red, green, blue], alpha) =>
@@ -53,4 +70,32 @@ export function element(parent, tag, className = "", text = "") {
 
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
+}
+
+export function button(parent, className, text, onclick) {
+  return Object.assign(element(parent, "button", className, text), {onclick});
+}
+
+export function toggle(parent, className, text, checked, take) {
+  const label = element(parent, "label");
+  const box = Object.assign(element(label, "input", className), {type: "checkbox", checked});
+  box.onchange = () => take(box.checked);
+  label.append(text);
+}
+
+// A labelled menu, whose values may be anything.
+export class Choice {
+  #values = [];
+
+  constructor(parent, className, text, take) {
+    this.menu = element(element(parent, "label", "", text), "select", className);
+    this.menu.onchange = () => take(this.#values[this.menu.selectedIndex]);
+  }
+
+  // Each option is a pair of a text and a value.
+  offer(options, chosen) {
+    this.#values = options.map(([, value]) => value);
+    this.menu.replaceChildren(...options.map(([text]) => new Option(text)));
+    this.menu.selectedIndex = this.#values.indexOf(chosen);
+  }
 }

@@ -64,7 +64,15 @@ function showCount(id, count) {
   byId(id).classList.toggle("bad", count > 0);
 }
 
+function showHealth() {
+  const {known, worst} = model.health;
+  const chip = Object.assign(byId("health"), {hidden: !known || Boolean(trouble)});
+  chip.className = worst?.level ?? "good";
+  setText(chip, worst?.title ?? "no guard is acting");
+}
+
 function showHeader() {
+  showHealth();
   setText(byId("status"), trouble ?? (model.paused ? "paused" : "live"));
   byId("status").classList.toggle("live", !trouble && !model.paused);
   setText(byId("pause"), model.paused ? "Resume" : "Pause");
@@ -104,12 +112,15 @@ function drawFrame() {
 byId("pause").onclick = () => timeline.togglePause();
 byId("wider").onclick = () => timeline.zoom(2);
 byId("closer").onclick = () => timeline.zoom(0.5);
+byId("health").onclick = () => document.querySelector(".guards").scrollIntoView({block: "center"});
 // A button that the mouse has pressed would otherwise take the space bar.
-addEventListener("click", ({detail, target}) => detail && target.blur());
+addEventListener(
+    "click",
+    ({detail, target}) => detail && target.matches("button, [type=checkbox]") && target.blur());
 addEventListener("keydown", (event) => {
   const id = KEYS[event.key];
-  const taken =
-      event.ctrlKey || event.metaKey || (id === "pause" && event.target !== document.body);
+  const taken = event.ctrlKey || event.metaKey || event.target.matches("input, select") ||
+      (id === "pause" && event.target !== document.body);
   if (!id || taken) return;
   event.preventDefault();
   byId(id).click();

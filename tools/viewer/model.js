@@ -1,24 +1,40 @@
 // What is known of the model, from its records so far.
 
+import {Health} from "./health.js";
 import {History} from "./history.js";
 import {Network} from "./network.js";
 import {JSON_TEXT, SPIKES} from "./wire.js";
 
 const MOST_EVENTS = 200;
 
-// Of a wider tensor, evenly spaced values are kept. A path is kept whole.
+// Of a wider tensor, evenly spaced values are kept. A path and the preview are kept whole.
 const MOST_CHANNELS = 256;
 
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 
-function newTopic(name, description) {
+// The input, port or tensor that a topic shows, such as `brain.rates`.
+function sourceOf(family, name, graph) {
+  if (family === "output") return graph?.outputs.find((output) => output.name === name)?.from;
+  if (family === "input") return name;
+  return family === "tap" ? graph?.nodes.find((node) => node.name === name)?.ports[0] ?? name :
+                            null;
+}
+
+function newTopic(fullName, schema) {
+  const description = schema.topics[fullName];
   const size = description.shape.reduce((a, b) => a * b, 1);
-  const most = description.path ? size : MOST_CHANNELS;
+  const most = description.path || description.parts ? size : MOST_CHANNELS;
   const count = description.type === "spikes" ? 0 : Math.min(size, most);
   const channels = Array.from({length: count}, (_, i) => Math.floor((i * size) / count));
-  const [family, ...rest] = name.split(".");
+  const [family, ...rest] = fullName.split(".");
+  const name = rest.join(".");
+  const source = sourceOf(family, name, schema.graph);
+  const [, node] = /^(.*)\.(v|voltages)$/.exec(source) ?? [];
+  const voltagesOf = Object.hasOwn(schema.networks, node) ? node : null;
+  // Any neuron may be chosen, also after a pause, so voltages are kept whole too.
+  const whole = voltagesOf && count < size ? new History(description.every) : null;
   const history = new History(description.every);
-  return {...description, family, name: rest.join("."), size, channels, history};
+  return {...description, family, name, source, size, channels, history, voltagesOf, whole};
 }
 
 export class Model extends EventTarget {
@@ -26,6 +42,7 @@ export class Model extends EventTarget {
   topics = new Map();
   networks = new Map();
   stats = null;
+  health = new Health(this);
   events = [];
   spikes = 0;
   tick = 0;
@@ -35,6 +52,15 @@ export class Model extends EventTarget {
 
   get periodSeconds() {
     return (this.schema?.period_ns ?? 1e6) / 1e9;
+  }
+
+  // The node that has a port or a tensor.
+  nodeOf(source) {
+    return this.schema.graph?.nodes.find(({name}) => name === source?.split(".")[0]);
+  }
+
+  trialsOf(network) {
+    return this.topics.get(`spikes.${network}`).size / this.networks.get(network).size;
   }
 
   take(record) {
@@ -55,11 +81,16 @@ export class Model extends EventTarget {
       this.#generation = generation;
     } else if (topic === "stats") {
       this.stats = data;
+      this.health.takeStats(tick, data);
+    } else if (topic === "health" && generation === this.#generation) {
+      this.health.take(tick, data);
     } else if (topic === "event") {
       this.events = [...this.events.slice(1 - MOST_EVENTS), {...data, tick}];
       this.dispatchEvent(new Event("event"));
     } else if (topic.startsWith("neurons.") && generation === this.#generation) {
       this.networks.get(topic.slice("neurons.".length))?.takePage(data);
+    } else if (topic.startsWith("columns.") && generation === this.#generation) {
+      this.networks.get(topic.slice("columns.".length))?.columns[data.column].takePage(data);
     }
   }
 
@@ -76,15 +107,18 @@ export class Model extends EventTarget {
     if (network && topic.size > network.size) data = data.filter((neuron) => neuron < network.size);
     const whole = kind === SPIKES || topic.size === topic.channels.length;
     topic.history.add(tick, whole ? data : Float32Array.from(topic.channels, (i) => data[i]));
-    network?.takeSpikes(tick, data);
+    topic.whole?.add(tick, new Float32Array(data));
   }
 
   #startAgain() {
     this.tick = this.#toldTick = this.spikes = 0;
     this.events = [];
+    this.health = new Health(this);
     for (const topic of this.topics.values()) {
       topic.tick = -1;
-      if (!this.paused) topic.history.clear();
+      if (this.paused) continue;
+      topic.history.clear();
+      topic.whole?.clear();
     }
     this.dispatchEvent(new Event("event"));
   }
@@ -99,15 +133,14 @@ export class Model extends EventTarget {
     };
     const topics = new Map();
     const networks = new Map();
-    for (const [name, description] of Object.entries(schema.topics)) {
-      const kept = alike("topics", name);
-      const topic = kept ? this.topics.get(name) : newTopic(name, description);
+    for (const name of Object.keys(schema.topics)) {
+      const fresh = newTopic(name, schema);
+      const before = this.topics.get(name);
+      const topic = alike("topics", name) && before.source === fresh.source ? before : fresh;
       topics.set(name, topic);
       if (topic.family !== "spikes") continue;
-      let network = alike("networks", topic.name) ? this.networks.get(topic.name) : null;
-      network ??= new Network(schema.networks[topic.name], topic.every, schema.period_ns / 1e9);
-      network.rates.every = topic.every;
-      networks.set(topic.name, network);
+      const network = alike("networks", topic.name) ? this.networks.get(topic.name) : null;
+      networks.set(topic.name, network ?? new Network(topic.name, schema.networks[topic.name]));
     }
     if (old && !alike("model")) this.#startAgain();
     Object.assign(this, {schema, topics, networks});

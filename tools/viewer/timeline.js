@@ -4,13 +4,25 @@ import {MOST_TICKS} from "./history.js";
 
 const LEAST_TICKS = 32;
 
+// At first it shows so many seconds, within these ticks.
+const FIRST_SECONDS = 10;
+const FIRST_TICKS = {
+  least: 200,
+  most: 4000
+};
+
 export class Timeline {
-  span = 4000;
+  #span = null;
   #pausedAt = 0;
   #back = 0;
 
   constructor(model) {
     this.model = model;
+  }
+
+  get span() {
+    const ticks = Math.round(FIRST_SECONDS / this.model.periodSeconds);
+    return this.#span ?? Math.min(FIRST_TICKS.most, Math.max(FIRST_TICKS.least, ticks));
   }
 
   get end() {
@@ -31,7 +43,7 @@ export class Timeline {
   zoom(factor, anchor = 1) {
     const span = Math.round(Math.min(MOST_TICKS, Math.max(LEAST_TICKS, this.span * factor)));
     this.lookBack((this.span - span) * (1 - anchor));
-    this.span = span;
+    this.#span = span;
   }
 
   lookBack(ticks) {
@@ -42,6 +54,10 @@ export class Timeline {
     const seconds = ticks * this.model.periodSeconds;
     const [value, unit] = seconds < 1 ? [seconds * 1000, "ms"] : [seconds, "s"];
     return `${Number(value.toPrecision(3))} ${unit}`;
+  }
+
+  seconds(ticks) {
+    return (ticks * this.model.schema.period_ns) / 1e9;
   }
 
   moment(tick) {
