@@ -183,7 +183,7 @@ if(Python_FOUND)
     endif()
     # Under a sanitizer, the page would be no different.
     if(tools/view IN_LIST scripts AND NOT NEUROTICK_SANITIZE)
-        list(APPEND scripts tools/page)
+        list(APPEND scripts tools/page tools/page_neurons tools/page_robot)
     endif()
     # A host outside the tree would lack the sanitizers' libraries, or the cross-compiler.
     if(NEUROTICK_INSTALL AND NOT NEUROTICK_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
@@ -241,7 +241,7 @@ if(Python_FOUND)
     set_tests_properties(readers PROPERTIES LABELS threads)
     # A browser takes every core that there is.
     if(TEST page)
-        set_tests_properties(page PROPERTIES RUN_SERIAL ON)
+        set_tests_properties(page page_neurons page_robot PROPERTIES RUN_SERIAL ON)
     endif()
 endif()
 

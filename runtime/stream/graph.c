@@ -40,14 +40,31 @@ static void add_once(json_t *list, const char *name) {
     json_array_append_new(list, nt_json_text(name));
 }
 
+static void add_source(json_t *all, const nt_node *whole, const nt_signal *signal) {
+    const nt_node *source = signal && signal->node ? whole_of(signal->node->live) : NULL;
+    if (signal && source != whole)
+        add_once(json_object_get(all, "from"), source ? source->name : signal->name);
+}
+
+/* A node may name sources that it has no edge to, as a planner does its costs. */
+static void add_named_sources(json_t *all, const nt_node *node, const nt_model_node *written) {
+    const nt_key_table *table = &written->op->keys;
+    for (const nt_key *key = table->keys; key < table->keys + table->count; ++key) {
+        const nt_value *value = (const nt_value *)((const char *)written->config + key->offset);
+        if (key->type != NT_KEY_SOURCE || !value->given)
+            continue;
+        const nt_value *items = value->items ? value->items : value;
+        for (size_t i = 0; i < (value->items ? value->count : 1); ++i) {
+            if (items[i].text)
+                add_source(all, node, nt_plan_find_signal(node->plan, items[i].text));
+        }
+    }
+}
+
 /* Adds what `part` reads to the description of its `whole`. */
 static void add_part(json_t *all, const nt_node *whole, const nt_node *part) {
-    json_t *sources = json_object_get(all, "from");
-    for (const nt_edge *edge = part->edges; edge; edge = edge->next) {
-        const nt_node *source = edge->signal->node ? whole_of(edge->signal->node->live) : NULL;
-        if (source != whole)
-            add_once(sources, source ? source->name : edge->signal->name);
-    }
+    for (const nt_edge *edge = part->edges; edge; edge = edge->next)
+        add_source(all, whole, edge->signal);
     bool learns = part->traits.adapts;
     for (const nt_tensor *tensor = part->tensors.first; tensor; tensor = tensor->next_of_node)
         learns |= tensor->claim != NULL;
@@ -79,7 +96,7 @@ static void add_rated_groups(json_t *all, const nt_model_node *node) {
     json_object_set_new(all, "rates", names);
 }
 
-/* A learner's `output` is a source, which is among its edges. */
+/* A learner's `output` is an ordinary source. */
 static void add_sent_output(json_t *all, const nt_model_node *node) {
     const nt_key_table *table = &node->op->keys;
     const nt_value *output = node->op->learner ? NULL : find_key(&table, node->config, "output");
@@ -96,6 +113,7 @@ static json_t *describe_node(const nt_node *node, const nt_model *model) {
         json_array_append_new(ports, nt_json_text(port->name));
     json_object_set_new(all, "ports", ports);
     add_channels(all, node->main_port);
+    add_named_sources(all, node, nt_node_in_model(node, model));
     add_sent_output(all, nt_node_in_model(node, model));
     if (node->traits.connectome)
         add_rated_groups(all, nt_node_in_model(node, model));

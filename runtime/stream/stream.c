@@ -23,8 +23,9 @@
      NT_OUTPUT_UNSURE | NT_GRADIENT_SKIPPED | NT_ROLLED_BACK)
 
 static bool make_ring(nt_stream *stream) {
-    double per_tick = 0;
+    const int64_t health_every = stream->file->stream->stats.integer;
     size_t all = nt_ring_room_for(nt_health_bytes(&stream->file->model));
+    double per_tick = health_every ? (double)all / (double)health_every : 0;
     for (const nt_topic *topic = stream->topics.items;
          topic < stream->topics.items + stream->topics.count; ++topic) {
         per_tick += (double)nt_ring_room_for(topic->bytes) / (double)topic->every;

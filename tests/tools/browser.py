@@ -93,12 +93,55 @@ class Browser:
     def text(self, selector):
         return self.evaluate(f"document.querySelector({selector!r})?.textContent ?? ''")
 
+    def texts(self, selector):
+        every = f"[...document.querySelectorAll({selector!r})]"
+        return self.evaluate(f"{every}.map((found) => found.textContent)")
+
+    def reveal(self, selector):
+        """Scrolls to it, if it is there and out of view. Only what is in view is drawn."""
+        self.evaluate(f"""{{
+            const found = document.querySelector({selector!r});
+            const box = found?.getBoundingClientRect();
+            const fixed = found?.closest("header, #banner, #tip") || found?.matches("main");
+            if (box && !fixed && (box.top < 80 || box.bottom > innerHeight))
+              found.scrollIntoView({{block: "center"}});
+        }}""")
+
+    def await_drawing(self):
+        """The page draws at the next frame after a change."""
+        self.evaluate("""new Promise((done) => {
+            dispatchEvent(new Event("change"));
+            requestAnimationFrame(() => requestAnimationFrame(done));
+        })""")
+
+    def cpu_seconds(self):
+        """Of the page's thread, once Performance is enabled."""
+        metrics = self.call("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+    def choose(self, selector, text):
+        chosen = self.evaluate(f"""{{
+            const menu = document.querySelector({selector!r});
+            menu.selectedIndex = [...menu.options].findIndex((option) => option.text === {text!r});
+            menu.dispatchEvent(new Event("change", {{bubbles: true}}));
+            menu.selectedIndex;
+        }}""")
+        assert chosen >= 0, f"{selector} has no {text}"
+
+    def type(self, selector, text):
+        """In place of what is there."""
+        self.click(selector)
+        self.evaluate(f"document.querySelector({selector!r}).select()")
+        for key in text or " ":
+            self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text=key)
+
     def number(self, selector):
         """NaN while it shows none."""
         text = self.text(selector).replace(",", "")
         return float(text if text[-1:].isdigit() else "nan")
 
     def mouse(self, kinds, selector, across=0.5, down=0.5, **more):
+        self.reveal(selector)
         box = self.evaluate(
             f"document.querySelector({selector!r}).getBoundingClientRect().toJSON()"
         )

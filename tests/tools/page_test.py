@@ -1,55 +1,18 @@
 """The viewer's page, in a headless Chromium."""
 
 import json
-import sys
+import os
+import time
 import unittest
 from pathlib import Path
 
-from browser import CHROMIUM, Browser
 from running import CONTROL, rows
-from streaming import TEST_DATA, URL, StreamingTest
+from scratch import ROOT
+from streaming import TEST_DATA, URL
+from viewing import HOSTILE, RASTER, ViewingTest, main
 
-RASTER = ".raster canvas"
-HOSTILE = "<script>window.ran = 1</script>"
 
-
-class PageTest(StreamingTest):
-    @classmethod
-    def setUpClass(cls):
-        cls.page = Browser()
-        cls.addClassCleanup(cls.page.close)
-
-    def tearDown(self):
-        self.page.call("Page.navigate", url="about:blank")
-        errors, self.page.errors = self.page.errors, []
-        self.assertEqual(errors, [])
-
-    def open(self, *words):
-        viewer, port = self.view(*words)
-        self.page.call("Page.navigate", url=f"http://127.0.0.1:{port}/")
-        self.wait_for(lambda: self.page.text("#span"))
-        return viewer, port
-
-    def await_text(self, selector, part):
-        self.wait_for(lambda: part in self.page.text(selector))
-
-    def await_tick(self, tick):
-        self.wait_for(lambda: self.page.number("#tick") >= tick)
-
-    def dots(self, selector=RASTER, hue="g > r + 80 && g > b"):
-        """Where the solid pixels of a hue are, right of the labels."""
-        return self.page.evaluate(f"""(() => {{
-            const canvas = document.querySelector({selector!r});
-            const {{ width, height }} = canvas;
-            const pixels = canvas.getContext("2d").getImageData(90, 0, width - 90, height).data;
-            const dots = [];
-            for (let i = 0; i < pixels.length; i += 4) {{
-              const [r, g, b, a] = pixels.subarray(i, i + 4);
-              if (a > 200 && {hue}) dots.push(i);
-            }}
-            return dots;
-        }})()""")
-
+class PageTest(ViewingTest):
     def test_the_raster_moves_and_the_numbers_are_the_engines(self):
         self.open(URL)
         run = self.publish("--output=o.csv", "--spikes=s.csv")
@@ -66,15 +29,17 @@ class PageTest(StreamingTest):
             self.assertAlmostEqual(
                 self.page.number(f"#{name}"), result["act_us"][name], delta=0.051
             )
-        rates = self.page.evaluate(
-            "[...document.querySelectorAll('.lines b')].map((b) => Number(b.textContent))"
-        )
+        self.page.reveal("[aria-label=rates]")
+        self.page.await_drawing()
+        rates = [float(text) for text in self.page.texts(".lines .legend b")]
         last = float(rows("o.csv")[-1][2])
         self.assertAlmostEqual(rates[-1], last, delta=0.006 * last)
         recent = [r for r in rows("s.csv") if int(r[0]) >= result["ticks"] - 50]
         hertz = sum(2 <= int(neuron) < 202 for _, neuron in recent) / 200 / 0.1
         self.assertAlmostEqual(rates[1], hertz, delta=0.25 * hertz)
-        self.assertTrue(self.dots(".latency canvas", "b > r + 80"))
+        self.wait_for(lambda: self.dots(".latency canvas", "b > r + 80", left=50))
+        counts = [int(row["ticks"]) for row in self.table(".latency")]
+        self.assertEqual(sum(counts), result["ticks"])
 
     def test_pause_zoom_and_pan(self):
         self.open(URL)
@@ -82,6 +47,7 @@ class PageTest(StreamingTest):
         self.await_tick(300)
         self.page.click("#pause")
         self.await_text("#status", "paused")
+        self.page.await_drawing()
         frozen = self.dots()
         self.await_tick(self.page.number("#tick") + 100)
         self.assertTrue(frozen and self.dots() == frozen)
@@ -104,15 +70,17 @@ class PageTest(StreamingTest):
         )
         self.open(URL)
         self.publish()
-        self.await_text(".lines .pager", "1 to 8 of 30")
-        self.page.click(".lines .pager")
-        self.await_text(".lines .legend", "g15")
+        self.await_text(".rates .pager", "1 to 8 of 30")
+        self.page.click(".active-first")
+        self.page.click(".rates .pager")
+        self.await_text(".rates .legend", "g15")
         self.page.click(".raster .pager")
         self.await_text(".raster .pager", "to 30 of 30")
-        self.page.click(RASTER, 0.5, 0.9)
+        self.page.click(RASTER, 0.05, 0.93)
         self.await_text(".raster .note", "5 from 1 of 5")
         self.page.mouse(["Moved"], RASTER, 0.5, 0.9)
-        self.await_text("#tip", "neuron 149\ng29")
+        self.await_text("#tip", "neuron 149\n")
+        self.await_text("#tip", "group: g29")
 
     def test_names_are_text_and_a_neuron_tells_its_id(self):
         Path("n.csv").write_text(f"id,x,y\n<img src=x>,0,0\nright,9,9\n{HOSTILE},5,\n")
@@ -125,33 +93,19 @@ class PageTest(StreamingTest):
         )
         self.open(URL)
         self.publish()
-        self.await_text(".lines .legend", "<script>")
+        self.await_text(".rates .legend", "<script>")
+        self.page.reveal("[aria-label=y]")
         self.await_text("main", HOSTILE)
-        self.await_text(".activity .note", "by position")
+        self.await_text(".anatomy .note", "by x and y: 2 placed")
         self.page.mouse(["Moved"], RASTER, 0.5, 0.1)
-        self.await_text("#tip", "neuron <img src=x>\n<script>")
+        self.await_text("#tip", "neuron <img src=x>\n")
+        self.await_text("#tip", "group: <script>")
         self.call("ctl", "set", f"nodes.net.threshold={HOSTILE}", status=1)
         self.await_text("#banner.bad", HOSTILE)
         self.await_text(".events li", HOSTILE)
         self.wait_for(lambda: self.dots(hue="r > g + 100"))
         made = "document.body.querySelectorAll('script, img').length"
         self.assertEqual(self.page.evaluate(f"[window.ran ?? 0, {made}]"), [0, 1])
-
-    def test_it_draws_a_planners_path(self):
-        Path("m.yaml").write_text(
-            "version: 1\nperiod: 10ms\ninputs: {x: {columns: [up, down]}}\nnodes:\n"
-            "  plan: {op: mppi, from: x, next: next, cost: next, horizon: 2s,\n"
-            "         min: [1, -2], max: [1, -2]}\n"
-            "  next: {op: formula, of: x + plan}\n"
-            "outputs: {path: plan.path, samples: plan.samples}\n"
-        )
-        self.open(URL)
-        self.publish()
-        self.await_text(".path .note", "200 steps")
-        self.wait_for(lambda: "400" in self.page.text(".path .legend"))
-        self.assertRegex(self.page.text(".path .legend"), r"up\s*200\s*down\s*.400")
-        self.assertTrue(self.dots(".path canvas"))
-        self.await_text("main", "samples")
 
     def test_it_follows_an_edit_a_new_model_and_a_new_viewer(self):
         viewer, port = self.open()
@@ -161,6 +115,7 @@ class PageTest(StreamingTest):
         self.call("ctl", "set", "stream.topics.net.v=10ms")
         self.await_text(".heat .note", "256 of 300 values")
         self.wait_for(lambda: self.dots(".heat canvas", "r > b + 100"))
+        self.assertEqual(len(self.table(".heat")[0]), 2 + 256)
         self.await_tick(500)
         first.stop()
         Path("m.yaml").write_text(CONTROL)
@@ -172,6 +127,19 @@ class PageTest(StreamingTest):
         self.await_text("#status", "reconnecting")
         self.view("--port", str(port))
         self.await_text("#status", "live")
+
+    def test_it_shows_a_stream_that_has_only_the_fields_of_the_first_release(self):
+        self.open(URL)
+        self.page.evaluate("""{
+            const parse = JSON.parse, added = ["graph", "preview", "spread", "truth", "state"];
+            JSON.parse = (text) => parse(text, (key, value) =>
+                added.includes(key) || (key === "columns" && !value.length) ? undefined : value);
+        }""")
+        self.publish()
+        self.await_text(".toolbar .note", "of 300 neurons fired")
+        self.page.click(RASTER)
+        self.await_text(".advice", "stream.topics.net.v=")
+        self.await_text(".guards", "too old")
 
     def test_its_decoder_joins_parts_and_rejects_wrong_messages(self):
         self.open(URL)
@@ -200,6 +168,34 @@ class PageTest(StreamingTest):
         self.assertEqual(counts, [65, [[3, 4, 205], [3, 4, 205]]])
 
     @unittest.skipUnless(TEST_DATA, "it needs the fly")
+    def test_it_keeps_up_with_the_busy_fly(self):
+        """It prints what the page took, for which FLY_TICKS can lengthen the run."""
+        model = (ROOT / "configs/flywire.yaml").read_text()
+        Path("m.yaml").write_text(model.replace("gustatory", "olfactory"))
+        self.open(URL)
+        self.page.call("Performance.enable", timeDomain="threadTicks")
+        run = self.publish("--data", f"{TEST_DATA}/data/flywire", "--backend=cpu")
+        self.wait_for(lambda: len(self.page.texts(".group option")) == 10)
+        self.page.choose(".group", "super_class")
+        self.await_text(".rates .legend", "central")
+        before, first = self.page.cpu_seconds(), self.page.number("#tick")
+        for tick in range(1000, int(os.environ.get("FLY_TICKS", "1000")) + 1, 1000):
+            while self.page.number("#tick") < first + tick:
+                self.assertIsNone(run.process.poll())
+                time.sleep(0.1)
+        spent, ticks = self.page.cpu_seconds() - before, self.page.number("#tick") - first
+        result = self.finish(run)
+        spikes = self.page.number("#spikes")
+        print(
+            f"The busy fly: {spikes / result['ticks']:.0f} spikes a tick; for each of the model's "
+            f"seconds the page's thread took {1000 * spent / ticks:.2f} s."
+        )
+        self.assertEqual(self.page.number("#lost"), 0)
+        self.assertGreater(spikes, 600 * result["ticks"])
+        self.await_text(".raster .note", "139,255 neurons")
+        self.await_text(".responders tbody", "APL")
+
+    @unittest.skipUnless(TEST_DATA, "it needs the fly")
     def test_it_gets_every_spike_of_the_fly(self):
         contract = Path(TEST_DATA, "contract")
         Path("m.yaml").write_text((contract / "fly.yaml").read_text())
@@ -213,7 +209,4 @@ class PageTest(StreamingTest):
 
 
 if __name__ == "__main__":
-    if not CHROMIUM:
-        print("Chromium is not installed")
-        sys.exit(77)
-    unittest.main()
+    main()

@@ -7,6 +7,7 @@ import {exact} from "./save.js";
 
 const AFTERGLOW_RECORDS = 30;
 const LEAST_CELL_PIXELS = 2;
+const MOST_POINTS = 20000;  // more than enough for those cells
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const REACH_PIXELS = 5;  // of the pointer, for an active neuron
 
@@ -30,20 +31,30 @@ function extent(values) {
   return {low, length: high > low ? high - low : 0};
 }
 
+// Many neurons may share a place, as those of a column of the eye do.
+function countPoints(xs, ys) {
+  const points = new Set();
+  for (let i = 0; i < xs.length && points.size < MOST_POINTS; i++)
+    points.add(xs[i] + Math.PI * ys[i]);
+  return points.size;
+}
+
 export class Anatomy extends Card {
   margins = {left: 4, right: 4, top: 4, bottom: 4};
   #axes = [null, null];
   #offered = 0;
+  #picked = false;  // by the user, so the usual axes are no longer looked for
   #map = null;
   #dots = null;
 
   constructor(parent, selection) {
     super(parent, `${selection.network.name}: map`, "tall anatomy");
     this.selection = selection;
-    const row = this.legend;
-    this.choices = ["Across", "Down"].map(
-        (name, i) => new Choice(row, name.toLowerCase(), name, (axis) => (this.#axes[i] = axis)));
-    row.hidden = true;
+    this.choices = ["Across", "Down"].map((name, i) => {
+      const pick = (axis) => ([this.#axes[i], this.#picked] = [axis, true]);
+      return new Choice(this.legend, name.toLowerCase(), name, pick);
+    });
+    this.legend.hidden = true;
   }
 
   #offerAxes() {
@@ -52,7 +63,7 @@ export class Anatomy extends Card {
     this.#offered = axes.length;
     this.legend.hidden = axes.length < 2;
     this.choices.forEach((choice, i) => {
-      this.#axes[i] ??= axes.find(({name}) => USUAL_AXES[i].test(name)) ?? null;
+      if (!this.#picked) this.#axes[i] ??= axes.find(({name}) => USUAL_AXES[i].test(name)) ?? null;
       choice.offer([["–", null], ...axes.map((axis) => [axis.name, axis])], this.#axes[i]);
     });
   }
@@ -64,8 +75,9 @@ export class Anatomy extends Card {
       const read = ({column, numbers}) => Float64Array.from(column.cells, (cell) => numbers[cell]);
       return {names: this.#axes.map(({name}) => name), values: this.#axes.map(read)};
     }
+    if (!positions || this.#picked) return null;
     const read = (axis) => positions.filter((_, i) => i % 2 === axis);
-    return positions && {names: ["x", "y"], values: [0, 1].map(read)};
+    return {names: ["x", "y"], values: [0, 1].map(read)};
   }
 
   #layOut(key) {
@@ -74,8 +86,9 @@ export class Anatomy extends Card {
     const coordinates = this.#coordinates();
     const [xs, ys] = coordinates?.values ?? disc(size);
     const [across, down] = [xs, ys].map(extent);
+    const points = coordinates ? countPoints(xs, ys) : size;
     const cell =
-        Math.max(LEAST_CELL_PIXELS, Math.min(10, Math.floor(height / Math.sqrt(size) / 1.6)));
+        Math.max(LEAST_CELL_PIXELS, Math.min(10, Math.floor(height / Math.sqrt(points) / 1.6)));
     const fit = Math.min((width / cell - 1) / across.length, (height / cell - 1) / down.length);
     const scale = Number.isFinite(fit) ? Math.max(0, fit) : 0;
     const [columns, rows] = [across, down].map(({length}) => Math.floor(length * scale) + 1);
@@ -107,8 +120,8 @@ export class Anatomy extends Card {
     const most = Math.log1p(active.reduce((most, neuron) => Math.max(most, counts[neuron]), 1));
     const ink = (neuron) => {
       if (merit(neuron) < 0) return pixel(rgb(GREY), 16);
-      const alpha = counts[neuron] ? 70 + (150 * Math.log1p(counts[neuron])) / most : 34;
-      return pixel(rgb(selection.inkOf(neuron)), found && !counts[neuron] ? 60 : alpha);
+      const alpha = counts[neuron] ? 100 + (120 * Math.log1p(counts[neuron])) / most : 48;
+      return pixel(rgb(selection.inkOf(neuron)), found && !counts[neuron] ? 80 : alpha);
     };
     const pixels = Uint32Array.from(named, (neuron) => (neuron < 0 ? 0 : ink(neuron)));
     for (const neuron of cell === LEAST_CELL_PIXELS && active.length <= FEW ? active : []) {
@@ -125,7 +138,8 @@ export class Anatomy extends Card {
     const {selection} = this;
     if (!selection.stamp) return;
     this.#offerAxes();
-    const key = JSON.stringify([this.width, this.height, this.#axes.map((axis) => axis?.name)]);
+    const key = JSON.stringify(
+        [this.width, this.height, this.#picked, this.#axes.map((axis) => axis?.name)]);
     if (this.#map?.key !== key) this.#map = this.#layOut(key);
     const dotsKey = `${key} ${selection.stamp}`;
     if (this.#dots?.key !== dotsKey) this.#dots = this.#colour(dotsKey);
@@ -153,10 +167,13 @@ export class Anatomy extends Card {
   }
 
   #caption() {
-    const {coordinates, placed} = this.#map;
-    if (!coordinates) return "no coordinates, so in order from the middle out";
-    const part = placed < this.selection.network.size ? `; ${whole(placed)} have them` : "";
-    return `by ${coordinates.names.join(" and ")}${part}`;
+    const {coordinates, placed, cellOf} = this.#map;
+    const {network, active} = this.selection;
+    if (!coordinates) return "in order, from the middle out";
+    const by = `by ${coordinates.names.join(" and ")}`;
+    if (placed === network.size) return by;
+    const shown = active.reduce((sum, neuron) => sum + (cellOf[neuron] >= 0), 0);
+    return `${by}: ${whole(placed)} placed, ${whole(shown)} firing`;
   }
 
   // The nearest active neuron within reach, or else the one under the pointer.

@@ -15,19 +15,21 @@ import {Responders} from "./responders.js";
 import {Selection} from "./selection.js";
 import {Toolbar} from "./toolbar.js";
 
-// More bands than this would hide each other.
+// On a page. More would hide each other.
 const MOST_BANDS = 3;
+const MOST_PREDICTIONS = 4;
 const LEAST_RATE_HZ = 0.01;
+
+const OVERVIEWS = [Toolbar, Raster, Anatomy];
+const DETAILS = [Responders, Neuron, Rates];
 
 // A search and a chosen neuron outlast the edits that keep their network.
 const selections = new WeakMap();
 
-function cardsOfNetwork(parent, timeline, topic) {
+function selectionOf(timeline, topic) {
   const network = timeline.model.networks.get(topic.name);
   if (!selections.has(network)) selections.set(network, new Selection(network, timeline));
-  const selection = Object.assign(selections.get(network), {history: topic.history});
-  return [Toolbar, Raster, Anatomy, Responders, Neuron, Rates].map(
-      (Kind) => new Kind(parent, selection));
+  return Object.assign(selections.get(network), {history: topic.history});
 }
 
 function linesOf({name, history, size, channels, shape, columns, names}) {
@@ -64,12 +66,12 @@ function cardOfPrediction(parent, timeline, topic, lines, truth) {
   for (const line of banded ? lines : [])
     line.spread = {history: spread.history, channel: line.channel};
   const ahead = topic.horizon ? `, ${timeline.duration(topic.horizon)} later` : "";
-  const notes = [`pale: its target, ${truth.name}${ahead}`];
+  const notes = [`pale: its target, ${truth.name.replace(/\.y$/, "")}${ahead}`];
   const port = `${topic.source?.split(".")[0]}.spread`;
   if (!spread && timeline.model.nodeOf(topic.source)?.ports.includes(port))
     notes.push(`for its band, add ${port} to stream.topics`);
   if (lines.length < topic.size) notes.push(`${lines.length} of ${topic.size} values`);
-  const most = banded ? MOST_BANDS : MOST_LINES;
+  const most = banded ? MOST_BANDS : MOST_PREDICTIONS;
   return new Lines(
       parent, topic.name, timeline,
       {lines, most, note: notes.join("; "), className: "wide prediction"});
@@ -91,28 +93,47 @@ function cardOfValues(parent, timeline, topic) {
       line.ink = inkOfGroup(network, node.rates[topic.channels[i] % node.rates.length]);
     });
     return new Lines(
-        parent, topic.name, timeline, {lines, logarithmic: false, floor: LEAST_RATE_HZ});
+        parent, topic.name, timeline, {lines, logarithmic: true, floor: LEAST_RATE_HZ});
   }
   if (topic.size > MOST_LINES) return new Heat(parent, timeline, topic);
   return new Lines(parent, topic.name, timeline, {lines});
 }
 
+// The first screen has a network's spikes, or else the diagram, and then what the model learns.
 export function makeCards(parent, timeline) {
   const {model} = timeline;
   const topics = [...model.topics.values()];
   const of = (family) => topics.filter((topic) => topic.family === family);
-  const cards = of("spikes").flatMap((topic) => cardsOfNetwork(parent, timeline, topic));
-  const diagram = () => (model.schema.graph ? [new Diagram(parent, timeline)] : []);
-  if (!cards.length) cards.push(...diagram());
-  cards.push(new Guards(parent, timeline));
+  const predicts = (topic) => topic.target ?? topic.truth;
   // A prediction's card has its truth and its spread.
-  const companions = new Set(topics.flatMap(
-      ({target, truth, spread}) => target ?? truth ? [target ?? truth, spread] : []));
+  const companions =
+      new Set(topics.filter(predicts).flatMap((topic) => [predicts(topic), topic.spread]));
   const others = [...of("tap"), ...of("input")].filter(
       ({family, name}) => !companions.has(`${family}.${name}`));
-  for (const topic of [...of("output"), ...of("loss"), ...others])
-    cards.push(cardOfValues(parent, timeline, topic));
+  const values = [...of("output"), ...of("loss"), ...others];
+  const leads = (topic) => predicts(topic) || topic.path || topic.family === "loss";
+  const [first, ...more] = of("spikes").map((topic) => selectionOf(timeline, topic));
+
+  const cards = [];
+  const addViews = (selection, kinds) =>
+      cards.push(...kinds.map((Kind) => new Kind(parent, selection)));
+  const addValues = (those) =>
+      cards.push(...those.map((topic) => cardOfValues(parent, timeline, topic)));
+  const addDiagram = () => model.schema.graph && cards.push(new Diagram(parent, timeline));
+  const addGuards = () => cards.push(new Guards(parent, timeline));
+  if (first) {
+    addViews(first, OVERVIEWS);
+    addValues(values.filter(leads));
+    addViews(first, DETAILS);
+    addGuards();
+  } else {
+    addDiagram();
+    addGuards();
+    addValues(values.filter(leads));
+  }
+  addValues(values.filter((topic) => !leads(topic)));
+  for (const selection of more) addViews(selection, [...OVERVIEWS, ...DETAILS]);
   cards.push(new Latency(parent, model));
-  if (of("spikes").length) cards.push(...diagram());
+  if (first) addDiagram();
   return cards;
 }

@@ -20,7 +20,9 @@ const INKS = {
   learner: 5
 };
 
-function boxesOf({inputs, nodes, outputs}) {
+function boxesOf({inputs, nodes: all, outputs}) {
+  // A `learn` section may only have settings for other nodes.
+  const nodes = all.filter(({from, ports}) => from.length || ports.length);
   const height = BOX_PIXELS + GAP_PIXELS;
   const [ins, middle, outs] = [["input", inputs], ["node", nodes], ["output", outputs]].map(
       ([role, items]) => items.map((item) => ({...item, role, height})));
@@ -66,17 +68,18 @@ export class Diagram extends Card {
     return [left, left + this.#pitch - WIRE_ROOM_PIXELS];
   }
 
-  // The first ones, or null if they are not sent.
+  // The first ones, all from the tick of the latest preview; or null if they are not sent.
   #values({role, name, size}) {
     const {model, end} = this.timeline;
+    const previewed = this.preview?.history.at(end);
     if (role === "output") {
       const topic = model.topics.get(`output.${name}`);
       const whole = topic && topic.channels.length === topic.size;
-      const record = whole ? topic.history.at(end) : null;
+      const record = whole ? topic.history.at(previewed?.tick ?? end) : null;
       return record?.data.subarray(0, Math.min(size, MOST_VALUES)) ?? null;
     }
     const part = this.#previewed.get(name);
-    return (part && this.preview.history.at(end)?.data.subarray(...part)) ?? null;
+    return (part && previewed?.data.subarray(...part)) ?? null;
   }
 
   #paintWire({path, loops}) {

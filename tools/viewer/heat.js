@@ -7,11 +7,14 @@ import {exact} from "./save.js";
 const BELOW = [92, 148, 255];
 const ABOVE = [255, 164, 72];
 const COLUMN_PIXELS = 2;
+const MOST_NAMED_ROWS = 16;
 
 export class Heat extends TimeCard {
   constructor(parent, timeline, topic) {
     super(parent, topic.name, "heat", timeline);
     this.topic = topic;
+    this.named = Boolean(topic.columns ?? topic.names) && topic.size <= MOST_NAMED_ROWS;
+    if (this.named || topic.size > 1e5) this.margins.left = 72;
   }
 
   paint() {
@@ -37,11 +40,22 @@ export class Heat extends TimeCard {
         }
       });
     });
-    this.write("0", -6, 4, "right");
-    this.write(whole(channels.at(-1)), -6, this.height - 4, "right");
+    this.#paintNames();
     this.paintTime();
     const part = channels.length < size ? `${channels.length} of ` : "";
     this.setNote(`${part}${whole(size)} values, within ±${short(most)}`);
+  }
+
+  #paintNames() {
+    const {channels} = this.topic;
+    if (!this.named) {
+      this.write("0", -6, 4, "right");
+      return this.write(whole(channels.at(-1)), -6, this.height - 4, "right");
+    }
+    for (const row of channels.keys()) {
+      const name = this.fit(`${this.#nameOf(row)}`, this.margins.left - 8);
+      this.write(name, -6, ((row + 0.5) * this.height) / channels.length, "right");
+    }
   }
 
   #nameOf(row) {

@@ -43,7 +43,7 @@ export const pale = (ink) => `rgb(${rgb(ink).map((part) => 190 + part / 4).join(
 export const pixel = ([red, green, blue], alpha) =>
     red | (green << 8) | (blue << 16) | (alpha << 24);
 
-export const whole = (count) => count.toLocaleString("en-US");
+export const whole = new Intl.NumberFormat("en-US").format;
 
 export function short(value) {
   if (!Number.isFinite(value)) return "–";

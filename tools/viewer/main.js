@@ -125,6 +125,8 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   byId(id).click();
 });
+// What the user does is shown at once, even while drawing rests.
+for (const kind of ["click", "change"]) addEventListener(kind, () => (nextFrame = 0));
 model.addEventListener("schema", showModel);
 connect();
 drawFrame();

@@ -44,7 +44,7 @@ function advice(model, {name, size, ids}, neuron) {
         `  voltages: {ids: [${JSON.stringify(ids[neuron])}]}`,
         "and to the model:", `  stream: {topics: {${name}.voltages: 1ticks}}`);
   lines.push(
-      `For all ${whole(size)} neurons ${often}, run:`,
+      `For all ${whole(size)} neurons ${often}, which slows each act, run:`,
       `  neurotick ctl set stream.topics.${name}.v=${every}ticks`);
   return lines.join("\n");
 }
@@ -84,9 +84,13 @@ export class Neuron extends Lines {
   linesInView() {
     const {topic, channel} = this.#voltage ?? {};
     if (!topic) return [];
-    const name = `voltage, every ${this.timeline.duration(topic.every)}`;
+    // A `lif_exp` keeps its tensor relative to `rest`, which its port adds back.
+    const kept =
+        topic.source.endsWith(".v") && this.timeline.model.nodeOf(topic.source)?.op === "lif_exp";
+    const quantity = kept ? "voltage above rest" : "voltage";
+    const name = `${quantity}, every ${this.timeline.duration(topic.every)}`;
     const ink = this.selection.inkOf(this.selection.chosen);
-    return [{name, ink, history: topic.whole ?? topic.history, channel}];
+    return [{name, quantity, ink, history: topic.whole ?? topic.history, channel}];
   }
 
   #spikeTicks() {
@@ -109,10 +113,10 @@ export class Neuron extends Lines {
   }
 
   * rows() {
-    yield ["tick", "time_s", "id", "voltage", "spike"];
     const {network, chosen} = this.selection;
-    if (chosen === null) return;
     const [line] = this.linesInView();
+    yield ["tick", "time_s", "id", line?.quantity.replaceAll(" ", "_") ?? "voltage", "spike"];
+    if (chosen === null) return;
     const {start, end} = this.timeline;
     const voltages = new Map(
         line?.history.between(start + 1, end).map(({tick,

@@ -12,8 +12,8 @@ export class Rates extends Lines {
 
   constructor(parent, selection) {
     const {network, timeline} = selection;
-    // The floor is one spike a second in the whole network.
-    const floor = Math.min(0.1, 10 ** -Math.round(Math.log10(network.size)));
+    // The floor is about ten spikes a second in the whole network.
+    const floor = Math.min(0.1, 10 ** (1 - Math.round(Math.log10(network.size))));
     super(
         parent, `${network.name}: group rates, Hz`, timeline,
         {className: "rates", logarithmic: true, floor});

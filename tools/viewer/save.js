@@ -5,13 +5,13 @@ const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 // A spreadsheet runs a cell that starts so, even within quotes. Some also split a cell at a
 // semicolon or a tab.
-const FORMULA = /(^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
+const FORMULA = /(?<=^|[;\t\r\n])(?=[\s"]*[=+\-@＝＋－＠])/g;
 
 // A number that is not finite becomes an empty cell. An apostrophe keeps text from being a formula.
 export function csvCell(value) {
   if (typeof value === "number") return Number.isFinite(value) ? `${value}` : "";
   if (!value || NUMBER.test(value)) return value ?? "";
-  const text = value.replace(FORMULA, "$1'");
+  const text = value.replace(FORMULA, "'");
   return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll("\"", "\"\"")}"` : text;
 }
 

@@ -43,14 +43,18 @@ function markTerm(found, network, term) {
     if (!column.axes.length) markValues(found, column, test);
 }
 
-// Gives 1 for each neuron that matches one of the terms, which commas separate; or null for no
-// term.
+// Gives 1 for each neuron that matches one of the terms, which commas separate, and none of those
+// that start with a minus; or null for no term.
 export function search(network, query) {
   const terms = query.toLowerCase().split(",").map((term) => term.trim()).filter(Boolean);
   if (!terms.length) return null;
-  const found = new Uint8Array(network.size);
-  for (const term of terms) markTerm(found, network, term);
+  const wanted = terms.filter((term) => !term.startsWith("-"));
+  const found = new Uint8Array(network.size).fill(wanted.length ? 0 : 1);
+  for (const term of wanted) markTerm(found, network, term);
   // A cell may have commas of its own.
-  if (terms.length > 1) markTerm(found, network, query.trim().toLowerCase());
-  return found;
+  if (wanted.length > 1) markTerm(found, network, wanted.join(","));
+  const unwanted = new Uint8Array(network.size);
+  for (const term of terms)
+    if (/^-./.test(term)) markTerm(unwanted, network, term.slice(1).trim());
+  return found.map((match, neuron) => match & !unwanted[neuron]);
 }

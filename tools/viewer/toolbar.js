@@ -15,7 +15,7 @@ export class Toolbar {
     const box = Object.assign(element(bar, "input", "search"), {
       type: "search",
       value: settings.query,
-      placeholder: "Search ids, types, or column=value",
+      placeholder: "Search: id, type, column=value, -unwanted",
       ariaLabel: `Search the neurons of ${network.name}`,
       spellcheck: false
     });

@@ -125,6 +125,85 @@ TEST(a_late_joiner_is_told_the_model_and_its_losses) {
     nt_close(engine);
 }
 
+#define FORECAST_MODEL                                                                             \
+    HEAD "inputs: {x: 4}\nnodes:\n  wide: {op: dense, from: x, units: 20}\n"                       \
+         "  ahead: {op: forecast, from: x, target: x, horizon: [2ms, 5ms]}\n"                      \
+         "outputs: {y: {from: ahead, max: 2}, w: wide}\n"
+
+/* On a GPU only ports are in the host's memory, so there the spread needs a tap. */
+TEST(the_preview_and_a_spread_are_what_taps_give) {
+    nt_engine *twin = open_text(FORECAST_MODEL "taps: [ahead, ahead.spread]", way_at(0));
+    nt_engine *engine = open_text(text_of(FORECAST_MODEL "%s" AT_S "preview: 1ms}",
+                                          testing_cuda() ? "taps: [ahead.spread]\n" : ""),
+                                  way_at(0));
+    nt_subscriber *told = join(engine, "schema");
+    nt_subscriber *previews = join(engine, "preview");
+    nt_subscriber *spreads = join(engine, "tap.ahead.spread");
+    const char *schema = next(told, "schema").data;
+    assert_contains(schema,
+                    "\"truth\":\"input.x\",\"horizons\":[2,5],\"spread\":\"tap.ahead.spread\"");
+    assert_contains(schema,
+                    "\"parts\":[{\"name\":\"x\",\"count\":4},{\"name\":\"wide\",\"count\":16},"
+                    "{\"name\":\"ahead\",\"count\":8}]");
+    assert_contains(schema, "{\"name\":\"y\",\"from\":\"ahead.y\",\"size\":8}");
+    for (uint64_t tick = 0; tick < 30; ++tick) {
+        float wanted[28] = {(float)(tick % 4), 0.1F, 0.2F, 0.3F};
+        run(engine, NT_PACE_FREE, 1);
+        run(twin, NT_PACE_FREE, 1);
+        memcpy(wanted + 4, output(twin, "w"), 16 * sizeof(float));
+        memcpy(wanted + 20, nt_view(twin, nt_tap(twin, "ahead")), 8 * sizeof(float));
+        assert_same_record(next(previews, "preview"), tick, wanted, NT_COUNT(wanted));
+        assert_same_record(next(spreads, "tap.ahead.spread"), tick,
+                           nt_view(twin, nt_tap(twin, "ahead.spread")), 8);
+    }
+    nt_unsubscribe(told);
+    nt_unsubscribe(previews);
+    nt_unsubscribe(spreads);
+    nt_close(engine);
+    nt_close(twin);
+}
+
+TEST(health_counts_by_port_through_edits_until_it_is_cleared) {
+    nt_engine *engine =
+        open_text(HEAD "inputs: {x: {size: 4, max: 2.5}}\n"
+                       "outputs: {y: {from: x, max: [9, 9, 0, 9]}}\n" AT_S "stats: 1ms}",
+                  way_at(0));
+    nt_subscriber *subscriber = join(engine, "health");
+    run(engine, NT_PACE_FREE, 4);
+    command(engine, NT_SET, "outputs.y.min=-5");
+    run(engine, NT_PACE_FREE, 1);
+    nt_record record = next(subscriber, "health");
+    while (record.tick < 4)
+        record = next(subscriber, "health");
+    assert_contains(record.data, "\"saturated_values\":1,\"saturated_channel\":0");
+    assert_contains(record.data,
+                    "\"y\":{\"clipped_values\":5,\"clipped_channel\":2,\"slowed_values\":0");
+    assert_contains(record.data, "\"on\":true");
+    nt_stats_clear(engine);
+    nt_set_learning(engine, false);
+    run(engine, NT_PACE_FREE, 1);
+    record = next(subscriber, "health");
+    assert_contains(record.data, "\"clipped_values\":1,");
+    assert_contains(record.data, "\"on\":false");
+    nt_unsubscribe(subscriber);
+    nt_close(engine);
+}
+
+TEST(the_columns_of_a_neuron_table_come_in_pages) {
+    write_file("n.csv", "id,type,side\nc,L1,left\na,Mi1,\nb,L1,right\n");
+    write_file("e.csv", "pre,post,weight\na,b,1\n");
+    nt_engine *engine = open_text(
+        HEAD "nodes: {net: {op: lif, edges: e.csv, neurons: n.csv}}\n" AT_S "}", way_at(0));
+    nt_subscriber *subscriber = join(engine, NULL);
+    assert_next_has(subscriber, "schema", "\"columns\":[\"type\",\"side\"]");
+    assert_next_has(subscriber, "neurons.net", "\"ids\":[\"a\",\"b\",\"c\"]");
+    assert_next_has(subscriber, "columns.net",
+                    "{\"column\":0,\"first\":0,\"values\":[\"Mi1\",\"L1\"],\"cells\":[0,1,1]}");
+    assert_next_has(subscriber, "columns.net", "[\"\",\"right\",\"left\"],\"cells\":[0,1,2]}");
+    nt_unsubscribe(subscriber);
+    nt_close(engine);
+}
+
 TEST(edits_add_change_move_and_end_it) {
     nt_engine *engine = open_text(SMALL_MODEL, way_at(0));
     assert_null(nt_stream_address(engine));
@@ -326,6 +405,9 @@ TEST(by_default_each_engine_has_a_private_socket) {
 TEST_MAIN(cmocka_unit_test(each_pace_streams_what_an_engine_with_no_stream_gives),
           cmocka_unit_test(a_record_larger_than_a_message_arrives_whole),
           cmocka_unit_test(a_late_joiner_is_told_the_model_and_its_losses),
+          cmocka_unit_test(the_preview_and_a_spread_are_what_taps_give),
+          cmocka_unit_test(health_counts_by_port_through_edits_until_it_is_cleared),
+          cmocka_unit_test(the_columns_of_a_neuron_table_come_in_pages),
           cmocka_unit_test(edits_add_change_move_and_end_it),
           cmocka_unit_test(no_tick_is_lost_to_edits_beside_it),
           cmocka_unit_test(events_tell_of_edits_guards_and_rollbacks),
