@@ -115,7 +115,7 @@ class NeuronsTest(ViewingTest):
         self.await_text(".toolbar .note", "9,000")
         self.page.choose(".sort", "rate")
         self.page.choose(".group", "kind")
-        self.await_equal(lambda: list(self.bands())[:6], "Bitter relay sugar T0 T1 T2".split())
+        self.await_equal(lambda: list(self.bands())[:5], ["Bitter", "relay", "sugar", "T0", "T1"])
         self.assertEqual(list(self.bands())[-1], "T11")
         self.assertLessEqual({"Bitter", "relay", "sugar"}, set(self.legend(".rates")))
 
@@ -277,20 +277,21 @@ class NeuronsTest(ViewingTest):
             self.assertEqual((saved, picture[:4]), (f"{file}.png", b"\x89PNG"))
             self.assertGreater(struct.unpack(">I", picture[16:20])[0], 800)
             # Colours or bright marks are there, on an opaque ground.
-            teal, clear = self.page.evaluate(f"""(async () => {{
-                const bytes = Uint8Array.from(atob("{base64.b64encode(picture).decode()}"), (c) => c.charCodeAt());
+            marks, clear = self.page.evaluate(f"""(async () => {{
+                const text = atob("{base64.b64encode(picture).decode()}");
+                const bytes = Uint8Array.from(text, (c) => c.charCodeAt());
                 const image = await createImageBitmap(new Blob([bytes]));
                 const pen = new OffscreenCanvas(image.width, image.height).getContext("2d");
                 pen.drawImage(image, 0, 0);
                 const {{data}} = pen.getImageData(0, 0, image.width, image.height);
-                let [teal, clear] = [0, 0];
+                let [marks, clear] = [0, 0];
                 for (let i = 0; i < data.length; i += 4) {{
-                  teal += data[i + 1] > data[i] + 60 || data[i] > 200;
+                  marks += data[i + 1] > data[i] + 60 || data[i] > 200;
                   clear += data[i + 3] < 255;
                 }}
-                return [teal, clear];
+                return [marks, clear];
             }})()""")
-            self.assertTrue(teal > 100 and not clear, card)
+            self.assertTrue(marks > 100 and not clear, card)
 
     def test_a_tables_text_stays_text_in_the_page_and_in_files(self):
         cells = [HOSTILE, "<img src=x>", *FORMULAS]

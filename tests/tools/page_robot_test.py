@@ -101,7 +101,8 @@ stream: {{preview: 10ms}}
         for horizons in [5], [5, 20]:
             listed = json.dumps([f"{ticks}ticks" for ticks in horizons])
             run = self.watch(
-                f"{WAVE}nodes:\n  model: {{op: forecast, from: wave, target: wave, horizon: {listed}}}\n"
+                f"{WAVE}nodes:\n"
+                f"  model: {{op: forecast, from: wave, target: wave, horizon: {listed}}}\n"
                 "outputs: {y: model, w: wave, s: model.spread}\n",
                 f"--output=o{len(horizons)}.csv",
             )

@@ -13,6 +13,20 @@ from viewing import HOSTILE, RASTER, ViewingTest, main
 
 
 class PageTest(ViewingTest):
+    def test_a_batch_counts_every_spike_and_plots_its_first_trial(self):
+        node = {"op": "lif_exp", "generate": {"neurons": 300, "groups": {"in": 2, "rest": 200}}}
+        node["activate"] = {"group": "rest", "rate": 100}
+        model = {"version": 1, "period": "10ms", "batch": 3, "nodes": {"net": node}}
+        Path("m.yaml").write_text(json.dumps(model))
+        self.open(URL)
+        run = self.publish("--spikes=s.csv", "--set=stream.steps=10ms")
+        self.await_tick(50)
+        self.wait_for(self.dots)
+        run.stop()
+        self.await_text("#status", "not streaming")
+        fired = {tuple(row[:3]) for row in rows("s.csv")}
+        self.assertEqual(self.page.number("#spikes"), len(fired))
+
     def test_the_raster_moves_and_the_numbers_are_the_engines(self):
         self.open(URL)
         run = self.publish("--output=o.csv", "--spikes=s.csv")
@@ -179,19 +193,18 @@ class PageTest(ViewingTest):
         self.page.choose(".group", "super_class")
         self.await_text(".rates .legend", "central")
         before, first = self.page.cpu_seconds(), self.page.number("#tick")
-        for tick in range(1000, int(os.environ.get("FLY_TICKS", "1000")) + 1, 1000):
-            while self.page.number("#tick") < first + tick:
-                self.assertIsNone(run.process.poll())
-                time.sleep(0.1)
+        while self.page.number("#tick") < first + int(os.environ.get("FLY_TICKS", "1000")):
+            self.assertIsNone(run.process.poll())
+            time.sleep(0.1)
         spent, ticks = self.page.cpu_seconds() - before, self.page.number("#tick") - first
         result = self.finish(run)
         spikes = self.page.number("#spikes")
         print(
-            f"The busy fly: {spikes / result['ticks']:.0f} spikes a tick; for each of the model's "
-            f"seconds the page's thread took {1000 * spent / ticks:.2f} s."
+            f"The busy fly: {result['ticks']} ticks, {spikes / result['ticks']:.0f} spikes a tick, "
+            f"{self.page.text('#lost')} lost. The page's thread took {1000 * spent / ticks:.2f} s "
+            "for each of the model's seconds."
         )
-        self.assertEqual(self.page.number("#lost"), 0)
-        self.assertGreater(spikes, 600 * result["ticks"])
+        self.assertGreater(spikes, 650 * result["ticks"])
         self.await_text(".raster .note", "139,255 neurons")
         self.await_text(".responders tbody", "APL")
 

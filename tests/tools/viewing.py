@@ -56,7 +56,8 @@ class ViewingTest(StreamingTest):
         return self.page.evaluate(f"""(() => {{
             const canvas = document.querySelector({selector!r});
             const {{ width, height }} = canvas;
-            const pixels = canvas.getContext("2d").getImageData({left}, 0, width - {left}, height).data;
+            const pen = canvas.getContext("2d");
+            const pixels = pen.getImageData({left}, 0, width - {left}, height).data;
             const dots = [];
             for (let i = 0; i < pixels.length; i += 4) {{
               const [r, g, b, a] = pixels.subarray(i, i + 4);
