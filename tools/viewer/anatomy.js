@@ -7,6 +7,7 @@ import {exact} from "./save.js";
 
 const AFTERGLOW_RECORDS = 30;
 const LEAST_CELL_PIXELS = 2;
+const MOST_CELL_PIXELS = 5;
 const MOST_POINTS = 20000;  // more than enough for those cells
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 const REACH_PIXELS = 5;  // of the pointer, for an active neuron
@@ -87,8 +88,9 @@ export class Anatomy extends Card {
     const [xs, ys] = coordinates?.values ?? disc(size);
     const [across, down] = [xs, ys].map(extent);
     const points = coordinates ? countPoints(xs, ys) : size;
-    const cell =
-        Math.max(LEAST_CELL_PIXELS, Math.min(10, Math.floor(height / Math.sqrt(points) / 1.6)));
+    const cell = Math.max(
+        LEAST_CELL_PIXELS,
+        Math.min(MOST_CELL_PIXELS, Math.floor(height / Math.sqrt(points) / 1.6)));
     const fit = Math.min((width / cell - 1) / across.length, (height / cell - 1) / down.length);
     const scale = Number.isFinite(fit) ? Math.max(0, fit) : 0;
     const [columns, rows] = [across, down].map(({length}) => Math.floor(length * scale) + 1);
@@ -118,10 +120,13 @@ export class Anatomy extends Card {
       if (at >= 0 && (named[at] < 0 || merit(neuron) > merit(named[at]))) named[at] = neuron;
     }
     const most = Math.log1p(active.reduce((most, neuron) => Math.max(most, counts[neuron]), 1));
+    // The few matches of a search stand out, even when they are silent.
+    const stands = found && selection.size <= FEW;
+    const silent = cell === LEAST_CELL_PIXELS ? 30 : 48;
     const ink = (neuron) => {
       if (merit(neuron) < 0) return pixel(rgb(GREY), 16);
-      const alpha = counts[neuron] ? 100 + (120 * Math.log1p(counts[neuron])) / most : 48;
-      return pixel(rgb(selection.inkOf(neuron)), found && !counts[neuron] ? 80 : alpha);
+      const alpha = counts[neuron] ? 100 + (120 * Math.log1p(counts[neuron])) / most : silent;
+      return pixel(rgb(selection.inkOf(neuron)), stands && !counts[neuron] ? 80 : alpha);
     };
     const pixels = Uint32Array.from(named, (neuron) => (neuron < 0 ? 0 : ink(neuron)));
     for (const neuron of cell === LEAST_CELL_PIXELS && active.length <= FEW ? active : []) {

@@ -32,12 +32,12 @@ function selectionOf(timeline, topic) {
   return Object.assign(selections.get(network), {history: topic.history});
 }
 
-function linesOf({name, history, size, channels, shape, columns, names}) {
+function linesOf({name, history, size, channels, columns, names}) {
   const known = columns ?? names;
-  const stream = (i) => (size > known.length ? `@${Math.floor(i / known.length)}` : "");
-  const nameOf = (i) => known ? known[i % known.length] + stream(i) :
-      size > 1                ? `${name}.${i}` :
-                                name;
+  const nameOf = (i) => {
+    if (!known) return size > 1 ? `${name}.${i}` : name;
+    return size > known.length ? `${known[i % known.length]}@${Math.floor(i / known.length)}` : known[i];
+  };
   return channels.map((i, channel) => ({name: nameOf(i), ink: channel, history, channel}));
 }
 
@@ -48,7 +48,7 @@ function addTruths(lines, topic, timeline) {
   const horizons = topic.horizons ?? [topic.horizon];
   if (truth?.size * horizons.length !== topic.size) return null;
   const width = topic.shape.at(-1) / horizons.length;
-  const names = topic.columns ?? topic.names ? [] : linesOf(truth);
+  const names = topic.columns ? [] : linesOf(truth);
   lines.forEach((line, i) => {
     const run = Math.floor(topic.channels[i] / width);
     const index = Math.floor(run / horizons.length) * width + (topic.channels[i] % width);

@@ -8,52 +8,24 @@ const RECENT_SECONDS = 1;
 // A learner that has had no label for so long is said to have none.
 const UNLABELLED_SECONDS = 2;
 
-// Each has its count's name, whether it is grave, a label, a few words, and a sentence of the
-// cause.
+// `brief` is for the diagram.
 const TROUBLES = {
   input: [
-    [
-      "stale_ticks", true, "stale", "is stale",
-      "Nothing writes it, so the model sees its last value."
-    ],
-    [
-      "awaited_ticks", false, "unwritten", "has not been written yet",
-      "Learning waits for its first value."
-    ],
-    [
-      "refused_values", true, "bad values", "is not finite, or far out of range",
-      "Those values are replaced."
-    ],
-    ["saturated_values", false, "clipped", "is beyond its min or max", "Those values are clipped."],
+    {count: "stale_ticks", level: "bad", brief: "stale", words: "is stale", cause: "Nothing writes it, so the model sees its last value."},
+    {count: "awaited_ticks", level: "warn", brief: "unwritten", words: "has not been written yet", cause: "Learning waits for its first value."},
+    {count: "refused_values", level: "bad", brief: "bad values", words: "is not finite, or far out of range", cause: "Those values are replaced."},
+    {count: "saturated_values", level: "warn", brief: "clipped", words: "is beyond its min or max", cause: "Those values are clipped."},
   ],
   output: [
-    ["replaced_values", true, "not finite", "is not finite", "Its fallback is sent instead."],
-    [
-      "unsure_values", false, "unsure", "leans on its fallback",
-      "Its spread is over half of max_spread."
-    ],
-    [
-      "clipped_values", false, "at its limit", "is held at its min or max",
-      "The model asks for more."
-    ],
-    [
-      "slowed_values", false, "at max_rate", "is held to its max_rate",
-      "The model asks for a quicker change."
-    ],
+    {count: "replaced_values", level: "bad", brief: "not finite", words: "is not finite", cause: "Its fallback is sent instead, or with none its last value or 0."},
+    {count: "unsure_values", level: "warn", brief: "unsure", words: "leans on its fallback", cause: "Its spread is over half of max_spread."},
+    {count: "clipped_values", level: "warn", brief: "at its limit", words: "is held at its min or max", cause: "The model asks for more."},
+    {count: "slowed_values", level: "warn", brief: "at max_rate", words: "is held to its max_rate", cause: "The model asks for a quicker change."},
   ],
   learning: [
-    [
-      "rollbacks", true, "rolled back", "diverged",
-      "It went back to its last good parameters, and rests a while."
-    ],
-    [
-      "skipped_gradients", true, "skipped", "skipped a step",
-      "The gradient was not finite, or would diverge."
-    ],
-    [
-      "dropped_labels", false, "dropped", "dropped labels",
-      "They named no class, or could not be used."
-    ],
+    {count: "rollbacks", level: "bad", brief: "rolled back", words: "diverged", cause: "It went back to its last good parameters, and rests a while."},
+    {count: "skipped_gradients", level: "bad", brief: "skipped", words: "skipped a step", cause: "The gradient was not finite, or would diverge."},
+    {count: "dropped_labels", level: "warn", brief: "dropped", words: "dropped labels", cause: "They named no class, or could not be used."},
   ]
 };
 
@@ -125,9 +97,8 @@ export class Health {
   #examine(kind, {name, names, size}) {
     const latest = this.#records.at(-1);
     const counts = countsOf(latest, kind, name) ?? {};
-    return TROUBLES[kind].filter(([count]) => counts[count]).map(([
-                                                                   count, grave, brief, words, cause
-                                                                 ]) => {
+    const troubles = TROUBLES[kind].filter(({count}) => counts[count]);
+    return troubles.map(({count, level, brief, words, cause}) => {
       const key = `${kind} ${name} ${count}`;
       if (this.#rise(kind, name, count, -2) > 0) this.#lastTicks.set(key, latest.tick);
       const channel = size > 1 ? counts[count.replace(/_[a-z]+$/, "_channel")] : undefined;
@@ -136,9 +107,7 @@ export class Health {
       return {
         kind,
         name,
-        level: !present ? "past" :
-            grave       ? "bad" :
-                          "warn",
+        level: present ? level : "past",
         brief,
         title: [kind, name, words].filter(Boolean).join(" "),
         cause: cause + where,

@@ -9,6 +9,10 @@ import {Decoder} from "./wire.js";
 
 const RECONNECT_MS = 500;
 const FRAME_MS = 30;
+
+// The cards are not drawn once nothing has happened for so long.
+const IDLE_MS = 800;
+
 const KEYS = {
   " ": "pause",
   "-": "wider",
@@ -27,8 +31,15 @@ const events = new Events(byId("banner"), timeline);
 let cards = [];
 let trouble = "connecting";
 let nextFrame = 0;
+let stirredAt = 0;
+let drawnAt = 0;
+
+function stir() {
+  stirredAt = performance.now();
+}
 
 function takeMessage({data}) {
+  if (typeof data !== "string") stir();
   trouble = typeof data === "string" ? data : null;
   for (const record of typeof data === "string" ? [] : decoder.decode(data)) {
     try {
@@ -104,7 +115,10 @@ function drawFrame() {
   const start = performance.now();
   if (start < nextFrame) return;
   showHeader();
-  for (const card of cards) card.draw();
+  if (drawnAt - stirredAt < IDLE_MS) {
+    for (const card of cards) card.draw();
+    drawnAt = start;
+  }
   showTip();
   nextFrame = start + Math.max(FRAME_MS, (1 + REST) * (performance.now() - start));
 }
@@ -127,6 +141,9 @@ addEventListener("keydown", (event) => {
 });
 // What the user does is shown at once, even while drawing rests.
 for (const kind of ["click", "change"]) addEventListener(kind, () => (nextFrame = 0));
+for (const kind
+         of ["click", "change", "input", "keydown", "pointermove", "wheel", "scroll", "resize"])
+  addEventListener(kind, stir, {passive: true});
 model.addEventListener("schema", showModel);
 connect();
 drawFrame();

@@ -164,10 +164,10 @@ TEST(the_preview_and_a_spread_are_what_taps_give) {
 }
 
 TEST(health_counts_by_port_through_edits_until_it_is_cleared) {
-    nt_engine *engine =
-        open_text(HEAD "inputs: {x: {size: 4, max: 2.5}}\nnodes: {same: {op: scale, from: x, by: 1}}\n"
-                       "outputs: {y: {from: same, max: [9, 9, 0, 9]}}\n" AT_S "stats: 1ms}",
-                  way_at(0));
+    nt_engine *engine = open_text(
+        HEAD "inputs: {x: {size: 4, max: 2.5}}\nnodes: {same: {op: scale, from: x, by: 1}}\n"
+             "outputs: {y: {from: same, max: [9, 9, 0, 9]}}\n" AT_S "stats: 1ms}",
+        way_at(0));
     nt_subscriber *subscriber = join(engine, "health");
     run(engine, NT_PACE_FREE, 4);
     command(engine, NT_SET, "outputs.y.min=-5");
