@@ -36,7 +36,8 @@ function linesOf({name, history, size, channels, columns, names}) {
   const known = columns ?? names;
   const nameOf = (i) => {
     if (!known) return size > 1 ? `${name}.${i}` : name;
-    return size > known.length ? `${known[i % known.length]}@${Math.floor(i / known.length)}` : known[i];
+    return size > known.length ? `${known[i % known.length]}@${Math.floor(i / known.length)}` :
+                                 known[i];
   };
   return channels.map((i, channel) => ({name: nameOf(i), ink: channel, history, channel}));
 }

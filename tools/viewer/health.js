@@ -11,21 +11,87 @@ const UNLABELLED_SECONDS = 2;
 // `brief` is for the diagram.
 const TROUBLES = {
   input: [
-    {count: "stale_ticks", level: "bad", brief: "stale", words: "is stale", cause: "Nothing writes it, so the model sees its last value."},
-    {count: "awaited_ticks", level: "warn", brief: "unwritten", words: "has not been written yet", cause: "Learning waits for its first value."},
-    {count: "refused_values", level: "bad", brief: "bad values", words: "is not finite, or far out of range", cause: "Those values are replaced."},
-    {count: "saturated_values", level: "warn", brief: "clipped", words: "is beyond its min or max", cause: "Those values are clipped."},
+    {
+      count: "stale_ticks",
+      level: "bad",
+      brief: "stale",
+      words: "is stale",
+      cause: "Nothing writes it, so the model sees its last value."
+    },
+    {
+      count: "awaited_ticks",
+      level: "warn",
+      brief: "unwritten",
+      words: "has not been written yet",
+      cause: "Learning waits for its first value."
+    },
+    {
+      count: "refused_values",
+      level: "bad",
+      brief: "bad values",
+      words: "is not finite, or far out of range",
+      cause: "Those values are replaced."
+    },
+    {
+      count: "saturated_values",
+      level: "warn",
+      brief: "clipped",
+      words: "is beyond its min or max",
+      cause: "Those values are clipped."
+    },
   ],
   output: [
-    {count: "replaced_values", level: "bad", brief: "not finite", words: "is not finite", cause: "Its fallback is sent instead, or with none its last value or 0."},
-    {count: "unsure_values", level: "warn", brief: "unsure", words: "leans on its fallback", cause: "Its spread is over half of max_spread."},
-    {count: "clipped_values", level: "warn", brief: "at its limit", words: "is held at its min or max", cause: "The model asks for more."},
-    {count: "slowed_values", level: "warn", brief: "at max_rate", words: "is held to its max_rate", cause: "The model asks for a quicker change."},
+    {
+      count: "replaced_values",
+      level: "bad",
+      brief: "not finite",
+      words: "is not finite",
+      cause: "Its fallback is sent instead, or with none its last value or 0."
+    },
+    {
+      count: "unsure_values",
+      level: "warn",
+      brief: "unsure",
+      words: "leans on its fallback",
+      cause: "Its spread is over half of max_spread."
+    },
+    {
+      count: "clipped_values",
+      level: "warn",
+      brief: "at its limit",
+      words: "is held at its min or max",
+      cause: "The model asks for more."
+    },
+    {
+      count: "slowed_values",
+      level: "warn",
+      brief: "at max_rate",
+      words: "is held to its max_rate",
+      cause: "The model asks for a quicker change."
+    },
   ],
   learning: [
-    {count: "rollbacks", level: "bad", brief: "rolled back", words: "diverged", cause: "It went back to its last good parameters, and rests a while."},
-    {count: "skipped_gradients", level: "bad", brief: "skipped", words: "skipped a step", cause: "The gradient was not finite, or would diverge."},
-    {count: "dropped_labels", level: "warn", brief: "dropped", words: "dropped labels", cause: "They named no class, or could not be used."},
+    {
+      count: "rollbacks",
+      level: "bad",
+      brief: "rolled back",
+      words: "diverged",
+      cause: "It went back to its last good parameters, and rests a while."
+    },
+    {
+      count: "skipped_gradients",
+      level: "bad",
+      brief: "skipped",
+      words: "skipped a step",
+      cause: "The gradient was not finite, or would diverge."
+    },
+    {
+      count: "dropped_labels",
+      level: "warn",
+      brief: "dropped",
+      words: "dropped labels",
+      cause: "They named no class, or could not be used."
+    },
   ]
 };
 
