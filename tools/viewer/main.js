@@ -9,6 +9,10 @@ import {Decoder} from "./wire.js";
 
 const RECONNECT_MS = 500;
 const FRAME_MS = 30;
+
+// The cards are not drawn once nothing has happened for so long.
+const IDLE_MS = 800;
+
 const KEYS = {
   " ": "pause",
   "-": "wider",
@@ -27,8 +31,15 @@ const events = new Events(byId("banner"), timeline);
 let cards = [];
 let trouble = "connecting";
 let nextFrame = 0;
+let stirredAt = 0;
+let drawnAt = 0;
+
+function stir() {
+  stirredAt = performance.now();
+}
 
 function takeMessage({data}) {
+  if (typeof data !== "string") stir();
   trouble = typeof data === "string" ? data : null;
   for (const record of typeof data === "string" ? [] : decoder.decode(data)) {
     try {
@@ -64,7 +75,15 @@ function showCount(id, count) {
   byId(id).classList.toggle("bad", count > 0);
 }
 
+function showHealth() {
+  const {known, worst} = model.health;
+  const chip = Object.assign(byId("health"), {hidden: !known || Boolean(trouble)});
+  chip.className = worst?.level ?? "good";
+  setText(chip, worst?.title ?? "no guard is acting");
+}
+
 function showHeader() {
+  showHealth();
   setText(byId("status"), trouble ?? (model.paused ? "paused" : "live"));
   byId("status").classList.toggle("live", !trouble && !model.paused);
   setText(byId("pause"), model.paused ? "Resume" : "Pause");
@@ -96,7 +115,10 @@ function drawFrame() {
   const start = performance.now();
   if (start < nextFrame) return;
   showHeader();
-  for (const card of cards) card.draw();
+  if (drawnAt - stirredAt < IDLE_MS) {
+    for (const card of cards) card.draw();
+    drawnAt = start;
+  }
   showTip();
   nextFrame = start + Math.max(FRAME_MS, (1 + REST) * (performance.now() - start));
 }
@@ -104,16 +126,24 @@ function drawFrame() {
 byId("pause").onclick = () => timeline.togglePause();
 byId("wider").onclick = () => timeline.zoom(2);
 byId("closer").onclick = () => timeline.zoom(0.5);
+byId("health").onclick = () => document.querySelector(".guards").scrollIntoView({block: "center"});
 // A button that the mouse has pressed would otherwise take the space bar.
-addEventListener("click", ({detail, target}) => detail && target.blur());
+addEventListener(
+    "click",
+    ({detail, target}) => detail && target.matches("button, [type=checkbox]") && target.blur());
 addEventListener("keydown", (event) => {
   const id = KEYS[event.key];
-  const taken =
-      event.ctrlKey || event.metaKey || (id === "pause" && event.target !== document.body);
+  const taken = event.ctrlKey || event.metaKey || event.target.matches("input, select") ||
+      (id === "pause" && event.target !== document.body);
   if (!id || taken) return;
   event.preventDefault();
   byId(id).click();
 });
+// What the user does is shown at once, even while drawing rests.
+for (const kind of ["click", "change"]) addEventListener(kind, () => (nextFrame = 0));
+for (const kind
+         of ["click", "change", "input", "keydown", "pointermove", "wheel", "scroll", "resize"])
+  addEventListener(kind, stir, {passive: true});
 model.addEventListener("schema", showModel);
 connect();
 drawFrame();
