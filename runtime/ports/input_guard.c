@@ -132,30 +132,3 @@ bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const u
     nt_float_mode_swap(host_mode);
     return within;
 }
-
-size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
-                            float *held) {
-    const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const float max = input->max[0];
-    size_t skipped = 0;
-    for (size_t i = 0; i < count; ++i) {
-        const float value = values[i];
-        const bool good = value >= NT_NO_INDEX && value <= max && (float)(int32_t)value == value;
-        held[i] = good ? value : NT_NO_INDEX;
-        skipped += !good;
-    }
-    nt_float_mode_swap(host_mode);
-    return skipped;
-}
-
-size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
-                                 float *held) {
-    size_t kept = 0;
-    for (size_t i = 0; i < count && kept < input->size; ++i) {
-        if (indices[i] < input->indices)
-            held[kept++] = (float)indices[i];
-    }
-    for (size_t i = kept; i < input->size; ++i)
-        held[i] = NT_NO_INDEX;
-    return count - kept;
-}

@@ -39,13 +39,6 @@ void nt_input_guard_vet(nt_input_guard *guard, float *held);
 /* What a channel is when nothing good has been written. */
 float nt_input_idle_value(const nt_model_input *input, size_t channel);
 
-/* For lists of indices. Each returns how many it skipped. The first takes `count` places as
- * numbers, and the second one stream's list. */
-size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
-                            float *held);
-size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
-                                 float *held);
-
 /* Moves each value to the nearest that is within its range, and returns whether none had to move.
  * `order`, unless it is NULL, says where each of the model's channels is among them. */
 bool nt_input_guard_confine(const nt_input_guard *guard, size_t streams, const uint32_t *order,

@@ -1,6 +1,8 @@
 /* Writes inputs through their guards, and counts what the guards changed. */
 #include "runtime/ports/io.h"
 
+#include "runtime/ports/index_guard.h"
+
 static void count_skipped(nt_io *io, size_t skipped) {
     nt_io_clock(io)->flags |= skipped ? NT_INPUT_REPLACED : 0U;
     nt_counter_add(&io->statistics->skipped_indices, skipped);
