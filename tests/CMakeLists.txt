@@ -114,6 +114,7 @@ target_link_options(cuda_host_test PRIVATE LINKER:--wrap=cudaMalloc,--wrap=cudaF
 add_c_test(runtime/ports/spike_view)
 add_c_test(runtime/ports/many_steps BOTH_BACKENDS)
 add_c_test(runtime/ports/input_guard BOTH_BACKENDS)
+add_c_test(runtime/ports/index_guard BOTH_BACKENDS)
 add_c_test(runtime/ports/sensor BOTH_BACKENDS)
 add_c_test(runtime/ports/output_guard BOTH_BACKENDS)
 add_c_test(runtime/ports/output_spread BOTH_BACKENDS)

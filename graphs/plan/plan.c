@@ -23,7 +23,7 @@ size_t nt_plan_frame_space(nt_plan *plan, size_t bytes) {
 
 size_t nt_plan_input_space(nt_plan *plan, size_t bytes) {
     const size_t offset = plan->input_bytes;
-    plan->input_bytes += nt_round_up(bytes, 16);
+    plan->input_bytes += nt_round_up(bytes, NT_INPUT_ALIGNMENT);
     return offset;
 }
 

@@ -130,6 +130,8 @@ void nt_plan_release(nt_plan *plan);
 bool nt_plan_add_signal(nt_plan *plan, nt_signal *signal);
 bool nt_plan_add_tensor(nt_plan *plan, nt_tensor *tensor);
 
+#define NT_INPUT_ALIGNMENT 16
+
 /* These take room among a frame's outputs, or its inputs, and return its offset. */
 size_t nt_plan_frame_space(nt_plan *plan, size_t bytes);
 size_t nt_plan_input_space(nt_plan *plan, size_t bytes);

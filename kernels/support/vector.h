@@ -21,6 +21,8 @@
  *   splat(x)                  x in every lane
  *   load_first(p, n)          n < NT_LANES floats, then zeros; reads no further
  *   store_first(p, n, v)      writes no further
+ *   stream(p, v)              stores past the caches where it can; p is aligned to a vector
+ *   end_streams()             orders those stores before any that follow
  *   fma(a, b, c)              a b + c, rounded once
  *   fma_f64(a, k, c)          the same with a double k, rounded to f64 and then to f32
  *   min(a, b), max(a, b)      b where it is NaN

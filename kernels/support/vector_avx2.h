@@ -27,6 +27,14 @@ static inline void nt_vec_store_first(float *to, size_t count, nt_vec value) {
     _mm256_maskstore_ps(to, nt_first_lanes(count), value);
 }
 
+static inline void nt_vec_stream(float *to, nt_vec value) {
+    _mm256_stream_ps(to, value);
+}
+
+static inline void nt_vec_end_streams(void) {
+    _mm_sfence();
+}
+
 static inline nt_vec nt_vec_fma(nt_vec a, nt_vec b, nt_vec c) {
     return _mm256_fmadd_ps(a, b, c);
 }

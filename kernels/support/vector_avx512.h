@@ -22,6 +22,14 @@ static inline void nt_vec_store_first(float *to, size_t count, nt_vec value) {
     _mm512_mask_storeu_ps(to, (nt_mask)((1U << count) - 1), value);
 }
 
+static inline void nt_vec_stream(float *to, nt_vec value) {
+    _mm512_stream_ps(to, value);
+}
+
+static inline void nt_vec_end_streams(void) {
+    _mm_sfence();
+}
+
 static inline nt_vec nt_vec_fma(nt_vec a, nt_vec b, nt_vec c) {
     return _mm512_fmadd_ps(a, b, c);
 }

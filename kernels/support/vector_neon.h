@@ -23,6 +23,12 @@ static inline void nt_vec_store_first(float *to, size_t count, nt_vec value) {
         to[lane] = value[lane];
 }
 
+static inline void nt_vec_stream(float *to, nt_vec value) {
+    vst1q_f32(to, value);
+}
+
+static inline void nt_vec_end_streams(void) {}
+
 static inline nt_vec nt_vec_fma(nt_vec a, nt_vec b, nt_vec c) {
     return vfmaq_f32(c, a, b);
 }

@@ -29,6 +29,7 @@ static nt_port find_tap(const nt_engine *engine, const char *name) {
 
 static nt_port add_tap(nt_engine *engine, const char *name) {
     nt_instance *instance = engine->instance;
+    nt_port_table_unpack(engine->io.table);
     const nt_export *export = nt_plan_tap(&instance->plan, name, NULL, &engine->failure);
     if (!export || !nt_engine_checked(engine, nt_instance_recompile(instance, &engine->failure)))
         return NT_NO_PORT;

@@ -73,6 +73,7 @@ static bool commit(nt_engine *engine, nt_change *change) {
                                                transfer->at_once.moves, transfer->at_once.count,
                                                &engine->failure)))
         return false;
+    nt_port_table_unpack(engine->io.table);
     for (size_t i = 0; i < transfer->own.count; ++i) {
         const nt_move *move = &transfer->own.moves[i];
         memcpy(move->to, move->from, move->bytes);

@@ -9,14 +9,37 @@
 #include "runtime/engine/settle.h"
 #include "runtime/engine/withhold.h"
 
-/* Inputs this large are written past the caches, since only the GPU reads them. */
-#define UNCACHED_INPUT_BYTES 65536
+/* Of inputs this large, lists are written straight to their frame. Across a bus all are written
+ * past the caches, since only the GPU reads them. */
+#define LARGE_INPUT_BYTES 65536
 
-static void copy_inputs(const nt_plan *plan, nt_frame frame, const char *inputs) {
-    if (frame.across_bus && plan->input_bytes > UNCACHED_INPUT_BYTES)
-        nt_bus_post(frame.inputs, inputs, plan->input_bytes);
+/* Copies the bytes from `first` up to `end`. */
+static void copy_inputs(const nt_plan *plan, nt_frame frame, const char *inputs, size_t first,
+                        size_t end) {
+    if (frame.across_bus && plan->input_bytes > LARGE_INPUT_BYTES)
+        nt_bus_post(frame.inputs + first, inputs + first, end - first);
     else
-        memcpy(frame.inputs, inputs, plan->input_bytes);
+        memcpy(frame.inputs + first, inputs + first, end - first);
+}
+
+/* Copies all but the lists that are in the frame already. Inputs lie in the model's order. */
+static void copy_held(const nt_plan *plan, nt_frame frame, nt_port_table *table) {
+    size_t first = 0;
+    for (size_t i = 0; plan->input_bytes > LARGE_INPUT_BYTES && i < plan->model->input_count; ++i) {
+        nt_port_entry *input = table->inputs[i];
+        if (input->in_frame != frame.inputs) {
+            nt_port_hold(table, input);
+            continue;
+        }
+        copy_inputs(plan, frame, table->held, first, input->offset);
+        first = nt_round_up(input->offset + input->info->size * sizeof(float), NT_INPUT_ALIGNMENT);
+    }
+    copy_inputs(plan, frame, table->held, first, plan->input_bytes);
+}
+
+/* The last settle that read it ended before the latest act did. */
+static nt_frame next_frame(const nt_engine *engine) {
+    return nt_frames_at(&engine->backend->slots, (engine->progress.slot + 1) % NT_SLOTS);
 }
 
 /* The slow nodes that the next act runs. */
@@ -28,7 +51,9 @@ static nt_due due_to_act(const nt_engine *engine) {
 
 void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     const nt_plan *plan = &engine->instance->plan;
-    copy_inputs(plan, frame, engine->io.table->held);
+    copy_held(plan, frame, engine->io.table);
+    /* No frame is known to be free until an act has ended. */
+    engine->io.table->next_frame = (nt_frame){0};
     nt_engine_withhold(engine, (nt_clock *)frame.inputs);
     if (plan->beats.count) {
         engine->backend->due = due_to_act(engine);
@@ -39,10 +64,11 @@ void nt_engine_fill_frame(nt_engine *engine, nt_frame frame) {
     clock->flags = 0;
     const bool spoiled = engine->guards.spoiled_ticks;
     engine->guards.spoiled_ticks -= spoiled;
-    for (size_t i = 0; i < plan->model->batch; ++i) {
+    const uint32_t kept = spoiled ? 0 : UINT32_MAX;
+    for (size_t i = 0, count = plan->model->batch; i < count; ++i) {
         nt_stream_clock *stream = &nt_clock_streams(clock)[i];
         stream->age += stream->age < NT_OLDEST;
-        stream->clean = spoiled ? 0 : stream->clean + (stream->clean < NT_OLDEST);
+        stream->clean = (stream->clean + (stream->clean < NT_OLDEST)) & kept;
     }
     nt_port_table_clear_inputs(engine->io.table, false);
 }
@@ -96,8 +122,9 @@ static bool act(nt_engine *engine, bool settles, const char *filled) {
     nt_backend *backend = engine->backend;
     engine->progress.slot = (engine->progress.slot + 1) % NT_SLOTS;
     nt_frame frame = nt_frames_at(&backend->slots, engine->progress.slot);
+    const nt_plan *plan = &engine->instance->plan;
     if (filled)
-        copy_inputs(&engine->instance->plan, frame, filled);
+        copy_inputs(plan, frame, filled, 0, plan->input_bytes);
     else
         nt_engine_fill_frame(engine, frame);
     const nt_routine routine = settles ? nt_engine_choose_settle(engine, frame) : NT_ROUTINE_ACT;
@@ -107,6 +134,8 @@ static bool act(nt_engine *engine, bool settles, const char *filled) {
                                                                  &engine->failure)))
         return false;
     nt_engine_show_frame(engine, frame);
+    if (!filled && plan->input_bytes > LARGE_INPUT_BYTES)
+        engine->io.table->next_frame = next_frame(engine);
     engine->progress.unsettled = engine->progress.boundary_due = true;
     engine->progress.act_ns = nt_now_ns() - start;
     nt_histogram_add(&engine->statistics.act, engine->progress.act_ns);
@@ -146,8 +175,7 @@ bool nt_engine_prepare(nt_engine *engine) {
 void nt_engine_warm(nt_engine *engine) {
     nt_backend *backend = engine->backend;
     const unsigned slot = (engine->progress.slot + 1) % NT_SLOTS;
-    copy_inputs(&engine->instance->plan, nt_frames_at(&backend->slots, slot),
-                engine->io.table->held);
+    copy_held(&engine->instance->plan, next_frame(engine), engine->io.table);
     backend->due = due_to_act(engine);
     backend->calls->warm(backend, slot);
 }

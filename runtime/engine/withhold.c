@@ -58,6 +58,7 @@ static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_port_ent
     bool any_stale = false;
     bool any_awaited = false;
     bool spoils = false;
+    nt_sensor_unpack(sensor);
     for (size_t stream = first; stream < sensor->streams; ++stream) {
         nt_sensor_state *state = &sensor->states[stream];
         if (pass_if_sound(sensor, stream))
@@ -91,8 +92,9 @@ static __attribute__((noinline)) bool watch_input(nt_engine *engine, nt_port_ent
 static bool is_after_break(const nt_engine *engine) {
     const nt_plan *plan = &engine->instance->plan;
     const nt_stream_clock *streams = nt_clock_streams(nt_io_clock(&engine->io));
-    bool found = false;
-    for (size_t i = 0; plan->learns && i < plan->model->batch; ++i)
+    const size_t count = plan->learns ? plan->model->batch : 0;
+    unsigned found = 0;
+    for (size_t i = 0; i < count; ++i)
         found |= streams[i].clean <= plan->longest_horizon;
     return found;
 }
@@ -106,10 +108,11 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
         nt_sensor *sensor = &table->inputs[i]->guard.sensor;
         if (sensor->input->hold == NT_HOLD_TARGET)
             continue;
+        const size_t count = nt_sensor_state_count(sensor);
         size_t stream = 0;
-        while (stream < sensor->streams && pass_if_sound(sensor, stream))
+        while (stream < count && pass_if_sound(sensor, stream))
             ++stream;
-        if (stream < sensor->streams)
+        if (stream < count)
             withheld |= watch_input(engine, table->inputs[i], clock, stream);
     }
     const bool after_skip = nt_skips_linger(&engine->skips) &&

@@ -3,7 +3,9 @@
 
 #include "kernels/support/processor.h"
 
-size_t nt_copy_indices_scalar(float *to, const float *from, size_t count, float max) {
+size_t nt_copy_indices_scalar(float *to, const float *from, size_t count, float max,
+                              bool across_bus) {
+    (void)across_bus;
     size_t replaced = 0;
     for (size_t i = 0; i < count; ++i) {
         const float value = from[i];
@@ -15,10 +17,10 @@ size_t nt_copy_indices_scalar(float *to, const float *from, size_t count, float 
 }
 
 size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
-                            float *held) {
+                            float *to, bool across_bus) {
     static nt_index_copier *const builds[] = NT_SIMD_BUILDS(nt_copy_indices);
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
-    const size_t skipped = builds[nt_simd_best()](held, values, count, input->max[0]);
+    const size_t skipped = builds[nt_simd_best()](to, values, count, input->max[0], across_bus);
     nt_float_mode_swap(host_mode);
     return skipped;
 }

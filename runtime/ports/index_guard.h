@@ -6,15 +6,16 @@
 #include "kernels/support/simd.h"
 
 /* Each returns how many it skipped. The first takes `count` places as numbers, and the second one
- * stream's list. */
+ * stream's list. With `across_bus`, it writes past the caches. */
 size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
-                            float *held);
+                            float *to, bool across_bus);
 size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
                                  float *held);
 
 /* Copies the whole numbers from NT_NO_INDEX to `max`, and puts NT_NO_INDEX for any other value.
  * Returns how many it replaced. */
-typedef size_t nt_index_copier(float *to, const float *from, size_t count, float max);
+typedef size_t nt_index_copier(float *to, const float *from, size_t count, float max,
+                               bool across_bus);
 
 NT_SIMD_DECLARE(nt_index_copier, nt_copy_indices);
 

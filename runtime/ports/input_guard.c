@@ -43,22 +43,35 @@ static bool saturates(const nt_model_input *input, size_t channel, float value) 
 }
 
 static void note_bad_value(nt_sensor *sensor, size_t stream, size_t channel) {
+    nt_sensor_unpack(sensor);
     nt_sensor_state *state = &sensor->states[stream];
     if (state->held == NT_SENSOR_SOUND && sensor->reach && sensor->reach->channels[channel])
         state->held = NT_SENSOR_BAD_VALUE;
 }
 
-void nt_input_guard_note_write(nt_input_guard *guard, size_t stream, nt_write_kind kind,
-                               uint64_t tick) {
-    nt_sensor *sensor = &guard->sensor;
+static void note_write(nt_sensor *sensor, size_t stream, nt_write_kind kind, uint64_t tick) {
     nt_sensor_state *state = &sensor->states[stream];
     state->held = kind == NT_WRITE_STAND_IN ? NT_SENSOR_STAND_IN : NT_SENSOR_SOUND;
-    sensor->writes += kind == NT_WRITE_READING;
     if (kind == NT_WRITE_READING ||
         (kind == NT_WRITE_REPEAT && !nt_sensor_is_written(sensor, stream)))
         nt_cadence_note_write(&state->cadence, &sensor->rule);
     if (kind != NT_WRITE_STAND_IN && sensor->first_reading[stream] == NT_NO_READING)
         sensor->first_reading[stream] = tick;
+}
+
+void nt_input_guard_note_reading(nt_input_guard *guard, size_t stream, uint64_t tick) {
+    nt_sensor_unpack(&guard->sensor);
+    note_write(&guard->sensor, stream, NT_WRITE_READING, tick);
+    ++guard->sensor.writes;
+}
+
+void nt_input_guard_note_write(nt_input_guard *guard, nt_write_kind kind, uint64_t tick) {
+    nt_sensor *sensor = &guard->sensor;
+    for (size_t stream = 0; stream < nt_sensor_state_count(sensor); ++stream)
+        note_write(sensor, stream, kind, tick);
+    sensor->writes += kind == NT_WRITE_READING ? sensor->streams : 0;
+    if (!sensor->alike)
+        nt_sensor_pack(sensor);
 }
 
 static void write_each(nt_input_guard *guard, size_t stream, const float *values, float *held,
@@ -91,13 +104,11 @@ void nt_input_guard_write(nt_input_guard *guard, const float *values, float *hel
     const size_t streams = guard->sensor.streams;
     const nt_float_mode host_mode = nt_float_mode_swap(NT_FLOAT_EXACT);
     const bool all_good = nt_all_in_range(values, streams * size, guard->min, guard->max);
+    nt_input_guard_note_write(guard, kind, tick);
     if (all_good)
         memcpy(held, values, streams * size * sizeof *values);
-    for (size_t stream = 0; stream < streams; ++stream) {
-        nt_input_guard_note_write(guard, stream, kind, tick);
-        if (!all_good)
-            write_each(guard, stream, values + stream * size, held + stream * size, tick);
-    }
+    for (size_t stream = 0; !all_good && stream < streams; ++stream)
+        write_each(guard, stream, values + stream * size, held + stream * size, tick);
     nt_float_mode_swap(host_mode);
 }
 

@@ -29,9 +29,9 @@ typedef enum nt_write_kind {
 void nt_input_guard_write(nt_input_guard *guard, const float *values, float *held,
                           nt_write_kind kind, uint64_t tick);
 
-/* Tells of a write to one stream, whose values need no other check. */
-void nt_input_guard_note_write(nt_input_guard *guard, size_t stream, nt_write_kind kind,
-                               uint64_t tick);
+/* These tell of values that need no other check: a write to all streams, and a reading of one. */
+void nt_input_guard_note_write(nt_input_guard *guard, nt_write_kind kind, uint64_t tick);
+void nt_input_guard_note_reading(nt_input_guard *guard, size_t stream, uint64_t tick);
 
 /* Brings `held` values that were written under another range into this one. */
 void nt_input_guard_vet(nt_input_guard *guard, float *held);

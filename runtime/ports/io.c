@@ -12,8 +12,19 @@ void nt_io_write_indices(nt_io *io, nt_port port, size_t stream, const uint32_t 
                          size_t count) {
     nt_port_entry *list = &io->table->ports[port];
     float *held = (float *)(io->table->held + list->offset) + stream * list->guard.input->size;
+    nt_port_hold(io->table, list);
     count_skipped(io, nt_index_guard_write_list(list->guard.input, indices, count, held));
-    nt_input_guard_note_write(&list->guard, stream, NT_WRITE_READING, nt_io_clock(io)->tick);
+    nt_input_guard_note_reading(&list->guard, stream, nt_io_clock(io)->tick);
+}
+
+/* Every place of a list is written, so its old values are not needed. */
+static void write_lists(nt_io *io, nt_port_entry *list, const float *values, nt_write_kind kind) {
+    const nt_frame next = io->table->next_frame;
+    list->in_frame = next.inputs;
+    float *to = (float *)((next.inputs ? next.inputs : io->table->held) + list->offset);
+    count_skipped(
+        io, nt_index_guard_write(list->guard.input, list->info->size, values, to, next.across_bus));
+    nt_input_guard_note_write(&list->guard, kind, nt_io_clock(io)->tick);
 }
 
 void nt_io_write(nt_io *io, nt_port port, const float *values, nt_write_kind kind) {
@@ -22,9 +33,7 @@ void nt_io_write(nt_io *io, nt_port port, const float *values, nt_write_kind kin
     nt_clock *clock = nt_io_clock(io);
     float *held = (float *)(io->table->held + input->offset);
     if (input->info->indices) {
-        count_skipped(io, nt_index_guard_write(guard->input, input->info->size, values, held));
-        for (size_t stream = 0; stream < input->info->streams; ++stream)
-            nt_input_guard_note_write(guard, stream, kind, clock->tick);
+        write_lists(io, input, values, kind);
         return;
     }
     const nt_input_stats before = guard->stats;

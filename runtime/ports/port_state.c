@@ -10,16 +10,37 @@ static float *held_by(const nt_port_table *table, const nt_port_entry *port) {
     return (float *)(table->held + port->offset);
 }
 
+void nt_port_hold(nt_port_table *table, nt_port_entry *list) {
+    if (list->in_frame)
+        memcpy(held_by(table, list), list->in_frame + list->offset,
+               list->info->size * sizeof(float));
+    list->in_frame = NULL;
+}
+
+void nt_port_table_unpack(nt_port_table *table) {
+    for (size_t i = 0; i < table->file->model.input_count; ++i) {
+        nt_port_hold(table, table->inputs[i]);
+        nt_sensor_unpack(&table->inputs[i]->guard.sensor);
+    }
+    table->next_frame = (nt_frame){0};
+}
+
+static void clear_input(nt_port_table *table, nt_port_entry *port) {
+    const nt_model_input *input = port->guard.input;
+    const size_t count = port->info->size;
+    float *values = held_by(table, port);
+    for (size_t k = 0; k < input->size; ++k)
+        values[k] = nt_input_idle_value(input, k);
+    for (size_t done = input->size; done < count; done *= 2)
+        memcpy(values + done, values, nt_min_size(done, count - done) * sizeof *values);
+    port->in_frame = NULL;
+}
+
 void nt_port_table_clear_inputs(nt_port_table *table, bool levels_too) {
     const nt_model *model = &table->file->model;
     for (size_t i = 0; i < model->input_count; ++i) {
-        const nt_model_input *input = &model->inputs[i];
-        float *values = held_by(table, table->inputs[i]);
-        for (size_t stream = 0;
-             (levels_too || input->hold != NT_HOLD_LEVEL) && stream < model->batch; ++stream) {
-            for (size_t k = 0; k < input->size; ++k)
-                *values++ = nt_input_idle_value(input, k);
-        }
+        if (levels_too || model->inputs[i].hold != NT_HOLD_LEVEL)
+            clear_input(table, table->inputs[i]);
     }
 }
 
@@ -41,6 +62,7 @@ static void reset_guards(nt_port_table *table, bool loading) {
 }
 
 void nt_port_table_begin_load(nt_port_table *table) {
+    nt_port_table_unpack(table);
     reset_guards(table, true);
 }
 

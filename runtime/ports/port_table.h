@@ -5,6 +5,7 @@
 
 #include <stdatomic.h>
 
+#include "graphs/plan/steps.h"
 #include "runtime/config/model_file.h"
 #include "runtime/ports/input_guard.h"
 #include "runtime/ports/output_guard.h"
@@ -21,6 +22,8 @@ typedef struct nt_port_entry {
     size_t offset;  /* in a frame's inputs or outputs */
 
     nt_input_guard guard;
+    /* For a list: the inputs of the frame that has its values in place of `held`, or NULL. */
+    const char *in_frame;
     /* If an edit reordered the columns of a bound input, the host goes on with its own order. This
      * has its channel for each of the model's. Otherwise NULL. */
     const uint32_t *order;
@@ -41,6 +44,8 @@ typedef struct nt_port_table {
     nt_port_entry **outputs;
     char *held;  /* laid out as a frame's inputs */
     char *shown; /* as a frame's outputs: those of the last act before this table */
+    /* That of the next act, if lists are written straight to it to save a copy; or else zeroed. */
+    nt_frame next_frame;
     nt_pool pool;
 } nt_port_table;
 
@@ -69,8 +74,16 @@ bool nt_port_table_explain(const nt_port_table *table, const nt_port_table *old,
 
 /* The rest are in port_state.c, and fit for the tick path. */
 
-/* Takes over the clock, the held inputs, the guards' memory, and the latest `outputs`, which may be
- * NULL. With `fades`, outputs go gradually from those to the next. */
+/* Brings a list's values back to `held`, if they are in a frame. */
+void nt_port_hold(nt_port_table *table, nt_port_entry *list);
+
+/* Brings all of `held` and of the sensors up to date, and lets go of the frames. It must come
+ * before anything but a tick reads those, and before the frames are freed. */
+void nt_port_table_unpack(nt_port_table *table);
+
+/* Takes over the clock, the held inputs and the guards' memory from `old`, which is unpacked, and
+ * the latest `outputs`, which may be NULL. With `fades`, outputs go gradually from those to the
+ * next. */
 void nt_port_table_carry(nt_port_table *table, const nt_port_table *old, const char *outputs,
                          bool fades);
 

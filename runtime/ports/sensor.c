@@ -39,12 +39,22 @@ bool nt_sensor_open(nt_sensor *sensor, const nt_model *model, const nt_model_inp
 }
 
 void nt_sensor_reset(nt_sensor *sensor, bool loaded) {
+    sensor->alike = false;
     for (size_t stream = 0; stream < sensor->streams; ++stream) {
         sensor->states[stream] = (nt_sensor_state){.cadence.phase = loaded ? NT_CADENCE_FIRST_RUN
                                                                            : NT_CADENCE_UNWRITTEN};
         sensor->first_reading[stream] = NT_NO_READING;
     }
     memset(sensor->marks, 0, sensor->streams * sensor->mark_words * sizeof *sensor->marks);
+}
+
+void nt_sensor_pack(nt_sensor *sensor) {
+    for (size_t stream = 0; stream < sensor->streams; ++stream) {
+        if (sensor->first_reading[stream] == NT_NO_READING ||
+            memcmp(&sensor->states[stream], sensor->states, sizeof *sensor->states) != 0)
+            return;
+    }
+    sensor->alike = true;
 }
 
 void nt_sensor_carry(nt_sensor *sensor, const nt_sensor *old, uint64_t tick) {

@@ -28,6 +28,9 @@ typedef struct nt_sensor {
     nt_cadence_rule rule;
     size_t streams;
     nt_sensor_state *states;
+    /* Every stream has had a reading and is in the first one's state, which alone is kept up to
+     * date. So a batch that is written whole costs no more to follow than one stream. */
+    bool alike;
     /* [streams, mark_words], with `reach`: a bit for each recent tick, set if it had a stand-in.
      * Tick t is at t modulo their number, which is a power of 2. */
     uint32_t *marks;
@@ -45,11 +48,26 @@ bool nt_sensor_open(nt_sensor *sensor, const nt_model *model, const nt_model_inp
 /* As before the first tick, or with `loaded` as if written at the last one. */
 void nt_sensor_reset(nt_sensor *sensor, bool loaded);
 
-/* Goes on from the same input of another model. `tick` is the next. */
+/* Sets `alike` if it holds. */
+void nt_sensor_pack(nt_sensor *sensor);
+
+/* Ends `alike`. It must come before a single stream's state is read or changed. */
+static inline void nt_sensor_unpack(nt_sensor *sensor) {
+    for (size_t stream = 1; sensor->alike && stream < sensor->streams; ++stream)
+        sensor->states[stream] = sensor->states[0];
+    sensor->alike = false;
+}
+
+/* How many of `states` are kept up to date. */
+static inline size_t nt_sensor_state_count(const nt_sensor *sensor) {
+    return sensor->alike ? 1 : sensor->streams;
+}
+
+/* Goes on from the same input of another model, which is unpacked. `tick` is the next. */
 void nt_sensor_carry(nt_sensor *sensor, const nt_sensor *old, uint64_t tick);
 
 static inline bool nt_sensor_is_written(const nt_sensor *sensor, size_t stream) {
-    return sensor->states[stream].cadence.phase != NT_CADENCE_UNWRITTEN;
+    return sensor->alike || sensor->states[stream].cadence.phase != NT_CADENCE_UNWRITTEN;
 }
 
 /* The usual case, which needs no other look: a good write at this tick, and no recent stand-in. */

@@ -7,7 +7,7 @@
 
 /* Acts in the frame that the next tick will fill anew, as warming the caches does. */
 const float *nt_preview(nt_engine *engine, const float *values, size_t count, size_t *answered) {
-    const nt_port_table *table = engine->io.table;
+    nt_port_table *table = engine->io.table;
     nt_backend *backend = engine->backend;
     if (!table->file->model.input_count || !table->file->model.output_count)
         return NULL;
@@ -17,6 +17,7 @@ const float *nt_preview(nt_engine *engine, const float *values, size_t count, si
         return NULL;
     const unsigned slot = (engine->progress.slot + 1) % NT_SLOTS;
     const nt_frame frame = nt_frames_at(&backend->slots, slot);
+    nt_port_table_unpack(table);
     memcpy(frame.inputs, table->held, engine->instance->plan.input_bytes);
     memcpy(frame.inputs + input->offset, values, count * sizeof *values);
     backend->calls->warm(backend, slot);
