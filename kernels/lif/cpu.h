@@ -39,6 +39,7 @@ struct nt_lif_cpu {
     /* The baseline, or -0 while the neuron is refractory. Adding -0 changes nothing, so one
      * expression leaks both kinds. */
     float *bias;
+    float least_baseline;
     uint32_t *kicked;               /* [kicks]: the draws as neurons */
     const uint32_t *incident_start; /* [neurons + 1] */
     const uint32_t *incident;       /* the slots that start or end at each neuron */

@@ -149,6 +149,19 @@ void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target
     nt_parallel_for(target, deliver_part, arguments);
 }
 
+/* Of values that are not negative, whose bits are in the same order. This vectorises. */
+static float least_of(const float *values, size_t count) {
+    uint32_t least = UINT32_MAX;
+    for (size_t i = 0; i < count; ++i) {
+        uint32_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        least = bits < least ? bits : least;
+    }
+    float value = 0;
+    memcpy(&value, &least, sizeof value);
+    return value;
+}
+
 void NT_SIMD_NAME(nt_lif_refresh)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_arguments *a = arguments;
@@ -158,6 +171,7 @@ void NT_SIMD_NAME(nt_lif_refresh)(const void *arguments, const nt_target *target
     const int64_t *last_spike = a->state.last_spike;
     nt_lif_choose_baselines(a, 0, 1);
     memcpy(a->cpu->bias, a->tables.baseline, a->neurons * sizeof(float));
+    a->cpu->least_baseline = least_of(a->tables.baseline, a->neurons);
     for (unsigned index = 0; index < a->cpu->part_count; ++index) {
         nt_lif_part *part = &a->cpu->parts[index];
         part->resting_count = 0;

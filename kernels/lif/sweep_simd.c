@@ -19,9 +19,30 @@ static float certain_below(double threshold) {
     return rounded > threshold ? nextafterf(rounded, -INFINITY) : rounded;
 }
 
+/* The rule rounds `v decay + bias` to f64 and then to f32. Where the sum fits in f64's 53 bits,
+ * that is one rounding, as in an f32 FMA, which is twice as quick. The product has 48 bits and the
+ * bias 24, so the sum fits if the bias is at most so many times the product, */
+#define BIAS_PER_PRODUCT 16
+/* and the sum at most so many times the bias; or if either is 0. */
+#define SUM_PER_BIAS 0x1p28F
+
+typedef struct leak {
+    float decay;
+    float limit;      /* a potential below it is below the threshold */
+    float widest_sum; /* that fits with every bias */
+} leak;
+
+/* The lanes whose sum `u` is known to fit, if it is below the limit. */
+static inline nt_mask fits_f64(leak l, nt_vec v, nt_vec bias, nt_vec u) {
+    /* Just under each size, and NaN for 0. */
+    const nt_vec size = (nt_vec)(((nt_vec_bits)v & INT32_MAX) - 1);
+    return nt_mask_except(nt_vec_less(nt_vec_splat(-l.widest_sum), u),
+                          nt_vec_less(size * (BIAS_PER_PRODUCT * l.decay), bias));
+}
+
 /* Leaks RUN neurons, but for the candidates, which it leaves alone and returns as bits. The
  * product of two f32 values is exact in f64, so fusing it with the sum changes nothing. */
-static inline uint64_t leak_run(float *v, const float *bias, double decay, nt_vec limit) {
+NT_ALWAYS_INLINE uint64_t leak_run(float *v, const float *bias, leak l, bool in_f32) {
     uint64_t quiet = 0;
 #pragma GCC unroll 16
     for (unsigned i = 0; i < RUN; i += NT_LANES) {
@@ -30,8 +51,12 @@ static inline uint64_t leak_run(float *v, const float *bias, double decay, nt_ve
             __builtin_prefetch(bias + i + FETCH_AHEAD);
         }
         nt_vec old = nt_vec_load(v + i);
-        nt_vec u = nt_vec_fma_f64(old, decay, nt_vec_load(bias + i));
-        nt_mask below = nt_vec_less(u, limit);
+        nt_vec added = nt_vec_load(bias + i);
+        nt_vec u = in_f32 ? nt_vec_fma(old, nt_vec_splat(l.decay), added)
+                          : nt_vec_fma_f64(old, l.decay, added);
+        nt_mask below = nt_vec_less(u, nt_vec_splat(l.limit));
+        if (in_f32)
+            below = nt_mask_and(below, fits_f64(l, old, added, u));
         nt_vec_store(v + i, nt_vec_select(below, u, old));
         quiet |= (uint64_t)nt_mask_bits(below) << i;
     }
@@ -48,16 +73,19 @@ static inline uint32_t *list_bits(uint32_t *list, uint32_t first, uint64_t bits)
     return end;
 }
 
-/* Returns the end of the list. */
+/* Returns the end of the list. A baseline of 0 rules f32 out as well, since voltages then decay to
+ * subnormals, on which some processors' f32 arithmetic is very slow. */
 static uint32_t *list_candidates(const nt_lif_arguments *a, uint32_t first, uint32_t end,
                                  uint32_t *list) {
     float *v = a->state.v;
     const float *bias = a->cpu->bias;
-    double decay = a->constants->decay;
-    nt_vec limit = nt_vec_splat(certain_below(a->constants->threshold));
+    const leak l = {(float)a->constants->decay, certain_below(a->constants->threshold),
+                    SUM_PER_BIAS * a->cpu->least_baseline};
     uint32_t i = first;
+    for (; l.widest_sum > fabsf(l.limit) && i + RUN <= end; i += RUN)
+        list = list_bits(list, i, leak_run(v + i, bias + i, l, true));
     for (; i + RUN <= end; i += RUN)
-        list = list_bits(list, i, leak_run(v + i, bias + i, decay, limit));
+        list = list_bits(list, i, leak_run(v + i, bias + i, l, false));
     for (; i < end; ++i)
         *list++ = i;
     return list;

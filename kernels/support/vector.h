@@ -28,6 +28,8 @@
  *   min(a, b), max(a, b)      b where it is NaN
  *   less(a, b), equal(a, b)   a mask, false for NaN
  *   select(mask, a, b)        a where the mask is set
+ *   mask_and(a, b)            the lanes in both
+ *   mask_except(a, b)         those in a alone
  *   mask_bits(mask)           lane i as bit i
  *   sum(v)                    in a fixed order
  *   sums(vectors)             lane i is sum(vectors[i]), to the bit; there are NT_LANES of them

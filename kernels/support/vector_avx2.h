@@ -70,6 +70,14 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return _mm256_blendv_ps(b, a, mask);
 }
 
+static inline nt_mask nt_mask_and(nt_mask a, nt_mask b) {
+    return _mm256_and_ps(a, b);
+}
+
+static inline nt_mask nt_mask_except(nt_mask a, nt_mask b) {
+    return _mm256_andnot_ps(b, a);
+}
+
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return (unsigned)_mm256_movemask_ps(mask);
 }

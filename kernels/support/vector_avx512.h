@@ -65,6 +65,14 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return _mm512_mask_blend_ps(mask, b, a);
 }
 
+static inline nt_mask nt_mask_and(nt_mask a, nt_mask b) {
+    return _kand_mask16(a, b);
+}
+
+static inline nt_mask nt_mask_except(nt_mask a, nt_mask b) {
+    return _kandn_mask16(b, a);
+}
+
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return mask;
 }

@@ -59,6 +59,14 @@ static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return vbslq_f32(mask, a, b);
 }
 
+static inline nt_mask nt_mask_and(nt_mask a, nt_mask b) {
+    return a & b;
+}
+
+static inline nt_mask nt_mask_except(nt_mask a, nt_mask b) {
+    return a & ~b;
+}
+
 static inline unsigned nt_mask_bits(nt_mask mask) {
     return vaddvq_u32(mask & (nt_mask){1, 2, 4, 8});
 }

@@ -57,6 +57,52 @@ TEST(the_threshold_is_reached_inclusively_and_in_f64) {
     }
 }
 
+#define LEAKING_NEURONS 256
+
+static float leaked(float v, float decay, float baseline) {
+    return (float)((double)v * decay + baseline);
+}
+
+/* A voltage, far smaller or far larger than the baseline, that one rounding would leak otherwise
+ * than two. 0 if it finds none. */
+static float find_tie(float decay, float baseline, bool small) {
+    const float half_step = (nextafterf(baseline, 1) - baseline) / 2;
+    for (int odd = 1; odd < 64; odd += 2) {
+        const float v = small ? (float)odd * half_step / decay : (float)odd * -0x1p60F;
+        if (fmaf(v, decay, baseline) != leaked(v, decay, baseline))
+            return v;
+    }
+    return 0;
+}
+
+TEST(a_leak_is_rounded_to_f64_and_then_to_f32) {
+    size_t ties[2] = {0};
+    for (int tau = 2; tau < 40; ++tau) {
+        const float decay = (float)exp(-1.0 / tau);
+        FOR_EACH_WAY() {
+            nt_engine *engine =
+                open_text(text_of(HEAD "nodes: {net: {op: lif, generate: {neurons: %d, degree: 0}, "
+                                       "baseline_max: 0.1, tau: %dms}}",
+                                  LEAKING_NEURONS, tau),
+                          way);
+            step(engine, 1);
+            const float *baselines = tensor(engine, "net.v");
+            float v[LEAKING_NEURONS];
+            for (size_t i = 0; i < LEAKING_NEURONS; ++i) {
+                v[i] = find_tie(decay, baselines[i], i % 2);
+                ties[i % 2] += v[i] != 0;
+            }
+            set_tensor(engine, "net.v", v);
+            step(engine, 1);
+            for (size_t i = 0; i < LEAKING_NEURONS; ++i)
+                v[i] = leaked(v[i], decay, baselines[i]);
+            assert_memory_equal(tensor(engine, "net.v"), v, sizeof v);
+            nt_close(engine);
+        }
+    }
+    assert_true(ties[0] && ties[1]);
+}
+
 TEST(a_refractory_neuron_leaks_and_receives_but_does_not_spike) {
     const double decay = (float)exp(-1 / 20.0);
     FOR_EACH_WAY() {
@@ -240,6 +286,7 @@ TEST(a_host_that_flushes_subnormals_changes_nothing) {
 }
 
 TEST_MAIN(cmocka_unit_test(the_threshold_is_reached_inclusively_and_in_f64),
+          cmocka_unit_test(a_leak_is_rounded_to_f64_and_then_to_f32),
           cmocka_unit_test(a_refractory_neuron_leaks_and_receives_but_does_not_spike),
           cmocka_unit_test(the_floor_applies_to_each_edge_in_source_order),
           cmocka_unit_test(fractional_and_repeated_rows_make_one_f32_weight),
