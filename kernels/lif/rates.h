@@ -77,6 +77,19 @@ NT_SHARED void nt_lif_rate_neuron(const nt_lif_rates *r, const nt_lif_smoothing 
     r->neurons_out[channel] = (float)rate;
 }
 
+/* The end of a CPU's act, once `counts` has each group's spikes. */
+static inline void nt_lif_rate_counted(const nt_lif_rates *r, const nt_lif_smoothing *s,
+                                       nt_lif_spikes spikes) {
+    for (uint32_t group = 0; group < r->groups; ++group) {
+        r->pending[group] =
+            nt_lif_next_rate(s, r->means[group], r->counts[group], r->group[group].size);
+        r->groups_out[group] = (float)r->pending[group];
+        r->counts[group] = 0;
+    }
+    for (uint32_t i = 0; i < r->watches; ++i)
+        nt_lif_rate_neuron(r, s, spikes, r->watch[i].neuron, r->watch[i].channel);
+}
+
 /* A CPU's act. It is inline so that each instruction set counts bits in its own way. */
 static inline void nt_lif_rate_all(const nt_lif_rates *r, const nt_lif_smoothing *s,
                                    nt_lif_spikes spikes, uint32_t tiles) {
@@ -88,14 +101,7 @@ static inline void nt_lif_rate_all(const nt_lif_rates *r, const nt_lif_smoothing
                                   tally->members[word]);
         r->counts[tally->group] += count;
     }
-    for (uint32_t group = 0; group < r->groups; ++group) {
-        r->pending[group] =
-            nt_lif_next_rate(s, r->means[group], r->counts[group], r->group[group].size);
-        r->groups_out[group] = (float)r->pending[group];
-        r->counts[group] = 0;
-    }
-    for (uint32_t i = 0; i < r->watches; ++i)
-        nt_lif_rate_neuron(r, s, spikes, r->watch[i].neuron, r->watch[i].channel);
+    nt_lif_rate_counted(r, s, spikes);
 }
 
 /* Commits the pending rates from `first` on, `stride` apart. */

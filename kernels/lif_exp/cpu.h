@@ -2,8 +2,11 @@
  *
  * Most neurons are never reached. So each gets a slot only when something first happens to it, and
  * the slots lie side by side in that order, which also keeps the targets of one source together.
- * Vectors step a slot as if it were free and stayed below the threshold. Where that is not so, the
- * scalar rule does it again.
+ * Vectors step a slot as if it were free and stayed below the threshold. The few for which that is
+ * not so are gathered, and stepped again by the whole rule.
+ *
+ * Each thread owns a part: every so many neurons, their slots, and the edges that end there. So no
+ * two threads write one slot or inbox, and they share the work wherever the activity is.
  *
  * A neuron has the same slot in each trial, so that trials share their edges. What is kept for each
  * slot is kept for one trial after another. */
@@ -13,14 +16,19 @@
 #include "kernels/lif_exp/rules.h"
 
 /* Slots wake and rest in batches. */
-#define NT_LIF_EXP_BATCH 32
+#define NT_LIF_EXP_BATCH 16
 
-/* So many are prefetched, also past the last. */
-#define NT_LIF_EXP_BATCHES_AHEAD 2
+/* Batches that are stepped together. Those as far ahead are prefetched, also past the last. */
+#define NT_LIF_EXP_STRETCH 32
 
+/* Entries past the end of `arrivals` that may be prefetched from. */
+#define NT_LIF_EXP_ARRIVALS_AHEAD 24
+
+/* All 0 if it has no mail and its slots are at rest. */
 typedef struct nt_lif_exp_batch {
-    uint32_t awake;   /* 0 if it has no mail and all its slots are at rest */
-    uint32_t special; /* a bit for each slot that is kicked, or may be frozen */
+    uint16_t special; /* a bit for each slot that is kicked, or may be frozen */
+    uint8_t moving;   /* 0 if every v and g is, or else 1 */
+    uint8_t mail;     /* the same for the inboxes */
 } nt_lif_exp_batch;
 
 typedef struct nt_lif_exp_spike {
@@ -28,70 +36,81 @@ typedef struct nt_lif_exp_spike {
     uint32_t steps; /* and whether it is silenced */
 } nt_lif_exp_spike;
 
-struct nt_lif_exp_cpu {
+/* A spike that lands in the next tick. */
+typedef struct nt_lif_exp_arrival {
+    uint32_t neuron; /* within its trial */
+    uint32_t trial;
+    uint32_t step;
+} nt_lif_exp_arrival;
+
+typedef struct nt_lif_exp_part {
+    _Alignas(NT_CACHE_LINE) uint32_t first_slot;
     uint32_t slots;
-    uint32_t trial_slots; /* from one trial's first slot to the next's */
+    uint32_t feed_count;
     uint32_t spike_count;
-    uint32_t *slot_of;    /* for each neuron: one more than its slot, or 0 */
+    size_t stepped;               /* batches, in the latest act */
+    const nt_lif_exp_feed *feeds; /* by neuron */
+    const uint32_t *row_start;
+    nt_lif_exp_edge *edges;
     uint32_t *translated; /* a bit for each neuron whose edges now have slots as their targets */
-    uint32_t *neuron_of;  /* for each slot */
-    double *v;            /* these four for each slot of each trial */
+    nt_lif_exp_spike *spikes; /* this tick's */
+} nt_lif_exp_part;
+
+struct nt_lif_exp_cpu {
+    uint32_t part_count;
+    uint32_t trial_slots; /* from one trial's first slot to the next's */
+    nt_lif_exp_part *parts;
+    uint32_t *slot_of;   /* for each neuron: one more than its slot, or 0 */
+    uint32_t *neuron_of; /* for each slot */
+    double *v;           /* these four for each slot of each trial */
     double *g;
     int64_t *last_spike;
     uint32_t *influences;
     nt_lif_exp_batch *batches;
-    int32_t *inboxes; /* [steps, stride] */
-    size_t stride;
-    nt_lif_exp_spike *spikes; /* this tick's */
-    uint32_t *list;           /* room for an index of each neuron */
+    int32_t *inboxes;             /* [batches, steps, NT_LIF_EXP_BATCH] */
+    uint32_t *sent_words;         /* [delay, tiles]: a bit for each word of `in_flight` but zeros */
+    nt_lif_exp_arrival *arrivals; /* room for each neuron, and a tile more */
+    size_t arrival_count;         /* SIZE_MAX unless `arrivals` has all the bits of their rows */
 };
 
-/* The spikes that were sent a delay before the tick have landed in it. */
-static inline void nt_lif_exp_clear_rows(const nt_lif_exp_arguments *a, uint64_t step) {
-    for (uint32_t k = 0; k < a->steps; ++k)
-        memset(nt_lif_exp_row(a, step + k), 0,
-               (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
+/* Where a slot's inbox for the first step is. */
+static inline size_t nt_lif_exp_inbox(size_t slot, size_t steps) {
+    return slot + (slot - slot % NT_LIF_EXP_BATCH) * (steps - 1);
 }
 
-static inline void nt_lif_exp_send(const nt_lif_exp_arguments *a, uint64_t step, uint32_t neuron,
-                                   uint32_t steps) {
-    for (; steps; steps &= steps - 1)
-        nt_lif_exp_row(a, step + nt_lowest_bit(steps))[neuron / 32] |= 1U << neuron % 32;
-}
-
-/* From the bits in `spikes_out`, and `steps_of`. */
-static inline void nt_lif_exp_publish(const nt_lif_exp_arguments *a) {
-    for (size_t tile = 0; tile < a->tiles; ++tile) {
-        const uint32_t *bits = a->spikes_out + tile * NT_LIF_TILE_WORDS;
-        const uint32_t *steps = a->steps_of + tile * NT_LIF_TILE;
-        uint32_t filled = 0;
-        for (unsigned word = 0; word < NT_LIF_TILE_WORDS; ++word)
-            filled |= (uint32_t)(bits[word] != 0) << word;
-        for (size_t rank = 0; filled; filled &= filled - 1) {
-            const uint32_t word = nt_lowest_bit(filled);
-            for (uint32_t left = bits[word]; left; left &= left - 1)
-                a->steps_out[nt_steps_index(a->tiles, tile, rank++)] =
-                    steps[32 * word + nt_lowest_bit(left)];
-        }
-    }
-    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
-                    (nt_lif_spikes){a->spikes_out, a->steps_of}, a->tiles);
+static inline void nt_lif_exp_empty_batch(const nt_lif_exp_cpu *cpu, size_t batch, size_t steps) {
+    const size_t words = steps * NT_LIF_EXP_BATCH;
+    memset(cpu->inboxes + batch * words, 0, words * sizeof *cpu->inboxes);
+    cpu->batches[batch].mail = 0;
 }
 
 /* Returns the neuron's slot, old or new. */
 static inline uint32_t nt_lif_exp_enlist(const nt_lif_exp_arguments *a, uint32_t neuron) {
-    nt_lif_exp_cpu *cpu = a->cpu;
+    const nt_lif_exp_cpu *cpu = a->cpu;
     if (!cpu->slot_of[neuron]) {
-        cpu->neuron_of[cpu->slots] = neuron;
+        nt_lif_exp_part *part = &cpu->parts[neuron % cpu->part_count];
+        const uint32_t slot = part->first_slot + part->slots++;
+        cpu->neuron_of[slot] = neuron;
         for (size_t trial = 0; trial < a->trials; ++trial)
-            cpu->last_spike[trial * cpu->trial_slots + cpu->slots] = NT_LIF_NEVER;
-        cpu->slot_of[neuron] = ++cpu->slots;
+            cpu->last_spike[trial * cpu->trial_slots + slot] = NT_LIF_NEVER;
+        cpu->slot_of[neuron] = slot + 1;
     }
     return cpu->slot_of[neuron] - 1;
 }
 
-static inline void nt_lif_exp_single_out(const nt_lif_exp_cpu *cpu, uint32_t slot) {
-    cpu->batches[slot / NT_LIF_EXP_BATCH].special |= 1U << slot % NT_LIF_EXP_BATCH;
+static inline void nt_lif_exp_single_out(const nt_lif_exp_cpu *cpu, size_t slot, bool special) {
+    cpu->batches[slot / NT_LIF_EXP_BATCH].special |=
+        (uint16_t)((unsigned)special << slot % NT_LIF_EXP_BATCH);
 }
+
+/* Runs `task` for each part, and perhaps for higher numbers too. A quiet network stays on the
+ * calling thread. */
+void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
+                      const void *context);
+
+/* Works out the influences on one part's slots in one trial. */
+typedef void nt_lif_exp_feeder(const nt_lif_exp_arguments *a, const nt_lif_exp_part *part,
+                               uint32_t trial);
+NT_SIMD_DECLARE(nt_lif_exp_feeder, nt_lif_exp_apply_feeds);
 
 #endif

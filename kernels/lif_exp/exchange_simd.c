@@ -1,92 +1,160 @@
 /* The vector build of lif_exp's settle and refresh, which fill the next tick's inboxes. */
 #include "kernels/lif_exp/cpu.h"
-#include "kernels/support/vector_wide.h"
+#include "kernels/support/vector.h"
 
 #define BATCH NT_LIF_EXP_BATCH
-#define ROWS_AHEAD 4
-#define MAX_PREFETCHED 1024 /* bytes of a row; the processor follows a longer one by itself */
 
-/* Lists them by their numbers among all trials. Only the first trial's rows are prefetched. */
-static uint32_t list_spikes(const nt_lif_exp_arguments *a, const uint32_t *bits) {
-    uint32_t count = 0;
-    for (size_t first = 0; first < (size_t)a->tiles * NT_LIF_TILE_WORDS; first += NT_LANES) {
-        const nt_wide_bits pairs = *(const nt_wide_bits *)(bits + first);
-        for (unsigned lanes = nt_wide_mask_bits(pairs != 0); lanes; lanes &= lanes - 1) {
-            const size_t word = first + 2 * (size_t)nt_lowest_bit(lanes);
-            for (uint64_t left = bits[word] | (uint64_t)bits[word + 1] << 32; left;
-                 left &= left - 1) {
-                const uint32_t neuron = (uint32_t)(32 * word) + (uint32_t)__builtin_ctzll(left);
-                __builtin_prefetch(a->row_start + nt_min_size(neuron, a->trial_neurons));
-                a->cpu->list[count++] = neuron;
-            }
-        }
-    }
-    return count;
+/* How many arrivals ahead the first lines of a row are fetched. */
+#define ROWS_AHEAD 6
+#define ROW_LINES 4
+
+#define TILES_TOGETHER 512
+
+/* The spikes that were sent at one step. */
+typedef struct row {
+    uint32_t *bits;
+    uint32_t *sent_words;
+} row;
+
+static row row_at(const nt_lif_exp_arguments *a, uint64_t step) {
+    return (row){nt_lif_exp_row(a, step), a->cpu->sent_words + step % a->delay * a->tiles};
 }
 
-static void translate(const nt_lif_exp_arguments *a, uint32_t neuron) {
-    for (uint32_t e = a->row_start[neuron]; e < a->row_start[neuron + 1]; ++e)
-        a->edges[e].target = nt_lif_exp_enlist(a, a->edges[e].target);
-    a->cpu->translated[neuron / 32] |= 1U << neuron % 32;
+static void translate(const nt_lif_exp_arguments *a, const nt_lif_exp_part *part, uint32_t neuron) {
+    for (uint32_t e = part->row_start[neuron]; e < part->row_start[neuron + 1]; ++e)
+        part->edges[e].target = nt_lif_exp_enlist(a, part->edges[e].target);
+    part->translated[neuron / 32] |= 1U << neuron % 32;
 }
 
-static void prefetch_row(const nt_lif_exp_arguments *a, uint32_t neuron) {
-    const char *row = (const char *)(a->edges + a->row_start[neuron]);
-    const size_t bytes = (a->row_start[neuron + 1] - a->row_start[neuron]) * sizeof *a->edges;
-    for (size_t at = 0; at < nt_min_size(bytes + NT_CACHE_LINE, MAX_PREFETCHED);
-         at += NT_CACHE_LINE)
-        __builtin_prefetch(row + at);
-}
+typedef struct delivery {
+    const nt_lif_exp_arguments *a;
+    size_t count; /* of arrivals */
+} delivery;
 
-/* The listed neurons' spikes land at step `k` of one trial. */
-static void deliver(const nt_lif_exp_arguments *a, uint32_t k, uint32_t trial, const uint32_t *list,
-                    uint32_t count) {
-    const nt_lif_exp_cpu cpu = *a->cpu;
-    const size_t first_slot = (size_t)trial * cpu.trial_slots;
-    int32_t *inboxes = cpu.inboxes + k * cpu.stride + first_slot;
-    nt_lif_exp_batch *batches = cpu.batches + first_slot / BATCH;
-    for (uint32_t spike = 0, fetched = 0; spike < count; ++spike) {
-        for (; fetched < count && fetched < spike + ROWS_AHEAD; ++fetched)
-            prefetch_row(a, list[fetched]);
-        if (!nt_lif_fired(cpu.translated, list[spike]))
-            translate(a, list[spike]);
-        const uint32_t *row = a->row_start + list[spike];
-        for (const nt_lif_exp_edge *edge = a->edges + row[0], *end = a->edges + row[1]; edge < end;
+static void deliver_part(const void *context, unsigned index) {
+    const delivery d = *(const delivery *)context;
+    const nt_lif_exp_cpu cpu = *d.a->cpu;
+    if (index >= cpu.part_count)
+        return;
+    const nt_lif_exp_part part = cpu.parts[index];
+    const size_t steps = d.a->steps;
+    /* Parts share a row, and a share may lie across the end of a line. */
+    const size_t lines = nt_divide_up(ROW_LINES, cpu.part_count) + 1;
+    for (const nt_lif_exp_arrival *at = cpu.arrivals; at < cpu.arrivals + d.count; ++at) {
+        __builtin_prefetch(part.row_start + at[NT_LIF_EXP_ARRIVALS_AHEAD].neuron);
+        const char *coming = (const char *)(part.edges + part.row_start[at[ROWS_AHEAD].neuron]);
+        for (size_t line = 0; line < lines; ++line)
+            __builtin_prefetch(coming + line * NT_CACHE_LINE);
+        if (!nt_lif_fired(part.translated, at->neuron))
+            translate(d.a, &cpu.parts[index], at->neuron);
+        const size_t first_slot = (size_t)at->trial * cpu.trial_slots;
+        int32_t *inboxes = cpu.inboxes + first_slot * steps + (size_t)at->step * BATCH;
+        nt_lif_exp_batch *batches = cpu.batches + first_slot / BATCH;
+        const nt_lif_exp_edge *end = part.edges + part.row_start[at->neuron + 1];
+        for (const nt_lif_exp_edge *edge = part.edges + part.row_start[at->neuron]; edge < end;
              ++edge) {
             const nt_lif_exp_edge own = *edge;
-            inboxes[own.target] += own.weight;
-            batches[own.target / BATCH].awake = 1;
+            inboxes[nt_lif_exp_inbox(own.target, steps)] += own.weight;
+            batches[own.target / BATCH].mail = 1;
         }
     }
 }
 
-static void deliver_step(const nt_lif_exp_arguments *a, uint32_t k) {
-    const uint32_t count = list_spikes(a, nt_lif_exp_row(a, *a->state.step + k));
-    uint32_t *list = a->cpu->list;
-    const uint32_t neurons = a->trial_neurons;
-    for (uint32_t first = 0, end = 0; first < count && list[first] < a->neurons; first = end) {
-        const uint32_t trial = list[first] / neurons;
-        for (; end < count && list[end] < (trial + 1) * neurons; ++end)
-            list[end] -= trial * neurons;
-        deliver(a, k, trial, list + first, end - first);
+static void deliver(const delivery *d, const nt_target *target) {
+    if (d->count)
+        nt_lif_exp_share(d->a, target, deliver_part, d);
+}
+
+/* Appends the spikes of one tile that land at step k. Returns false if a bit is no neuron's. */
+static bool list_tile(delivery *d, row r, uint32_t tile, uint32_t k) {
+    const nt_lif_exp_arguments *a = d->a;
+    for (uint32_t words = r.sent_words[tile]; words; words &= words - 1) {
+        const uint32_t word = tile * NT_LIF_TILE_WORDS + nt_lowest_bit(words);
+        for (uint32_t left = r.bits[word]; left; left &= left - 1) {
+            const uint32_t i = 32 * word + nt_lowest_bit(left);
+            if (i >= a->neurons)
+                return false;
+            a->cpu->arrivals[d->count++] =
+                (nt_lif_exp_arrival){i % a->trial_neurons, i / a->trial_neurons, k};
+        }
     }
+    return true;
+}
+
+/* Appends the spikes that land at step k, and delivers the list whenever it is full. Returns
+ * whether it still has every bit. */
+static bool list_step(delivery *d, const nt_target *target, uint32_t k) {
+    const size_t tiles = d->a->tiles;
+    const row r = row_at(d->a, *d->a->state.step + k);
+    bool whole = true;
+    for (uint32_t tile = 0; tile < tiles;) {
+        /* Finding some tiles with spikes first needs no branch. */
+        uint32_t found[TILES_TOGETHER];
+        size_t count = 0;
+        for (const size_t end = nt_min_size(tile + TILES_TOGETHER, tiles); tile < end; ++tile) {
+            found[count] = tile;
+            count += r.sent_words[tile] != 0;
+        }
+        for (size_t i = 0; i < count; ++i) {
+            if (d->count > tiles * NT_LIF_TILE) {
+                deliver(d, target);
+                d->count = 0;
+                whole = false;
+            }
+            whole &= list_tile(d, r, found[i], k);
+        }
+    }
+    return whole;
 }
 
 void NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(const void *arguments, const nt_target *target) {
-    (void)target;
     const nt_lif_exp_arguments *a = arguments;
+    delivery d = {a, 0};
+    bool whole = true;
     for (uint32_t k = 0; k < a->steps; ++k)
-        deliver_step(a, k);
+        whole &= list_step(&d, target, k);
+    deliver(&d, target);
+    a->cpu->arrival_count = whole ? d.count : SIZE_MAX;
+}
+
+/* The spikes that were sent a delay before the tick have landed in it. */
+static void clear_rows(const nt_lif_exp_arguments *a, const row *rows) {
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    const bool listed = cpu->arrival_count != SIZE_MAX;
+    for (size_t i = 0; listed && i < cpu->arrival_count; ++i) {
+        const nt_lif_exp_arrival at = cpu->arrivals[i];
+        rows[at.step].bits[(at.trial * a->trial_neurons + at.neuron) / 32] = 0;
+    }
+    for (uint32_t k = 0; k < a->steps; ++k) {
+        memset(rows[k].sent_words, 0, a->tiles * sizeof(uint32_t));
+        if (!listed)
+            memset(rows[k].bits, 0, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
+    }
+}
+
+static void send_spike(const row *rows, nt_lif_exp_spike spike) {
+    const uint32_t word = spike.neuron / 32;
+    for (uint32_t steps = nt_lif_exp_sent(spike.steps); steps; steps &= steps - 1) {
+        const row r = rows[nt_lowest_bit(steps)];
+        r.bits[word] |= 1U << spike.neuron % 32;
+        r.sent_words[word / NT_LIF_TILE_WORDS] |= 1U << word % NT_LIF_TILE_WORDS;
+    }
 }
 
 void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *target) {
     const nt_lif_exp_arguments *a = arguments;
     const uint64_t step = *a->state.step;
-    nt_lif_exp_clear_rows(a, step);
-    for (const nt_lif_exp_spike *spike = a->cpu->spikes;
-         spike < a->cpu->spikes + a->cpu->spike_count; ++spike) {
-        a->state.last_spike[spike->neuron] = nt_lif_exp_last(step, spike->steps);
-        nt_lif_exp_send(a, step, spike->neuron, nt_lif_exp_sent(spike->steps));
+    row rows[NT_LIF_EXP_MAX_STEPS];
+    for (uint32_t k = 0; k < a->steps; ++k)
+        rows[k] = row_at(a, step + k);
+    clear_rows(a, rows);
+    for (const nt_lif_exp_part *part = a->cpu->parts; part < a->cpu->parts + a->cpu->part_count;
+         ++part) {
+        for (uint32_t i = 0; i < part->spike_count; ++i) {
+            const nt_lif_exp_spike spike = part->spikes[i];
+            a->state.last_spike[spike.neuron] = nt_lif_exp_last(step, spike.steps);
+            send_spike(rows, spike);
+        }
     }
     nt_lif_commit_rates(&a->rates, 0, 1);
     *a->state.step += a->steps;
@@ -106,9 +174,17 @@ static void pack(const nt_lif_exp_arguments *a, uint32_t trial) {
         cpu->v[slot] = a->state.v[i];
         cpu->g[slot] = a->state.g[i];
         cpu->last_spike[slot] = a->state.last_spike[i];
-        cpu->batches[slot / BATCH].awake = 1;
-        if (frozen)
-            nt_lif_exp_single_out(cpu, slot);
+        cpu->batches[slot / BATCH].moving = 1;
+        nt_lif_exp_single_out(cpu, slot, frozen);
+    }
+}
+
+static void find_sent_words(const nt_lif_exp_arguments *a) {
+    for (size_t tile = 0; tile < (size_t)a->delay * a->tiles; ++tile) {
+        uint32_t words = 0;
+        for (unsigned word = 0; word < NT_LIF_TILE_WORDS; ++word)
+            words |= (uint32_t)(a->state.in_flight[tile * NT_LIF_TILE_WORDS + word] != 0) << word;
+        a->cpu->sent_words[tile] = words;
     }
 }
 
@@ -116,13 +192,13 @@ static void pack(const nt_lif_exp_arguments *a, uint32_t trial) {
 void NT_SIMD_NAME(nt_lif_exp_clear_inboxes)(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
-    const nt_lif_exp_cpu *cpu = a->cpu;
     for (uint32_t feed = 0; feed < a->feed_start[a->trial_neurons]; ++feed)
         nt_lif_exp_enlist(a, a->feeds[feed].neuron);
-    for (uint32_t trial = 0; trial < a->trials; ++trial) {
-        int32_t *inboxes = cpu->inboxes + (size_t)trial * cpu->trial_slots;
-        for (uint32_t k = 0; k < a->steps; ++k)
-            memset(inboxes + k * cpu->stride, 0, cpu->slots * sizeof *inboxes);
-        pack(a, trial);
+    for (size_t batch = 0; batch < (size_t)a->trials * a->cpu->trial_slots / BATCH; ++batch) {
+        if (a->cpu->batches[batch].mail)
+            nt_lif_exp_empty_batch(a->cpu, batch, a->steps);
     }
+    for (uint32_t trial = 0; trial < a->trials; ++trial)
+        pack(a, trial);
+    find_sent_words(a);
 }

@@ -4,153 +4,322 @@
 
 #define LANES NT_WIDE_LANES
 #define BATCH NT_LIF_EXP_BATCH
-#define TOGETHER 4 /* vectors that step at once, which hides the latency of a step */
+#define STRETCH NT_LIF_EXP_STRETCH
 
-static nt_wide flush(nt_wide value) {
+#define VECTORS (BATCH / LANES)
+
+/* Batches, and vectors of slots apart, that step at once, which hides the latency of a step. */
+#define TOGETHER (VECTORS < 4 ? 2 : 1)
+#define TOGETHER_APART 2
+
+#define MAIL_AHEAD 4 /* batches */
+#define MAX_APART 64
+
+/* Copies of the slots that need the whole rule. Steps are doubles, to be compared with others. */
+typedef struct apart {
+    size_t count;
+    uint32_t slots[MAX_APART];
+    double v[MAX_APART];
+    double g[MAX_APART];
+    double free_at[MAX_APART];
+    double refractory[MAX_APART];
+    int64_t influences[MAX_APART];
+    int64_t fired[MAX_APART];
+    int32_t inboxes[NT_LIF_EXP_MAX_STEPS][MAX_APART];
+} apart;
+
+/* One part's act in one trial. It has copies of what the loops read, since any store of a vector
+ * could change the originals as far as the compiler knows. */
+typedef struct stint {
+    nt_lif_exp_constants c;
+    nt_lif_exp_cpu cpu;
+    nt_lif_exp_part *part;
+    uint64_t step;
+    size_t steps;
+    uint32_t first_neuron; /* these two are the trial's */
+    uint32_t first_slot;
+} stint;
+
+static inline nt_wide flush(nt_wide value) {
     return nt_wide_where(~(nt_wide_abs(value) < NT_LIF_EXP_FLUSH_BELOW), value);
 }
 
-/* `clear_inboxes` has given these neurons the first slots, in their order. */
-static void apply_feeds(const nt_lif_exp_arguments *a, uint32_t trial) {
-    const nt_lif_exp_cpu cpu = *a->cpu;
-    const nt_lif_exp_feed *end = a->feeds + a->feed_start[a->trial_neurons];
-    const uint64_t salt = nt_lif_trial_salt(a->numbering, trial);
-    uint32_t slot = trial * cpu.trial_slots;
-    for (const nt_lif_exp_feed *feed = a->feeds; feed < end; ++slot) {
-        const uint32_t neuron = feed->neuron;
-        uint32_t influences = 0;
-        for (; feed < end && feed->neuron == neuron; ++feed)
-            influences |= nt_lif_exp_salted_influence(a, *feed, *a->state.step, trial, salt);
-        cpu.influences[slot] = influences;
-        cpu.batches[slot / BATCH].special |= (uint32_t)((influences & NT_LIF_EXP_STEP_BITS) != 0)
-                                             << slot % BATCH;
+/* What a stretch's batches were before they stepped, and the slots that need the whole rule. */
+typedef struct stretch {
+    _Alignas(NT_CACHE_LINE) double v[STRETCH * BATCH];
+    double g[STRETCH * BATCH];
+    uint16_t unusual[STRETCH];
+    size_t first_batch;
+} stretch;
+
+/* The vectors of a batch as it steps. */
+typedef struct vectors {
+    nt_wide v[VECTORS];
+    nt_wide g[VECTORS];
+    nt_wide peak[VECTORS];
+    const int32_t *inbox;
+    size_t index; /* in its stretch */
+} vectors;
+
+NT_ALWAYS_INLINE void load_batch(const stint *restrict s, stretch *restrict t, size_t index,
+                                 vectors *b) {
+    const size_t slot = (t->first_batch + index) * BATCH;
+    b->index = index;
+    b->inbox = s->cpu.inboxes + slot * s->steps;
+    for (size_t lane = 0; lane < BATCH; lane += NT_CACHE_LINE / sizeof(double)) {
+        __builtin_prefetch(s->cpu.v + slot + (size_t)STRETCH * BATCH + lane, 1);
+        __builtin_prefetch(s->cpu.g + slot + (size_t)STRETCH * BATCH + lane, 1);
+    }
+#pragma GCC unroll 8
+    for (size_t j = 0; j < VECTORS; ++j) {
+        ((nt_wide *)(t->v + index * BATCH))[j] = b->v[j] = ((const nt_wide *)(s->cpu.v + slot))[j];
+        ((nt_wide *)(t->g + index * BATCH))[j] = b->g[j] = ((const nt_wide *)(s->cpu.g + slot))[j];
+        b->peak[j] = (nt_wide){0};
     }
 }
 
-/* Steps TOGETHER vectors of slots, but leaves alone those in `special`, and those that
- * reach the threshold. Returns both kinds. */
-static inline uint32_t step_vectors(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c,
-                                    uint32_t first, uint32_t special, nt_wide_bits *moving) {
-    const size_t steps = a->steps;
-    const size_t stride = a->cpu->stride;
-    const int32_t *inbox = a->cpu->inboxes + first;
-    nt_wide *v = (nt_wide *)(a->cpu->v + first);
-    nt_wide *g = (nt_wide *)(a->cpu->g + first);
-    static const int64_t lane_bits[] = {1, 2, 4, 8, 16, 32, 64, 128};
-    nt_wide new_v[TOGETHER];
-    nt_wide new_g[TOGETHER];
-    nt_wide peak[TOGETHER];
-#pragma GCC unroll 4
-    for (unsigned j = 0; j < TOGETHER; ++j) {
-        new_v[j] = v[j];
-        new_g[j] = g[j];
-        peak[j] = (nt_wide){0};
+/* Takes step k as if every slot were free, and stayed below the threshold. */
+NT_ALWAYS_INLINE void step_batch(const stint *restrict s, vectors *b, size_t k, bool has_mail) {
+    const nt_lif_exp_constants *c = &s->c;
+    const int32_t *inbox = b->inbox + k * BATCH;
+    if (has_mail)
+        __builtin_prefetch(inbox + s->steps * MAIL_AHEAD * BATCH, 1);
+#pragma GCC unroll 8
+    for (size_t j = 0; j < VECTORS; ++j) {
+        b->v[j] = c->v_decay * b->v[j] + c->coupling * b->g[j];
+        b->g[j] = c->g_decay * b->g[j];
+        if (has_mail)
+            b->g[j] += nt_wide_load_integers(inbox + j * LANES) * c->weight_unit;
+        b->peak[j] = nt_wide_max(b->v[j], b->peak[j]);
     }
-    const size_t ahead = (size_t)NT_LIF_EXP_BATCHES_AHEAD * BATCH;
-    for (size_t k = 0; k < steps; ++k) {
-        const int32_t *mail = inbox + k * stride;
+}
+
+NT_ALWAYS_INLINE void store_batch(const stint *restrict s, stretch *restrict t, const vectors *b) {
+    const size_t slot = (t->first_batch + b->index) * BATCH;
+    nt_lif_exp_batch *batch = &s->cpu.batches[slot / BATCH];
+    nt_wide_bits moving = {0};
+    uint32_t unusual = batch->special;
+#pragma GCC unroll 8
+    for (size_t j = 0; j < VECTORS; ++j) {
+        const nt_wide v = flush(b->v[j]);
+        const nt_wide g = flush(b->g[j]);
+        ((nt_wide *)(s->cpu.v + slot))[j] = v;
+        ((nt_wide *)(s->cpu.g + slot))[j] = g;
+        moving |= (nt_wide_bits)v | (nt_wide_bits)g;
+        unusual |= nt_wide_mask_bits(b->peak[j] > s->c.threshold) << j * LANES;
+    }
+    t->unusual[b->index] = (uint16_t)unusual;
+    batch->special = 0;
+    batch->moving = (unusual | nt_wide_mask_bits(moving != 0)) != 0;
+}
+
+/* Steps those of the stretch's batches whose bits are `chosen`, `together` at a time. Returns
+ * those that are left over. */
+NT_ALWAYS_INLINE uint32_t step_groups(const stint *restrict s, stretch *restrict t, uint32_t chosen,
+                                      unsigned together, bool has_mail) {
+    while (nt_count_bits(chosen) >= together) {
+        vectors batches[TOGETHER];
+#pragma GCC unroll 2
+        for (unsigned i = 0; i < together; ++i, chosen &= chosen - 1)
+            load_batch(s, t, nt_lowest_bit(chosen), &batches[i]);
+        for (size_t k = 0; k < s->steps; ++k) {
+#pragma GCC unroll 2
+            for (unsigned i = 0; i < together; ++i)
+                step_batch(s, &batches[i], k, has_mail);
+        }
+#pragma GCC unroll 2
+        for (unsigned i = 0; i < together; ++i)
+            store_batch(s, t, &batches[i]);
+    }
+    return chosen;
+}
+
+NT_ALWAYS_INLINE void step_batches(const stint *restrict s, stretch *restrict t, uint32_t chosen,
+                                   bool has_mail) {
+    const uint32_t odd = step_groups(s, t, chosen, TOGETHER, has_mail);
+    step_groups(s, t, odd, 1, has_mail);
+}
+
+/* nt_lif_exp_advance on TOGETHER_APART vectors. It may differ in the sign of a zero, which the
+ * flush takes away. */
+static inline void advance(const stint *restrict s, apart *restrict p, size_t first) {
+    const nt_lif_exp_constants *c = &s->c;
+    nt_wide v[TOGETHER_APART];
+    nt_wide g[TOGETHER_APART];
+    nt_wide free_at[TOGETHER_APART];
+    nt_wide_bits fired[TOGETHER_APART] = {0};
+    memcpy(v, p->v + first, sizeof v);
+    memcpy(g, p->g + first, sizeof g);
+    memcpy(free_at, p->free_at + first, sizeof free_at);
+    for (int k = 0; k < (int)s->steps; ++k) {
+        const int64_t bit = INT64_C(1) << k;
 #pragma GCC unroll 4
-        for (size_t j = 0; j < TOGETHER; ++j) {
-            if (j * LANES * sizeof *inbox % NT_CACHE_LINE == 0)
-                __builtin_prefetch(mail + j * LANES + ahead, 1);
-            new_v[j] = c->v_decay * new_v[j] + c->coupling * new_g[j];
-            new_g[j] =
-                c->g_decay * new_g[j] + nt_wide_load_integers(mail + j * LANES) * c->weight_unit;
-            peak[j] = nt_wide_max(new_v[j], peak[j]);
+        for (size_t j = 0; j < TOGETHER_APART; ++j) {
+            const size_t i = first + j * LANES;
+            const nt_wide_bits is_free = free_at[j] <= (double)k;
+            const nt_wide_bits kicked = (*(const nt_wide_bits *)(p->influences + i) & bit) == bit;
+            const nt_wide leaked = c->v_decay * v[j] + c->coupling * g[j];
+            const nt_wide fed =
+                c->g_decay * g[j] + nt_wide_load_integers(p->inboxes[k] + i) * c->weight_unit;
+            const nt_wide_bits spikes = is_free & (leaked > c->threshold);
+            v[j] = nt_wide_select(is_free, leaked + nt_wide_where(kicked, (nt_wide){0} + c->kick),
+                                  v[j]);
+            v[j] = nt_wide_select(spikes, (nt_wide){0} + c->reset, v[j]);
+            g[j] = nt_wide_where(~spikes, nt_wide_select(is_free, fed, g[j]));
+            free_at[j] = nt_wide_max(
+                free_at[j],
+                nt_wide_where(spikes, *(const nt_wide *)(p->refractory + i) + (double)k));
+            fired[j] |= spikes & bit;
         }
     }
-    uint32_t left = 0;
-#pragma GCC unroll 4
-    for (unsigned j = 0; j < TOGETHER; ++j) {
-        const nt_wide_bits alone = (peak[j] > c->threshold) |
-                                   ((*(const nt_wide_bits *)lane_bits & special >> j * LANES) != 0);
-        v[j] = nt_wide_select(alone, v[j], flush(new_v[j]));
-        g[j] = nt_wide_select(alone, g[j], flush(new_g[j]));
-        *moving |= (nt_wide_bits)v[j] | (nt_wide_bits)g[j];
-        left |= nt_wide_mask_bits(alone) << j * LANES;
-    }
-    return left;
-}
-
-static void step_alone(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c, uint32_t slot,
-                       const int32_t *inbox) {
-    nt_lif_exp_cpu *cpu = a->cpu;
-    const uint64_t step = *a->state.step;
-    nt_lif_exp_neuron n = {cpu->v[slot], cpu->g[slot], cpu->last_spike[slot], cpu->influences[slot],
-                           inbox};
-    const uint32_t fired = nt_lif_exp_advance(c, step, a->steps, &n, cpu->stride);
-    cpu->v[slot] = n.v;
-    cpu->g[slot] = n.g;
-    if (fired) {
-        cpu->spikes[cpu->spike_count++] =
-            (nt_lif_exp_spike){slot, fired | (n.influences & NT_LIF_EXP_SILENCED)};
-        cpu->last_spike[slot] = nt_lif_exp_last(step, fired);
-    }
-    if (!(n.influences & NT_LIF_EXP_RESTLESS) &&
-        nt_lif_exp_frozen(c->refractory_steps, cpu->last_spike[slot], step + a->steps))
-        nt_lif_exp_single_out(cpu, slot);
-}
-
-static void step_batch(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c,
-                       uint32_t first) {
-    const nt_lif_exp_cpu *cpu = a->cpu;
-    nt_lif_exp_batch *batch = &cpu->batches[first / BATCH];
-    int32_t *inbox = cpu->inboxes + first;
-    const size_t coming = first + (size_t)NT_LIF_EXP_BATCHES_AHEAD * BATCH;
-    for (unsigned lane = 0; lane < BATCH; lane += NT_CACHE_LINE / sizeof(double)) {
-        __builtin_prefetch(cpu->v + coming + lane, 1);
-        __builtin_prefetch(cpu->g + coming + lane, 1);
-    }
-    /* Where one slot went alone in the last tick, others are likely to. */
-    for (unsigned lane = 0; batch->special && lane < BATCH;
-         lane += NT_CACHE_LINE / sizeof(int64_t)) {
-        __builtin_prefetch(cpu->last_spike + first + lane);
-        __builtin_prefetch(cpu->influences + first + lane);
-    }
-    nt_wide_bits moving = {0};
-    uint32_t left = 0;
-    for (unsigned lane = 0; lane < BATCH; lane += TOGETHER * LANES)
-        left |= step_vectors(a, c, first + lane, batch->special >> lane, &moving) << lane;
-    *batch = (nt_lif_exp_batch){left | nt_wide_mask_bits(moving != 0), 0};
-    for (; left; left &= left - 1)
-        step_alone(a, c, first + nt_lowest_bit(left), inbox + nt_lowest_bit(left));
-    for (size_t k = 0, steps = a->steps, stride = cpu->stride; k < steps; ++k) {
-        for (unsigned lane = 0; lane < BATCH; lane += NT_LANES)
-            *(nt_wide_bits *)(inbox + k * stride + lane) = (nt_wide_bits){0};
+    for (size_t j = 0; j < TOGETHER_APART; ++j) {
+        const size_t i = first + j * LANES;
+        *(nt_wide *)(p->v + i) = flush(v[j]);
+        *(nt_wide *)(p->g + i) = flush(g[j]);
+        *(nt_wide *)(p->free_at + i) = free_at[j];
+        *(nt_wide_bits *)(p->fired + i) = fired[j];
     }
 }
 
-/* A spike is noted with its slot, and gets its neuron as the trial ends. */
-static void step_trial(const nt_lif_exp_arguments *a, const nt_lif_exp_constants *c,
-                       uint32_t trial) {
-    const nt_lif_exp_cpu *cpu = a->cpu;
-    const uint32_t start = trial * cpu->trial_slots;
-    nt_lif_exp_spike *spike = cpu->spikes + cpu->spike_count;
-    apply_feeds(a, trial);
-    for (uint32_t first = start, end = start + cpu->slots; first < end; first += BATCH) {
-        if (cpu->batches[first / BATCH].awake | cpu->batches[first / BATCH].special)
-            step_batch(a, c, first);
+/* Steps the copies, and puts them back. A spike is noted with its slot for now. */
+static void step_apart(const stint *restrict s, apart *restrict p) {
+    for (size_t first = 0; first < p->count; first += TOGETHER_APART * LANES)
+        advance(s, p, first);
+    nt_lif_exp_spike *spike = s->part->spikes + s->part->spike_count;
+    for (size_t i = 0; i < p->count; ++i) {
+        const uint32_t slot = p->slots[i];
+        s->cpu.v[slot] = p->v[i];
+        s->cpu.g[slot] = p->g[i];
+        nt_lif_exp_single_out(&s->cpu, slot, p->free_at[i] > (double)s->steps);
+        *spike = (nt_lif_exp_spike){
+            slot, (uint32_t)(p->fired[i] | (p->influences[i] & NT_LIF_EXP_SILENCED))};
+        spike += p->fired[i] != 0;
     }
-    for (; spike < cpu->spikes + cpu->spike_count; ++spike)
-        spike->neuron = trial * a->trial_neurons + cpu->neuron_of[spike->neuron - start];
+    s->part->spike_count = (uint32_t)(spike - s->part->spikes);
+    p->count = 0;
+}
+
+static inline void set_apart(const stint *restrict s, apart *restrict p, const stretch *t,
+                             size_t at) {
+    const size_t slot = t->first_batch * BATCH + at;
+    const size_t i = p->count++;
+    const uint32_t influences = s->cpu.influences[slot];
+    const uint32_t refractory = influences & NT_LIF_EXP_RESTLESS ? 1 : s->c.refractory_steps;
+    const int32_t *inbox = s->cpu.inboxes + nt_lif_exp_inbox(slot, s->steps);
+    p->slots[i] = (uint32_t)slot;
+    p->v[i] = t->v[at];
+    p->g[i] = t->g[at];
+    p->free_at[i] = nt_lif_exp_frozen(refractory, s->cpu.last_spike[slot], s->step);
+    p->refractory[i] = refractory;
+    p->influences[i] = influences;
+    for (size_t k = 0; k < s->steps; ++k)
+        p->inboxes[k][i] = inbox[k * BATCH];
+    if (p->count == MAX_APART)
+        step_apart(s, p);
+}
+
+/* Batches with and without mail go separately, so that no branch has to guess. */
+static inline void step_stretch(const stint *restrict s, apart *restrict p, size_t first,
+                                size_t count) {
+    nt_lif_exp_batch *batches = s->cpu.batches + first;
+    uint32_t awake = 0;
+    uint32_t mailed = 0;
+    for (unsigned i = 0; i < count; ++i) {
+        awake |= (uint32_t)((batches[i].moving | batches[i].special) != 0) << i;
+        mailed |= (uint32_t)batches[i].mail << i;
+    }
+    if (!(awake | mailed))
+        return;
+    s->part->stepped += nt_count_bits(awake | mailed);
+    stretch t;
+    t.first_batch = first;
+    memset(t.unusual, 0, sizeof t.unusual);
+    step_batches(s, &t, awake & ~mailed, false);
+    step_batches(s, &t, mailed, true);
+    for (size_t i = 0; i < count; i += 4) {
+        uint64_t left = 0;
+        memcpy(&left, t.unusual + i, sizeof left);
+        for (; left; left &= left - 1)
+            set_apart(s, p, &t, i * BATCH + (size_t)__builtin_ctzll(left));
+    }
+    for (; mailed; mailed &= mailed - 1)
+        nt_lif_exp_empty_batch(&s->cpu, first + nt_lowest_bit(mailed), s->steps);
+}
+
+static void step_trial(const stint *restrict s, apart *restrict p) {
+    nt_lif_exp_part *part = s->part;
+    nt_lif_exp_spike *spike = part->spikes + part->spike_count;
+    const size_t first = (s->first_slot + part->first_slot) / BATCH;
+    const size_t count = nt_divide_up(part->slots, BATCH);
+    for (size_t done = 0; done < count; done += STRETCH)
+        step_stretch(s, p, first + done, nt_min_size(count - done, STRETCH));
+    step_apart(s, p);
+    for (; spike < part->spikes + part->spike_count; ++spike) {
+        s->cpu.last_spike[spike->neuron] = nt_lif_exp_last(s->step, spike->steps);
+        spike->neuron = s->first_neuron + s->cpu.neuron_of[spike->neuron - s->first_slot];
+    }
+}
+
+static void step_part(const void *arguments, unsigned index) {
+    const nt_lif_exp_arguments *a = arguments;
+    if (index >= a->cpu->part_count)
+        return;
+    stint s = {*a->constants, *a->cpu, &a->cpu->parts[index], *a->state.step, a->steps, 0, 0};
+    apart p = {0};
+    s.part->spike_count = 0;
+    s.part->stepped = 0;
+    for (uint32_t trial = 0; trial < a->trials; ++trial) {
+        s.first_neuron = trial * a->trial_neurons;
+        s.first_slot = trial * s.cpu.trial_slots;
+        NT_SIMD_NAME(nt_lif_exp_apply_feeds)(a, s.part, trial);
+        step_trial(&s, &p);
+    }
+}
+
+/* How many neurons before it in its tile have fired. */
+static size_t rank_of(const uint32_t *bits, uint32_t neuron) {
+    const uint32_t *tile = bits + (size_t)(neuron / NT_LIF_TILE) * NT_LIF_TILE_WORDS;
+    const uint32_t own = neuron % NT_LIF_TILE / 64;
+    uint64_t pairs[NT_LIF_TILE / 64];
+    memcpy(pairs, tile, sizeof pairs);
+    size_t rank = (size_t)__builtin_popcountll(pairs[own] & ((UINT64_C(1) << neuron % 64) - 1));
+    for (uint32_t i = 0; i + 1 < NT_COUNT(pairs); ++i)
+        rank += (size_t)__builtin_popcountll(pairs[i] & -(uint64_t)(i < own));
+    return rank;
+}
+
+/* Writes its steps, and counts it for its groups. */
+static void publish_spike(const nt_lif_exp_arguments *a, uint32_t neuron, uint32_t steps) {
+    const nt_lif_rates *r = &a->rates;
+    const size_t tile = neuron / NT_LIF_TILE;
+    a->steps_out[nt_steps_index(a->tiles, tile, rank_of(a->spikes_out, neuron))] = steps;
+    if (r->watches)
+        a->steps_of[neuron] = steps;
+    for (const nt_lif_tally *tally = r->tallies + r->tally_start[tile],
+                            *end = r->tallies + r->tally_start[tile + 1];
+         tally < end; ++tally)
+        r->counts[tally->group] +=
+            nt_lif_fired(tally->members, neuron % NT_LIF_TILE) * nt_count_bits(steps);
 }
 
 static void publish(const nt_lif_exp_arguments *a) {
+    const nt_lif_exp_part *parts = a->cpu->parts;
+    const nt_lif_exp_part *parts_end = parts + a->cpu->part_count;
     memset(a->spikes_out, 0, (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof *a->spikes_out);
-    for (const nt_lif_exp_spike *spike = a->cpu->spikes;
-         spike < a->cpu->spikes + a->cpu->spike_count; ++spike) {
-        a->spikes_out[spike->neuron / 32] |= 1U << spike->neuron % 32;
-        a->steps_of[spike->neuron] = spike->steps & NT_LIF_EXP_STEP_BITS;
+    for (const nt_lif_exp_part *part = parts; part < parts_end; ++part) {
+        for (const nt_lif_exp_spike *spike = part->spikes, *end = spike + part->spike_count;
+             spike < end; ++spike)
+            a->spikes_out[spike->neuron / 32] |= 1U << spike->neuron % 32;
     }
-    nt_lif_exp_publish(a);
+    for (const nt_lif_exp_part *part = parts; part < parts_end; ++part) {
+        for (uint32_t i = 0; i < part->spike_count; ++i)
+            publish_spike(a, part->spikes[i].neuron, part->spikes[i].steps & NT_LIF_EXP_STEP_BITS);
+    }
+    nt_lif_rate_counted(&a->rates, &a->constants->smoothing,
+                        (nt_lif_spikes){a->spikes_out, a->steps_of});
 }
 
 void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *target) {
-    (void)target;
-    const nt_lif_exp_arguments *a = arguments;
-    const nt_lif_exp_constants constants = *a->constants;
-    a->cpu->spike_count = 0;
-    for (uint32_t trial = 0; trial < a->trials; ++trial)
-        step_trial(a, &constants, trial);
-    publish(a);
+    nt_lif_exp_share(arguments, target, step_part, arguments);
+    publish(arguments);
 }

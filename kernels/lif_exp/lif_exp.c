@@ -9,15 +9,34 @@ NT_EXACT_KERNEL(lif_exp_fill_inboxes, nt_lif_exp_arguments);
 const nt_kernel nt_lif_exp_rate_kernel = {
     sizeof(nt_lif_exp_arguments), {NULL}, NT_CUDA(nt_lif_exp_rate_cuda), true};
 
+/* With fewer batches to step than this, handing parts to threads costs more than it saves. */
+#define FEWEST_SHARED_BATCHES 192
+
+void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
+                      const void *context) {
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    size_t stepped = 0;
+    for (uint32_t index = 0; index < cpu->part_count; ++index)
+        stepped += cpu->parts[index].stepped;
+    if (stepped >= FEWEST_SHARED_BATCHES) {
+        nt_parallel_for(target, task, context);
+        return;
+    }
+    for (uint32_t index = 0; index < cpu->part_count; ++index)
+        task(context, index);
+}
+
 static void unpack(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
     const nt_lif_exp_cpu cpu = *a->cpu;
-    for (size_t trial = 0; trial < a->trials; ++trial) {
-        for (uint32_t slot = 0; slot < cpu.slots; ++slot) {
-            const size_t i = trial * a->trial_neurons + cpu.neuron_of[slot];
-            a->state.v[i] = cpu.v[trial * cpu.trial_slots + slot];
-            a->state.g[i] = cpu.g[trial * cpu.trial_slots + slot];
+    for (const nt_lif_exp_part *part = cpu.parts; part < cpu.parts + cpu.part_count; ++part) {
+        for (size_t trial = 0; trial < a->trials; ++trial) {
+            for (uint32_t slot = part->first_slot; slot < part->first_slot + part->slots; ++slot) {
+                const size_t i = trial * a->trial_neurons + cpu.neuron_of[slot];
+                a->state.v[i] = cpu.v[trial * cpu.trial_slots + slot];
+                a->state.g[i] = cpu.g[trial * cpu.trial_slots + slot];
+            }
         }
     }
 }

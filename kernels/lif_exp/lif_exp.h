@@ -120,7 +120,7 @@ typedef struct nt_lif_exp_arguments {
     const nt_lif_exp_feed *feeds; /* by neuron */
     const uint32_t *feed_start;   /* these two cover one trial's whole tiles, and one more */
     const uint32_t *row_start;
-    nt_lif_exp_edge *edges; /* the vector builds change them; see cpu.h */
+    const nt_lif_exp_edge *edges; /* the vector builds have these two in parts; see cpu.h */
 
     uint32_t *spikes_out; /* whole tiles of bits */
     uint32_t *steps_out;  /* as spike_steps.h has them; written ahead of the bits */

@@ -18,11 +18,16 @@ NT_SHARED double nt_lif_exp_flush(double value) {
     return fabs(value) < NT_LIF_EXP_FLUSH_BELOW ? 0 : value;
 }
 
+/* A draw up to this is a kick. `chance` is above 0. */
+NT_SHARED uint64_t nt_lif_exp_bound(double chance) {
+    return chance < 1 ? (uint64_t)(chance * 0x1p64) : UINT64_MAX;
+}
+
 /* A step's draw is number `step` of the SplitMix64 sequence that starts at the key. */
 NT_SHARED uint32_t nt_lif_exp_poisson(uint64_t key, uint64_t step, uint32_t steps, double chance) {
     if (!(chance > 0))
         return 0;
-    const uint64_t bound = chance < 1 ? (uint64_t)(chance * 0x1p64) : UINT64_MAX;
+    const uint64_t bound = nt_lif_exp_bound(chance);
     uint64_t state = nt_random_skip(key, step);
     uint32_t kicks = 0;
     for (uint32_t k = 0; k < steps; ++k)
@@ -30,25 +35,25 @@ NT_SHARED uint32_t nt_lif_exp_poisson(uint64_t key, uint64_t step, uint32_t step
     return kicks;
 }
 
-/* For a caller that has the trial's salt at hand. */
-NT_SHARED uint32_t nt_lif_exp_salted_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
-                                               uint64_t step, uint32_t trial, uint64_t salt) {
+NT_SHARED double nt_lif_exp_feed_value(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
+                                       uint32_t trial) {
     const nt_lif_exp_entry entry = a->entries[feed.entry];
     const float *source = a->sources[feed.entry];
     const size_t element = (size_t)trial * entry.width + feed.element;
-    const double value = entry.offset + (source ? nt_lif_input(source[element]) : 0);
+    return entry.offset + (source ? nt_lif_input(source[element]) : 0);
+}
+
+NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
+                                        uint64_t step, uint32_t trial) {
+    const nt_lif_exp_entry entry = a->entries[feed.entry];
+    const uint64_t key = feed.key ^ nt_lif_trial_salt(a->numbering, trial);
+    const double value = nt_lif_exp_feed_value(a, feed, trial);
     if (entry.kind == NT_LIF_EXP_SILENCE)
         return value > 0 ? NT_LIF_EXP_SILENCED : 0;
     if (entry.kind == NT_LIF_EXP_TRAIN)
         return entry.always | (value >= 1 && value <= NT_LIF_EXP_STEP_BITS ? (uint32_t)value : 0);
     return entry.always |
-           nt_lif_exp_poisson(feed.key ^ salt, step, a->steps, value * a->constants->step_seconds);
-}
-
-NT_SHARED uint32_t nt_lif_exp_influence(const nt_lif_exp_arguments *a, nt_lif_exp_feed feed,
-                                        uint64_t step, uint32_t trial) {
-    return nt_lif_exp_salted_influence(a, feed, step, trial,
-                                       nt_lif_trial_salt(a->numbering, trial));
+           nt_lif_exp_poisson(key, step, a->steps, value * a->constants->step_seconds);
 }
 
 /* How many steps from `step` on a neuron stays frozen. */

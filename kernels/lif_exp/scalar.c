@@ -1,6 +1,21 @@
 /* The scalar twin of the lif_exp kernels: every neuron, one after another. */
 #include "kernels/lif_exp/cpu.h"
 
+/* From the bits in `spikes_out`, and `steps_of`. */
+static void publish(const nt_lif_exp_arguments *a) {
+    for (size_t tile = 0; tile < a->tiles; ++tile) {
+        size_t rank = 0;
+        for (size_t word = tile * NT_LIF_TILE_WORDS; word < (tile + 1) * NT_LIF_TILE_WORDS;
+             ++word) {
+            for (uint32_t left = a->spikes_out[word]; left; left &= left - 1)
+                a->steps_out[nt_steps_index(a->tiles, tile, rank++)] =
+                    a->steps_of[32 * word + nt_lowest_bit(left)];
+        }
+    }
+    nt_lif_rate_all(&a->rates, &a->constants->smoothing,
+                    (nt_lif_spikes){a->spikes_out, a->steps_of}, a->tiles);
+}
+
 void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target) {
     (void)target;
     const nt_lif_exp_arguments *a = arguments;
@@ -18,7 +33,7 @@ void nt_lif_exp_integrate_scalar(const void *arguments, const nt_target *target)
         a->steps_of[i] = nt_lif_exp_integrate_one(a, a->constants, step, i, neuron);
         a->spikes_out[i / 32] |= (uint32_t)(a->steps_of[i] != 0) << i % 32;
     }
-    nt_lif_exp_publish(a);
+    publish(a);
 }
 
 /* Neuron i's spike lands at step `k` of the tick. */
@@ -43,12 +58,21 @@ void nt_lif_exp_fill_inboxes_scalar(const void *arguments, const nt_target *targ
     }
 }
 
+static void send_spikes(const nt_lif_exp_arguments *a, uint64_t step, uint32_t neuron,
+                        uint32_t steps) {
+    for (; steps; steps &= steps - 1)
+        nt_lif_exp_row(a, step + nt_lowest_bit(steps))[neuron / 32] |= 1U << neuron % 32;
+}
+
 void nt_lif_exp_exchange_scalar(const void *arguments, const nt_target *target) {
     const nt_lif_exp_arguments *a = arguments;
     const uint64_t step = *a->state.step;
-    nt_lif_exp_clear_rows(a, step);
+    /* The spikes that were sent a delay before the tick have landed in it. */
+    for (uint32_t k = 0; k < a->steps; ++k)
+        memset(nt_lif_exp_row(a, step + k), 0,
+               (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
     for (uint32_t i = 0; i < a->neurons; ++i)
-        nt_lif_exp_send(a, step, i, nt_lif_exp_commit(a, step, i));
+        send_spikes(a, step, i, nt_lif_exp_commit(a, step, i));
     nt_lif_commit_rates(&a->rates, 0, 1);
     *a->state.step += a->steps;
     nt_lif_exp_fill_inboxes_scalar(a, target);

@@ -6,11 +6,13 @@
 
 #include "kernels/support/portable.h"
 
-/* The SplitMix64 finaliser. */
+/* The SplitMix64 finaliser. The macro changes `x`, which may be a vector. */
+#define NT_MIX(x)                                                                                  \
+    ((x) = ((x) ^ ((x) >> 30)) * UINT64_C(0xbf58476d1ce4e5b9),                                     \
+     (x) = ((x) ^ ((x) >> 27)) * UINT64_C(0x94d049bb133111eb), (x) ^ ((x) >> 31))
+
 NT_SHARED uint64_t nt_mix(uint64_t x) {
-    x = (x ^ (x >> 30)) * UINT64_C(0xbf58476d1ce4e5b9);
-    x = (x ^ (x >> 27)) * UINT64_C(0x94d049bb133111eb);
-    return x ^ (x >> 31);
+    return NT_MIX(x);
 }
 
 /* The state after so many draws. */
