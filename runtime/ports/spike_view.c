@@ -163,7 +163,8 @@ static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint3
         for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)
             end = list_pair(end, (uint32_t)(64 * index), word_at(bits, index));
         if (first == spare && found < capacity)
-            memcpy(neurons + found, spare, nt_min_size((size_t)(end - first), capacity - found) * sizeof *spare);
+            memcpy(neurons + found, spare,
+                   nt_min_size((size_t)(end - first), capacity - found) * sizeof *spare);
         found += (size_t)(end - first);
     }
     return found;
