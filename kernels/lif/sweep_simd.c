@@ -20,10 +20,9 @@ static float certain_below(double threshold) {
 }
 
 /* The rule rounds `v decay + bias` to f64 and then to f32. Where the sum fits in f64's 53 bits,
- * that is one rounding, as in an f32 FMA, which is twice as quick. The product has 48 bits and the
- * bias 24, so the sum fits if the bias is at most so many times the product, */
+ * that is one rounding, as in an f32 FMA, which is quicker. The product has 48 bits and the
+ * bias 24. So the sum fits if either is 0, or if neither of these ratios is exceeded. */
 #define BIAS_PER_PRODUCT 16
-/* and the sum at most so many times the bias; or if either is 0. */
 #define SUM_PER_BIAS 0x1p28F
 
 typedef struct leak {
@@ -73,7 +72,7 @@ static inline uint32_t *list_bits(uint32_t *list, uint32_t first, uint64_t bits)
     return end;
 }
 
-/* Returns the end of the list. A baseline of 0 rules f32 out as well, since voltages then decay to
+/* Returns the end of the list. A baseline of 0 must also rule f32 out, since voltages then decay to
  * subnormals, on which some processors' f32 arithmetic is very slow. */
 static uint32_t *list_candidates(const nt_lif_arguments *a, uint32_t first, uint32_t end,
                                  uint32_t *list) {

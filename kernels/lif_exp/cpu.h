@@ -5,8 +5,8 @@
  * Vectors step a slot as if it were free and stayed below the threshold. The few for which that is
  * not so are gathered, and stepped again by the whole rule.
  *
- * Each thread owns a part: every so many neurons, their slots, and the edges that end there. So no
- * two threads write one slot or inbox, and they share the work wherever the activity is.
+ * Each of n threads owns a part: every nth neuron, their slots, and the edges that end there. So
+ * no two threads write one slot or inbox, and they share the work wherever the activity is.
  *
  * A neuron has the same slot in each trial, so that trials share their edges. What is kept for each
  * slot is kept for one trial after another. */
@@ -15,10 +15,11 @@
 
 #include "kernels/lif_exp/rules.h"
 
-/* Slots wake and rest in batches. */
+/* Slots wake and rest in batches. A batch has mail if a weight has landed in its inboxes. */
 #define NT_LIF_EXP_BATCH 16
 
-/* Batches that are stepped together. Those as far ahead are prefetched, also past the last. */
+/* The batches of a stretch, which stay in the first cache while they step. Those a stretch ahead
+ * are prefetched, also past the last. */
 #define NT_LIF_EXP_STRETCH 32
 
 /* Entries past the end of `arrivals` that may be prefetched from. */
@@ -69,8 +70,9 @@ struct nt_lif_exp_cpu {
     nt_lif_exp_batch *batches;
     int32_t *inboxes;             /* [batches, steps, NT_LIF_EXP_BATCH] */
     uint32_t *sent_words;         /* [delay, tiles]: a bit for each word of `in_flight` but zeros */
-    nt_lif_exp_arrival *arrivals; /* room for each neuron, and a tile more */
-    size_t arrival_count;         /* SIZE_MAX unless `arrivals` has all the bits of their rows */
+    nt_lif_exp_arrival *arrivals; /* it is delivered once it has more than `arrival_room` */
+    size_t arrival_room;
+    size_t arrival_count; /* SIZE_MAX unless `arrivals` has all the bits of their rows */
 };
 
 /* Where a slot's inbox for the first step is. */
@@ -112,5 +114,9 @@ void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt
 typedef void nt_lif_exp_feeder(const nt_lif_exp_arguments *a, const nt_lif_exp_part *part,
                                uint32_t trial);
 NT_SIMD_DECLARE(nt_lif_exp_feeder, nt_lif_exp_apply_feeds);
+
+/* Writes the parts' spikes, their steps and the rates to their ports. */
+typedef void nt_lif_exp_publisher(const nt_lif_exp_arguments *a);
+NT_SIMD_DECLARE(nt_lif_exp_publisher, nt_lif_exp_publish);
 
 #endif

@@ -96,7 +96,7 @@ static bool list_step(delivery *d, const nt_target *target, uint32_t k) {
             count += r.sent_words[tile] != 0;
         }
         for (size_t i = 0; i < count; ++i) {
-            if (d->count > tiles * NT_LIF_TILE) {
+            if (d->count > d->a->cpu->arrival_room) {
                 deliver(d, target);
                 d->count = 0;
                 whole = false;

@@ -13,6 +13,8 @@
 /* Slots whose batches fill a cache line, which two threads must not share. */
 #define PART_GRAIN (NT_CACHE_LINE / sizeof(nt_lif_exp_batch) * NT_LIF_EXP_BATCH)
 
+#define MAX_ARRIVAL_ROOM 32768
+
 bool nt_lif_exp_find_quantum(nt_lif_exp_network *network, uint32_t neurons) {
     double *totals = nt_allocate(neurons, sizeof *totals);
     if (!totals)
@@ -99,7 +101,6 @@ static void share_feeds(nt_lif_exp_part *part, share own, const nt_lif_exp_feed 
 }
 
 static void lay_out_slots(const nt_lif_exp_arguments *a, nt_lif_exp_cpu *cpu, nt_arena *arena) {
-    const size_t tiled = (size_t)a->tiles * NT_LIF_TILE;
     const size_t padded = nt_round_up((size_t)a->trials * cpu->trial_slots, NT_LIF_TILE) +
                           (size_t)NT_LIF_EXP_STRETCH * NT_LIF_EXP_BATCH;
     NT_ARENA_SCRATCH(arena, cpu->slot_of, a->trial_neurons);
@@ -111,7 +112,10 @@ static void lay_out_slots(const nt_lif_exp_arguments *a, nt_lif_exp_cpu *cpu, nt
     NT_ARENA_SCRATCH(arena, cpu->batches, padded / NT_LIF_EXP_BATCH);
     NT_ARENA_SCRATCH(arena, cpu->inboxes, padded * a->steps);
     NT_ARENA_SCRATCH(arena, cpu->sent_words, (size_t)a->delay * a->tiles);
-    NT_ARENA_SCRATCH(arena, cpu->arrivals, tiled + NT_LIF_TILE + NT_LIF_EXP_ARRIVALS_AHEAD);
+    cpu->arrival_room = nt_min_size((size_t)a->tiles * NT_LIF_TILE, MAX_ARRIVAL_ROOM);
+    /* A tile's spikes are listed at once. */
+    NT_ARENA_SCRATCH(arena, cpu->arrivals,
+                     cpu->arrival_room + NT_LIF_TILE + NT_LIF_EXP_ARRIVALS_AHEAD);
 }
 
 static void lay_out_parts(nt_lif_exp_arguments *a, const nt_lif_exp_network *network,
@@ -133,6 +137,7 @@ static void lay_out_parts(nt_lif_exp_arguments *a, const nt_lif_exp_network *net
         share_feeds(part, own, feeds, network->feed_count, arena);
         lay_out_rows(network, a->trial_neurons, own, &part->row_start, &part->edges, arena);
         NT_ARENA_SCRATCH(arena, part->translated, nt_divide_up(a->trial_neurons, 32));
+        /* One more is written, and not counted. */
         NT_ARENA_SCRATCH(arena, part->spikes, (size_t)a->trials * part_slots + 1);
     }
     lay_out_slots(a, cpu, arena);

@@ -18,7 +18,7 @@ void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt
     size_t stepped = 0;
     for (uint32_t index = 0; index < cpu->part_count; ++index)
         stepped += cpu->parts[index].stepped;
-    if (stepped >= FEWEST_SHARED_BATCHES) {
+    if (cpu->part_count > 1 && stepped >= FEWEST_SHARED_BATCHES) {
         nt_parallel_for(target, task, context);
         return;
     }

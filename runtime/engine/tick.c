@@ -37,7 +37,8 @@ static void copy_held(const nt_plan *plan, nt_frame frame, nt_port_table *table)
     copy_inputs(plan, frame, table->held, first, plan->input_bytes);
 }
 
-/* The last settle that read it ended before the latest act did. */
+/* The next act's frame. It is free, since the last settle that read it ended before the latest act.
+ */
 static nt_frame next_frame(const nt_engine *engine) {
     return nt_frames_at(&engine->backend->slots, (engine->progress.slot + 1) % NT_SLOTS);
 }

@@ -10,8 +10,8 @@ static const char *model_of(unsigned batch, unsigned neurons, const char *keys) 
                    batch, neurons, keys);
 }
 
-/* Runs two ticks, since a network is shared by how busy it was in the last, and puts every bit of
- * the spikes in flight up, also those past the last neuron. */
+/* Sets every bit of the spikes in flight, also those past the last neuron. It ticks first, since
+ * threads share a network only once it has been busy. */
 static void flood(nt_engine *engine) {
     step(engine, 2);
     const size_t bytes = nt_tensor_find(engine, "net.in_flight")->bytes;
