@@ -8,7 +8,7 @@
 #define ROWS_AHEAD 6
 #define ROW_LINES 4
 
-#define TILES_TOGETHER 512
+#define TILES_TOGETHER 128
 
 /* The spikes that were sent at one step. */
 typedef struct row {
@@ -86,10 +86,10 @@ static bool list_tile(delivery *d, row r, uint32_t tile, uint32_t k) {
 static bool list_step(delivery *d, const nt_target *target, uint32_t k) {
     const size_t tiles = d->a->tiles;
     const row r = row_at(d->a, *d->a->state.step + k);
+    uint32_t found[TILES_TOGETHER] = {0};
     bool whole = true;
     for (uint32_t tile = 0; tile < tiles;) {
         /* Finding some tiles with spikes first needs no branch. */
-        uint32_t found[TILES_TOGETHER];
         size_t count = 0;
         for (const size_t end = nt_min_size(tile + TILES_TOGETHER, tiles); tile < end; ++tile) {
             found[count] = tile;

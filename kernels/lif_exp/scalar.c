@@ -58,6 +58,13 @@ void nt_lif_exp_fill_inboxes_scalar(const void *arguments, const nt_target *targ
     }
 }
 
+/* The spikes that were sent a delay before the tick have landed in it. */
+static void clear_rows(const nt_lif_exp_arguments *a, uint64_t step) {
+    for (uint32_t k = 0; k < a->steps; ++k)
+        memset(nt_lif_exp_row(a, step + k), 0,
+               (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
+}
+
 static void send_spikes(const nt_lif_exp_arguments *a, uint64_t step, uint32_t neuron,
                         uint32_t steps) {
     for (; steps; steps &= steps - 1)
@@ -67,10 +74,7 @@ static void send_spikes(const nt_lif_exp_arguments *a, uint64_t step, uint32_t n
 void nt_lif_exp_exchange_scalar(const void *arguments, const nt_target *target) {
     const nt_lif_exp_arguments *a = arguments;
     const uint64_t step = *a->state.step;
-    /* The spikes that were sent a delay before the tick have landed in it. */
-    for (uint32_t k = 0; k < a->steps; ++k)
-        memset(nt_lif_exp_row(a, step + k), 0,
-               (size_t)a->tiles * NT_LIF_TILE_WORDS * sizeof(uint32_t));
+    clear_rows(a, step);
     for (uint32_t i = 0; i < a->neurons; ++i)
         send_spikes(a, step, i, nt_lif_exp_commit(a, step, i));
     nt_lif_commit_rates(&a->rates, 0, 1);
