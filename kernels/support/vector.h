@@ -21,11 +21,15 @@
  *   splat(x)                  x in every lane
  *   load_first(p, n)          n < NT_LANES floats, then zeros; reads no further
  *   store_first(p, n, v)      writes no further
+ *   stream(p, v)              stores past the caches where it can; p is aligned to a vector
+ *   end_streams()             orders those stores before any that follow
  *   fma(a, b, c)              a b + c, rounded once
  *   fma_f64(a, k, c)          the same with a double k, rounded to f64 and then to f32
  *   min(a, b), max(a, b)      b where it is NaN
  *   less(a, b), equal(a, b)   a mask, false for NaN
  *   select(mask, a, b)        a where the mask is set
+ *   mask_and(a, b)            the lanes in both
+ *   mask_except(a, b)         those in a alone
  *   mask_bits(mask)           lane i as bit i
  *   sum(v)                    in a fixed order
  *   sums(vectors)             lane i is sum(vectors[i]), to the bit; there are NT_LANES of them

@@ -23,6 +23,12 @@ static inline void nt_vec_store_first(float *to, size_t count, nt_vec value) {
         to[lane] = value[lane];
 }
 
+static inline void nt_vec_stream(float *to, nt_vec value) {
+    vst1q_f32(to, value);
+}
+
+static inline void nt_vec_end_streams(void) {}
+
 static inline nt_vec nt_vec_fma(nt_vec a, nt_vec b, nt_vec c) {
     return vfmaq_f32(c, a, b);
 }
@@ -51,6 +57,14 @@ static inline nt_mask nt_vec_equal(nt_vec a, nt_vec b) {
 
 static inline nt_vec nt_vec_select(nt_mask mask, nt_vec a, nt_vec b) {
     return vbslq_f32(mask, a, b);
+}
+
+static inline nt_mask nt_mask_and(nt_mask a, nt_mask b) {
+    return a & b;
+}
+
+static inline nt_mask nt_mask_except(nt_mask a, nt_mask b) {
+    return a & ~b;
 }
 
 static inline unsigned nt_mask_bits(nt_mask mask) {

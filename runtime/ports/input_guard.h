@@ -29,22 +29,15 @@ typedef enum nt_write_kind {
 void nt_input_guard_write(nt_input_guard *guard, const float *values, float *held,
                           nt_write_kind kind, uint64_t tick);
 
-/* Tells of a write to one stream, whose values need no other check. */
-void nt_input_guard_note_write(nt_input_guard *guard, size_t stream, nt_write_kind kind,
-                               uint64_t tick);
+/* These tell of values that need no other check: a write to all streams, and a reading of one. */
+void nt_input_guard_note_write(nt_input_guard *guard, nt_write_kind kind, uint64_t tick);
+void nt_input_guard_note_reading(nt_input_guard *guard, size_t stream, uint64_t tick);
 
 /* Brings `held` values that were written under another range into this one. */
 void nt_input_guard_vet(nt_input_guard *guard, float *held);
 
 /* What a channel is when nothing good has been written. */
 float nt_input_idle_value(const nt_model_input *input, size_t channel);
-
-/* For lists of indices. Each returns how many it skipped. The first takes `count` places as
- * numbers, and the second one stream's list. */
-size_t nt_index_guard_write(const nt_model_input *input, size_t count, const float *values,
-                            float *held);
-size_t nt_index_guard_write_list(const nt_model_input *input, const uint32_t *indices, size_t count,
-                                 float *held);
 
 /* Moves each value to the nearest that is within its range, and returns whether none had to move.
  * `order`, unless it is NULL, says where each of the model's channels is among them. */
