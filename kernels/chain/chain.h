@@ -12,7 +12,6 @@
 #include "kernels/conv/patches.h"
 #include "kernels/copy/copy.h"
 #include "kernels/dense/product.h"
-#include "kernels/dense/transpose.h"
 #include "kernels/dense/variant.h"
 #include "kernels/doorbell/doorbell.h"
 #include "kernels/elementwise/combine.h"
@@ -59,7 +58,7 @@ NT_BEGIN_C
     X(cell_back) X(count) X(decide) X(gated_back) X(gather) X(history_back) X(into_units) X(loss)  \
     X(measure) X(moments) X(out_of_units) X(pairwise_back) X(pick) X(record) X(rls_back)           \
     X(rls_project) X(rls_update) X(rls_weigh) X(score) X(survey_inputs) X(survey_labels)           \
-    X(transpose) X(combine_back) X(elementwise_rare) X(reduce_rows_back) X(shuffle_back)           \
+    X(combine_back) X(elementwise_rare) X(reduce_rows_back) X(shuffle_back)                        \
     X(fold) X(gru_back) X(lstm_back) X(unfold) X(filter_back) X(formula_back) X(formula_rare)
 #define NT_TASK_LINKS(X) NT_ACT_TASKS(X) NT_SETTLE_TASKS(X)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)

@@ -1,10 +1,8 @@
-/* Turns a matrix round. */
+/* Turns a matrix round, for the CPU's vector code. No GPU plan has it. */
 #ifndef NT_KERNELS_DENSE_TRANSPOSE_H
 #define NT_KERNELS_DENSE_TRANSPOSE_H
 
-#include "kernels/support/tasks.h"
-
-NT_BEGIN_C
+#include "kernels/support/kernel.h"
 
 typedef struct nt_transpose_arguments {
     uint32_t rows;
@@ -13,19 +11,6 @@ typedef struct nt_transpose_arguments {
     float *to;         /* [rows, columns] */
 } nt_transpose_arguments;
 
-NT_SHARED size_t nt_transpose_tasks(const nt_transpose_arguments *a) {
-    return nt_pieces(a->rows, a->columns);
-}
-
-NT_SHARED void nt_transpose_task(const nt_transpose_arguments *a, size_t index) {
-    nt_piece piece = nt_piece_at(index, a->columns);
-    NT_ACROSS(i, piece.begin, piece.end) {
-        a->to[piece.row * a->columns + i] = a->from[(size_t)i * a->rows + piece.row];
-    }
-}
-
-NT_KERNEL_DECLARE(transpose);
-
-NT_END_C
+extern const nt_kernel nt_transpose_kernel;
 
 #endif

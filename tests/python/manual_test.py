@@ -94,6 +94,8 @@ class ManualTest(FolderTest):
         Path("column_assignment.csv.gz").write_text("root_id,x,y,p,q\n4,0,0,0,0\n5,1,1,1,1\n")
         shutil.copy("connections.csv.gz", "connections_princeton.csv.gz")
         Path("consolidated_cell_types.csv.gz").write_text("root_id,primary_type\n3,L1\n9,L1\n")
+        Path("synapses.csv").write_text("pre,post,weight,delay\n0,1,2.5,1.5\n")
+        Path("cells.csv").write_text("id,type\n0,pyramidal\n1,basket\n")
         shutil.copy(ROOT / "tests/files/onnx/torch_mlp.onnx", "policy.onnx")
         shutil.copy(ROOT / "tests/files/onnx/torch_lstm.onnx", "recurrent.onnx")
         Path("tuning.yaml").write_text(next(t for _, t in snippets("yaml") if "train:" in t))

@@ -82,6 +82,8 @@ SHAPES(products, {9, 999, "it: {op: dense, from: pre, units: 125, activation: ta
        {130, 130, "it: {op: dense, from: pre, units: 130, activation: tanh}", ""},
        {33, 3, "it: {op: cfc, from: pre, units: 181}", WINDOW},
        {70, 3, "it: {op: cfc, from: pre, units: 131}", WINDOW},
+       {2, 260, "it: {op: conv1d, from: pre, channels: 65, filters: 130, kernel: 2}", ""},
+       {9, 8, "it: {op: dense, from: pre, units: 5, quantize: 64}", ""},
        {300, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick}", ""},
        {2, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick, quantize: 64}", ""})
 
@@ -93,9 +95,8 @@ SHAPES(cells,
        {2, 3, "a: {op: gru, from: pre, units: 9}, it: {op: lstm, from: a, units: 7}", WINDOW},
        {2, 3, "it: {op: cfc_gated, from: pre, units: 9, backbone_layers: 0, masked: true}", WINDOW})
 
-#define SPARSE(units)                                                                              \
-    "s: {op: sparse, from: seen, units: " #units ", factors: 20}, it: {op: concat, from: [s, "     \
-                                                 "pre]}"
+#define JOINED "it: {op: concat, from: [s, pre]}"
+#define SPARSE(units) "s: {op: sparse, from: seen, units: " #units ", factors: 20}, " JOINED
 
 SHAPES(sparse_tables, {2, 3, SPARSE(7), ""}, {2, 3, SPARSE(8), ""}, {70, 3, SPARSE(453), ""},
        {70, 3, SPARSE(1700), ""})
