@@ -1,5 +1,5 @@
 /* The least host: it runs a model for 1,000 ticks, and leaves the inputs to that model's plugins.
- * Usage: example_min MODEL */
+ * Usage: example_least MODEL */
 #include <stdio.h>
 
 #include <neurotick/neurotick.h>
