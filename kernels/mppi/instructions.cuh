@@ -45,7 +45,8 @@ __device__ float4 sum_over_quads(float4 v) {
 }
 
 /* NT_TILE slots of a term, from `first` on. A lane loads for two before it stores, so that their
- * waits overlap. It may read past an operand's end, into the spare slots. */
+ * waits overlap. It may read past an operand's end, into the spare slots or another lane's results,
+ * and drops what it reads there. */
 __device__ void run_tile(const nt_instruction &in, uint32_t first, nt_lane_view v, float4 &cost) {
     float4 terms[2];
 #pragma unroll
@@ -55,6 +56,7 @@ __device__ void run_tile(const nt_instruction &in, uint32_t first, nt_lane_view 
             term_of(four(v, nt_operand_slot(&in, 0, i)), four(v, nt_operand_slot(&in, 1, i)),
                     four(v, nt_operand_slot(&in, 2, i)), four(v, nt_operand_slot(&in, 3, i)));
     }
+    __syncwarp();
 #pragma unroll
     for (unsigned k = 0; k < 2; ++k) {
         const uint32_t i = first + k * QUADS + v.lane / 4;
@@ -63,6 +65,7 @@ __device__ void run_tile(const nt_instruction &in, uint32_t first, nt_lane_view 
         if (i < in.size && in.kind != NT_DO_COST)
             four(v, in.to + i) = terms[k];
     }
+    __syncwarp();
 }
 
 __device__ void run_term(const nt_instruction &in, nt_lane_view v, float4 &cost) {
@@ -159,6 +162,7 @@ __device__ __noinline__ void run_other(nt_instruction in, nt_lane_view v) {
     __syncwarp();
     if (applies || in.kind == NT_DO_UNARY)
         apply(function, v, applies ? in.to : in.operands[0], in.to, in.size);
+    __syncwarp();
 }
 
 template <bool ON_CHIP>
@@ -174,7 +178,6 @@ __device__ void run(const uint4 *instructions, nt_stretch stretch, nt_lane_view 
             run_term(in, v, cost);
         else
             run_other<ON_CHIP>(in, v);
-        __syncwarp();
     } while (reader.place <= instructions + 2 * size_t(stretch.end));
 }
 

@@ -86,10 +86,8 @@ __device__ void take_steps(const job &j, nt_function activation, float4 &cost) {
         if constexpr (TILES > 0) {
             nt_run_network<TILES>(network, layers, activation, j.v, y);
 #pragma unroll
-            for (const nt_instruction &term : network.followers) {
+            for (const nt_instruction &term : network.followers)
                 run_tile(term, 0, j.v, cost);
-                __syncwarp();
-            }
             rest.begin = network.end;
         }
         run<ON_CHIP>(j.instructions, rest, j.v, cost);

@@ -149,7 +149,7 @@ static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint3
         /* A GPU's writes leave the frame in no cache. Each line of bits has half a line of first
          * steps. */
         const size_t ahead = nt_min_size(tile + TILES_AHEAD, tiles - 1);
-        __builtin_prefetch(bits + 2 * TILE_WORDS * ahead);
+        __builtin_prefetch(bits + ahead * 2 * TILE_WORDS);
         __builtin_prefetch(bits + (has_steps ? steps_at(info, ahead, 0) : 0));
         uint64_t any = 0;
         for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)

@@ -65,6 +65,16 @@ class TrialsTest(FolderTest):
         for way in {"batch": 2}, {"batch": 8}, {"n_jobs": 3, "batch": 2}:
             pd.testing.assert_frame_equal(run_trials(network(), **asked, **way), table)
 
+    def test_each_trial_has_its_own_first_voltages(self):
+        node = {"op": "lif_exp", "populations": {"all": 200}, "current": 8}
+        node["first_voltage"] = {"min": -52, "max": -45}
+        model = {"version": 1, "period": "1ms", "nodes": {"net": node}}
+        singles = [counted(model, 20, **{"nodes.net.trial": trial}) for trial in range(5)]
+        self.assertEqual(len({tuple(spikes) for spikes in singles}), 5)
+        for batch in (None, 2, 5):
+            table = run_trials(model, duration="20ms", trials=5, batch=batch)
+            np.testing.assert_array_equal(table.spikes.to_numpy().reshape(5, -1), singles)
+
     def test_a_lif_has_new_noise_and_starts_each_trial_unlearned(self):
         node = {"op": "lif", "generate": {"neurons": 200, "groups": {"a": 100, "b": 100}}}
         node["noise"] = {"kicks": 40, "amount": 0.6}

@@ -251,7 +251,8 @@ static char *staging_memory(nt_backend *backend, size_t bytes, nt_failure *failu
     cuda_backend *cuda = (cuda_backend *)backend;
     nt_thread_state host = nt_device_enter(&cuda->device);
     char *memory = nt_device_answers(&cuda->device, failure)
-                       ? nt_staging_reserve(&cuda->staging, &backend->staged_bytes, bytes, failure)
+                       ? nt_staging_reserve(&cuda->staging, &cuda->device, &backend->staged_bytes,
+                                            bytes, failure)
                        : NULL;
     nt_device_leave(&cuda->device, host);
     return memory;

@@ -19,7 +19,8 @@ void nt_staging_close(nt_staging *staging) {
         cudaStreamDestroy(staging->stream);
 }
 
-char *nt_staging_reserve(nt_staging *staging, size_t *capacity, size_t bytes, nt_failure *failure) {
+char *nt_staging_reserve(nt_staging *staging, nt_device *device, size_t *capacity, size_t bytes,
+                         nt_failure *failure) {
     if (staging->memory && bytes <= *capacity)
         return staging->memory;
     void *larger = NULL;
@@ -29,7 +30,13 @@ char *nt_staging_reserve(nt_staging *staging, size_t *capacity, size_t bytes, nt
     if (staging->memory)
         cudaFree(staging->memory);
     *capacity = bytes;
-    return staging->memory = larger;
+    staging->memory = larger;
+    /* The gaps between tensors are copied out with them. */
+    return nt_cuda_check(cudaMemsetAsync(larger, 0, bytes, staging->stream), "clear device memory",
+                         failure) &&
+                   nt_device_drain_stream(device, staging->stream, true, failure)
+               ? larger
+               : NULL;
 }
 
 bool nt_staging_move(nt_staging *staging, const nt_device *device, const nt_move *moves,

@@ -16,7 +16,8 @@ bool nt_staging_open(nt_staging *staging, nt_failure *failure);
 void nt_staging_close(nt_staging *staging);
 
 /* These are the back end's `staging_memory`, the copies of its `move`, and its `copy_staged`. */
-char *nt_staging_reserve(nt_staging *staging, size_t *capacity, size_t bytes, nt_failure *failure);
+char *nt_staging_reserve(nt_staging *staging, nt_device *device, size_t *capacity, size_t bytes,
+                         nt_failure *failure);
 bool nt_staging_move(nt_staging *staging, const nt_device *device, const nt_move *moves,
                      size_t count, nt_failure *failure);
 bool nt_staging_copy(nt_staging *staging, nt_device *device, nt_move move, nt_failure *failure);

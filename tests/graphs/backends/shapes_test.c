@@ -82,10 +82,12 @@ SHAPES(products, {9, 999, "it: {op: dense, from: pre, units: 125, activation: ta
        {130, 130, "it: {op: dense, from: pre, units: 130, activation: tanh}", ""},
        {33, 3, "it: {op: cfc, from: pre, units: 181}", WINDOW},
        {70, 3, "it: {op: cfc, from: pre, units: 131}", WINDOW},
-       {2, 260, "it: {op: conv1d, from: pre, channels: 65, filters: 130, kernel: 2}", ""},
+       {3, 260, "it: {op: conv1d, from: pre, channels: 65, filters: 130, kernel: 2}", ""},
        {9, 8, "it: {op: dense, from: pre, units: 5, quantize: 64}", ""},
        {300, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick}", ""},
        {2, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick, quantize: 64}", ""})
+
+SHAPES(cluster, {1, 400, "it: {op: dense, from: pre, units: 100, activation: elu}", ""})
 
 SHAPES(cells,
        {2, 3, "a: {op: cfc, from: pre, units: 9}, it: {op: cfc, from: a, units: 70}", WINDOW},
@@ -98,24 +100,28 @@ SHAPES(cells,
 #define JOINED "it: {op: concat, from: [s, pre]}"
 #define SPARSE(units) "s: {op: sparse, from: seen, units: " #units ", factors: 20}, " JOINED
 
-SHAPES(sparse_tables, {2, 3, SPARSE(7), ""}, {2, 3, SPARSE(8), ""}, {70, 3, SPARSE(453), ""},
-       {70, 3, SPARSE(1700), ""})
+SHAPES(sparse_tables, {2, 3, SPARSE(7), ""}, {2, 3, SPARSE(8), ""}, {150, 3, SPARSE(7), ""},
+       {150, 3, SPARSE(8), ""}, {70, 3, SPARSE(453), ""}, {70, 3, SPARSE(1700), ""})
 
-SHAPES(glue,
-       {2, 12,
-        "a: {op: conv1d, from: pre, channels: 2, filters: 3, kernel: 2}, it: {op: reduce, from: a, "
-        "function: mean, positions: 3}",
-        ""},
-       {2, 4,
-        "a: {op: low_pass, from: pre, tau: 3ms}, b: {op: history, from: a, length: 2}, it: {op: "
-        "formula, of: b * tanh(b)}",
-        WINDOW},
-       {2, 4,
-        "a: {op: gather, from: pre, channels: [3, 1, 1, 0]}, b: {op: activation, from: a, "
-        "function: atan}, "
-        "it: {op: combine, from: [b, pre], function: mul}",
-        ""},
-       {2, 4, "a: {op: rls, from: pre, target: label}, it: {op: concat, from: [a, pre]}", ""})
+SHAPES(
+    glue,
+    {2, 12,
+     "a: {op: conv1d, from: pre, channels: 2, filters: 3, kernel: 2}, it: {op: reduce, from: a, "
+     "function: mean, positions: 3}",
+     ""},
+    {2, 4,
+     "a: {op: low_pass, from: pre, tau: 3ms}, b: {op: history, from: a, length: 2}, it: {op: "
+     "formula, of: b * tanh(b)}",
+     WINDOW},
+    {2, 4,
+     "a: {op: gather, from: pre, channels: [3, 1, 1, 0]}, b: {op: activation, from: a, "
+     "function: atan}, "
+     "it: {op: combine, from: [b, pre], function: mul}",
+     ""},
+    {2, 4,
+     "a: {op: rls, from: pre, target: label, per_channel: true}, it: {op: concat, from: [a, pre]}",
+     ""},
+    {2, 4, "a: {op: rls, from: pre, target: label}, it: {op: concat, from: [a, pre]}", ""})
 
-TEST_MAIN(cmocka_unit_test(norms), cmocka_unit_test(products), cmocka_unit_test(cells),
-          cmocka_unit_test(sparse_tables), cmocka_unit_test(glue))
+TEST_MAIN(cmocka_unit_test(norms), cmocka_unit_test(products), cmocka_unit_test(cluster),
+          cmocka_unit_test(cells), cmocka_unit_test(sparse_tables), cmocka_unit_test(glue))

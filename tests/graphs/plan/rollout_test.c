@@ -101,6 +101,10 @@ TEST(layers_of_any_width_follow_each_other) {
     }
 }
 
+TEST(a_wide_layer_does_without_shared_memory) {
+    assert_rolls_out("it: {op: dense, from: pre, units: UNITS}", 3, 700, way_at(0));
+}
+
 /* A GPU takes these through its registers, along with the term after them, and its carry. */
 TEST(a_network_of_narrow_layers_ends_in_any_term) {
     static const char *const terms[] = {"0.1 * rate + x",   "x + rate",        "rate + x",
@@ -200,6 +204,7 @@ TEST(it_plans_with_what_was_learned_a_tick_before) {
 
 TEST_MAIN(cmocka_unit_test(each_op_is_rolled_out_rightly_or_refused),
           cmocka_unit_test(layers_of_any_width_follow_each_other),
+          cmocka_unit_test(a_wide_layer_does_without_shared_memory),
           cmocka_unit_test(a_network_of_narrow_layers_ends_in_any_term),
           cmocka_unit_test(by_default_a_layer_takes_inputs_of_any_size),
           cmocka_unit_test(delays_and_loops_are_carried),

@@ -121,15 +121,18 @@ def _widen(engine: Engine, trials: int, asked: int | None) -> int:
     return batch
 
 
-def _begin(engine: Engine, trial: int) -> None:
+def _begin(engine: Engine, trial: int, batch: int) -> None:
     """Makes the engine as just opened, but with the noise of that trial and those that follow."""
     engine.reset(learned=True)
     if not trial:
         return
+    # First voltages are drawn by a reset, so that must be what reaches the trial.
     for node, op in engine._ops().items():
         if op == "lif_exp":
-            engine[f"{node}.past_trials"] = np.array([trial])
-        elif op == "lif":
+            engine[f"{node}.past_trials"] = np.array([trial - batch])
+    engine.reset(next_trials=True)
+    for node, op in engine._ops().items():
+        if op == "lif":
             key = f"{engine[f'{node}.random'][0]} {trial}".encode()
             drawn = int.from_bytes(hashlib.blake2b(key, digest_size=8).digest(), "little")
             engine[f"{node}.random"] = np.array([1 + drawn % (2**32 - 1)], np.uint32)
@@ -175,7 +178,7 @@ def run_job(setup: Setup, overrides: Mapping[str, object], trials: range) -> Cou
         places, spikes = [], []
         for first in range(0, len(trials), batch):
             counts = np.zeros((batch, neurons), np.int64)
-            _begin(engine, trials[first])
+            _begin(engine, trials[first], batch)
             _count(engine, node, rows, ticks, counts)
             fired = np.flatnonzero(counts[: len(trials) - first])
             places.append(first * neurons + fired)

@@ -45,11 +45,13 @@ static bool wire_entry(nt_node *node, size_t index, nt_neuron_group *group, nt_f
                              nt_circuit_of(node)->shape.steps);
     if (index >= first_poisson(c) && !entry->rate.given && !entry->from.given)
         return nt_fail_model(failure, &entry->weight.place, "Poisson input needs 'rate' or 'from'");
-    if (index < nt_lif_exp_entries(c))
+    if (index < nt_lif_exp_entries(c)) {
         *source = own->common.sources[index];
-    else if (entry->from.given && !((*source = nt_node_source(node, &entry->from, failure)) &&
-                                    nt_spiking_check_width(&entry->from, *source, group, failure)))
-        return false;
+    } else if (entry->from.given) {
+        *source = nt_node_source(node, &entry->from, failure);
+        if (!*source || !nt_spiking_check_width(&entry->from, *source, group, failure))
+            return false;
+    }
     /* Adding Poisson input leaves the noise of the others as it was. */
     const uint64_t seed =
         index < first_poisson(c)
@@ -114,11 +116,10 @@ static void derive_poisson(const nt_node *node, const nt_lif_exp_config *c,
                            const nt_lif_exp_entry_config *given, nt_circuit_entry *entry) {
     const double share = nt_circuit_indegree_scale(c);
     const double sources = given->sources.given ? (double)given->sources.integer : 1;
-    const double kept = given->sources.given ? rint(share * sources) : share;
     const bool steady = c->background.integer == NT_BACKGROUND_DC;
     entry->channel = nt_circuit_of(node)->shape.channels > 1 && given->weight.number < 0;
     entry->weight = given->weight.number / sqrt(share);
-    entry->gain = steady ? 0 : kept * c->step.number;
+    entry->gain = steady ? 0 : share * sources * c->step.number;
     entry->steady_gain = (steady ? 1 : 1 - sqrt(share)) * sources * given->weight.number;
     if (!entry->width)
         nt_poisson_tabulate(&entry->table, entry->offset * entry->gain, NT_POISSON_TABULATED);

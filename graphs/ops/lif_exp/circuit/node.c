@@ -6,23 +6,16 @@
 
 #define MAX_STEPS (1 << 16)
 
-/* The sparse path's tensors have the same names and fingerprints, so an edit between them keeps
- * the neurons' state. */
 static void declare_neurons(nt_node *node) {
     nt_circuit_node *own = node->data;
     nt_circuit_arguments *a = nt_circuit_of(node);
     const nt_lif_exp_config *c = node->config;
-    const size_t all = nt_circuit_all_neurons(&a->shape);
-    const uint64_t neurons = own->common.spiking.fingerprint;
-    const uint64_t timed = nt_mix(neurons + (uint64_t)c->step.integer);
-    nt_spiking_state(node, "v", NT_ELEMENT_F64, all, neurons, &a->state.v);
-    nt_spiking_state(node, "g", NT_ELEMENT_F64, a->shape.channels * all, neurons, &a->state.g);
-    int64_t *last_spike =
-        nt_spiking_state(node, "last_spike", NT_ELEMENT_I64, all, timed, &a->state.last_spike);
-    for (size_t i = 0; last_spike && i < all; ++i)
-        last_spike[i] = NT_LIF_NEVER;
-    nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, &a->state.step);
-    nt_spiking_state(node, "started", NT_ELEMENT_U32, 1, neurons + all, &own->started);
+    nt_lif_exp_declare_neurons(
+        node, a->shape.channels,
+        (nt_neuron_bindings){&a->state.v, &a->state.g, &a->state.last_spike, &a->state.step});
+    nt_spiking_state(node, "started", NT_ELEMENT_U32, 1,
+                     own->common.spiking.fingerprint + nt_circuit_all_neurons(&a->shape),
+                     &own->started);
     nt_spiking_declare_trials(node, &c->trial, &a->trials);
     nt_spiking_declare_rates(&own->common.spiking, node, &own->arguments.rates);
 }

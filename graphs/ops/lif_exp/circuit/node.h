@@ -17,8 +17,9 @@ typedef struct nt_circuit_projection {
     bool of_edges;   /* its synapses are those of the connectome */
     double indegree; /* on average */
     uint64_t synapses;
-    /* What a smaller scale takes from each target, in weight a second. */
+    /* What scaling takes from each target, in weight a second. */
     double lost_input;
+    bool inhibits;
     uint32_t target_cell;
     /* If it is plastic: */
     const nt_signal *reward;

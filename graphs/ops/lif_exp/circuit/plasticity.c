@@ -83,7 +83,7 @@ static void declare_tensors(nt_node *node) {
     int64_t *last_paired =
         nt_spiking_state(node, "last_paired", NT_ELEMENT_I64, nt_circuit_all_senders(shape),
                          fingerprint + step_ns, &a->last_paired);
-    if (node->arena.exhausted)
+    if (!gain || !ends || !last_paired)
         return;
     for (size_t i = 0; i < all; ++i)
         gain[i] = 1;

@@ -145,7 +145,7 @@ bool nt_circuit_derive_cells(const nt_node *node, const nt_lif_exp_config *c, nt
     for (size_t i = 0; i < c->projections.count; ++i) {
         const nt_circuit_projection *p = &own->projections[i];
         nt_cell *cell = &cells[p->target_cell];
-        cell->current += p->lost_input * cell->weight_unit * cell->mean_current[p->lost_input < 0];
+        cell->current += p->lost_input * cell->weight_unit * cell->mean_current[p->inhibits];
     }
     return true;
 }

@@ -12,8 +12,12 @@ typedef struct reading {
     nt_failure *failure;
 } reading;
 
+static double share_of_neurons(const nt_lif_exp_config *c) {
+    return c->scale.given ? c->scale.number : 1;
+}
+
 static bool is_scaled(const nt_lif_exp_config *c) {
-    return (c->scale.given && c->scale.number != 1) || nt_circuit_indegree_scale(c) != 1;
+    return share_of_neurons(c) != 1 || nt_circuit_indegree_scale(c) != 1;
 }
 
 /* Settle reads its spikes, so it may in turn depend on this node. */
@@ -39,6 +43,13 @@ static const nt_circuit_guest *find_guest(const reading *r) {
     const nt_signal *port = other->main_port;
     while (port->element != NT_ELEMENT_BIT)
         port = port->next_port;
+    if (port->steps > shape->steps) {
+        nt_failure_set(r->failure, NT_FAILED_MODEL, &name->place,
+                       "a neuron of '%s' could fire twice in one step of '%s', and a spike would "
+                       "be lost; give '%s' a 'step' that is no longer than theirs",
+                       other->name, r->node->name, r->node->name);
+        return NULL;
+    }
     *guest = (nt_circuit_guest){nt_node_read(r->node, port, r->failure), nt_circuit_senders(shape)};
     ++own->guest_count;
     shape->guests += port->size;
@@ -126,10 +137,19 @@ static bool set_candidates(const reading *r, nt_connection_rule rule, double can
     return true;
 }
 
+/* Whether one of `drawers` would find only itself among the `choices`. */
+static bool leaves_no_choice(const nt_neuron_group *drawers, const nt_neuron_group *choices) {
+    for (uint32_t k = 0; choices->distinct_count == 1 && k < drawers->count; ++k) {
+        if (drawers->members[k] == choices->members[0])
+            return true;
+    }
+    return false;
+}
+
 static bool set_count(const reading *r, nt_connection_rule rule, double count) {
-    const uint32_t choices =
-        rule == NT_FIXED_OUTDEGREE ? r->to->distinct_count : r->from->distinct_count;
-    if (rule > NT_PAIRWISE && !r->p->rule.autapses && choices < 2)
+    if (rule > NT_PAIRWISE && !r->p->rule.autapses &&
+        (rule == NT_FIXED_OUTDEGREE ? leaves_no_choice(r->from, r->to)
+                                    : leaves_no_choice(r->to, r->from)))
         return nt_fail_model(r->failure, &r->c->autapses.place,
                              "without autapses, there must be two neurons or more to draw from");
     return set_candidates(r, rule, count, count);
@@ -154,7 +174,7 @@ static bool set_chance(const reading *r, double chance) {
 static bool read_random_rule(const reading *r, double *full) {
     const nt_projection_config *c = r->c;
     const bool scaled = is_scaled(r->model);
-    const double share = r->model->scale.given ? r->model->scale.number : 1;
+    const double share = share_of_neurons(r->model);
     const double kept = nt_circuit_indegree_scale(r->model);
     const double sources =
         scaled ? (double)population_of(r, r->from)->size.integer : r->from->count;
@@ -249,6 +269,22 @@ static bool check_edges(const reading *r) {
                          "'to' and 'plasticity', and no other key");
 }
 
+/* Of `full` synapses. It allows for the rounding of their number. A fixed total is spread over the
+ * unrounded number of targets, as in the published microcircuit. */
+static void find_lost_input(const reading *r, double full) {
+    nt_circuit_projection *p = r->p;
+    const double targets = (double)population_of(r, r->to)->size.integer;
+    const double kept = p->rule.rule == NT_FIXED_TOTAL
+                            ? (double)p->rule.candidates / (share_of_neurons(r->model) * targets)
+                            : p->indegree;
+    const double weight = nt_distribution_mean(&p->rule.weight, false);
+    const double full_weight = weight * sqrt(nt_circuit_indegree_scale(r->model));
+    p->target_cell = (uint32_t)(r->to - r->node->traits.connectome->groups) + 1;
+    p->inhibits = weight < 0;
+    p->lost_input = (full / targets * full_weight - kept * weight) *
+                    population_of(r, r->from)->full_scale_rate.number;
+}
+
 static bool read_projection(reading *r) {
     nt_circuit_projection *p = r->p;
     const nt_plasticity_config *plasticity = r->c->plasticity.data;
@@ -258,13 +294,8 @@ static bool read_projection(reading *r) {
         return false;
     if (p->of_edges ? !check_edges(r) : !read_weight(r) || !read_delay(r))
         return false;
-    if (is_scaled(r->model)) {
-        const double root = sqrt(nt_circuit_indegree_scale(r->model));
-        p->target_cell = (uint32_t)(r->to - r->node->traits.connectome->groups) + 1;
-        p->lost_input = (1 - root) * root * nt_distribution_mean(&p->rule.weight, false) *
-                        population_of(r, r->from)->full_scale_rate.number * full /
-                        (double)population_of(r, r->to)->size.integer;
-    }
+    if (is_scaled(r->model))
+        find_lost_input(r, full);
     return !plasticity || (p->reward = nt_node_data(r->node, &plasticity->reward, 1, r->failure));
 }
 

@@ -79,34 +79,44 @@ static bool count_steps(nt_node *node, nt_failure *failure) {
     return true;
 }
 
-/* A value for each neuron. A batch has a row of them for each trial. */
-static void *declare_by_neuron(nt_node *node, const char *name, nt_element element,
-                               uint64_t fingerprint, void *binding) {
-    const nt_lif_exp_arguments *a = &((const nt_lif_exp_node *)node->data)->arguments;
-    if (a->trials == 1)
-        return nt_spiking_state(node, name, element, a->neurons, fingerprint, binding);
+/* A value for each neuron, in one row or more. */
+static void *declare_rows(nt_node *node, const char *name, nt_element element, size_t rows,
+                          uint64_t fingerprint, void *binding) {
+    const uint32_t neurons = node->traits.connectome->neurons;
+    if (rows == 1)
+        return nt_spiking_state(node, name, element, neurons, fingerprint, binding);
     return nt_node_tensor(node, (nt_tensor_spec){.name = name,
                                                  .element = element,
                                                  .role = NT_TENSOR_STATE,
-                                                 .shape = {a->trials, a->trial_neurons},
+                                                 .shape = {rows, neurons},
                                                  .fingerprint = fingerprint,
                                                  .binding = binding});
+}
+
+uint64_t nt_lif_exp_declare_neurons(nt_node *node, uint32_t channels, nt_neuron_bindings to) {
+    const nt_lif_exp_config *c = node->config;
+    const size_t trials = node->pass->streams;
+    /* Another batch starts wholly afresh, also where its spikes in flight have the same shape. */
+    const uint64_t neurons =
+        ((const nt_lif_exp_node *)node->data)->spiking.fingerprint + nt_mix(trials - 1);
+    const uint64_t timed = nt_mix(neurons + (uint64_t)c->step.integer);
+    declare_rows(node, "v", NT_ELEMENT_F64, trials, neurons, to.v);
+    declare_rows(node, "g", NT_ELEMENT_F64, channels * trials, neurons, to.g);
+    int64_t *last_spike =
+        declare_rows(node, "last_spike", NT_ELEMENT_I64, trials, timed, to.last_spike);
+    for (size_t i = 0; last_spike && i < trials * node->traits.connectome->neurons; ++i)
+        last_spike[i] = NT_LIF_NEVER;
+    nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, to.step);
+    return timed;
 }
 
 static void declare_state(nt_node *node) {
     const nt_lif_exp_config *c = node->config;
     nt_lif_exp_node *own = node->data;
     nt_lif_exp_arguments *a = &own->arguments;
-    /* Another batch starts wholly afresh, also where its spikes in flight have the same shape. */
-    const uint64_t neurons = own->spiking.fingerprint + nt_mix(a->trials - 1);
-    const uint64_t timed = nt_mix(neurons + (uint64_t)c->step.integer);
-    declare_by_neuron(node, "v", NT_ELEMENT_F64, neurons, &a->state.v);
-    declare_by_neuron(node, "g", NT_ELEMENT_F64, neurons, &a->state.g);
-    int64_t *last_spike =
-        declare_by_neuron(node, "last_spike", NT_ELEMENT_I64, timed, &a->state.last_spike);
-    for (uint32_t i = 0; last_spike && i < a->neurons; ++i)
-        last_spike[i] = NT_LIF_NEVER;
-    nt_spiking_state(node, "step", NT_ELEMENT_I64, 1, timed, &a->state.step);
+    const uint64_t timed = nt_lif_exp_declare_neurons(
+        node, 1,
+        (nt_neuron_bindings){&a->state.v, &a->state.g, &a->state.last_spike, &a->state.step});
     nt_node_declare(node,
                     (nt_tensor_spec){.name = "in_flight",
                                      .element = NT_ELEMENT_U32,

@@ -29,6 +29,15 @@ void nt_lif_exp_derive_ranges(const nt_node *node, const nt_lif_exp_config *c, n
 bool nt_lif_exp_declare_tallies(nt_node *node);
 void nt_lif_exp_emit_tallies(const nt_node *node, nt_emitter *emitter);
 
+/* Where the addresses of a network's tensors of those names go. */
+typedef struct nt_neuron_bindings {
+    void *v, *g, *last_spike, *step;
+} nt_neuron_bindings;
+
+/* Both paths declare these alike, so an edit between them keeps the neurons' state. It returns the
+ * fingerprint of state that counts in steps. */
+uint64_t nt_lif_exp_declare_neurons(nt_node *node, uint32_t channels, nt_neuron_bindings to);
+
 bool nt_lif_exp_describe(nt_node *node, nt_failure *failure);
 bool nt_lif_exp_derive(const nt_node *node, const void *config, nt_arena *arena,
                        nt_failure *failure);

@@ -197,7 +197,7 @@ TEST(two_networks_pass_a_spike_to_and_fro) {
                                   ", populations: {idle: 600, a: {size: 1, first_voltage: 0}},\n"
                                   "    projections: {network: pong, from: b, to: a, rule: "
                                   "one_to_one, weight: 9, delay: 5.1ms}}\n"
-                                  "  pong: {" RELAY ", step: 0.2ms, populations: {b: 1},\n"
+                                  "  pong: {" RELAY ", populations: {b: 1},\n"
                                   "    projections: {network: ping, from: a, to: b, total: 1, "
                                   "weight: 9, delay: 5.4ms}}\n",
                                   periods[i]),
@@ -205,7 +205,7 @@ TEST(two_networks_pass_a_spike_to_and_fro) {
             const spike_log log =
                 run_logged(engine, "ping", (int)(25000000 / nt_describe(engine)->period_ns));
             assert_string_equal(spike_text(&log),
-                                " 600@0 1201@0 600@106 1201@106 600@212 1201@212");
+                                " 600@0 1201@0 600@105 1201@105 600@210 1201@210");
             nt_close(engine);
         }
     }
@@ -227,13 +227,79 @@ TEST(a_circuit_hears_a_lif_network) {
     }
 }
 
+TEST(a_spike_of_a_longer_step_is_sent_when_that_ends) {
+    nt_engine *engine = open_text(
+        HEAD "nodes:\n  slow: {" RELAY ", step: 0.2ms, populations: {a: 1}, first_voltage: 0}\n"
+             "  net: {" RELAY ", populations: {b: 1},\n"
+             "    projections: {network: slow, from: a, to: b, total: 1, weight: 9, delay: 1ms}}\n",
+        way_at(0));
+    const spike_log log = run_logged(engine, "net", 3);
+    assert_string_equal(spike_text(&log), " 0@11");
+    nt_close(engine);
+}
+
+/* The mean voltage of 4,000 neurons at full scale, which never fire. Their sources fire at 100 Hz.
+ */
+static double mean_voltage(double scale, const char *rule) {
+    nt_engine *engine = open_text(
+        text_of(HEAD
+                "nodes: {net: {op: lif_exp, scale: %g, rest: 0, reset: 0, threshold: 1e6,\n"
+                "  synapse_tau: 2ms, inhibitory_tau: 10ms, tau: 5ms,\n"
+                "  populations: {b: 4000, a: {size: 4000, threshold: 1, full_scale_rate: 100}},\n"
+                "  activate: {group: a, rate: 100}, voltages: b,\n"
+                "  poisson: {group: b, sources: 1, rate: 500, weight: 1},\n"
+                "  projections: {from: a, to: b, %s}}}\noutputs: {v: net.voltages}\n",
+                scale, rule),
+        way_at(0));
+    const size_t count = (size_t)(4000 * scale);
+    double sum = 0;
+    step(engine, 60);
+    for (int tick = 0; tick < 100; ++tick) {
+        step(engine, 1);
+        const float *v = output(engine, "v");
+        for (size_t i = 0; i < count; ++i)
+            sum += v[i];
+    }
+    nt_close(engine);
+    return sum / 100 / (double)count;
+}
+
+TEST(scaling_keeps_the_mean_input_however_the_counts_round) {
+    static const struct {
+        const char *rule;
+        double mean; /* of rate * weight * tau, over the projection and the Poisson input */
+    } cases[] = {{"indegree: 4, weight: 2", 2.6},
+                 {"outdegree: 15, weight: 1", 4},
+                 {"total: 20000, weight: -1", -4}};
+    static const double scales[] = {0.1, 1, 2};
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        for (size_t k = 0; k < NT_COUNT(scales); ++k)
+            assert_below(fabs(mean_voltage(scales[k], cases[i].rule) - cases[i].mean), 0.15);
+    }
+}
+
+TEST(a_lone_source_is_no_autapse_of_others) {
+    nt_engine *engine = open_text(
+        HEAD
+        "nodes: {net: {" RELAY ", populations: {a: {size: 1, first_voltage: 0}, b: 1},\n"
+        "  projections: {from: a, to: b, indegree: 1, autapses: false, weight: 9, delay: 1ms}}}\n",
+        way_at(0));
+    const spike_log log = run_logged(engine, "net", 2);
+    assert_string_equal(spike_text(&log), " 0@0 1@10");
+    nt_close(engine);
+    assert_refused(HEAD
+                   "nodes: {net: {op: lif_exp, populations: {a: 1, b: 5}, groups: {all: {}},\n"
+                   "  projections: {from: a, to: all, indegree: 1, autapses: false, weight: 1}}}\n",
+                   way_at(0), NT_ERROR_MODEL, "two neurons or more");
+}
+
 TEST(bad_projections_are_refused) {
     static const char *const cases[][2] = {
         {"weight: 1", "exactly one of 'rule'"},
         {"weight: 1, total: 3, indegree: 2", "exactly one of 'rule'"},
         {"total: 3", "needs a 'weight'"},
         {"weight: 1, rule: one_to_one", "'a' has 1 neurons and 'b' has 100000"},
-        {"weight: 1, indegree: 1, autapses: false", "two neurons or more"},
+        {"weight: 1, total: 1, network: other}, step: 0.2ms, groups: {", "could fire twice"},
         {"weight: 1, indegree: 100000", "1e+10 synapses"},
         {"weight: {min: 2, max: 1}, total: 1", "'min' is above 'max'"},
         {"weight: {mean: 1, sd: 0.1, min: 5}, total: 1", "next to none"},
@@ -267,4 +333,7 @@ TEST_MAIN(cmocka_unit_test(each_rule_gives_its_degrees), cmocka_unit_test(autaps
           cmocka_unit_test(bad_delays_in_a_table_are_refused),
           cmocka_unit_test(two_networks_pass_a_spike_to_and_fro),
           cmocka_unit_test(a_circuit_hears_a_lif_network),
+          cmocka_unit_test(a_spike_of_a_longer_step_is_sent_when_that_ends),
+          cmocka_unit_test(scaling_keeps_the_mean_input_however_the_counts_round),
+          cmocka_unit_test(a_lone_source_is_no_autapse_of_others),
           cmocka_unit_test(bad_projections_are_refused))

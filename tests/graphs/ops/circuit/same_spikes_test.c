@@ -55,6 +55,12 @@ TEST(every_way_gives_the_same_bits) {
     compare_with_twin(text_of(BUSY, "0.1ms", 1, 100, forms[1]), 120);
 }
 
+/* A small GPU then has fewer threads than neurons, with one synaptic channel and with two. */
+TEST(so_do_a_few_ticks) {
+    for (size_t i = 0; i < 2; ++i)
+        compare_with_twin(text_of(BUSY, "0.7ms", 2, 1500, forms[i]), 2);
+}
+
 /* That is more neurons than a GPU has threads. */
 TEST(a_large_network_does_too) {
     compare_with_twin(text_of(BUSY, "3.5ms", 3, 50000, forms[1]), 2);
@@ -165,10 +171,25 @@ TEST(both_paths_give_the_same_spikes) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(every_way_gives_the_same_bits),
-          cmocka_unit_test(a_large_network_does_too),
-          cmocka_unit_test(so_does_one_in_which_all_fire_all_the_time),
-          cmocka_unit_test(the_period_changes_no_spike),
-          cmocka_unit_test(each_trial_of_a_batch_equals_its_single_run),
-          cmocka_unit_test(input_on_its_way_outlasts_a_checkpoint_and_edits),
-          cmocka_unit_test(both_paths_give_the_same_spikes))
+TEST(a_batch_keeps_its_neurons_from_path_to_path_and_another_batch_starts_afresh) {
+    nt_engine *engine = open_text(text_of(FLY_LIKE "batch: 2\n", "1ms", ""), way_at(0));
+    step(engine, 20);
+    const double *before = tensor(engine, "net.v");
+    command(engine, NT_SET, "nodes.net.current=0");
+    assert_non_null(nt_tensor_find(engine, "net.arriving"));
+    assert_memory_equal(tensor(engine, "net.v"), before, sizeof(double[2][3000]));
+    assert_int_equal(*(const int64_t *)tensor(engine, "net.step"), 200);
+    command(engine, NT_SET, "batch=3");
+    assert_int_equal(*(const int64_t *)tensor(engine, "net.step"), 0);
+    nt_close(engine);
+}
+
+TEST_MAIN(
+    cmocka_unit_test(every_way_gives_the_same_bits), cmocka_unit_test(so_do_a_few_ticks),
+    cmocka_unit_test(a_batch_keeps_its_neurons_from_path_to_path_and_another_batch_starts_afresh),
+    cmocka_unit_test(a_large_network_does_too),
+    cmocka_unit_test(so_does_one_in_which_all_fire_all_the_time),
+    cmocka_unit_test(the_period_changes_no_spike),
+    cmocka_unit_test(each_trial_of_a_batch_equals_its_single_run),
+    cmocka_unit_test(input_on_its_way_outlasts_a_checkpoint_and_edits),
+    cmocka_unit_test(both_paths_give_the_same_spikes))
