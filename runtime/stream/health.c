@@ -5,8 +5,8 @@
 
 // clang-format off
 #define LEARNING_COUNTS(X)                                                                         \
-    X(unlearned_ticks) X(unlearned_after_skips) X(unlearned_after_edits) X(rollbacks)              \
-    X(skipped_gradients) X(resting_updates) X(dropped_labels)
+    X(unlearned_ticks) X(unlearned_after_skips) X(unlearned_after_edits) X(unlearned_after_guards) \
+    X(rollbacks) X(skipped_gradients) X(resting_updates) X(dropped_labels)
 #define INPUT_COUNTS(X)                                                                            \
     X(refused_values) X(refused_channel) X(saturated_values) X(saturated_channel) X(stale_ticks)   \
     X(awaited_ticks) X(unlearned_ticks)

@@ -229,6 +229,7 @@ stream: {{preview: 10ms}}
             return [
               tell({unlearned_ticks: 30, unlearned_after_skips: 30}),
               tell({unlearned_ticks: 100, unlearned_after_edits: 100}),
+              tell({unlearned_ticks: 100, unlearned_after_guards: 100}),
               tell({unlearned_ticks: 100}, {unlearned_ticks: 100}),
               tell({unlearned_ticks: 100}, {unlearned_ticks: 100, awaited_ticks: 100}),
               tell({}, {refused_values: 1}), tell({rollbacks: 1}), tell({skipped_gradients: 1}),
@@ -237,6 +238,7 @@ stream: {{preview: 10ms}}
         expected = [
             "skips 30 % of ticks.*skipped periods",
             "has stopped.*an edit",
+            "has stopped.*guard changed a planner's action",
             "has stopped.*input x had a bad value",
             "has stopped.*input x has not been written",
             "input x is not finite",

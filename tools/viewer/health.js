@@ -98,6 +98,7 @@ const TROUBLES = {
 const PAUSES = [
   ["unlearned_after_skips", "the loop skipped periods, so labels are for another time"],
   ["unlearned_after_edits", "an edit emptied its histories, which are filling again"],
+  ["unlearned_after_guards", "an output's guard changed a planner's action"],
 ];
 
 const countsOf = (record, kind, name) =>
