@@ -67,6 +67,16 @@ static bool same_content(const nt_connectome *a, const nt_connectome *b) {
     return same;
 }
 
+/* A publisher may be reading the earlier network's annotations, so other ones need a new network.
+ * Those that were never read will come from the files as they are by then. */
+static bool same_annotations(const nt_network *earlier, const nt_network *network) {
+    if (!earlier->annotated)
+        return true;
+    return !earlier->annotations_error && !network->annotations_error &&
+           nt_annotations_equal(&earlier->annotations, &network->annotations,
+                                network->connectome.neurons);
+}
+
 static nt_network *take_instead(nt_network *earlier, nt_network *network) {
     nt_network_drop(network);
     ++earlier->holders;
@@ -84,6 +94,7 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
     network->holders = 1;
     network->stamp = stamp_files(source->data, loader.search);
     network->digest = network->keys ^ network->stamp;
+    network->wiring = network->digest;
     const bool same_keys = earlier && earlier->keys == network->keys;
     if (same_keys && (trusts_files || earlier->stamp == network->stamp))
         return take_instead(earlier, network);
@@ -94,6 +105,14 @@ nt_network *nt_network_get(nt_network *earlier, bool trusts_files, const nt_valu
         return NULL;
     }
     if (!same_keys || !same_content(&earlier->connectome, &network->connectome))
+        return network;
+    network->wiring = earlier->wiring;
+    if (earlier->annotated && !nt_network_annotate(network)) {
+        nt_network_drop(network);
+        (void)nt_fail_memory(loader.failure);
+        return NULL;
+    }
+    if (!same_annotations(earlier, network))
         return network;
     earlier->stamp = network->stamp;
     return take_instead(earlier, network);
@@ -117,7 +136,7 @@ nt_network *nt_network_get_unwired(nt_network *earlier, uint32_t neurons, nt_fai
         return take_instead(earlier, NULL);
     nt_network *network = nt_allocate(1, sizeof *network);
     if (network)
-        *network = (nt_network){.holders = 1, .keys = keys, .digest = keys};
+        *network = (nt_network){.holders = 1, .keys = keys, .digest = keys, .wiring = keys};
     if (network && number_neurons(&network->connectome, neurons))
         return network;
     nt_network_drop(network);

@@ -11,6 +11,7 @@ typedef struct nt_network {
     uint64_t keys;   /* a digest of the keys that it was loaded by */
     uint64_t stamp;  /* and of its files, as they were just before */
     uint64_t digest; /* of both, as they were at first */
+    uint64_t wiring; /* the `digest` of the first network that differs in annotations at most */
     nt_found_file *files;
     bool annotated; /* the next two are set; see nt_network_annotate */
     nt_annotations annotations;

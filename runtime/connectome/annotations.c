@@ -88,6 +88,27 @@ bool nt_annotations_read(nt_annotations *annotations, const nt_connectome *conne
     return true;
 }
 
+static bool same_name(const nt_names *a, uint32_t in_a, const nt_names *b, uint32_t in_b) {
+    return strcmp(nt_names_text(a, in_a), nt_names_text(b, in_b)) == 0;
+}
+
+/* Values are numbered in the order of the rows, which does not matter. */
+static bool same_cells(const nt_annotation *a, const nt_annotation *b, uint32_t neurons) {
+    for (uint32_t i = 0; i < neurons; ++i) {
+        if (!same_name(&a->values, a->cells[i], &b->values, b->cells[i]))
+            return false;
+    }
+    return true;
+}
+
+bool nt_annotations_equal(const nt_annotations *a, const nt_annotations *b, uint32_t neurons) {
+    bool same = a->names.count == b->names.count;
+    for (uint32_t i = 0; same && i < a->names.count; ++i)
+        same = same_name(&a->names, i, &b->names, i) &&
+               same_cells(&a->columns[i], &b->columns[i], neurons);
+    return same;
+}
+
 void nt_annotations_release(nt_annotations *annotations) {
     for (uint32_t i = 0; i < annotations->names.count; ++i) {
         nt_names_release(&annotations->columns[i].values);

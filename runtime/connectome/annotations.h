@@ -22,6 +22,9 @@ typedef struct nt_annotations {
 bool nt_annotations_read(nt_annotations *annotations, const nt_connectome *connectome,
                          nt_failure *failure);
 
+/* For two that were read for the same `neurons`. */
+bool nt_annotations_equal(const nt_annotations *a, const nt_annotations *b, uint32_t neurons);
+
 void nt_annotations_release(nt_annotations *annotations);
 
 #endif

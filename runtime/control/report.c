@@ -24,6 +24,11 @@ static bool network_differs(const nt_model_file *old, const nt_model_file *file,
     return before && file->networks[node] && before != file->networks[node];
 }
 
+static bool wiring_differs(const nt_model_file *old, const nt_model_file *file, size_t node) {
+    const nt_network *before = nt_model_file_network(old, file->model.nodes[node].name);
+    return network_differs(old, file, node) && before->wiring != file->networks[node]->wiring;
+}
+
 static nt_effect effect_of(const nt_entries *these, const nt_entries *others) {
     nt_effect effect = NT_EFFECT_NONE;
     for (uint32_t i = 0; i < these->paths.count; ++i) {
@@ -43,12 +48,15 @@ static nt_effect effect_of(const nt_entries *these, const nt_entries *others) {
 
 nt_effect nt_edit_effect(const nt_model_file *old, const nt_model_file *file) {
     for (size_t i = 0; i < file->model.node_count; ++i) {
-        if (network_differs(old, file, i))
+        if (wiring_differs(old, file, i))
             return NT_EFFECT_OUTPUTS;
     }
     const nt_effect forth = effect_of(&file->entries, &old->entries);
     const nt_effect back = effect_of(&old->entries, &file->entries);
-    return forth > back ? forth : back;
+    const nt_effect effect = forth > back ? forth : back;
+    if (effect == NT_EFFECT_NONE && !nt_model_file_same_networks(old, file))
+        return NT_EFFECT_SOME;
+    return effect;
 }
 
 /* The keys of a mapping that is itself new or gone are not worth a line each. */

@@ -179,6 +179,7 @@ TEST(health_counts_by_port_through_edits_until_it_is_cleared) {
     assert_contains(record.data,
                     "\"y\":{\"clipped_values\":5,\"clipped_channel\":2,\"slowed_values\":0");
     assert_contains(record.data, "\"on\":true");
+    assert_contains(record.data, "\"unlearned_after_guards\":0");
     nt_stats_clear(engine);
     nt_set_learning(engine, false);
     run(engine, NT_PACE_FREE, 1);
@@ -201,6 +202,34 @@ TEST(the_columns_of_a_neuron_table_come_in_pages) {
                     "{\"column\":0,\"first\":0,\"values\":[\"Mi1\",\"L1\"],\"cells\":[0,1,1]}");
     assert_next_has(subscriber, "columns.net", "[\"\",\"right\",\"left\"],\"cells\":[0,1,2]}");
     nt_unsubscribe(subscriber);
+    nt_close(engine);
+}
+
+TEST(a_reload_publishes_columns_that_alone_have_changed) {
+    static const char model[] =
+        HEAD "nodes: {net: {op: lif, edges: e.csv, neurons: n.csv}}\n" AT_S "}";
+    static const char *const cases[][3] = {
+        {"id,colour\na,green\nb,red\n", "rebuilt", "[\"green\",\"red\"]"},
+        {"id,colour\na,green\nb,\"red\"\n", "nothing changed", "[\"green\",\"red\"]"},
+        {"id,hue\na,green\nb,red\n", "rebuilt", "[\"green\",\"red\"]"},
+        {"id\na\nb\n", "rebuilt", NULL},
+        {"id,side\na,left\nb,\n", "rebuilt", "[\"left\",\"\"]"}};
+    write_file("n.csv", "id,colour\na,red\nb,red\n");
+    write_file("e.csv", "pre,post,weight\na,b,1\n");
+    nt_engine *engine = open_text(model, way_at(0));
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        step(engine, 1);
+        write_file("n.csv", cases[i][0]);
+        const char *answer = reload(engine, model);
+        assert_contains(answer, cases[i][1]);
+        assert_null(strstr(answer, "fresh"));
+        assert_null(strstr(answer, "fade"));
+        if (!cases[i][2])
+            continue;
+        nt_subscriber *subscriber = join(engine, "columns");
+        assert_contains(next(subscriber, "columns.net").data, cases[i][2]);
+        nt_unsubscribe(subscriber);
+    }
     nt_close(engine);
 }
 
@@ -408,6 +437,7 @@ TEST_MAIN(cmocka_unit_test(each_pace_streams_what_an_engine_with_no_stream_gives
           cmocka_unit_test(the_preview_and_a_spread_are_what_taps_give),
           cmocka_unit_test(health_counts_by_port_through_edits_until_it_is_cleared),
           cmocka_unit_test(the_columns_of_a_neuron_table_come_in_pages),
+          cmocka_unit_test(a_reload_publishes_columns_that_alone_have_changed),
           cmocka_unit_test(edits_add_change_move_and_end_it),
           cmocka_unit_test(no_tick_is_lost_to_edits_beside_it),
           cmocka_unit_test(events_tell_of_edits_guards_and_rollbacks),
