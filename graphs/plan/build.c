@@ -143,12 +143,17 @@ bool nt_plan_lay_out(nt_plan *plan, const nt_target *target, nt_failure *failure
         if (!nt_plan_check_node_memory(node, failure))
             return false;
     }
-    return nt_plan_check_memory(plan->last, failure) &&
-           ((nt_plan_find_reach(plan) && nt_plan_follow_actions(plan)) || nt_fail_memory(failure));
+    if (!nt_plan_check_memory(plan->last, failure))
+        return false;
+    if (!nt_plan_find_reach(plan) || !nt_plan_follow_actions(plan))
+        return nt_fail_memory(failure);
+    return nt_plan_check_action_spreads(plan, plan->model, failure);
 }
 
 bool nt_plan_derive(const nt_plan *plan, const nt_model *model, nt_arena *blocks,
                     nt_failure *failure) {
+    if (!nt_plan_check_action_spreads(plan, model, failure))
+        return false;
     for (const nt_node *node = plan->first; node; node = node->next) {
         const nt_model_node *given = nt_node_in_model(node, model);
         if (node->op->derive && !node->op->derive(node, given->config, blocks, failure))

@@ -2,6 +2,8 @@
  * inputs has only the causes that outlast a tick: edits and skipped periods. */
 #include "runtime/engine/withhold.h"
 
+#include <math.h>
+
 #include "graphs/plan/actions.h"
 #include "kernels/support/processor.h"
 
@@ -131,17 +133,20 @@ void nt_engine_withhold(nt_engine *engine, nt_clock *clock) {
     nt_counter_add(&statistics->unlearned_after_guards, unsent);
 }
 
-static bool was_changed(const nt_port_entry *output, const char *outputs) {
-    const float *wanted = (const float *)(outputs + output->offset);
-    bool changed = false;
-    for (size_t i = 0; output->sent && output->sent != wanted && i < output->info->size; ++i)
-        changed |= output->sent[i] != wanted[i];
-    return changed;
+static bool was_changed(const nt_io *io, const nt_action_drive *drive) {
+    const nt_port_entry *output = io->table->outputs[drive->output];
+    const float *wanted = (const float *)(io->outputs + output->offset);
+    const size_t i = drive->output_channel;
+    if (!output->sent || output->sent == wanted)
+        return false;
+    if (drive->reads_labels && isnan(wanted[i]))
+        return false;
+    return output->sent[i] != wanted[i];
 }
 
 static bool was_sent(const nt_io *io, const nt_action *action) {
-    for (size_t i = 0; i < io->table->file->model.output_count; ++i) {
-        if (action->drives[i] && was_changed(io->table->outputs[i], io->outputs))
+    for (const nt_action_drive *drive = action->drives; drive; drive = drive->next) {
+        if (was_changed(io, drive))
             return false;
     }
     return true;

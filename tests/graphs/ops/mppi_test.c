@@ -335,6 +335,135 @@ TEST(a_guard_that_no_action_passes_withholds_nothing) {
     nt_close(engine);
 }
 
+/* `learner`, with more nodes and these outputs. */
+static const char *watched(const char *nodes, const char *outputs) {
+    return edited(edited(learner, "{y: plan}", text_of("{%s}", outputs)),
+                  " before:", text_of(" %s before:", nodes));
+}
+
+#define WATCH "watch: {op: forecast, from: plan, target: change, horizon: 1ms},"
+#define TWICE "twice: {op: formula, of: 2 * plan},"
+
+TEST(an_output_that_only_watches_withholds_nothing) {
+    static const struct {
+        const char *nodes, *outputs;
+        float scale;
+    } cases[] = {{WATCH, "y: plan, z: {from: watch, max_spread: 1e-9, fallback: 1}", 1},
+                 {WATCH TWICE, "y: twice, z: {from: watch, max_spread: 1e-9, fallback: 1}", 2},
+                 {"", "y: plan, z: {from: next, max: -9}", 1},
+                 {"both: {op: gather, from: [plan, x], channels: [0, 1]},",
+                  "y: {from: both, max: [9, -9]}", 1}};
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        nt_engine *engine = open_text(watched(cases[i].nodes, cases[i].outputs), way_at(0));
+        disturb(engine, &(plant){0, cases[i].scale}, 200);
+        assert_true(stats_of(engine).limited_outputs + stats_of(engine).unsure_outputs >= 200);
+        assert_int_equal(stats_of(engine).unlearned_ticks, 0);
+        assert_below(gain_error(engine), 0.01);
+        nt_close(engine);
+    }
+}
+
+TEST(a_prediction_by_trained_layers_withholds_nothing) {
+    const char *model =
+        watched("layer: {op: dense, from: plan, units: 1},", "y: plan, z: {from: layer, max: -9}");
+    nt_engine *engine = open_text(
+        text_of("%slearn: {output: layer, target: change, horizon: 1ms}\n", model), way_at(0));
+    disturb(engine, &(plant){0, 1}, 50);
+    assert_true(stats_of(engine).limited_outputs >= 50 && !stats_of(engine).unlearned_ticks);
+    nt_close(engine);
+}
+
+TEST(a_residual_with_slow_labels_withholds_nothing) {
+    static const char *const cases[][2] = {
+        {"miss: {op: formula, of: label - model},", "y: plan, miss: miss"},
+        {"miss: {op: formula, of: label + 0.1 * plan},", "y: plan, miss: miss"},
+        {"miss: {op: formula, of: label - model}, all: {op: concat, from: [plan, miss]},",
+         "y: all"}};
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        const char *model = edited(watched(cases[i][0], cases[i][1]), "inputs: {x: 1}",
+                                   "inputs: {x: 1, label: {size: 1, kind: target}}");
+        nt_engine *engine = open_text(edited(model, "target: change", "target: label"), way_at(0));
+        float x = 0;
+        for (int tick = 0; tick < 200; ++tick) {
+            put_one(engine, "x", x);
+            step(engine, 1);
+            const float change = -0.1F * *output(engine, "y");
+            x += change;
+            if (tick % 2)
+                put_one(engine, "label", change);
+        }
+        assert_true(stats_of(engine).replaced_outputs >= 100);
+        assert_int_equal(stats_of(engine).unlearned_ticks, 0);
+        assert_below(gain_error(engine), 0.01);
+        nt_close(engine);
+    }
+}
+
+TEST(an_output_counts_if_it_may_be_the_way_to_the_plant) {
+    static const char *const cases[][2] = {
+        {"", "y: {from: next, max: -9}"},
+        {"even: {op: standardize, from: plan},", "y: {from: even, max: -99}, wanted: plan"},
+        {"all: {op: concat, from: [plan, label]},", "y: {from: all, max: [-9, 9]}"}};
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        nt_engine *engine = open_text(edited(watched(cases[i][0], cases[i][1]), "inputs: {x: 1}",
+                                             "inputs: {x: 1, label: {size: 1, kind: target}}"),
+                                      way_at(0));
+        put_one(engine, "x", 0);
+        step(engine, 10);
+        assert_int_equal(stats_of(engine).unlearned_after_guards, 9);
+        nt_close(engine);
+    }
+}
+
+#define UNSURE "max_spread: 0.05, fallback: 0}"
+
+TEST(a_spread_that_could_never_fall_is_refused) {
+    static const char *const cases[][2] = {
+        {WATCH, "y: {from: plan, spread: watch.spread, " UNSURE},
+        {WATCH TWICE, "y: {from: twice, spread: watch.spread, " UNSURE},
+        {WATCH "s: {op: slice, from: watch.spread, size: 1},",
+         "y: {from: plan, spread: s, " UNSURE},
+        {"", "y: {from: plan, spread: plan.cost, " UNSURE},
+        {WATCH, "y: {from: watch, " UNSURE}};
+    static const char why[] = "would hold output 'y' at its fallback for good";
+    for (size_t i = 0; i < NT_COUNT(cases); ++i)
+        assert_refused(watched(cases[i][0], cases[i][1]), way_at(0), NT_ERROR_MODEL, why);
+    nt_engine *engine = open_text(watched(WATCH, "y: {from: plan, fallback: 0}"), way_at(0));
+    assert_command_fails(engine, NT_SET, "outputs.y={from: plan, spread: watch.spread, " UNSURE,
+                         why);
+    reload(engine, edited(watched(cases[0][0], cases[0][1]), "0.05", ".inf"));
+    assert_command_fails(engine, NT_SET, "outputs.y.max_spread=0.05", why);
+    nt_close(engine);
+}
+
+/* The fallback wanders, so that there is something to learn while the spread holds the output. */
+TEST(a_model_that_learns_from_what_was_sent_can_have_a_spread) {
+    nt_engine *engine = open_text(
+        HEAD "fade: 0ms\ninputs: {x: 1, safe: 1}\n"
+             "nodes: {plan: {op: mppi, from: x, next: next, cost: cost, min: -1, max: 1, horizon: "
+             "12ms},\n"
+             " before: {op: previous, from: x}, change: {op: formula, of: x - before},\n"
+             " sent: {op: previous, output: y, size: 1},\n"
+             " model: {op: rls, from: plan, target: change},\n"
+             " watch: {op: forecast, from: plan, target: change},\n"
+             " next: {op: formula, of: x + model}, cost: {op: formula, of: (next - 1)^2}}\n"
+             "learn: {inputs: {plan: sent}}\n"
+             "outputs: {y: {from: plan, spread: watch.spread, max_spread: 0.05, fallback: safe}}\n",
+        way_at(0));
+    float x = 0;
+    for (int tick = 0; tick < 600; ++tick) {
+        put_one(engine, "x", x);
+        put_one(engine, "safe", sinf((float)tick));
+        step(engine, 1);
+        x -= 0.1F * *output(engine, "y");
+    }
+    assert_in_range(stats_of(engine).unsure_outputs, 1, 400);
+    assert_int_equal(stats_of(engine).unlearned_ticks, 0);
+    assert_below(gain_error(engine), 0.05); /* the prior still shows, after so few large moves */
+    assert_below(fabsf(x - 1), 0.02);
+    nt_close(engine);
+}
+
 TEST(it_follows_edits_of_the_guard_and_learns_nothing_from_a_fade) {
     FOR_EACH_WAY() {
         const char *model = edited(guarded("", "from: plan"), "inputs:", "fade: 30ms\ninputs:");
@@ -442,6 +571,12 @@ TEST_MAIN(cmocka_unit_test(it_equals_a_reference_in_f64),
           cmocka_unit_test(it_keeps_to_the_limits_and_the_rate_of_an_output_that_copies_its_action),
           cmocka_unit_test(nothing_is_learned_from_an_action_that_a_guard_has_changed),
           cmocka_unit_test(a_guard_that_no_action_passes_withholds_nothing),
+          cmocka_unit_test(an_output_that_only_watches_withholds_nothing),
+          cmocka_unit_test(a_prediction_by_trained_layers_withholds_nothing),
+          cmocka_unit_test(a_residual_with_slow_labels_withholds_nothing),
+          cmocka_unit_test(an_output_counts_if_it_may_be_the_way_to_the_plant),
+          cmocka_unit_test(a_spread_that_could_never_fall_is_refused),
+          cmocka_unit_test(a_model_that_learns_from_what_was_sent_can_have_a_spread),
           cmocka_unit_test(it_follows_edits_of_the_guard_and_learns_nothing_from_a_fade),
           cmocka_unit_test(an_action_that_an_edit_limits_before_it_is_read_is_not_learned_from),
           cmocka_unit_test(a_checkpoint_has_the_rate_and_the_ticks_to_withhold),
