@@ -267,7 +267,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     const bool keeps_neuron = IN_REGISTERS && own < nt_circuit_all_neurons(&s);
     epoch e = {};
     e.tick_step = *a.state.step;
-    neuron_at_work n;
+    neuron_at_work n = {};
     if (keeps_neuron)
         n = take_up(a, near, own, 0);
     copy_near(near.cells, a.cells, min(a.cell_count, NEAR_CELLS));
