@@ -69,6 +69,15 @@ class PageTest(StartingTest):
         seconds, _, truth = self.browser.text("output").split(",")[0].partition(" s: truth ")
         self.assertAlmostEqual(float(truth), math.sin(1000 * float(seconds) / 9), 3)
 
+    def test_only_a_run_that_learns_counts_the_ticks_not_learned_from(self):
+        Path("log.csv").write_text("y\n" + "".join(f"{math.sin(row / 9)}\n" for row in range(300)))
+        self.init("log.csv")
+        for more in ("", "--no-learning"):
+            self.run_suggested(more)
+            self.show()
+            self.assertEqual("Learning was off" in "".join(self.texts("p")), bool(more))
+            self.assertEqual("ticks not learned from" in self.texts(".figures span"), not more)
+
     def test_a_network(self):
         names = [quoted(name) for name in ODD_NAMES]
         Path("e.csv").write_text("pre,post\n" + "".join(f"first,{name}\n" for name in names))

@@ -75,7 +75,7 @@ function overview() {
       [duration(run.stats.act_us.p50 / 1e6), 'median act'],
       [duration(run.stats.act_us.p99 / 1e6), '99th percentile'],
       [count(run.stats.overruns), 'overruns'],
-      [count(run.stats.unlearned_ticks), 'ticks not learned from'],
+      ...(run.learning ? [[count(run.stats.unlearned_ticks), 'ticks not learned from']] : []),
     ]),
   ];
 }
