@@ -74,6 +74,19 @@ class CommandTest(ScratchTest):
                 self.assertIn(message, done.stderr)
                 self.assertEqual(done.stdout, "")
 
+    def test_an_error_that_an_override_causes_in_the_file_names_it(self):
+        Path("m.yaml").write_text(
+            "version: 1\nperiod: 1ms\ninputs: {x: 2}\n"
+            "nodes: {a: {op: scale, from: x}}\noutputs: {y: {from: a, columns: [p, q]}}\n"
+        )
+        for command in ("check m.yaml", "run m.yaml --ticks 1"):
+            self.call(command)
+            said = self.call(f"{command} --set inputs.x=3", 1).stderr
+            self.assertIn("m.yaml:5:", said)
+            self.assertIn("the cause may be the override 'inputs.x=3'", said)
+            said = self.call(f"{command} --set inputs.x=many", 1).stderr
+            self.assertEqual(said.count("inputs.x=many"), 1, said)
+
     def test_check_shows_the_model_or_its_fault(self):
         shown = self.call("check m.yaml").stdout
         for part in ["2 neurons, 1 edges", "back end  cpu", "f32 [2], input", "memory"]:

@@ -28,16 +28,38 @@ static void name_channel(nt_port_info input, size_t index, column_names *to) {
     to->names[1] = input.size == 1 && !input.columns ? to->numbered : NULL;
 }
 
-static bool find_column(const nt_csv *csv, const nt_port_info *input, size_t index, size_t *column,
-                        nt_failure *failure) {
-    column_names spellings = {0};
-    name_channel(columns_of(input), index, &spellings);
-    if (!nt_csv_find(csv, spellings.names, column, failure))
-        return false;
-    if (*column != NT_NO_COLUMN || nt_csv_require(csv, spellings.names[0], NULL, column, failure))
-        return true;
-    nt_failure_append(failure, "; input '%s' needs it", input->name);
-    return false;
+static bool is_optional(const log_reader *reader, const nt_port_info *input) {
+    return reader->asked->labels_optional && input->input_kind == NT_TARGET;
+}
+
+/* Gives each of an input's channels its column, and tells of the first that may be and is missing.
+ */
+static bool find_columns(const log_reader *reader, const nt_port_info *input,
+                         log_channel *channels) {
+    nt_failure *failure = reader->failure;
+    bool told = false;
+    for (size_t k = 0; k < columns_of(input).size; ++k) {
+        size_t *column = &channels[k].column;
+        column_names spellings = {0};
+        name_channel(columns_of(input), k, &spellings);
+        if (!nt_csv_find(&reader->csv, spellings.names, column, failure))
+            return false;
+        if (*column != NT_NO_COLUMN)
+            continue;
+        if (is_optional(reader, input)) {
+            if (!told)
+                log_say(reader, reader->csv.header_line,
+                        "there is no column '%.80s', so input '%s' gets no label from it",
+                        spellings.names[0], input->name);
+            told = true;
+        } else if (!nt_csv_require(&reader->csv, spellings.names[0], NULL, column, failure)) {
+            nt_failure_append(failure, "; input '%s' needs it%s", input->name,
+                              input->input_kind == NT_TARGET ? ", unless --no-learning is given"
+                                                             : "");
+            return false;
+        }
+    }
+    return true;
 }
 
 /* pandas heads the columns of an unnamed array with 0, 1, 2 and so on. */
@@ -84,12 +106,23 @@ static bool take_in_order(log_reader *reader) {
     return log_number_columns(csv) || nt_fail_memory(reader->failure);
 }
 
+/* The input whose first column marks the header: the first that the log must have, if any must. */
+static const nt_port_info *leading_input(const log_reader *reader) {
+    const input_log *log = reader->log;
+    for (size_t i = 0; i < log->port_count; ++i) {
+        const nt_port_info *input = nt_port_at(reader->engine, log->ports[i]);
+        if (!is_optional(reader, input))
+            return input;
+    }
+    return nt_port_at(reader->engine, log->ports[0]);
+}
+
 static bool open_table(log_reader *reader, bool *in_order) {
     const input_log *log = reader->log;
     nt_csv *csv = &reader->csv;
     column_names first = {0};
     if (log->port_count)
-        name_channel(columns_of(nt_port_at(reader->engine, log->ports[0])), 0, &first);
+        name_channel(columns_of(leading_input(reader)), 0, &first);
     size_t column = 0;
     if (!nt_csv_open(csv, reader->asked->path, first.names, reader->asked->progress,
                      reader->failure) ||
@@ -111,15 +144,19 @@ bool log_open_channels(log_reader *reader) {
     log_channel *next = reader->channels;
     for (size_t i = 0; i < log->port_count; ++i) {
         const nt_port_info *input = nt_port_at(reader->engine, log->ports[i]);
-        for (size_t k = 0; k < columns_of(input).size; ++k, ++next) {
+        log_channel *first = next;
+        for (size_t k = 0; k < columns_of(input).size; ++k, ++next)
             *next = (log_channel){.column = (size_t)(next - reader->channels),
                                   .places = input->indices ? input->size / input->streams : 0,
                                   .last = NAN};
-            if (!in_order && !find_column(&reader->csv, input, k, &next->column, reader->failure))
-                return false;
-        }
+        if (!in_order && !find_columns(reader, input, first))
+            return false;
     }
     return true;
+}
+
+const char *log_cell(const log_reader *reader, const log_channel *channel) {
+    return channel->column == NT_NO_COLUMN ? "" : reader->csv.fields[channel->column].text;
 }
 
 /* A change in a double's last digits is its writer's rounding. */
@@ -133,9 +170,9 @@ static void note_change(log_channel *c, double value) {
 
 static bool read_value(log_reader *reader, log_channel *c, float *to) {
     double value = 0;
-    if (nt_csv_is_missing(reader->csv.fields[c->column].text)) {
+    if (nt_csv_is_missing(log_cell(reader, c))) {
         nt_set_blank(to);
-        reader->has_blanks = true;
+        reader->has_blanks |= c->column != NT_NO_COLUMN;
         return true;
     }
     if (!nt_csv_number(&reader->csv, c->column, &value, reader->failure))
@@ -148,9 +185,9 @@ static bool read_value(log_reader *reader, log_channel *c, float *to) {
 /* The guard skips an index that is out of range. */
 static bool read_list(log_reader *reader, log_channel *c, float *to) {
     const nt_csv *csv = &reader->csv;
-    const char *text = csv->fields[c->column].text;
+    const char *text = log_cell(reader, c);
     text = nt_csv_is_missing(text) ? "" : text;
-    reader->has_blanks |= !*text;
+    reader->has_blanks |= !*text && c->column != NT_NO_COLUMN;
     for (size_t i = 0; i < c->places; ++i) {
         text += strspn(text, " ");
         const size_t length = strcspn(text, " ");

@@ -39,6 +39,7 @@ typedef struct log_request {
     const char *time_column; /* NULL to find it, or "none" */
     const char *time_unit;   /* one of time_unit_names, or NULL to find it */
     uint64_t ticks;          /* how many will be run, or 0 for as many as the log has */
+    bool labels_optional;    /* nothing is learned, so a target's column may be missing */
     nt_progress progress;
     void (*say)(const char *note); /* gets what the user should know of the log; or NULL */
 } log_request;

@@ -56,7 +56,7 @@ static bool is_units(const log_reader *reader) {
             return false;
     }
     for (size_t i = 0; i < reader->channel_count; ++i) {
-        if (!nt_csv_is_missing(csv->fields[reader->channels[i].column].text))
+        if (!nt_csv_is_missing(log_cell(reader, &reader->channels[i])))
             return true;
     }
     return false;

@@ -9,7 +9,7 @@
 
 /* A column that an input reads. */
 typedef struct log_channel {
-    size_t column;
+    size_t column;       /* NT_NO_COLUMN for a label that the log lacks */
     size_t places;       /* if it holds a list of indices */
     double last;         /* as the file has it */
     size_t changes;      /* from one value to the next */
@@ -68,6 +68,9 @@ bool log_header_counts_columns(const nt_csv *csv);
 
 /* Names the columns 1, 2, 3 and so on. False when out of memory. */
 bool log_number_columns(nt_csv *csv);
+
+/* A channel's cell in the current row. It is empty if the log lacks the column. */
+const char *log_cell(const log_reader *reader, const log_channel *channel);
 
 /* Reads the inputs' values from the current row. */
 bool log_read_values(log_reader *reader, float *values);
