@@ -187,7 +187,8 @@ if(Python_FOUND)
         endforeach()
     endif()
     set(scripts tools/autosave tools/command tools/ctl tools/disturbance tools/examples tools/logs tools/resume tools/tasks
-        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/init tools/report tools/compare)
+        tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/init tools/report tools/compare
+        tools/held_out)
     if(NT_WITH_ONNX)
         list(APPEND scripts tools/onnx_command tools/init_onnx)
     endif()

@@ -24,8 +24,14 @@ static json_t *number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
+static double trivial_error(forecast_score score) {
+    if (isnan(score.last_label_error) || isnan(score.label_variance))
+        return NAN;
+    return fmin(score.last_label_error, score.label_variance);
+}
+
 static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t channel,
-                               float *shares) {
+                               forecast_score score, float *shares) {
     const nt_signal *x = node->edges->signal;
     const nt_signal *labels = node->edges->next->signal;
     nt_explanation e = {.size = sizeof e};
@@ -40,15 +46,20 @@ static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t ch
         json_decref(inputs);
         return NULL;
     }
-    return json_pack("{sssIsosIsosososo}", "node", node->name, "channel", (json_int_t)channel,
+    return json_pack("{sssIsosIsosososososo}", "node", node->name, "channel", (json_int_t)channel,
                      "target", channel_name(labels, channel % labels->size), "labels",
-                     (json_int_t)e.labels, "error", number(e.error), "trivial_error",
-                     number(e.trivial_error), "coverage", number(e.coverage), "inputs", inputs);
+                     (json_int_t)score.labels, "error", number(score.error), "trivial_error",
+                     number(trivial_error(score)), "last_label_error",
+                     number(score.last_label_error), "label_variance", number(score.label_variance),
+                     "coverage", number(score.coverage), "inputs", inputs);
 }
 
 /* NULL when out of memory. It has a null for a channel that could not be read. */
-static json_t *explain_all(nt_engine *engine, size_t most_channels) {
+static json_t *explain_all(nt_engine *engine, const forecast_scores *start, size_t most_channels) {
     json_t *all = json_array();
+    forecast_scores end = {0};
+    nt_failure failure;
+    const bool read = forecast_scores_read(&end, engine, &failure);
     const nt_plan *plan = &engine->instance->plan;
     bool whole = all;
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
@@ -56,10 +67,16 @@ static json_t *explain_all(nt_engine *engine, size_t most_channels) {
             continue;
         float *shares = calloc(node->edges->signal->size, sizeof *shares);
         whole &= shares != NULL;
-        for (size_t i = 0; whole && i < nt_min_size(node->main_port->size, most_channels); ++i)
-            whole = json_array_append_new(all, explain_channel(engine, node, i, shares)) == 0;
+        for (size_t i = 0; whole && i < nt_min_size(node->main_port->size, most_channels); ++i) {
+            json_t *each =
+                read ? explain_channel(engine, node, i,
+                                       forecast_score_between(start, &end, node->name, i), shares)
+                     : json_null();
+            whole = json_array_append_new(all, each) == 0;
+        }
         free(shares);
     }
+    forecast_scores_release(&end);
     if (whole)
         return all;
     json_decref(all);
@@ -96,17 +113,25 @@ static void print_greatest(json_t *inputs, FILE *to) {
     }
 }
 
-void print_explanations(nt_engine *engine, FILE *to) {
-    json_t *all = explain_all(engine, PRINTED_CHANNELS);
+static void print_root(const char *before, const json_t *object, const char *key, FILE *to) {
+    if (json_is_number(json_object_get(object, key)))
+        fprintf(to, "%s%.3g", before, sqrt(number_at(object, key)));
+    else
+        fprintf(to, "%sunknown", before);
+}
+
+void print_explanations(nt_engine *engine, const forecast_scores *start, FILE *to) {
+    json_t *all = explain_all(engine, start, PRINTED_CHANNELS);
     for (size_t i = 0; i < json_array_size(all); ++i) {
         const json_t *each = json_array_get(all, i);
         if (number_at(each, "labels") == 0)
             continue;
-        fprintf(to,
-                "%s.%.0f, for %s: rms error %.3g, and %.3g for the trivial answer; %.1f %% within "
-                "two spreads",
-                text_at(each, "node"), number_at(each, "channel"), text_at(each, "target"),
-                sqrt(number_at(each, "error")), sqrt(number_at(each, "trivial_error")),
+        fprintf(to, "%s.%.0f, for %s", text_at(each, "node"), number_at(each, "channel"),
+                text_at(each, "target"));
+        print_root(": rms error ", each, "error", to);
+        print_root(", against ", each, "last_label_error", to);
+        print_root(" for repeating the last label and ", each, "label_variance", to);
+        fprintf(to, " for the labels' mean; %.1f %% within two spreads",
                 100 * number_at(each, "coverage"));
         print_greatest(json_object_get(each, "inputs"), to);
         fputc('\n', to);
@@ -114,8 +139,8 @@ void print_explanations(nt_engine *engine, FILE *to) {
     json_decref(all);
 }
 
-bool add_explanations(nt_engine *engine, json_t *all) {
-    json_t *forecasts = explain_all(engine, SIZE_MAX);
+bool add_explanations(nt_engine *engine, const forecast_scores *start, json_t *all) {
+    json_t *forecasts = explain_all(engine, start, SIZE_MAX);
     if (json_array_size(forecasts) || !forecasts)
         return json_object_set_new(all, "forecasts", forecasts) == 0;
     json_decref(forecasts);

@@ -7,9 +7,11 @@
 #include <neurotick/neurotick.h>
 #include <stdio.h>
 
-void print_explanations(nt_engine *engine, FILE *to);
+#include "tools/neurotick/forecast_scores.h"
+
+void print_explanations(nt_engine *engine, const forecast_scores *start, FILE *to);
 
 /* Adds the key "forecasts", if there are any. False when out of memory. */
-bool add_explanations(nt_engine *engine, json_t *all);
+bool add_explanations(nt_engine *engine, const forecast_scores *start, json_t *all);
 
 #endif
