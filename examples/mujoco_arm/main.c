@@ -6,6 +6,7 @@
 #include "arm.h"
 
 #define SEEDS 5
+#define START_TICKS 1000 /* the model is eased in */
 #define RECOVERY_TICKS 5000
 
 static double rms_mrad(const errors *e, int first_tick, int end_tick) {
@@ -34,13 +35,13 @@ int main(int count, char **arguments) {
     static errors alone[SEEDS];
     static errors learned[SEEDS];
     printf("RMS error of the angles, in mrad\n"
-           "           before the payload       from 5 s after it   worst 100 ms\n"
+           "        from 1 s to the payload     from 5 s after it   worst 100 ms\n"
            "seed       PD learned  better       PD learned  better  against PD\n");
     for (unsigned i = 0; i < SEEDS; ++i) {
         if (!run_trial(i + 1, false, &alone[i]) || !run_trial(i + 1, true, &learned[i]))
             return 1;
         printf("%4u", i + 1);
-        print_stretch(&alone[i], &learned[i], 0, PAYLOAD_TICK);
+        print_stretch(&alone[i], &learned[i], START_TICKS, PAYLOAD_TICK);
         print_stretch(&alone[i], &learned[i], PAYLOAD_TICK + RECOVERY_TICKS, TICKS);
         printf("  %9.2fx\n", worst_ratio(&alone[i], &learned[i]));
     }

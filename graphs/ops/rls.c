@@ -292,12 +292,14 @@ static void emit_samples(const nt_node *node, nt_emitter *emitter) {
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const rls_node *rls = node->data;
+    const bool only_answers = node == node->live && !nt_node_adapts_here(node);
     nt_rls_arguments a = {.rows = nt_node_rows(node),
                           .size = rls->size,
                           .outputs = node->main_port->size,
                           .per_channel = rls->members > 1,
                           .weight = nt_tensor_data(rls->weight),
                           .ranges = nt_tensor_data(rls->range),
+                          .easing = only_answers ? rls->sample.channels : NULL,
                           .x = nt_emit_address(emitter, rls->x),
                           .y = nt_emit_address(emitter, node->main_port),
                           .gradient = node->main_port->gradient,

@@ -87,8 +87,10 @@ NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecast_seat seat = nt_forecast_seat_of(a, index);
     nt_forecaster_answer(&f, a->x + (size_t)seat.stream * l->inputs * a->members + seat.member,
                          a->members);
-    if (a->only_answers)
+    if (a->only_answers) {
         nt_forecaster_widen(&f, a->latest + index * l->inputs);
+        nt_forecaster_ease_in(&f);
+    }
     NT_ACROSS(target, 0, l->targets) {
         const size_t channel = index * l->targets + target;
         a->y[channel] = (float)f.scratch[l->stages[NT_STAGE_QUICK].answers + target];

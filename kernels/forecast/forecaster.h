@@ -6,6 +6,7 @@
 #include "kernels/forecast/groups.h"
 #include "kernels/forecast/monitor.h"
 #include "kernels/forecast/stage.h"
+#include "kernels/support/easing.h"
 
 NT_BEGIN_C
 
@@ -71,6 +72,20 @@ NT_SHARED void nt_forecaster_widen(const nt_forecaster *f, const double *latest)
             nt_forecaster_mixer(f, linear, target)->products[1][1] - f->monitors[target].slow_error;
         double *spread = &f->scratch[l->spreads + target];
         *spread = sqrt(*spread * *spread + distance / l->inputs * nt_greater(unexplained, 0));
+    }
+    NT_SYNC_LANES();
+}
+
+/* The part of an answer that is held back counts as an error in its spread. */
+NT_SHARED void nt_forecaster_ease_in(const nt_forecaster *f) {
+    const nt_forecast_layout *l = f->layout;
+    NT_ACROSS(target, 0, l->targets) {
+        const double share = nt_easing_share(nt_forecaster_channel(f, target)->labels);
+        double *answer = &f->scratch[l->stages[NT_STAGE_QUICK].answers + target];
+        double *spread = &f->scratch[l->spreads + target];
+        const double withheld = (1 - share) * *answer;
+        *spread = sqrt(*spread * *spread + withheld * withheld);
+        *answer *= share;
     }
     NT_SYNC_LANES();
 }

@@ -23,8 +23,8 @@ void NT_SIMD_NAME(nt_rls)(const void *arguments, const nt_target *target) {
     float *y = a->y;
     for (size_t row = 0; !a->per_channel && row < a->rows; ++row) {
         for (size_t out = 0; out < a->outputs; ++out)
-            *y++ = (float)nt_range_bound(a->ranges[out], estimate(a->weight + out * (a->size + 1),
-                                                                  a->x + row * a->size, a->size));
+            *y++ = nt_rls_answer(
+                a, out, estimate(a->weight + out * (a->size + 1), a->x + row * a->size, a->size));
     }
 }
 

@@ -255,6 +255,38 @@ TEST(the_demos_arm_tracks_far_better_once_the_model_helps_also_with_its_payload)
     nt_close(engine);
 }
 
+/* The tutorial's arm, whose policy is right, for its first second. */
+static double kicked_arm_error(const char *learner, int late_ms, const char *limit) {
+    nt_engine *engine = open_text(
+        text_of("version: 1\nperiod: 2ms\nplugins: {arm: {use: arm, help_from: %dms}}\nnodes:\n"
+                "  policy: {op: onnx, file: %s, from: desired}\n"
+                "  missing: {op: formula, of: applied - policy}\n"
+                "  correction: {op: %s, from: desired, target: missing}\n"
+                "  corrected: {op: formula, of: policy + correction}\n"
+                "learn: {inputs: {desired: measured}}\n"
+                "outputs: {torque: {from: %s, min: -30, max: 30, fallback: 0%s}, "
+                "error_mrad: error}\n",
+                late_ms, CONFIGS "/../examples/tutorials/policy.onnx", learner ? learner : "rls",
+                learner ? "corrected" : "policy", limit),
+        way_at(0));
+    const double error = arm_error(engine, 500);
+    nt_close(engine);
+    return error;
+}
+
+TEST(a_kick_at_the_start_leaves_the_arm_no_worse_with_a_learner_than_without) {
+    static const struct {
+        int late_ms;
+        const char *limit;
+    } kicks[] = {{0, ""},  {0, ", max_rate: 2000"}, {4, ""}, {10, ""},
+                 {40, ""}, {6, ", max_rate: 1000"}};
+    for (size_t i = 0; i < NT_COUNT(kicks); ++i) {
+        const double alone = kicked_arm_error(NULL, kicks[i].late_ms, kicks[i].limit);
+        assert_below(kicked_arm_error("forecast", kicks[i].late_ms, kicks[i].limit), 1.15 * alone);
+        assert_below(kicked_arm_error("rls", kicks[i].late_ms, kicks[i].limit), 1.15 * alone);
+    }
+}
+
 TEST(parameters_that_make_no_sense_are_refused) {
     write_file("far.csv", "id,x,y\n0,0,1e308\n1,1,-1e308\n");
     write_file("flat.csv", "id,x\n0,1\n");
@@ -304,4 +336,5 @@ TEST_MAIN(
     cmocka_unit_test(an_edit_does_not_make_an_old_frame_new),
     cmocka_unit_test(the_template_smooths),
     cmocka_unit_test(the_demos_arm_tracks_far_better_once_the_model_helps_also_with_its_payload),
+    cmocka_unit_test(a_kick_at_the_start_leaves_the_arm_no_worse_with_a_learner_than_without),
     cmocka_unit_test(parameters_that_make_no_sense_are_refused))

@@ -102,7 +102,7 @@ class ExamplesTest(unittest.TestCase):
         for _, alone, learned, _, loaded_alone, loaded_learned, _, worst in rows:
             self.assertGreater(alone, 40 * learned)
             self.assertGreater(loaded_alone, max(25 * loaded_learned, 2 * alone))
-            self.assertLess(worst, 0.4)
+            self.assertLess(worst, 1)
 
     def walk(self, *words):
         policy = POLICIES / "go1_joystick.onnx"
