@@ -35,12 +35,15 @@ int main(int count, char **arguments) {
     static errors alone[SEEDS];
     static errors learned[SEEDS];
     printf("RMS error of the angles, in mrad\n"
-           "        from 1 s to the payload     from 5 s after it   worst 100 ms\n"
-           "seed       PD learned  better       PD learned  better  against PD\n");
+           "           before the payload   without its first 1 s        from 5 s after it"
+           "   worst 100 ms\n"
+           "seed       PD learned  better       PD learned  better       PD learned  better"
+           "  against PD\n");
     for (unsigned i = 0; i < SEEDS; ++i) {
         if (!run_trial(i + 1, false, &alone[i]) || !run_trial(i + 1, true, &learned[i]))
             return 1;
         printf("%4u", i + 1);
+        print_stretch(&alone[i], &learned[i], 0, PAYLOAD_TICK);
         print_stretch(&alone[i], &learned[i], START_TICKS, PAYLOAD_TICK);
         print_stretch(&alone[i], &learned[i], PAYLOAD_TICK + RECOVERY_TICKS, TICKS);
         printf("  %9.2fx\n", worst_ratio(&alone[i], &learned[i]));

@@ -99,9 +99,11 @@ class ExamplesTest(unittest.TestCase):
             rows = [numbers(line) for line in self.example("mujoco_arm", plot.name)[3:-1]]
             self.assertEqual(len(tree.parse(plot.name).findall("{*}polyline")), 10)
         self.assertEqual(len(rows), 5)
-        for _, alone, learned, _, loaded_alone, loaded_learned, _, worst in rows:
-            self.assertGreater(alone, 40 * learned)
-            self.assertGreater(loaded_alone, max(25 * loaded_learned, 2 * alone))
+        for _, *stretches, worst in rows:
+            (alone, eased_alone, loaded_alone), learned = stretches[::3], stretches[1::3]
+            self.assertGreater(alone, 5 * learned[0])
+            self.assertGreater(eased_alone, 100 * learned[1])
+            self.assertGreater(loaded_alone, max(25 * learned[2], 2 * alone))
             self.assertLess(worst, 1)
 
     def walk(self, *words):
