@@ -118,7 +118,7 @@ bool nt_lif_exp_declare_tallies(nt_node *node) {
         if (own->sources[i])
             own->tallies[i] = nt_tally_declare(
                 node, activation_at(c, i)->train.given ? NT_TALLY_BAD_TRAINS : NT_TALLY_BAD_RATES,
-                nt_count_parts((size_t)own->arguments.trials * own->sources[i]->size));
+                nt_count_parts((size_t)node->pass->streams * own->sources[i]->size));
     }
     return own->tallies;
 }

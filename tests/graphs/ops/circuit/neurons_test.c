@@ -179,6 +179,20 @@ TEST(first_voltages_are_drawn_for_each_trial_and_can_be_written) {
     }
 }
 
+TEST(each_trials_negative_rates_are_counted) {
+    nt_engine *engine =
+        open_text(HEAD "batch: 2\ninputs: {hz: {size: 700, kind: event}}\n"
+                       "nodes: {net: {op: lif_exp, populations: {a: 700}, current: 1,\n"
+                       "  activate: {group: a, from: hz}, poisson: {from: hz, weight: 1}}}\n",
+                  way_at(0));
+    float hertz[2 * 700] = {[0] = -1, [1399] = -1};
+    put(engine, "hz", hertz);
+    step(engine, 4);
+    check(engine, nt_finish(engine));
+    assert_int_equal(stats_of(engine).clipped_values, 4);
+    nt_close(engine);
+}
+
 TEST(what_decays_comes_to_rest) {
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(
@@ -222,5 +236,6 @@ TEST_MAIN(cmocka_unit_test(two_neurons_do_as_they_do_in_nest),
           cmocka_unit_test(a_drive_is_a_current_for_each_neuron_or_for_all),
           cmocka_unit_test(poisson_input_has_its_mean_and_variance_at_any_rate),
           cmocka_unit_test(first_voltages_are_drawn_for_each_trial_and_can_be_written),
+          cmocka_unit_test(each_trials_negative_rates_are_counted),
           cmocka_unit_test(what_decays_comes_to_rest),
           cmocka_unit_test(keys_that_do_not_fit_are_refused))
