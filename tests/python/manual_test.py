@@ -166,7 +166,7 @@ class ManualTest(FolderTest):
                 *words,
                 *(["--ticks", "5"] if verb in ("run", "bench") else []),
             )
-        for script in re.findall(r"\b(?:tools|examples)/[\w/.]+", "\n".join(lines)):
+        for script in re.findall(r"\b(?:tools|examples)/[\w/.-]+", "\n".join(lines)):
             self.assertTrue((ROOT / script).exists(), script)
 
     def test_the_python_runs(self):
