@@ -46,6 +46,7 @@ typedef struct nt_source_channel {
 typedef struct nt_node_traits {
     const char *summary; /* the line that `neurotick check` shows */
     bool adapts;         /* it learns by a rule of its own, in settle */
+    bool builds_tables;  /* it is asked for NT_PHASE_BUILD, in which there is no frame */
     const nt_connectome *connectome;
     /* How its ports draw on its sources, where that is not on all channels and at once. */
     const nt_value *lags;           /* a list of delays, in runs of the node */

@@ -59,7 +59,10 @@ static bool build_tables(nt_instance *instance, nt_failure *failure) {
     nt_steps steps = {0};
     nt_arena tables = {0};
     nt_emitter emitter = {.plan = &instance->plan, .steps = &steps, .tables = &tables};
-    nt_emit_pass(&emitter, &instance->plan.live_pass, NT_PHASE_BUILD);
+    for (const nt_node *node = instance->plan.first; node; node = node->next) {
+        if (node->traits.builds_tables)
+            nt_emit_node(&emitter, node, NT_PHASE_BUILD);
+    }
     bool built = !tables.exhausted || nt_fail_memory(failure);
     for (size_t i = 0; built && i < steps.count; ++i)
         built = backend->calls->time(backend, &(nt_steps){.items = steps.items + i, .count = 1},

@@ -48,7 +48,7 @@ bool nt_circuit_describe(nt_node *node, nt_failure *failure) {
         !describe_shape(node, failure))
         return false;
     spiking->spikes->steps = own->common.arguments.steps = nt_circuit_of(node)->shape.steps;
-    own->arguments.rates.counted = true;
+    own->arguments.rates.counted = node->traits.builds_tables = true;
     if ((voltages &&
          !nt_spiking_describe_voltages(spiking, node, &voltages->group, &voltages->ids, failure)) ||
         !nt_circuit_assign_cells(node, failure) || !nt_circuit_wire_feeds(node, failure) ||
