@@ -80,16 +80,18 @@ bool nt_act_protocol_start(nt_act_protocol *protocol, unsigned slot, nt_failure 
 bool nt_act_protocol_await(nt_act_protocol *protocol, unsigned slot, nt_failure *failure) {
     const bool armed = protocol->armed;
     protocol->armed = false;
+    char *outputs = nt_frames_at(&protocol->frames, slot).outputs;
     answer first = {protocol->done[slot][armed],
                     armed ? protocol->gave_up : NULL,
                     &protocol->output_words,
-                    nt_frames_at(&protocol->frames, slot).outputs,
-                    {0, 0}};
+                    outputs,
+                    {.armed = armed}};
     if (!await(protocol, first, failure))
         return false;
     if (!armed)
         return true;
     if (!is_set(protocol->gave_up)) {
+        nt_output_words_join(&protocol->output_words, outputs);
         ++protocol->counts->answers;
         return true;
     }

@@ -7,23 +7,33 @@
 #define LINES_AHEAD 24
 #define LINES_AT_A_TIME 16
 
+static void add_range(nt_output_words *words, size_t offset, size_t bytes) {
+    words->ranges[words->count++] =
+        (nt_word_range){offset / sizeof(uint32_t), (offset + bytes) / sizeof(uint32_t)};
+}
+
 bool nt_output_words_list(nt_output_words *words, const nt_plan *plan) {
     size_t exports = 0;
     for (const nt_export *export = plan->exports; export; export = export->next)
         ++exports;
-    words->ranges = nt_allocate(exports, sizeof *words->ranges);
-    if (nt_plan_ships_any(plan))
+    words->signals = plan->signals;
+    words->ranges = nt_allocate(2 * exports, sizeof *words->ranges);
+    if (!words->ranges || nt_plan_ships_any(plan))
         return words->ranges;
     /* Spikes go first: they are written early, and take the longest to look through. */
-    for (int spikes = 1; words->ranges && spikes >= 0; --spikes) {
+    for (int spikes = 1; spikes >= 0; --spikes) {
         for (const nt_export *export = plan->exports; export; export = export->next) {
-            size_t bytes = export->signal ? export->signal->bytes : export->tensor->bytes;
             if ((export->kind == NT_EXPORT_SPIKES) == spikes)
-                words->ranges[words->count++] = (nt_word_range){
-                    export->offset / sizeof(uint32_t), (export->offset + bytes) / sizeof(uint32_t)};
+                add_range(words, export->offset,
+                          export->signal ? export->signal->bytes : export->tensor->bytes);
         }
     }
-    return words->ranges;
+    for (const nt_signal *signal = plan->signals; signal; signal = signal->next) {
+        if (signal->late)
+            add_range(words, signal->late->output_offset, signal->late->words * sizeof(uint32_t));
+        words->late_count += signal->late != NULL;
+    }
+    return true;
 }
 
 void nt_output_words_mark(const nt_output_words *words, char *outputs) {
@@ -63,8 +73,9 @@ static inline void fence(void) {
 bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
                              nt_arrival *arrival) {
     size_t lines = 0;
+    const size_t ranges = words->count - (arrival->armed ? 0 : words->late_count);
     fence();
-    for (; arrival->range < words->count; ++arrival->range, arrival->word = 0) {
+    for (; arrival->range < ranges; ++arrival->range, arrival->word = 0) {
         nt_word_range range = words->ranges[arrival->range];
         const uint32_t *first = (const uint32_t *)outputs + range.first;
         size_t count = range.end - range.first;
@@ -79,4 +90,18 @@ bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
     }
     fence();
     return words->count;
+}
+
+void nt_output_words_join(const nt_output_words *words, char *outputs) {
+    for (const nt_signal *signal = words->signals; signal; signal = signal->next) {
+        const nt_late_spikes *late = signal->late;
+        uint32_t *port = (uint32_t *)(outputs + signal->output_offset);
+        for (size_t word = 0; late && word < late->words; ++word) {
+            for (uint32_t left = ((const uint32_t *)(outputs + late->output_offset))[word]; left;
+                 left &= left - 1) {
+                const uint32_t neuron = late->neurons[32 * word + nt_lowest_bit(left)];
+                port[neuron / 32] |= 1U << neuron % 32;
+            }
+        }
+    }
 }

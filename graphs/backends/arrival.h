@@ -19,10 +19,13 @@ typedef struct nt_word_range {
 typedef struct nt_output_words {
     nt_word_range *ranges;
     size_t count;
+    size_t late_count;        /* the last so many are late spikes, which only an armed act writes */
+    const nt_signal *signals; /* the plan's */
 } nt_output_words;
 
-/* How far one wait has got. Starts zeroed. */
+/* How far one wait has got. Its place starts at 0. */
 typedef struct nt_arrival {
+    bool armed;
     size_t range;
     size_t word;
 } nt_arrival;
@@ -37,5 +40,8 @@ void nt_output_words_mark(const nt_output_words *words, char *outputs);
  * can watch `done` as well. */
 bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
                              nt_arrival *arrival);
+
+/* Completes the outputs of an armed act: sets its late spikes in their ports. */
+void nt_output_words_join(const nt_output_words *words, char *outputs);
 
 #endif

@@ -7,6 +7,15 @@
 
 typedef struct nt_reach nt_reach;
 
+/* The spikes that an armed act knows only once its inputs have come. It writes the port before
+ * that, with none of these, and then a bit for each elsewhere in the frame. The host joins the two.
+ */
+typedef struct nt_late_spikes {
+    const uint32_t *neurons; /* of each bit */
+    uint32_t words;          /* at least one, by which the host sees that the inputs came */
+    size_t output_offset;
+} nt_late_spikes;
+
 struct nt_signal {
     nt_signal *next;      /* in the live pass */
     nt_signal *next_port; /* of its node */
@@ -24,6 +33,7 @@ struct nt_signal {
 
     void *storage;    /* a port's memory, unless it lives in the frame alone */
     uint32_t *staged; /* if it is shipped: its bits and steps, in place of that and the frame's */
+    const nt_late_spikes *late; /* or NULL; its op sets it in lay_out, for a GPU */
     size_t input_offset;
     size_t output_offset;
     bool consumed;  /* a kernel reads it, so it cannot live in the frame alone */

@@ -148,6 +148,13 @@ void nt_emit_pass(nt_emitter *emitter, const nt_pass *pass, nt_phase phase) {
     }
 }
 
+void nt_emit_ahead(nt_emitter *emitter) {
+    for (const nt_signal *signal = emitter->plan->signals; signal; signal = signal->next) {
+        if (signal->late)
+            nt_emit_node(emitter, signal->node, NT_PHASE_AHEAD);
+    }
+}
+
 void nt_emit_answer(nt_emitter *emitter) {
     nt_emit_pass(emitter, &emitter->plan->live_pass, NT_PHASE_ACT);
     publish(emitter);

@@ -6,6 +6,7 @@
 
 /* What an op is asked for. */
 typedef enum nt_phase {
+    NT_PHASE_AHEAD,    /* in an armed act, of a node with late spikes: what needs no inputs */
     NT_PHASE_ACT,      /* its sources to its ports */
     NT_PHASE_BACKWARD, /* its ports' gradients to those of its sources and parameters */
     NT_PHASE_SETTLE,   /* the rest of the tick */
@@ -76,6 +77,7 @@ struct nt_emitter {
     const nt_node *node;
     nt_phase phase;
     bool starts_update; /* for a learner: these steps are of a settle that starts its own */
+    bool armed;         /* these steps are of an armed act, so NT_PHASE_AHEAD has gone before */
     nt_frame frame;
     nt_steps *steps;
     nt_arena *tables; /* for what belongs to these steps alone; placed before they run */
@@ -107,6 +109,9 @@ void nt_emit_copy(nt_emitter *emitter, void *to, const void *from, size_t bytes)
 /* Appends one phase of a node, or of each node of a pass. */
 void nt_emit_node(nt_emitter *emitter, const nt_node *node, nt_phase phase);
 void nt_emit_pass(nt_emitter *emitter, const nt_pass *pass, nt_phase phase);
+
+/* Appends what an armed act does before it waits for its inputs. */
+void nt_emit_ahead(nt_emitter *emitter);
 
 /* Appends what act does once its inputs are in place. */
 void nt_emit_answer(nt_emitter *emitter);

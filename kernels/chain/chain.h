@@ -26,6 +26,7 @@
 #include "kernels/glue/phase.h"
 #include "kernels/glue/previous.h"
 #include "kernels/glue/shuffle.h"
+#include "kernels/lif/driven.h"
 #include "kernels/loss/bound.h"
 #include "kernels/loss/loss.h"
 #include "kernels/neurons/neurons.h"
@@ -62,9 +63,10 @@ NT_BEGIN_C
     X(fold) X(gru_back) X(lstm_back) X(unfold) X(filter_back) X(formula_back) X(formula_rare)
 #define NT_TASK_LINKS(X) NT_ACT_TASKS(X) NT_SETTLE_TASKS(X)
 #define NT_TUNED_LINKS(X) X(measure_rows) X(variant) X(variant_back) X(variant_weights)
-#define NT_RUN_LINKS(X) X(copy) X(doorbell) X(norm) X(norm_back) X(product)
+#define NT_RUN_LINKS(X) X(copy) X(doorbell) X(lif_driven) X(norm) X(norm_back) X(product)
 #define NT_LINKS(X) NT_TASK_LINKS(X) NT_TUNED_LINKS(X) NT_RUN_LINKS(X)
-#define NT_ACT_LINKS(X) NT_ACT_TASKS(X) X(variant) X(copy) X(doorbell) X(norm) X(product)
+#define NT_ACT_LINKS(X)                                                                            \
+    NT_ACT_TASKS(X) X(variant) X(copy) X(doorbell) X(lif_driven) X(norm) X(product)
 // clang-format on
 
 #define NT_LINK_KIND(name) NT_LINK_##name,

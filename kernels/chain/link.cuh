@@ -6,6 +6,7 @@
 #include "kernels/copy/copy.cuh"
 #include "kernels/dense/product.cuh"
 #include "kernels/doorbell/doorbell.cuh"
+#include "kernels/lif/driven.cuh"
 #include "kernels/norm/norm.cuh"
 #include "kernels/support/gate.cuh"
 

@@ -1,129 +1,67 @@
-/* Large products on the GPU, in true f32, and the choice between this kernel and the small one. */
+/* Large products on the GPU, and the choice between this kernel and the small one. */
 #include "kernels/dense/product.cuh"
 
-#include <cuda_pipeline_primitives.h>
+#include <type_traits>
 
 #include "kernels/chain/link.cuh"
+#include "kernels/dense/tile_sums.cuh"
 
 namespace {
 
-constexpr unsigned THREADS = 128;
-constexpr unsigned ACROSS = 16; /* threads along the columns */
-constexpr unsigned DOWN = THREADS / ACROSS;
-constexpr unsigned COLUMNS = 4 * ACROSS;
-constexpr unsigned DEPTH = 32;
-
-/* EXTENT rows or columns of an operand, DEPTH deep, laid out as in global memory. SHARERS threads
- * split the extent, in the way that lets them read without bank conflicts. */
-template <bool BY_DEPTH, unsigned EXTENT, unsigned SHARERS>
-struct alignas(16) slab {
-    static constexpr unsigned EACH = EXTENT / SHARERS;
-    static constexpr unsigned LINES = BY_DEPTH ? DEPTH : EXTENT;
-    static constexpr unsigned LENGTH = BY_DEPTH ? EXTENT : DEPTH;
-    float values[LINES][LENGTH + 4];
-
-    /* The row or column that is a sharer's i-th. */
-    static __device__ unsigned place(unsigned sharer, unsigned i) {
-        return BY_DEPTH ? (i / 4 * SHARERS + sharer) * 4 + i % 4 : i * SHARERS + sharer;
-    }
-
-    template <unsigned WIDTH>
-    __device__ void fetch_by(const float *from, uint32_t stride, uint32_t lines, uint32_t length) {
-        constexpr unsigned PER_LINE = LENGTH / WIDTH;
-        const unsigned at = threadIdx.x % PER_LINE * WIDTH;
-#pragma unroll
-        for (unsigned round = 0; round < LINES * PER_LINE / THREADS; ++round) {
-            const unsigned line = threadIdx.x / PER_LINE + round * (THREADS / PER_LINE);
-            if (line < lines && at < length) {
-                __pipeline_memcpy_async(&values[line][at], from + size_t(line) * stride + at,
-                                        WIDTH * sizeof(float));
-            } else {
-                for (unsigned i = 0; i < WIDTH; ++i)
-                    values[line][at + i] = 0;
-            }
-        }
-    }
-
-    /* Starts copying from `first` of the operand's `extent`, and from `k` to at most `k_end`. */
-    __device__ void fetch(const float *operand, uint32_t extent, uint32_t depth, uint32_t first,
-                          uint32_t k, uint32_t k_end) {
-        const uint32_t stride = BY_DEPTH ? extent : depth;
-        const float *from =
-            operand + (BY_DEPTH ? size_t(k) * stride + first : size_t(first) * stride + k);
-        const uint32_t lines = BY_DEPTH ? k_end - k : extent - first;
-        const uint32_t length = BY_DEPTH ? extent - first : k_end - k;
-        if (stride % 4 == 0 && uintptr_t(operand) % 16 == 0)
-            fetch_by<4>(from, stride, lines, length);
-        else
-            fetch_by<1>(from, stride, lines, length);
-    }
-
-    /* A sharer's values at four depths from `k`. */
-    __device__ void read(unsigned sharer, unsigned k, float (&out)[EACH][4]) const {
-#pragma unroll
-        for (unsigned i = 0; i < EACH; ++i) {
-            const unsigned base = i / 4 * 4;
-            const float4 quad = *reinterpret_cast<const float4 *>(
-                BY_DEPTH ? &values[k + i % 4][place(sharer, base)] : &values[place(sharer, i)][k]);
-            const float four[] = {quad.x, quad.y, quad.z, quad.w};
-#pragma unroll
-            for (unsigned j = 0; j < 4; ++j)
-                (BY_DEPTH ? out[base + j][i % 4] : out[i][j]) = four[j];
-        }
-    }
-};
-
-template <class Left, class Right>
-__device__ void multiply(const Left &left, const Right &right, float (&sums)[Left::EACH][4]) {
-#pragma unroll
-    for (unsigned k = 0; k < DEPTH; k += 4) {
-        float xs[Left::EACH][4];
-        float ws[4][4];
-        left.read(threadIdx.x / ACROSS, k, xs);
-        right.read(threadIdx.x % ACROSS, k, ws);
-#pragma unroll
-        for (unsigned n = 0; n < 16 * Left::EACH; ++n) {
-            const unsigned step = n / (4 * Left::EACH);
-            const unsigned i = n / 4 % Left::EACH;
-            sums[i][n % 4] = fmaf(xs[i][step], ws[n % 4][step], sums[i][n % 4]);
-        }
-    }
-}
+constexpr unsigned THREADS = NT_TILE_THREADS;
+constexpr unsigned COLUMNS = NT_TILE_COLUMNS;
+constexpr unsigned DEPTH = NT_SLAB_DEPTH;
 
 __device__ __noinline__ float activate(nt_function activation, float x) {
     return nt_unary(activation, x);
 }
 
-template <nt_product_form FORM, unsigned ROWS>
-struct tile {
-    using Left = slab<FORM == NT_PRODUCT_WEIGHTS, ROWS, DOWN>;
-    using Right = slab<FORM != NT_PRODUCT_FORWARD, COLUMNS, ACROSS>;
-    Left lefts[2];
-    Right rights[2];
+template <unsigned COUNT>
+struct alignas(COUNT * sizeof(float)) neighbours {
+    float values[COUNT];
 
-    /* `index` is that of a row's first output. Going backward, a thread's four are neighbours. */
-    static __device__ void finish_row(const nt_product_arguments &a, size_t index,
-                                      uint32_t first_column, const float (&sums)[4],
-                                      const float (&biases)[4]) {
-        const uint32_t column = first_column + Right::place(threadIdx.x % ACROSS, 0);
-        if (FORM != NT_PRODUCT_FORWARD && !a.adds && a.columns % 4 == 0) {
-            if (column < a.columns)
-                *reinterpret_cast<float4 *>(a.out + index + column) = {sums[0], sums[1], sums[2],
-                                                                       sums[3]};
+    /* Only the first `room` of them are within their row. */
+    __device__ void store(float *to, uint32_t room) const {
+        if (room >= COUNT && uintptr_t(to) % sizeof *this == 0) {
+            *reinterpret_cast<neighbours *>(to) = *this;
             return;
         }
 #pragma unroll
-        for (unsigned j = 0; j < 4; ++j) {
-            const size_t at = index + column + Right::place(0, j);
-            if (column + Right::place(0, j) >= a.columns)
-                break;
-            const float sum = sums[j] + (FORM == NT_PRODUCT_BACK && a.adds ? a.out[at] : biases[j]);
-            if (FORM == NT_PRODUCT_FORWARD && a.linear)
-                a.linear[at] = sum;
-            a.out[at] = FORM != NT_PRODUCT_FORWARD || a.activation == NT_LINEAR
-                            ? sum
-                            : activate(a.activation, sum);
+        for (unsigned k = 0; k < COUNT; ++k) {
+            if (k < room)
+                to[k] = values[k];
         }
+    }
+};
+
+template <nt_product_form FORM, unsigned ROWS, bool TENSOR_CORES>
+struct tile {
+    static constexpr bool LEFT_BY_DEPTH = FORM == NT_PRODUCT_WEIGHTS;
+    static constexpr bool RIGHT_BY_DEPTH = FORM != NT_PRODUCT_FORWARD;
+    using Sums =
+        std::conditional_t<TENSOR_CORES, nt_tensor_sums<LEFT_BY_DEPTH, RIGHT_BY_DEPTH, ROWS>,
+                           nt_plain_sums<LEFT_BY_DEPTH, RIGHT_BY_DEPTH, ROWS>>;
+    nt_slab<LEFT_BY_DEPTH, ROWS> lefts[2];
+    nt_slab<RIGHT_BY_DEPTH, COLUMNS> rights[2];
+
+    /* `index` is that of the first of a thread's neighbouring outputs. */
+    static __device__ void finish(const nt_product_arguments &a, size_t index, uint32_t room,
+                                  const float *sums, const float *biases) {
+        neighbours<Sums::RUN> run;
+#pragma unroll
+        for (unsigned k = 0; k < Sums::RUN; ++k)
+            run.values[k] = FORM == NT_PRODUCT_FORWARD ? sums[k] + biases[k]
+                            : FORM == NT_PRODUCT_BACK && a.adds && k < room
+                                ? sums[k] + a.out[index + k]
+                                : sums[k];
+        if (FORM == NT_PRODUCT_FORWARD && a.linear)
+            run.store(a.linear + index, room);
+        if (FORM == NT_PRODUCT_FORWARD && a.activation != NT_LINEAR) {
+#pragma unroll
+            for (float &value : run.values)
+                value = activate(a.activation, value);
+        }
+        run.store(a.out + index, room);
     }
 
     __device__ void run(const nt_product_arguments &a, uint32_t block) {
@@ -144,11 +82,13 @@ struct tile {
         nt_await_earlier();
         fetch(part * share);
 
-        float biases[4] = {};
-        for (unsigned j = 0; a.bias && j < 4; ++j)
-            biases[j] =
-                a.bias[min(first_column + Right::place(threadIdx.x % ACROSS, j), a.columns - 1)];
-        float sums[Left::EACH][4] = {};
+        float biases[Sums::OWN_COLUMNS] = {};
+#pragma unroll
+        for (unsigned j = 0; j < Sums::OWN_COLUMNS; ++j) {
+            if (FORM == NT_PRODUCT_FORWARD && a.bias)
+                biases[j] = a.bias[min(first_column + Sums::column(j), a.columns - 1)];
+        }
+        Sums own = {};
         float left_sum = 0;
         const bool sums_left =
             FORM == NT_PRODUCT_WEIGHTS && a.left_sums && first_column == 0 && threadIdx.x < ROWS;
@@ -156,19 +96,22 @@ struct tile {
             __pipeline_wait_prior(0);
             __syncthreads();
             fetch(k + DEPTH);
-            multiply(lefts[k / DEPTH % 2], rights[k / DEPTH % 2], sums);
+            own.add(lefts[k / DEPTH % 2], rights[k / DEPTH % 2]);
             if (sums_left) {
 #pragma unroll
-                for (unsigned line = 0; line < Left::LINES; ++line)
-                    left_sum += lefts[k / DEPTH % 2].values[line][threadIdx.x];
+                for (unsigned line = 0; line < DEPTH; ++line)
+                    left_sum += lefts[k / DEPTH % 2].at(threadIdx.x, line);
             }
         }
 #pragma unroll
-        for (unsigned i = 0; i < Left::EACH; ++i) {
-            const uint32_t row = first_row + Left::place(threadIdx.x / ACROSS, i);
-            if (row < a.rows)
-                finish_row(a, (size_t(part) * a.rows + row) * a.columns, first_column, sums[i],
-                           biases);
+        for (unsigned n = 0; n < Sums::OWN_ROWS * Sums::OWN_COLUMNS; n += Sums::RUN) {
+            const unsigned i = n / Sums::OWN_COLUMNS;
+            const unsigned j = n % Sums::OWN_COLUMNS;
+            const uint32_t row = first_row + Sums::row(i);
+            const uint32_t column = first_column + Sums::column(j);
+            if (row < a.rows && column < a.columns)
+                finish(a, (size_t(part) * a.rows + row) * a.columns + column, a.columns - column,
+                       &own.sums[i][j], &biases[j]);
         }
         if (sums_left && first_row + threadIdx.x < a.rows)
             a.left_sums[size_t(part) * a.rows + first_row + threadIdx.x] = left_sum;
@@ -179,20 +122,20 @@ __host__ __device__ uint32_t blocks_for(const nt_product_arguments &a, unsigned 
     return (a.rows + rows - 1) / rows * ((a.columns + COLUMNS - 1) / COLUMNS) * a.parts;
 }
 
-template <nt_product_form FORM, unsigned ROWS>
+template <nt_product_form FORM, unsigned ROWS, bool TENSOR_CORES>
 __global__ void __launch_bounds__(THREADS, 4)
     alone(const __grid_constant__ nt_product_arguments a, nt_gate) {
-    __shared__ tile<FORM, ROWS> memory;
+    __shared__ tile<FORM, ROWS, TENSOR_CORES> memory;
     memory.run(a, blockIdx.x);
 }
 
 /* It starts from the last, since gradients of weights are the deepest and come last. */
-template <unsigned ROWS>
+template <unsigned ROWS, bool TENSOR_CORES>
 __global__ void __launch_bounds__(THREADS, 4)
     together(const __grid_constant__ nt_products_arguments a, nt_gate) {
     __shared__ union {
-        tile<NT_PRODUCT_BACK, ROWS> back;
-        tile<NT_PRODUCT_WEIGHTS, ROWS> weights;
+        tile<NT_PRODUCT_BACK, ROWS, TENSOR_CORES> back;
+        tile<NT_PRODUCT_WEIGHTS, ROWS, TENSOR_CORES> weights;
     } memory;
     uint32_t block = blockIdx.x;
     uint32_t which = a.count - 1;
@@ -205,16 +148,36 @@ __global__ void __launch_bounds__(THREADS, 4)
         memory.weights.run(own, block);
 }
 
-bool fills_with_tall_tiles(size_t blocks, const nt_target *target) {
-    return blocks >= size_t(2) * target->multiprocessors;
+template <unsigned ROWS, bool TENSOR_CORES>
+nt_launch launch_tiles(const nt_product_arguments &a, size_t blocks) {
+    return nt_launch_early(
+        a.form == NT_PRODUCT_FORWARD ? alone<NT_PRODUCT_FORWARD, ROWS, TENSOR_CORES>
+        : a.form == NT_PRODUCT_BACK  ? alone<NT_PRODUCT_BACK, ROWS, TENSOR_CORES>
+                                     : alone<NT_PRODUCT_WEIGHTS, ROWS, TENSOR_CORES>,
+        blocks, THREADS);
 }
 
-template <unsigned ROWS>
-nt_launch launch_alone(const nt_product_arguments &a) {
-    const auto function = a.form == NT_PRODUCT_FORWARD ? alone<NT_PRODUCT_FORWARD, ROWS>
-                          : a.form == NT_PRODUCT_BACK  ? alone<NT_PRODUCT_BACK, ROWS>
-                                                       : alone<NT_PRODUCT_WEIGHTS, ROWS>;
-    return nt_launch_early(function, blocks_for(a, ROWS), THREADS);
+template <unsigned ROWS, bool TENSOR_CORES>
+nt_launch launch_tiles(const nt_products_arguments &, size_t blocks) {
+    return nt_launch_early(together<ROWS, TENSOR_CORES>, blocks, THREADS);
+}
+
+size_t blocks_for(const nt_products_arguments &a, unsigned rows) {
+    size_t blocks = 0;
+    for (uint32_t i = 0; i < a.count; ++i)
+        blocks += blocks_for(a.each[i], rows);
+    return blocks;
+}
+
+/* Tall tiles are quicker, where there are enough of them to fill the GPU. */
+template <class Arguments>
+nt_launch launch_tiled(const Arguments &a, const nt_target *target) {
+    const size_t tall = blocks_for(a, 64);
+    if (tall >= size_t(2) * target->multiprocessors)
+        return target->tensor_cores ? launch_tiles<64, true>(a, tall)
+                                    : launch_tiles<64, false>(a, tall);
+    const size_t low = blocks_for(a, 32);
+    return target->tensor_cores ? launch_tiles<32, true>(a, low) : launch_tiles<32, false>(a, low);
 }
 
 /* A thread finishes each output, and fetches each input. One layer may take most of the memory. */
@@ -229,8 +192,7 @@ bool suits_a_cluster(const nt_product_arguments &a) {
 nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
     const auto &a = *static_cast<const nt_product_arguments *>(arguments);
     if (nt_product_is_tiled(&a))
-        return fills_with_tall_tiles(blocks_for(a, 64), target) ? launch_alone<64>(a)
-                                                                : launch_alone<32>(a);
+        return launch_tiled(a, target);
     const size_t outputs = size_t(a.rows) * a.columns;
     const bool weights = a.form == NT_PRODUCT_WEIGHTS;
     nt_launch launch = nt_link_launch<nt_product_link>(
@@ -246,13 +208,5 @@ nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
 }
 
 nt_launch nt_products_cuda(const void *arguments, const nt_target *target) {
-    const auto &a = *static_cast<const nt_products_arguments *>(arguments);
-    size_t tall = 0;
-    size_t low = 0;
-    for (uint32_t i = 0; i < a.count; ++i) {
-        tall += blocks_for(a.each[i], 64);
-        low += blocks_for(a.each[i], 32);
-    }
-    return fills_with_tall_tiles(tall, target) ? nt_launch_early(together<64>, tall, THREADS)
-                                               : nt_launch_early(together<32>, low, THREADS);
+    return launch_tiled(*static_cast<const nt_products_arguments *>(arguments), target);
 }

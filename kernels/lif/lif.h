@@ -77,6 +77,14 @@ typedef struct nt_lif_codes {
     double *addend;
 } nt_lif_codes;
 
+/* A driven neuron that waits for the inputs, in the place of its first injection; see driven.h. */
+typedef struct __attribute__((aligned(16))) nt_lif_parked {
+    float v;
+    float baseline;
+    uint32_t refractory;
+    uint32_t injection_end; /* 0 in the places of its other injections */
+} nt_lif_parked;
+
 /* The GPU numbers edges by target, sources ascending, and keeps a bit for each. A tile's edges
  * start at a multiple of 64, so that one block owns each word. */
 typedef struct nt_lif_gpu {
@@ -88,7 +96,8 @@ typedef struct nt_lif_gpu {
     uint32_t *kick_counts;     /* [neurons] */
     float *pending_v;
     int64_t *pending_tick;
-    uint32_t jump[32]; /* the columns of the bit matrix that skips one tick's draws */
+    nt_lif_parked *parked; /* [injections], if the sweep is to leave the driven neurons there */
+    uint32_t jump[32];     /* the columns of the bit matrix that skips one tick's draws */
 } nt_lif_gpu;
 
 typedef struct nt_lif_cpu nt_lif_cpu;

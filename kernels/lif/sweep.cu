@@ -127,13 +127,16 @@ __global__ void __launch_bounds__(NT_LIF_TILE, NT_LIF_RESIDENT_TILES)
 #pragma unroll 1
     for (uint32_t kick = 0; kick < terms.kicks; ++kick)
         v = nt_lif_add(v, constants.noise_amount);
+    const bool parks = !DELIVER && a.gpu.parked && real && ranges.begin < ranges.end;
+    if (parks)
+        a.gpu.parked[ranges.begin] = {v, baseline, terms.refractory, ranges.end};
     v = inject(a, injected,
                {ranges.tile_begin, ranges.tile_end, terms.injection_begin, terms.injection_end}, v);
     const bool fires = nt_lif_update(&constants, &v, terms.baseline, terms.refractory);
     if (real)
         a.gpu.pending_v[i] = v;
 
-    write_spikes(a, spikes, real && fires);
+    write_spikes(a, spikes, real && fires && !parks);
 
     nt_lif_rate_tile(a.rates, constants.smoothing, {spikes, nullptr}, tallies, jobs);
     nt_gate_leave(gate);

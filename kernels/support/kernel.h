@@ -15,6 +15,7 @@ typedef struct nt_target {
     unsigned multiprocessors; /* CUDA */
     unsigned shared_bytes;    /* CUDA: the most shared memory that a block can ask for */
     bool clusters;            /* CUDA: an act's chain can run on a cluster of blocks */
+    bool tensor_cores;        /* CUDA: three TF32 products there are quicker than one in f32 */
     nt_simd simd;             /* CPU */
     nt_executor *executor;    /* CPU; NULL means the calling thread alone */
 } nt_target;

@@ -38,10 +38,14 @@ static void copy_held(const nt_plan *plan, nt_frame frame, nt_port_table *table)
     copy_inputs(plan, frame, table->held, first, plan->input_bytes);
 }
 
+static unsigned next_slot(const nt_engine *engine) {
+    return (engine->progress.slot + 1) % NT_SLOTS;
+}
+
 /* The next act's frame. It is free, since the last settle that read it ended before the latest act.
  */
 static nt_frame next_frame(const nt_engine *engine) {
-    return nt_frames_at(&engine->backend->slots, (engine->progress.slot + 1) % NT_SLOTS);
+    return nt_frames_at(&engine->backend->slots, next_slot(engine));
 }
 
 /* The slow nodes that the next act runs. */
@@ -126,7 +130,7 @@ static bool act(nt_engine *engine, bool settles, const char *filled) {
     nt_plugins_before_act(engine->plugins, &engine->plugin_shared, engine->io.tick);
     int64_t start = nt_now_ns();
     nt_backend *backend = engine->backend;
-    engine->progress.slot = (engine->progress.slot + 1) % NT_SLOTS;
+    engine->progress.slot = next_slot(engine);
     nt_frame frame = nt_frames_at(&backend->slots, engine->progress.slot);
     const nt_plan *plan = &engine->instance->plan;
     if (filled)
@@ -173,17 +177,15 @@ bool nt_engine_prepare(nt_engine *engine) {
         (engine->io.driver == NT_DRIVEN_BY_HOST || engine->io.driver == NT_DRIVEN_IN_REAL_TIME);
     backend->due = due_to_act(engine);
     return !arms || nt_engine_checked(
-                        engine, backend->calls->arm(backend, (engine->progress.slot + 1) % NT_SLOTS,
-                                                    &engine->failure));
+                        engine, backend->calls->arm(backend, next_slot(engine), &engine->failure));
 }
 
 /* The next act fills the same frame anew, and the latest outputs are in the other. */
 void nt_engine_warm(nt_engine *engine) {
     nt_backend *backend = engine->backend;
-    const unsigned slot = (engine->progress.slot + 1) % NT_SLOTS;
     copy_held(&engine->instance->plan, next_frame(engine), engine->io.table);
     backend->due = due_to_act(engine);
-    backend->calls->warm(backend, slot);
+    backend->calls->warm(backend, next_slot(engine));
 }
 
 nt_status nt_finish(nt_engine *engine) {

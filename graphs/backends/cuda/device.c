@@ -139,7 +139,8 @@ static bool start_device(nt_device *device, nt_backend *backend, nt_failure *fai
     backend->target = (nt_target){.cuda = true,
                                   .multiprocessors = (unsigned)properties.multiProcessorCount,
                                   .shared_bytes = (unsigned)properties.sharedMemPerBlockOptin,
-                                  .clusters = has_clusters(device)};
+                                  .clusters = has_clusters(device),
+                                  .tensor_cores = device->starts_early && properties.major == 9};
     return make_streams(device, failure);
 }
 

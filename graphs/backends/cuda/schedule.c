@@ -86,27 +86,29 @@ static void emit_spans(nt_schedule *s, const nt_plan *plan) {
     }
 }
 
-static bool fits_twice_in_a_chain(const nt_steps *act, const nt_target *target) {
-    bool fits = 2 * act->count - 1 <= NT_CHAIN_LINKS;
-    for (size_t i = 0; fits && i < act->count; ++i)
-        fits = act->items[i].kernel->cuda(act->items[i].arguments, target).link;
-    return fits;
+/* An answer that fits a chain twice first runs on the old inputs, which leaves its code and weights
+ * in that multiprocessor's caches. In a longer one, the second kernel starts early and loads what
+ * it can. */
+static void emit_rehearsal(const nt_schedule *s, nt_emitter emitter) {
+    nt_steps *steps = emitter.steps;
+    const size_t first = steps->count;
+    emitter.frame.outputs = s->rehearsed_outputs;
+    nt_emit_answer(&emitter);
+    bool fits = 2 * (steps->count - first) < NT_CHAIN_LINKS;
+    for (size_t i = first; fits && i < steps->count; ++i)
+        fits = steps->items[i].kernel->cuda(steps->items[i].arguments, &emitter.plan->target).link;
+    steps->count = fits ? steps->count : first;
 }
 
-/* An act of one kernel first runs on the old inputs, which leaves its code and weights in that
- * multiprocessor's caches. In a longer one, the second kernel starts early and loads what it can.
- */
 static void emit_armed_act(nt_schedule *s, const nt_plan *plan, nt_due due, unsigned slot,
                            int64_t wait_ns) {
-    const nt_frame frame = nt_frame_with(nt_frames_at(&s->protocol.frames, slot), due);
     nt_emitter emitter = {.plan = plan,
-                          .frame = frame,
+                          .armed = true,
+                          .frame = nt_frame_with(nt_frames_at(&s->protocol.frames, slot), due),
                           .steps = &s->sets[due].armed_acts[slot].steps,
                           .tables = &s->tables};
-    emitter.frame.outputs = s->rehearsed_outputs;
-    if (fits_twice_in_a_chain(&s->sets[due].routines[NT_ROUTINE_ACT][slot].steps, &plan->target))
-        nt_emit_answer(&emitter);
-    emitter.frame = frame;
+    nt_emit_ahead(&emitter);
+    emit_rehearsal(s, emitter);
     nt_emit(&emitter, &nt_doorbell_kernel,
             &(nt_doorbell_arguments){s->protocol.mailbox, s->protocol.gave_up, plan->staged_inputs,
                                      plan->input_bytes, (uint64_t)wait_ns});

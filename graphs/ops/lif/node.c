@@ -116,7 +116,8 @@ bool nt_lif_node_lay_out(nt_node *node) {
     nt_lif_arguments *a = &lif->arguments;
     if (node->plan->target.cuda)
         nt_node_pending(node, &a->state.v, &a->gpu.pending_v);
-    if (!nt_spiking_lay_out(&lif->spiking, node, &a->rates))
+    if (!nt_spiking_lay_out(&lif->spiking, node, &a->rates) ||
+        (node->plan->target.cuda && !nt_lif_lay_out_late(node)))
         return false;
     if (a->stimuli)
         lif->capped = nt_tally_declare(node, NT_TALLY_CAPPED_STIMULI, a->stimuli);
@@ -131,14 +132,26 @@ static void emit_with_sources(const nt_lif_node *lif, nt_emitter *emitter, const
         nt_spiking_emit_sources(emitter, lif->sources, a->drives + a->stimuli, &a->sources);
 }
 
+static void emit_sweep(const nt_lif_node *lif, nt_emitter *emitter, nt_lif_parked *parked) {
+    nt_lif_arguments a = lif->arguments;
+    a.gpu.parked = parked;
+    a.spikes_out = nt_emit_address(emitter, lif->spiking.spikes);
+    nt_spiking_emit(&lif->spiking, emitter, &a.rates);
+    emit_with_sources(lif, emitter, &nt_lif_sweep_kernel, &a);
+}
+
 void nt_lif_emit(const nt_node *node, nt_emitter *emitter) {
     const nt_lif_node *lif = node->data;
     nt_lif_arguments a = lif->arguments;
     switch (emitter->phase) {
+    case NT_PHASE_AHEAD:
+        emit_sweep(lif, emitter, lif->parked);
+        break;
     case NT_PHASE_ACT:
-        a.spikes_out = nt_emit_address(emitter, lif->spiking.spikes);
-        nt_spiking_emit(&lif->spiking, emitter, &a.rates);
-        emit_with_sources(lif, emitter, &nt_lif_sweep_kernel, &a);
+        if (emitter->armed && lif->spiking.spikes->late)
+            nt_lif_emit_late(node, emitter);
+        else
+            emit_sweep(lif, emitter, NULL);
         break;
     case NT_PHASE_SETTLE:
         nt_spiking_emit_counts(emitter);

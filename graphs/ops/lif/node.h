@@ -27,7 +27,8 @@ typedef struct nt_lif_node {
     const nt_signal *reward;
     nt_spiking spiking;
     const nt_tally *capped;
-    size_t candidates; /* the edges that would be plastic with no budget */
+    nt_lif_parked *parked; /* if it has late spikes */
+    size_t candidates;     /* the edges that would be plastic with no budget */
     /* Fingerprints of the stimulated groups and the plastic edges. */
     uint64_t stimulus_fingerprint;
     uint64_t slot_fingerprint;
@@ -38,6 +39,10 @@ bool nt_lif_wire(nt_node *node, nt_failure *failure);
 
 /* Declares the baselines, and leaves in `*random` the generator's state after they were drawn. */
 void nt_lif_declare_draws(nt_node *node, uint32_t *random);
+
+/* On a GPU: gives the node late spikes where that pays. False when out of memory. */
+bool nt_lif_lay_out_late(nt_node *node);
+void nt_lif_emit_late(const nt_node *node, nt_emitter *emitter);
 
 bool nt_lif_describe(nt_node *node, nt_failure *failure);
 bool nt_lif_derive(const nt_node *node, const void *config, nt_arena *arena, nt_failure *failure);

@@ -130,7 +130,25 @@ TEST(a_fault_or_a_refused_launch_is_an_error_and_no_hang) {
     }
 }
 
-TEST_MAIN(cmocka_unit_test(a_patient_device_answers_each_act_however_slow_it_is),
+TEST(late_spikes_are_awaited_and_joined_after_an_armed_act) {
+    const nt_late_spikes late = {(const uint32_t[]){3, 3, 40, 63}, 1, 2 * sizeof(uint32_t)};
+    const nt_signal spikes = {.late = &late};
+    const nt_output_words words = {(nt_word_range[]){{0, 2}, {2, 3}}, 2, 1, &spikes};
+    uint32_t outputs[3] = {0};
+    nt_output_words_mark(&words, (char *)outputs);
+    outputs[0] = 1;
+    outputs[1] = 2;
+    assert_true(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){0}));
+    assert_false(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){.armed = true}));
+    outputs[2] = 1 | 1 << 3;
+    assert_true(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){.armed = true}));
+    nt_output_words_join(&words, (char *)outputs);
+    assert_int_equal(outputs[0], 1 | 1 << 3);
+    assert_int_equal(outputs[1], 2 | 1U << 31);
+}
+
+TEST_MAIN(cmocka_unit_test(late_spikes_are_awaited_and_joined_after_an_armed_act),
+          cmocka_unit_test(a_patient_device_answers_each_act_however_slow_it_is),
           cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_right_answers),
           cmocka_unit_test(a_give_up_in_any_one_block_means_a_second_attempt),
           cmocka_unit_test(an_act_can_be_called_off_and_armed_again_or_not),

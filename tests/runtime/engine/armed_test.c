@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "kernels/support/processor.h"
+#include "runtime/engine/engine.h"
 #include "tests/support/drive.h"
 #include "tests/support/fake_device.h"
 #include "tests/support/networks.h"
@@ -16,6 +17,16 @@ int cudaFree(void *memory);
 int cudaDeviceSynchronize(void);
 #endif
 
+/* Its driven neurons have no rates, so the others can step ahead of the inputs. Two drives and a
+ * stimulus reach each of them. */
+#define STEPS_AHEAD(driven, more)                                                                  \
+    HEAD "inputs: {x: 4, label: 1}\noutputs: {y: net.rates}\nnodes:\n"                             \
+         "  eye: {op: dense, from: x, units: " #driven ", activation: tanh}\n"                     \
+         "  net: {op: lif, generate: {neurons: 3000, groups: {in: " #driven ", out: 900}},\n"      \
+         "    baseline_max: 0.06, noise: {kicks: 50, amount: 0.5}, rates: {groups: out},\n"        \
+         "    drive: [{from: eye, group: in}, {from: label, group: in}],\n"                        \
+         "    stimulate: {from: label, group: in, amount: 0.3}}\n" more
+
 static const char *const models[] = {
     LEARNING_MODEL,
     HEAD
@@ -24,6 +35,7 @@ static const char *const models[] = {
     "noise: {kicks: 50, amount: 0.5}, drive: {from: x, group: in}, rates: {groups: [in, out]}}\n"
     "  scaled: {op: scale, from: net.rates, by: 0.01}\n  core: {op: cfc, from: scaled, units: "
     "16}\n  head: {op: dense, from: core, units: 2}\nlearn: {output: head, target: label}\n",
+    STEPS_AHEAD(70, ""),
 };
 
 static nt_engine *open_armed(const char *model, const char *wait) {
@@ -58,6 +70,35 @@ TEST(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time) {
                       (size_t)stats.give_ups);
         assert_true(stats.armed_acts > 0 && stats.give_ups > 0);
         assert_int_equal(stats.armed_acts + stats.second_attempts, ticks - 1);
+        close_both_the_same(armed, on_time);
+    }
+}
+
+static size_t networks_that_step_ahead(const nt_engine *engine) {
+    size_t count = 0;
+    for (const nt_signal *s = engine->instance->plan.signals; s; s = s->next)
+        count += s->late != NULL;
+    return count;
+}
+
+TEST(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time) {
+    static const struct {
+        const char *text;
+        size_t ahead;
+    } cases[] = {
+        {STEPS_AHEAD(64, "taps: net.v\n"), 1},
+        {STEPS_AHEAD(1365, ""), 1},
+        {STEPS_AHEAD(1366, ""), 0},
+        {STEPS_AHEAD(5, "  alone: {op: lif, generate: {neurons: 99}, baseline_max: 0.5}\n"), 2},
+    };
+    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
+        nt_engine *armed = open_armed(cases[i].text, "100ms");
+        nt_engine *on_time = open_text(cases[i].text, way_at(0));
+        assert_int_equal(networks_that_step_ahead(armed), cases[i].ahead);
+        assert_int_equal(run_ticks(armed, 12, 0), run_ticks(on_time, 12, 0));
+        const int64_t *last_spike = tensor(armed, "net.last_spike");
+        assert_true(last_spike[0] > 0 && last_spike[4] > 0);
+        assert_int_equal(stats_of(armed).armed_acts + stats_of(armed).second_attempts, 11);
         close_both_the_same(armed, on_time);
     }
 }
@@ -209,6 +250,7 @@ TEST(a_host_keeps_a_context_of_its_own) {
 
 TEST_MAIN(cmocka_unit_test(a_host_keeps_a_context_of_its_own),
           cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time),
+          cmocka_unit_test(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time),
           cmocka_unit_test(large_inputs_come_by_the_bell),
           cmocka_unit_test(a_pause_of_ten_seconds_costs_one_second_attempt),
           cmocka_unit_test(a_call_that_blocks_disarms_and_its_change_counts),

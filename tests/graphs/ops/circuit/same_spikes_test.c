@@ -58,7 +58,7 @@ TEST(every_way_gives_the_same_bits) {
 /* A small GPU then has fewer threads than neurons, with one synaptic channel and with two. */
 TEST(so_do_a_few_ticks) {
     for (size_t i = 0; i < 2; ++i)
-        compare_with_twin(text_of(BUSY, "0.7ms", 2, 1500, forms[i]), 2);
+        compare_with_twin(text_of(BUSY, "0.3ms", 1, 1600, forms[i]), 2);
 }
 
 /* That is more neurons than a GPU has threads. */
