@@ -1,6 +1,7 @@
 /* The circuit kernels, as the back ends see them. */
 #include "kernels/circuit/cpu.h"
 #include "kernels/circuit/guests.h"
+#include "kernels/circuit/landed.h"
 #include "kernels/circuit/plastic.h"
 #include "kernels/circuit/start.h"
 
@@ -31,6 +32,7 @@ PLAIN_KERNEL(circuit_deliver, nt_circuit_publish_arguments, nt_circuit_deliver_c
 PLAIN_KERNEL(circuit_wire, nt_circuit_wire_arguments, wire);
 PLAIN_KERNEL(circuit_arrange, nt_circuit_wire_arguments, arrange);
 TASKS_KERNEL(circuit_start);
+TASKS_KERNEL(circuit_land);
 TASKS_KERNEL(circuit_listen);
 TASKS_KERNEL(circuit_reinforce);
 TASKS_KERNEL(circuit_observe);

@@ -1,6 +1,6 @@
-/* The circuit kernels that share their text with a CPU: wiring, the start, guests and plasticity.
- */
+/* The circuit kernels that share their text with a CPU: wiring, refresh, guests and plasticity. */
 #include "kernels/circuit/guests.h"
+#include "kernels/circuit/landed.h"
 #include "kernels/circuit/plastic.h"
 #include "kernels/circuit/start.h"
 #include "kernels/support/block.cuh"
@@ -64,6 +64,7 @@ nt_launch nt_circuit_arrange_cuda(const void *, const nt_target *) {
     }
 
 TASKS_LAUNCH(circuit_start)
+TASKS_LAUNCH(circuit_land)
 TASKS_LAUNCH(circuit_listen)
 TASKS_LAUNCH(circuit_reinforce)
 TASKS_LAUNCH(circuit_observe)

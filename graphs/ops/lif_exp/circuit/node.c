@@ -59,18 +59,27 @@ bool nt_circuit_describe(nt_node *node, nt_failure *failure) {
 }
 
 static void declare_ring(nt_node *node) {
-    const nt_circuit_node *own = node->data;
+    nt_circuit_node *own = node->data;
     nt_circuit_arguments *a = nt_circuit_of(node);
     const double units[] = {a->shape.quantum, a->shape.extra_lag,
                             ((const nt_lif_exp_config *)node->config)->step.number};
-    nt_node_declare(
-        node, (nt_tensor_spec){
-                  .name = "arriving",
-                  .element = NT_ELEMENT_U32,
-                  .role = NT_TENSOR_STATE,
-                  .shape = {a->shape.trials, a->shape.slots, a->shape.channels, a->shape.neurons},
-                  .fingerprint = nt_hash(own->common.spiking.fingerprint, units, sizeof units),
-                  .binding = &a->ring});
+    const uint64_t fingerprint = nt_hash(own->common.spiking.fingerprint, units, sizeof units);
+    nt_node_declare(node, (nt_tensor_spec){.name = "arriving",
+                                           .element = NT_ELEMENT_U32,
+                                           .role = NT_TENSOR_STATE,
+                                           .shape = {a->shape.trials, a->shape.slots,
+                                                     a->shape.channels, a->shape.neurons},
+                                           .fingerprint = fingerprint,
+                                           .binding = &a->ring});
+    if (a->shape.extra_lag)
+        nt_node_declare(node,
+                        (nt_tensor_spec){
+                            .name = "intakes",
+                            .element = NT_ELEMENT_F64,
+                            .role = NT_TENSOR_STATE,
+                            .shape = {a->shape.neurons, sizeof(nt_circuit_intake) / sizeof(double)},
+                            .fingerprint = fingerprint,
+                            .binding = &own->intakes});
 }
 
 bool nt_circuit_close_loop(nt_node *node, nt_failure *failure) {
@@ -185,6 +194,8 @@ static void emit_refresh(const nt_node *node, nt_emitter *emitter) {
                                           nt_hash_text(nt_node_seed(node), "first_voltage"),
                                           own->started, a->state.v});
     nt_emit_copy(emitter, own->started, own->one, sizeof *own->one);
+    if (a->shape.extra_lag)
+        nt_emit(emitter, &nt_circuit_land_kernel, &(nt_circuit_land_arguments){*a, own->intakes});
     nt_circuit_emit_plasticity(node, emitter);
 }
 

@@ -4,6 +4,7 @@
 
 #include "graphs/ops/lif_exp/sparse/node.h"
 #include "graphs/ops/spiking/plasticity.h"
+#include "kernels/circuit/landed.h"
 #include "kernels/circuit/layout.h"
 #include "kernels/circuit/plastic.h"
 
@@ -39,6 +40,7 @@ typedef struct nt_circuit_node {
     nt_circuit_network network;
     uint32_t *started;
     const uint32_t *one;
+    nt_circuit_intake *intakes; /* or NULL, if input is taken at the step at which it lands */
 
     const nt_signal **sources;     /* each entry's, or NULL */
     const nt_count_range *ranges;  /* these two for each of `poisson` */
