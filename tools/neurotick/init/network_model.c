@@ -271,10 +271,5 @@ bool write_network_model(starter *s) {
         nt_failure_append(&s->failure, ". To init, give a key as --key 'KEY: VALUE'");
     const bool written = engine && write_whole(&d, engine);
     nt_close(engine);
-    engine = written ? starter_try(s) : NULL;
-    if (!engine)
-        return false;
-    starter_note_warnings(s, engine);
-    nt_close(engine);
-    return true;
+    return written && starter_check(s);
 }

@@ -201,10 +201,5 @@ bool write_policy_model(starter *s) {
     nt_engine *engine = path ? open_as_it_is(s) : NULL;
     const bool written = engine && rewrite(s, engine, path);
     nt_close(engine);
-    engine = written ? starter_try(s) : NULL;
-    if (!engine)
-        return false;
-    starter_note_warnings(s, engine);
-    nt_close(engine);
-    return true;
+    return written && starter_check(s);
 }

@@ -81,30 +81,31 @@ const char *starter_path(starter *s, const char *path) {
     return NULL;
 }
 
-static void put_comment(starter *s, int indent, const char *text) {
+/* Writes the text to `also` as well, unless that is NULL. */
+static void put_comment(starter *s, int indent, FILE *also, const char *format, va_list arguments) {
+    char text[sizeof s->failure.message];
+    vsnprintf(text, sizeof text, format, arguments);
     fprintf(s->to, "%*s#%s", indent, "", *text ? " " : "");
     put_inert(s->to, text);
     fputc('\n', s->to);
+    if (!also)
+        return;
+    put_inert(also, text);
+    fputc('\n', also);
 }
 
 void starter_comment(starter *s, int indent, const char *format, ...) {
-    char text[sizeof s->failure.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    put_comment(s, indent, NULL, format, arguments);
     va_end(arguments);
-    put_comment(s, indent, text);
 }
 
 void starter_doubt(starter *s, int indent, const char *format, ...) {
-    char text[sizeof s->failure.message];
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    put_comment(s, indent, s->notes, format, arguments);
     va_end(arguments);
-    put_comment(s, indent, text);
-    put_inert(s->notes, text);
-    fputc('\n', s->notes);
 }
 
 static void put_run(const starter *s, FILE *to, const char *const *words) {
@@ -184,4 +185,13 @@ void starter_note_warnings(starter *s, const nt_engine *engine) {
     for (const char *line = nt_describe(engine)->warnings; line && *line;
          line = strchr(line, '\n') + 1)
         fprintf(s->notes, "warning: %.*s\n", (int)strcspn(line, "\n"), line);
+}
+
+bool starter_check(starter *s) {
+    nt_engine *engine = starter_try(s);
+    if (!engine)
+        return false;
+    starter_note_warnings(s, engine);
+    nt_close(engine);
+    return true;
 }

@@ -53,6 +53,9 @@ nt_engine *starter_try(starter *s);
 /* Passes on the warnings of that engine. */
 void starter_note_warnings(starter *s, const nt_engine *engine);
 
+/* Shows that what was written opens, and passes on its warnings. */
+bool starter_check(starter *s);
+
 /* Each writes a whole model, and shows that it opens. */
 bool write_forecast_model(starter *s);
 bool write_policy_model(starter *s);
