@@ -49,6 +49,7 @@ typedef struct forecast_node {
     nt_forecast_layout layout;
     const nt_tensor *learned;
     const nt_tensor *monitors;
+    const nt_tensor *run_scores;
     const nt_tensor *latest;
     const nt_tally *outliers;
     const nt_tally *lone_labels;
@@ -124,6 +125,24 @@ static uint64_t declare_tables(nt_node *node) {
     return fingerprint;
 }
 
+/* A struct of doubles for each target of each forecaster. */
+static const nt_tensor *declare_for_targets(nt_node *node, const char *name, size_t bytes,
+                                            uint64_t fingerprint, unsigned flags) {
+    const forecast_node *forecast = node->data;
+    const nt_forecast_arguments *a = &forecast->arguments;
+    nt_tensor *tensor =
+        nt_node_declare(node, (nt_tensor_spec){name,
+                                               NT_ELEMENT_F64,
+                                               NT_TENSOR_LEARNING,
+                                               {a->streams, (size_t)a->horizon_count * a->members,
+                                                forecast->layout.targets, bytes / sizeof(double)},
+                                               fingerprint,
+                                               NULL});
+    if (tensor)
+        tensor->flags |= flags;
+    return tensor;
+}
+
 static void declare_tensors(nt_node *node, uint64_t fingerprint) {
     forecast_node *forecast = node->data;
     nt_forecast_arguments *a = &forecast->arguments;
@@ -138,17 +157,10 @@ static void declare_tensors(nt_node *node, uint64_t fingerprint) {
     double *learned = nt_node_initial_values(node, forecast->learned);
     for (size_t i = 0; learned && i < nt_forecast_tasks(a); ++i)
         nt_forecast_start(l, learned + i * l->learned_size);
-    nt_tensor *monitors = nt_node_declare(
-        node, (nt_tensor_spec){"monitors",
-                               NT_ELEMENT_F64,
-                               NT_TENSOR_LEARNING,
-                               {a->streams, (size_t)a->horizon_count * a->members, l->targets,
-                                sizeof(nt_forecast_monitor) / sizeof(double)},
-                               fingerprint,
-                               NULL});
-    if (monitors)
-        monitors->flags |= NT_TENSOR_FOLLOWS_WEIGHTS;
-    forecast->monitors = monitors;
+    forecast->monitors = declare_for_targets(node, "monitors", sizeof(nt_forecast_monitor),
+                                             fingerprint, NT_TENSOR_FOLLOWS_WEIGHTS);
+    forecast->run_scores = declare_for_targets(node, "run_scores", sizeof(nt_forecast_run_score),
+                                               fingerprint, NT_TENSOR_UNSAVED);
     forecast->latest = nt_node_declare(
         node, (nt_tensor_spec){"latest",
                                NT_ELEMENT_F64,
@@ -264,6 +276,7 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
         nt_emit(emitter, &nt_forecast_kernel, &a);
     } else if (emitter->phase == NT_PHASE_SETTLE) {
         a.labels = a.only_answers ? NULL : nt_emit_address(emitter, forecast->labels);
+        a.run_scores = a.only_answers ? NULL : nt_tensor_data(forecast->run_scores);
         a.outliers = nt_emit_tally(emitter, forecast->outliers);
         a.lone_labels = nt_emit_tally(emitter, forecast->lone_labels);
         nt_scoring_emit(&forecast->scoring, emitter);

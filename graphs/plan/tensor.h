@@ -42,6 +42,9 @@ enum {
     NT_TENSOR_HELD = 1 << 9, /* it is a slow node's port, which lasts from one run to the next */
     NT_TENSOR_COUNTS_TRIALS = 1 << 10, /* a reset that draws new noise adds the batch to it */
     NT_TENSOR_GENERATOR = 1 << 11, /* it is the state of random numbers, which such a reset keeps */
+    /* It tells of this engine's own ticks. No snapshot has it, so a load starts it afresh, and a
+     * revert treats it as state. */
+    NT_TENSOR_UNSAVED = 1 << 12,
 };
 
 /* A parameter can have one axis fewer, since an optimizer stacks copies of it. */

@@ -39,7 +39,8 @@ typedef struct nt_forecast_arguments {
     /* These are NULL in a copy that only answers. */
     const float *labels; /* [streams, members, targets] */
     double *records;
-    uint32_t *outliers; /* these two are in the frame, for each forecaster */
+    nt_forecast_run_score *run_scores; /* [forecasters, targets] */
+    uint32_t *outliers;                /* these two are in the frame, for each forecaster */
     uint32_t *lone_labels;
 } nt_forecast_arguments;
 
@@ -101,14 +102,17 @@ NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
 
 /* Whether or not it may be learned, a label shows how good the answer was. */
 NT_SHARED void nt_forecaster_score(const nt_forecaster *f, const double *record,
-                                   const float *labels) {
+                                   const float *labels, nt_forecast_run_score *run_scores) {
     const nt_forecast_layout *l = f->layout;
     NT_ACROSS(target, 0, l->targets) {
         const double error = labels[target] - record[l->stages[NT_STAGE_QUICK].answers + target];
         const double spread = record[l->spreads + target];
-        if (isfinite(error) && spread < NT_NO_SPREAD)
-            nt_score_add(&f->monitors[target].score, labels[target], error,
-                         record[l->known + target], spread);
+        const double known = record[l->known + target];
+        if (!(isfinite(error) && spread < NT_NO_SPREAD))
+            continue;
+        nt_score_add(&f->monitors[target].score, labels[target], error, known, spread);
+        if (run_scores[target].ticks >= f->horizon)
+            nt_score_add(&run_scores[target].score, labels[target], error, known, spread);
     }
 }
 
@@ -133,9 +137,10 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     if (NT_LANE == 0 && f.ticks_seen + 1 < NT_DESPIKER_START)
         f.scratch[constant] = 0;
     NT_SYNC_LANES();
+    nt_forecast_run_score *run_scores = a->run_scores + index * l->targets;
     bool lone = false;
     if (record[constant] == 1 && nt_clock_streams(a->clock)[stream].age >= f.horizon) {
-        nt_forecaster_score(&f, record, labels);
+        nt_forecaster_score(&f, record, labels, run_scores);
         held += nt_forecaster_take_labels(&f, labels, record);
         if (nt_clock_teaches(a->clock, stream, f.horizon))
             lone = nt_forecaster_learn(&f, record);
@@ -145,6 +150,9 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     NT_SYNC_LANES();
     NT_ACROSS(i, 0, f.horizon ? (uint32_t)l->record_size : 0) {
         record[i] = f.scratch[i];
+    }
+    NT_ACROSS(target, 0, l->targets) {
+        run_scores[target].ticks += 1;
     }
     /* Each horizon sees the same samples. */
     const bool counts = seat.horizon == 0;

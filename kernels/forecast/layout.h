@@ -88,6 +88,12 @@ typedef struct nt_forecast_score {
     double covered; /* how many lay within two spreads */
 } nt_forecast_score;
 
+/* The same, of only the answers that this engine gave since it was opened or loaded. */
+typedef struct nt_forecast_run_score {
+    nt_forecast_score score;
+    double ticks; /* until they reach the horizon, labels are for earlier answers */
+} nt_forecast_run_score;
+
 /* What it knows of one target's errors. This goes on while nothing is learned. */
 typedef struct nt_forecast_monitor {
     nt_forecast_score score;

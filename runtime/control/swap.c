@@ -97,7 +97,7 @@ static bool carry_over(nt_swap *swap) {
     change->fades = swap->learned || nt_edit_effect(swap->call->control->versions.file,
                                                     swap->file) == NT_EFFECT_OUTPUTS;
     for (nt_tensor *tensor = plan->tensors; tensor; tensor = tensor->next) {
-        if (swap->learned &&
+        if (swap->learned && !(tensor->flags & NT_TENSOR_UNSAVED) &&
             (tensor->role != NT_TENSOR_STATE || nt_tensor_is_bookkeeping(tensor))) {
             const nt_stored_tensor *saved =
                 nt_safetensors_find(&swap->learned->contents, tensor->name);

@@ -7,6 +7,8 @@
 #include "runtime/engine/saved_state.h"
 
 static bool is_wanted(const nt_capture *capture, const nt_saved_item *item) {
+    if (item->tensor && item->tensor->tensor->flags & NT_TENSOR_UNSAVED)
+        return false;
     return !capture->learned_only || (item->tensor && item->kept.role != NT_TENSOR_STATE &&
                                       !nt_tensor_is_bookkeeping(item->tensor->tensor));
 }

@@ -116,12 +116,12 @@ bool nt_saved_state_list(nt_saved_state *all, nt_engine *engine, nt_failure *fai
          entry < instance->tensors + instance->tensor_count; ++entry) {
         const nt_tensor *tensor = entry->tensor;
         if (tensor->role != NT_TENSOR_CONSTANT)
-            all->items[all->count++] =
-                (nt_saved_item){.stored = nt_stored_like(tensor),
-                                .kept = {tensor->role, tensor->fingerprint},
-                                .tensor = entry,
-                                .optional = (tensor->flags & NT_TENSOR_OPTIONAL) != 0,
-                                .first = entry->first};
+            all->items[all->count++] = (nt_saved_item){
+                .stored = nt_stored_like(tensor),
+                .kept = {tensor->role, tensor->fingerprint},
+                .tensor = entry,
+                .optional = (tensor->flags & (NT_TENSOR_OPTIONAL | NT_TENSOR_UNSAVED)) != 0,
+                .first = entry->first};
     }
     add_ports(all, engine);
     add_plugins(all, engine->plugins);

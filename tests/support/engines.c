@@ -104,7 +104,8 @@ uint32_t frame_crc(nt_engine *engine) {
 void assert_same_tensors(nt_engine *a, nt_engine *b) {
     const nt_tensor_info *info = NULL;
     for (size_t i = 0; (info = nt_tensor_at(a, i)); ++i) {
-        if (tensor_crc(a, info->name) != tensor_crc(b, info->name))
+        const bool saved = !strstr(info->name, ".run_scores");
+        if (saved && tensor_crc(a, info->name) != tensor_crc(b, info->name))
             fail_msg("'%s' differs between %s and %s", info->name, nt_describe(a)->device,
                      nt_describe(b)->device);
     }

@@ -68,7 +68,7 @@ uint32_t spike_crc(nt_engine *engine, size_t *count);
 /* CRC-32 of every output, spike port and tap. */
 uint32_t frame_crc(nt_engine *engine);
 
-/* Asserts that every tensor has the same bits in both. */
+/* Asserts that every tensor has the same bits in both, but for those that no checkpoint has. */
 void assert_same_tensors(nt_engine *a, nt_engine *b);
 
 void assert_contains(const char *text, const char *part);

@@ -3,12 +3,13 @@
 import json
 import math
 import random
+import re
 import statistics
 import unittest
 from itertools import pairwise
 from pathlib import Path
 
-from running import rows
+from running import RunningTest, rows
 from starting import StartingTest, report_data
 
 MODEL = """version: 1
@@ -21,6 +22,12 @@ nodes:
 outputs: {expected: model}
 """
 ROWS = 800
+NOISE = """version: 1
+period: 1ms
+plugins: {wave: {use: signal, size: 1, shape: poisson, rate: 50000}}
+nodes: {model: {op: forecast, from: wave, target: wave, horizon: 5ms}}
+outputs: {y: model, wave: wave}
+"""
 
 
 def write_log(path, offset=0, noise=0.1, columns=("position", "force", "heat"), wild=None):
@@ -101,12 +108,12 @@ class HeldOutTest(StartingTest):
             self.run_model(line).stderr,
         )
 
-    def test_a_score_that_an_earlier_wild_label_hides_is_not_zero(self):
+    def test_an_earlier_wild_label_does_not_hide_the_score(self):
         write_log("wild.csv", wild=1e8)
         self.run_model("--input wild.csv --save wild")
-        line = "--input first.csv --load wild --no-learning"
-        self.assertIsNone(self.score(line)["error"])
-        self.assertIn("for force: rms error unknown", self.run_model(line).stderr)
+        score = self.score("--input first.csv --load wild --no-learning --report report.html")
+        shown = report_data()["predictions"]["channels"][0]
+        self.assertAlmostEqual(score["error"] / shown["rms_error"] ** 2, 1, 4)
 
     def test_a_frozen_run_needs_no_labels(self):
         line = "--input next.csv --load c --no-learning --output o.csv"
@@ -134,6 +141,60 @@ class HeldOutTest(StartingTest):
         self.assertIn("; input 'truth' needs it, unless --no-learning is given", said)
         line = "--input next.csv --no-learning --set inputs.seen.columns=[force]"
         self.assertIn("; input 'seen' needs it\n", self.run_model(line, status=1).stderr)
+
+
+class EditedRunTest(RunningTest):
+    """Each run goes on in real time from tick 100."""
+
+    def setUp(self):
+        super().setUp()
+        Path("m.yaml").write_text(NOISE)
+        self.call("run", "m.yaml", "--free-run", "--ticks=100", "--save=c")
+
+    def edit(self, *words):
+        """Returns the first tick that it holds for, once 200 more have passed."""
+        tick = int(re.search(r"tick (\d+)", self.call("ctl", *words))[1])
+        self.wait_for(lambda: 100 + self.stats()["ticks"] > tick + 200)
+        return tick
+
+    def assert_scored_from(self, tick, told):
+        """A node's first answers have no spread yet, and are not scored."""
+        unscored = 100 + told["ticks"] - tick - told["forecasts"][0]["labels"]
+        self.assertIn(unscored, range(5, 40))
+
+    def test_a_node_that_is_restarted_to_the_same_shape_is_scored_from_then_on(self):
+        run = self.start("--load=c")
+        self.edit("set", "nodes.model.horizon=6ms")
+        restart = self.edit("set", "nodes.model.horizon=5ms")
+        self.assert_scored_from(restart, run.stop())
+
+    def test_an_edit_that_keeps_the_node_keeps_its_score(self):
+        run = self.start("--load=c")
+        self.edit("set", "nodes.spare={op: scale, from: wave, by: 2}")
+        told = run.stop()
+        self.assertEqual(told["forecasts"][0]["labels"], told["ticks"] - 5)
+
+    def test_a_revert_keeps_it_too(self):
+        run = self.start("--load=c")
+        self.edit("set", "nodes.spare={op: scale, from: wave, by: 2}")
+        self.edit("revert")
+        told = run.stop()
+        self.assertEqual(told["forecasts"][0]["labels"], told["ticks"] - 5)
+
+    def test_a_revert_that_brings_the_node_back_brings_no_errors(self):
+        for more in ([], ["--save=later"]):
+            with self.subTest(more):
+                run = self.start("--load=c", *more)
+                self.edit("set", "nodes.model.horizon=6ms")
+                revert = self.edit("revert")
+                self.assert_scored_from(revert, run.stop())
+
+    def test_a_learner_beside_it_adds_no_answer_from_before_the_checkpoint(self):
+        model = NOISE.replace("nodes: {", "nodes: {layer: {op: dense, from: wave, units: 1}, ")
+        Path("m.yaml").write_text(model + "learn: {output: layer, target: wave, horizon: 5ms}\n")
+        self.call("run", "m.yaml", "--free-run", "--ticks=100", "--save=both")
+        told = json.loads(self.call("run", "m.yaml", "--load=both", "--ticks=30", "--json"))
+        self.assertEqual(told["forecasts"][0]["labels"], 25)
 
 
 if __name__ == "__main__":

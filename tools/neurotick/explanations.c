@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "graphs/plan/channel_names.h"
+#include "kernels/forecast/layout.h"
 #include "runtime/engine/engine.h"
 #include "runtime/formats/json.h"
 
@@ -24,14 +25,23 @@ static json_t *number(double value) {
     return isfinite(value) ? json_real(value) : json_null();
 }
 
-static double trivial_error(forecast_score score) {
-    if (isnan(score.last_label_error) || isnan(score.label_variance))
-        return NAN;
-    return fmin(score.last_label_error, score.label_variance);
+/* Those of the first stream come first. NULL if they cannot be read; otherwise the caller frees
+ * them. */
+static nt_forecast_run_score *read_scores(nt_engine *engine, const nt_node *node) {
+    nt_pool pool = {0};
+    const char *name = nt_pool_format(&pool, "%s.run_scores", node->name);
+    const nt_tensor_info *tensor = name ? nt_tensor_find(engine, name) : NULL;
+    nt_forecast_run_score *scores = tensor ? malloc(tensor->bytes) : NULL;
+    const bool read = scores && nt_tensor_read(engine, name, scores, tensor->bytes) == NT_OK;
+    nt_pool_release(&pool);
+    if (read)
+        return scores;
+    free(scores);
+    return NULL;
 }
 
 static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t channel,
-                               forecast_score score, float *shares) {
+                               nt_forecast_score score, float *shares) {
     const nt_signal *x = node->edges->signal;
     const nt_signal *labels = node->edges->next->signal;
     nt_explanation e = {.size = sizeof e};
@@ -48,18 +58,16 @@ static json_t *explain_channel(nt_engine *engine, const nt_node *node, size_t ch
     }
     return json_pack("{sssIsosIsosososososo}", "node", node->name, "channel", (json_int_t)channel,
                      "target", channel_name(labels, channel % labels->size), "labels",
-                     (json_int_t)score.labels, "error", number(score.error), "trivial_error",
-                     number(trivial_error(score)), "last_label_error",
-                     number(score.last_label_error), "label_variance", number(score.label_variance),
-                     "coverage", number(score.coverage), "inputs", inputs);
+                     (json_int_t)score.labels, "error", number(score.error / score.labels),
+                     "trivial_error", number(fmin(score.unchanged, score.scatter) / score.labels),
+                     "last_label_error", number(score.unchanged / score.labels), "label_variance",
+                     number(score.scatter / score.labels), "coverage",
+                     number(score.covered / score.labels), "inputs", inputs);
 }
 
 /* NULL when out of memory. It has a null for a channel that could not be read. */
-static json_t *explain_all(nt_engine *engine, const forecast_scores *start, size_t most_channels) {
+static json_t *explain_all(nt_engine *engine, size_t most_channels) {
     json_t *all = json_array();
-    forecast_scores end = {0};
-    nt_failure failure;
-    const bool read = forecast_scores_read(&end, engine, &failure);
     const nt_plan *plan = &engine->instance->plan;
     bool whole = all;
     for (const nt_node *node = plan->nodes; node < plan->nodes + plan->node_count; ++node) {
@@ -67,16 +75,15 @@ static json_t *explain_all(nt_engine *engine, const forecast_scores *start, size
             continue;
         float *shares = calloc(node->edges->signal->size, sizeof *shares);
         whole &= shares != NULL;
+        nt_forecast_run_score *scores = read_scores(engine, node);
         for (size_t i = 0; whole && i < nt_min_size(node->main_port->size, most_channels); ++i) {
             json_t *each =
-                read ? explain_channel(engine, node, i,
-                                       forecast_score_between(start, &end, node->name, i), shares)
-                     : json_null();
+                scores ? explain_channel(engine, node, i, scores[i].score, shares) : json_null();
             whole = json_array_append_new(all, each) == 0;
         }
+        free(scores);
         free(shares);
     }
-    forecast_scores_release(&end);
     if (whole)
         return all;
     json_decref(all);
@@ -120,8 +127,8 @@ static void print_root(const char *before, const json_t *object, const char *key
         fprintf(to, "%sunknown", before);
 }
 
-void print_explanations(nt_engine *engine, const forecast_scores *start, FILE *to) {
-    json_t *all = explain_all(engine, start, PRINTED_CHANNELS);
+void print_explanations(nt_engine *engine, FILE *to) {
+    json_t *all = explain_all(engine, PRINTED_CHANNELS);
     for (size_t i = 0; i < json_array_size(all); ++i) {
         const json_t *each = json_array_get(all, i);
         if (number_at(each, "labels") == 0)
@@ -139,8 +146,8 @@ void print_explanations(nt_engine *engine, const forecast_scores *start, FILE *t
     json_decref(all);
 }
 
-bool add_explanations(nt_engine *engine, const forecast_scores *start, json_t *all) {
-    json_t *forecasts = explain_all(engine, start, SIZE_MAX);
+bool add_explanations(nt_engine *engine, json_t *all) {
+    json_t *forecasts = explain_all(engine, SIZE_MAX);
     if (json_array_size(forecasts) || !forecasts)
         return json_object_set_new(all, "forecasts", forecasts) == 0;
     json_decref(forecasts);

@@ -7,11 +7,9 @@
 #include <neurotick/neurotick.h>
 #include <stdio.h>
 
-#include "tools/neurotick/forecast_scores.h"
-
-void print_explanations(nt_engine *engine, const forecast_scores *start, FILE *to);
+void print_explanations(nt_engine *engine, FILE *to);
 
 /* Adds the key "forecasts", if there are any. False when out of memory. */
-bool add_explanations(nt_engine *engine, const forecast_scores *start, json_t *all);
+bool add_explanations(nt_engine *engine, json_t *all);
 
 #endif

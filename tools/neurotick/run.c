@@ -29,7 +29,6 @@ typedef struct session {
     rate_table rates;
     run_report report;
     loss_curves curves;
-    forecast_scores start_scores;
     atomic_bool finished;
     double seconds;
     /* The start of the first output, for the status line. It is not bound, so edits may change it.
@@ -41,7 +40,6 @@ typedef struct session {
 
 static bool before_tick(nt_engine *engine, uint64_t tick, void *user) {
     session *s = user;
-    forecast_scores_note(&s->start_scores, engine, tick);
     input_log_feed(&s->inputs, engine, tick);
     return true;
 }
@@ -91,24 +89,6 @@ static void *attend(void *user) {
     return NULL;
 }
 
-/* An open loop allows no reading of the forecasts' scores, so the ticks that need one go singly. */
-static nt_status run_free(session *s, nt_run_options options) {
-    const uint64_t first = nt_tick(s->engine);
-    if (s->start_scores.due_until <= first)
-        return nt_run(s->engine, &options);
-    const uint64_t singly = s->start_scores.due_until - first;
-    nt_run_options opening = options;
-    opening.pace = NT_PACE_FREE;
-    if (options.ticks && options.ticks <= singly)
-        return nt_run(s->engine, &opening);
-    opening.ticks = singly;
-    const nt_status status = nt_run(s->engine, &opening);
-    if (status != NT_OK || nt_tick(s->engine) - first < singly || signals_asked_to_stop())
-        return status;
-    options.ticks -= options.ticks ? singly : 0;
-    return nt_run(s->engine, &options);
-}
-
 static nt_status tick(session *s, const request *r) {
     nt_run_options options = request_run_options(r);
     options.pace = r->run.free_run ? NT_PACE_OPEN_LOOP : NT_PACE_REAL_TIME;
@@ -123,7 +103,7 @@ static nt_status tick(session *s, const request *r) {
     bool endless = r->ticking.ticks == NOT_GIVEN && !r->ticking.input;
     if (!options.ticks && !endless)
         return NT_OK;
-    return r->run.free_run ? run_free(s, options) : nt_run(s->engine, &options);
+    return nt_run(s->engine, &options);
 }
 
 /* A checkpoint that cannot be saved is found out before the run, not after it. */
@@ -151,11 +131,8 @@ static bool run_session(session *s, const request *r, nt_failure *failure) {
         ++s->shown_port;
     s->shown_port = nt_port_at(s->engine, s->shown_port) ? s->shown_port : NT_NO_PORT;
     pthread_t attendant = 0;
-    if (!open_files(s, r, failure) || !loss_curves_open(&s->curves, s->engine, failure) ||
-        !forecast_scores_read(&s->start_scores, s->engine, failure))
+    if (!open_files(s, r, failure) || !loss_curves_open(&s->curves, s->engine, failure))
         return false;
-    if (r->run.free_run || forecast_scores_read_without_waiting(s->engine))
-        forecast_scores_await_own_answers(&s->start_scores, nt_tick(s->engine));
     nt_set_learning(s->engine, !r->ticking.no_learning);
     signals_route(s->engine, !r->run.free_run);
     if (!await_subscribers(s->engine, r, failure) || !start_services(s->engine, r, failure) ||
@@ -185,14 +162,12 @@ static int finish(session *s, const request *r, const char *cause) {
         status = report_failure(failure.message);
     if (!rate_table_close(&s->rates, s->engine, ran, &failure))
         status = report_failure(failure.message);
-    const run_outcome outcome = {r,          &s->curves,      &s->start_scores,
-                                 s->seconds, s->inputs.notes, cause};
+    const run_outcome outcome = {r, &s->curves, s->seconds, s->inputs.notes, cause};
     if (!report_close(&s->report, &outcome, &failure))
         status = report_failure(failure.message);
     if (ran && !r->ticking.json)
-        print_summary(s->engine, &s->curves, &s->start_scores, s->seconds, stderr);
-    else if (ran &&
-             !print_summary_json(s->engine, &s->curves, &s->start_scores, s->seconds, &failure))
+        print_summary(s->engine, &s->curves, s->seconds, stderr);
+    else if (ran && !print_summary_json(s->engine, &s->curves, s->seconds, &failure))
         status = report_failure(failure.message);
     return status;
 }
@@ -217,7 +192,6 @@ static int open_and_run(const request *r) {
     signals_route(NULL, false);
     input_log_release(&s.inputs);
     loss_curves_release(&s.curves);
-    forecast_scores_release(&s.start_scores);
     nt_close(s.engine);
     return status;
 }

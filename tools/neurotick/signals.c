@@ -101,7 +101,3 @@ void signals_protect_save(bool on) {
 bool signals_stopped(void) {
     return stopped_ns;
 }
-
-bool signals_asked_to_stop(void) {
-    return stopped_ns != 0;
-}

@@ -22,7 +22,4 @@ void signals_protect_save(bool on);
 /* Whether SIGINT or SIGTERM has come. */
 bool signals_stopped(void);
 
-/* Whether a signal has asked for the run's end. */
-bool signals_asked_to_stop(void);
-
 #endif

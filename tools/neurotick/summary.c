@@ -51,25 +51,24 @@ static void print_figures(const nt_engine *engine, const nt_stats *stats, double
     print_arming(to, stats);
 }
 
-void print_summary(nt_engine *engine, const loss_curves *curves, const forecast_scores *start,
-                   double seconds, FILE *to) {
+void print_summary(nt_engine *engine, const loss_curves *curves, double seconds, FILE *to) {
     nt_stats stats;
     nt_stats_read(engine, &stats, sizeof stats);
     print_figures(engine, &stats, seconds, to);
     print_troubles(engine, to);
     loss_curves_print(curves, engine, to);
-    print_explanations(engine, start, to);
+    print_explanations(engine, to);
 }
 
-bool print_summary_json(nt_engine *engine, const loss_curves *curves, const forecast_scores *start,
-                        double seconds, nt_failure *failure) {
+bool print_summary_json(nt_engine *engine, const loss_curves *curves, double seconds,
+                        nt_failure *failure) {
     const nt_engine_info *info = nt_describe(engine);
     json_t *all = nt_stats_object(engine);
     const bool whole = json_object_update_new(all, json_pack("{sfssso}", "seconds", seconds,
                                                              "backend", info->backend, "device",
                                                              nt_json_text(info->device))) == 0 &&
                        loss_curves_add_json(curves, engine, json_object_get(all, "loss")) &&
-                       add_explanations(engine, start, all);
+                       add_explanations(engine, all);
     char *text = nt_json_finish(all, false);
     const bool made = whole && text;
     if (made)

@@ -72,7 +72,7 @@ static char *make_summary(nt_engine *engine, const run_outcome *outcome) {
          line = strchr(line, '\n') + 1)
         fprintf(to, "warning: %.*s\n", (int)strcspn(line, "\n"), line);
     fputs(outcome->log_notes, to);
-    print_summary(engine, outcome->curves, outcome->start_scores, outcome->seconds, to);
+    print_summary(engine, outcome->curves, outcome->seconds, to);
     if (fclose(to) == 0)
         return text;
     free(text);

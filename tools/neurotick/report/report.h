@@ -3,7 +3,6 @@
 #define NT_TOOLS_NEUROTICK_REPORT_REPORT_H
 
 #include "tools/neurotick/csv_file.h"
-#include "tools/neurotick/forecast_scores.h"
 #include "tools/neurotick/loss_curves.h"
 #include "tools/neurotick/report/section.h"
 
@@ -21,7 +20,6 @@ typedef struct run_report {
 typedef struct run_outcome {
     const request *r;
     const loss_curves *curves;
-    const forecast_scores *start_scores;
     double seconds;
     const char *log_notes; /* whole lines */
     const char *failure;   /* what ended it, or NULL */
