@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from nir_support import BACKEND, main, open_engine
-from support import FolderTest
+from support import BACKEND, FolderTest, main, open_engine
 
 import neurotick
 

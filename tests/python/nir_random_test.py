@@ -3,8 +3,8 @@
 import collections
 
 import numpy as np
-from nir_support import main, nir, open_engine, write_file
-from support import FolderTest, peer
+from nir_support import nir, write_file
+from support import FolderTest, main, open_engine, peer
 
 import neurotick
 

@@ -15,7 +15,8 @@ from onnx_graphs import (
     recurrent,
     save,
 )
-from onnx_support import REFUSALS, AgreementTest, main, open_engine
+from onnx_support import REFUSALS, AgreementTest
+from support import main, open_engine
 
 
 def rows(values, start, stop=None):

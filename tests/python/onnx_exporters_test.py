@@ -1,7 +1,8 @@
 """The graphs that PyTorch, TensorFlow and JAX export, against ONNX Runtime."""
 
 from onnx_graphs import CORPUS, REFUSED, Reference, onnx
-from onnx_support import REFUSALS, AgreementTest, main, open_engine
+from onnx_support import REFUSALS, AgreementTest
+from support import main, open_engine
 
 FILES = sorted(path for path in CORPUS.glob("*.onnx") if path.stem not in REFUSED)
 

@@ -20,8 +20,9 @@ from onnx_graphs import (
     recurrent,
     save,
 )
-from onnx_support import REFUSALS, main, open_engine
+from onnx_support import REFUSALS
 from scratch import ScratchTest
+from support import main, open_engine
 
 # Files of the corpus whose cell takes several steps in a tick, so that it cannot be trained.
 UNROLLED = ("_sequence", "_both_ways")

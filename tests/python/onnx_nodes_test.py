@@ -17,8 +17,9 @@ from onnx_graphs import (
     ops_of,
 )
 from onnx_random import RARE_STEPS, draw_model, seeds_for
-from onnx_support import REFUSALS, main, open_engine
+from onnx_support import REFUSALS
 from scratch import ROOT, ScratchTest
+from support import main, open_engine
 
 DATA = Path("/usr/share/libonnx-testdata/data")
 SUITES = ("node", "pytorch-converted", "pytorch-operator", "simple")

@@ -4,7 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-from onnx_support import AgreementTest, main
+from onnx_support import AgreementTest
+from support import main
 
 DATA = os.environ.get("TEST_DATA")
 

@@ -4,7 +4,8 @@ import os
 
 from onnx_graphs import named_in, onnx, save
 from onnx_random import LAYERS, MOVES, STEPS, arithmetic, draw_model, seeds_for, unusual_recurrence
-from onnx_support import REFUSALS, AgreementTest, main
+from onnx_support import REFUSALS, AgreementTest
+from support import main
 
 ROUNDS = int(os.environ.get("ONNX_ROUNDS", 1))
 

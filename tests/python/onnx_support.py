@@ -1,29 +1,12 @@
 """What the tests that compare an engine with ONNX Runtime share."""
 
-import sys
-import unittest
-
 from onnx_graphs import Reference, assert_agree, np
 from scratch import ScratchTest
+from support import open_engine
 
 import neurotick
 
-# A test's first argument may name the back end. The others are unittest's.
-BACKEND = sys.argv.pop(1) if sys.argv[1:2] in (["cpu"], ["cuda"]) else "cpu"
 REFUSALS = (neurotick.ModelError, neurotick.DataError)
-
-
-def open_engine(model):
-    return neurotick.Engine(model, backend=BACKEND)
-
-
-def main():
-    try:
-        open_engine(neurotick.CONFIGS / "control.yaml").close()
-    except neurotick.DeviceError as error:
-        print(f"skipped: {error}")
-        sys.exit(77)
-    unittest.main()
 
 
 class AgreementTest(ScratchTest):

@@ -2,9 +2,28 @@
 
 import importlib
 import sys
+import unittest
 
 import numpy as np
 from scratch import ScratchTest
+
+import neurotick
+
+# A test's first argument may name the back end. The others are unittest's.
+BACKEND = sys.argv.pop(1) if sys.argv[1:2] in (["cpu"], ["cuda"]) else "cpu"
+
+
+def open_engine(model):
+    return neurotick.Engine(model, backend=BACKEND)
+
+
+def main():
+    try:
+        open_engine(neurotick.CONFIGS / "control.yaml").close()
+    except neurotick.DeviceError as error:
+        print(f"skipped: {error}")
+        sys.exit(77)
+    unittest.main()
 
 
 def peer(name):
