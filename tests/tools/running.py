@@ -55,7 +55,7 @@ def rows(path):
 class Run:
     def __init__(self, line, **options):
         self.process = subprocess.Popen(
-            line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options
+            line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, errors="replace", **options
         )
         self.lines = queue.Queue()
         self.reader = threading.Thread(target=lambda: [*map(self.lines.put, self.process.stderr)])
