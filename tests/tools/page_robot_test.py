@@ -162,6 +162,24 @@ stream: {{preview: 10ms}}
         self.assertIn("100", [text for text, *_ in self.canvas_texts(".path canvas")])
         self.assertIn("from next, x", self.point_at("plan").replace("x, next", "next, x"))
 
+    def test_a_plan_that_arrives_before_its_state_waits_for_it(self):
+        self.open(URL)
+        table = self.page.evaluate("""(async () => {
+            const {Path} = await import("/path.js"), {History} = await import("/history.js");
+            const upTo = (last) => {
+              const history = new History(1);
+              for (let tick = 0; tick <= last; tick++) history.add(tick, Float32Array.of(tick));
+              return history;
+            };
+            const topics = new Map([["x", {size: 1, channels: [0], history: upTo(4)}]]);
+            const timeline = {model: {topics}, end: 5, seconds: (ticks) => ticks};
+            const path = {channels: 1, step: 1, state: "x"};
+            const topic = {name: "path", shape: [1], path, history: upTo(5)};
+            const card = new Path(document.createElement("div"), timeline, topic);
+            return [...card.rows()].slice(1).map(String);
+        })()""")
+        self.assertEqual(table, ["-1,0,3", "0,0,4", "1,1,4"])
+
     def test_a_stale_input_and_the_learning_that_it_stops(self):
         self.watch(GUARDED)
         self.await_finding("good", "learning is on")

@@ -35,7 +35,10 @@ export class Path extends Card {
   // Points, each with the `ticks` from now and the state's `data`. The past is as long as the plan.
   #points() {
     const {history, path: {channels, step}} = this.topic;
-    const record = history.at(this.timeline.end);
+    const states = this.state?.size === this.state?.channels.length ? this.state?.history : null;
+    // Topics come in separate messages, so the newest plans may be ahead of their states.
+    const heard = states?.latest ? states.latest.tick + states.every - 1 : Infinity;
+    const record = history.at(Math.min(this.timeline.end, heard));
     if (!record) return {past: [], plan: []};
     // A slow planner made its plan at its latest run.
     const now = record.tick;
@@ -45,8 +48,7 @@ export class Path extends Card {
                                 ticks: made + (i + 1) * step,
                                 data: record.data.subarray(i * channels, (i + 1) * channels)
                               }));
-    const whole = this.state?.size === this.state?.channels.length;
-    const records = (whole && this.state?.history.between(now - this.steps * step, now)) || [];
+    const records = states?.between(now - this.steps * step, now) ?? [];
     return {past: records.map(({tick, data}) => ({ticks: tick - now, data})), plan};
   }
 
