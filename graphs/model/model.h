@@ -2,6 +2,8 @@
 #ifndef NT_GRAPHS_MODEL_MODEL_H
 #define NT_GRAPHS_MODEL_MODEL_H
 
+#include <string.h>
+
 #include "graphs/model/keys.h"
 
 typedef struct nt_op nt_op;
@@ -96,5 +98,16 @@ typedef struct nt_model {
     const nt_model_node *learners; /* its sections such as `learn` */
     size_t learner_count;
 } nt_model;
+
+/* The node of a source such as `node` or `node.port`, or NULL. */
+static inline const nt_model_node *nt_model_find_node(const nt_model *model, const char *source) {
+    const size_t length = strcspn(source, ".");
+    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count;
+         ++node) {
+        if (strncmp(node->name, source, length) == 0 && !node->name[length])
+            return node;
+    }
+    return NULL;
+}
 
 #endif

@@ -17,13 +17,7 @@ static const nt_model_node *find_learning_node(const nt_model *model, const char
         if (output && strcmp(output->text, source) == 0)
             return &model->learners[i];
     }
-    const size_t length = strcspn(source, ".");
-    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count;
-         ++node) {
-        if (strncmp(node->name, source, length) == 0 && !node->name[length])
-            return node;
-    }
-    return NULL;
+    return nt_model_find_node(model, source);
 }
 
 nt_labels nt_model_labels(const nt_model *model, const char *source) {

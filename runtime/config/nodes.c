@@ -92,23 +92,14 @@ bool nt_read_nodes(const nt_reader *reader, const nt_value *section, nt_model *m
     return nodes;
 }
 
-static const nt_model_node *find_node(const nt_model *model, const char *source) {
-    const size_t length = strcspn(source, ".");
-    for (const nt_model_node *node = model->nodes; node < model->nodes + model->node_count;
-         ++node) {
-        if (strncmp(node->name, source, length) == 0 && !node->name[length])
-            return node;
-    }
-    return NULL;
-}
-
 /* A learner runs when the node that it teaches does. */
 static const nt_value *every_of_taught(const nt_model *model, const nt_op *op,
                                        const nt_tree *section) {
     for (size_t i = 0; section->kind == NT_TREE_MAP && i < op->keys.count; ++i) {
         const nt_key *key = &op->keys.keys[i];
         const nt_tree *source = key->flags & NT_KEY_TAUGHT ? nt_tree_get(section, key->name) : NULL;
-        const nt_model_node *node = source && source->text ? find_node(model, source->text) : NULL;
+        const nt_model_node *node =
+            source && source->text ? nt_model_find_node(model, source->text) : NULL;
         if (node)
             return node->every;
     }
@@ -122,7 +113,7 @@ static bool read_learner(const nt_reader *reader, const nt_tree *section, size_t
     learner->name = index ? nt_pool_format(reader->pool, "%s%zu", op->name, index + 1) : op->name;
     if (!learner->name)
         return nt_fail_memory(reader->failure);
-    const nt_model_node *namesake = find_node(model, learner->name);
+    const nt_model_node *namesake = nt_model_find_node(model, learner->name);
     if (namesake)
         return nt_fail_model(reader->failure, &namesake->place,
                              "a node cannot be called '%s' in a model that has that section",
