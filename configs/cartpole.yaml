@@ -12,7 +12,7 @@ plugins:
   plant: {use: cartpole, report: 1}
 
 nodes:
-  plan: {op: mppi, from: state, next: next, cost: cost, min: -10, max: 10}
+  plan: {op: mppi, from: state, next: next, cost: cost, min: -10, max: 10, horizon: 1200ms}
 
   # What is learned: how the two speeds change.
   sine: {op: formula, of: "sin(state[angle])"}

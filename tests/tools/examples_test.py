@@ -57,13 +57,16 @@ class ExamplesTest(unittest.TestCase):
         trials = sorted(seconds("--seed", str(seed)) for seed in range(1, 8))
         self.assertLessEqual(trials[3], 15)
         self.assertLessEqual(trials[-1], 40)
+        # A shorter horizon fails to hold some of these.
+        limited = ["outputs.force.min=-6", "outputs.force.max=6"]
+        self.assertNotIn(None, [seconds(f"--seed={seed}", *limited) for seed in range(1, 6)])
         weak = ["outputs.force.min=-0.1", "outputs.force.max=0.1", "nodes.plan.rollouts=2"]
         self.assertIsNone(seconds(*weak))
 
     @unittest.skipIf(os.environ["SANITIZED"], "slow")
     def test_the_cart_pole_swings_up_behind_a_guard(self):
         slow = ["outputs.force.max_rate=50", "outputs.force.fallback=0"]
-        weak = ["outputs.force.min=-4", "outputs.force.max=4", "nodes.plan.horizon=1400ms"]
+        weak = ["outputs.force.min=-4", "outputs.force.max=4"]
         for guard in slow, weak:
             shown = [
                 self.example("cartpole", "--json", f"--seed={n}", *guard)[0] for n in (2, 3, 4)
