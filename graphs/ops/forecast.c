@@ -214,12 +214,30 @@ static bool describe(nt_node *node, nt_failure *failure) {
     return true;
 }
 
+/* For a live node that only answers, while a copy learns from other inputs. */
+static void declare_easing(nt_node *node) {
+    forecast_node *forecast = node->data;
+    nt_forecast_arguments *a = &forecast->arguments;
+    nt_tensor *easing = nt_node_declare(node, (nt_tensor_spec){"easing",
+                                                               NT_ELEMENT_F64,
+                                                               NT_TENSOR_LEARNING,
+                                                               {a->streams, node->main_port->size,
+                                                                sizeof(nt_easing) / sizeof(double)},
+                                                               node->main_port->fingerprint,
+                                                               &a->easing});
+    if (easing)
+        easing->flags |= NT_TENSOR_OPTIONAL;
+}
+
 static bool lay_out(nt_node *node) {
     const config *c = node->config;
     forecast_node *forecast = node->data;
     nt_forecast_arguments *a = &forecast->arguments;
-    if (!nt_node_adapts_here(node))
+    if (!nt_node_adapts_here(node)) {
+        if (node == node->live)
+            declare_easing(node);
         return true;
+    }
     const nt_tensor_spec records = {
         "records",
         NT_ELEMENT_F64,
@@ -255,6 +273,11 @@ static void emit(const nt_node *node, nt_emitter *emitter) {
     a.monitors = nt_tensor_data(forecast->monitors);
     a.latest = nt_tensor_data(forecast->latest);
     a.only_answers = !nt_node_adapts_here(node);
+    if (!a.only_answers) {
+        const forecast_node *live = node->live->data;
+        a.easing = live->arguments.easing;
+        a.asked = live->arguments.scratch;
+    }
     if (emitter->phase == NT_PHASE_ACT) {
         const nt_signal *y = node->main_port;
         a.x = nt_emit_address(emitter, forecast->x);

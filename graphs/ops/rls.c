@@ -168,10 +168,30 @@ static size_t change_count(const nt_rls_sample_arguments *a) {
     return (size_t)a->max_groups * (a->size + 1) * NT_RLS_OBSERVATIONS;
 }
 
+/* For a live node that only answers, while a copy learns from other inputs. */
+static void lay_out_easing(nt_node *node) {
+    rls_node *rls = node->data;
+    nt_rls_asked *asked = &rls->weighing.asked;
+    const size_t streams = node->pass->streams;
+    const size_t members = rls->members;
+    asked->easing_stride = node->main_port->size;
+    nt_tensor *easing = nt_node_declare(
+        node, (nt_tensor_spec){"easing",
+                               NT_ELEMENT_F64,
+                               NT_TENSOR_LEARNING,
+                               {streams, asked->easing_stride, DOUBLES(asked->easing)},
+                               rls->weight->fingerprint,
+                               &asked->easing});
+    if (easing)
+        easing->flags |= NT_TENSOR_OPTIONAL;
+    NT_ARENA_SCRATCH(&node->arena, asked->innovations, members * innovation_count(&rls->sample));
+    NT_ARENA_SCRATCH(&node->arena, asked->lessons, asked->easing_stride);
+    if (members > 1)
+        NT_ARENA_SCRATCH(&node->arena, asked->features, streams * rls->x->size);
+}
+
 static bool lay_out(nt_node *node) {
     rls_node *rls = node->data;
-    if (!nt_node_adapts_here(node))
-        return true;
     rls_node *live = node->live->data;
     nt_rls_sample_arguments *a = &live->sample;
     const size_t n = rls->size + 1;
@@ -179,6 +199,11 @@ static bool lay_out(nt_node *node) {
     a->size = rls->size;
     a->outputs = node->main_port->size / rls->members;
     a->max_groups = (uint32_t)nt_rls_max_groups(n, a->outputs);
+    if (!nt_node_adapts_here(node)) {
+        if (node == node->live)
+            lay_out_easing(node);
+        return true;
+    }
     a->horizon = rls->scoring.horizon;
     NT_ARENA_SCRATCH(&node->arena, a->innovations, members * innovation_count(a));
     NT_ARENA_SCRATCH(&node->arena, a->changes, members * change_count(a));
@@ -201,6 +226,12 @@ static bool lay_out(nt_node *node) {
                (nt_leakage_check){node->name, rls->x, rls->scoring.labels, a->horizon, false});
 }
 
+/* What the live node was asked, or NULL if this is that node. */
+static float *questions_of(const nt_node *node, const nt_emitter *emitter) {
+    const rls_node *live = node->live->data;
+    return node == node->live ? NULL : nt_emit_address(emitter, live->x);
+}
+
 /* Gives the sample its table for `rls_weigh`, which is returned; NULL when out of memory. */
 static nt_rls_weighing *add_weighing(const nt_node *node, nt_emitter *emitter,
                                      nt_rls_sample_arguments *sample) {
@@ -217,6 +248,8 @@ static nt_rls_weighing *add_weighing(const nt_node *node, nt_emitter *emitter,
     w->ranges = nt_tensor_data(rls->range);
     w->clipped = nt_emit_tally(emitter, rls->clipped);
     w->outliers = nt_emit_tally(emitter, rls->outliers);
+    if (rls->members == 1)
+        w->asked.features = questions_of(node, emitter);
     nt_rls_drift *drifts =
         w->drift_count ? NT_ARENA_ADD(emitter->tables, w->drifts, w->drift_count) : NULL;
     for (size_t i = 0; drifts && i < w->drift_count; ++i)
@@ -249,15 +282,22 @@ static void move_to_member(nt_rls_sample_arguments *a, nt_rls_weighing *w, float
     w->urges += m * n;
     w->clipped += m;
     w->outliers += m * w->streams;
+    if (!w->asked.easing)
+        return;
+    w->asked.easing += m;
+    w->asked.features += m * w->streams * a->size;
+    w->asked.innovations += m * innovation_count(a);
+    w->asked.lessons += m;
 }
 
 static void emit_bank(const nt_node *node, nt_emitter *emitter, const nt_rls_sample_arguments *a) {
     const rls_node *rls = node->data;
-    nt_rls_bank_arguments *bank = nt_emit(
-        emitter, &nt_rls_bank_kernel,
-        &(nt_rls_bank_arguments){rls->members, node->pass->streams, a->size, a->horizon, NULL,
-                                 a->clock, a->features, a->labels,
-                                 nt_emit_address(emitter, node->live->main_port), rls->dealt});
+    nt_rls_bank_arguments *bank =
+        nt_emit(emitter, &nt_rls_bank_kernel,
+                &(nt_rls_bank_arguments){rls->members, node->pass->streams, a->size, a->horizon,
+                                         NULL, a->clock, a->features, a->labels,
+                                         nt_emit_address(emitter, node->live->main_port),
+                                         questions_of(node, emitter), rls->dealt});
     nt_rls_sample_arguments *samples =
         bank ? NT_ARENA_ADD(emitter->tables, bank->samples, rls->members) : NULL;
     for (size_t m = 0; samples && m < rls->members; ++m) {
@@ -281,8 +321,13 @@ static void emit_samples(const nt_node *node, nt_emitter *emitter) {
         emit_bank(node, emitter, &a);
         return;
     }
+    nt_rls_asked asked = ((const rls_node *)node->live->data)->weighing.asked;
+    asked.features = questions_of(node, emitter);
     for (a.stream = 0; a.stream < node->pass->streams; ++a.stream) {
+        const nt_rls_sample_arguments question = nt_rls_question(&a, &asked);
         nt_emit(emitter, &nt_rls_project_kernel, &a);
+        if (asked.easing)
+            nt_emit(emitter, &nt_rls_project_kernel, &question);
         if (a.stream == 0)
             nt_emit_side_by_side(emitter, first);
         add_weighing(node, emitter, nt_emit(emitter, &nt_rls_weigh_kernel, &a));
@@ -292,14 +337,13 @@ static void emit_samples(const nt_node *node, nt_emitter *emitter) {
 
 static void emit(const nt_node *node, nt_emitter *emitter) {
     const rls_node *rls = node->data;
-    const bool only_answers = node == node->live && !nt_node_adapts_here(node);
     nt_rls_arguments a = {.rows = nt_node_rows(node),
                           .size = rls->size,
                           .outputs = node->main_port->size,
                           .per_channel = rls->members > 1,
                           .weight = nt_tensor_data(rls->weight),
                           .ranges = nt_tensor_data(rls->range),
-                          .easing = only_answers ? rls->sample.channels : NULL,
+                          .easing = rls->weighing.asked.easing,
                           .x = nt_emit_address(emitter, rls->x),
                           .y = nt_emit_address(emitter, node->main_port),
                           .gradient = node->main_port->gradient,

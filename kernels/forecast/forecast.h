@@ -28,6 +28,8 @@ typedef struct nt_forecast_arguments {
     nt_forecast_monitor *monitors; /* [forecasters, targets] */
     double *latest;                /* [forecasters, inputs], of the copy that learns */
     bool only_answers;             /* another copy learns, from other inputs */
+    nt_easing *easing;   /* [forecasters, targets], or NULL if the live node learns for itself */
+    const double *asked; /* the scratch of the live node */
     double *pasts;
     double *scratch;
 
@@ -87,14 +89,20 @@ NT_SHARED void nt_forecast_task(const nt_forecast_arguments *a, size_t index) {
     const nt_forecast_seat seat = nt_forecast_seat_of(a, index);
     nt_forecaster_answer(&f, a->x + (size_t)seat.stream * l->inputs * a->members + seat.member,
                          a->members);
-    if (a->only_answers) {
+    if (a->only_answers)
         nt_forecaster_widen(&f, a->latest + index * l->inputs);
-        nt_forecaster_ease_in(&f);
-    }
     NT_ACROSS(target, 0, l->targets) {
         const size_t channel = index * l->targets + target;
-        a->y[channel] = (float)f.scratch[l->stages[NT_STAGE_QUICK].answers + target];
-        a->spread[channel] = (float)f.scratch[l->spreads + target];
+        double answer = f.scratch[l->stages[NT_STAGE_QUICK].answers + target];
+        double spread = f.scratch[l->spreads + target];
+        /* The part of an answer that is withheld counts as an error in its spread. */
+        if (a->only_answers && a->easing) {
+            const double withheld = a->easing[channel].withheld * answer;
+            spread = sqrt(spread * spread + withheld * withheld);
+            answer *= nt_easing_share(&a->easing[channel]);
+        }
+        a->y[channel] = (float)answer;
+        a->spread[channel] = (float)spread;
         a->surprise[channel] = (float)sqrt(f.monitors[target].strain);
     }
 }
@@ -133,15 +141,21 @@ NT_SHARED void nt_forecast_settle_task(const nt_forecast_arguments *a, size_t in
     if (NT_LANE == 0 && f.ticks_seen + 1 < NT_DESPIKER_START)
         f.scratch[constant] = 0;
     NT_SYNC_LANES();
-    bool lone = false;
-    if (record[constant] == 1 && nt_clock_streams(a->clock)[stream].age >= f.horizon) {
+    const bool answered =
+        record[constant] == 1 && nt_clock_streams(a->clock)[stream].age >= f.horizon;
+    const bool teaches = answered && nt_clock_teaches(a->clock, stream, f.horizon);
+    if (answered) {
         nt_forecaster_score(&f, record, labels);
         held += nt_forecaster_take_labels(&f, labels, record);
-        if (nt_clock_teaches(a->clock, stream, f.horizon))
-            lone = nt_forecaster_learn(&f, record);
-        else
-            nt_forecaster_only_monitor(&f, record);
     }
+    if (a->easing)
+        nt_forecaster_ease(&f, a->asked + index * l->scratch_size, a->easing + index * l->targets,
+                           teaches);
+    bool lone = false;
+    if (teaches)
+        lone = nt_forecaster_learn(&f, record);
+    else if (answered)
+        nt_forecaster_only_monitor(&f, record);
     NT_SYNC_LANES();
     NT_ACROSS(i, 0, f.horizon ? (uint32_t)l->record_size : 0) {
         record[i] = f.scratch[i];

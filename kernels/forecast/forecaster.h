@@ -76,20 +76,6 @@ NT_SHARED void nt_forecaster_widen(const nt_forecaster *f, const double *latest)
     NT_SYNC_LANES();
 }
 
-/* The part of an answer that is held back counts as an error in its spread. */
-NT_SHARED void nt_forecaster_ease_in(const nt_forecaster *f) {
-    const nt_forecast_layout *l = f->layout;
-    NT_ACROSS(target, 0, l->targets) {
-        const double share = nt_easing_share(nt_forecaster_channel(f, target)->labels);
-        double *answer = &f->scratch[l->stages[NT_STAGE_QUICK].answers + target];
-        double *spread = &f->scratch[l->spreads + target];
-        const double withheld = (1 - share) * *answer;
-        *spread = sqrt(*spread * *spread + withheld * withheld);
-        *answer *= share;
-    }
-    NT_SYNC_LANES();
-}
-
 /* Sets the lessons' labels, and returns how many it has held back. */
 NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float *labels,
                                              const double *record) {
@@ -108,6 +94,40 @@ NT_SHARED uint32_t nt_forecaster_take_labels(const nt_forecaster *f, const float
     NT_SYNC_LANES();
     NT_SUM_LANES(held);
     return held;
+}
+
+/* Judges a record's present inputs by the group in hand. Their past is left out, since it differs
+ * between two motions that both are familiar. */
+NT_SHARED bool nt_forecaster_is_unfamiliar(const nt_forecaster *f, const double *record) {
+    const nt_forecast_stage *linear = &f->layout->stages[NT_STAGE_LINEAR];
+    const uint32_t n = 1 + f->layout->inputs;
+    const double *information = nt_forecaster_row(f, linear, NT_ROW_INFORMATION);
+    double *innovations = f->scratch + f->layout->innovations;
+    NT_FACTOR_PASS(project)
+    (nt_forecaster_factor(f, linear), n, record + linear->features, innovations);
+    const double leverage = nt_factor_leverage(information, innovations, n);
+    NT_SYNC_LANES();
+    return nt_easing_is_unfamiliar(leverage, information[0], n);
+}
+
+/* Checks the answers in the live node's record, `asked`, against the lessons' labels. */
+NT_SHARED void nt_forecaster_ease(const nt_forecaster *f, const double *asked, nt_easing *easing,
+                                  bool teaches) {
+    const double *answers = asked + f->layout->stages[NT_STAGE_QUICK].answers;
+    for (uint32_t group = 0; group < nt_forecaster_group_count(f); ++group) {
+        const nt_forecaster view = nt_forecaster_in_group(f, group);
+        const bool unfamiliar = teaches && nt_forecaster_is_unfamiliar(&view, asked);
+        NT_ACROSS(target, 0, f->layout->targets) {
+            if (!nt_forecaster_has_in_group(&view, target))
+                continue;
+            const double label = teaches ? nt_forecaster_lessons(f)[target].label : NAN;
+            if (isnan(label))
+                nt_easing_release(&easing[target]);
+            else
+                nt_easing_check(&easing[target], answers[target], label, unfamiliar);
+        }
+    }
+    NT_SYNC_LANES();
 }
 
 /* What this tick's labels are, over a group's targets. */

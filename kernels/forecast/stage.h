@@ -15,16 +15,6 @@ NT_BEGIN_C
 #define NT_FACTOR_PASS(name) nt_factor_##name
 #endif
 
-NT_SHARED double nt_stage_leverage(const double *information, const double *innovations,
-                                   uint32_t count) {
-    double sum = 0;
-    NT_ACROSS(j, 0, count) {
-        sum += information[j] > 0 ? innovations[j] * innovations[j] / information[j] : 0;
-    }
-    NT_SUM_LANES(sum);
-    return sum;
-}
-
 /* The experts for each target of one group. */
 NT_SHARED void nt_stage_ask_experts(const nt_forecaster *f, uint32_t stage, double *record) {
     const nt_forecast_layout *l = f->layout;
@@ -39,7 +29,7 @@ NT_SHARED void nt_stage_ask_experts(const nt_forecaster *f, uint32_t stage, doub
     for (uint32_t cut = 0, first = 0; cut < s->cut_count; first = s->cuts[cut++]) {
         if (stage != NT_STAGE_LINEAR || cut)
             leverage +=
-                nt_stage_leverage(information + first, innovations + first, s->cuts[cut] - first);
+                nt_factor_leverage(information + first, innovations + first, s->cuts[cut] - first);
         shares[cut] = 1 / (1 + caution * leverage);
     }
     for (uint32_t target = 0; target < l->targets; ++target) {

@@ -17,6 +17,7 @@ typedef struct nt_rls_bank_arguments {
     nt_ring features;    /* [streams, size, members] */
     const float *labels; /* these two are [streams, members] */
     const float *sent;
+    const float *questions; /* like a row of `features`, or NULL; see nt_rls_asked */
     float *own; /* for each member: [streams, size] features, [streams] labels, [streams] answers */
 } nt_rls_bank_arguments;
 
@@ -30,6 +31,10 @@ NT_SHARED void nt_rls_bank_deal(const nt_rls_bank_arguments *a, size_t member) {
     const uint32_t count = a->streams * a->size;
     NT_ACROSS(i, 0, count) {
         own[i] = features[(size_t)i * a->members + member];
+    }
+    NT_ACROSS(i, 0, a->questions ? count : 0) {
+        a->samples[member].weighing->asked.features[i] =
+            a->questions[(size_t)i * a->members + member];
     }
     NT_ACROSS(stream, 0, a->streams) {
         own[count + stream] = a->labels[(size_t)stream * a->members + member];
@@ -48,6 +53,12 @@ NT_SHARED void nt_rls_bank_task(const nt_rls_bank_arguments *a, size_t member) {
     for (sample.stream = 0; sample.stream < a->streams; ++sample.stream) {
         for (size_t i = 0; i < nt_rls_project_tasks(&sample); ++i)
             nt_rls_project_task(&sample, i);
+        if (a->questions) {
+            const nt_rls_sample_arguments question =
+                nt_rls_question(&sample, &sample.weighing->asked);
+            for (size_t i = 0; i < nt_rls_project_tasks(&question); ++i)
+                nt_rls_project_task(&question, i);
+        }
         NT_SYNC_LANES();
         nt_rls_weigh_task(&sample, 0);
         NT_SYNC_LANES();

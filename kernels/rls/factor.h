@@ -49,6 +49,17 @@ NT_SHARED void nt_factor_project(const double *factor, uint32_t n, const double 
     NT_SYNC_LANES();
 }
 
+/* The leverage of some features, from so many of their innovations. Every lane gets it. */
+NT_SHARED double nt_factor_leverage(const double *information, const double *innovations,
+                                    uint32_t count) {
+    double sum = 0;
+    NT_ACROSS(j, 0, count) {
+        sum += information[j] > 0 ? innovations[j] * innovations[j] / information[j] : 0;
+    }
+    NT_SUM_LANES(sum);
+    return sum;
+}
+
 /* What one observation does to a column of V. Along each row, with `gain` starting at 0:
  *     V[j] += along * gain;   gain += weighted * (V[j] as it was)
  * The last `gain` of row i, over the observation's variance, is the Kalman gain of weight i. */

@@ -2,7 +2,6 @@
 #ifndef NT_KERNELS_RLS_READOUT_H
 #define NT_KERNELS_RLS_READOUT_H
 
-#include "kernels/rls/state.h"
 #include "kernels/support/easing.h"
 #include "kernels/support/label_range.h"
 #include "kernels/support/tasks.h"
@@ -17,7 +16,7 @@ typedef struct nt_rls_arguments {
     bool per_channel;     /* each output has features of its own: x is [rows, size, outputs] */
     const double *weight; /* [outputs, size + 1] */
     const nt_label_range *ranges; /* [outputs] */
-    const nt_rls_channel *easing; /* [outputs], or NULL unless it learns from other inputs */
+    const nt_easing *easing;      /* [rows, outputs], or NULL unless it learns from other inputs */
     const float *x;               /* [rows, size] */
     float *y;                     /* [rows, outputs] */
     const float *gradient;        /* of y */
@@ -36,12 +35,11 @@ NT_SHARED double nt_rls_estimate(const double *weight, const float *x, uint32_t 
     return sum + weight[size];
 }
 
-/* Weights that came from elsewhere, before this node's first label, are not eased in. */
-NT_SHARED float nt_rls_answer(const nt_rls_arguments *a, size_t out, double estimate) {
+NT_SHARED float nt_rls_answer(const nt_rls_arguments *a, size_t row, size_t out, double estimate) {
     const double bounded = nt_range_bound(a->ranges[out], estimate);
-    if (!a->easing || a->easing[out].labels == 0 || a->easing[out].inherited != 0)
+    if (!a->easing)
         return (float)bounded;
-    return (float)(nt_easing_share(a->easing[out].labels) * bounded);
+    return (float)(nt_easing_share(&a->easing[row * a->outputs + out]) * bounded);
 }
 
 NT_SHARED size_t nt_rls_tasks(const nt_rls_arguments *a) {
@@ -55,7 +53,7 @@ NT_SHARED void nt_rls_task(const nt_rls_arguments *a, size_t index) {
     const float *x = a->x + row * a->size * stride + (a->per_channel ? out : 0);
     const double y = nt_rls_estimate(a->weight + out * (a->size + 1), x, a->size, stride);
     if (NT_LANE == 0)
-        a->y[index] = nt_rls_answer(a, out, y);
+        a->y[index] = nt_rls_answer(a, row, out, y);
 }
 
 NT_SHARED size_t nt_rls_back_tasks(const nt_rls_arguments *a) {

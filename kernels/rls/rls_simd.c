@@ -24,7 +24,8 @@ void NT_SIMD_NAME(nt_rls)(const void *arguments, const nt_target *target) {
     for (size_t row = 0; !a->per_channel && row < a->rows; ++row) {
         for (size_t out = 0; out < a->outputs; ++out)
             *y++ = nt_rls_answer(
-                a, out, estimate(a->weight + out * (a->size + 1), a->x + row * a->size, a->size));
+                a, row, out,
+                estimate(a->weight + out * (a->size + 1), a->x + row * a->size, a->size));
     }
 }
 
@@ -104,6 +105,11 @@ void NT_SIMD_NAME(nt_rls_bank)(const void *arguments, const nt_target *target) {
         nt_rls_sample_arguments sample = a->samples[member];
         for (sample.stream = 0; sample.stream < a->streams; ++sample.stream) {
             NT_SIMD_NAME(nt_rls_project)(&sample, target);
+            if (a->questions) {
+                const nt_rls_sample_arguments question =
+                    nt_rls_question(&sample, &sample.weighing->asked);
+                NT_SIMD_NAME(nt_rls_project)(&question, target);
+            }
             NT_SIMD_NAME(nt_rls_weigh)(&sample, target);
             NT_SIMD_NAME(nt_rls_update)(&sample, target);
         }

@@ -4,6 +4,7 @@
 
 #include "kernels/rls/state.h"
 #include "kernels/support/clock.h"
+#include "kernels/support/easing.h"
 
 NT_BEGIN_C
 
@@ -45,6 +46,15 @@ typedef struct nt_rls_drift {
     size_t count;
 } nt_rls_drift;
 
+/* What the live node was asked, if a copy learns for it from other inputs. */
+typedef struct nt_rls_asked {
+    nt_easing *easing; /* [streams, easing_stride], or NULL if it is not so */
+    uint32_t easing_stride;
+    float *features;     /* [streams, size] */
+    double *innovations; /* these two are as a sample's, and `rls_project` fills them */
+    nt_rls_lesson *lessons;
+} nt_rls_asked;
+
 /* What only `rls_weigh` needs. It lies in a table, since a GPU's chain has little room for a link's
  * arguments. */
 typedef struct nt_rls_weighing {
@@ -64,6 +74,7 @@ typedef struct nt_rls_weighing {
     double *urges;          /* [n]: see nt_rls_weigh_errors */
     uint32_t *clipped;      /* in the frame */
     uint32_t *outliers;     /* likewise, for each stream */
+    nt_rls_asked asked;
 } nt_rls_weighing;
 
 /* With n = size + 1, and G = max_groups. */
@@ -86,6 +97,18 @@ typedef struct nt_rls_sample_arguments {
     nt_rls_orders *orders;     /* [G] */
     const nt_rls_weighing *weighing;
 } nt_rls_sample_arguments;
+
+/* The arguments with which `rls_project` takes the question in the sample's place. */
+NT_SHARED nt_rls_sample_arguments nt_rls_question(const nt_rls_sample_arguments *a,
+                                                  const nt_rls_asked *asked) {
+    const nt_ring features = {asked->features, 1, 0};
+    nt_rls_sample_arguments question = *a;
+    question.features = features;
+    question.horizon = 0;
+    question.innovations = asked->innovations;
+    question.lessons = asked->lessons;
+    return question;
+}
 
 NT_SHARED const float *nt_rls_features(const nt_rls_sample_arguments *a) {
     return nt_ring_row(a->features, a->clock->tick, a->horizon) + (size_t)a->stream * a->size;

@@ -130,6 +130,35 @@ NT_SHARED bool nt_rls_weigh_group(const nt_rls_sample_arguments *a, uint32_t gro
     return excess > NT_SCREEN_OUTLIER && nt_any_lane(mature);
 }
 
+/* Checks the live node's answers against the sample's labels. Inherited weights know more than a
+ * young factor shows, so that finds no question unfamiliar. */
+NT_SHARED void nt_rls_ease(const nt_rls_sample_arguments *a, bool teaches) {
+    const nt_rls_weighing *w = a->weighing;
+    const uint32_t n = a->size + 1;
+    const uint32_t groups = nt_rls_groups_in_use(a);
+    const float *labels = nt_rls_labels(a);
+    nt_easing *easing = w->asked.easing + (size_t)a->stream * w->asked.easing_stride;
+    NT_ACROSS(out, 0, a->outputs) {
+        if (!teaches || !isfinite(labels[out]))
+            nt_easing_release(&easing[out]);
+    }
+    for (uint32_t group = 0; teaches && group < groups; ++group) {
+        const double leverage = nt_factor_leverage(nt_rls_directions_of(a, group).information,
+                                                   w->asked.innovations + (size_t)group * n, n);
+        NT_ACROSS(out, 0, a->outputs) {
+            const nt_rls_channel *channel = &a->channels[out];
+            if (!isfinite(labels[out]) || nt_rls_index(channel->group, groups) != group)
+                continue;
+            const bool exempt = channel->inherited != 0 && nt_rls_is_young(a, channel);
+            nt_easing_check(&easing[out],
+                            nt_range_bound(w->ranges[out], w->asked.lessons[out].answer),
+                            nt_range_bound(w->ranges[out], labels[out]),
+                            !exempt && nt_easing_is_unfamiliar(leverage, channel->samples, n));
+        }
+    }
+    NT_SYNC_LANES();
+}
+
 NT_SHARED size_t nt_rls_weigh_tasks(const nt_rls_sample_arguments *a) {
     (void)a;
     return 1;
@@ -146,7 +175,10 @@ NT_SHARED void nt_rls_weigh_task(const nt_rls_sample_arguments *a, size_t index)
     NT_SYNC_LANES();
     bool outlier = false;
     /* An answer is not finite if any feature is not, whatever its weight. */
-    if (nt_rls_has_sample(a) && isfinite(a->lessons[0].answer)) {
+    const bool teaches = nt_rls_has_sample(a) && isfinite(a->lessons[0].answer);
+    if (a->weighing->asked.easing)
+        nt_rls_ease(a, teaches);
+    if (teaches) {
         const nt_rls_wildness wild = nt_rls_screen(a);
         for (uint32_t group = 0; group < groups; ++group)
             outlier |= nt_rls_weigh_group(a, group, wild);

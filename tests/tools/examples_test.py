@@ -101,10 +101,10 @@ class ExamplesTest(unittest.TestCase):
         self.assertEqual(len(rows), 5)
         for _, *stretches, worst in rows:
             (alone, eased_alone, loaded_alone), learned = stretches[::3], stretches[1::3]
-            self.assertGreater(alone, 5 * learned[0])
+            self.assertGreater(alone, 40 * learned[0])
             self.assertGreater(eased_alone, 100 * learned[1])
             self.assertGreater(loaded_alone, max(25 * learned[2], 2 * alone))
-            self.assertLess(worst, 1)
+            self.assertLess(worst, 0.4)
 
     def walk(self, *words):
         policy = POLICIES / "go1_joystick.onnx"

@@ -142,49 +142,6 @@ TEST(a_learner_can_train_on_one_node_and_answer_for_another) {
     nt_close(engine);
 }
 
-static nt_engine *open_controller(const char *op, const char *keys, const nt_options *way) {
-    return open_text(text_of(HEAD "inputs: {x: 1, z: 1, label: {size: 1, kind: target}}\n"
-                                  "outputs: {y: y}\nnodes: {y: {op: %s, from: x, target: label}}\n"
-                                  "learn: {inputs: {x: z}}\n%s",
-                             op, keys),
-                     way);
-}
-
-/* Returns the last answer, where 10 is right. */
-static float teach_controller(nt_engine *engine, uint64_t first, uint64_t end) {
-    for (uint64_t tick = first; tick < end; ++tick) {
-        put_one(engine, "x", 0);
-        put_one(engine, "label", 10 + *put_noise(engine, "z", tick, 2));
-        step(engine, 1);
-    }
-    return *output(engine, "y");
-}
-
-TEST(a_learner_that_answers_for_other_inputs_is_eased_in_once) {
-    static const char *const ops[] = {"rls", "forecast"};
-    FOR_EACH_WAY() {
-        for (size_t i = 0; i < NT_COUNT(ops); ++i) {
-            nt_engine *engine = open_controller(ops[i], "", way);
-            nt_engine *loaded = open_controller(ops[i], "", way);
-            assert_below(fabsf(teach_controller(engine, 0, 20)), 0.1);
-            assert_below(fabsf(teach_controller(engine, 20, 130) - 2.5F), 0.2);
-            remove("young");
-            check(engine, nt_save(engine, "young"));
-            check(loaded, nt_load(loaded, "young"));
-            assert_true(teach_controller(engine, 130, 140) == teach_controller(loaded, 130, 140));
-            assert_below(fabsf(teach_controller(engine, 140, 270) - 10), 0.05);
-            remove("taught");
-            check(engine, nt_save(engine, "taught"));
-            nt_engine *heir = open_controller(ops[i], "weights: taught", way);
-            for (uint64_t tick = 0; tick < 20; ++tick)
-                assert_below(fabsf(teach_controller(heir, tick, tick + 1) - 10), 0.5);
-            nt_close(engine);
-            nt_close(loaded);
-            nt_close(heir);
-        }
-    }
-}
-
 TEST(a_stand_in_that_comes_round_a_loop_is_not_learned_from) {
     nt_engine *engine = open_text(HEAD "inputs: {x: 1, label: {size: 1, kind: target}}\nnodes:\n"
                                        "  last: {op: previous, from: sum, size: 1}\n"
@@ -225,6 +182,5 @@ TEST_MAIN(cmocka_unit_test(a_loop_starts_from_its_start_value_in_each_stream),
           cmocka_unit_test(a_load_and_an_edit_keep_what_goes_round),
           cmocka_unit_test(a_layer_learns_with_its_own_answer_as_data),
           cmocka_unit_test(a_learner_can_train_on_one_node_and_answer_for_another),
-          cmocka_unit_test(a_learner_that_answers_for_other_inputs_is_eased_in_once),
           cmocka_unit_test(a_stand_in_that_comes_round_a_loop_is_not_learned_from),
           cmocka_unit_test(bad_loops_are_refused))
