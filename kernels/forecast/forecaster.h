@@ -124,7 +124,8 @@ NT_SHARED void nt_forecaster_ease(const nt_forecaster *f, const double *asked, n
             if (isnan(label))
                 nt_easing_release(&easing[target]);
             else
-                nt_easing_check(&easing[target], answers[target], label, unfamiliar);
+                nt_easing_check(&easing[target], answers[target], label, unfamiliar,
+                                f->longest_memory);
         }
     }
     NT_SYNC_LANES();

@@ -137,6 +137,7 @@ NT_SHARED void nt_rls_ease(const nt_rls_sample_arguments *a, bool teaches) {
     const uint32_t n = a->size + 1;
     const uint32_t groups = nt_rls_groups_in_use(a);
     const float *labels = nt_rls_labels(a);
+    const double memory = w->settings->rate > 0 ? 1 / w->settings->rate : HUGE_VAL;
     nt_easing *easing = w->asked.easing + (size_t)a->stream * w->asked.easing_stride;
     NT_ACROSS(out, 0, a->outputs) {
         if (!teaches || !isfinite(labels[out]))
@@ -150,10 +151,10 @@ NT_SHARED void nt_rls_ease(const nt_rls_sample_arguments *a, bool teaches) {
             if (!isfinite(labels[out]) || nt_rls_index(channel->group, groups) != group)
                 continue;
             const bool exempt = channel->inherited != 0 && nt_rls_is_young(a, channel);
-            nt_easing_check(&easing[out],
-                            nt_range_bound(w->ranges[out], w->asked.lessons[out].answer),
-                            nt_range_bound(w->ranges[out], labels[out]),
-                            !exempt && nt_easing_is_unfamiliar(leverage, channel->samples, n));
+            nt_easing_check(
+                &easing[out], nt_range_bound(w->ranges[out], w->asked.lessons[out].answer),
+                nt_range_bound(w->ranges[out], labels[out]),
+                !exempt && nt_easing_is_unfamiliar(leverage, channel->samples, n), memory);
         }
     }
     NT_SYNC_LANES();

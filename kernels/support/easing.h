@@ -2,8 +2,7 @@
  *
  * Such a learner is a controller. Its samples lie along one path, so they hardly show how the label
  * changes across that path, and a kick or a payload can give the fit any slope there. An answer
- * that follows a wrong slope drives the plant further from the question, and the next is wilder
- * still.
+ * along a wrong slope drives the plant further from the question, and the next is wilder still.
  *
  * The labels show that at once: they are what was applied in all, so they fall short of an answer
  * that the host's own controller works against, or that a limit cuts. While the questions are
@@ -16,12 +15,13 @@
 #include "kernels/support/portable.h"
 
 #define NT_EASING_MEMORY 6 /* the labels that an answer is held against */
-#define NT_EASING_FAIR 0.8 /* below this support the share falls faster, or the plant would swing  \
-                            */
+
+/* Below this support the share falls with its square, or the plant would swing. */
+#define NT_EASING_FAIR 0.5
 
 /* The share falls at once. It rises from none to all over so many labels at least, or over so many
  * ticks that teach nothing. */
-#define NT_EASING_RISE 16
+#define NT_EASING_RISE 24
 #define NT_EASING_RELEASE 256
 
 /* Wariness counts labels: so many for each unfamiliar question, up to the most. It has its full
@@ -30,9 +30,9 @@
 #define NT_EASING_WARY 64
 #define NT_EASING_MOST_WARY 1024
 
-/* Of one channel of one stream. Checkpoints hold it as it is, and a zeroed one withholds nothing.
- */
+/* Of one channel and stream. Checkpoints hold it as it is, and a zeroed one withholds nothing. */
 typedef struct nt_easing {
+    double latest;  /* the whole answer at the last label */
     double product; /* these two are recent means: of the whole answer times the label, */
     double square;  /* and of its square */
     double wariness;
@@ -64,13 +64,19 @@ NT_SHARED double nt_easing_doubt(const nt_easing *e) {
     return (1 - share) * nt_lesser(e->wariness / NT_EASING_WARY, 1);
 }
 
-/* Holds this tick's whole answer against its label. */
-NT_SHARED void nt_easing_check(nt_easing *e, double answer, double label, bool unfamiliar) {
+/* Holds this tick's label against the answer before it, which is the latest that can have acted.
+ * `answer` is this tick's, whole. A wrong slope lasts no longer than the fit's `memory`, in
+ * samples, and so neither does the wariness. */
+NT_SHARED void nt_easing_check(nt_easing *e, double answer, double label, bool unfamiliar,
+                               double memory) {
     if (!isfinite(answer * answer + label * label))
         return;
-    e->product += (answer * label - e->product) / NT_EASING_MEMORY;
-    e->square += (answer * answer - e->square) / NT_EASING_MEMORY;
-    e->wariness = unfamiliar ? nt_lesser(e->wariness + NT_EASING_ALARM, NT_EASING_MOST_WARY)
+    const double acted = e->square > 0 ? e->latest : answer;
+    e->product += (acted * label - e->product) / NT_EASING_MEMORY;
+    e->square += (acted * acted - e->square) / NT_EASING_MEMORY;
+    e->latest = answer;
+    const double most = nt_lesser(memory, NT_EASING_MOST_WARY);
+    e->wariness = unfamiliar ? nt_lesser(e->wariness + NT_EASING_ALARM, most)
                              : nt_greater(e->wariness - 1, 0);
     e->withheld = nt_greater(nt_easing_doubt(e), e->withheld - 1.0 / NT_EASING_RISE);
 }
