@@ -6,7 +6,7 @@
 #include "arm.h"
 
 #define SEEDS 5
-#define START_TICKS 1000 /* the model is eased in */
+#define START_TICKS 1000 /* the model starts from nothing */
 #define RECOVERY_TICKS 5000
 
 static double rms_mrad(const errors *e, int first_tick, int end_tick) {

@@ -100,9 +100,9 @@ class ExamplesTest(unittest.TestCase):
             self.assertEqual(len(tree.parse(plot.name).findall("{*}polyline")), 10)
         self.assertEqual(len(rows), 5)
         for _, *stretches, worst in rows:
-            (alone, eased_alone, loaded_alone), learned = stretches[::3], stretches[1::3]
+            (alone, settled_alone, loaded_alone), learned = stretches[::3], stretches[1::3]
             self.assertGreater(alone, 40 * learned[0])
-            self.assertGreater(eased_alone, 100 * learned[1])
+            self.assertGreater(settled_alone, 100 * learned[1])
             self.assertGreater(loaded_alone, max(25 * learned[2], 2 * alone))
             self.assertLess(worst, 0.4)
 
