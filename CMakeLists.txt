@@ -4,6 +4,7 @@ project(neurotick VERSION 0.1.0
     LANGUAGES C)
 
 option(NEUROTICK_CUDA "Build the CUDA back end where nvcc is found" ON)
+option(NEUROTICK_LOCAL_GPUS "Build kernels only for the GPUs of this machine" OFF)
 option(NEUROTICK_TESTS "Build the tests where cmocka is found" ${PROJECT_IS_TOP_LEVEL})
 option(NEUROTICK_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(NEUROTICK_INSTALL "Make the rules to install and package" ${PROJECT_IS_TOP_LEVEL})
@@ -31,7 +32,7 @@ add_subdirectory(plugins)
 add_subdirectory(tools)
 if(NEUROTICK_PYTHON OR NEUROTICK_TESTS)
     # tools/test puts the packages of tests/requirements.txt there.
-    if(EXISTS ${PROJECT_SOURCE_DIR}/build-python/requirements.txt AND NOT Python_EXECUTABLE)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/build-python/bin/python AND NOT Python_EXECUTABLE)
         set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/build-python/bin/python)
     endif()
     find_package(Python 3.10 COMPONENTS Interpreter OPTIONAL_COMPONENTS Development.Module)

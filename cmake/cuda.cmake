@@ -1,21 +1,37 @@
 # Sets NT_WITH_CUDA, and enables the language if nvcc 12 or later is there.
+include(${CMAKE_CURRENT_LIST_DIR}/local_gpus.cmake)
+
+function(choose_architectures result)
+    # Turing, Ampere and Ada, Jetson Orin, Hopper, and PTX for anything newer.
+    set(architectures 75-real 80-real 87-real 90)
+    # Blackwell for servers, Jetson Thor, and Blackwell for desktops, where the toolkit has them.
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
+    foreach(architecture 100 110 120)
+        if(known MATCHES "sm_${architecture}\n")
+            list(APPEND architectures ${architecture}-real)
+        endif()
+    endforeach()
+    if(NEUROTICK_LOCAL_GPUS)
+        keep_local_architectures(architectures)
+        # With no GPU, the tests still show that the kernels compile and the library needs no driver.
+        if(NOT architectures AND NEUROTICK_TESTS)
+            set(architectures 90)
+        endif()
+        message(NOTICE "neurotick: building for this machine's GPUs alone (CUDA architectures: "
+            "[${architectures}]). For all GPUs, give CMake -DNEUROTICK_LOCAL_GPUS=OFF.")
+    endif()
+    set(${result} "${architectures}" PARENT_SCOPE)
+endfunction()
+
 set(NT_WITH_CUDA OFF)
 if(NEUROTICK_CUDA)
     include(CheckLanguage)
     check_language(CUDA)
-endif()
-if(NEUROTICK_CUDA AND CMAKE_CUDA_COMPILER)
-    if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-        # Turing, Ampere and Ada, Jetson Orin, Hopper, and PTX for anything newer.
-        set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 87-real 90)
-        # Blackwell for servers, Jetson Thor, and Blackwell for desktops, where the toolkit has them.
-        execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code OUTPUT_VARIABLE known)
-        foreach(architecture 100 110 120)
-            if(known MATCHES "sm_${architecture}\n")
-                list(APPEND CMAKE_CUDA_ARCHITECTURES ${architecture}-real)
-            endif()
-        endforeach()
+    if(CMAKE_CUDA_COMPILER AND NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+        choose_architectures(CMAKE_CUDA_ARCHITECTURES)
     endif()
+endif()
+if(NEUROTICK_CUDA AND CMAKE_CUDA_COMPILER AND (CMAKE_CUDA_ARCHITECTURES OR DEFINED ENV{CUDAARCHS}))
     enable_language(CUDA)
     if(CMAKE_CUDA_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
         find_package(CUDAToolkit REQUIRED)

@@ -224,11 +224,12 @@ if(Python_FOUND)
         set(onnx_scripts python/onnx_exporters python/onnx_published python/onnx_nodes python/onnx_random
             python/onnx_engine python/onnx_learning)
     endif()
-    # add_script_test(name folder/script ARGUMENT...) runs folder/script_test.py.
+    # add_script_test(name folder/script ARGUMENT...) runs folder/script_test.py. Packages are installed
+    # without bytecode, so the first test to import a module keeps that in the build folder for the others.
     function(add_script_test name path)
-        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py ${ARGN})
+        add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/${path}_test.py ${ARGN})
         set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT ${patience} ENVIRONMENT
-            "PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator}")
+            "PYTHONDONTWRITEBYTECODE=;PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/bytecode;PYTHONPATH=${PROJECT_BINARY_DIR}/python:${CMAKE_CURRENT_SOURCE_DIR}/support;NEUROTICK=${command};NEUROTICK_LIBRARY=$<TARGET_FILE:neurotick>;TEST_DATA=${NEUROTICK_TEST_DATA};SANITIZED=${NEUROTICK_SANITIZE};EMULATED=${emulator}")
     endfunction()
     foreach(path ${scripts} ${onnx_scripts})
         get_filename_component(name ${path} NAME)
@@ -268,7 +269,7 @@ endif()
 add_subdirectory(plugins/ros2)
 
 # The longest start first, so that no core is idle at the end.
-foreach(name wheel brian2 ncps contract lif_twin ops examples)
+foreach(name wheel package brian2 ncps adapt contract lif_twin ops examples exhaustion nir_random convert)
     if(TEST ${name})
         set_tests_properties(${name} PROPERTIES COST 100)
     endif()

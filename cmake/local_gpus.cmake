@@ -1,0 +1,27 @@
+# Narrows the list of CUDA architectures in `variable` to the generations of this machine's GPUs. It
+# becomes empty with no GPU, and stays whole for a GPU that it does not know.
+function(keep_local_architectures variable)
+    execute_process(COMMAND nvidia-smi --query-gpu=compute_cap --format=csv,noheader
+        OUTPUT_VARIABLE answer RESULT_VARIABLE failed ERROR_QUIET)
+    string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${answer}")
+    if(failed OR NOT capabilities)
+        # An old driver does not answer, and a Jetson may have no nvidia-smi.
+        file(GLOB devices /dev/nvidia[0-9]* /dev/nvgpu /dev/nvhost-gpu)
+        if(NOT devices)
+            set(${variable} "" PARENT_SCOPE)
+        endif()
+        return()
+    endif()
+    set(kept "")
+    foreach(capability ${capabilities})
+        string(REGEX MATCH "^[0-9]+" generation ${capability})
+        set(fitting ${${variable}})
+        list(FILTER fitting INCLUDE REGEX "^${generation}[0-9](-real)?$")
+        if(NOT fitting)
+            return()
+        endif()
+        list(APPEND kept ${fitting})
+    endforeach()
+    list(REMOVE_DUPLICATES kept)
+    set(${variable} ${kept} PARENT_SCOPE)
+endfunction()
