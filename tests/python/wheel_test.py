@@ -8,6 +8,8 @@ import sys
 import unittest
 from pathlib import Path
 
+import installed
+import numpy as np
 from scratch import ROOT
 from support import FolderTest
 
@@ -18,6 +20,10 @@ import neurotick
 print(neurotick.CONFIGS / "demo.yaml")
 print(len(neurotick.Engine(neurotick.CONFIGS / "stimuli.yaml").run(ticks=50).spikes["brain"]))
 """
+PLAY = """
+import sys, neurotick, numpy
+numpy.save("y.npy", neurotick.Engine(sys.argv[1]).run({"x": numpy.load("x.npy")})["y"])
+"""
 
 
 def call(*words):
@@ -27,6 +33,12 @@ def call(*words):
         if not name.startswith(("PYTHON", "NEUROTICK"))
     }
     return subprocess.check_output(words, env=outside | QUICK, text=True)
+
+
+def play_in_python(model, rows):
+    np.save("x.npy", rows)
+    call("new/bin/python", "-c", PLAY, model)
+    return np.load("y.npy")
 
 
 @unittest.skipUnless(shutil.which("git"), "there is no git")
@@ -54,6 +66,11 @@ class WheelTest(FolderTest):
         self.assertGreater(int(spikes), 0)
         summary = call("new/bin/neurotick", "run", demo, "--free-run", "--ticks", "20", "--json")
         self.assertEqual(json.loads(summary)["ticks"], 20)
+        installed.assert_runs_each_kind("new/bin/neurotick", Path(demo).parent)
+        if installed.WITH_ONNX:
+            installed.assert_runs_a_policy(play_in_python)
+        installed.assert_forecasts(play_in_python)
+        installed.assert_stands_alone(Path(demo).parents[1], Path("source").resolve())
 
 
 if __name__ == "__main__":

@@ -8,7 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from scratch import ROOT
+import installed
+from scratch import ROOT, ScratchTest
 
 BUILD = Path(os.environ["NEUROTICK"]).parents[1]
 HOST = ROOT / "examples/least.c"
@@ -53,7 +54,7 @@ def link_statically(prefix, host):
     return host
 
 
-class PackageTest(unittest.TestCase):
+class PackageTest(ScratchTest):
     @classmethod
     def setUpClass(cls):
         folder = tempfile.TemporaryDirectory()
@@ -76,8 +77,16 @@ class PackageTest(unittest.TestCase):
         line = [prefix / "bin/neurotick", "run", demo, "--ticks", 9, "--json", "--no-socket"]
         self.assertIn("arm", json.loads(call(*line, cwd="/"))["plugins"])
 
+    def assert_runs_each_kind(self, prefix):
+        installed.assert_runs_each_kind(
+            prefix / "bin/neurotick", prefix / "share/neurotick/configs"
+        )
+
     def test_the_command_runs_an_installed_config_from_any_folder(self):
         self.assert_demo_runs(self.prefix)
+
+    def test_the_command_runs_a_policy_a_forecast_and_a_network(self):
+        self.assert_runs_each_kind(self.prefix)
 
     def test_a_host_builds_by_find_package(self):
         folder = host_project(
@@ -131,6 +140,8 @@ class PackageTest(unittest.TestCase):
         call("dpkg-deb", "--extract", package, self.folder / "unpacked")
         prefix = self.folder / "unpacked/usr"
         self.assert_demo_runs(prefix)
+        self.assert_runs_each_kind(prefix)
+        installed.assert_stands_alone(prefix, BUILD, ROOT / "runtime", ROOT / "configs")
         host = link_statically(prefix, self.folder / "from_package")
         self.assert_host_runs(host)
         # A host that was linked on another machine looks where the package is installed.
@@ -161,6 +172,37 @@ class PackageTest(unittest.TestCase):
         built = build_project(folder, "-DNEUROTICK_CUDA=OFF")
         self.assert_host_runs(built / "host")
         self.assert_host_runs(built / "static_host")
+
+
+class LocalGpusTest(ScratchTest):
+    ALL = "75-real;80-real;87-real;90;100-real;120-real"
+
+    def kept(self, answer, status=0):
+        """The architectures of a machine whose nvidia-smi gives that answer."""
+        Path("nvidia-smi").write_text(f"#!/bin/sh\nprintf '{answer}'\nexit {status}\n")
+        Path("nvidia-smi").chmod(0o755)
+        Path("ask.cmake").write_text(
+            f'include("{ROOT}/cmake/local_gpus.cmake")\nset(kept {self.ALL})\n'
+            'keep_local_architectures(kept)\nfile(WRITE kept "${kept}")\n'
+        )
+        call(
+            "cmake",
+            "-P",
+            "ask.cmake",
+            env=os.environ | {"PATH": f"{Path.cwd()}:{os.getenv('PATH')}"},
+        )
+        return Path("kept").read_text()
+
+    def test_each_gpu_gets_its_generation(self):
+        self.assertEqual(self.kept("9.0\n9.0\n"), "90")
+        self.assertEqual(self.kept("12.0\n8.9\n"), "120-real;80-real;87-real")
+
+    def test_one_that_is_not_known_gets_all(self):
+        self.assertEqual(self.kept("9.0\n13.0\n"), self.ALL)
+
+    @unittest.skipIf(any(Path("/dev").glob("nv[ghi]*")), "this machine has a GPU")
+    def test_no_gpu_gets_none(self):
+        self.assertEqual(self.kept("Driver 580.1 has found no device", status=6), "")
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
-"""What release 0.1.0 wrote still opens whole, and means what it meant."""
+"""What release 0.1.0 wrote still opens whole and means what it meant, and what it built runs."""
 
 import csv
 import json
 import math
+import os
 import re
 import subprocess
 import unittest
@@ -15,6 +16,15 @@ from running import NEUROTICK
 from scratch import ScratchTest
 
 LEARNED_OUTPUT = {"fit": "fit.{}", "gradient": "head.{}@0", "spiking": "head.{}"}
+HOSTED = """version: 1
+period: 1ms
+inputs: {x: 1}
+plugins: {smooth: {use: ./plugin.so, from: twice, size: 1, input: smoothed, rate: 0.5}}
+nodes:
+  twice: {op: scale, from: x, by: 2}
+  copy: {op: scale, from: smoothed}
+outputs: {y: {from: copy, max: 5}}
+"""
 
 
 def table(path):
@@ -130,6 +140,27 @@ class ReleasedTest(ScratchTest):
         line = ["--load", FOLDER / "spiking_trained.safetensors", "--output", "export"]
         self.call("export", FOLDER / "spiking.yaml", *line)
         self.assertEqual(Path("export").read_bytes(), (FOLDER / "export.safetensors").read_bytes())
+
+    @unittest.skipIf(os.environ["SANITIZED"] or os.environ["EMULATED"], "cc cannot link to it")
+    def test_a_host_and_a_plugin_of_the_release_run(self):
+        library = Path(os.environ["NEUROTICK_LIBRARY"]).with_name("libneurotick.so.0")
+        compiler = "cc", "-std=c11", "-I", FOLDER / "include"
+        subprocess.check_call([*compiler, FOLDER / "plugin.c", "-shared", "-fPIC", "-oplugin.so"])
+        linking = library, f"-Wl,-rpath,{library.parent}"
+        subprocess.check_call([*compiler, FOLDER / "host.c", *linking, "-ohost"])
+        Path("model.yaml").write_text(HOSTED)
+        self.assertEqual(
+            subprocess.check_output("./host", text=True).splitlines(),
+            ["y of 1, in a batch of 1", "0", "4", "5 at most", "8 ticks, 6 limited"],
+        )
+
+    def test_the_library_has_each_function_of_the_release(self):
+        headers = "".join(path.read_text() for path in (FOLDER / "include/neurotick").iterdir())
+        declared = set(re.findall(r"^NT_API[^(;]*?(nt_\w+)\(", headers, re.MULTILINE))
+        line = ["nm", "-D", "--defined-only", os.environ["NEUROTICK_LIBRARY"]]
+        defined = set(re.findall(r"nt_\w+", subprocess.check_output(line, text=True)))
+        self.assertGreater(len(declared), 50)
+        self.assertEqual(declared - defined, set())
 
     def heard(self, stream):
         count = released.count_records(stream)
