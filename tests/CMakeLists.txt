@@ -190,7 +190,7 @@ if(Python_FOUND)
         tools/tree tools/readers tools/released tools/troubles tools/peers tools/fly tools/init tools/report tools/compare
         tools/held_out)
     if(NT_WITH_ONNX)
-        list(APPEND scripts tools/onnx_command tools/init_onnx)
+        list(APPEND scripts tools/onnx_command tools/init_onnx tools/soak)
     endif()
     if(CIVETWEB_INCLUDE_DIR AND CIVETWEB_LIBRARY)
         list(APPEND scripts tools/view)
