@@ -17,8 +17,8 @@ function(choose_architectures result)
         if(NOT architectures AND NEUROTICK_TESTS)
             set(architectures 90)
         endif()
-        message(NOTICE "neurotick: building for this machine's GPUs alone (CUDA architectures: "
-            "[${architectures}]). For all GPUs, give CMake -DNEUROTICK_LOCAL_GPUS=OFF.")
+        message(NOTICE "neurotick: this build leaves out GPUs that this machine lacks. "
+            "For all of them, give CMake -DNEUROTICK_LOCAL_GPUS=OFF.")
     endif()
     set(${result} "${architectures}" PARENT_SCOPE)
 endfunction()
