@@ -169,7 +169,8 @@ class PackageTest(ScratchTest):
                 "add_executable(static_host least.c)\n"
                 "target_link_libraries(static_host PRIVATE neurotick::static)\n"
             )
-        built = build_project(folder, "-DNEUROTICK_CUDA=OFF")
+        quicker = ["-GNinja"] if shutil.which("ninja") else []
+        built = build_project(folder, "-DNEUROTICK_CUDA=OFF", *quicker)
         self.assert_host_runs(built / "host")
         self.assert_host_runs(built / "static_host")
 
