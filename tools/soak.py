@@ -16,7 +16,6 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from statistics import median
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -44,8 +43,10 @@ EDITS = (
     ("per_channel: true, every: 10ms", "per_channel: true, every: 5ms"),
 )
 # The steps of `revert` and the allocator's pools fill in the first rounds of edits.
-WARM_ROUNDS = 3
-MOST_GROWTH_MB = 1
+WARM_ROUNDS = 5
+# The C library keeps some of what a rebuild frees, so resident memory wanders by several MB. Its
+# peak is steadier.
+MOST_GROWTH_MB = 3
 
 
 def resident_mb(process: subprocess.Popen[bytes]) -> float:
@@ -84,17 +85,17 @@ def faults(result: dict[str, Any], memory: list[float], files: list[int]) -> lis
     """What is wrong with a run, given a sample of its memory and open files before each edit."""
     found = [f"{result[key]} {key}" for key in ("reload_errors", "save_errors") if result[key]]
     found += [f"no {key}" for key in ("updates", "reloads", "saves") if not result[key]]
-    one_round = 2 * len(EDITS)
-    warm = WARM_ROUNDS * one_round
-    if len(memory) < warm + one_round:
+    half = len(memory) // 2
+    if half < WARM_ROUNDS * 2 * len(EDITS):
         print("The run is too short to show whether anything grows.")
         return found
-    first, last = slice(warm - one_round, warm), slice(-one_round, None)
-    growth = median(memory[last]) - median(memory[first])
+    growth = max(memory[half:]) - max(memory[:half])
     if growth > MOST_GROWTH_MB:
         found.append(f"memory grew by {growth:.1f} MB")
-    if min(files[last]) > min(files[first]):
-        found.append(f"open files went from {min(files[first])} to {min(files[last])}")
+    # Some samples catch a file that is being read or saved.
+    before, after = min(files[half // 2 : half]), min(files[-half // 2 :])
+    if after > before:
+        found.append(f"open files went from {before} to {after}")
     return found
 
 

@@ -31,7 +31,7 @@ class SoakTest(ScratchTest):
 
     def test_it_finds_a_slow_leak_and_not_a_passing_peak(self):
         edits = range(720)
-        peaks, leak = [60 + 5 * (k % 7 == 0) for k in edits], [60 + 0.003 * k for k in edits]
+        peaks, leak = [60 + 5 * (k % 7 == 0) for k in edits], [60 + 0.01 * k for k in edits]
         files = [20] * len(edits)
         self.assertEqual(soak.faults(SOUND, peaks, files), [])
         self.assertRegex(*soak.faults(SOUND, leak, files), "memory grew")
