@@ -30,8 +30,9 @@ typedef struct nt_count_arguments {
     uint32_t *tally; /* [tasks], in the frame */
 } nt_count_arguments;
 
+/* A warp waits for each 32 values in turn, so a part has few. */
 NT_SHARED size_t nt_count_parts(size_t size) {
-    return nt_min_size(nt_divide_up(size, 1024), 256);
+    return nt_min_size(nt_divide_up(size, 64), 256);
 }
 
 NT_SHARED size_t nt_count_tasks(const nt_count_arguments *a) {

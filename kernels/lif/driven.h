@@ -14,11 +14,20 @@ NT_BEGIN_C
 /* With more injections, one block would take longer than the whole sweep. */
 #define NT_LIF_MAX_LATE 4096
 
+/* A link has no room for all of nt_lif_arguments. From `drives` on, these are as there. */
 typedef struct nt_lif_driven_arguments {
-    const nt_lif_arguments *network; /* in the device's memory */
-    uint32_t injections;
-    uint32_t words;
     uint32_t *late_out; /* [words]: a bit for each injection; a neuron's first has its spike */
+    uint32_t words;
+    uint32_t injection_count;
+    uint32_t drives;
+    const nt_lif_constants *constants;
+    const nt_lif_stimulus *stimulus;
+    const float *const *sources;
+    const nt_lif_injection *injections;
+    const int64_t *remaining;
+    const nt_lif_parked *parked;
+    uint32_t *spikes;
+    float *pending_v;
 } nt_lif_driven_arguments;
 
 NT_KERNEL_DECLARE(lif_driven);

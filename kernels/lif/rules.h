@@ -38,16 +38,19 @@ NT_SHARED float nt_lif_drive(float value, float limit) {
     return nt_lif_input(value) == 0 ? 0 : copysignf(limit, value);
 }
 
-/* An idle stimulus gives -0, the one addend that changes no value's bits. */
+/* It acts if nt_lif_stimulus_ticks is above 0. An idle one gives -0, the one addend that changes no
+ * value's bits. */
+NT_SHARED double nt_lif_stimulus_addend(nt_lif_stimulus stimulus, int64_t remaining, float value) {
+    const bool acts = stimulus.cap_ticks > 0 && (remaining > 0 || nt_lif_input(value) >= 1);
+    return acts ? stimulus.amount : -0.0;
+}
+
 NT_SHARED double nt_lif_injected_value(const nt_lif_arguments *a, nt_lif_injection injection,
                                        float value, float drive_limit) {
     if (injection.source < a->drives)
         return nt_lif_drive(value, drive_limit);
-    uint32_t index = injection.source - a->drives;
-    nt_lif_stimulus stimulus = a->stimulus[index];
-    return nt_lif_stimulus_ticks(value, a->state.remaining[index], stimulus.cap_ticks) > 0
-               ? stimulus.amount
-               : -0.0;
+    const uint32_t index = injection.source - a->drives;
+    return nt_lif_stimulus_addend(a->stimulus[index], a->state.remaining[index], value);
 }
 
 NT_SHARED double nt_lif_injected(const nt_lif_arguments *a, nt_lif_injection injection,

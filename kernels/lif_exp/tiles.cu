@@ -87,27 +87,13 @@ __device__ void deliver(const nt_lif_exp_arguments &a, uint64_t step, uint32_t r
     landing[threadIdx.x] = own;
     const uint32_t total = line.lay_out(row_start, own ? row_end - row_start : 0);
     const size_t first_box = nt_lif_exp_box(&a, step, 0);
-    /* A hub's row takes many rounds, so each thread has several loads under way at once. */
-    constexpr unsigned IN_FLIGHT = 4;
-    for (uint32_t base = threadIdx.x; base < total; base += IN_FLIGHT * NT_LIF_TILE) {
-        nt_lif_exp_edge edges[IN_FLIGHT] = {};
-        uint32_t steps[IN_FLIGHT] = {};
-#pragma unroll
-        for (unsigned k = 0; k < IN_FLIGHT; ++k) {
-            if (const uint32_t place = base + k * NT_LIF_TILE; place < total) {
-                const uint32_t source = line.owner_of(place);
-                edges[k] = a.edges[line.edge_at(place, source)];
-                steps[k] = landing[source];
-            }
-        }
-#pragma unroll
-        for (unsigned k = 0; k < IN_FLIGHT; ++k) {
-            const size_t box = first_box + edges[k].target;
-            if (steps[k])
-                a.dense.has_mail[box] = 1;
-            for (uint32_t left = steps[k]; left; left &= left - 1)
-                atomicAdd(&a.dense.inboxes[box * a.steps + nt_lowest_bit(left)], edges[k].weight);
-        }
+    for (uint32_t k = threadIdx.x; k < total; k += NT_LIF_TILE) {
+        const uint32_t source = line.owner_of(k);
+        const nt_lif_exp_edge edge = a.edges[line.edge_at(k, source)];
+        const size_t box = first_box + edge.target;
+        a.dense.has_mail[box] = 1;
+        for (uint32_t left = landing[source]; left; left &= left - 1)
+            atomicAdd(&a.dense.inboxes[box * a.steps + nt_lowest_bit(left)], edge.weight);
     }
 }
 

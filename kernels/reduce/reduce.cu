@@ -8,7 +8,7 @@
 namespace {
 
 constexpr unsigned THREADS = 256;
-constexpr unsigned IN_FLIGHT = 8;
+constexpr unsigned IN_FLIGHT = 32;
 
 /* Narrow enough that a thread has about IN_FLIGHT parts, but no narrower than a memory sector. */
 __host__ __device__ uint32_t strip_width(const nt_reduce_job &job) {

@@ -52,16 +52,21 @@ bool nt_lif_lay_out_late(nt_node *node) {
 void nt_lif_emit_late(const nt_node *node, nt_emitter *emitter) {
     const nt_lif_node *lif = node->data;
     const nt_late_spikes *late = lif->spiking.spikes->late;
+    const nt_lif_arguments *a = &lif->arguments;
     nt_lif_driven_arguments *driven =
         nt_emit(emitter, &nt_lif_driven_kernel,
                 &(nt_lif_driven_arguments){
-                    .injections = lif->network.injection_count,
+                    .late_out = (uint32_t *)(emitter->frame.outputs + late->output_offset),
                     .words = late->words,
-                    .late_out = (uint32_t *)(emitter->frame.outputs + late->output_offset)});
-    nt_lif_arguments *a = driven ? NT_ARENA_ADD(emitter->tables, driven->network, 1) : NULL;
-    if (!a)
-        return;
-    *a = lif->arguments;
-    a->gpu.parked = lif->parked;
-    nt_spiking_emit_sources(emitter, lif->sources, a->drives + a->stimuli, &a->sources);
+                    .injection_count = lif->network.injection_count,
+                    .drives = a->drives,
+                    .constants = a->constants,
+                    .stimulus = a->stimulus,
+                    .injections = a->tables.injections,
+                    .remaining = a->state.remaining,
+                    .parked = lif->parked,
+                    .spikes = a->spikes,
+                    .pending_v = a->gpu.pending_v});
+    if (driven)
+        nt_spiking_emit_sources(emitter, lif->sources, a->drives + a->stimuli, &driven->sources);
 }

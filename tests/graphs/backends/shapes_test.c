@@ -87,6 +87,28 @@ SHAPES(products, {9, 999, "it: {op: dense, from: pre, units: 125, activation: ta
        {300, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick}", ""},
        {2, 8, "it: {op: dense, from: pre, units: 5, variants: 3, variant: pick, quantize: 64}", ""})
 
+/* Terms of one sign show a bias in rounding, such as a tensor core's. */
+TEST(a_large_product_is_as_accurate_as_f32) {
+    const size_t depth = 512;
+    const size_t side = 64;
+    const char *text = HEAD "batch: 64\ninputs: {x: 512}\noutputs: {y: y}\n"
+                            "nodes: {y: {op: dense, from: x, units: 64}}\n";
+    float *values = scratch(side * depth, sizeof *values);
+    nt_engine *engines[] = {open_text(text, way_at(0)), open_text(text, &scalar_twin)};
+    for (size_t i = 0; i < NT_COUNT(engines); ++i) {
+        for (size_t k = 0; k < side * depth; ++k)
+            values[k] = fabsf(noise_at(0, k, 1));
+        set_tensor(engines[i], "y.weight", values);
+        feed(engines[i], "x", 0, 1, false);
+        step(engines[i], 1);
+    }
+    const double error = difference(output(engines[0], "y"), output(engines[1], "y"), side * side);
+    print_message("the relative error is %.2g\n", error);
+    assert_below(error, 1e-6);
+    nt_close(engines[0]);
+    nt_close(engines[1]);
+}
+
 SHAPES(cluster, {1, 400, "it: {op: dense, from: pre, units: 100, activation: elu}", ""})
 
 SHAPES(cells,
@@ -123,5 +145,6 @@ SHAPES(
      ""},
     {2, 4, "a: {op: rls, from: pre, target: label}, it: {op: concat, from: [a, pre]}", ""})
 
-TEST_MAIN(cmocka_unit_test(norms), cmocka_unit_test(products), cmocka_unit_test(cluster),
+TEST_MAIN(cmocka_unit_test(norms), cmocka_unit_test(products),
+          cmocka_unit_test(a_large_product_is_as_accurate_as_f32), cmocka_unit_test(cluster),
           cmocka_unit_test(cells), cmocka_unit_test(sparse_tables), cmocka_unit_test(glue))

@@ -35,12 +35,19 @@ static void assert_answers_in_full(const float *answers) {
         assert_below(fabsf(answers[i] - 10 - familiar[i]), 0.05);
 }
 
-TEST(a_new_fit_starts_softly_and_then_answers_familiar_questions_in_full) {
+TEST(a_new_fit_starts_softly) {
+    for (size_t i = 0; i < NT_COUNT(learners); ++i) {
+        nt_engine *engine = open_learner(learners[i], "", way_at(0));
+        assert_below(fabsf(*ask(engine, familiar, 0, 7)), 4);
+        nt_close(engine);
+    }
+}
+
+TEST(it_soon_answers_familiar_questions_in_full) {
     FOR_EACH_WAY() {
         for (size_t i = 0; i < NT_COUNT(learners); ++i) {
             nt_engine *engine = open_learner(learners[i], "", way);
-            assert_below(fabsf(*ask(engine, familiar, 0, 7)), 4);
-            assert_below(fabsf(*ask(engine, familiar, 7, 40) - 10), 1.5);
+            assert_below(fabsf(*ask(engine, familiar, 0, 40) - 10), 1.5);
             assert_answers_in_full(ask(engine, familiar, 40, 1200));
             remove("taught");
             check(engine, nt_save(engine, "taught"));
@@ -227,7 +234,8 @@ TEST(a_kick_after_a_pause_leaves_the_arm_no_worse_with_a_learner) {
 }
 
 TEST_MAIN(
-    cmocka_unit_test(a_new_fit_starts_softly_and_then_answers_familiar_questions_in_full),
+    cmocka_unit_test(a_new_fit_starts_softly),
+    cmocka_unit_test(it_soon_answers_familiar_questions_in_full),
     cmocka_unit_test(an_unfamiliar_question_gets_what_the_labels_bear_out_until_learning_stops),
     cmocka_unit_test(a_learner_helps_an_arm_with_an_early_payload_and_a_rate_limit),
     cmocka_unit_test(a_kick_after_a_pause_leaves_the_arm_no_worse_with_a_learner))

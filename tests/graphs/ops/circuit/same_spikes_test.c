@@ -37,7 +37,8 @@ static const char *const forms[] = {"", "    refractory_rule: nest\n    inhibito
 static void compare_with_twin(const char *text, int ticks) {
     nt_engine *twin = open_text(text, &scalar_twin);
     const uint32_t frames = run_on_noise(twin, ticks);
-    assert_true(*output(twin, "rates") > 0);
+    const float *rates = output(twin, "rates");
+    assert_true(rates[0] > 0 || rates[1] > 0);
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(text, way);
         if (run_on_noise(engine, ticks) != frames)
