@@ -37,8 +37,7 @@ static const char *const forms[] = {"", "    refractory_rule: nest\n    inhibito
 static void compare_with_twin(const char *text, int ticks) {
     nt_engine *twin = open_text(text, &scalar_twin);
     const uint32_t frames = run_on_noise(twin, ticks);
-    const float *rates = output(twin, "rates");
-    assert_true(rates[0] > 0 || rates[1] > 0);
+    assert_true(*output(twin, "rates") > 0);
     FOR_EACH_WAY() {
         nt_engine *engine = open_text(text, way);
         if (run_on_noise(engine, ticks) != frames)
@@ -59,7 +58,8 @@ TEST(every_way_gives_the_same_bits) {
 /* A small GPU then has fewer threads than neurons, with one synaptic channel and with two. */
 TEST(so_do_a_few_ticks) {
     for (size_t i = 0; i < 2; ++i)
-        compare_with_twin(text_of(BUSY, "0.3ms", 1, 1600, forms[i]), 2);
+        compare_with_twin(
+            text_of(BUSY, "0.3ms", 1, 1600, text_of("%s    threshold: -45.3\n", forms[i])), 2);
 }
 
 /* That is more neurons than a GPU has threads. */
