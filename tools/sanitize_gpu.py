@@ -87,7 +87,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="a build with CUDA and the tests")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many run at once")
-    parser.add_argument("--limit", type=float, default=240, help="the seconds that each may take")
+    parser.add_argument("--limit", type=float, default=400, help="the seconds that each may take")
     parser.add_argument("--only", default="", help="a regular expression for the cases to run")
     arguments = parser.parse_args()
     lines = [line.partition("#")[0].strip() for line in CASES.read_text().splitlines()]

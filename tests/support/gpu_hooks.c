@@ -10,9 +10,11 @@
 #include "graphs/backends/backend.h"
 
 static bool is_small;
+static bool has_tensor_cores;
 
-void pretend_small_gpu(void) {
+void pretend_small_gpu(bool keeps_tensor_cores) {
     is_small = true;
+    has_tensor_cores = keeps_tensor_cores;
 }
 
 #if NT_WITH_CUDA
@@ -71,7 +73,11 @@ WRAP(bool, nt_device_open, void *device, nt_backend *backend, nt_failure *failur
         kernels[i].listed = false;
     const bool opened = __real_nt_device_open(device, backend, failure);
     if (is_small)
-        backend->target = (nt_target){.cuda = true, .multiprocessors = 3, .shared_bytes = 64 << 10};
+        backend->target =
+            (nt_target){.cuda = true,
+                        .multiprocessors = 3,
+                        .shared_bytes = 64 << 10,
+                        .tensor_cores = has_tensor_cores && backend->target.tensor_cores};
     return opened;
 }
 // NOLINTEND(bugprone-reserved-identifier, cert-dcl37-c, cert-dcl51-cpp)

@@ -2,8 +2,10 @@
 #ifndef NT_TESTS_SUPPORT_GPU_HOOKS_H
 #define NT_TESTS_SUPPORT_GPU_HOOKS_H
 
+#include <stdbool.h>
+
 /* From now on the GPU seems to have three multiprocessors, Turing's shared memory and no clusters.
- */
-void pretend_small_gpu(void);
+ * Its products use no tensor cores, unless it keeps those. */
+void pretend_small_gpu(bool keeps_tensor_cores);
 
 #endif

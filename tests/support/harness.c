@@ -78,8 +78,8 @@ void harness_start(int count, char **arguments) {
         list_cpu_ways();
     if (count > 1 && strncmp(arguments[1], "cuda-", 5) == 0)
         way_count = 1;
-    if (count > 1 && strcmp(arguments[1], "cuda-small") == 0)
-        pretend_small_gpu();
+    if (count > 1 && strncmp(arguments[1], "cuda-small", 10) == 0)
+        pretend_small_gpu(strcmp(arguments[1], "cuda-small-tensor") == 0);
     if (count > 2)
         cmocka_set_test_filter(arguments[2]);
 }

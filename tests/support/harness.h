@@ -1,7 +1,8 @@
 /* What the C tests share: a scratch folder, the ways to run a model, and short forms of the API.
  * A test program's argument is `cpu` or `cuda`; with no GPU, the second reports "skipped".
- * `cuda-once` runs only the first way, and `cuda-small` does that as if the GPU were a small one. A
- * second argument is a pattern for the cases to run. */
+ * `cuda-once` runs only the first way, and `cuda-small` does that as if the GPU were a small one.
+ * `cuda-small-tensor` leaves it its tensor cores. A second argument is a pattern for the cases to
+ * run. */
 #ifndef NT_TESTS_SUPPORT_HARNESS_H
 #define NT_TESTS_SUPPORT_HARNESS_H
 
