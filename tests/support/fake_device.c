@@ -122,7 +122,7 @@ fake_device *fake_open(fake_settings settings) {
         .device = &fake->base,
         .frames = {scratch((size_t)2 * NT_SLOTS, bytes), NT_SLOTS, bytes, bytes, true},
         .input_bytes = bytes,
-        .output_words = {&fake->range, 1},
+        .output_words = {.ranges = &fake->range, .count = 1},
         .mailbox = scratch(sizeof(nt_mailbox) + bytes, 1),
         .gave_up = fake->flags,
         .counts = &fake->counts};
