@@ -26,6 +26,7 @@ typedef struct nt_lif_part {
     /* Each is (target - first) << code_bits | code, in 32 bits where that fits, else in 64. */
     const void *edges;
     bool wide;
+    bool outgrows_cache; /* its voltages exceed a core's second-level cache */
     unsigned code_bits;
     uint32_t *spikes; /* ascending */
     uint32_t spike_count;
@@ -44,5 +45,9 @@ struct nt_lif_cpu {
     const uint32_t *incident_start; /* [neurons + 1] */
     const uint32_t *incident;       /* the slots that start or end at each neuron */
 };
+
+/* Adds the edges of all parts' spikes that end in this one. */
+typedef void nt_lif_deliverer(const nt_lif_arguments *a, const nt_lif_part *part);
+NT_SIMD_DECLARE(nt_lif_deliverer, nt_lif_deliver_edges);
 
 #endif

@@ -1,4 +1,6 @@
 /* Splits a LIF network into the parts of cpu.h. */
+#include <unistd.h>
+
 #include "kernels/lif/cpu.h"
 #include "kernels/lif/layout.h"
 #include "kernels/support/buckets.h"
@@ -15,6 +17,8 @@ static bool lay_out_part(nt_lif_part *part, const nt_lif_arguments *a, const nt_
         count += rows->targets[edge] - part->first < size;
     part->code_bits = bits_to_hold(a->codes.count);
     part->wide = part->code_bits + bits_to_hold(size) > 32;
+    /* A cache of unknown size counts as none. */
+    part->outgrows_cache = (long)(size * sizeof(float)) > sysconf(_SC_LEVEL2_CACHE_SIZE);
 
     uint32_t *row_start = NT_ARENA_ADD(arena, part->row_start, (size_t)a->neurons + 1);
     void *edges = nt_arena_add(arena, &part->edges, count + NT_LIF_EDGE_SLACK,

@@ -3,16 +3,8 @@
 #include "kernels/lif/host.h"
 #include "kernels/support/vector.h"
 
-/* How many spikes ahead a neuron's own entries, and then the first lines of its row, are fetched.
- */
+/* How many spikes ahead a neuron's own entries are fetched. */
 #define NEURONS_AHEAD 24
-#define ROWS_AHEAD 8
-#define ROW_LINES 2
-
-/* How many edges are queued before they are applied, and how far ahead their targets are fetched.
- */
-#define QUEUE 1024
-#define VOLTAGES_AHEAD 48
 
 static void place_kicks(const nt_lif_arguments *a) {
     for (uint32_t kick = 0; kick < a->kicks; ++kick)
@@ -70,79 +62,11 @@ static void update_rests(const nt_lif_arguments *a, nt_lif_part *part) {
     part->resting_count = kept;
 }
 
-/* Edges on their way to their targets. Laying rows end to end gives one long loop, which can fetch
- * each voltage well before it is needed. */
-typedef struct queue {
-    size_t count;
-    union {
-        uint32_t narrow[QUEUE + 2 * NT_LIF_EDGE_SLACK];
-        uint64_t wide[QUEUE + 2 * NT_LIF_EDGE_SLACK];
-    } edges;
-} queue;
-
-/* These are inlined so that each width gets its own loops. */
-NT_ALWAYS_INLINE uint64_t queued(const queue *q, size_t index, bool wide) {
-    return wide ? q->edges.wide[index] : q->edges.narrow[index];
-}
-
-/* Applies all but the last `kept` edges, which move to the front. */
-NT_ALWAYS_INLINE void drain(const nt_lif_arguments *a, const nt_lif_part *part, queue *q,
-                            size_t kept, bool wide) {
-    const double *addends = a->codes.addend;
-    const unsigned code_bits = part->code_bits;
-    const uint64_t code_mask = (UINT64_C(1) << code_bits) - 1;
-    const float floor = (float)a->constants->floor;
-    const size_t count = q->count - kept;
-    float *v = a->state.v + part->first;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < count; ++i) {
-        __builtin_prefetch(&v[queued(q, i + kept, wide) >> code_bits], 1);
-        uint64_t edge = queued(q, i, wide);
-        float *target = &v[edge >> code_bits];
-        *target = nt_lif_receive(*target, addends[edge & code_mask], floor);
-    }
-    const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
-    memmove(&q->edges, (char *)&q->edges + count * edge_bytes, kept * edge_bytes);
-    q->count = kept;
-}
-
-NT_ALWAYS_INLINE void deliver_rows(const nt_lif_arguments *a, const nt_lif_part *to, bool wide) {
-    const size_t edge_bytes = wide ? sizeof(uint64_t) : sizeof(uint32_t);
-    const char *edges = to->edges;
-    const uint32_t *row_start = to->row_start;
-    queue q;
-    q.count = 0;
-    for (const nt_lif_part *from = a->cpu->parts; from < a->cpu->parts + a->cpu->part_count;
-         ++from) {
-        const uint32_t *spikes = from->spikes;
-        for (uint32_t k = 0, count = from->spike_count; k < count; ++k) {
-            __builtin_prefetch(&row_start[spikes[k + NEURONS_AHEAD]]);
-            const char *coming = edges + row_start[spikes[k + ROWS_AHEAD]] * edge_bytes;
-            for (size_t line = 0; line < ROW_LINES; ++line)
-                __builtin_prefetch(coming + line * NT_CACHE_LINE, 0, 0);
-            size_t end = row_start[spikes[k] + 1];
-            size_t first = row_start[spikes[k]];
-            do {
-                memcpy((char *)&q.edges + q.count * edge_bytes, edges + first * edge_bytes,
-                       NT_LIF_EDGE_SLACK * edge_bytes);
-                q.count += nt_min_size(end - first, NT_LIF_EDGE_SLACK);
-                if (q.count >= QUEUE)
-                    drain(a, to, &q, VOLTAGES_AHEAD, wide);
-                first += NT_LIF_EDGE_SLACK;
-            } while (first < end);
-        }
-    }
-    drain(a, to, &q, 0, wide);
-}
-
 static void deliver_part(const void *arguments, unsigned index) {
     const nt_lif_arguments *a = arguments;
     nt_lif_part *part = &a->cpu->parts[index];
     update_rests(a, part);
-    if (part->wide)
-        deliver_rows(a, part, true);
-    else
-        deliver_rows(a, part, false);
+    NT_SIMD_NAME(nt_lif_deliver_edges)(a, part);
 }
 
 void NT_SIMD_NAME(nt_lif_deliver)(const void *arguments, const nt_target *target) {
