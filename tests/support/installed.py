@@ -3,11 +3,18 @@
 import os
 import shutil
 import subprocess
+import unittest
 from pathlib import Path
 
-import numpy as np
-import onnxruntime
 from scratch import ROOT
+
+try:
+    import numpy as np
+    import onnxruntime
+except ModuleNotFoundError as error:
+    MISSING = f"{error}; tests/requirements.txt has it"
+else:
+    MISSING = None
 
 BUILT = Path(os.environ["NEUROTICK"])
 WITH_ONNX = (BUILT.parents[1] / "generated/onnx.pb-c.c").exists()
@@ -77,10 +84,12 @@ def assert_spikes(command, configs):
 
 
 def assert_runs_each_kind(command, configs):
+    assert_spikes(command, configs)
+    if MISSING:
+        raise unittest.SkipTest(MISSING)
     if WITH_ONNX:
         assert_runs_a_policy(by_command(command))
     assert_forecasts(by_command(command))
-    assert_spikes(command, configs)
 
 
 def assert_stands_alone(prefix, *sources):

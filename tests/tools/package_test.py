@@ -140,7 +140,6 @@ class PackageTest(ScratchTest):
         call("dpkg-deb", "--extract", package, self.folder / "unpacked")
         prefix = self.folder / "unpacked/usr"
         self.assert_demo_runs(prefix)
-        self.assert_runs_each_kind(prefix)
         installed.assert_stands_alone(prefix, BUILD, ROOT / "runtime", ROOT / "configs")
         host = link_statically(prefix, self.folder / "from_package")
         self.assert_host_runs(host)
@@ -150,6 +149,7 @@ class PackageTest(ScratchTest):
         absent.write_text(MODEL % "absent")
         said = subprocess.run([host, absent], capture_output=True, text=True).stderr
         self.assertRegex(said, f":/usr/{plugins}[:.]")
+        self.assert_runs_each_kind(prefix)
 
     @unittest.skipUnless(shutil.which("git"), "git is not installed")
     def test_a_host_builds_by_fetch_content(self):

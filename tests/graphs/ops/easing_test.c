@@ -207,6 +207,8 @@ static void compare_with_the_policy(trial (*draw_trial)(uint64_t *), double max_
                                     double max_worst) {
     static const char *const ops[] = {"rls", "forecast"};
     const int trials = 20;
+    if (!*ONNX_FILES)
+        skip();
     double means[2] = {0};
     double worsts[2] = {0};
     uint64_t seed = 1;
