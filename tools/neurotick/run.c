@@ -39,8 +39,7 @@ typedef struct session {
 } session;
 
 static bool before_tick(nt_engine *engine, uint64_t tick, void *user) {
-    session *s = user;
-    input_log_feed(&s->inputs, engine, tick);
+    input_log_feed(&((session *)user)->inputs, engine, tick);
     return true;
 }
 
@@ -101,9 +100,7 @@ static nt_status tick(session *s, const request *r) {
     else if (end > nt_tick(s->engine))
         options.ticks = end - nt_tick(s->engine);
     bool endless = r->ticking.ticks == NOT_GIVEN && !r->ticking.input;
-    if (!options.ticks && !endless)
-        return NT_OK;
-    return nt_run(s->engine, &options);
+    return options.ticks || endless ? nt_run(s->engine, &options) : NT_OK;
 }
 
 /* A checkpoint that cannot be saved is found out before the run, not after it. */
