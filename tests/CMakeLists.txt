@@ -21,7 +21,7 @@ target_compile_definitions(test_support PUBLIC TEST_DATA="${NEUROTICK_TEST_DATA}
 add_dependencies(test_support neurotick_plugins)
 if(NT_WITH_CUDA)
     target_link_options(test_support PUBLIC
-        LINKER:--wrap=__cudaRegisterFunction,--wrap=cudaGraphAddKernelNode,--wrap=nt_chain_stage,--wrap=nt_device_open)
+        LINKER:--wrap=__cudaRegisterFunction,--wrap=cudaGraphAddKernelNode,--wrap=nt_chain_add,--wrap=nt_device_open)
 endif()
 
 function(add_odd_plugin name)

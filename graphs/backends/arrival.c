@@ -1,6 +1,8 @@
 /* Marks a frame's outputs, and looks for the marks. */
 #include "graphs/backends/arrival.h"
 
+#include <string.h>
+
 #include "graphs/backends/bus.h"
 
 #define LINE_WORDS (NT_CACHE_LINE / sizeof(uint32_t))
@@ -92,16 +94,24 @@ bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
     return words->count;
 }
 
-void nt_output_words_join(const nt_output_words *words, char *outputs) {
-    for (const nt_signal *signal = words->signals; signal; signal = signal->next) {
-        const nt_late_spikes *late = signal->late;
-        uint32_t *port = (uint32_t *)(outputs + signal->output_offset);
-        for (size_t word = 0; late && word < late->words; ++word) {
-            for (uint32_t left = ((const uint32_t *)(outputs + late->output_offset))[word]; left;
-                 left &= left - 1) {
-                const uint32_t neuron = late->neurons[32 * word + nt_lowest_bit(left)];
-                port[neuron / 32] |= 1U << neuron % 32;
-            }
+/* The end of each word's bits is a branch that no processor can predict, so it takes them in pairs.
+ */
+static void join(const nt_late_spikes *late, const char *bits, uint32_t *port) {
+    for (size_t pair = 0; pair < late->words / 2; ++pair) {
+        uint64_t left = 0;
+        memcpy(&left, bits + pair * sizeof left, sizeof left);
+        for (; left; left &= left - 1) {
+            const uint32_t neuron = late->neurons[64 * pair + (size_t)__builtin_ctzll(left)];
+            port[neuron / 32] |= 1U << neuron % 32;
         }
+    }
+}
+
+void nt_output_words_join(const nt_output_words *words, char *outputs) {
+    for (const nt_signal *signal = words->signals; words->late_count && signal;
+         signal = signal->next) {
+        if (signal->late)
+            join(signal->late, outputs + signal->late->output_offset,
+                 (uint32_t *)(outputs + signal->output_offset));
     }
 }

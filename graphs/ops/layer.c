@@ -68,6 +68,7 @@ nt_product_arguments nt_layer_forward(const nt_layer *layer, uint32_t rows, cons
                                   .columns = layer->outputs,
                                   .depth = layer->inputs,
                                   .parts = 1,
+                                  .fixed = true,
                                   .left = x,
                                   .right = nt_tensor_data(layer->weight),
                                   .bias = nt_tensor_data(layer->bias),

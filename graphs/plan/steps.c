@@ -16,13 +16,18 @@ void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *argument
         emitter->tables->exhausted = true;
         return NULL;
     }
-    steps->items[steps->count++] = (nt_kernel_step){kernel, copy, emitter->node, false};
+    steps->items[steps->count++] = (nt_kernel_step){kernel, copy, emitter->node, false, 0};
     return memcpy(copy, arguments, kernel->argument_size);
 }
 
 void nt_emit_side_by_side(nt_emitter *emitter, size_t first) {
     for (size_t i = first + 1; i < emitter->steps->count; ++i)
         emitter->steps->items[i].beside = true;
+}
+
+void nt_emit_in_background(nt_emitter *emitter, size_t first, size_t end) {
+    for (size_t i = first; i < end; ++i)
+        emitter->steps->items[i].slack = emitter->steps->count - 1 - i;
 }
 
 /* A port that only the host reads is written straight into the frame. */

@@ -62,6 +62,7 @@ typedef struct nt_kernel_step {
     void *arguments;
     const nt_node *node; /* NULL for the plan's own copies */
     bool beside; /* it may run at the same time as the step before, and those beside that one */
+    size_t slack; /* so many steps after it may run at the same time too */
 } nt_kernel_step;
 
 /* A zeroed list is empty and ready. */
@@ -88,6 +89,9 @@ void *nt_emit(nt_emitter *emitter, const nt_kernel *kernel, const void *argument
 
 /* Says that the steps from number `first` on do not depend on each other. */
 void nt_emit_side_by_side(nt_emitter *emitter, size_t first);
+
+/* Says that the steps from `first` up to `end` need not be over before the later ones so far. */
+void nt_emit_in_background(nt_emitter *emitter, size_t first, size_t end);
 
 /* Where the emitter's node finds a signal; NULL for a NULL signal. */
 void *nt_emit_address(const nt_emitter *emitter, const nt_signal *signal);

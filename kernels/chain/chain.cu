@@ -21,42 +21,77 @@ __device__ void warm_cache(const nt_chain_arguments &a) {
     nt_keep(all);
 }
 
-__host__ __device__ constexpr bool acts(int kind) {
-#define IS_KIND(name) kind == NT_LINK_##name ||
-    return NT_ACT_LINKS(IS_KIND) false;
-}
+static_assert(NT_CHAIN_THREADS == NT_TURN_THREADS && NT_CHAIN_LINKS <= NT_TEAM_BARRIER);
 
-template <bool ONLY_ACTS>
-__device__ __forceinline__ void run_link(const nt_link &link) {
-    const nt_team team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
-    switch (team.thread < team.threads ? nt_link_kind(link.kind) : NT_LINK_NONE) {
+/* One warp's way through a chain. */
+struct relay {
+    uint32_t links; /* a bit for each of its own that is yet to run */
+    nt_turn turn;
+
+    __device__ relay(const nt_chain_arguments &a, uint32_t own)
+        : links(own), turn{0, 0, a.weights_stay} {}
+
+    __device__ uint32_t next() const {
+        return __ffs(int(links)) - 1;
+    }
+
+    /* The next barrier at which it will wait, or one past the last. */
+    __device__ unsigned next_stage(const nt_chain_arguments &a) const {
+        return links ? a.links[next()].stage : a.stages;
+    }
+
+    /* Calls `choose` with the next link and a function that runs it as a Link. That hands on before
+     * it returns, since the way out of a large switch is several jumps to code in no near cache. */
+    template <class Choose>
+    __device__ __forceinline__ void take_turn(const nt_chain_arguments &a, Choose choose) {
+        const nt_link &link = a.links[next()];
+        links &= links - 1;
+        const unsigned end = next_stage(a);
+        const nt_team team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
+        turn.stage = link.stage;
+        if (link.due > link.stage + 1) {
+            turn.wait();
+            turn.arrive_before(min(unsigned(link.due), end));
+        }
+        choose(link, [&](auto type, const auto &arguments) {
+            decltype(type)::run(arguments, team, turn);
+            turn.wait();
+            turn.arrive_before(end);
+        });
+    }
+};
+
+template <bool ONLY_ACTS, class Run>
+__device__ __forceinline__ void run_link(const nt_link &link, Run run) {
+    switch (nt_link_kind(link.kind)) {
 #define RUN_LINK(name)                                                                             \
     case NT_LINK_##name:                                                                           \
-        if constexpr (!ONLY_ACTS || acts(NT_LINK_##name))                                          \
-            nt_##name##_link::run(link.arguments.name, team);                                      \
+        if constexpr (!ONLY_ACTS || nt_link_acts(NT_LINK_##name))                                  \
+            run(nt_##name##_link{}, link.arguments.name);                                          \
         break;
         NT_LINKS(RUN_LINK)
     case NT_LINK_NONE:
         break;
     }
-    if (link.ends_stage)
-        __syncthreads();
 }
 
 template <bool ONLY_ACTS>
 __global__ void __launch_bounds__(NT_CHAIN_THREADS)
     chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
     nt_touch_arguments(a);
+    relay own(a, a.links_of_warp[threadIdx.x / NT_WARP]);
+    const unsigned first_stage = own.next_stage(a);
     nt_await_earlier();
+    own.turn.arrive_before(first_stage);
     warm_cache(a);
-    for (uint32_t i = 0; i < a.count; ++i)
-        run_link<ONLY_ACTS>(a.links[i]);
-    nt_gate_leave(gate);
+    while (own.links)
+        own.take_turn(a, [](const nt_link &link, auto run) { run_link<ONLY_ACTS>(link, run); });
+    nt_gate_leave_last(gate);
 }
 
 #if __CUDA_ARCH__ >= 900
-/* Runs the layers from link `first` on that each read the one before, and returns the next link. */
-__device__ __forceinline__ uint32_t run_layers(const nt_chain_arguments &a, uint32_t first,
+/* Runs the layers from link `first` on that each read the one before. */
+__device__ __forceinline__ void run_layers(const nt_chain_arguments &a, uint32_t first,
                                                float *shared) {
     nt_arrivals *arrivals = reinterpret_cast<nt_cluster_head *>(shared)->arrivals;
     uint32_t end = first;
@@ -69,7 +104,6 @@ __device__ __forceinline__ uint32_t run_layers(const nt_chain_arguments &a, uint
     for (uint32_t i = first; i < end; ++i)
         nt_cluster_finish_layer(a.links[i].arguments.product, a.shared[i], shared, arrivals + i);
     __syncthreads();
-    return end;
 }
 
 /* A cluster's blocks are resident together, so they may wait for each other. */
@@ -84,16 +118,24 @@ __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CH
     __cluster_barrier_arrive_relaxed();
     __cluster_barrier_wait(); /* every block runs, and has set its counters */
     nt_await_earlier();
-    if (blockIdx.x == 0)
+    relay own(a, blockIdx.x == 0 ? a.links_of_warp[threadIdx.x / NT_WARP] : 0);
+    if (blockIdx.x == 0) {
+        own.turn.arrive_before(own.next_stage(a));
         warm_cache(a);
-    for (uint32_t i = 0; i < a.count;) {
-        if (a.shared[i].share) {
-            i = run_layers(a, i, shared);
-            continue;
-        }
-        if (blockIdx.x == 0)
-            run_link<true>(a.links[i]);
-        ++i;
+    }
+    for (uint32_t left = own.links | a.layer_runs; left; left &= left - 1) {
+        const uint32_t i = __ffs(int(left)) - 1;
+        if (own.links >> i & 1)
+            own.take_turn(a, [&](const nt_link &link, auto run) {
+                if (a.shared[i].share)
+                    run(nt_cluster_inputs_link{},
+                        nt_cluster_inputs{link.arguments.product, a.shared[i], shared,
+                                          &head->arrivals[i]});
+                else
+                    run_link<true>(link, run);
+            });
+        if (a.layer_runs >> i & 1)
+            run_layers(a, i, shared);
     }
     if (blockIdx.x == 0)
         nt_gate_leave_last(gate);
@@ -105,83 +147,14 @@ __global__ void wide_chain(const __grid_constant__ nt_chain_arguments, nt_gate) 
 }
 #endif
 
-bool only_acts(const nt_chain_arguments &a) {
-    bool all = true;
-    for (uint32_t i = 0; i < a.count; ++i)
-        all &= acts(a.links[i].kind);
-    return all;
-}
-
-constexpr size_t bytes_of(uint32_t floats) {
-    return sizeof(nt_cluster_head) + floats * sizeof(float);
-}
-
-/* Lays out the layer that follows `count` links, and returns the floats then in use. A vector is
- * never written twice, since one block may be a layer ahead of another. */
-uint32_t lay_out(const nt_chain_arguments &a, uint32_t count, const nt_product_arguments &layer,
-                 nt_shared_layer *shared) {
-    uint32_t used = a.shared_floats;
-    const auto take = [&](uint32_t floats) {
-        const size_t first = bytes_of(used) / sizeof(float);
-        used += (floats + 3) / 4 * 4;
-        return uint16_t(first);
-    };
-    *shared = {};
-    shared->lanes = uint8_t(nt_product_lanes(layer));
-    shared->share =
-        uint8_t((layer.columns + 4 * NT_CHAIN_CLUSTER - 1) / (4 * NT_CHAIN_CLUSTER) * 4);
-    for (uint32_t i = 0; i < count; ++i) {
-        const nt_product_arguments &other = a.links[i].arguments.product;
-        if (!a.shared[i].share)
-            continue;
-        if (other.right == layer.right && other.columns == layer.columns &&
-            other.depth == layer.depth)
-            shared->weights = a.shared[i].weights;
-        if (i + 1 == count && other.out == layer.left && other.columns >= layer.depth)
-            shared->inputs = a.shared[i].outputs;
-    }
-    shared->stages = !shared->weights;
-    shared->takes_inputs = !shared->inputs;
-    if (shared->stages)
-        shared->weights = take(shared->share * layer.depth);
-    if (shared->takes_inputs)
-        shared->inputs = take(layer.depth);
-    shared->outputs = take(shared->share * NT_CHAIN_CLUSTER);
-    return used;
-}
-
 } // namespace
-
-bool nt_chain_takes(const nt_chain_arguments *chain, const nt_launch *link, const void *arguments) {
-    if (chain->count == NT_CHAIN_LINKS)
-        return false;
-    if (link->cluster_use != NT_CLUSTER_NEEDED)
-        return !chain->wide || acts(link->link);
-    nt_shared_layer shared;
-    const auto &layer = *static_cast<const nt_product_arguments *>(arguments);
-    return only_acts(*chain) &&
-           bytes_of(lay_out(*chain, chain->count, layer, &shared)) <= NT_CHAIN_SHARED_BYTES;
-}
-
-void nt_chain_stage(nt_chain_arguments *chain, const nt_launch *link) {
-    if (link->cluster_use == NT_CLUSTER_UNUSED)
-        return;
-    const uint32_t last = chain->count - 1;
-    nt_shared_layer shared;
-    const uint32_t used = lay_out(*chain, last, chain->links[last].arguments.product, &shared);
-    if (bytes_of(used) > NT_CHAIN_SHARED_BYTES)
-        return;
-    chain->shared[last] = shared;
-    chain->shared_floats = used;
-    chain->wide |= link->cluster_use == NT_CLUSTER_NEEDED;
-}
 
 nt_launch nt_chain_launch(const nt_chain_arguments *arguments) {
     nt_launch launch = arguments->wide
                            ? nt_launch_early(wide_chain, NT_CHAIN_CLUSTER, NT_CHAIN_THREADS)
-                           : nt_launch_early(only_acts(*arguments) ? chain<true> : chain<false>, 1,
+                           : nt_launch_early(nt_chain_only_acts(arguments) ? chain<true> : chain<false>, 1,
                                              NT_CHAIN_THREADS);
-    launch.shared_bytes = arguments->wide ? unsigned(bytes_of(arguments->shared_floats)) : 0;
+    launch.shared_bytes = unsigned(nt_chain_shared_bytes(arguments));
     launch.gated = true;
     return launch;
 }

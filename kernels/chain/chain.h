@@ -1,6 +1,9 @@
 /* Runs several small steps as one CUDA kernel, which saves a launch for each. That is one block,
  * unless a layer is too large for one. Then it is wide: a cluster shares the layers, and its first
- * block runs all the other links. */
+ * block runs all the other links.
+ *
+ * Links that may run at the same time form a stage. Each takes the warps after those of the link
+ * before, so that they can get ready for their turn; see kernels/support/turn.cuh. */
 #ifndef NT_KERNELS_CHAIN_CHAIN_H
 #define NT_KERNELS_CHAIN_CHAIN_H
 
@@ -80,8 +83,9 @@ typedef enum nt_link_kind {
 typedef struct nt_link {
     uint16_t first_thread; /* the link has `threads` threads from this one on, wrapping round */
     uint16_t threads;
-    uint8_t kind;    /* an nt_link_kind */
-    bool ends_stage; /* the next link waits for this one and all before it */
+    uint8_t kind;  /* an nt_link_kind */
+    uint8_t stage; /* it waits for all links that are due by then */
+    uint8_t due;   /* the first stage that waits for it */
     union {
         NT_LINKS(NT_LINK_MEMBER)
     } arguments;
@@ -94,8 +98,8 @@ static_assert(sizeof(nt_link) <= 144, "put what a link seldom needs in a table")
 #define NT_CHAIN_THREADS 1024
 #define NT_CHAIN_CLUSTER 8                /* blocks; the most that every GPU with clusters allows */
 #define NT_CHAIN_SHARED_BYTES (200 << 10) /* of each of them */
-#define NT_CHAIN_LINKS 16
-#define NT_CHAIN_WARM 16
+#define NT_CHAIN_LINKS 15                 /* a block has barriers for so many stages */
+#define NT_CHAIN_WARM 24
 #define NT_CHAIN_WARM_BYTES 16384 /* each, for one warp to fetch */
 
 /* How a cluster shares a dense layer. Its places count floats of each block's shared memory. */
@@ -109,21 +113,43 @@ typedef struct nt_shared_layer {
     bool takes_inputs; /* they are not the outputs of the link before */
 } nt_shared_layer;
 
+/* What may run at the same time as a link, as in nt_kernel_step. */
+typedef struct nt_link_order {
+    bool beside;
+    uint8_t slack;
+} nt_link_order;
+
 typedef struct nt_chain_arguments {
     uint32_t count;
+    uint32_t stages;
     uint32_t warm_count;
     uint32_t shared_floats; /* in use, if it is wide */
     bool wide;
+    bool weights_stay; /* no link writes a parameter */
+    /* These have a bit for each link. */
+    uint16_t layer_runs; /* in a wide chain: the first of layers that each read the one before */
+    uint16_t links_of_warp[NT_CHAIN_THREADS / 32];
     nt_extent warm[NT_CHAIN_WARM];
     nt_link links[NT_CHAIN_LINKS];
     nt_shared_layer shared[NT_CHAIN_LINKS];
+    struct {
+        nt_link_order order;
+        uint16_t threads;
+    } asked[NT_CHAIN_LINKS];
 } nt_chain_arguments;
+
+/* Whether act's own kernel can run all its links. */
+bool nt_chain_only_acts(const nt_chain_arguments *chain);
+
+/* The dynamic shared memory of each block. */
+size_t nt_chain_shared_bytes(const nt_chain_arguments *chain);
 
 /* Whether it has room for that link, and a kernel that can run it with the others. */
 bool nt_chain_takes(const nt_chain_arguments *chain, const nt_launch *link, const void *arguments);
 
-/* Finds room in shared memory for the weights of the link that was just added, if it has any. */
-void nt_chain_stage(nt_chain_arguments *chain, const nt_launch *link);
+/* Appends a link that it takes, with so many bytes of arguments, and shares out its warps anew. */
+void nt_chain_add(nt_chain_arguments *chain, const nt_launch *link, const void *arguments,
+                  size_t bytes, nt_link_order order);
 
 /* The launch that suits a chain's links. It is gated, so an empty chain serves to signal the host.
  */

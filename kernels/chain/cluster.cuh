@@ -23,6 +23,12 @@ struct nt_cluster_head {
     nt_arrivals arrivals[NT_CHAIN_LINKS];
 };
 
+/* How many threads have a use in sending a layer's inputs. */
+static inline size_t nt_cluster_input_threads(const nt_product_arguments &a) {
+    return nt_min_size(nt_round_up(nt_divide_up(a.depth, 4) * NT_CHAIN_CLUSTER, NT_WARP),
+                       NT_CHAIN_THREADS);
+}
+
 #if __CUDA_ARCH__ >= 900
 static inline __device__ uint32_t nt_shared_address(const void *own) {
     return uint32_t(__cvta_generic_to_shared(own));
@@ -82,20 +88,32 @@ static inline __device__ void nt_cluster_prepare(const nt_product_arguments &a,
                      : "memory");
 }
 
+struct nt_cluster_inputs {
+    const nt_product_arguments &product;
+    const nt_shared_layer &layer;
+    float *shared;
+    nt_arrivals *arrivals;
+};
+
 /* The first block sends a layer's inputs to all, four values to one block for each thread. */
-static inline __device__ void nt_cluster_share_inputs(const nt_product_arguments &a,
-                                                      const nt_shared_layer &layer, float *shared,
-                                                      nt_arrivals *arrivals) {
-    for (uint32_t first = threadIdx.x / NT_CHAIN_CLUSTER * 4; first < a.depth;
-         first += NT_CHAIN_THREADS / NT_CHAIN_CLUSTER * 4) {
-        float quad[4];
+struct nt_cluster_inputs_link {
+    static __device__ void run(const nt_cluster_inputs &a, nt_team team, nt_turn &turn) {
+        const uint32_t depth = a.product.depth;
+        const float *left = a.product.left;
+        const uint32_t to = nt_shared_address(a.shared + a.layer.inputs);
+        turn.wait();
+#pragma unroll 1
+        for (uint32_t first = team.thread / NT_CHAIN_CLUSTER * 4; first < depth;
+             first += team.threads / NT_CHAIN_CLUSTER * 4) {
+            float quad[4];
 #pragma unroll
-        for (uint32_t k = 0; k < 4; ++k)
-            quad[k] = first + k < a.depth ? a.left[first + k] : 0;
-        nt_cluster_send(quad, nt_shared_address(shared + layer.inputs + first),
-                        nt_shared_address(&arrivals->inputs), threadIdx.x % NT_CHAIN_CLUSTER);
+            for (uint32_t k = 0; k < 4; ++k)
+                quad[k] = first + k < depth ? left[first + k] : 0;
+            nt_cluster_send(quad, to + first * uint32_t(sizeof(float)),
+                            nt_shared_address(&a.arrivals->inputs), team.thread % NT_CHAIN_CLUSTER);
+        }
     }
-}
+};
 
 /* LANES lanes share four outputs. Each sums the same terms as in nt_share_sums, so the bits are the
  * same. `inputs` is the counter that tells when those have come. */
@@ -167,8 +185,6 @@ nt_cluster_run_quads(const nt_product_arguments &a, const nt_shared_layer &layer
 static inline __device__ void nt_cluster_run_layer(const nt_product_arguments &a,
                                                    const nt_shared_layer &layer, float *shared,
                                                    nt_arrivals *arrivals, uint32_t &taken) {
-    if (layer.takes_inputs && blockIdx.x == 0)
-        nt_cluster_share_inputs(a, layer, shared, arrivals);
     const uint32_t threads = (layer.share / 4 * layer.lanes + NT_WARP - 1) / NT_WARP * NT_WARP;
     taken += threads;
     const uint32_t thread = (threadIdx.x + taken) % NT_CHAIN_THREADS;

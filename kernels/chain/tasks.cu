@@ -9,8 +9,9 @@ static nt_launch with_warm(nt_launch launch, const Arguments &) {
 
 static nt_launch with_warm(nt_launch launch, const nt_cfc_arguments &a) {
     launch.warm[0] = nt_floats(a.tau, a.units);
-    launch.warm[1] = nt_floats(a.state, size_t(a.streams) * a.units);
-    launch.warm[2] = nt_floats(a.carry, size_t(a.streams) * a.units);
+    const bool back = launch.link == NT_LINK_cell_back;
+    launch.warm[1] = nt_floats(back ? a.previous : a.state, size_t(a.streams) * a.units);
+    launch.warm[2] = nt_floats(back ? a.drive : a.carry, size_t(a.streams) * a.units);
     return launch;
 }
 
@@ -30,9 +31,26 @@ static nt_launch with_warm(nt_launch launch, const nt_recurrent_arguments &a) {
 }
 
 static nt_launch with_warm(nt_launch launch, const nt_optimizer_arguments &a) {
-    launch.warm[0] = a.chunks ? nt_extent{a.chunks, a.chunk_count * sizeof *a.chunks}
-                              : nt_extent{a.settings, sizeof *a.settings};
-    launch.warm[1] = {a.steps, a.chunks ? 0 : sizeof *a.steps};
+    if (launch.link == NT_LINK_measure) {
+        launch.warm[0] = {a.chunks, a.chunk_count * sizeof *a.chunks};
+        return launch;
+    }
+    launch.warm[0] = {a.settings, sizeof *a.settings};
+    launch.warm[1] = {a.steps, sizeof *a.steps};
+    launch.warm[2] = {a.rollback, sizeof *a.rollback};
+    launch.warm[3] = {a.limits, sizeof *a.limits};
+    return launch;
+}
+
+static nt_launch with_warm(nt_launch launch, const nt_loss_arguments &a) {
+    launch.warm[0] = nt_floats(a.y, size_t(a.rows) * a.function.size);
+    launch.warm[1] = nt_floats(a.labels, size_t(a.rows) * a.function.label_size);
+    launch.warm[2] = {a.limits, a.limits ? a.function.size * sizeof *a.limits : 0};
+    return launch;
+}
+
+static nt_launch with_warm(nt_launch launch, const nt_bound_arguments &a) {
+    launch.warm[0] = {a.ranges, a.size * sizeof *a.ranges};
     return launch;
 }
 

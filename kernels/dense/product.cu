@@ -180,7 +180,8 @@ nt_launch launch_tiled(const Arguments &a, const nt_target *target) {
     return target->tensor_cores ? launch_tiles<32, true>(a, low) : launch_tiles<32, false>(a, low);
 }
 
-/* A thread finishes each output, and fetches each input. One layer may take most of the memory. */
+/* A cluster fetches its weights once, at its start. A thread finishes each output, and fetches each
+ * input. One layer may take most of the memory. */
 bool suits_a_cluster(const nt_product_arguments &a) {
     return a.fixed && uintptr_t(a.right) % 16 == 0 && a.rows == 1 &&
            a.columns <= NT_CHAIN_THREADS && a.depth <= NT_CHAIN_THREADS &&
@@ -198,7 +199,7 @@ nt_launch nt_product_cuda(const void *arguments, const nt_target *target) {
     nt_launch launch = nt_link_launch<nt_product_link>(
         weights ? size_t(nt_product_patches(a)) * NT_WARP : outputs * nt_product_lanes(a), target);
     launch.link = outputs * a.depth <= 1 << 15 ? launch.link : NT_LINK_NONE;
-    if (target->clusters && suits_a_cluster(a)) {
+    if (target->clusters && !target->weights_change && suits_a_cluster(a)) {
         launch.cluster_use = launch.link ? NT_CLUSTER_WELCOME : NT_CLUSTER_NEEDED;
         launch.link = NT_LINK_product;
     }

@@ -4,7 +4,7 @@
 #define NT_KERNELS_DENSE_PRODUCT_CUH
 
 #include "kernels/dense/product.h"
-#include "kernels/support/block.cuh"
+#include "kernels/support/turn.cuh"
 
 /* How many lanes share an output of NT_PRODUCT_FORWARD or NT_PRODUCT_BACK. */
 static inline __host__ __device__ uint32_t nt_product_lanes(const nt_product_arguments &a) {
@@ -15,7 +15,7 @@ static inline __host__ __device__ uint32_t nt_product_lanes(const nt_product_arg
 
 /* Each lane has TERMS of its loads under way at once. */
 template <nt_product_form FORM, unsigned LANES, unsigned TERMS>
-static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_team team) {
+static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
     const uint32_t lane = threadIdx.x % LANES;
     const uint32_t outputs = a.rows * a.columns;
     const uint32_t stride = FORM == NT_PRODUCT_FORWARD ? 1 : a.columns;
@@ -28,22 +28,34 @@ static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_te
         const float *x = a.left + (row * a.depth + lane);
         const float *w =
             a.right + (column * (FORM == NT_PRODUCT_FORWARD ? a.depth : 1) + lane * stride);
+        int left = int(a.depth - lane);
+        float ws[TERMS];
+        const auto load_weights = [&] {
+#pragma unroll
+            for (unsigned i = 0; i < TERMS; ++i)
+                ws[i] = int(i * LANES) < left ? w[size_t(i) * LANES * stride] : 0;
+        };
+        if (!(FORM == NT_PRODUCT_FORWARD && a.fixed && turn.weights_stay))
+            turn.wait();
         const float start = nt_product_start(&a, index, column);
+        load_weights();
+        turn.wait();
         float sum = 0;
 #pragma unroll 1
-        for (int left = int(a.depth - lane); left > 0; left -= LANES * TERMS) {
+        for (;;) {
             float xs[TERMS];
-            float ws[TERMS];
 #pragma unroll
-            for (unsigned i = 0; i < TERMS; ++i) {
+            for (unsigned i = 0; i < TERMS; ++i)
                 xs[i] = int(i * LANES) < left ? x[size_t(i) * LANES] : 0;
-                ws[i] = int(i * LANES) < left ? w[size_t(i) * LANES * stride] : 0;
-            }
 #pragma unroll
             for (unsigned i = 0; i < TERMS; ++i)
                 sum = fmaf(xs[i], ws[i], sum);
+            left -= int(LANES * TERMS);
+            if (left + int(lane) <= 0)
+                break;
             x += size_t(LANES) * TERMS;
             w += size_t(LANES) * TERMS * stride;
+            load_weights();
         }
 #pragma unroll
         for (int distance = LANES / 2; distance; distance /= 2)
@@ -68,7 +80,7 @@ static inline __host__ __device__ uint32_t nt_product_patches(const nt_product_a
     return (a.rows + NT_PATCH_ROWS - 1) / NT_PATCH_ROWS * ((a.columns + NT_WARP - 1) / NT_WARP);
 }
 
-static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_team team) {
+static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
     const uint32_t across = (a.columns + NT_WARP - 1) / NT_WARP;
     for (uint32_t patch = team.warp(); patch < nt_product_patches(a); patch += team.warps()) {
         const uint32_t first_row = patch / across * NT_PATCH_ROWS;
@@ -76,6 +88,7 @@ static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_
         const uint32_t rows = min(a.rows - first_row, NT_PATCH_ROWS);
         float sums[NT_PATCH_ROWS] = {};
         float left_sum = 0;
+        turn.wait();
 #pragma unroll 1
         for (uint32_t k = 0; k < a.depth; ++k) {
             const float left = nt_lane() < rows ? a.left[k * a.rows + first_row + nt_lane()] : 0;
@@ -96,18 +109,18 @@ static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_
     }
 }
 
-static inline __device__ void nt_product_run(const nt_product_arguments &a, nt_team team) {
+static inline __device__ void nt_product_run(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
     const uint32_t lanes = nt_product_lanes(a);
     if (a.form == NT_PRODUCT_WEIGHTS)
-        nt_fill_patches(a, team);
+        nt_fill_patches(a, team, turn);
     else if (a.form == NT_PRODUCT_BACK)
-        lanes == 1   ? nt_share_sums<NT_PRODUCT_BACK, 1, 8>(a, team)
-        : lanes == 4 ? nt_share_sums<NT_PRODUCT_BACK, 4, 8>(a, team)
-                     : nt_share_sums<NT_PRODUCT_BACK, 8, 8>(a, team);
+        lanes == 1   ? nt_share_sums<NT_PRODUCT_BACK, 1, 8>(a, team, turn)
+        : lanes == 4 ? nt_share_sums<NT_PRODUCT_BACK, 4, 8>(a, team, turn)
+                     : nt_share_sums<NT_PRODUCT_BACK, 8, 8>(a, team, turn);
     else
-        lanes == 4   ? nt_share_sums<NT_PRODUCT_FORWARD, 4, 8>(a, team)
-        : lanes == 8 ? nt_share_sums<NT_PRODUCT_FORWARD, 8, 16>(a, team)
-                     : nt_share_sums<NT_PRODUCT_FORWARD, 32, 4>(a, team);
+        lanes == 4   ? nt_share_sums<NT_PRODUCT_FORWARD, 4, 8>(a, team, turn)
+        : lanes == 8 ? nt_share_sums<NT_PRODUCT_FORWARD, 8, 16>(a, team, turn)
+                     : nt_share_sums<NT_PRODUCT_FORWARD, 32, 4>(a, team, turn);
 }
 
 #endif

@@ -14,7 +14,6 @@ struct nt_lif_inbox {
     uint64_t marks[NT_LIF_TILE];
     uint32_t rank[NT_LIF_TILE]; /* of each word's first set bit */
     uint32_t warp_sums[NT_LIF_TILE / NT_WARP];
-    uint16_t offsets[NT_LIF_BATCH]; /* within the chunk */
     double addends[NT_LIF_BATCH];
 
     /* The number of set bits before `position`, in the chunk that starts at `chunk`. */
@@ -23,6 +22,23 @@ struct nt_lif_inbox {
         if (offset >= NT_LIF_CHUNK)
             return total;
         return rank[offset / 64] + __popcll(marks[offset / 64] & ((1ULL << offset % 64) - 1));
+    }
+
+    /* Where in the chunk the set bit of that rank is. */
+    __device__ uint32_t offset_of(uint32_t wanted) const {
+        uint32_t word = 0;
+#pragma unroll
+        for (unsigned stride = NT_LIF_TILE / 2; stride; stride /= 2)
+            word += rank[word + stride] <= wanted ? stride : 0;
+        wanted -= rank[word];
+        uint32_t bit = 0;
+#pragma unroll
+        for (unsigned width = 32; width; width /= 2) {
+            const uint32_t below = __popc(uint32_t(marks[word] >> bit) & (~0U >> (32 - width)));
+            bit += below <= wanted ? width : 0;
+            wanted -= below <= wanted ? below : 0;
+        }
+        return 64 * word + bit;
     }
 };
 
@@ -87,18 +103,14 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
         if (marks)
             *nt_lif_mark_word(a, chunk) = 0;
         uint32_t total = 0;
-        uint32_t next_rank = nt_block_exclusive_scan(__popcll(marks), inbox.warp_sums, total);
+        inbox.rank[threadIdx.x] = nt_block_exclusive_scan(__popcll(marks), inbox.warp_sums, total);
         inbox.marks[threadIdx.x] = marks;
-        inbox.rank[threadIdx.x] = next_rank;
 
         for (uint32_t batch = 0; batch < total; batch += NT_LIF_BATCH) {
             uint32_t batch_end = min(batch + NT_LIF_BATCH, total);
-            for (; marks && next_rank < batch_end; marks &= marks - 1)
-                inbox.offsets[next_rank++ - batch] =
-                    uint16_t(64 * threadIdx.x + __ffsll(int64_t(marks)) - 1);
             __syncthreads();
             for (uint32_t k = threadIdx.x; k < batch_end - batch; k += NT_LIF_TILE)
-                inbox.addends[k] = a.codes.addend[a.gpu.in_code[chunk + inbox.offsets[k]]];
+                inbox.addends[k] = a.codes.addend[a.gpu.in_code[chunk + inbox.offset_of(batch + k)]];
             uint32_t from = max(inbox.rank_of(begin, chunk, total), batch);
             uint32_t to = min(inbox.rank_of(end, chunk, total), batch_end);
             __syncthreads();

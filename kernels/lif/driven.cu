@@ -1,9 +1,10 @@
-/* Launches the step of the driven neurons, as one block or as all of a chain's. */
+/* Launches the step of the driven neurons, as one block or as a link. */
 #include "kernels/chain/link.cuh"
 
-nt_launch nt_lif_driven_cuda(const void *, const nt_target *target) {
-    nt_launch launch = nt_link_launch<nt_lif_driven_link>(NT_CHAIN_THREADS, target);
-    launch.blocks = 1;
-    launch.threads = NT_CHAIN_THREADS;
-    return launch;
+static_assert(NT_LIF_MAX_LATE == NT_LIF_LATE_EACH * NT_CHAIN_THREADS);
+
+nt_launch nt_lif_driven_cuda(const void *arguments, const nt_target *target) {
+    const size_t words = static_cast<const nt_lif_driven_arguments *>(arguments)->words;
+    return nt_link_launch_in_one_block<nt_lif_driven_link>(
+        nt_divide_up(words, NT_LIF_LATE_EACH) * NT_WARP, target);
 }

@@ -222,5 +222,9 @@ nt_launch nt_norm_back_cuda(const void *arguments, const nt_target *target) {
     const auto &a = *static_cast<const nt_norm_arguments *>(arguments);
     if (suits_registers(a))
         return launch_rows(a, true, target);
-    return nt_link_launch<nt_norm_back_link>(nt_norm_back_tasks(&a) * NT_WARP, target);
+    nt_launch launch = nt_link_launch<nt_norm_back_link>(nt_norm_back_tasks(&a) * NT_WARP, target);
+    launch.warm[0] = nt_floats(a.gain, a.width);
+    launch.warm[1] = nt_floats(a.x, size_t(a.rows) * a.width);
+    launch.warm[2] = {a.statistics, a.rows * sizeof *a.statistics};
+    return launch;
 }

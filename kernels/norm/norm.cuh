@@ -4,7 +4,7 @@
 #define NT_KERNELS_NORM_NORM_CUH
 
 #include "kernels/norm/norm.h"
-#include "kernels/support/block.cuh"
+#include "kernels/support/turn.cuh"
 
 constexpr unsigned NT_NARROW_EACH = 4;
 
@@ -25,14 +25,18 @@ static inline __device__ nt_narrow_row nt_narrow_load(const float *row, uint32_t
     return r;
 }
 
-static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint32_t row) {
+static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint32_t row, nt_turn &turn) {
     const uint32_t width = a.width;
     const float *from = a.x + size_t(row) * width;
-    const float shift = a.bias ? from[0] : 0;
-    nt_narrow_row x = nt_narrow_load(from, width);
+    float *y = a.y + (row * width + nt_lane());
+    if (!turn.weights_stay)
+        turn.wait();
     const nt_narrow_row gain = nt_narrow_load(a.gain, width);
     const nt_narrow_row bias = nt_narrow_load(a.bias, width);
     const float inverse_width = __fdividef(1, float(width));
+    turn.wait();
+    const float shift = a.bias ? from[0] : 0;
+    nt_narrow_row x = nt_narrow_load(from, width);
     float sum = 0;
 #pragma unroll
     for (unsigned k = 0; k < NT_NARROW_EACH; ++k)
@@ -45,7 +49,6 @@ static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint
         squares = fmaf(x.values[k], x.values[k], squares);
     }
     const float inverse = rsqrtf(fmaf(nt_warp_sum(squares), inverse_width, a.epsilon));
-    float *y = a.y + (row * width + nt_lane());
 #pragma unroll
     for (unsigned k = 0; k < NT_NARROW_EACH; ++k) {
         if (nt_narrow_has(width, k))
@@ -90,13 +93,17 @@ static inline __device__ void nt_narrow_backward(const nt_norm_arguments &a) {
     }
 }
 
-static inline __device__ void nt_norm_run(const nt_norm_arguments &a, nt_team team) {
+static inline __device__ void nt_norm_run(const nt_norm_arguments &a, nt_team team, nt_turn &turn) {
+    const bool narrow = a.width <= NT_NARROW_EACH * NT_WARP;
+    if (!narrow)
+        turn.wait();
 #pragma unroll 1
     for (uint32_t row = team.warp(); row < a.rows; row += team.warps())
-        a.width <= NT_NARROW_EACH *NT_WARP ? nt_narrow_forward(a, row) : nt_norm_task(&a, row);
+        narrow ? nt_narrow_forward(a, row, turn) : nt_norm_task(&a, row);
 }
 
-static inline __device__ void nt_norm_back_run(const nt_norm_arguments &a, nt_team team) {
+static inline __device__ void nt_norm_back_run(const nt_norm_arguments &a, nt_team team, nt_turn &turn) {
+    turn.wait();
 #pragma unroll 1
     for (uint32_t part = team.warp(); part < a.parts; part += team.warps())
         a.rows == 1 && a.width <= NT_NARROW_EACH *NT_WARP ? nt_narrow_backward(a)

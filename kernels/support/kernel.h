@@ -14,7 +14,8 @@ typedef struct nt_target {
     bool cuda;
     unsigned multiprocessors; /* CUDA */
     unsigned shared_bytes;    /* CUDA: the most shared memory that a block can ask for */
-    bool clusters;            /* CUDA: an act's chain can run on a cluster of blocks */
+    bool clusters;            /* CUDA: a chain can run on a cluster of blocks */
+    bool weights_change;      /* CUDA: steps of this program write parameters, as act's never do */
     bool tensor_cores;        /* CUDA: three TF32 products there are quicker than one in f32 */
     nt_simd simd;             /* CPU */
     nt_executor *executor;    /* CPU; NULL means the calling thread alone */
@@ -57,7 +58,7 @@ typedef struct nt_launch {
     int link;
     nt_cluster_use cluster_use;
     unsigned link_threads; /* how many of the chain's it has a use for */
-    nt_extent warm[3];     /* what the chain should fetch into its cache at its start */
+    nt_extent warm[4];     /* what the chain should fetch into its cache at its start */
     /* Where the step before is this kernel of the same node, `merged_function` does both. */
     const nt_kernel *merges_after;
     const void *merged_function;

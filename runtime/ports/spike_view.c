@@ -1,9 +1,8 @@
-/* Lists a port's spikes. It has few branches, since the processor could not predict them. */
+/* Walks and lists a port's spikes. */
 #include "runtime/ports/spike_view.h"
 
 #include <string.h>
 
-#define TILES_AHEAD 16
 #define TILE_WORDS (NT_STEPS_TILE / 64)
 #define MAX_PREFETCHED_TILES 256
 
@@ -117,7 +116,7 @@ size_t nt_spike_view_list_times(const nt_port_info *info, const uint32_t *bits, 
     return found;
 }
 
-static size_t list_by_walking(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+size_t nt_list_neurons_scalar(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                               size_t capacity) {
     size_t found = 0;
     NT_FOR_EACH_SPIKE(spike, info, bits) {
@@ -128,52 +127,11 @@ static size_t list_by_walking(const nt_port_info *info, const uint32_t *bits, ui
     return found;
 }
 
-/* Few pairs have over two spikes. So this writes two whether or not there are as many, and then has
- * a branch that the processor can predict. It needs room for all 64. */
-static uint32_t *list_pair(uint32_t *to, uint32_t first, uint64_t word) {
-    const uint64_t rest = word & (word - 1);
-    to[0] = first + (uint32_t)__builtin_ctzll(word | UINT64_C(1) << 63);
-    to[1] = first + (uint32_t)__builtin_ctzll(rest | UINT64_C(1) << 63);
-    to += (word != 0) + (rest != 0);
-    for (word = rest & (rest - 1); word; word &= word - 1)
-        *to++ = first + (uint32_t)__builtin_ctzll(word);
-    return to;
-}
-
-static size_t list_neurons(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
-                           size_t capacity) {
-    const size_t tiles = nt_steps_tiles(info->size);
-    const bool has_steps = info->steps;
-    size_t found = 0;
-    for (size_t tile = 0; tile < tiles; ++tile) {
-        /* A GPU's writes leave the frame in no cache. Each line of bits has half a line of first
-         * steps. */
-        const size_t ahead = nt_min_size(tile + TILES_AHEAD, tiles - 1);
-        __builtin_prefetch(bits + ahead * 2 * TILE_WORDS);
-        __builtin_prefetch(bits + (has_steps ? steps_at(info, ahead, 0) : 0));
-        uint64_t any = 0;
-        for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)
-            any |= word_at(bits, index);
-        if (!any)
-            continue;
-        uint32_t spare[NT_STEPS_TILE];
-        uint32_t *first = found + NT_STEPS_TILE <= capacity ? neurons + found : spare;
-        uint32_t *end = first;
-#pragma GCC unroll 8
-        for (size_t index = tile * TILE_WORDS; index < (tile + 1) * TILE_WORDS; ++index)
-            end = list_pair(end, (uint32_t)(64 * index), word_at(bits, index));
-        if (first == spare && found < capacity)
-            memcpy(neurons + found, spare,
-                   nt_min_size((size_t)(end - first), capacity - found) * sizeof *spare);
-        found += (size_t)(end - first);
-    }
-    return found;
-}
-
 size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                           uint32_t *steps, size_t capacity) {
-    const size_t found =
-        (knows_silent_tiles(info) ? list_by_walking : list_neurons)(info, bits, neurons, capacity);
+    static nt_neuron_lister *const builds[] = NT_SIMD_BUILDS(nt_list_neurons);
+    const nt_simd simd = knows_silent_tiles(info) ? NT_SIMD_SCALAR : nt_simd_best();
+    const size_t found = builds[simd](info, bits, neurons, capacity);
     const size_t listed = steps ? nt_min_size(found, capacity) : 0;
     /* A copy, since the compiler must assume that each store could change the original. */
     const nt_port_info own = *info;

@@ -22,7 +22,12 @@ void nt_spike_view_copy_steps(const nt_port_info *info, uint32_t *to, const uint
 size_t nt_spike_view_list(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                           uint32_t *steps, size_t capacity);
 
-/* The same, as nt_read_spike_times does. */
+/* Its first half. A vector build may write all of `neurons`, and looks at every tile. */
+typedef size_t nt_neuron_lister(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
+                                size_t capacity);
+NT_SIMD_DECLARE(nt_neuron_lister, nt_list_neurons);
+
+/* The same as nt_spike_view_list, as nt_read_spike_times does. */
 size_t nt_spike_view_list_times(const nt_port_info *info, const uint32_t *bits, uint32_t *neurons,
                                 uint32_t *steps, size_t capacity);
 

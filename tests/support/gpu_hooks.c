@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "graphs/backends/backend.h"
+#include "kernels/chain/chain.h"
 
 static bool is_small;
 static bool has_tensor_cores;
@@ -63,9 +64,10 @@ WRAP(int, cudaGraphAddKernelNode, void *node, void *graph, const void *after, si
 }
 
 /* A link runs the same device code in a chain as in the kernel that it has for itself. */
-WRAP(void, nt_chain_stage, void *chain, const nt_launch *link) {
+WRAP(void, nt_chain_add, nt_chain_arguments *chain, const nt_launch *link, const void *arguments,
+     size_t bytes, nt_link_order order) {
     list(link->function);
-    __real_nt_chain_stage(chain, link);
+    __real_nt_chain_add(chain, link, arguments, bytes, order);
 }
 
 WRAP(bool, nt_device_open, void *device, nt_backend *backend, nt_failure *failure) {

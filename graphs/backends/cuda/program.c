@@ -2,8 +2,6 @@
  * is avoided because the host's other threads can spoil it. */
 #include "graphs/backends/cuda/program.h"
 
-#include <string.h>
-
 #include "kernels/chain/chain.h"
 
 static nt_cuda_call *add_chain(nt_program *program) {
@@ -23,29 +21,14 @@ static nt_cuda_call *open_chain(nt_program *program, const nt_kernel_step *step,
 }
 
 static bool add_link(nt_program *program, nt_cuda_call *open, const nt_kernel_step *step,
-                     const nt_launch *launch) {
+                     const nt_launch *launch, const nt_target *target) {
     nt_cuda_call *call = open ? open : add_chain(program);
     if (!call)
         return false;
-    nt_chain_arguments *chain = call->chain;
-    nt_link *link = &chain->links[chain->count++];
-    link->kind = (uint8_t)launch->link;
-    link->threads = (uint16_t)launch->link_threads;
-    link->ends_stage = true;
-    if (step->beside && link != chain->links) {
-        link[-1].ends_stage = false;
-        link->first_thread =
-            (uint16_t)((link[-1].first_thread + link[-1].threads) % NT_CHAIN_THREADS);
-    }
-    for (const nt_extent *warm = launch->warm; warm < launch->warm + NT_COUNT(launch->warm);
-         ++warm) {
-        if (chain->count > 1 && warm->bytes && warm->bytes <= NT_CHAIN_WARM_BYTES &&
-            chain->warm_count < NT_CHAIN_WARM)
-            chain->warm[chain->warm_count++] = *warm;
-    }
-    memcpy(&link->arguments, step->arguments, step->kernel->argument_size);
-    nt_chain_stage(chain, launch);
-    call->launch = nt_chain_launch(chain);
+    call->chain->weights_stay = !target->weights_change;
+    nt_chain_add(call->chain, launch, step->arguments, step->kernel->argument_size,
+                 (nt_link_order){step->beside, (uint8_t)nt_min_size(step->slack, NT_CHAIN_LINKS)});
+    call->launch = nt_chain_launch(call->chain);
     return true;
 }
 
@@ -57,7 +40,7 @@ static bool add_step(nt_program *program, size_t index, const nt_target *target)
     bool next_links =
         index + 1 < program->steps.count && step[1].kernel->cuda(step[1].arguments, target).link;
     if (launch.link && (open || next_links))
-        return add_link(program, open, step, &launch);
+        return add_link(program, open, step, &launch, target);
     if (index && step[-1].kernel == launch.merges_after && step[-1].node == step->node) {
         launch.function = launch.merged_function;
         --program->call_count;

@@ -136,16 +136,15 @@ static nt_gate gate_of(const nt_schedule *s, const nt_plan *plan, const nt_progr
                                      : (nt_gate){s->slots[slot].settled, s->arrived};
 }
 
-/* A cluster fetches its weights once, at its start, and only act leaves them as they are. */
-static nt_target without_clusters(nt_target target) {
-    target.clusters = false;
+static nt_target with_changing_weights(nt_target target) {
+    target.weights_change = true;
     return target;
 }
 
 static bool build_set(nt_schedule *s, nt_device *device, const nt_plan *plan, nt_due due,
                       nt_failure *failure) {
     nt_program_set *set = &s->sets[due];
-    const nt_target changing = without_clusters(plan->target);
+    const nt_target changing = with_changing_weights(plan->target);
     bool built = true;
     for (unsigned slot = 0; built && device->settings.armed_wait_ns && slot < NT_SLOTS; ++slot)
         built = nt_program_build(&set->armed_acts[slot], device, &plan->target,
@@ -175,7 +174,7 @@ static bool make_programs(nt_schedule *s, nt_device *device, const nt_plan *plan
     bool built = nt_device_place(device, &s->tables, failure);
     for (nt_due due = 0; built && due < s->set_count; ++due)
         built = !nt_beats_can_be_due(&plan->beats, due) || build_set(s, device, plan, due, failure);
-    const nt_target changing = without_clusters(plan->target);
+    const nt_target changing = with_changing_weights(plan->target);
     for (nt_span *span = s->spans; built && span < s->spans + NT_BANKS; ++span)
         built = nt_program_build(&span->ticks, device, &changing, (nt_gate){0}, failure);
     return built;

@@ -11,7 +11,7 @@ float nt_gradient_loss_scale(const nt_node *node) {
     return (float)(1 / (terms * learner->window.scored * learner->window.pick.count));
 }
 
-/* A direct update scores the tick beside its loss. */
+/* A direct update scores and surveys the tick beside its loss and its backward pass. */
 static void emit_gradients(const nt_node *node, nt_emitter *emitter) {
     const nt_gradient_learner *learner = node->data;
     const nt_optimizer_arguments *optimizer = &learner->optimizer.arguments;
@@ -35,7 +35,9 @@ static void emit_gradients(const nt_node *node, nt_emitter *emitter) {
     if (learner->direct)
         nt_safeguards_emit_surveys(learner, emitter);
     nt_emit_side_by_side(emitter, first);
+    const size_t surveys_end = emitter->steps->count;
     nt_backward_emit(emitter, learner->output);
+    nt_emit_in_background(emitter, first + 1, surveys_end);
 }
 
 static void emit_surveys(const nt_gradient_learner *learner, nt_emitter *emitter) {

@@ -42,7 +42,7 @@ bool nt_lif_lay_out_late(nt_node *node) {
     const uint32_t *driven = nt_spiking_mask(node, (nt_lif_members){neurons, count});
     if (!driven || rates_any(lif, driven))
         return driven;
-    const uint32_t words = count / 32 + 1;
+    const uint32_t words = 2 * (uint32_t)nt_divide_up(nt_max_size(count, 1), 64);
     *late = (nt_late_spikes){neurons, words, nt_plan_frame_space(plan, words * sizeof(uint32_t))};
     lif->spiking.spikes->late = late;
     NT_ARENA_SCRATCH(&node->arena, lif->parked, count);

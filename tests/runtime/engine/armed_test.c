@@ -81,26 +81,29 @@ static size_t networks_that_step_ahead(const nt_engine *engine) {
     return count;
 }
 
+static void check_steps_ahead(const char *model, size_t networks, const char *wait) {
+    nt_engine *armed = open_armed(model, wait);
+    nt_engine *on_time = open_text(model, way_at(0));
+    assert_int_equal(networks_that_step_ahead(armed), networks);
+    assert_int_equal(run_ticks(armed, 12, 0), run_ticks(on_time, 12, 0));
+    const int64_t *last_spike = tensor(armed, "net.last_spike");
+    assert_true(last_spike[0] > 0 && last_spike[4] > 0);
+    assert_int_equal(stats_of(armed).armed_acts + stats_of(armed).second_attempts, 11);
+    close_both_the_same(armed, on_time);
+}
+
 TEST(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time) {
-    static const struct {
-        const char *text;
-        size_t ahead;
-    } cases[] = {
-        {STEPS_AHEAD(64, "taps: net.v\n"), 1},
-        {STEPS_AHEAD(1365, ""), 1},
-        {STEPS_AHEAD(1366, ""), 0},
-        {STEPS_AHEAD(5, "  alone: {op: lif, generate: {neurons: 99}, baseline_max: 0.5}\n"), 2},
-    };
-    for (size_t i = 0; i < NT_COUNT(cases); ++i) {
-        nt_engine *armed = open_armed(cases[i].text, "100ms");
-        nt_engine *on_time = open_text(cases[i].text, way_at(0));
-        assert_int_equal(networks_that_step_ahead(armed), cases[i].ahead);
-        assert_int_equal(run_ticks(armed, 12, 0), run_ticks(on_time, 12, 0));
-        const int64_t *last_spike = tensor(armed, "net.last_spike");
-        assert_true(last_spike[0] > 0 && last_spike[4] > 0);
-        assert_int_equal(stats_of(armed).armed_acts + stats_of(armed).second_attempts, 11);
-        close_both_the_same(armed, on_time);
-    }
+    check_steps_ahead(STEPS_AHEAD(64, "taps: net.v\n"), 1, "100ms");
+    check_steps_ahead(STEPS_AHEAD(1365, ""), 1, "100ms");
+    check_steps_ahead(STEPS_AHEAD(1366, ""), 0, "100ms");
+    check_steps_ahead(
+        STEPS_AHEAD(5, "  alone: {op: lif, generate: {neurons: 99}, baseline_max: 0.5}\n"), 2,
+        "100ms");
+}
+
+/* A sanitizer records each barrier of a wait, so it gets this case. */
+TEST(so_does_one_that_waits_briefly) {
+    check_steps_ahead(STEPS_AHEAD(64, ""), 1, "200us");
 }
 
 TEST(large_inputs_come_by_the_bell) {
@@ -251,6 +254,7 @@ TEST(a_host_keeps_a_context_of_its_own) {
 TEST_MAIN(cmocka_unit_test(a_host_keeps_a_context_of_its_own),
           cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_the_bits_of_on_time),
           cmocka_unit_test(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time),
+          cmocka_unit_test(so_does_one_that_waits_briefly),
           cmocka_unit_test(large_inputs_come_by_the_bell),
           cmocka_unit_test(a_pause_of_ten_seconds_costs_one_second_attempt),
           cmocka_unit_test(a_call_that_blocks_disarms_and_its_change_counts),
