@@ -12,7 +12,7 @@ typedef struct nt_reach nt_reach;
  */
 typedef struct nt_late_spikes {
     const uint32_t *neurons; /* of each bit */
-    uint32_t words;          /* at least one, by which the host sees that the inputs came */
+    uint32_t words;          /* even, and not 0: the host sees by them that the inputs came */
     size_t output_offset;
 } nt_late_spikes;
 

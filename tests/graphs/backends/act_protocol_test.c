@@ -131,16 +131,17 @@ TEST(a_fault_or_a_refused_launch_is_an_error_and_no_hang) {
 }
 
 TEST(late_spikes_are_awaited_and_joined_after_an_armed_act) {
-    const nt_late_spikes late = {(const uint32_t[]){3, 3, 40, 63}, 1, 2 * sizeof(uint32_t)};
+    const nt_late_spikes late = {(const uint32_t[]){3, 3, 40, [33] = 63}, 2, 2 * sizeof(uint32_t)};
     const nt_signal spikes = {.late = &late};
-    const nt_output_words words = {(nt_word_range[]){{0, 2}, {2, 3}}, 2, 1, &spikes};
-    uint32_t outputs[3] = {0};
+    const nt_output_words words = {(nt_word_range[]){{0, 2}, {2, 4}}, 2, 1, &spikes};
+    uint32_t outputs[4] = {0};
     nt_output_words_mark(&words, (char *)outputs);
     outputs[0] = 1;
     outputs[1] = 2;
     assert_true(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){0}));
     assert_false(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){.armed = true}));
-    outputs[2] = 1 | 1 << 3;
+    outputs[2] = 1;
+    outputs[3] = 1 << 1;
     assert_true(nt_output_words_arrived(&words, (char *)outputs, &(nt_arrival){.armed = true}));
     nt_output_words_join(&words, (char *)outputs);
     assert_int_equal(outputs[0], 1 | 1 << 3);
