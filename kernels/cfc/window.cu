@@ -1,7 +1,7 @@
 /* A whole window of a narrow cell: a block for each stream, with w_rec in its registers.
  *
- * Four lanes share four units, each lane taking a quarter of the inputs. That keeps both the reads
- * of shared memory and the shuffles few. Afterwards each lane has one unit's sum. */
+ * Eight lanes share four units, each lane taking an eighth of the inputs. That keeps both the reads
+ * of shared memory and the shuffles few. Afterwards each pair of lanes has one unit's sum. */
 #include "kernels/cfc/cfc.h"
 
 #include "kernels/support/block.cuh"
@@ -13,7 +13,7 @@ namespace {
 constexpr unsigned AHEAD = 4;
 
 __device__ uint32_t own_unit() {
-    return threadIdx.x;
+    return threadIdx.x / 2;
 }
 
 /* Four weights of a row, with zeros past the edges. The kernel before writes no weights, so they
@@ -31,11 +31,11 @@ __device__ float4 load_quad(const nt_cfc_arguments &a, uint32_t row, uint32_t co
 /* Slot r holds the weights of the unit own_unit() ^ r, so all lanes pass on the same slots. */
 template <unsigned WIDTH>
 struct matrix {
-    static constexpr unsigned QUADS = WIDTH / 16;
+    static constexpr unsigned QUADS = WIDTH / 32;
     float weights[4][QUADS][4];
 
     static __device__ uint32_t first_input(unsigned quad) {
-        return quad * 16 + threadIdx.x % 4 * 4;
+        return quad * 32 + threadIdx.x % 8 * 4;
     }
 
     __device__ void load(const nt_cfc_arguments &a) {
@@ -87,8 +87,10 @@ struct matrix {
             for (unsigned n = 0; n < 16; ++n)
                 sums[n % 4] = fmaf(weights[n % 4][q][n / 4], values[n / 4], sums[n % 4]);
         }
-        return (sums[0] + __shfl_xor_sync(NT_ALL_LANES, sums[1], 1)) +
-               (__shfl_xor_sync(NT_ALL_LANES, sums[2], 2) + __shfl_xor_sync(NT_ALL_LANES, sums[3], 3));
+        float sum =
+            (sums[0] + __shfl_xor_sync(NT_ALL_LANES, sums[1], 2)) +
+            (__shfl_xor_sync(NT_ALL_LANES, sums[2], 4) + __shfl_xor_sync(NT_ALL_LANES, sums[3], 6));
+        return sum + __shfl_xor_sync(NT_ALL_LANES, sum, 1);
     }
 };
 
@@ -141,10 +143,11 @@ __device__ float tanh_of(float x) {
 }
 
 template <unsigned WIDTH, bool VARYING_DT>
-__global__ void __launch_bounds__(WIDTH, 2)
+__global__ void __launch_bounds__(2 * WIDTH, 2)
     forward(const __grid_constant__ nt_cfc_arguments a, nt_gate) {
     __shared__ alignas(16) float states[2][WIDTH];
     const cursor c(a);
+    const bool even = threadIdx.x % 2 == 0;
     matrix<WIDTH> w_rec;
     w_rec.load(a);
     const float tau = __ldcg(a.tau + c.unit);
@@ -164,16 +167,16 @@ __global__ void __launch_bounds__(WIDTH, 2)
     float h = a.state[c.first];
     h = c.real && a.clocks[blockIdx.x].age ? h : 0;
     /* A step's results are stored during the next one, while it waits for shared memory. */
-    const bool keeps_previous = c.real && a.previous;
+    float *const results = even ? a.h : a.drive;
+    const bool keeps_previous = c.real && even && a.previous;
     float s = 0;
     for_steps(a.steps, [&](unsigned slot, uint32_t step) {
-        states[slot % 2][own_unit()] = h;
+        if (even)
+            states[slot % 2][own_unit()] = h;
         __syncthreads();
         const auto state = w_rec.read(states[slot % 2]);
-        if (c.real && step) {
-            a.h[c.at(step - 1)] = h;
-            a.drive[c.at(step - 1)] = s;
-        }
+        if (c.real && step)
+            results[c.at(step - 1)] = even ? h : s;
         if (keeps_previous)
             a.previous[c.at(step)] = h;
         const float drive = drives[slot];
@@ -182,17 +185,16 @@ __global__ void __launch_bounds__(WIDTH, 2)
         s = tanh_of(w_rec.times(state) + drive);
         h = fmaf(c.real ? uptake : 0, s - h, h);
     });
-    if (c.real) {
-        a.h[c.at(a.steps - 1)] = h;
-        a.drive[c.at(a.steps - 1)] = s;
-    }
+    if (c.real)
+        results[c.at(a.steps - 1)] = even ? h : s;
 }
 
 template <unsigned WIDTH, bool VARYING_DT>
-__global__ void __launch_bounds__(WIDTH, 2)
+__global__ void __launch_bounds__(2 * WIDTH, 2)
     backward(const __grid_constant__ nt_cfc_arguments a, nt_gate) {
     __shared__ alignas(16) float drive_gradients[2][WIDTH];
     const cursor c(a);
+    const bool even = threadIdx.x % 2 == 0;
     matrix<WIDTH> w_rec;
     w_rec.load_transposed(a);
     const float tau = __ldcg(a.tau + c.unit);
@@ -212,6 +214,7 @@ __global__ void __launch_bounds__(WIDTH, 2)
 #pragma unroll
     for (unsigned slot = 0; slot < AHEAD; ++slot)
         fetch(slot, slot);
+    __syncwarp();
     float carry = 0;
     float tau_gradient = 0;
     for_steps(a.steps, [&](unsigned slot, uint32_t back) {
@@ -222,16 +225,17 @@ __global__ void __launch_bounds__(WIDTH, 2)
         }
         const float g = now.gradient + carry;
         const float drive_gradient = g * (c.real ? uptake * fmaf(-now.s, now.s, 1) : 0);
-        drive_gradients[slot % 2][own_unit()] = drive_gradient;
+        if (even)
+            drive_gradients[slot % 2][own_unit()] = drive_gradient;
         __syncthreads();
         const auto gradients = w_rec.read(drive_gradients[slot % 2]);
-        if (c.real)
+        if (c.real && !even)
             a.drive[c.at(a.steps - 1 - back)] = drive_gradient;
         tau_gradient = fmaf(g * (now.previous - now.s), decay_slope, tau_gradient);
         fetch(slot, back + AHEAD);
         carry = w_rec.times(gradients) + fmaf(-g, uptake, g);
     });
-    if (c.real)
+    if (c.real && even)
         a.tau_gradients[c.first] = tau_gradient;
 }
 
@@ -239,7 +243,7 @@ template <unsigned WIDTH>
 nt_launch launch_width(const nt_cfc_arguments &a, bool back) {
     const auto function = back ? (a.dt ? backward<WIDTH, true> : backward<WIDTH, false>)
                                : (a.dt ? forward<WIDTH, true> : forward<WIDTH, false>);
-    return nt_launch_early(function, a.streams, WIDTH);
+    return nt_launch_early(function, a.streams, 2 * WIDTH);
 }
 
 nt_launch launch_window(const void *arguments, bool back) {

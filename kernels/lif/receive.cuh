@@ -14,27 +14,11 @@ struct nt_lif_run {
     uint32_t count;
 };
 
-/* nt_lif_receive for a voltage that is kept in f64, which saves two slow conversions. It rounds by
- * the bits, so it sets `unsure` for a sum outside the range of normal f32 values. */
-static inline __device__ double nt_lif_receive_wide(double v, double addend, double floor,
-                                                    bool &unsure) {
-    constexpr unsigned DROPPED = 29;
-    constexpr uint32_t LEAST_EXPONENT = 1023 - 126;
-    constexpr uint32_t EXPONENTS = 126 + 127;
-    const double sum = v + addend;
-    const auto bits = uint64_t(__double_as_longlong(sum));
-    unsure |= uint32_t(bits >> 32) * 2 - (LEAST_EXPONENT << 21) >= EXPONENTS << 21;
-    const uint64_t nudged = bits + ((1U << (DROPPED - 1)) - 1) + (uint32_t(bits) >> DROPPED & 1);
-    return sum < floor ? floor : __longlong_as_double(int64_t(nudged >> DROPPED << DROPPED));
-}
-
 /* Each step waits for nothing but the one before. */
 static inline __device__ float nt_lif_receive_alone(float v, const double *addends, nt_lif_run run,
                                                     float floor) {
     constexpr uint32_t AHEAD = 4;
     addends += run.first;
-    double wide = v;
-    bool unsure = false;
     uint32_t k = 0;
     for (; k + AHEAD <= run.count; k += AHEAD) {
         double loaded[AHEAD];
@@ -43,10 +27,8 @@ static inline __device__ float nt_lif_receive_alone(float v, const double *adden
             loaded[j] = addends[k + j];
 #pragma unroll
         for (double addend : loaded)
-            wide = nt_lif_receive_wide(wide, addend, floor, unsure);
+            v = nt_lif_receive(v, addend, floor);
     }
-    k = unsure ? 0 : k;
-    v = k ? float(wide) : v;
 #pragma unroll 1
     for (; k < run.count; ++k)
         v = nt_lif_receive(v, addends[k], floor);

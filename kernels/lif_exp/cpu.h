@@ -44,6 +44,15 @@ typedef struct nt_lif_exp_arrival {
     uint32_t step;
 } nt_lif_exp_arrival;
 
+/* The listing of a tick's arrivals, which pauses whenever the list is full. */
+typedef struct nt_lif_exp_listing {
+    uint64_t first_step; /* of that tick */
+    size_t count;
+    uint32_t step; /* these two say where it goes on */
+    uint32_t tile;
+    bool whole; /* the list has all the bits of the tick's rows */
+} nt_lif_exp_listing;
+
 typedef struct nt_lif_exp_part {
     _Alignas(NT_CACHE_LINE) uint32_t first_slot;
     uint32_t slots;
@@ -72,7 +81,7 @@ struct nt_lif_exp_cpu {
     uint32_t *sent_words;         /* [delay, tiles]: a bit for each word of `in_flight` but zeros */
     nt_lif_exp_arrival *arrivals; /* it is delivered once it has more than `arrival_room` */
     size_t arrival_room;
-    size_t arrival_count; /* SIZE_MAX unless `arrivals` has all the bits of their rows */
+    nt_lif_exp_listing listing;
 };
 
 /* Where a slot's inbox for the first step is. */
@@ -116,7 +125,14 @@ typedef void nt_lif_exp_feeder(const nt_lif_exp_arguments *a, const nt_lif_exp_p
 NT_SIMD_DECLARE(nt_lif_exp_feeder, nt_lif_exp_apply_feeds);
 
 /* Writes the parts' spikes, their steps and the rates to their ports. */
-typedef void nt_lif_exp_publisher(const nt_lif_exp_arguments *a);
-NT_SIMD_DECLARE(nt_lif_exp_publisher, nt_lif_exp_publish);
+typedef void nt_lif_exp_spike_job(const nt_lif_exp_arguments *a);
+NT_SIMD_DECLARE(nt_lif_exp_spike_job, nt_lif_exp_publish);
+
+/* Commits them, and begins to list the next tick's arrivals. */
+NT_SIMD_DECLARE(nt_lif_exp_spike_job, nt_lif_exp_send);
+
+/* That is settle's work. But where threads share the network, a second one does it while the first
+ * publishes. This says which, once the parts have stepped. */
+bool nt_lif_exp_sends_in_act(const nt_lif_exp_arguments *a);
 
 #endif

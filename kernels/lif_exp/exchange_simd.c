@@ -26,27 +26,22 @@ static void translate(const nt_lif_exp_arguments *a, const nt_lif_exp_part *part
     part->translated[neuron / 32] |= 1U << neuron % 32;
 }
 
-typedef struct delivery {
-    const nt_lif_exp_arguments *a;
-    size_t count; /* of arrivals */
-} delivery;
-
-static void deliver_part(const void *context, unsigned index) {
-    const delivery d = *(const delivery *)context;
-    const nt_lif_exp_cpu cpu = *d.a->cpu;
+static void deliver_part(const void *arguments, unsigned index) {
+    const nt_lif_exp_arguments *a = arguments;
+    const nt_lif_exp_cpu cpu = *a->cpu;
     if (index >= cpu.part_count)
         return;
     const nt_lif_exp_part part = cpu.parts[index];
-    const size_t steps = d.a->steps;
+    const size_t steps = a->steps;
     /* Parts share a row, and a share may lie across the end of a line. */
     const size_t lines = nt_divide_up(ROW_LINES, cpu.part_count) + 1;
-    for (const nt_lif_exp_arrival *at = cpu.arrivals; at < cpu.arrivals + d.count; ++at) {
+    for (const nt_lif_exp_arrival *at = cpu.arrivals; at < cpu.arrivals + cpu.listing.count; ++at) {
         __builtin_prefetch(part.row_start + at[NT_LIF_EXP_ARRIVALS_AHEAD].neuron);
         const char *coming = (const char *)(part.edges + part.row_start[at[ROWS_AHEAD].neuron]);
         for (size_t line = 0; line < lines; ++line)
             __builtin_prefetch(coming + line * NT_CACHE_LINE);
         if (!nt_lif_fired(part.translated, at->neuron))
-            translate(d.a, &cpu.parts[index], at->neuron);
+            translate(a, &cpu.parts[index], at->neuron);
         const size_t first_slot = (size_t)at->trial * cpu.trial_slots;
         int32_t *inboxes = cpu.inboxes + first_slot * steps + (size_t)at->step * BATCH;
         nt_lif_exp_batch *batches = cpu.batches + first_slot / BATCH;
@@ -60,68 +55,76 @@ static void deliver_part(const void *context, unsigned index) {
     }
 }
 
-static void deliver(const delivery *d, const nt_target *target) {
-    if (d->count)
-        nt_lif_exp_share(d->a, target, deliver_part, d);
-}
-
-/* Appends the spikes of one tile that land at step k. Returns false if a bit is no neuron's. */
-static bool list_tile(delivery *d, row r, uint32_t tile, uint32_t k) {
-    const nt_lif_exp_arguments *a = d->a;
+/* Appends the spikes of one tile. */
+static void list_tile(const nt_lif_exp_arguments *a, nt_lif_exp_listing *l, row r, uint32_t tile) {
     for (uint32_t words = r.sent_words[tile]; words; words &= words - 1) {
         const uint32_t word = tile * NT_LIF_TILE_WORDS + nt_lowest_bit(words);
         for (uint32_t left = r.bits[word]; left; left &= left - 1) {
             const uint32_t i = 32 * word + nt_lowest_bit(left);
-            if (i >= a->neurons)
-                return false;
-            a->cpu->arrivals[d->count++] =
-                (nt_lif_exp_arrival){i % a->trial_neurons, i / a->trial_neurons, k};
+            if (i >= a->neurons) {
+                l->whole = false;
+                return;
+            }
+            a->cpu->arrivals[l->count++] =
+                (nt_lif_exp_arrival){i % a->trial_neurons, i / a->trial_neurons, l->step};
         }
     }
-    return true;
 }
 
-/* Appends the spikes that land at step k, and delivers the list whenever it is full. Returns
- * whether it still has every bit. */
-static bool list_step(delivery *d, const nt_target *target, uint32_t k) {
-    const size_t tiles = d->a->tiles;
-    const row r = row_at(d->a, *d->a->state.step + k);
+/* Appends the rest of a step's spikes. Returns false if the list is full before that. */
+static bool list_step(const nt_lif_exp_arguments *a, nt_lif_exp_listing *l) {
+    const row r = row_at(a, l->first_step + l->step);
     uint32_t found[TILES_TOGETHER] = {0};
-    bool whole = true;
-    for (uint32_t tile = 0; tile < tiles;) {
+    for (uint32_t tile = l->tile; tile < a->tiles;) {
         /* Finding some tiles with spikes first needs no branch. */
         size_t count = 0;
-        for (const size_t end = nt_min_size(tile + TILES_TOGETHER, tiles); tile < end; ++tile) {
+        for (const size_t end = nt_min_size(tile + TILES_TOGETHER, a->tiles); tile < end; ++tile) {
             found[count] = tile;
             count += r.sent_words[tile] != 0;
         }
         for (size_t i = 0; i < count; ++i) {
-            if (d->count > d->a->cpu->arrival_room) {
-                deliver(d, target);
-                d->count = 0;
-                whole = false;
+            if (l->count > a->cpu->arrival_room) {
+                l->tile = found[i];
+                l->whole = false;
+                return false;
             }
-            whole &= list_tile(d, r, found[i], k);
+            list_tile(a, l, r, found[i]);
         }
     }
-    return whole;
+    l->tile = 0;
+    return true;
+}
+
+/* Fills the list anew, from where `l` has come to. */
+static void list_arrivals(const nt_lif_exp_arguments *a, nt_lif_exp_listing l) {
+    l.count = 0;
+    while (l.step < a->steps && list_step(a, &l))
+        ++l.step;
+    a->cpu->listing = l;
+}
+
+/* Delivers what is listed, and all that is yet to be. */
+static void deliver(const nt_lif_exp_arguments *a, const nt_target *target) {
+    const nt_lif_exp_listing *l = &a->cpu->listing;
+    while (l->count) {
+        nt_lif_exp_share(a, target, deliver_part, a);
+        if (l->step == a->steps)
+            break;
+        list_arrivals(a, *l);
+    }
 }
 
 void NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(const void *arguments, const nt_target *target) {
     const nt_lif_exp_arguments *a = arguments;
-    delivery d = {a, 0};
-    bool whole = true;
-    for (uint32_t k = 0; k < a->steps; ++k)
-        whole &= list_step(&d, target, k);
-    deliver(&d, target);
-    a->cpu->arrival_count = whole ? d.count : SIZE_MAX;
+    list_arrivals(a, (nt_lif_exp_listing){.first_step = *a->state.step, .whole = true});
+    deliver(a, target);
 }
 
 /* The spikes that were sent a delay before the tick have landed in it. */
 static void clear_rows(const nt_lif_exp_arguments *a, const row *rows) {
     const nt_lif_exp_cpu *cpu = a->cpu;
-    const bool listed = cpu->arrival_count != SIZE_MAX;
-    for (size_t i = 0; listed && i < cpu->arrival_count; ++i) {
+    const bool listed = cpu->listing.whole;
+    for (size_t i = 0; listed && i < cpu->listing.count; ++i) {
         const nt_lif_exp_arrival at = cpu->arrivals[i];
         rows[at.step].bits[(at.trial * a->trial_neurons + at.neuron) / 32] = 0;
     }
@@ -141,8 +144,7 @@ static void send_spike(const row *rows, nt_lif_exp_spike spike) {
     }
 }
 
-void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *target) {
-    const nt_lif_exp_arguments *a = arguments;
+void NT_SIMD_NAME(nt_lif_exp_send)(const nt_lif_exp_arguments *a) {
     const uint64_t step = *a->state.step;
     row rows[NT_LIF_EXP_MAX_STEPS];
     for (uint32_t k = 0; k < a->steps; ++k)
@@ -156,9 +158,16 @@ void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *t
             send_spike(rows, spike);
         }
     }
+    list_arrivals(a, (nt_lif_exp_listing){.first_step = step + a->steps, .whole = true});
+}
+
+void NT_SIMD_NAME(nt_lif_exp_exchange)(const void *arguments, const nt_target *target) {
+    const nt_lif_exp_arguments *a = arguments;
+    if (!nt_lif_exp_sends_in_act(a))
+        NT_SIMD_NAME(nt_lif_exp_send)(a);
     nt_lif_commit_rates(&a->rates, 0, 1);
     *a->state.step += a->steps;
-    NT_SIMD_NAME(nt_lif_exp_fill_inboxes)(a, target);
+    deliver(a, target);
 }
 
 /* Fills a trial's slots from its state. */

@@ -276,7 +276,16 @@ static void step_part(const void *arguments, unsigned index) {
     }
 }
 
+static void publish_or_send(const void *arguments, unsigned index) {
+    if (index < 2)
+        (index ? NT_SIMD_NAME(nt_lif_exp_send) : NT_SIMD_NAME(nt_lif_exp_publish))(arguments);
+}
+
 void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *target) {
-    nt_lif_exp_share(arguments, target, step_part, arguments);
-    NT_SIMD_NAME(nt_lif_exp_publish)(arguments);
+    const nt_lif_exp_arguments *a = arguments;
+    nt_lif_exp_share(a, target, step_part, a);
+    if (nt_lif_exp_sends_in_act(a))
+        nt_parallel_for(target, publish_or_send, a);
+    else
+        NT_SIMD_NAME(nt_lif_exp_publish)(a);
 }

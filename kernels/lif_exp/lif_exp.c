@@ -12,13 +12,21 @@ const nt_kernel nt_lif_exp_rate_kernel = {
 /* With fewer batches to step than this, handing parts to threads costs more than it saves. */
 #define FEWEST_SHARED_BATCHES 192
 
-void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
-                      const void *context) {
-    const nt_lif_exp_cpu *cpu = a->cpu;
+static bool is_shared(const nt_lif_exp_cpu *cpu) {
     size_t stepped = 0;
     for (uint32_t index = 0; index < cpu->part_count; ++index)
         stepped += cpu->parts[index].stepped;
-    if (cpu->part_count > 1 && stepped >= FEWEST_SHARED_BATCHES) {
+    return cpu->part_count > 1 && stepped >= FEWEST_SHARED_BATCHES;
+}
+
+bool nt_lif_exp_sends_in_act(const nt_lif_exp_arguments *a) {
+    return is_shared(a->cpu) && !a->spikes_tapped;
+}
+
+void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
+                      const void *context) {
+    const nt_lif_exp_cpu *cpu = a->cpu;
+    if (is_shared(cpu)) {
         nt_parallel_for(target, task, context);
         return;
     }

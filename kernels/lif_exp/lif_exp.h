@@ -125,6 +125,7 @@ typedef struct nt_lif_exp_arguments {
     uint32_t *spikes_out; /* whole tiles of bits */
     uint32_t *steps_out;  /* as spike_steps.h has them; written ahead of the bits */
     bool across_bus;      /* the host may be watching those */
+    bool spikes_tapped;   /* act shows `last_spike` or `in_flight`, so it must leave them */
 
     nt_lif_exp_state state;
     nt_lif_rates rates;

@@ -24,11 +24,6 @@ __device__ void publish(const nt_lif_exp_arguments &a, nt_lif_spikes spikes) {
         a.spikes_out[blockIdx.x * NT_LIF_TILE_WORDS + nt_lane()] = word;
 }
 
-/* Fetches the tables that lead to a feed's value. */
-__device__ void touch_feed(const nt_lif_exp_arguments &a, nt_lif_exp_feed feed) {
-    nt_keep(a.entries[feed.entry].always ^ uint32_t(uintptr_t(a.sources[feed.entry])));
-}
-
 TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate gate) {
     __shared__ uint32_t bits[NT_LIF_TILE_WORDS];
     __shared__ uint32_t steps[NT_LIF_TILE];
@@ -44,29 +39,18 @@ TILE_KERNEL integrate(const __grid_constant__ nt_lif_exp_arguments a, nt_gate ga
         constants = *a.constants;
     nt_lif_fetch_tally(a.rates, tallies, jobs);
     __syncthreads();
-    /* In a single tick the kernels before are act's, which write no state. So only the neurons with
-     * feeds have to wait. */
-    if (!a.across_bus)
-        nt_await_earlier();
-    const uint64_t step = *a.state.step;
-    const bool real = i < a.neurons;
-    const bool ahead = a.across_bus && first_feed == feed_end;
-    nt_lif_exp_neuron neuron = real ? nt_lif_exp_load(a, i) : nt_lif_exp_neuron{};
-    if (first_feed < feed_end)
-        touch_feed(a, a.feeds[first_feed]);
+    nt_await_earlier();
+
     uint32_t fired = 0;
-#pragma unroll 1
-    for (int before_inputs = 1; before_inputs >= 0; --before_inputs) {
-        if (!before_inputs)
-            nt_await_earlier();
-        if (!real || int(ahead) != before_inputs)
-            continue;
+    if (i < a.neurons) {
+        const uint64_t step = *a.state.step;
+        nt_lif_exp_neuron neuron = nt_lif_exp_load(a, i);
         for (uint32_t feed = first_feed; feed < feed_end; ++feed)
             neuron.influences |= nt_lif_exp_influence(&a, a.feeds[feed], step, 0);
         fired = nt_lif_exp_integrate_one(&a, &constants, step, i, neuron);
+        if (i == 0)
+            *a.dense.pending_step = step;
     }
-    if (i == 0)
-        *a.dense.pending_step = step;
     steps[threadIdx.x] = fired;
     const uint32_t word = __ballot_sync(NT_ALL_LANES, int(fired));
     if (nt_lane() == 0)

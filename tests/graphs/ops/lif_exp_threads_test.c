@@ -56,6 +56,11 @@ TEST(activity_spreads_from_one_thread_to_many) {
     compare_with_twin(model_of(1, 9001, SPREADING), false);
 }
 
+TEST(taps_of_the_spikes_state_show_the_same_with_any_threads) {
+    compare_with_twin(text_of("%staps: net.last_spike\n", model_of(1, 9001, SPREADING)), false);
+    compare_with_twin(text_of("%staps: net.in_flight\n", model_of(1, 9001, SPREADING)), false);
+}
+
 TEST(trials_share_their_parts_also_where_threads_outnumber_those) {
     compare_with_twin(model_of(7, 701, SPREADING), false);
 }
@@ -69,6 +74,7 @@ TEST(a_written_state_with_bits_for_no_neuron_is_cleared_as_it_lands) {
 }
 
 TEST_MAIN(cmocka_unit_test(activity_spreads_from_one_thread_to_many),
+          cmocka_unit_test(taps_of_the_spikes_state_show_the_same_with_any_threads),
           cmocka_unit_test(trials_share_their_parts_also_where_threads_outnumber_those),
           cmocka_unit_test(more_spikes_land_in_a_tick_than_there_are_neurons),
           cmocka_unit_test(a_written_state_with_bits_for_no_neuron_is_cleared_as_it_lands))

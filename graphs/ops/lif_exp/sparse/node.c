@@ -179,10 +179,20 @@ bool nt_lif_exp_node_lay_out(nt_node *node) {
            nt_lif_exp_lay_out(a, &own->network, &node->plan->target, &node->arena);
 }
 
+static nt_lif_exp_arguments *emit_tick_step(const nt_node *node, nt_emitter *emitter,
+                                            const nt_kernel *kernel) {
+    const nt_lif_exp_arguments *own = &((const nt_lif_exp_node *)node->data)->arguments;
+    nt_lif_exp_arguments *a = nt_emit(emitter, kernel, own);
+    if (a)
+        a->spikes_tapped = nt_node_is_tapped(node, &own->state.last_spike) ||
+                           nt_node_is_tapped(node, &own->state.in_flight);
+    return a;
+}
+
 /* Adds a step of act, with the addresses of this frame. */
 static void emit_act_step(const nt_node *node, nt_emitter *emitter, const nt_kernel *kernel) {
     const nt_lif_exp_node *own = node->data;
-    nt_lif_exp_arguments *a = nt_emit(emitter, kernel, &own->arguments);
+    nt_lif_exp_arguments *a = emit_tick_step(node, emitter, kernel);
     if (!a)
         return;
     nt_spiking_emit_sources(emitter, own->sources, nt_lif_exp_entries(node->config), &a->sources);
@@ -214,7 +224,7 @@ void nt_lif_exp_emit(const nt_node *node, nt_emitter *emitter) {
     } else if (emitter->phase == NT_PHASE_SETTLE) {
         nt_spiking_emit_counts(emitter);
         nt_lif_exp_emit_tallies(node, emitter);
-        nt_emit(emitter, &nt_lif_exp_exchange_kernel, a);
+        emit_tick_step(node, emitter, &nt_lif_exp_exchange_kernel);
     } else if (emitter->phase == NT_PHASE_REFRESH) {
         nt_emit(emitter, &nt_lif_exp_clear_inboxes_kernel, a);
         nt_emit(emitter, &nt_lif_exp_fill_inboxes_kernel, a);
