@@ -61,7 +61,7 @@ typedef struct nt_kernel_step {
     const nt_kernel *kernel;
     void *arguments;
     const nt_node *node; /* NULL for the plan's own copies */
-    bool beside; /* it may run at the same time as the step before, and those beside that one */
+    bool beside;  /* it may run at the same time as the step before, and those beside that one */
     size_t slack; /* so many steps after it may run at the same time too */
 } nt_kernel_step;
 

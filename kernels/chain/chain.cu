@@ -25,49 +25,55 @@ static_assert(NT_CHAIN_THREADS == NT_TURN_THREADS && NT_CHAIN_LINKS <= NT_TEAM_B
 
 /* One warp's way through a chain. */
 struct relay {
-    uint32_t links; /* a bit for each of its own that is yet to run */
+    uint32_t links; /* a bit for each of its own that is yet to begin */
     nt_turn turn;
+    nt_team team = {};
+    unsigned next_stage = 0; /* the next barrier at which it will wait, or one past the last */
 
     __device__ relay(const nt_chain_arguments &a, uint32_t own)
-        : links(own), turn{0, 0, a.weights_stay} {}
-
-    __device__ uint32_t next() const {
-        return __ffs(int(links)) - 1;
+        : links(own), turn{0, 0, a.weights_stay} {
+        look_ahead(a);
     }
 
-    /* The next barrier at which it will wait, or one past the last. */
-    __device__ unsigned next_stage(const nt_chain_arguments &a) const {
-        return links ? a.links[next()].stage : a.stages;
+    __device__ void look_ahead(const nt_chain_arguments &a) {
+        next_stage = links ? a.links[nt_lowest_bit(links)].stage : a.stages;
     }
 
-    /* Calls `choose` with the next link and a function that runs it as a Link. That hands on before
-     * it returns, since the way out of a large switch is several jumps to code in no near cache. */
-    template <class Choose>
-    __device__ __forceinline__ void take_turn(const nt_chain_arguments &a, Choose choose) {
-        const nt_link &link = a.links[next()];
+    __device__ void hand_on() {
+        turn.arrive_before(next_stage);
+    }
+
+    /* A link in the background lets the stages before it is due go on without it. */
+    __device__ const nt_link &begin(const nt_chain_arguments &a) {
+        const nt_link &link = a.links[nt_lowest_bit(links)];
         links &= links - 1;
-        const unsigned end = next_stage(a);
-        const nt_team team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
+        look_ahead(a);
+        team = {(threadIdx.x - link.first_thread) % NT_CHAIN_THREADS, link.threads};
         turn.stage = link.stage;
         if (link.due > link.stage + 1) {
             turn.wait();
-            turn.arrive_before(min(unsigned(link.due), end));
+            turn.arrive_before(min(unsigned(link.due), next_stage));
         }
-        choose(link, [&](auto type, const auto &arguments) {
-            decltype(type)::run(arguments, team, turn);
-            turn.wait();
-            turn.arrive_before(end);
-        });
+        return link;
+    }
+
+    /* It hands on at once, since the way out of a large switch is several jumps to code that is in
+     * no near cache. */
+    template <class Link, class Arguments>
+    __device__ __forceinline__ void run(const Arguments &arguments) {
+        Link::run(arguments, team, turn);
+        turn.wait();
+        hand_on();
     }
 };
 
-template <bool ONLY_ACTS, class Run>
-__device__ __forceinline__ void run_link(const nt_link &link, Run run) {
+template <bool ONLY_ACTS>
+__device__ __forceinline__ void run_link(const nt_link &link, relay &own) {
     switch (nt_link_kind(link.kind)) {
 #define RUN_LINK(name)                                                                             \
     case NT_LINK_##name:                                                                           \
         if constexpr (!ONLY_ACTS || nt_link_acts(NT_LINK_##name))                                  \
-            run(nt_##name##_link{}, link.arguments.name);                                          \
+            own.run<nt_##name##_link>(link.arguments.name);                                        \
         break;
         NT_LINKS(RUN_LINK)
     case NT_LINK_NONE:
@@ -80,19 +86,18 @@ __global__ void __launch_bounds__(NT_CHAIN_THREADS)
     chain(const __grid_constant__ nt_chain_arguments a, nt_gate gate) {
     nt_touch_arguments(a);
     relay own(a, a.links_of_warp[threadIdx.x / NT_WARP]);
-    const unsigned first_stage = own.next_stage(a);
     nt_await_earlier();
-    own.turn.arrive_before(first_stage);
+    own.hand_on();
     warm_cache(a);
     while (own.links)
-        own.take_turn(a, [](const nt_link &link, auto run) { run_link<ONLY_ACTS>(link, run); });
+        run_link<ONLY_ACTS>(own.begin(a), own);
     nt_gate_leave_last(gate);
 }
 
 #if __CUDA_ARCH__ >= 900
 /* Runs the layers from link `first` on that each read the one before. */
 __device__ __forceinline__ void run_layers(const nt_chain_arguments &a, uint32_t first,
-                                               float *shared) {
+                                           float *shared) {
     nt_arrivals *arrivals = reinterpret_cast<nt_cluster_head *>(shared)->arrivals;
     uint32_t end = first;
     uint32_t taken = 0;
@@ -120,20 +125,19 @@ __global__ void __cluster_dims__(NT_CHAIN_CLUSTER, 1, 1) __launch_bounds__(NT_CH
     nt_await_earlier();
     relay own(a, blockIdx.x == 0 ? a.links_of_warp[threadIdx.x / NT_WARP] : 0);
     if (blockIdx.x == 0) {
-        own.turn.arrive_before(own.next_stage(a));
+        own.hand_on();
         warm_cache(a);
     }
     for (uint32_t left = own.links | a.layer_runs; left; left &= left - 1) {
-        const uint32_t i = __ffs(int(left)) - 1;
-        if (own.links >> i & 1)
-            own.take_turn(a, [&](const nt_link &link, auto run) {
-                if (a.shared[i].share)
-                    run(nt_cluster_inputs_link{},
-                        nt_cluster_inputs{link.arguments.product, a.shared[i], shared,
-                                          &head->arrivals[i]});
-                else
-                    run_link<true>(link, run);
-            });
+        const uint32_t i = nt_lowest_bit(left);
+        if (own.links >> i & 1) {
+            const nt_link &link = own.begin(a);
+            if (a.shared[i].share)
+                own.run<nt_cluster_inputs_link>(nt_cluster_inputs{
+                    link.arguments.product, a.shared[i], shared, &head->arrivals[i]});
+            else
+                run_link<true>(link, own);
+        }
         if (a.layer_runs >> i & 1)
             run_layers(a, i, shared);
     }
@@ -150,10 +154,11 @@ __global__ void wide_chain(const __grid_constant__ nt_chain_arguments, nt_gate) 
 } // namespace
 
 nt_launch nt_chain_launch(const nt_chain_arguments *arguments) {
-    nt_launch launch = arguments->wide
-                           ? nt_launch_early(wide_chain, NT_CHAIN_CLUSTER, NT_CHAIN_THREADS)
-                           : nt_launch_early(nt_chain_only_acts(arguments) ? chain<true> : chain<false>, 1,
-                                             NT_CHAIN_THREADS);
+    nt_launch launch =
+        arguments->wide
+            ? nt_launch_early(wide_chain, NT_CHAIN_CLUSTER, NT_CHAIN_THREADS)
+            : nt_launch_early(nt_chain_only_acts(arguments) ? chain<true> : chain<false>, 1,
+                              NT_CHAIN_THREADS);
     launch.shared_bytes = unsigned(nt_chain_shared_bytes(arguments));
     launch.gated = true;
     return launch;

@@ -19,7 +19,7 @@ struct nt_arrivals {
 };
 
 /* How a block's shared memory begins. */
-struct nt_cluster_head {
+struct alignas(16) nt_cluster_head {
     nt_arrivals arrivals[NT_CHAIN_LINKS];
 };
 

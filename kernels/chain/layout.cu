@@ -71,8 +71,8 @@ void number_stages(nt_chain_arguments &a) {
     }
     for (uint32_t i = 0; i < a.count; ++i) {
         const uint32_t waiter = i + 1 + a.asked[i].order.slack;
-        a.links[i].due = uint8_t(nt_max_size(
-            a.links[i].stage + 1U, waiter < a.count ? a.links[waiter].stage : a.stages));
+        a.links[i].due = uint8_t(nt_max_size(a.links[i].stage + 1U,
+                                             waiter < a.count ? a.links[waiter].stage : a.stages));
     }
 }
 
@@ -126,8 +126,7 @@ void nt_chain_add(nt_chain_arguments *chain, const nt_launch *link, const void *
     memcpy(&chain->links[last].arguments, arguments, bytes);
     chain->asked[last] = {order, uint16_t(link->link_threads)};
     for (const nt_extent &warm : link->warm) {
-        if (warm.bytes && warm.bytes <= NT_CHAIN_WARM_BYTES &&
-            chain->warm_count < NT_CHAIN_WARM)
+        if (warm.bytes && warm.bytes <= NT_CHAIN_WARM_BYTES && chain->warm_count < NT_CHAIN_WARM)
             chain->warm[chain->warm_count++] = warm;
     }
     stage_weights(*chain, link->cluster_use);

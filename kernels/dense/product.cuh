@@ -15,7 +15,8 @@ static inline __host__ __device__ uint32_t nt_product_lanes(const nt_product_arg
 
 /* Each lane has TERMS of its loads under way at once. */
 template <nt_product_form FORM, unsigned LANES, unsigned TERMS>
-static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
+static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_team team,
+                                            nt_turn &turn) {
     const uint32_t lane = threadIdx.x % LANES;
     const uint32_t outputs = a.rows * a.columns;
     const uint32_t stride = FORM == NT_PRODUCT_FORWARD ? 1 : a.columns;
@@ -80,7 +81,8 @@ static inline __host__ __device__ uint32_t nt_product_patches(const nt_product_a
     return (a.rows + NT_PATCH_ROWS - 1) / NT_PATCH_ROWS * ((a.columns + NT_WARP - 1) / NT_WARP);
 }
 
-static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
+static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_team team,
+                                              nt_turn &turn) {
     const uint32_t across = (a.columns + NT_WARP - 1) / NT_WARP;
     for (uint32_t patch = team.warp(); patch < nt_product_patches(a); patch += team.warps()) {
         const uint32_t first_row = patch / across * NT_PATCH_ROWS;
@@ -109,7 +111,8 @@ static inline __device__ void nt_fill_patches(const nt_product_arguments &a, nt_
     }
 }
 
-static inline __device__ void nt_product_run(const nt_product_arguments &a, nt_team team, nt_turn &turn) {
+static inline __device__ void nt_product_run(const nt_product_arguments &a, nt_team team,
+                                             nt_turn &turn) {
     const uint32_t lanes = nt_product_lanes(a);
     if (a.form == NT_PRODUCT_WEIGHTS)
         nt_fill_patches(a, team, turn);

@@ -110,7 +110,8 @@ static inline __device__ float nt_lif_deliver_tile(const nt_lif_arguments &a, nt
             uint32_t batch_end = min(batch + NT_LIF_BATCH, total);
             __syncthreads();
             for (uint32_t k = threadIdx.x; k < batch_end - batch; k += NT_LIF_TILE)
-                inbox.addends[k] = a.codes.addend[a.gpu.in_code[chunk + inbox.offset_of(batch + k)]];
+                inbox.addends[k] =
+                    a.codes.addend[a.gpu.in_code[chunk + inbox.offset_of(batch + k)]];
             uint32_t from = max(inbox.rank_of(begin, chunk, total), batch);
             uint32_t to = min(inbox.rank_of(end, chunk, total), batch_end);
             __syncthreads();

@@ -25,7 +25,8 @@ static inline __device__ nt_narrow_row nt_narrow_load(const float *row, uint32_t
     return r;
 }
 
-static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint32_t row, nt_turn &turn) {
+static inline __device__ void nt_narrow_forward(const nt_norm_arguments &a, uint32_t row,
+                                                nt_turn &turn) {
     const uint32_t width = a.width;
     const float *from = a.x + size_t(row) * width;
     float *y = a.y + (row * width + nt_lane());
@@ -102,7 +103,8 @@ static inline __device__ void nt_norm_run(const nt_norm_arguments &a, nt_team te
         narrow ? nt_narrow_forward(a, row, turn) : nt_norm_task(&a, row);
 }
 
-static inline __device__ void nt_norm_back_run(const nt_norm_arguments &a, nt_team team, nt_turn &turn) {
+static inline __device__ void nt_norm_back_run(const nt_norm_arguments &a, nt_team team,
+                                               nt_turn &turn) {
     turn.wait();
 #pragma unroll 1
     for (uint32_t part = team.warp(); part < a.parts; part += team.warps())

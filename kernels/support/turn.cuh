@@ -2,7 +2,10 @@
  *
  * Barrier s opens stage s, and every warp of the block passes each barrier once. A warp waits only
  * at the barriers of stages in which it has work, and arrives at the others without waiting. So it
- * finds its code, works out its addresses and loads its weights while earlier links run. */
+ * finds its code, works out its addresses and loads its weights while earlier links run.
+ *
+ * Warps reach a stage's barrier from different instructions, which `barrier` allows and `bar` does
+ * not. */
 #ifndef NT_KERNELS_SUPPORT_TURN_CUH
 #define NT_KERNELS_SUPPORT_TURN_CUH
 
@@ -17,23 +20,21 @@ constexpr unsigned NT_TEAM_BARRIER = 15;
 
 /* With all zeros it waits for nothing, which suits a link that is a kernel of its own. */
 struct nt_turn {
-    unsigned passed; /* the latest barrier that this warp has passed */
-    unsigned stage;  /* of the link */
+    unsigned passed;   /* the latest barrier that this warp has passed */
+    unsigned stage;    /* of the link */
     bool weights_stay; /* no link of the chain writes a parameter, so they may be loaded early */
 
     __device__ void arrive_before(unsigned end) {
-        __syncwarp();
 #pragma unroll 1
         while (passed + 1 < end)
-            asm volatile("bar.arrive %0, %1;" ::"r"(++passed), "n"(NT_TURN_THREADS) : "memory");
+            asm volatile("barrier.arrive %0, %1;" ::"r"(++passed), "n"(NT_TURN_THREADS) : "memory");
     }
 
     /* A whole warp calls this before it touches what another link may. A second call is free. */
     __device__ void wait() {
         if (passed >= stage)
             return;
-        __syncwarp();
-        asm volatile("bar.sync %0, %1;" ::"r"(passed = stage), "n"(NT_TURN_THREADS) : "memory");
+        asm volatile("barrier.sync %0, %1;" ::"r"(passed = stage), "n"(NT_TURN_THREADS) : "memory");
     }
 };
 

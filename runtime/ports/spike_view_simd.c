@@ -24,7 +24,7 @@ static inline uint64_t filled_pairs(const uint32_t *tile) {
 static inline void list_pair(uint32_t *to, uint32_t first, uint64_t left) {
 #pragma GCC unroll 3
     for (size_t i = 0; i < 3; ++i, left &= left - 1)
-        *to++ = first + (left ? (uint32_t)__builtin_ctzll(left) : 64);
+        *to++ = first + (uint32_t)__builtin_ctzll(left | UINT64_C(1) << 63);
     for (; left; left &= left - 1)
         *to++ = first + (uint32_t)__builtin_ctzll(left);
 }
