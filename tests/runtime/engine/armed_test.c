@@ -19,13 +19,15 @@ int cudaDeviceSynchronize(void);
 
 /* Its driven neurons have no rates, so the others can step ahead of the inputs. Two drives and a
  * stimulus reach each of them. */
-#define STEPS_AHEAD(driven, more)                                                                  \
+#define STEPS_AHEAD_OF(neurons, driven, more)                                                      \
     HEAD "inputs: {x: 4, label: 1}\noutputs: {y: net.rates}\nnodes:\n"                             \
          "  eye: {op: dense, from: x, units: " #driven ", activation: tanh}\n"                     \
-         "  net: {op: lif, generate: {neurons: 3000, groups: {in: " #driven ", out: 900}},\n"      \
+         "  net: {op: lif, generate: {neurons: " #neurons ", groups: {in: " #driven                \
+         ", out: 400}},\n"                                                                         \
          "    baseline_max: 0.06, noise: {kicks: 50, amount: 0.5}, rates: {groups: out},\n"        \
          "    drive: [{from: eye, group: in}, {from: label, group: in}],\n"                        \
          "    stimulate: {from: label, group: in, amount: 0.3}}\n" more
+#define STEPS_AHEAD(driven, more) STEPS_AHEAD_OF(3000, driven, more)
 
 static const char *const models[] = {
     LEARNING_MODEL,
@@ -103,7 +105,7 @@ TEST(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time) {
 
 /* A sanitizer records each barrier of a wait, so it gets this case. */
 TEST(so_does_one_that_waits_briefly) {
-    check_steps_ahead(STEPS_AHEAD(64, ""), 1, "200us");
+    check_steps_ahead(STEPS_AHEAD_OF(500, 64, ""), 1, "200us");
 }
 
 TEST(large_inputs_come_by_the_bell) {
