@@ -41,10 +41,7 @@ bool nt_output_words_list(nt_output_words *words, const nt_plan *plan) {
 void nt_output_words_mark(const nt_output_words *words, char *outputs) {
     for (size_t i = 0; i < words->count; ++i) {
         const nt_word_range range = words->ranges[i];
-        for (size_t word = range.first; word < range.end; ++word)
-            ((uint32_t *)outputs)[word] = NT_NOT_ARRIVED;
-        nt_bus_hand_over((uint32_t *)outputs + range.first,
-                         (range.end - range.first) * sizeof(uint32_t));
+        nt_bus_fill((uint32_t *)outputs + range.first, range.end - range.first, NT_NOT_ARRIVED);
     }
 }
 
@@ -94,8 +91,7 @@ bool nt_output_words_arrived(const nt_output_words *words, const char *outputs,
     return words->count;
 }
 
-/* The end of each word's bits is a branch that no processor can predict, so it takes them in pairs.
- */
+/* It takes the words in pairs, since a processor cannot predict where each one's bits end. */
 static void join(const nt_late_spikes *late, const char *bits, uint32_t *port) {
     for (size_t pair = 0; pair < late->words / 2; ++pair) {
         uint64_t left = 0;

@@ -149,7 +149,6 @@ static void emit_recurrence(const cfc_node *cfc, nt_emitter *emitter, const nt_c
     if (cfc->turned) {
         product.form = NT_PRODUCT_BACK;
         product.right = cfc->turned;
-        product.fixed = false;
     }
     nt_emit(emitter, &nt_product_kernel, &product);
 }

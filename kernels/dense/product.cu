@@ -183,7 +183,7 @@ nt_launch launch_tiled(const Arguments &a, const nt_target *target) {
 /* A cluster fetches its weights once, at its start. A thread finishes each output, and fetches each
  * input. One layer may take most of the memory. */
 bool suits_a_cluster(const nt_product_arguments &a) {
-    return a.fixed && uintptr_t(a.right) % 16 == 0 && a.rows == 1 &&
+    return nt_product_is_fixed_layer(a) && uintptr_t(a.right) % 16 == 0 && a.rows == 1 &&
            a.columns <= NT_CHAIN_THREADS && a.depth <= NT_CHAIN_THREADS &&
            a.columns * a.depth <= 1 << 18;
 }

@@ -13,6 +13,11 @@ static inline __host__ __device__ uint32_t nt_product_lanes(const nt_product_arg
     return a.form == NT_PRODUCT_BACK || (a.depth <= 128 && a.rows * a.columns > 32) ? 8 : 32;
 }
 
+/* Whether it is a layer whose weights and bias an act can fetch at any time. */
+static inline __host__ __device__ bool nt_product_is_fixed_layer(const nt_product_arguments &a) {
+    return a.fixed && a.form == NT_PRODUCT_FORWARD && !a.adds;
+}
+
 /* Each lane has TERMS of its loads under way at once. */
 template <nt_product_form FORM, unsigned LANES, unsigned TERMS>
 static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_team team,
@@ -36,7 +41,7 @@ static inline __device__ void nt_share_sums(const nt_product_arguments &a, nt_te
             for (unsigned i = 0; i < TERMS; ++i)
                 ws[i] = int(i * LANES) < left ? w[size_t(i) * LANES * stride] : 0;
         };
-        if (!(FORM == NT_PRODUCT_FORWARD && a.fixed && turn.weights_stay))
+        if (!(FORM == NT_PRODUCT_FORWARD && nt_product_is_fixed_layer(a) && turn.weights_stay))
             turn.wait();
         const float start = nt_product_start(&a, index, column);
         load_weights();

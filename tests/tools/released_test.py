@@ -6,14 +6,20 @@ import math
 import os
 import re
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
-import numpy as np
 import released
 from released import CHECKPOINTS, FOLDER, TICKS_AFTER, read_tensors, sample, write_log
 from running import NEUROTICK
 from scratch import ScratchTest
+
+try:
+    import numpy as np
+except ImportError as error:
+    print(f"skipped: {error}")
+    sys.exit(77)
 
 LEARNED_OUTPUT = {"fit": "fit.{}", "gradient": "head.{}@0", "spiking": "head.{}"}
 HOSTED = """version: 1

@@ -148,7 +148,19 @@ TEST(late_spikes_are_awaited_and_joined_after_an_armed_act) {
     assert_int_equal(outputs[1], 2 | 1U << 31);
 }
 
-TEST_MAIN(cmocka_unit_test(late_spikes_are_awaited_and_joined_after_an_armed_act),
+TEST(short_and_long_outputs_are_marked_to_their_last_word_and_no_further) {
+    static _Alignas(NT_CACHE_LINE) uint32_t outputs[2048];
+    for (size_t count = 1021; count < 1030; ++count) {
+        const nt_output_words words = {.ranges = &(nt_word_range){16, 16 + count}, .count = 1};
+        memset(outputs, 0, sizeof outputs);
+        nt_output_words_mark(&words, (char *)outputs);
+        for (size_t i = 0; i < NT_COUNT(outputs); ++i)
+            assert_int_equal(outputs[i], i >= 16 && i < 16 + count ? NT_NOT_ARRIVED : 0);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(short_and_long_outputs_are_marked_to_their_last_word_and_no_further),
+          cmocka_unit_test(late_spikes_are_awaited_and_joined_after_an_armed_act),
           cmocka_unit_test(a_patient_device_answers_each_act_however_slow_it_is),
           cmocka_unit_test(a_host_that_comes_around_the_give_up_time_gets_right_answers),
           cmocka_unit_test(a_give_up_in_any_one_block_means_a_second_attempt),

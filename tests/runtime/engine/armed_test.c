@@ -105,7 +105,7 @@ TEST(a_network_that_steps_ahead_of_its_inputs_gets_the_bits_of_on_time) {
 
 /* A sanitizer records each barrier of a wait, so it gets this case. */
 TEST(so_does_one_that_waits_briefly) {
-    check_steps_ahead(STEPS_AHEAD_OF(500, 64, ""), 1, "200us");
+    check_steps_ahead(STEPS_AHEAD_OF(490, 40, ""), 1, "200us");
 }
 
 TEST(large_inputs_come_by_the_bell) {

@@ -93,6 +93,41 @@ TEST(a_copy_keeps_every_plane) {
     assert_lists(e, copy);
 }
 
-TEST_MAIN(cmocka_unit_test(every_spike_is_listed_whatever_the_number_of_steps),
+static void assert_builds_agree(const nt_port_info *info, const uint32_t *bits, size_t room) {
+    static nt_neuron_lister *const builds[] = NT_SIMD_BUILDS(nt_list_neurons);
+    uint32_t *wanted = scratch(room + 1, sizeof *wanted);
+    uint32_t *listed = scratch(room + 1, sizeof *listed);
+    const size_t count = nt_list_neurons_scalar(info, bits, wanted, room);
+    for (nt_simd simd = NT_SIMD_SCALAR + 1; simd < NT_SIMD_COUNT; ++simd) {
+        if (!nt_simd_available(simd))
+            continue;
+        memset(listed, 0xff, (room + 1) * sizeof *listed);
+        assert_int_equal(builds[simd](info, bits, listed, room), count);
+        assert_memory_equal(listed, wanted, nt_min_size(count, room) * sizeof *listed);
+        assert_int_equal(listed[room], UINT32_MAX);
+    }
+}
+
+TEST(each_instruction_set_lists_the_same_neurons_into_any_room) {
+    static const size_t sizes[] = {1, 512, 4097, 9000};
+    static const uint64_t rarities[] = {1, 3, 40, 3000};
+    uint64_t seed = 1;
+    for (size_t i = 0; i < NT_COUNT(sizes) * NT_COUNT(rarities); ++i) {
+        const nt_port_info info = {.type = NT_BIT, .size = sizes[i % NT_COUNT(sizes)]};
+        uint32_t *bits = scratch(nt_steps_start(info.size), sizeof *bits);
+        size_t count = 0;
+        for (size_t n = 0; n < info.size; ++n) {
+            const bool fires = nt_random_next(&seed) % rarities[i / NT_COUNT(sizes)] == 0;
+            bits[n / 32] |= (uint32_t)fires << n % 32;
+            count += fires;
+        }
+        const size_t rooms[] = {0, count / 2, count, count + 63, count + 64};
+        for (size_t k = 0; k < NT_COUNT(rooms); ++k)
+            assert_builds_agree(&info, bits, rooms[k]);
+    }
+}
+
+TEST_MAIN(cmocka_unit_test(each_instruction_set_lists_the_same_neurons_into_any_room),
+          cmocka_unit_test(every_spike_is_listed_whatever_the_number_of_steps),
           cmocka_unit_test(a_batch_is_read_alike_whether_or_not_its_silent_tiles_are_marked),
           cmocka_unit_test(a_copy_keeps_every_plane))
