@@ -114,10 +114,9 @@ static inline void nt_lif_exp_single_out(const nt_lif_exp_cpu *cpu, size_t slot,
         (uint16_t)((unsigned)special << slot % NT_LIF_EXP_BATCH);
 }
 
-/* Runs `task` for each part, and perhaps for higher numbers too. A quiet network stays on the
- * calling thread. */
-void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
-                      const void *context);
+/* Runs `task` on `a` for each part, and perhaps for higher numbers too. A quiet network stays on
+ * the calling thread. */
+void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task);
 
 /* Works out the influences on one part's slots in one trial. */
 typedef void nt_lif_exp_feeder(const nt_lif_exp_arguments *a, const nt_lif_exp_part *part,

@@ -107,7 +107,7 @@ static void list_arrivals(const nt_lif_exp_arguments *a, nt_lif_exp_listing l) {
 static void deliver(const nt_lif_exp_arguments *a, const nt_target *target) {
     const nt_lif_exp_listing *l = &a->cpu->listing;
     while (l->count) {
-        nt_lif_exp_share(a, target, deliver_part, a);
+        nt_lif_exp_share(a, target, deliver_part);
         if (l->step == a->steps)
             break;
         list_arrivals(a, *l);

@@ -283,7 +283,7 @@ static void publish_or_send(const void *arguments, unsigned index) {
 
 void NT_SIMD_NAME(nt_lif_exp_integrate)(const void *arguments, const nt_target *target) {
     const nt_lif_exp_arguments *a = arguments;
-    nt_lif_exp_share(a, target, step_part, a);
+    nt_lif_exp_share(a, target, step_part);
     if (nt_lif_exp_sends_in_act(a))
         nt_parallel_for(target, publish_or_send, a);
     else

@@ -23,15 +23,14 @@ bool nt_lif_exp_sends_in_act(const nt_lif_exp_arguments *a) {
     return is_shared(a->cpu) && !a->spikes_tapped;
 }
 
-void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task,
-                      const void *context) {
+void nt_lif_exp_share(const nt_lif_exp_arguments *a, const nt_target *target, nt_task *task) {
     const nt_lif_exp_cpu *cpu = a->cpu;
     if (is_shared(cpu)) {
-        nt_parallel_for(target, task, context);
+        nt_parallel_for(target, task, a);
         return;
     }
     for (uint32_t index = 0; index < cpu->part_count; ++index)
-        task(context, index);
+        task(a, index);
 }
 
 static void unpack(const void *arguments, const nt_target *target) {

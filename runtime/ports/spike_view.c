@@ -3,15 +3,7 @@
 
 #include <string.h>
 
-#define TILE_WORDS (NT_STEPS_TILE / 64)
 #define MAX_PREFETCHED_TILES 256
-
-/* A port fills whole cache lines of the frame, and its spare bits are 0. */
-static uint64_t word_at(const uint32_t *bits, size_t index) {
-    uint64_t word = 0;
-    memcpy(&word, bits + 2 * index, sizeof word);
-    return word;
-}
 
 static size_t steps_at(const nt_port_info *info, size_t tile, size_t rank) {
     return nt_steps_start(info->size) + nt_steps_index(nt_steps_tiles(info->size), tile, rank);
@@ -20,9 +12,9 @@ static size_t steps_at(const nt_port_info *info, size_t tile, size_t rank) {
 /* The word that holds the steps of a neuron that fired. */
 static size_t steps_of(const nt_port_info *info, const uint32_t *bits, size_t neuron) {
     int rank =
-        __builtin_popcountll(word_at(bits, neuron / 64) & ((UINT64_C(1) << neuron % 64) - 1));
-    for (size_t index = neuron / NT_STEPS_TILE * TILE_WORDS; index < neuron / 64; ++index)
-        rank += __builtin_popcountll(word_at(bits, index));
+        __builtin_popcountll(nt_spike_pair(bits, neuron / 64) & ((UINT64_C(1) << neuron % 64) - 1));
+    for (size_t index = neuron / NT_STEPS_TILE * NT_TILE_PAIRS; index < neuron / 64; ++index)
+        rank += __builtin_popcountll(nt_spike_pair(bits, index));
     return steps_at(info, neuron / NT_STEPS_TILE, (size_t)rank);
 }
 
@@ -53,7 +45,7 @@ static size_t pass_silent_tiles(const nt_port_info *info, const uint32_t *bits, 
 static void prefetch_tiles(const nt_port_info *info, const uint32_t *bits) {
     size_t tile = pass_silent_tiles(info, bits, 0);
     for (unsigned i = 0; i < MAX_PREFETCHED_TILES && tile < nt_steps_tiles(info->size); ++i) {
-        __builtin_prefetch(bits + 2 * tile * TILE_WORDS);
+        __builtin_prefetch(bits + 2 * tile * NT_TILE_PAIRS);
         __builtin_prefetch(bits + steps_at(info, tile, 0));
         tile = pass_silent_tiles(info, bits, tile + 1);
     }
@@ -66,12 +58,12 @@ static bool find_filled_pair(nt_spike_walk *walk) {
     if (passes && !walk->next_pair)
         prefetch_tiles(info, walk->bits);
     for (size_t pair = walk->next_pair;; ++pair) {
-        if (passes && pair % TILE_WORDS == 0)
-            pair = TILE_WORDS * pass_silent_tiles(info, walk->bits, pair / TILE_WORDS);
+        if (passes && pair % NT_TILE_PAIRS == 0)
+            pair = NT_TILE_PAIRS * pass_silent_tiles(info, walk->bits, pair / NT_TILE_PAIRS);
         if (pair >= pairs)
             return false;
-        if (word_at(walk->bits, pair)) {
-            walk->left = word_at(walk->bits, pair);
+        if (nt_spike_pair(walk->bits, pair)) {
+            walk->left = nt_spike_pair(walk->bits, pair);
             walk->next_pair = pair + 1;
             return true;
         }

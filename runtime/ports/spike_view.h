@@ -3,8 +3,19 @@
 #define NT_RUNTIME_PORTS_SPIKE_VIEW_H
 
 #include <neurotick/neurotick.h>
+#include <string.h>
 
 #include "graphs/plan/plan.h"
+
+/* A pair is two words of a port's bits. */
+#define NT_TILE_PAIRS (NT_STEPS_TILE / 64)
+
+/* A port fills whole cache lines of the frame, and its spare bits are 0. */
+static inline uint64_t nt_spike_pair(const uint32_t *bits, size_t index) {
+    uint64_t pair = 0;
+    memcpy(&pair, bits + 2 * index, sizeof pair);
+    return pair;
+}
 
 /* The words that hold one neuron's steps. A port with no steps has one, which is 1. */
 static inline size_t nt_spike_view_planes(const nt_port_info *info) {

@@ -2,16 +2,15 @@
 #include "kernels/support/vector_wide.h"
 #include "runtime/ports/spike_view.h"
 
-/* A pair is two words of bits. The tiles of a stretch have a pair for each bit of one word. */
-#define TILE_PAIRS (NT_STEPS_TILE / 64)
-#define STRETCH_TILES (64 / TILE_PAIRS)
+/* The tiles of a stretch have a pair for each bit of one word. */
+#define STRETCH_TILES (64 / NT_TILE_PAIRS)
 #define TILES_AHEAD 24
 
 /* A bit for each of the tile's pairs that has a spike. */
 static inline uint64_t filled_pairs(const uint32_t *tile) {
     uint64_t filled = 0;
 #pragma GCC unroll 4
-    for (size_t pair = 0; pair < TILE_PAIRS; pair += NT_WIDE_LANES) {
+    for (size_t pair = 0; pair < NT_TILE_PAIRS; pair += NT_WIDE_LANES) {
         nt_wide_bits pairs;
         memcpy(&pairs, tile + 2 * pair, sizeof pairs);
         filled |= (uint64_t)nt_wide_mask_bits(pairs != 0) << pair;
@@ -38,14 +37,14 @@ size_t NT_SIMD_NAME(nt_list_neurons)(const nt_port_info *info, const uint32_t *b
         uint64_t filled = 0;
         for (size_t tile = first; tile < nt_min_size(first + STRETCH_TILES, tiles); ++tile) {
             /* A GPU's writes leave the frame in no cache. */
-            __builtin_prefetch(bits + nt_min_size(tile + TILES_AHEAD, tiles) * 2 * TILE_PAIRS);
+            __builtin_prefetch(bits + nt_min_size(tile + TILES_AHEAD, tiles) * 2 * NT_TILE_PAIRS);
             __builtin_prefetch(steps + nt_steps_index(tiles, tile, 0));
-            filled |= filled_pairs(bits + tile * 2 * TILE_PAIRS) << (tile - first) * TILE_PAIRS;
+            filled |= filled_pairs(bits + tile * 2 * NT_TILE_PAIRS)
+                      << (tile - first) * NT_TILE_PAIRS;
         }
         for (; filled; filled &= filled - 1) {
-            const size_t pair = first * TILE_PAIRS + (size_t)__builtin_ctzll(filled);
-            uint64_t left = 0;
-            memcpy(&left, bits + 2 * pair, sizeof left);
+            const size_t pair = first * NT_TILE_PAIRS + (size_t)__builtin_ctzll(filled);
+            uint64_t left = nt_spike_pair(bits, pair);
             const size_t end = found + (size_t)__builtin_popcountll(left);
             if (__builtin_expect(found + 64 <= capacity, 1))
                 list_pair(neurons + found, (uint32_t)(64 * pair), left);
